@@ -1,0 +1,48 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir)/include $(CJSON_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+LDADD = libtimem.a $(CJSON_LIBS)
+
+# One archive serves every program: each takes only the objects that it uses.
+noinst_LIBRARIES = libtimem.a
+libtimem_a_SOURCES =
+bin_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+dist_man_MANS =
+unit_test_sources =
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA =
+
+examplesdir = $(docdir)/examples
+dist_examples_SCRIPTS =
+
+dist_doc_DATA = README.md COPYING
+EXTRA_DIST = .clang-format .clang-tidy setup.cfg docs include scripts
+
+include src/base/local.mk
+include src/model/local.mk
+include src/formats/local.mk
+include src/pipeline/local.mk
+include src/supervise/local.mk
+include src/sources/local.mk
+include src/sources/counters/local.mk
+include src/sources/limits/local.mk
+include src/sources/programs/local.mk
+include src/control/local.mk
+include src/profile/local.mk
+include src/trace/local.mk
+include src/run/local.mk
+include src/analyze/local.mk
+include src/analyze/plot/local.mk
+include src/analyze/ranks/local.mk
+include src/cli/local.mk
+include bench/local.mk
+include tests/local.mk
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

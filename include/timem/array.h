@@ -1,0 +1,14 @@
+/* Growing arrays. */
+#ifndef TIMEM_ARRAY_H
+#define TIMEM_ARRAY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Makes the array `items` hold at least `needed`. Without memory: false, and nothing changes. */
+#define ARRAY_RESERVE(items, capacity, needed)                                                     \
+    array_reserve(&(items), &(capacity), (needed), sizeof(*(items)))
+
+bool array_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
+
+#endif

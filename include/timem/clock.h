@@ -1,0 +1,21 @@
+/* Clocks, in nanoseconds. */
+#ifndef TIMEM_CLOCK_H
+#define TIMEM_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+/* The clock of every t_ns: it never steps, and goes on through a suspend. */
+uint64_t clock_boot_ns(void);
+uint64_t clock_unix_ns(void);
+
+/* UINT64_MAX if the clock cannot be read, as when its process is gone. */
+uint64_t clock_read_ns(clockid_t clock);
+
+struct timespec clock_timespec(uint64_t ns);
+
+#endif

@@ -1,0 +1,60 @@
+/* Events: records that happen at an instant. A type is a table of fields, from which the ring, both
+ * encodings and the exports take all that they need to know. Every event also has t_ns. */
+#ifndef TIMEM_EVENT_H
+#define TIMEM_EVENT_H
+
+#include <cJSON.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EVENT_FIELDS_MAX 24
+
+enum field_kind {
+    FIELD_U64, /* null if VALUE_UNKNOWN */
+    FIELD_I64,
+    FIELD_BOOL,
+    FIELD_TEXT,  /* any bytes up to a NUL; null if NULL */
+    FIELD_LIST,  /* an array of u64 */
+    FIELD_COUNTS /* an object of u64 */
+};
+
+struct event_field {
+    const char *name;
+    enum field_kind kind;
+    const char *help;
+};
+
+struct event_type {
+    const char *name;
+    const struct event_field *fields;
+    size_t field_count;
+};
+
+/* Each kind of field reads the members named after it. */
+struct event_value {
+    uint64_t u64;
+    int64_t i64;
+    bool boolean;
+    const char *text;
+    const uint64_t *numbers;  /* FIELD_LIST and FIELD_COUNTS */
+    const char *const *names; /* FIELD_COUNTS */
+    size_t count;
+};
+
+struct event {
+    const struct event_type *type;
+    uint64_t t_ns;
+    const struct event_value *values; /* one for each field, in order */
+};
+
+/* The self-contained form that crosses the ring. */
+size_t event_packed_size(const struct event *event);
+void event_pack(const struct event *event, void *packed);
+cJSON *event_unpack(const void *packed);
+
+extern const struct event_type signal_event; /* signal, name, sender_pid, relayed */
+extern const struct event_type mark_event;   /* text */
+extern const struct event_type rate_event;   /* period_ns (0 while paused), cause */
+
+#endif

@@ -1,0 +1,16 @@
+/* Background threads. They inherit the sampling thread's mask, so they take no signals. */
+#ifndef TIMEM_THREAD_H
+#define TIMEM_THREAD_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts a named thread with a 512 KiB stack, whatever the job's stack limit. Negative errno. */
+int thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument);
+
+/* False if `timeout_ns` passed first. */
+bool thread_wait(sem_t *semaphore, uint64_t timeout_ns);
+
+#endif

@@ -1,0 +1,2 @@
+AC_DEFUN([TIMEM_COUNTERS], [
+])

@@ -1,0 +1,2 @@
+libtimem_a_SOURCES += \
+	src/analyze/ranks/summary.c

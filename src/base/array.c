@@ -1,0 +1,21 @@
+#include "timem/array.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool array_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t item_size)
+{
+    if (needed <= *capacity) {
+        return true;
+    }
+    size_t grown = *capacity * 2 > needed ? *capacity * 2 : needed;
+    void *items;
+    memcpy(&items, items_pointer, sizeof items);
+    items = reallocarray(items, grown, item_size);
+    if (!items) {
+        return false;
+    }
+    memcpy(items_pointer, &items, sizeof items);
+    *capacity = grown;
+    return true;
+}

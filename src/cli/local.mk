@@ -1,0 +1,2 @@
+bin_PROGRAMS += timem
+timem_SOURCES = src/cli/timem.c

@@ -1,0 +1,7 @@
+#include "timem/sections.h"
+
+void section_profile(struct text *out, const cJSON *summary)
+{
+    (void)out;
+    (void)summary;
+}

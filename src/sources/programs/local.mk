@@ -1,0 +1,3 @@
+libtimem_a_SOURCES += \
+	src/sources/programs/source.c \
+	src/formats/sections/programs.c

@@ -1,0 +1,52 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BUILD, IS_ROOT, NOBODY, User  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """An installed copy outside the build tree, with the test helpers in helpers/."""
+    with tempfile.TemporaryDirectory(prefix="timem-") as folder:
+        root = Path(folder)
+        root.chmod(0o755)
+        subprocess.run(["make", "-s", "-C", BUILD, "install", f"prefix={root}", "DESTDIR="],
+                       check=True, stdout=subprocess.DEVNULL, umask=0o022,
+                       env={**os.environ, "MAKEFLAGS": ""})
+        (root / "helpers").mkdir()
+        (root / "helpers").chmod(0o755)
+        for helper in (BUILD / "tests" / "helpers").iterdir():
+            if helper.is_file() and os.access(helper, os.X_OK):
+                Path(shutil.copy(helper, root / "helpers")).chmod(0o755)
+        yield root
+
+
+@pytest.fixture
+def user(prefix):
+    """See harness.User. A sanitizer's report from any of its commands fails the test."""
+    with tempfile.TemporaryDirectory(prefix="timem-") as folder:
+        home, reports = Path(folder, "home"), Path(folder, "reports")
+        for path in Path(folder), home, reports:
+            path.mkdir(exist_ok=True)
+            path.chmod(0o755)
+            if IS_ROOT:
+                os.chown(path, NOBODY, NOBODY)
+        log = f"log_path={reports}/report"
+        person = User(prefix, home, {
+            "PATH": f"{prefix}/bin:{prefix}/helpers:/usr/bin:/bin:/usr/sbin:/sbin",
+            "HOME": str(home), "SHELL": "/bin/sh", "LC_ALL": "C.UTF-8",
+            "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0:handle_segv=0",
+            "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
+            "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0:report_thread_leaks=0",
+        })
+        yield person
+        person.end_started()
+        found = "".join(report.read_text(errors="replace") for report in reports.iterdir())
+        assert not found, found

@@ -1,0 +1,21 @@
+check_PROGRAMS += tests/helpers/work
+tests_helpers_work_LDADD =
+
+unit_test_sources += tests/unit/base.c tests/unit/random.h
+
+TESTS = tests/cli/run.sh
+if HAVE_CRITERION
+TESTS += tests/unit/run
+check_PROGRAMS += tests/unit/run
+tests_unit_run_SOURCES = $(unit_test_sources)
+tests_unit_run_LDADD = $(LDADD) $(report_libs) $(CRITERION_LIBS)
+AM_CPPFLAGS += $(CRITERION_CFLAGS)
+endif
+
+AM_TESTS_ENVIRONMENT = export PYTHON='$(PYTHON)' BUILD_DIR='$(abs_top_builddir)' \
+	SOURCE_DIR='$(abs_top_srcdir)';
+
+EXTRA_DIST += tests/cli tests/fixtures tests/fuzz
+
+# Workloads are built without sanitizers, which would change what they use.
+tests/helpers/%.$(OBJEXT) tests/helpers/%: private override CFLAGS := -g -O2
