@@ -2,7 +2,19 @@
 #ifndef TIMEM_SYSCALLS_H
 #define TIMEM_SYSCALLS_H
 
+/* Holds any name, with its NUL. */
+#define SYSCALL_NAME_SIZE 32
+
 /* NULL for an unknown number. */
 const char *syscall_name(long number);
+
+/* The name, or "syscall_N" for an unknown number. */
+struct syscall_label {
+    char text[SYSCALL_NAME_SIZE];
+};
+struct syscall_label syscall_label_of(long number);
+
+/* The number of a name or label; -1 if it is neither. */
+long syscall_number(const char *name);
 
 #endif
