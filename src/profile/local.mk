@@ -1,4 +1,6 @@
 libtimem_a_SOURCES += \
+	src/sources/perf/open.c \
+	src/sources/perf/rings.c \
 	src/profile/source.c \
 	src/formats/sections/profile.c \
 	src/analyze/stacks.c \

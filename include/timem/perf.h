@@ -1,0 +1,69 @@
+/* The kernel's perf events: opening one, explaining a refusal, and reading records from a job. */
+#ifndef TIMEM_PERF_H
+#define TIMEM_PERF_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* perf_event_open, close-on-exec; fills in `attr->size`. A descriptor or a negative errno. */
+int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd);
+
+/* The cause of a negative errno from perf_open or perf_rings_open, and the remedy if there is one.
+ * It reads well after "cannot do this: ". */
+struct perf_reason {
+    char text[320];
+};
+struct perf_reason perf_explain(int error);
+
+/* The value of the setting kernel.perf_event_NAME; false if it cannot be read. */
+bool perf_read_setting(const char *name, int64_t *value);
+
+/* One event that follows a process and all its descendants, with a ring for each online CPU. */
+struct perf_rings;
+
+/* It lasts until the visitor returns. */
+struct perf_record {
+    uint32_t type; /* PERF_RECORD_... */
+    uint16_t misc;
+    uint32_t pid; /* of the task that was running, which for a fork is the parent */
+    uint32_t tid;
+    uint64_t boot_ns;
+    const void *body; /* 8-aligned: what follows the header, less the three fields above */
+    size_t size;
+};
+
+typedef void perf_visitor(void *context, const struct perf_record *record);
+
+/* Opens `attr` on `pid`, adding inherit, the boot clock, sample_id_all, PERF_SAMPLE_TID and _TIME
+ * and a wake-up at a quarter full. Its sample_type may not hold IP, CPU or any kind of ID.
+ *
+ * The sizes are per CPU, in powers of two. CPUs on which we may run get up to `wanted_bytes`, as
+ * far as a fair share of the locked memory allows; the others get `least_bytes`. -ENOBUFS if not
+ * even that can be locked. */
+int perf_rings_open(const struct perf_event_attr *attr, pid_t pid, size_t wanted_bytes,
+                    size_t least_bytes, struct perf_rings **rings);
+void perf_rings_close(struct perf_rings *rings);
+
+/* Sleeps until a ring needs draining or the time is up. False once perf_rings_stop was called. */
+bool perf_rings_wait(struct perf_rings *rings, int timeout_ms);
+
+/* Disables the event in the whole job and ends the wait; drain once more after it. This is the only
+ * call that may come from a second thread. */
+void perf_rings_stop(struct perf_rings *rings);
+
+/* Visits the records made before this call, in time order across CPUs. PERF_RECORD_LOST is visited
+ * too, as a sign of a gap. Allocates nothing. */
+void perf_rings_drain(struct perf_rings *rings, perf_visitor *visit, void *context);
+
+/* Records, of any type, that found their ring full. Unless it is NULL, `*exact` becomes false if
+ * there may be more: the kernel reports a loss only with the next record that fits. */
+uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact);
+
+/* Each CPU's descriptor, for read and ioctl. */
+size_t perf_rings_count(const struct perf_rings *rings);
+int perf_rings_fd(const struct perf_rings *rings, size_t index);
+
+#endif
