@@ -1,0 +1,117 @@
+#include "timem/needs.h"
+
+#include "timem/number.h"
+#include "timem/sample.h"
+
+#define FEW_SAMPLES 5
+
+/* Far above anything real, and low enough that sums and headroom cannot overflow. */
+#define AMOUNT_MAX (UINT64_C(1) << 60)
+
+static uint64_t amount_of(const cJSON *item)
+{
+    uint64_t value = json_as_u64(item);
+    return value <= AMOUNT_MAX ? value : 0;
+}
+
+static uint64_t amount(const cJSON *object, const char *key)
+{
+    return amount_of(json_get(object, key));
+}
+
+const cJSON *needs_cgroup_item(const cJSON *header, const cJSON *summary, const char *key)
+{
+    const cJSON *item = json_get(json_get(summary, "cgroup"), key);
+    return item ? item : json_get(json_get(header, "cgroup"), key);
+}
+
+uint64_t needs_oom_kills(const cJSON *summary)
+{
+    const cJSON *total = json_get(json_get(summary, "totals"), "cgroup_oom_kills");
+    return json_as_u64(total ? total : json_get(json_get(summary, "cgroup"), "oom_kills"));
+}
+
+static enum cut_short find_cut_short(const cJSON *summary)
+{
+    const cJSON *ending = json_get(summary, "exit");
+    enum cut_short why = CUT_SHORT_NO;
+    if (json_get_i64(ending, "signal", 0) != 0) {
+        why = CUT_SHORT_SIGNAL;
+    } else if (cJSON_IsFalse(json_get(summary, "complete"))) {
+        why = CUT_SHORT_INCOMPLETE;
+    } else if (json_get(json_get(summary, "signals"), "TERM") ||
+               json_get(json_get(summary, "signals"), "XCPU")) {
+        /* A job that is told to end may write a checkpoint and exit with 0. */
+        why = CUT_SHORT_SIGNAL;
+    } else if (json_get_i64(ending, "code", 0) != 0) {
+        why = CUT_SHORT_FAILED;
+    }
+    uint64_t kills = needs_oom_kills(summary);
+    return why != CUT_SHORT_NO && kills != VALUE_UNKNOWN && kills > 0 ? CUT_SHORT_OOM : why;
+}
+
+static void find_memory(struct needs *needs, const cJSON *summary)
+{
+    const cJSON *totals = json_get(summary, "totals");
+    const cJSON *pss = json_get(summary, "pss");
+    uint64_t sampled = amount(totals, "rss_bytes");
+    uint64_t high = amount(pss, "high_bytes");
+    if (high > 0) {
+        needs->basis = BASIS_PSS;
+    } else {
+        high = u64_max(sampled, amount(json_get(summary, "usage"), "rss_high_bytes"));
+        needs->basis = sampled > 0 ? BASIS_RSS : BASIS_LARGEST_PROCESS;
+    }
+    needs->memory_low_bytes =
+        u64_max(amount(totals, "peak_rss_bytes"),
+                u64_max(amount(pss, "low_bytes"), amount(totals, "pss_bytes")));
+    needs->memory_high_bytes = u64_max(high, needs->memory_low_bytes);
+    needs->tmpfs_bytes = amount(json_get(summary, "cgroup"), "tmpfs_growth_bytes");
+}
+
+static void find_cpus(struct needs *needs, const cJSON *header, const cJSON *summary)
+{
+    const cJSON *totals = json_get(summary, "totals");
+    const cJSON *usage = json_get(summary, "usage");
+    needs->cpus = amount(usage, "busy_cpus");
+    needs->cpus_from_mean = needs->cpus == 0 || needs->basis == BASIS_LARGEST_PROCESS;
+    if (needs->cpus == 0 && needs->wall_ns > 0 &&
+        json_get_u64(totals, "user_ns") != VALUE_UNKNOWN) {
+        uint64_t cpu_ns = amount(totals, "user_ns") + amount(totals, "system_ns");
+        needs->cpus = 1 + cpu_ns / (needs->wall_ns + needs->wall_ns / 10);
+    }
+    /* CPU time is counted in steps, which can make a short run look busier than is possible. */
+    uint64_t online = amount(json_get(header, "machine"), "cpus");
+    needs->cpus = online > 0 ? u64_min(needs->cpus, online) : needs->cpus;
+    needs->oversubscribed = amount(json_get(usage, "oversubscribed"), "t_ns") > needs->wall_ns / 4;
+}
+
+struct needs needs_of_run(const cJSON *header, const cJSON *summary)
+{
+    struct needs needs = {.wall_ns = amount(json_get(summary, "totals"), "t_ns"),
+                          .cut_short = find_cut_short(summary),
+                          .few_samples =
+                              json_get_u64(json_get(summary, "quality"), "samples") < FEW_SAMPLES};
+    find_memory(&needs, summary);
+    find_cpus(&needs, header, summary);
+    if (needs.cut_short == CUT_SHORT_OOM) {
+        needs.exceeded_limit_bytes =
+            amount_of(needs_cgroup_item(header, summary, "memory_limit_bytes"));
+    }
+    return needs;
+}
+
+void needs_cover(struct needs *needs, const struct needs *other)
+{
+    needs->memory_low_bytes = u64_max(needs->memory_low_bytes, other->memory_low_bytes);
+    needs->memory_high_bytes = u64_max(needs->memory_high_bytes, other->memory_high_bytes);
+    needs->exceeded_limit_bytes = u64_max(needs->exceeded_limit_bytes, other->exceeded_limit_bytes);
+    needs->tmpfs_bytes = u64_max(needs->tmpfs_bytes, other->tmpfs_bytes);
+    needs->cpus = u64_max(needs->cpus, other->cpus);
+    needs->wall_ns = u64_max(needs->wall_ns, other->wall_ns);
+    needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;
+    needs->basis = other->basis > needs->basis ? other->basis : needs->basis;
+    needs->cpus_from_mean |= other->cpus_from_mean;
+    needs->oversubscribed |= other->oversubscribed;
+    needs->few_samples |= other->few_samples;
+}
