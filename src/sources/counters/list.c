@@ -1,7 +1,72 @@
+#include "catalog.h"
+#include "timem/config.h"
 #include "timem/counters.h"
+#include "timem/fd.h"
+#include "timem/perf.h"
+#include "timem/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define NAME_WIDTH 40
+
+struct listing {
+    struct catalog catalog;
+    const char *pattern;
+    struct text out;
+};
+
+/* Each event goes the way that it would go in a run, so the list cannot promise more. */
+static void list_event(void *context, const char *name, const char *description)
+{
+    struct listing *listing = context;
+    if (listing->pattern && !strcasestr(name, listing->pattern)) {
+        return;
+    }
+    struct counter counter;
+    catalog_open(&listing->catalog, name, 0, &counter);
+    direct_close(&counter.direct);
+    if (counter.backend != BACKEND_NONE) {
+        text_printf(&listing->out, "%-*s ", NAME_WIDTH, name);
+        text_add_printable(&listing->out, description ? description : "");
+        text_add(&listing->out, "\n");
+    }
+}
+
+static void explain_omissions(const struct listing *listing)
+{
+    const struct catalog *catalog = &listing->catalog;
+    if (catalog->perf_error) {
+        log_warning("no event can be counted: %s", perf_explain(catalog->perf_error).text);
+        return;
+    }
+    if (catalog->pmus.count == 0) {
+        log_warning("%s", catalog_no_pmu);
+    }
+    if (!catalog->presets) {
+        log_warning("%s", catalog->no_presets.text);
+    }
+    if (!catalog->natives) {
+        log_warning("%s", catalog->no_natives.text);
+    }
+    if (listing->pattern && listing->out.length == 0) {
+        log_warning("no event that can be counted here has '%s' in its name", listing->pattern);
+    }
+}
 
 int counters_list(const char *pattern)
 {
-    (void)pattern;
-    return 125;
+    struct listing listing = {.pattern = pattern};
+    catalog_init(&listing.catalog, direct_find_pmus());
+    catalog_each(&listing.catalog, list_event, &listing);
+    int error = fd_write_all(STDOUT_FILENO, text_string(&listing.out), listing.out.length);
+    if (error || listing.out.failed) {
+        log_error("cannot print the events: %s", error ? strerror(-error) : "out of memory");
+    } else {
+        explain_omissions(&listing);
+    }
+    int status = error || listing.out.failed ? EXIT_TIMEM_FAILED : 0;
+    text_free(&listing.out);
+    catalog_free(&listing.catalog);
+    return status;
 }

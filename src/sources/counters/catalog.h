@@ -1,0 +1,53 @@
+/* From an event's name to a way of counting it here, or to the reason why there is none. */
+#ifndef TIMEM_COUNTERS_CATALOG_H
+#define TIMEM_COUNTERS_CATALOG_H
+
+#include "direct.h"
+#include "natives.h"
+#include "presets.h"
+
+enum backend {
+    BACKEND_NONE,
+    BACKEND_PERF, /* the two defaults, which need no library */
+    BACKEND_LIBPFM,
+    BACKEND_PAPI
+};
+
+struct counter {
+    const char *name;
+    enum backend backend;
+    bool misspelt;
+    struct problem problem; /* for BACKEND_NONE */
+    struct event_code code; /* for BACKEND_PAPI, only its modes */
+    struct direct direct;
+    int papi_code;
+};
+
+/* What this machine, this user and this build offer. Libraries are loaded when first needed. */
+struct catalog {
+    struct pmus pmus;
+    int perf_error; /* negative if perf events are forbidden altogether */
+    bool kernel;    /* whether kernel mode may be counted */
+    struct natives *natives;
+    struct presets *presets;
+    struct problem no_natives;
+    struct problem no_presets;
+};
+
+void catalog_init(struct catalog *catalog, struct pmus pmus);
+void catalog_free(struct catalog *catalog);
+
+/* NULL if the library is missing; the catalog then holds the reason. */
+struct natives *catalog_natives(struct catalog *catalog);
+struct presets *catalog_presets(struct catalog *catalog);
+
+/* Opens the event on `pid` (0 for a trial), unless it is PAPI's: those are only tried, and are
+ * started together. Close `counter->direct` afterwards. */
+void catalog_open(struct catalog *catalog, const char *name, pid_t pid, struct counter *counter);
+
+/* Visits every name that is known here, countable or not. */
+void catalog_each(struct catalog *catalog, name_visitor *visit, void *context);
+
+extern const char catalog_no_pmu[];
+
+#endif

@@ -1,0 +1,157 @@
+#include "direct.h"
+
+#include "timem/fd.h"
+#include "timem/number.h"
+#include "timem/perf.h"
+#include "timem/sample.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+/* PERF_COUNT_SW_CGROUP_SWITCHES and PERF_PMU_TYPE_SHIFT, which headers before Linux 5.13 lack. */
+#define CGROUP_SWITCHES 11
+#define PMU_TYPE_SHIFT 32
+
+/* Units that serve some of the cores list them in `cpus`, whatever they are called (cpu_core,
+ * cpu_atom, armv8_pmuv3_0, ...). Those outside the cores have `cpumask` instead. */
+static bool is_core_pmu(int folder, const char *name)
+{
+    char path[NAME_MAX + sizeof "/cpus"];
+    snprintf(path, sizeof path, "%s/cpus", name);
+    return strcmp(name, "cpu") == 0 || strcmp(name, "cpum_cf") == 0 ||
+           faccessat(folder, path, F_OK, 0) == 0;
+}
+
+static uint32_t read_pmu_type(int folder, const char *name)
+{
+    char path[NAME_MAX + sizeof "/type"];
+    char text[NUMBER_SIZE];
+    uint64_t type = PERF_TYPE_RAW;
+    snprintf(path, sizeof path, "%s/type", name);
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && fd_read_text(fd, text, sizeof text) > 0) {
+        number_scan_u64(&(const char *){text}, &type);
+    }
+    fd_close(&fd);
+    return (uint32_t)type;
+}
+
+struct pmus direct_find_pmus(void)
+{
+    struct pmus pmus = {0};
+    DIR *folder = opendir("/sys/bus/event_source/devices");
+    if (!folder) {
+        return pmus;
+    }
+    for (const struct dirent *entry; pmus.count < CORE_KINDS_MAX && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        /* A server has hundreds of uncore units, which are not worth a system call each. */
+        if (name[0] != '.' && strncmp(name, "uncore_", strlen("uncore_")) != 0 &&
+            is_core_pmu(dirfd(folder), name)) {
+            pmus.types[pmus.count++] = read_pmu_type(dirfd(folder), name);
+        }
+    }
+    closedir(folder);
+    return pmus;
+}
+
+int direct_probe(bool *kernel)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1};
+    int fd = perf_open(&attr, 0, -1, -1);
+    *kernel = fd >= 0;
+    if (fd < 0) {
+        attr.exclude_kernel = attr.exclude_hv = 1;
+        fd = perf_open(&attr, 0, -1, -1);
+    }
+    return fd < 0 ? fd : close(fd);
+}
+
+bool direct_needs_pmu(const struct event_code *code)
+{
+    return code->type != PERF_TYPE_SOFTWARE && code->type != PERF_TYPE_TRACEPOINT;
+}
+
+bool direct_is_always_zero(const struct event_code *code)
+{
+    bool in_scheduler = code->type == PERF_TYPE_SOFTWARE &&
+                        (code->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                         code->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                         code->config == CGROUP_SWITCHES);
+    return !code->kernel && (in_scheduler || code->type == PERF_TYPE_TRACEPOINT);
+}
+
+int direct_open(struct direct *direct, const struct event_code *code, const struct pmus *pmus,
+                pid_t pid)
+{
+    struct perf_event_attr attr = {
+        .type = code->type,
+        .config1 = code->config1,
+        .config2 = code->config2,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = 1,
+        .enable_on_exec = 1,
+        .inherit = 1,
+        .exclude_user = !code->user,
+        .exclude_kernel = !code->kernel,
+        .exclude_hv = !code->kernel,
+    };
+    /* On a hybrid CPU an event counts on one kind of core. A generic one can be opened on each. */
+    bool hybrid = pmus->count > 1 && direct_needs_pmu(code);
+    bool on_each = hybrid && (code->type == PERF_TYPE_HARDWARE || code->type == PERF_TYPE_HW_CACHE);
+    *direct = (struct direct){.one_kind_of_core = hybrid && !on_each};
+    for (size_t i = 0; i < (on_each ? pmus->count : 1); i++) {
+        attr.config = code->config | (on_each ? (uint64_t)pmus->types[i] << PMU_TYPE_SHIFT : 0);
+        int fd = perf_open(&attr, pid, -1, -1);
+        if (fd < 0) {
+            direct_close(direct);
+            return fd;
+        }
+        direct->fds[direct->fd_count++] = fd;
+    }
+    return 0;
+}
+
+void direct_close(struct direct *direct)
+{
+    while (direct->fd_count > 0) {
+        close(direct->fds[--direct->fd_count]);
+    }
+}
+
+enum coverage direct_read(const struct direct *direct, uint64_t *value)
+{
+    uint64_t count = 0;
+    uint64_t running_ns = 0;
+    uint64_t enabled_ns = UINT64_MAX;
+    *value = VALUE_UNKNOWN;
+    for (size_t i = 0; i < direct->fd_count; i++) {
+        struct {
+            uint64_t count, enabled_ns, running_ns;
+        } reading;
+        if (read(direct->fds[i], &reading, sizeof reading) != sizeof reading) {
+            return COVERAGE_UNREADABLE;
+        }
+        count += reading.count;
+        running_ns += reading.running_ns;
+        enabled_ns = u64_min(enabled_ns, reading.enabled_ns);
+    }
+    /* The kernel's two times drift a little apart even for an event that never lost its counter. */
+    if (running_ns >= enabled_ns - enabled_ns / 1000) {
+        *value = count;
+        return COVERAGE_FULL;
+    }
+    if (running_ns == 0) {
+        return COVERAGE_NONE;
+    }
+    if (direct->one_kind_of_core) {
+        *value = count;
+        return COVERAGE_SOME_CORES;
+    }
+    *value = (uint64_t)((double)count * ((double)enabled_ns / (double)running_ns));
+    return COVERAGE_SCALED;
+}
