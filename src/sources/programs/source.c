@@ -1,10 +1,227 @@
+/* --programs: which programs the job ran, and what each used. */
 #include "timem/source.h"
+
+#include "image.h"
+#include "tasks.h"
+#include "timem/array.h"
+#include "timem/number.h"
+#include "timem/perf.h"
+#include "timem/thread.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EVENT_BUFFER_BYTES ((size_t)64 * 1024)
+#define EVENT_BUFFER_COUNT 128
+
+/* How late events may be when the rings fill slowly and ticks are rare. */
+#define DRAIN_INTERVAL_MS 1000
+
+struct holder {
+    char name[PROGRAM_NAME_SIZE];
+    uint64_t rss_bytes;
+};
+
+/* The processes in the sample with the most resident memory. For the sampling thread only. */
+struct peak {
+    uint64_t rss_bytes;
+    uint64_t t_ns;
+    struct holder *holders;
+    size_t count;
+    size_t capacity;
+};
+
+struct programs {
+    const struct source_context *context;
+    struct tasks *tasks; /* NULL where perf events are forbidden */
+    struct perf_reason fallback;
+    struct peak peak;
+    pthread_t drainer;
+    bool draining;
+
+    pthread_mutex_t lock; /* over what follows, and over draining the tasks */
+    struct accounts accounts;
+    struct ledger *ledger;
+    struct channel *events;
+};
+
+static void send_event(void *state, const struct event *event)
+{
+    const struct programs *programs = state;
+    channel_send_event(programs->events, event);
+}
+
+static void close_source(void *state)
+{
+    struct programs *programs = state;
+    tasks_close(programs->tasks);
+    ledger_destroy(programs->ledger);
+    accounts_free(&programs->accounts);
+    pthread_mutex_destroy(&programs->lock);
+    free(programs->peak.holders);
+    free(programs);
+}
 
 static int open_source(struct source_context *context, void **state)
 {
-    (void)context;
-    (void)state;
+    if (!context->config->programs) {
+        return 0;
+    }
+    struct programs *programs = calloc(1, sizeof *programs);
+    if (!programs) {
+        return source_refuse(context->config, "--programs: out of memory");
+    }
+    programs->context = context;
+    programs->peak.t_ns = VALUE_UNKNOWN;
+    pthread_mutex_init(&programs->lock, NULL);
+    int error = tasks_open(context->pid, &programs->tasks);
+    if (error) {
+        programs->fallback = perf_explain(error);
+        log_warning("--programs will see only the processes that a sample finds: %s",
+                    programs->fallback.text);
+    }
+    struct ledger_setup setup = {
+        .traced = !error,
+        .command = context->pid,
+        .command_parent = getpid(),
+        .identify = image_identify,
+        .send = send_event,
+        .context = programs,
+    };
+    programs->ledger = ledger_create(&setup, &programs->accounts);
+    programs->events = channel_open(context->channels, EVENT_BUFFER_BYTES, EVENT_BUFFER_COUNT);
+    if (!programs->ledger || (context->channels && !programs->events)) {
+        close_source(programs);
+        return source_refuse(context->config, "--programs: out of memory");
+    }
+    *state = programs;
     return 0;
 }
 
-const struct source programs_source = {.open = open_source};
+/* Ticks can be seconds apart, and a storm of forks fills a ring in a fraction of one. */
+static void *drain_until_stopped(void *state)
+{
+    struct programs *programs = state;
+    while (tasks_wait(programs->tasks, DRAIN_INTERVAL_MS)) {
+        pthread_mutex_lock(&programs->lock);
+        tasks_drain(programs->tasks, programs->ledger, programs->context->start_ns);
+        pthread_mutex_unlock(&programs->lock);
+    }
+    return NULL;
+}
+
+static void start(void *state)
+{
+    struct programs *programs = state;
+    if (!programs->tasks) {
+        return;
+    }
+    int error = thread_start(&programs->drainer, "timem-programs", drain_until_stopped, programs);
+    programs->draining = !error;
+    if (error) {
+        log_warning("--programs may lose processes between ticks: cannot start a thread: %s",
+                    strerror(-error));
+    }
+}
+
+static void stop(void *state)
+{
+    struct programs *programs = state;
+    if (programs->draining) {
+        tasks_interrupt(programs->tasks);
+        pthread_join(programs->drainer, NULL);
+        programs->draining = false;
+    }
+}
+
+static void update_ledger(struct programs *programs, const struct sample *sample)
+{
+    const struct source_context *context = programs->context;
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    if (programs->tasks) {
+        tasks_drain(programs->tasks, programs->ledger, context->start_ns);
+    }
+    for (size_t i = 0; i < proctree_count(context->tree); i++) {
+        const struct process_view *view = proctree_process(context->tree, i);
+        ledger_observe(programs->ledger, t_ns, view, u64_excess(view->start_ns, context->start_ns));
+    }
+    ledger_end_sample(programs->ledger, t_ns);
+    if (sample->trigger == TRIGGER_EXIT) {
+        ledger_finish(programs->ledger);
+    }
+}
+
+/* Without a ledger, names are those in /proc, which differ only for a process that renamed itself.
+ */
+static void note_peak(struct peak *peak, const struct proctree *tree, const struct ledger *ledger,
+                      const struct sample *sample)
+{
+    uint64_t rss_bytes = sample->values[METRIC_RSS_BYTES];
+    if (rss_bytes == VALUE_UNKNOWN || rss_bytes <= peak->rss_bytes) {
+        return;
+    }
+    peak->rss_bytes = rss_bytes;
+    peak->t_ns = sample->values[METRIC_T_NS];
+    peak->count = 0;
+    if (!ARRAY_RESERVE(peak->holders, peak->capacity, proctree_count(tree))) {
+        return;
+    }
+    for (size_t i = 0; i < proctree_count(tree); i++) {
+        const struct process_view *view = proctree_process(tree, i);
+        const char *name = ledger ? ledger_program_of(ledger, view->pid, peak->t_ns) : NULL;
+        if (view->alive && view->rss_bytes > 0) {
+            struct holder *holder = &peak->holders[peak->count++];
+            snprintf(holder->name, sizeof holder->name, "%s", name ? name : view->name);
+            holder->rss_bytes = view->rss_bytes;
+        }
+    }
+}
+
+static void sample_programs(void *state, struct sample *sample)
+{
+    struct programs *programs = state;
+    /* A tick never waits for the other thread: the next one makes up for it. The exit sample comes
+     * after `stop`, and always gets the lock. */
+    bool locked = pthread_mutex_trylock(&programs->lock) == 0;
+    if (locked) {
+        update_ledger(programs, sample);
+    }
+    note_peak(&programs->peak, programs->context->tree, locked ? programs->ledger : NULL, sample);
+    if (locked) {
+        pthread_mutex_unlock(&programs->lock);
+    }
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    struct programs *programs = state;
+    const struct peak *peak = &programs->peak;
+    for (size_t i = 0; i < peak->count; i++) {
+        struct tally_entry *entry = tally_find(&programs->accounts.by_name, peak->holders[i].name);
+        struct account *account = entry ? entry->data : &programs->accounts.other;
+        account->rss_at_peak_bytes += peak->holders[i].rss_bytes;
+        account->processes_at_peak++;
+    }
+    accounts_summarize(&programs->accounts, summary);
+
+    bool exact = true;
+    uint64_t lost = programs->tasks ? tasks_lost(programs->tasks, &exact) : 0;
+    bool has_peak = json_get_u64(json_get(summary, "totals"), "rss_bytes") != VALUE_UNKNOWN;
+    cJSON *quality = json_object_at(summary, "programs_quality");
+    json_set(quality, "method", json_text(programs->tasks ? "perf" : "sampling"));
+    json_set(quality, "reason", json_text(programs->tasks ? NULL : programs->fallback.text));
+    json_set(quality, "lost_records", json_u64(lost + ledger_missing_clocks(programs->ledger)));
+    json_set(quality, "lost_records_exact", cJSON_CreateBool(exact));
+    json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
+}
+
+const struct source programs_source = {
+    .open = open_source,
+    .start = start,
+    .sample = sample_programs,
+    .stop = stop,
+    .summarize = summarize,
+    .close = close_source,
+};

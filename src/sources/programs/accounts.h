@@ -1,0 +1,41 @@
+/* What each program used, and how that goes into the summary. Start from {0}. */
+#ifndef TIMEM_PROGRAMS_ACCOUNTS_H
+#define TIMEM_PROGRAMS_ACCOUNTS_H
+
+#include "timem/records.h"
+#include "timem/tally.h"
+
+#define PROGRAM_NAME_SIZE 16
+#define PROGRAMS_MAX 4096
+
+enum io_kind {
+    IO_READ_CHARS,
+    IO_WRITTEN_CHARS,
+    IO_READ_BYTES,
+    IO_WRITTEN_BYTES,
+    IO_KINDS
+};
+
+/* Memory and I/O are VALUE_UNKNOWN until a sample has seen them. */
+struct account {
+    uint64_t runs;
+    uint64_t cpu_ns;
+    uint64_t peak_rss_bytes;
+    uint64_t io[IO_KINDS];
+    uint64_t rss_at_peak_bytes;
+    uint64_t processes_at_peak;
+};
+
+struct accounts {
+    struct tally by_name;
+    struct account other; /* programs without a name, and those past PROGRAMS_MAX */
+};
+
+/* Opens the account if it is new. It never moves, and is `other` if there can be none. */
+struct account *accounts_get(struct accounts *accounts, const char *name);
+
+/* Adds `programs` and `programs_remainder` to a summary that has its totals. */
+void accounts_summarize(struct accounts *accounts, cJSON *summary);
+void accounts_free(struct accounts *accounts);
+
+#endif

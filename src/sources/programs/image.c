@@ -1,0 +1,32 @@
+#include "image.h"
+
+#include "timem/fd.h"
+#include "timem/number.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static ssize_t read_proc(pid_t pid, const char *file, void *buffer, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, file);
+    return fd_read_file(path, buffer, size);
+}
+
+/* The auxiliary vector holds the addresses that the exec chose for the code and the stack. */
+uint64_t image_identify(pid_t pid, const char *name)
+{
+    uint64_t words[128] = {0};
+    char name_now[32];
+    ssize_t length = (ssize_t)strlen(name);
+    if (read_proc(pid, "auxv", words, sizeof words) <= 0 ||
+        read_proc(pid, "comm", name_now, sizeof name_now) != length + 1 ||
+        memcmp(name_now, name, (size_t)length) != 0) {
+        return 0;
+    }
+    uint64_t identity = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+        identity = identity * 31 + words[i];
+    }
+    return identity;
+}

@@ -1,0 +1,61 @@
+/* Follows the job's processes and books what they use to programs. It takes two kinds of evidence:
+ * the kernel's task records, which miss no process, and samples, which see memory and I/O. A
+ * process without task records is followed by samples alone. Times are since the command's start.
+ * One thread at a time. */
+#ifndef TIMEM_PROGRAMS_LEDGER_H
+#define TIMEM_PROGRAMS_LEDGER_H
+
+#include "accounts.h"
+#include "timem/event.h"
+#include "timem/proctree.h"
+
+/* How many ended processes are remembered, so that a sample of a dying one is not a new run. */
+#define LEDGER_ENDED_MAX 4096
+
+/* action, pid, parent_pid, name, cpu_ns, sampled */
+extern const struct event_type process_event;
+
+struct ledger_setup {
+    bool traced; /* whether task records will come */
+    pid_t command;
+    pid_t command_parent;
+    uint64_t (*identify)(pid_t pid, const char *name); /* as image_identify */
+    void (*send)(void *context, const struct event *event);
+    void *context;
+};
+
+struct ledger;
+
+/* NULL without memory. */
+struct ledger *ledger_create(const struct ledger_setup *setup, struct accounts *accounts);
+void ledger_destroy(struct ledger *ledger);
+
+/* Task records, in time order. Each thread ends with an exit and a clock, in either order. */
+void ledger_fork(struct ledger *ledger, uint64_t t_ns, pid_t pid, pid_t parent_pid);
+void ledger_thread_start(struct ledger *ledger, pid_t pid);
+void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *name);
+void ledger_thread_exit(struct ledger *ledger, uint64_t t_ns, pid_t pid);
+void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64_t cpu_ns);
+
+/* After records were lost: ends the processes that were gone at this call and the one before. */
+void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid));
+
+/* A sample that began at `t_ns`: each process, parents first, then the end. The task records up to
+ * now come before it. `born_ns` is when the process started. */
+void ledger_observe(struct ledger *ledger, uint64_t t_ns, const struct process_view *view,
+                    uint64_t born_ns);
+void ledger_end_sample(struct ledger *ledger, uint64_t t_ns);
+
+/* The name under which a process was booked in the sample at `t_ns`; NULL if that is unsure. */
+const char *ledger_program_of(const struct ledger *ledger, pid_t pid, uint64_t t_ns);
+
+/* Books what is outstanding. Processes that still run get no exit event. */
+void ledger_finish(struct ledger *ledger);
+
+/* Threads that exited without a clock. */
+uint64_t ledger_missing_clocks(const struct ledger *ledger);
+
+/* How many processes are in memory. */
+size_t ledger_size(const struct ledger *ledger);
+
+#endif

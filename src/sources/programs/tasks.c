@@ -1,0 +1,190 @@
+#include "tasks.h"
+
+#include "thread_clocks.h"
+#include "timem/clock.h"
+#include "timem/fd.h"
+#include "timem/number.h"
+#include "timem/perf.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+/* A process that forks, execs and exits takes about 150 bytes. */
+#define WANTED_RING_BYTES ((size_t)512 * 1024)
+#define LEAST_RING_BYTES ((size_t)8 * 1024)
+
+/* The body of PERF_RECORD_FORK and PERF_RECORD_EXIT. */
+struct task_body {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct name_body {
+    uint32_t pid, tid;
+    char name[];
+};
+
+struct tasks {
+    pid_t command;
+    bool first_thread_exited;
+    int sweeps_due;
+    struct perf_rings *rings;
+    struct thread_clocks *clocks;
+    int interrupt_fd;
+    struct pollfd *polled; /* interrupt_fd, the clocks, then the rings */
+    size_t polled_count;
+};
+
+struct drain {
+    struct tasks *tasks;
+    struct ledger *ledger;
+    uint64_t start_ns;
+};
+
+static int prepare_polling(struct tasks *tasks)
+{
+    tasks->interrupt_fd = eventfd(0, EFD_CLOEXEC);
+    if (tasks->interrupt_fd < 0) {
+        return -errno;
+    }
+    tasks->polled_count = 2 + perf_rings_count(tasks->rings);
+    tasks->polled = calloc(tasks->polled_count, sizeof *tasks->polled);
+    if (!tasks->polled) {
+        return -ENOMEM;
+    }
+    tasks->polled[0] = (struct pollfd){.fd = tasks->interrupt_fd, .events = POLLIN};
+    tasks->polled[1] = (struct pollfd){.fd = thread_clocks_fd(tasks->clocks), .events = POLLIN};
+    for (size_t i = 2; i < tasks->polled_count; i++) {
+        tasks->polled[i] =
+            (struct pollfd){.fd = perf_rings_fd(tasks->rings, i - 2), .events = POLLIN};
+    }
+    return 0;
+}
+
+int tasks_open(pid_t command, struct tasks **tasks)
+{
+    static const struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .enable_on_exec = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .task = 1,
+        .comm = 1,
+        .comm_exec = 1,
+    };
+    struct tasks *made = malloc(sizeof *made);
+    if (!made) {
+        return -ENOMEM;
+    }
+    *made = (struct tasks){.command = command, .interrupt_fd = -1};
+    int error = perf_rings_open(&attr, command, WANTED_RING_BYTES, LEAST_RING_BYTES, &made->rings);
+    if (!error) {
+        error = thread_clocks_open(command, &made->clocks);
+    }
+    if (!error) {
+        error = prepare_polling(made);
+    }
+    if (error) {
+        tasks_close(made);
+        return error;
+    }
+    *tasks = made;
+    return 0;
+}
+
+void tasks_close(struct tasks *tasks)
+{
+    if (tasks) {
+        thread_clocks_close(tasks->clocks);
+        perf_rings_close(tasks->rings);
+        fd_close(&tasks->interrupt_fd);
+        free(tasks->polled);
+        free(tasks);
+    }
+}
+
+bool tasks_wait(struct tasks *tasks, int timeout_ms)
+{
+    if (poll(tasks->polled, tasks->polled_count, timeout_ms) <= 0) {
+        return true;
+    }
+    for (size_t i = 1; i < tasks->polled_count; i++) {
+        if (tasks->polled[i].revents & ~POLLIN) {
+            tasks->polled[i].fd = -1; /* the job is gone, and the hang-up would never end */
+        }
+    }
+    return !tasks->polled[0].revents;
+}
+
+void tasks_interrupt(struct tasks *tasks)
+{
+    eventfd_write(tasks->interrupt_fd, 1);
+}
+
+static void take_clocks(const struct drain *drain, uint64_t before_ns)
+{
+    for (struct thread_clock clock; thread_clocks_take(drain->tasks->clocks, before_ns, &clock);) {
+        ledger_thread_clock(drain->ledger, u64_excess(clock.boot_ns, drain->start_ns), clock.pid,
+                            clock.cpu_ns);
+    }
+}
+
+static void take_exit(const struct drain *drain, uint64_t t_ns, const struct task_body *task)
+{
+    struct tasks *tasks = drain->tasks;
+    uint64_t cpu_ns;
+    /* Only once: another thread that calls exec takes over the first one's id. */
+    if ((pid_t)task->tid == tasks->command && !tasks->first_thread_exited) {
+        tasks->first_thread_exited = true;
+        if (thread_clocks_read_first(tasks->clocks, &cpu_ns)) {
+            ledger_thread_clock(drain->ledger, t_ns, tasks->command, cpu_ns);
+        }
+    }
+    ledger_thread_exit(drain->ledger, t_ns, (pid_t)task->pid);
+}
+
+static void take_record(void *context, const struct perf_record *record)
+{
+    const struct drain *drain = context;
+    const struct task_body *task = record->body;
+    uint64_t t_ns = u64_excess(record->boot_ns, drain->start_ns);
+    take_clocks(drain, record->boot_ns);
+    if (record->type == PERF_RECORD_FORK && task->pid == task->tid) {
+        ledger_fork(drain->ledger, t_ns, (pid_t)task->pid, (pid_t)task->parent_pid);
+    } else if (record->type == PERF_RECORD_FORK) {
+        ledger_thread_start(drain->ledger, (pid_t)task->pid);
+    } else if (record->type == PERF_RECORD_EXIT) {
+        take_exit(drain, t_ns, task);
+    } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+        const struct name_body *named = record->body;
+        ledger_exec(drain->ledger, t_ns, (pid_t)named->pid, named->name);
+    } else if (record->type == PERF_RECORD_LOST) {
+        drain->tasks->sweeps_due = 2;
+    }
+}
+
+static bool process_exists(pid_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns)
+{
+    struct drain drain = {tasks, ledger, start_ns};
+    uint64_t now_ns = clock_boot_ns();
+    perf_rings_drain(tasks->rings, take_record, &drain);
+    take_clocks(&drain, now_ns);
+    if (tasks->sweeps_due > 0) {
+        tasks->sweeps_due--;
+        ledger_sweep(ledger, u64_excess(now_ns, start_ns), process_exists);
+    }
+}
+
+uint64_t tasks_lost(const struct tasks *tasks, bool *exact)
+{
+    return perf_rings_lost(tasks->rings, exact);
+}

@@ -1,0 +1,24 @@
+/* The kernel's records of the job's forks, execs and exits, fed to a ledger. */
+#ifndef TIMEM_PROGRAMS_TASKS_H
+#define TIMEM_PROGRAMS_TASKS_H
+
+#include "ledger.h"
+
+struct tasks;
+
+/* From the command's exec on. Negative errno, for perf_explain. */
+int tasks_open(pid_t command, struct tasks **tasks);
+void tasks_close(struct tasks *tasks);
+
+/* Sleeps until a ring needs draining or the time is up; false once tasks_interrupt was called.
+ * These two may run beside the other calls. */
+bool tasks_wait(struct tasks *tasks, int timeout_ms);
+void tasks_interrupt(struct tasks *tasks);
+
+/* Hands over the records so far. `start_ns` is time 0 on the boot clock. */
+void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns);
+
+/* Records that found their ring full, clocks aside: the ledger counts those. */
+uint64_t tasks_lost(const struct tasks *tasks, bool *exact);
+
+#endif
