@@ -5,6 +5,9 @@
 
 #include "timem/json.h"
 
+/* Far above anything real, and low enough that sums and headroom cannot overflow. */
+#define NEEDS_AMOUNT_MAX (UINT64_C(1) << 60)
+
 /* Why the run may have needed less than a full one would, from the mildest on. */
 enum cut_short {
     CUT_SHORT_NO,

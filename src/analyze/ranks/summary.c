@@ -1,8 +1,84 @@
-#include "timem/report.h"
+#include "heaviest.h"
+#include "merge.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Takes `result`. */
+static void finish_json(struct text *out, cJSON *result, const struct runs *runs,
+                        const struct needs *needs)
+{
+    cJSON *advice = needs_create_advice(needs);
+    json_set(result, "advice", advice ? advice : cJSON_CreateNull());
+    json_set(result, "unreadable", cJSON_Duplicate(runs->unreadable, true));
+    json_print_indented(out, result);
+    text_add(out, "\n");
+    cJSON_Delete(result);
+}
+
+static void finish_text(struct text *out, const struct runs *runs, const struct needs *needs,
+                        const char *scope)
+{
+    int unreadable = cJSON_GetArraySize(runs->unreadable);
+    if (unreadable > 0) {
+        text_printf(out, "\nLeft out: %d file%s that could not be read\n", unreadable,
+                    unreadable == 1 ? "" : "s");
+    }
+    text_add(out, "\n");
+    needs_print_advice(out, needs, scope);
+}
+
+static bool summarize_ranks(struct text *out, const struct runs *runs, const struct job *job,
+                            bool json)
+{
+    struct merge merge;
+    bool ok = merge_job(&merge, job);
+    if (ok && json) {
+        finish_json(out, merge_create_json(runs, &merge), runs, &merge.needs);
+    } else if (ok) {
+        merge_print(out, runs, &merge);
+        finish_text(out, runs, &merge.needs,
+                    merge.node_count > 0 ? " (memory per node)" : " (memory per rank)");
+    }
+    merge_free(&merge);
+    return ok;
+}
+
+static bool summarize_jobs(struct text *out, const struct runs *runs, const struct jobs *jobs,
+                           bool json)
+{
+    struct heaviest table;
+    bool ok = heaviest_create(&table, jobs);
+    if (ok && json) {
+        finish_json(out, heaviest_create_json(&table), runs, &table.needs);
+    } else if (ok) {
+        heaviest_print(out, &table);
+        finish_text(out, runs, &table.needs, " (to fit every run)");
+    }
+    heaviest_free(&table);
+    return ok;
+}
 
 enum report_status report_summary_many(const struct report_request *request)
 {
-    (void)request;
-    log_error("summary_many is not implemented");
-    return REPORT_TROUBLE;
+    struct runs runs;
+    struct jobs jobs = {0};
+    struct text out = {0};
+    bool ok = runs_load(&runs, request) && jobs_find(&jobs, &runs);
+    if (ok && jobs.count == 1 && jobs.items[0].runs[0]->is_rank) {
+        ok = summarize_ranks(&out, &runs, &jobs.items[0], request->json);
+    } else if (ok && jobs.count > 0) {
+        ok = summarize_jobs(&out, &runs, &jobs, request->json);
+    }
+    ok = ok && !out.failed;
+    if (ok) {
+        fputs(text_string(&out), request->out);
+    } else {
+        log_error("cannot summarize: %s", strerror(ENOMEM));
+    }
+    bool whole = ok && runs.count == request->input_count;
+    text_free(&out);
+    jobs_free(&jobs);
+    runs_free(&runs);
+    return whole ? REPORT_OK : REPORT_TROUBLE;
 }

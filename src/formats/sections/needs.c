@@ -5,13 +5,10 @@
 
 #define FEW_SAMPLES 5
 
-/* Far above anything real, and low enough that sums and headroom cannot overflow. */
-#define AMOUNT_MAX (UINT64_C(1) << 60)
-
 static uint64_t amount_of(const cJSON *item)
 {
     uint64_t value = json_as_u64(item);
-    return value <= AMOUNT_MAX ? value : 0;
+    return value <= NEEDS_AMOUNT_MAX ? value : 0;
 }
 
 static uint64_t amount(const cJSON *object, const char *key)

@@ -1,0 +1,138 @@
+#include "merge.h"
+
+/* A header can claim any size. */
+#define MISSING_LISTED 100000
+
+static void set_rank(cJSON *object, const char *rank_key, const char *host_key,
+                     const struct run *run)
+{
+    json_set(object, rank_key, json_u64(run->rank));
+    json_set(object, host_key, json_text(run->host));
+}
+
+static void add_spreads(cJSON *across, const struct runs *runs, const struct merge *merge)
+{
+    for (size_t column = 0; column < COLUMNS_MAX; column++) {
+        const struct spread *spread = &merge->spreads[column];
+        if (spread->count == 0 || json_get(across, runs_column_name(runs, column))) {
+            continue;
+        }
+        cJSON *row = json_object_at(across, runs_column_name(runs, column));
+        json_set(row, "min", json_u64(spread->min->values[column]));
+        json_set(row, "median", json_real(spread->median));
+        json_set(row, "mean", json_real(spread->mean));
+        json_set(row, "max", json_u64(spread->max->values[column]));
+        json_set(row, "sum", json_u64(runs_column_is_shared(column) ? VALUE_UNKNOWN : spread->sum));
+        set_rank(row, "min_rank", "min_host", spread->min);
+        set_rank(row, "max_rank", "max_host", spread->max);
+        json_set(row, "imbalance", json_real(spread->imbalance));
+        json_set(row, "ranks", json_u64(spread->count));
+    }
+}
+
+static void add_totals(cJSON *summary, const struct runs *runs, const struct merge *merge)
+{
+    cJSON *totals = json_object_at(summary, "totals");
+    cJSON *counters = cJSON_CreateObject();
+    for (size_t column = 0; column < COLUMNS_MAX; column++) {
+        if (!runs->has[column] || (column >= METRIC_COUNT && column < COLUMN_COUNTERS)) {
+            continue;
+        }
+        const char *name = runs_column_name(runs, column);
+        size_t count = merge->spreads[column].count;
+        json_set(column < METRIC_COUNT ? totals : counters, name,
+                 json_u64(merge_total(merge, column)));
+        if (count > 0 && (count < merge->size || merge->incomplete > 0)) {
+            summary_set_lower_bound(summary, name, "not every rank has a full figure");
+        } else if (count > 0 && runs_column_is_shared(column)) {
+            summary_set_lower_bound(summary, name, "ranks may share it, so this is the highest");
+        }
+    }
+    json_set(totals, "counters", counters);
+}
+
+static void add_missing(cJSON *ranks, const struct merge *merge)
+{
+    json_set(ranks, "missing_count", json_u64(merge->missing));
+    cJSON *missing = json_set(ranks, "missing", cJSON_CreateArray());
+    size_t cursor = 0;
+    size_t listed = 0;
+    for (uint64_t rank, last; merge_next_missing(merge, &cursor, &rank, &last);) {
+        for (; rank <= last && listed < MISSING_LISTED; rank++, listed++) {
+            json_append(missing, json_u64(rank));
+        }
+    }
+}
+
+static cJSON *append_run(cJSON *list, const struct run *run)
+{
+    cJSON *entry = json_append(list, cJSON_CreateObject());
+    set_rank(entry, "rank", "host", run);
+    json_set(entry, "file", json_text(run->path));
+    return entry;
+}
+
+static void add_ranks(cJSON *ranks, const struct merge *merge)
+{
+    const struct job *job = merge->job;
+    json_set(ranks, "found", json_u64(job->count));
+    add_missing(ranks, merge);
+    cJSON *failed = json_set(ranks, "failed", cJSON_CreateArray());
+    cJSON *incomplete = json_set(ranks, "incomplete", cJSON_CreateArray());
+    cJSON *duplicate = json_set(ranks, "duplicate", cJSON_CreateArray());
+    for (size_t i = 0; i < job->count + job->duplicate_count; i++) {
+        const struct run *run = job->runs[i];
+        if (run->duplicate) {
+            append_run(duplicate, run);
+        } else if (run_failed(run)) {
+            json_set(append_run(failed, run), "exit", run_create_exit(run));
+        } else if (!run->complete) {
+            append_run(incomplete, run);
+        }
+    }
+}
+
+static void add_nodes(cJSON *nodes, const struct merge *merge)
+{
+    for (size_t i = 0; i < merge->node_count; i++) {
+        const struct node *node = &merge->nodes[i];
+        cJSON *entry = json_append(nodes, cJSON_CreateObject());
+        json_set(entry, "host", json_text(node->host));
+        json_set(entry, "ranks", json_u64(node->rank_count));
+        json_set(entry, "rss_bytes", json_u64(node->peak.level));
+        json_set(entry, "unix_ns",
+                 json_u64(node->peak.unix_ns > 0 ? node->peak.unix_ns : VALUE_UNKNOWN));
+        json_set(entry, "exact", cJSON_CreateBool(node->exact));
+    }
+}
+
+cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
+{
+    const struct run *first = merge->job->runs[0];
+    cJSON *summary = cJSON_CreateObject();
+    json_set(summary, "type", json_text("summary"));
+    json_set(summary, "complete", cJSON_CreateBool(merge->missing == 0 && merge->incomplete == 0));
+    json_set(summary, "exit", merge_create_exit(merge));
+    json_object_at(summary, "totals");
+    json_set(summary, "quality", cJSON_Duplicate(runs->quality, true));
+    add_totals(summary, runs, merge);
+
+    cJSON *job = json_object_at(summary, "job");
+    json_set(job, "id", json_text(first->job_id));
+    json_set(job, "step", json_text(first->step));
+    json_set(job, "size", json_u64(first->size));
+    json_set(job, "launcher", json_text(first->launcher));
+    add_ranks(json_object_at(summary, "ranks"), merge);
+    add_spreads(json_object_at(summary, "across_ranks"), runs, merge);
+    add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);
+    return summary;
+}
+
+cJSON *merge_create_exit(const struct merge *merge)
+{
+    const struct run unknown = {.exit_code = -1};
+    if (merge->first_to_fail) {
+        return run_create_exit(merge->first_to_fail);
+    }
+    return run_create_exit(merge->missing || merge->incomplete ? &unknown : merge->job->runs[0]);
+}
