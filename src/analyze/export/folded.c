@@ -1,8 +1,23 @@
-#include "timem/report.h"
+#include "stack_input.h"
+
+#include <inttypes.h>
 
 enum report_status report_export_folded(const struct report_request *request)
 {
-    (void)request;
-    log_error("export_folded is not implemented");
-    return REPORT_TROUBLE;
+    struct stacks *stacks = stack_input_read(request, NULL, NULL);
+    if (!stacks) {
+        return REPORT_TROUBLE;
+    }
+    struct tally folded = {0};
+    int error = stacks_fold(stacks, &folded);
+    if (error) {
+        log_error("out of memory");
+    }
+    tally_sort(&folded);
+    for (size_t i = 0; !error && i < folded.count; i++) {
+        fprintf(request->out, "%s %" PRIu64 "\n", folded.entries[i]->key, folded.entries[i]->sum);
+    }
+    tally_free(&folded);
+    stacks_destroy(stacks);
+    return error ? REPORT_TROUBLE : REPORT_OK;
 }

@@ -199,7 +199,7 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid, size_t wanted
     full.clockid = CLOCK_BOOTTIME;
     full.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     /* Not where it would change the layout of values that the caller reads. */
-    made->kernel_counts_lost = !attr->inherit_stat && !attr->read_format;
+    made->kernel_counts_lost = !attr->read_format;
     full.read_format |= made->kernel_counts_lost ? FORMAT_LOST : 0;
 
     if (!error) {

@@ -1,0 +1,83 @@
+#include "stack_input.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+bool stack_input_take(struct stacks *stacks, const struct input *input, const struct reader *reader,
+                      const cJSON *event, stack_visitor *visit, void *context)
+{
+    struct stack_sample sample = {.header = reader_header(reader)};
+    int error = stacks_add_event(stacks, event);
+    if (!error && visit && stacks_latest(stacks, &sample.stack)) {
+        sample.t_ns = json_get_u64(event, "t_ns");
+        sample.weight_ns = json_get_u64(event, "weight_ns");
+        error = sample.t_ns == VALUE_UNKNOWN ? -EBADMSG : visit(context, &sample) ? 0 : -ENOMEM;
+    }
+    if (error == -EBADMSG) {
+        log_error("%s: a %s event lacks a key, or uses a frame that does not precede it",
+                  input->path, json_get_text(event, "type"));
+    } else if (error) {
+        log_error("%s: out of memory", input->path);
+    }
+    return error == 0;
+}
+
+static void warn_of_losses(const struct input *input, const cJSON *summary)
+{
+    const cJSON *profile = json_get(summary, "profile");
+    int64_t missing =
+        json_get_i64(profile, "lost_samples", 0) + json_get_i64(profile, "unrecorded_samples", 0);
+    if (missing > 0) {
+        log_warning("%s: %" PRId64 " stack samples were lost while it was recorded", input->path,
+                    missing);
+    }
+}
+
+static bool read_input(struct stacks *stacks, const struct input *input,
+                       const struct window *window, stack_visitor *visit, void *context)
+{
+    struct reader *reader;
+    if (reader_open(input, window, &reader) != 0) {
+        return false;
+    }
+    bool profiled = json_get(reader_header(reader), "profile") != NULL;
+    struct record record;
+    int status;
+    while ((status = reader_next(reader, &record)) > 0) {
+        size_t number;
+        if (record.event &&
+            !stack_input_take(stacks, input, reader, record.event, visit, context)) {
+            break;
+        }
+        profiled |= record.event && stacks_latest(stacks, &number);
+    }
+    if (status == 0 && !profiled) {
+        log_error("%s holds no stacks; record them with `timem --profile -o NAME.jsonl`",
+                  input->path);
+    } else if (status == 0) {
+        warn_of_losses(input, reader_summary(reader));
+    }
+    reader_close(reader);
+    return status == 0 && profiled;
+}
+
+struct stacks *stack_input_read(const struct report_request *request, stack_visitor *visit,
+                                void *context)
+{
+    struct stacks *stacks = stacks_create();
+    if (!stacks) {
+        log_error("out of memory");
+        return NULL;
+    }
+    for (size_t i = 0; i < request->input_count; i++) {
+        stacks_next_recording(stacks);
+        if (!read_input(stacks, &request->inputs[i], &request->window, visit, context)) {
+            stacks_destroy(stacks);
+            return NULL;
+        }
+    }
+    if (stacks_count(stacks) == 0) {
+        log_warning("no stack was sampled in that time, so the profile is empty");
+    }
+    return stacks;
+}
