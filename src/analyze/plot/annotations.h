@@ -1,0 +1,49 @@
+/* What stands on the time axis of one run: phases, pauses and signals. */
+#ifndef TIMEM_PLOT_ANNOTATIONS_H
+#define TIMEM_PLOT_ANNOTATIONS_H
+
+#include "label.h"
+
+#include "timem/json.h"
+
+#define NOTES_MAX 512
+
+/* A signal lasts until the next, which decides only whether it is kept. */
+struct note {
+    double start;
+    double end;
+    struct label text;
+};
+
+/* In time order. Past NOTES_MAX, the shortest are left out. */
+struct notes {
+    struct note *items;
+    size_t count;
+    size_t capacity;
+    size_t left_out;
+};
+
+/* Start from {0}. */
+struct annotations {
+    struct notes phases;
+    struct notes pauses;
+    struct notes signals;
+    bool failed; /* memory ran out */
+};
+
+/* Takes any event. */
+void annotations_add_event(struct annotations *annotations, const cJSON *event);
+
+/* Whether the latest pause lies, in part at least, between two times. */
+bool annotations_paused(const struct annotations *annotations, double start, double end);
+
+/* Ends what is still open. */
+void annotations_finish(struct annotations *annotations, double end);
+
+/* For ranks, which mostly share their notes: takes the phases and pauses of `other` where there are
+ * none yet, and the signals that are not there already. */
+void annotations_merge(struct annotations *annotations, struct annotations *other);
+
+void annotations_free(struct annotations *annotations);
+
+#endif

@@ -1,0 +1,289 @@
+#include "compose.h"
+
+#include "survey.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How far the kernel's peak must stand above the highest sample to be worth a line. */
+#define MISSED_PEAK_RATIO 1.1
+#define MISSED_PEAK_BYTES (4 << 20)
+
+struct composer {
+    struct survey survey;
+    struct picture *picture;
+    const struct medium *medium;
+    const struct report_request *request;
+    bool shares_charts;
+};
+
+static bool samples_missed_peak(const struct composer *composer, double peak)
+{
+    const struct survey *survey = &composer->survey;
+    for (size_t i = 0; i < survey->selection.count; i++) {
+        const struct quantity *quantity = &survey->selection.quantities[i];
+        const struct finding *resident = &survey->findings[i];
+        if (quantity->origin == FROM_METRIC && quantity->metric == METRIC_RSS_BYTES &&
+            resident->has_values) {
+            /* The peak so far may date from before the window. */
+            return !composer->request->window.from &&
+                   peak > resident->size * MISSED_PEAK_RATIO + MISSED_PEAK_BYTES;
+        }
+    }
+    return true;
+}
+
+static bool is_drawn(const struct composer *composer, size_t index)
+{
+    const struct quantity *quantity = &composer->survey.selection.quantities[index];
+    const struct finding *finding = &composer->survey.findings[index];
+    if (!finding->has_values || quantity->named) {
+        return finding->has_values;
+    }
+    if (quantity->role == ROLE_PEAK) {
+        return samples_missed_peak(composer, finding->size);
+    }
+    if (quantity->role == ROLE_EXTRA && !composer->shares_charts) {
+        return false;
+    }
+    return quantity->leads || finding->size > quantity->floor;
+}
+
+/* Adds the chart of a group, unless an earlier quantity of the group has done so. */
+static bool draw_group(struct composer *composer, size_t index)
+{
+    struct survey *survey = &composer->survey;
+    const struct quantity *quantities = survey->selection.quantities;
+    const struct quantity *first = &quantities[index];
+    struct panel *panel = NULL;
+    size_t colour = 0;
+    for (size_t i = 0; i < survey->selection.count; i++) {
+        if (quantities[i].group != first->group) {
+            continue;
+        }
+        if (is_drawn(composer, i)) {
+            if (i < index) {
+                return true;
+            }
+            panel = panel ? panel
+                          : picture_add_panel(composer->picture, label_of(first->group),
+                                              first->measure);
+            if (!panel) {
+                return false;
+            }
+            panel_add_line(panel, label_of(quantities[i].label), colour,
+                           &survey->histories[0].meters[i].series);
+        }
+        colour++;
+    }
+    if (panel && panel->line_count == 1) {
+        panel->title = label_of(first->title);
+        panel->lines[0].label = label_of("");
+    }
+    return true;
+}
+
+static bool draw_overlay(struct composer *composer, size_t index)
+{
+    struct survey *survey = &composer->survey;
+    const struct quantity *quantity = &survey->selection.quantities[index];
+    struct panel *panel =
+        picture_add_panel(composer->picture, label_of(quantity->title), quantity->measure);
+    for (size_t run = 0; panel && run < survey->roster.count; run++) {
+        panel_add_line(panel, label_of(""), run, &survey->histories[run].meters[index].series);
+    }
+    return panel != NULL;
+}
+
+static bool draw_quantity(struct composer *composer, size_t index)
+{
+    const struct quantity *quantity = &composer->survey.selection.quantities[index];
+    const struct crowd *crowd = &composer->survey.findings[index].crowd;
+    if (composer->survey.crowded) {
+        return crowd_draw_spread(crowd, quantity, composer->picture) &&
+               (!quantity->mapped || crowd_draw_heat(crowd, quantity, composer->picture,
+                                                     composer->medium->heat_columns));
+    }
+    return composer->shares_charts && quantity->group ? draw_group(composer, index)
+                                                      : draw_overlay(composer, index);
+}
+
+static bool draw_panels(struct composer *composer)
+{
+    struct survey *survey = &composer->survey;
+    for (size_t i = 0; i < survey->selection.count; i++) {
+        const struct quantity *quantity = &survey->selection.quantities[i];
+        const struct finding *finding = &survey->findings[i];
+        if (!finding->has_values && composer->request->metrics &&
+            (quantity->named || finding->reason.text[0])) {
+            log_warning("%s has no values to draw%s%s", quantity->name,
+                        finding->reason.text[0] ? ": " : "", finding->reason.text);
+        }
+        if (is_drawn(composer, i) && !draw_quantity(composer, i)) {
+            return false;
+        }
+    }
+    return wait_map_draw(&survey->waits, composer->picture, composer->medium);
+}
+
+/* Whether any line now stands for values that it does not pass through. */
+static bool thin_lines(struct picture *picture, size_t columns)
+{
+    double resolution = columns ? (picture->end - picture->start) / (double)columns : 0;
+    bool banded = false;
+    for (size_t i = 0; i < picture->panel_count; i++) {
+        struct panel *panel = &picture->panels[i];
+        for (struct line *line = panel->lines; line < panel->lines + panel->line_count; line++) {
+            series_thin(&line->series, resolution);
+            for (size_t span = 0; span < line->series.count; span++) {
+                const struct span *drawn = &line->series.spans[span];
+                banded |= drawn->high - drawn->low > panel->peak / 50;
+            }
+        }
+    }
+    return banded;
+}
+
+static void write_captions(const struct composer *composer, bool banded)
+{
+    const struct survey *survey = &composer->survey;
+    struct picture *picture = composer->picture;
+    const char *noun = survey->roster.one_job ? "rank" : "run";
+    if (survey->crowded) {
+        picture_add_caption(picture, label_printf("Lines are the mean of the %ss still running; "
+                                                  "bands reach the lowest and highest.",
+                                                  noun));
+    } else if (banded) {
+        picture_add_caption(picture, label_of("Where samples are too dense to draw, lines are "
+                                              "their mean and bands their range."));
+    }
+    if (survey->crowded && survey->roster.count > composer->medium->heat_rows) {
+        picture_add_caption(
+            picture, label_printf("A heat map's row shows whichever of its %ss is furthest from "
+                                  "the mean.",
+                                  noun));
+    }
+    size_t left_out = 0;
+    size_t pauses = 0;
+    for (const struct lane *lane = picture->lanes; lane < picture->lanes + RUNS_MAX; lane++) {
+        const struct annotations *annotations = &lane->annotations;
+        left_out += annotations->phases.left_out + annotations->pauses.left_out +
+                    annotations->signals.left_out;
+        pauses += annotations->pauses.count;
+    }
+    if (pauses > 0) {
+        picture_add_caption(picture, label_of("While sampling was paused, rates are the mean over "
+                                              "the pause and levels are unknown."));
+    }
+    if (left_out > 0) {
+        picture_add_caption(picture, label_printf("%zu closely spaced marks, pauses or signals are "
+                                                  "not shown.",
+                                                  left_out));
+    }
+}
+
+static void add_count(struct text *text, uint64_t count, const char *what)
+{
+    if (count > 0) {
+        text_printf(text, ", %" PRIu64 " %s", count, what);
+    }
+}
+
+static void write_titles(const struct composer *composer)
+{
+    const struct survey *survey = &composer->survey;
+    const struct roster *roster = &survey->roster;
+    struct picture *picture = composer->picture;
+    picture->title = roster->one_command || roster->one_job
+                         ? roster->command
+                         : label_printf("%zu runs", roster->count);
+
+    struct text text = {0};
+    if (roster->one_job && roster->job_size > roster->count) {
+        text_printf(&text, "%zu of %" PRIu64 " ranks, ", roster->count, roster->job_size);
+    } else if (roster->one_job || (roster->one_command && roster->count > 1)) {
+        text_printf(&text, "%zu %s, ", roster->count, roster->one_job ? "ranks" : "runs");
+    }
+    text_add(&text, human_duration((picture->end - picture->start) * 1e9).text);
+    if (picture->start > 0) {
+        text_printf(&text, " from %s on", human_duration(picture->start * 1e9).text);
+    }
+    add_count(&text, survey->samples, survey->samples == 1 ? "sample" : "samples");
+    add_count(&text, survey->missed, "missed");
+    add_count(&text, survey->dropped, "dropped");
+    if (roster->count > 1) {
+        const char *separator = "; ";
+        const size_t counts[] = {survey->failed_runs, survey->incomplete_runs, survey->empty_runs};
+        const char *const states[] = {"failed", "incomplete", "without samples"};
+        for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
+            if (counts[i] > 0) {
+                text_printf(&text, "%s%zu %s%s %s", separator, counts[i],
+                            roster->one_job ? "rank" : "run", counts[i] > 1 ? "s" : "", states[i]);
+                separator = ", ";
+            }
+        }
+    } else if (survey->ending.text[0]) {
+        text_printf(&text, "; %s", survey->ending.text);
+    }
+    picture->subtitle = label_of(text_string(&text));
+    text_free(&text);
+}
+
+static void warn_of_missing_events(const struct composer *composer)
+{
+    const struct survey *survey = &composer->survey;
+    if (survey->selection.waits_named && survey->waits.rows.count == 0) {
+        log_warning(survey->roster.count > 1 ? "waits are drawn for one recording at a time"
+                                             : "there are no waits: record with timem --waits");
+    }
+    if (survey->selection.flame_named && composer->picture->flame.total_ns == 0) {
+        log_warning(composer->medium->draws_flame
+                        ? "there are no stacks for a flame graph: record with timem --profile"
+                        : "the flame graph needs -o FILE.html");
+    }
+}
+
+static void explain_empty(const struct composer *composer)
+{
+    const struct report_request *request = composer->request;
+    if (composer->survey.samples > 0) {
+        log_error("nothing to plot");
+    } else if (request->window.from || request->window.to) {
+        log_error("nothing to plot: there are no samples in that window");
+    } else {
+        log_error("nothing to plot: %s has no samples, as with -b 0 or sampling turned off. "
+                  "'timem-report summary' shows the totals",
+                  request->input_count == 1 ? request->inputs[0].path : "the input");
+    }
+}
+
+static bool compose(struct composer *composer)
+{
+    struct picture *picture = composer->picture;
+    if (!survey_read(&composer->survey, picture, composer->request, composer->medium)) {
+        return false;
+    }
+    composer->shares_charts = composer->medium->shares_charts && composer->survey.roster.count == 1;
+    if (composer->survey.samples > 0 && !draw_panels(composer)) {
+        log_error("out of memory");
+        return false;
+    }
+    warn_of_missing_events(composer);
+    if (picture->panel_count == 0 && picture->flame.total_ns == 0) {
+        explain_empty(composer);
+        return false;
+    }
+    write_titles(composer);
+    write_captions(composer, thin_lines(picture, composer->medium->columns));
+    return true;
+}
+
+bool compose_picture(struct picture *picture, const struct report_request *request,
+                     const struct medium *medium)
+{
+    struct composer composer = {.picture = picture, .medium = medium, .request = request};
+    bool done = compose(&composer);
+    survey_free(&composer.survey);
+    return done;
+}

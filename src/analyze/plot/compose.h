@@ -1,0 +1,13 @@
+/* From recordings to a picture. */
+#ifndef TIMEM_PLOT_COMPOSE_H
+#define TIMEM_PLOT_COMPOSE_H
+
+#include "picture.h"
+
+#include "timem/report.h"
+
+/* Fills a zeroed picture, which must be freed either way. Logs what fails. */
+bool compose_picture(struct picture *picture, const struct report_request *request,
+                     const struct medium *medium);
+
+#endif

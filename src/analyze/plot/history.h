@@ -1,0 +1,30 @@
+/* Reads one recording, in one pass, into a series for each quantity selected. */
+#ifndef TIMEM_PLOT_HISTORY_H
+#define TIMEM_PLOT_HISTORY_H
+
+#include "annotations.h"
+#include "meter.h"
+#include "quantity.h"
+#include "wait_map.h"
+
+#include "timem/reader.h"
+
+struct history {
+    /* Set by the caller, who zeroes the rest. */
+    const struct selection *selection;
+    size_t span_limit;
+    struct wait_map *waits; /* receives those events, or is NULL */
+    struct stacks *stacks;  /* likewise */
+
+    struct meter *meters; /* one for each quantity */
+    struct annotations annotations;
+    uint64_t sample_count;
+    double start;
+    double end;
+};
+
+/* Logs what fails. The history must be freed either way. */
+bool history_read(struct history *history, struct reader *reader);
+void history_free(struct history *history);
+
+#endif

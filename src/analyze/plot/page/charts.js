@@ -1,0 +1,178 @@
+// The two kinds of panel: lines with their bands, and heat maps.
+
+const AXIS_HEIGHT = 20;
+
+/**
+ * Lines have times of their own, so each point is a row in which the other lines are null. NaN
+ * breaks a line. The first and last rows give every chart the same extent.
+ * @param {Line[]} lines
+ */
+function rowsOfLines(lines) {
+  /** @type {(time: number) => Row} */
+  const emptyRow = (time) => [time, ...lines.map(() => null)];
+  const rows = [emptyRow(picture.start)];
+  lines.forEach((line, index) => {
+    /** @type {(time: number, values: number[]) => void} */
+    const add = (time, values) => {
+      rows.push(emptyRow(time));
+      rows[rows.length - 1][index + 1] = values;
+    };
+    for (const stretch of line.stretches) {
+      for (const [start, end, mean, low = mean, high = mean] of stretch) {
+        for (const time of end > start ? [start, end] : [end]) {
+          add(time, [low, mean, high]);
+        }
+      }
+      add(stretch[stretch.length - 1][1], [NaN, NaN, NaN]);
+    }
+  });
+  rows.push(emptyRow(picture.end));
+  return rows.sort((a, b) => a[0] - b[0]);
+}
+
+/**
+ * The span that holds `time`, or the nearest reading; none in a gap.
+ * @param {Line} line
+ * @param {number} time
+ */
+function spanAt(line, time) {
+  const stretch = line.stretches.find(
+    (spans) => spans[0][0] <= time && time <= spans[spans.length - 1][1]);
+  if (!stretch) {
+    return null;
+  }
+  const next = stretch.findIndex((span) => span[1] >= time);
+  const previous = stretch[Math.max(next - 1, 0)];
+  return time - previous[1] < stretch[next][0] - time ? previous : stretch[next];
+}
+
+/**
+ * @param {Measure} measure
+ * @param {Span | null} span
+ */
+function describeSpan(measure, span) {
+  if (!span) {
+    return "-";
+  }
+  const [, , mean, low = mean, high = mean] = span;
+  const [middle, bottom, top] = [mean, low, high].map((value) => formatValue(measure, value));
+  return bottom === top ? middle : `${middle} (${bottom} to ${top})`;
+}
+
+/** @param {Measure} measure */
+function valueTicker(measure) {
+  return (/** @type {number} */ low, /** @type {number} */ high) => {
+    const unit = unitFor(measure, high / 1.5);
+    const least = (high - low) / unit.size / 5;
+    const step = roundStep(measure === "count" && unit.size === 1 ? Math.max(least, 1) : least);
+    return ticksBetween(low, high, step * unit.size,
+      (value) => (value === 0 ? "0" : significant(value / unit.size, 6) + unit.name));
+  };
+}
+
+/**
+ * @param {Panel} panel
+ * @param {HTMLElement} keys
+ * @returns {Drawing}
+ */
+function lineDrawing(panel, keys) {
+  const readings = panel.lines.map(
+    (line) => addElement(addKey(keys, line.label, line.colour), "span", "reading"));
+  return {
+    rows: rowsOfLines(panel.lines),
+    height: 150,
+    options: () => ({
+      colors: panel.lines.map((line) => themeValue(`line${line.colour}`)),
+      strokeWidth: 1.5,
+      pointSize: 2.5,
+      fillAlpha: 0.25,
+    }),
+    valueAxis: { ticker: valueTicker(panel.measure) },
+    read: (time) => panel.lines.forEach((line, index) => {
+      readings[index].textContent =
+        time === null ? "" : describeSpan(panel.measure, spanAt(line, time));
+    }),
+  };
+}
+
+/**
+ * A canvas with a pixel for each cell.
+ * @param {Heat} heat
+ * @param {number} peak
+ */
+function heatImage(heat, peak) {
+  const stops = themeValue("heat").split(/\s+/).map(
+    (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)));
+  const image = new ImageData(heat.columns, heat.rows.length);
+  heat.values.forEach((value, index) => {
+    if (value !== null) {
+      const place = Math.min(value / peak, 1) * (stops.length - 1);
+      const stop = Math.min(Math.floor(place), stops.length - 2);
+      const colour = stops[stop].map(
+        (from, part) => from + (stops[stop + 1][part] - from) * (place - stop));
+      image.data.set([...colour, 255], 4 * index);
+    }
+  });
+  const canvas = document.createElement("canvas");
+  canvas.width = image.width;
+  canvas.height = image.height;
+  /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d")).putImageData(image, 0, 0);
+  return canvas;
+}
+
+/**
+ * Row 0 is at the top, so row i lies just below y = rows - i.
+ * @param {string[]} names
+ */
+function rowTicker(names) {
+  return (/** @type {number} */ low, /** @type {number} */ high, /** @type {number} */ pixels) => {
+    const stride = 2 ** Math.max(Math.ceil(Math.log2(15 * (high - low) / pixels)), 0);
+    return names.map((name, row) => ({ v: names.length - row - 0.5, label: escapeHtml(name) }))
+      .filter((tick, row) => row % stride === 0 && tick.v > low && tick.v < high);
+  };
+}
+
+/**
+ * @param {Panel} panel
+ * @param {Heat} heat
+ * @param {HTMLElement} keys
+ * @returns {Drawing}
+ */
+function heatDrawing(panel, heat, keys) {
+  const count = heat.rows.length;
+  const peak = Math.max(panel.peak, panel.measure === "cpus" ? 1 : 0) || 1;
+  const reading = addElement(keys, "span", "reading");
+  addElement(keys, "span", "", "0");
+  const scale = addElement(keys, "span", "scale");
+  addElement(keys, "span", "", formatValue(panel.measure, peak));
+  /** @type {HTMLCanvasElement} */
+  let image;
+  return {
+    // An unseen diagonal, which gives the axes their extent.
+    rows: [[picture.start, [0, 0, 0]], [picture.end, [count, count, count]]],
+    height: Math.min(20 * count, 256) + AXIS_HEIGHT,
+    options: () => {
+      image = heatImage(heat, peak);
+      scale.style.background = `linear-gradient(90deg, ${themeValue("heat").split(/\s+/).join()})`;
+      return { plotter: () => {}, yRangePad: 0 };
+    },
+    valueAxis: { ticker: rowTicker(heat.rows), drawGrid: false },
+    paint: (context, graph) => {
+      const [left, right] = [picture.start, picture.end].map((time) => graph.toDomXCoord(time));
+      const [top, bottom] = [count, 0].map((y) => graph.toDomYCoord(y));
+      context.imageSmoothingEnabled = false;
+      context.drawImage(image, left, top, right - left, bottom - top);
+    },
+    read: (time, y) => {
+      reading.textContent = "";
+      if (time !== null && y !== null && y > 0 && y <= count) {
+        const row = Math.floor(count - y);
+        const elapsed = (time - picture.start) / (picture.end - picture.start);
+        const column = Math.min(Math.floor(elapsed * heat.columns), heat.columns - 1);
+        const value = heat.values[row * heat.columns + column];
+        reading.textContent =
+          `${heat.rows[row]}: ${value === null ? "-" : formatValue(panel.measure, value)}`;
+      }
+    },
+  };
+}

@@ -1,0 +1,27 @@
+/* The outputs. Each says what it has room for, and appends a picture that was composed for it. */
+#ifndef TIMEM_PLOT_RENDER_H
+#define TIMEM_PLOT_RENDER_H
+
+#include "picture.h"
+
+struct terminal {
+    size_t width;
+    bool utf8;
+    bool colour;
+};
+
+/* From the descriptor and the environment. */
+struct terminal terminal_detect(int fd);
+struct medium terminal_medium(const struct terminal *terminal);
+void terminal_render(struct text *out, const struct picture *picture,
+                     const struct terminal *terminal);
+
+extern const struct medium svg_medium;
+void svg_render(struct text *out, const struct picture *picture);
+
+/* html_render may be called only if this build has dygraphs. */
+extern const bool html_available;
+extern const struct medium html_medium;
+void html_render(struct text *out, const struct picture *picture);
+
+#endif

@@ -1,0 +1,162 @@
+#include "roster.h"
+
+#include "picture.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct label roster_command_of(const struct reader *reader)
+{
+    struct text command = {0};
+    header_print_command(&command, reader_header(reader));
+    struct label label = label_of(text_string(&command));
+    text_free(&command);
+    return label;
+}
+
+static bool add_layout(struct roster *roster, const struct layout *layout)
+{
+    struct layout *all = &roster->layout;
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        all->has[id] |= layout->has[id];
+    }
+    for (size_t i = 0; i < layout->counter_count && all->counter_count < COUNTERS_MAX; i++) {
+        const struct tally_entry *name = tally_add(&roster->counters, layout->counter_names[i], 0);
+        if (!name) {
+            log_error("out of memory");
+            return false;
+        }
+        if (name->count == 1) {
+            all->counter_names[all->counter_count++] = name->key;
+        }
+    }
+    return true;
+}
+
+static struct label job_identity(const cJSON *job)
+{
+    const char *id = json_get_text(job, "id");
+    const char *step = json_get_text(job, "step");
+    return label_printf("%" PRIu64 " %s %s", json_get_u64(job, "size"), id ? id : "",
+                        step ? step : "");
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct roster_entry *a = left;
+    const struct roster_entry *b = right;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct roster_entry *a = left;
+    const struct roster_entry *b = right;
+    return (a->input > b->input) - (a->input < b->input);
+}
+
+/* Launchers need not give a job an id, so a rank that comes twice is the sign of two jobs. */
+static void order_ranks(struct roster *roster)
+{
+    qsort(roster->entries, roster->count, sizeof *roster->entries, compare_ranks);
+    for (size_t i = 1; i < roster->count; i++) {
+        roster->one_job &= roster->entries[i].rank != roster->entries[i - 1].rank;
+    }
+    if (!roster->one_job) {
+        qsort(roster->entries, roster->count, sizeof *roster->entries, compare_places);
+    }
+}
+
+static size_t measure_common_folder(const struct report_request *request)
+{
+    const char *first = request->inputs[0].path;
+    size_t length = strlen(first);
+    for (size_t i = 0; i < request->input_count; i++) {
+        while (length > 0 &&
+               (first[length - 1] != '/' || strncmp(first, request->inputs[i].path, length) != 0)) {
+            length--;
+        }
+    }
+    return length;
+}
+
+bool roster_read(struct roster *roster, const struct report_request *request)
+{
+    *roster = (struct roster){.entries = calloc(request->input_count, sizeof *roster->entries),
+                              .window = &request->window,
+                              .one_job = request->input_count > 1,
+                              .one_command = true,
+                              .common_folder = measure_common_folder(request)};
+    if (!roster->entries) {
+        log_error("out of memory");
+        return false;
+    }
+    struct label first_job = {""};
+    for (size_t i = 0; i < request->input_count; i++) {
+        struct roster_entry *entry = &roster->entries[roster->count++];
+        entry->input = &request->inputs[i];
+        entry->reader = roster_open(roster, i);
+        if (!entry->reader || !add_layout(roster, reader_layout(entry->reader))) {
+            return false;
+        }
+        const cJSON *job = json_get(reader_header(entry->reader), "job");
+        struct label command = roster_command_of(entry->reader);
+        if (i == 0) {
+            uint64_t size = json_get_u64(job, "size");
+            roster->job_size = size == VALUE_UNKNOWN ? 0 : size;
+            roster->command = command;
+            first_job = job_identity(job);
+        }
+        entry->rank = json_get_u64(job, "rank");
+        roster->one_job &=
+            entry->rank != VALUE_UNKNOWN && strcmp(job_identity(job).text, first_job.text) == 0;
+        roster->one_command &= strcmp(command.text, roster->command.text) == 0;
+        /* A few inputs stay open, and so are read only once. */
+        if (request->input_count > RUNS_MAX) {
+            reader_close(entry->reader);
+            entry->reader = NULL;
+        }
+    }
+    if (roster->one_job) {
+        order_ranks(roster);
+    }
+    return true;
+}
+
+struct reader *roster_open(struct roster *roster, size_t index)
+{
+    struct roster_entry *entry = &roster->entries[index];
+    struct reader *reader = entry->reader;
+    entry->reader = NULL;
+    return reader || reader_open(entry->input, roster->window, &reader) >= 0 ? reader : NULL;
+}
+
+struct label roster_name(const struct roster *roster, size_t index)
+{
+    const struct roster_entry *entry = &roster->entries[index];
+    if (roster->one_job) {
+        return label_printf("rank %" PRIu64, entry->rank);
+    }
+    const char *name = entry->input->path + roster->common_folder;
+    if (strcmp(name, "-") == 0) {
+        name = "stdin";
+    }
+    const char *suffix = strstr(name, ".json");
+    int length = (int)(suffix && suffix > name ? (size_t)(suffix - name) : strlen(name));
+    if (entry->input->part > 0) {
+        return label_printf("%.*s, part %zu", length, name, entry->input->part + 1);
+    }
+    return label_printf("%.*s", length, name);
+}
+
+void roster_free(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->count; i++) {
+        if (roster->entries[i].reader) {
+            reader_close(roster->entries[i].reader);
+        }
+    }
+    free(roster->entries);
+    tally_free(&roster->counters);
+}

@@ -1,0 +1,42 @@
+/* What the inputs' headers say: what they hold, and whether they are the ranks of one job. */
+#ifndef TIMEM_PLOT_ROSTER_H
+#define TIMEM_PLOT_ROSTER_H
+
+#include "label.h"
+
+#include "timem/report.h"
+#include "timem/tally.h"
+
+struct roster_entry {
+    const struct input *input;
+    uint64_t rank;
+    struct reader *reader; /* NULL unless it was kept open */
+};
+
+struct roster {
+    struct roster_entry *entries; /* by rank for a job, otherwise as given */
+    size_t count;
+    const struct window *window;
+    bool one_job;
+    uint64_t job_size; /* 0 if it is not known */
+    bool one_command;
+    struct label command;  /* the first input's */
+    size_t common_folder;  /* the length of the folder with which every path starts */
+    struct layout layout;  /* all that any input has */
+    struct tally counters; /* holds the layout's names */
+};
+
+/* Logs what fails. The roster must be freed either way. */
+bool roster_read(struct roster *roster, const struct report_request *request);
+
+/* A reader at the start of an entry's input, which the caller closes. Logs what fails. */
+struct reader *roster_open(struct roster *roster, size_t index);
+
+/* "rank 3", or the part of the path that tells the input from the others. */
+struct label roster_name(const struct roster *roster, size_t index);
+
+struct label roster_command_of(const struct reader *reader);
+
+void roster_free(struct roster *roster);
+
+#endif

@@ -1,0 +1,39 @@
+/* All that is kept of the inputs once each has been read. */
+#ifndef TIMEM_PLOT_SURVEY_H
+#define TIMEM_PLOT_SURVEY_H
+
+#include "crowd.h"
+#include "history.h"
+
+/* One quantity over all inputs. */
+struct finding {
+    bool has_values;
+    double size;         /* the highest total of a counter, or peak of a level */
+    struct label reason; /* why it was unavailable, if a summary says */
+    struct crowd crowd;
+};
+
+/* Start from {0}. */
+struct survey {
+    struct roster roster;
+    struct selection selection;
+    bool crowded;                       /* ranks, or more runs than can overlay */
+    struct history histories[RUNS_MAX]; /* unless crowded */
+    struct finding *findings;           /* one for each quantity */
+    struct wait_map waits;
+
+    uint64_t samples;
+    uint64_t missed;
+    uint64_t dropped;
+    size_t empty_runs;
+    size_t failed_runs;
+    size_t incomplete_runs;
+    struct label ending; /* of the last run read */
+};
+
+/* Also sets the picture's times, lanes and flame. Logs what fails; free the survey either way. */
+bool survey_read(struct survey *survey, struct picture *picture,
+                 const struct report_request *request, const struct medium *medium);
+void survey_free(struct survey *survey);
+
+#endif
