@@ -5,6 +5,8 @@
 
 #include "timem/records.h"
 
+#include <stdio.h>
+
 /* --from and --to: a duration since the start or a mark's text; NULL leaves that side open. */
 struct window {
     const char *from;
@@ -15,13 +17,23 @@ struct window {
 struct input {
     char *path; /* "-" for stdin, which can be opened more than once */
     size_t part;
+    struct input_file *file; /* set by inputs_add; NULL will do for a regular file */
 };
 
-/* Exactly one is set. It lasts until the next call on the reader. */
+/* For messages: the path, or "standard input". */
+const char *input_name(const struct input *input);
+
+/* Exactly one is set. It lasts until the next call on the reader. A sample's t_ns is always known
+ * and never falls, nor does a counter that is known; every known value is below 2^63. */
 struct record {
     const struct sample *sample; /* in nanoseconds and bytes, whatever the file's units */
     const cJSON *event;          /* with `type` and `t_ns`; only samples are sure to be in order */
 };
+
+bool record_is(const struct record *record, const char *type);
+
+/* The text of a mark; NULL for any other record. */
+const char *record_mark(const struct record *record);
 
 struct reader;
 
@@ -35,15 +47,36 @@ void reader_close(struct reader *reader);
 const cJSON *reader_header(const struct reader *reader);
 const struct layout *reader_layout(const struct reader *reader);
 
-/* The t_ns at which counters are zero: 0, or the window's start. Known once a record has come. */
+/* The t_ns at which counters are zero: 0, or that of the window's first sample. */
 uint64_t reader_origin_ns(const struct reader *reader);
+uint64_t header_origin_ns(const cJSON *header);
 
 /* 1 with a record, 0 at the end. */
 int reader_next(struct reader *reader, struct record *record);
 
 /* After the end: a summary record, never NULL. For a file that is torn or still being written it is
  * made from the samples, with `complete` false. With a window, its totals are the window's, and
- * parts that describe the whole run only are left out. */
+ * parts that describe the whole run only are left out; it then has `window`. Flaws of the file are
+ * sentences in `quality.notes`. */
 const cJSON *reader_summary(const struct reader *reader);
+
+/* After the end: how the file is stored, for mending it. */
+struct reader_extent {
+    enum {
+        SHAPE_LINES,
+        SHAPE_LIST, /* the same records in an array */
+        SHAPE_DOCUMENT
+    } shape;
+    bool is_packed;
+    bool is_growing;
+    bool is_original;
+    bool has_summary;
+    uint64_t torn_line;   /* 0 unless the file is torn */
+    uint64_t intact_size; /* up to the end of the last whole record or history entry */
+};
+struct reader_extent reader_extent(const struct reader *reader);
+
+/* After the end: copies the first `size` bytes, unpacked, or all that there are. */
+int reader_copy(struct reader *reader, uint64_t size, FILE *out);
 
 #endif

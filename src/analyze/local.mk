@@ -1,2 +1,41 @@
 # What timem-report and the unit tests link to, beyond LDADD.
-report_libs = -lm
+report_libs = $(ZLIB_LIBS) $(PROTOBUF_C_LIBS) -lm
+AM_CPPFLAGS += $(ZLIB_CPPFLAGS)
+
+bin_PROGRAMS += timem-report
+timem_report_SOURCES = \
+	src/cli/timem-report-options.c \
+	src/cli/timem-report-options.h \
+	src/cli/timem-report.c
+timem_report_LDADD = $(LDADD) $(report_libs)
+
+libtimem_a_SOURCES += \
+	src/analyze/compare.c \
+	src/analyze/export/csv.c \
+	src/analyze/export/recording.c \
+	src/analyze/export/trace.c \
+	src/analyze/output.c \
+	src/analyze/repair.c \
+	src/analyze/request.c \
+	src/analyze/summary.c \
+	src/formats/read/bytes.c \
+	src/formats/read/bytes.h \
+	src/formats/read/document.c \
+	src/formats/read/ending.c \
+	src/formats/read/entry.c \
+	src/formats/read/fields.c \
+	src/formats/read/input_file.h \
+	src/formats/read/inputs.c \
+	src/formats/read/lines.c \
+	src/formats/read/original.c \
+	src/formats/read/parser.c \
+	src/formats/read/parser.h \
+	src/formats/read/progress.c \
+	src/formats/read/reader.c \
+	src/formats/read/scanner.c \
+	src/formats/read/scanner.h \
+	src/formats/read/scanner_buffer.c \
+	src/formats/read/scanner_buffer.h \
+	src/formats/read/span.c \
+	src/formats/read/window.c \
+	src/formats/read/window.h

@@ -1,0 +1,21 @@
+/* Where a result goes. A regular file appears whole or not at all. */
+#ifndef TIMEM_REPORT_OUTPUT_H
+#define TIMEM_REPORT_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct report_output {
+    FILE *stream;
+    const char *name;
+    char *target;  /* the name with its links followed */
+    char *scratch; /* NULL when writing directly */
+};
+
+/* NULL is stdout. Failures are logged. */
+bool report_output_open(struct report_output *output, const char *path);
+
+/* Puts the file in place if `keep` is set and all of it was written; true if so. */
+bool report_output_close(struct report_output *output, bool keep);
+
+#endif

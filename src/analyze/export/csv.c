@@ -1,0 +1,272 @@
+/* Samples, or the events of one type, as RFC 4180 CSV. Null is an empty field; an empty text is "".
+ */
+#include "timem/number.h"
+#include "timem/report.h"
+#include "timem/syscall_event.h"
+#include "timem/tally.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define COLUMNS_MAX 1024
+
+struct table {
+    const struct report_request *request;
+    bool of_samples;
+    const struct event_type *type; /* NULL if the columns come from the events themselves */
+    struct tally columns;
+    struct tally types; /* of the events met, for when there are none of the type asked for */
+    struct text out;
+    struct text scratch;
+    bool row_has_field;
+};
+
+static void begin_field(struct table *table)
+{
+    text_add_bytes(&table->out, ",", table->row_has_field);
+    table->row_has_field = true;
+}
+
+static bool end_row(struct table *table)
+{
+    table->row_has_field = false;
+    text_add(&table->out, "\r\n");
+    return report_write(table->request, &table->out);
+}
+
+static void add_text(struct table *table, const char *text)
+{
+    begin_field(table);
+    /* Spreadsheets run text that starts like a formula, even in quotes. */
+    bool defused = !table->request->verbatim && *text && strchr("=+-@\t\r", *text);
+    bool quoted = !*text || strpbrk(text, ",\"\r\n");
+    text_add_bytes(&table->out, "\"", quoted);
+    text_add_bytes(&table->out, "'", defused);
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        text_add_bytes(&table->out, text, (size_t)(quote + 1 - text));
+        text_add(&table->out, "\"");
+    }
+    text_add(&table->out, text);
+    text_add_bytes(&table->out, "\"", quoted);
+}
+
+static void add_u64(struct table *table, uint64_t value)
+{
+    char digits[NUMBER_SIZE];
+    begin_field(table);
+    text_add_bytes(&table->out, digits,
+                   value == VALUE_UNKNOWN ? 0 : number_format_u64(digits, value));
+}
+
+/* A whole number stays one after a tool has re-saved it as 5.0 or 1e+17. */
+static void add_number(struct table *table, const cJSON *item)
+{
+    double value = json_as_real(item);
+    begin_field(table);
+    if (strpbrk(item->valuestring, ".eE") && value > -0x1p64 && value < 0x1p64 &&
+        (value >= 0x1p53 || value <= -0x1p53 || value == (double)(int64_t)value)) {
+        text_printf(&table->out, "%.0f", value);
+    } else {
+        text_add(&table->out, item->valuestring);
+    }
+}
+
+static void add_item(struct table *table, const cJSON *item)
+{
+    if (!item || cJSON_IsNull(item)) {
+        begin_field(table);
+    } else if (cJSON_IsRaw(item)) {
+        add_number(table, item);
+    } else if (cJSON_IsString(item)) {
+        add_text(table, item->valuestring);
+    } else {
+        text_truncate(&table->scratch, 0);
+        json_print(&table->scratch, item);
+        table->out.failed |= table->scratch.failed;
+        add_text(table, text_string(&table->scratch));
+    }
+}
+
+static bool add_column(struct table *table, const char *name)
+{
+    if (!tally_add(&table->columns, name, 0) || table->columns.count > COLUMNS_MAX) {
+        log_error("the records have more than the limit of %d columns", COLUMNS_MAX);
+        return false;
+    }
+    return true;
+}
+
+static const char *const sample_columns[] = {"seq", "unix_ns", "trigger", "period_ns", "missed"};
+
+static bool add_sample_columns(struct table *table, const struct layout *layout)
+{
+    bool added = true;
+    for (size_t i = 0; i < ARRAY_LENGTH(sample_columns); i++) {
+        added = added && add_column(table, sample_columns[i]);
+    }
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        added = added && (!layout->has[id] || add_column(table, metrics[id].name));
+    }
+    for (size_t i = 0; i < layout->counter_count; i++) {
+        added = added && add_column(table, layout->counter_names[i]);
+    }
+    return added;
+}
+
+static bool add_event_columns(struct table *table, struct reader *reader)
+{
+    struct record record;
+    int status = 0;
+    bool added = add_column(table, "t_ns");
+    while (added && (status = reader_next(reader, &record)) > 0) {
+        if (record.event && table->types.count < COLUMNS_MAX) {
+            tally_add(&table->types, json_get_text(record.event, "type"), 0);
+        }
+        const cJSON *member =
+            record_is(&record, table->request->records) ? record.event->child : NULL;
+        for (; added && member; member = member->next) {
+            added = strcmp(member->string, "type") == 0 || add_column(table, member->string);
+        }
+    }
+    return added && status == 0;
+}
+
+static bool find_columns(struct table *table)
+{
+    const struct report_request *request = table->request;
+    bool found = !table->type || table->type == &syscall_event || add_column(table, "t_ns");
+    for (size_t i = 0; table->type && i < table->type->field_count; i++) {
+        found = found && add_column(table, table->type->fields[i].name);
+    }
+    for (size_t i = 0; found && !table->type && i < request->input_count; i++) {
+        struct reader *reader;
+        if (reader_open(&request->inputs[i], NULL, &reader) < 0) {
+            return false;
+        }
+        found = table->of_samples ? add_sample_columns(table, reader_layout(reader))
+                                  : add_event_columns(table, reader);
+        reader_close(reader);
+    }
+    if (found && !table->type && !table->of_samples &&
+        !tally_find(&table->types, request->records)) {
+        text_add(&table->scratch, "sample");
+        for (size_t i = 0; i < table->types.count; i++) {
+            text_printf(&table->scratch, ", %s", table->types.entries[i]->key);
+        }
+        log_error("there are no records of type '%s'; the types here are %s", request->records,
+                  text_string(&table->scratch));
+        return false;
+    }
+    return found;
+}
+
+/* For each column, where a sample of this layout holds its value: an index into `values` and then
+ * `counters`, or SIZE_MAX. */
+static void locate_values(const struct table *table, const struct layout *layout, size_t *places)
+{
+    for (size_t column = 0; column < table->columns.count; column++) {
+        enum metric_id id = metric_find(table->columns.entries[column]->key);
+        places[column] = id == METRIC_COUNT ? SIZE_MAX : id;
+    }
+    for (size_t i = 0; i < layout->counter_count; i++) {
+        const struct tally_entry *column = tally_find(&table->columns, layout->counter_names[i]);
+        if (column && places[column->index] == SIZE_MAX) {
+            places[column->index] = METRIC_COUNT + i;
+        }
+    }
+}
+
+static void add_sample(struct table *table, const struct sample *sample, const size_t *places)
+{
+    add_u64(table, sample->seq);
+    add_u64(table, sample->unix_ns);
+    add_text(table, trigger_name(sample->trigger));
+    add_u64(table, sample->period_ns);
+    add_u64(table, sample->missed);
+    for (size_t column = ARRAY_LENGTH(sample_columns); column < table->columns.count; column++) {
+        size_t place = places[column];
+        add_u64(table, place == SIZE_MAX      ? VALUE_UNKNOWN
+                       : place < METRIC_COUNT ? sample->values[place]
+                                              : sample->counters[place - METRIC_COUNT]);
+    }
+}
+
+static bool write_rows(struct table *table, const struct input *input, struct reader *reader,
+                       uint64_t *rows)
+{
+    size_t places[COLUMNS_MAX];
+    locate_values(table, reader_layout(reader), places);
+    struct record record;
+    int status;
+    while ((status = reader_next(reader, &record)) > 0) {
+        if (table->of_samples ? !record.sample : !record_is(&record, table->request->records)) {
+            continue;
+        }
+        if (table->request->input_count > 1) {
+            add_text(table, input->path);
+            add_item(table, json_get(json_get(reader_header(reader), "job"), "rank"));
+        }
+        if (record.sample) {
+            add_sample(table, record.sample, places);
+        }
+        for (size_t i = 0; record.event && i < table->columns.count; i++) {
+            add_item(table, json_get(record.event, table->columns.entries[i]->key));
+        }
+        if (!end_row(table)) {
+            return false;
+        }
+        (*rows)++;
+    }
+    return status == 0;
+}
+
+static void add_heading(struct table *table)
+{
+    if (table->request->input_count > 1) {
+        add_text(table, "file");
+        add_text(table, "rank");
+    }
+    for (size_t i = 0; i < table->columns.count; i++) {
+        add_text(table, table->columns.entries[i]->key);
+    }
+}
+
+static bool write_table(struct table *table)
+{
+    const struct report_request *request = table->request;
+    uint64_t rows = 0;
+    bool written = true;
+    for (size_t i = 0; written && i < request->input_count; i++) {
+        struct reader *reader;
+        if (reader_open(&request->inputs[i], &request->window, &reader) < 0) {
+            return false;
+        }
+        if (i == 0) {
+            add_heading(table);
+            written = end_row(table);
+        }
+        written = written && write_rows(table, &request->inputs[i], reader, &rows);
+        reader_close(reader);
+    }
+    if (written && rows == 0) {
+        log_warning("there are no records of type '%s' to export", request->records);
+    }
+    return written;
+}
+
+enum report_status report_export_csv(const struct report_request *request)
+{
+    const struct event_type *const known[] = {&signal_event, &mark_event, &rate_event,
+                                              &syscall_event};
+    struct table table = {.request = request,
+                          .of_samples = strcmp(request->records, "sample") == 0};
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        table.type = strcmp(known[i]->name, request->records) == 0 ? known[i] : table.type;
+    }
+    bool written = find_columns(&table) && write_table(&table);
+    tally_free(&table.columns);
+    tally_free(&table.types);
+    text_free(&table.out);
+    text_free(&table.scratch);
+    return written ? REPORT_OK : REPORT_TROUBLE;
+}

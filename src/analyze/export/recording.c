@@ -1,0 +1,96 @@
+/* A recording in either encoding. */
+#include "timem/encoder.h"
+#include "timem/report.h"
+
+#include <inttypes.h>
+
+struct conversion {
+    const struct report_request *request;
+    enum format format;
+    struct encoder *encoder;
+    struct text out;
+    bool has_sample;
+    uint64_t events_left_out;
+};
+
+static void convert_record(struct conversion *conversion, const struct record *record)
+{
+    if (record->sample) {
+        encoder_sample(conversion->encoder, record->sample, !conversion->has_sample,
+                       &conversion->out);
+        conversion->has_sample = true;
+        return;
+    }
+    bool too_frequent =
+        conversion->format == FORMAT_JSON &&
+        (record_is(record, "stack") || record_is(record, "frame") || record_is(record, "syscall"));
+    if (too_frequent || !encoder_event(conversion->encoder, record->event, &conversion->out)) {
+        conversion->events_left_out++;
+    }
+}
+
+static void convert_summary(struct conversion *conversion, const cJSON *summary)
+{
+    cJSON *copy = cJSON_Duplicate(summary, true);
+    if (conversion->events_left_out) {
+        log_warning("%" PRIu64 " events are left out: the timem layout has no room for stacks and "
+                    "system calls; --format jsonl keeps them",
+                    conversion->events_left_out);
+        cJSON *quality = json_object_at(copy, "quality");
+        uint64_t dropped = json_get_u64(quality, "dropped_events");
+        json_set(quality, "dropped_events",
+                 json_u64((dropped > INT64_MAX ? 0 : dropped) + conversion->events_left_out));
+    }
+    encoder_end(conversion->encoder, copy, &conversion->out);
+    cJSON_Delete(copy);
+}
+
+static bool convert(struct conversion *conversion, struct reader *reader)
+{
+    encoder_begin(conversion->encoder, &conversion->out);
+    struct record record;
+    int status;
+    while ((status = reader_next(reader, &record)) > 0) {
+        convert_record(conversion, &record);
+        if (!report_write(conversion->request, &conversion->out)) {
+            return false;
+        }
+    }
+    if (status < 0) {
+        return false;
+    }
+    convert_summary(conversion, reader_summary(reader));
+    return report_write(conversion->request, &conversion->out);
+}
+
+static enum report_status export_recording(const struct report_request *request, enum format format)
+{
+    struct reader *reader;
+    if (report_open_one(request, "this export", &reader) < 0) {
+        return REPORT_TROUBLE;
+    }
+    struct units units = units_default();
+    struct conversion conversion = {
+        .request = request,
+        .format = format,
+        .encoder = encoder_create(format, reader_header(reader), &units),
+    };
+    if (!conversion.encoder) {
+        log_error("out of memory");
+    }
+    bool done = conversion.encoder && convert(&conversion, reader);
+    text_free(&conversion.out);
+    encoder_destroy(conversion.encoder);
+    reader_close(reader);
+    return done ? REPORT_OK : REPORT_TROUBLE;
+}
+
+enum report_status report_export_json(const struct report_request *request)
+{
+    return export_recording(request, FORMAT_JSON);
+}
+
+enum report_status report_export_jsonl(const struct report_request *request)
+{
+    return export_recording(request, FORMAT_JSONL);
+}

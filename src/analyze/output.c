@@ -1,0 +1,138 @@
+#include "timem/report_output.h"
+
+#include "timem/fd.h"
+#include "timem/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A signal handler can reach nothing but a global. */
+static char *volatile scratch_to_remove;
+
+static void remove_scratch_and_die(int number)
+{
+    char *scratch = scratch_to_remove;
+    if (scratch) {
+        unlink(scratch);
+    }
+    raise(number);
+}
+
+static void remove_on_signals(char *scratch)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ, 0};
+    scratch_to_remove = scratch;
+    for (const int *number = numbers; *number; number++) {
+        struct sigaction before;
+        if (sigaction(*number, NULL, &before) == 0 && before.sa_handler == SIG_DFL) {
+            sigaction(*number,
+                      &(struct sigaction){.sa_handler = remove_scratch_and_die,
+                                          .sa_flags = (int)SA_RESETHAND},
+                      NULL);
+        }
+    }
+}
+
+static mode_t default_mode(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+static int open_scratch(struct report_output *output, const struct stat *existing)
+{
+    output->target = existing ? realpath(output->name, NULL) : strdup(output->name);
+    if (!output->target || (existing && access(output->target, W_OK) < 0)) {
+        return -errno;
+    }
+    int status = existing ? 0 : fd_make_parents(output->target);
+    const char *slash = strrchr(output->target, '/');
+    struct text name = {0};
+    text_printf(&name, "%.*s.timem-report-XXXXXX", slash ? (int)(slash + 1 - output->target) : 0,
+                output->target);
+    int fd = status < 0 ? status : name.failed ? -ENOMEM : mkostemp(name.data, O_CLOEXEC);
+    if (fd < 0) {
+        fd = status < 0 || name.failed ? fd : -errno;
+        text_free(&name);
+        return fd;
+    }
+    output->scratch = name.data;
+    remove_on_signals(output->scratch);
+    if (existing && fchown(fd, existing->st_uid, existing->st_gid) < 0) {
+        log_info("the new %s has another owner or group than the old", output->name);
+    }
+    fchmod(fd, existing ? existing->st_mode & 0777 : default_mode());
+    return fd;
+}
+
+/* /dev/stdout and its kin lead to a file that someone else has opened and may go on writing. */
+static bool names_descriptor(const char *path)
+{
+    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+           strncmp(path, "/proc/", 6) == 0;
+}
+
+bool report_output_open(struct report_output *output, const char *path)
+{
+    *output = (struct report_output){.name = path ? path : "standard output",
+                                     .stream = path ? NULL : stdout};
+    if (!path) {
+        return true;
+    }
+    struct stat about;
+    bool exists = stat(path, &about) == 0;
+    int fd;
+    if (exists && (!S_ISREG(about.st_mode) || names_descriptor(path))) {
+        fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        fd = fd < 0 ? -errno : fd;
+    } else {
+        fd = open_scratch(output, exists ? &about : NULL);
+    }
+    output->stream = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!output->stream) {
+        log_error("cannot write %s: %s", path, strerror(fd < 0 ? -fd : errno));
+        fd_close(&fd);
+        report_output_close(output, false);
+    }
+    return output->stream;
+}
+
+/* A failed stream has lost its errno, but another write mostly fails the same way. */
+static int close_stream(FILE *stream, bool sync)
+{
+    int error = 0;
+    if (ferror(stream)) {
+        error = write(fileno(stream), "\n", 1) < 0 ? errno : EIO;
+    } else if (fflush(stream) != 0 || (sync && fsync(fileno(stream)) < 0 && errno != EINVAL)) {
+        error = errno;
+    }
+    if (stream != stdout && fclose(stream) != 0 && !error) {
+        error = errno;
+    }
+    return error;
+}
+
+bool report_output_close(struct report_output *output, bool keep)
+{
+    int error = output->stream ? close_stream(output->stream, keep && output->scratch) : 0;
+    if (!error && keep && output->scratch && rename(output->scratch, output->target) < 0) {
+        error = errno;
+    }
+    if (error) {
+        log_error("cannot write %s: %s", output->name, strerror(error));
+    }
+    if (output->scratch && (error || !keep)) {
+        unlink(output->scratch);
+    }
+    scratch_to_remove = NULL;
+    free(output->scratch);
+    free(output->target);
+    *output = (struct report_output){0};
+    return keep && !error;
+}

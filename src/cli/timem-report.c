@@ -1,0 +1,76 @@
+/* timem-report: reads recordings. */
+#include "timem-report-options.h"
+
+#include "timem/inputs.h"
+#include "timem/report_output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool would_overwrite_input(const char *path, const struct inputs *inputs)
+{
+    struct stat about;
+    bool exists = (path ? stat(path, &about) : fstat(STDOUT_FILENO, &about)) == 0;
+    if (exists && S_ISREG(about.st_mode) && inputs_include(inputs, &about)) {
+        log_error("%s is also an input: write to another file", path ? path : "standard output");
+        return true;
+    }
+    return false;
+}
+
+static bool shows_progress(const struct invocation *invocation, bool writes_to_terminal)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0 &&
+           !(invocation->format && writes_to_terminal);
+}
+
+static enum report_status run(const struct invocation *invocation, struct inputs *inputs)
+{
+    struct report_request request = invocation->request;
+    struct report_output output;
+    if (would_overwrite_input(request.output_path, inputs) ||
+        !report_output_open(&output, request.output_path)) {
+        return REPORT_TROUBLE;
+    }
+    request.inputs = inputs->items;
+    request.input_count = inputs->count;
+    request.out = output.stream;
+
+    report_command command = invocation->run;
+    if (command == report_summary && (inputs->count > 1 || inputs->has_folder)) {
+        command = report_summary_many;
+    }
+    bool writes_to_terminal = isatty(fileno(output.stream));
+    inputs->show_progress = shows_progress(invocation, writes_to_terminal);
+    inputs->shows_notes_itself =
+        (command == report_summary && !request.json) || command == report_repair;
+
+    enum report_status status = REPORT_TROUBLE;
+    if (invocation->format && invocation->format->is_binary && writes_to_terminal) {
+        log_error("%s is a binary format: give -o FILE, or pipe it to a program",
+                  invocation->format->name);
+    } else {
+        status = command(&request);
+    }
+    inputs_clear_progress(inputs);
+    return report_output_close(&output, status != REPORT_TROUBLE) ? status : REPORT_TROUBLE;
+}
+
+int main(int argc, char **argv)
+{
+    log_configure("timem-report", 0, true);
+    struct invocation invocation;
+    enum report_status status = invocation_parse(&invocation, argc, argv);
+    if (status == REPORT_OK && invocation.run) {
+        struct inputs inputs = {0};
+        for (char **path = invocation.paths; *path && status == REPORT_OK; path++) {
+            status = inputs_add(&inputs, *path) < 0 ? REPORT_TROUBLE : REPORT_OK;
+        }
+        status = status == REPORT_OK ? run(&invocation, &inputs) : status;
+        inputs_free(&inputs);
+    }
+    invocation_free(&invocation);
+    return (int)status;
+}

@@ -1,0 +1,28 @@
+/* A file's bytes as they were when it was opened, unpacked if they are gzipped. The descriptor's
+ * own position is never moved, so one descriptor can serve several readers. */
+#ifndef TIMEM_READ_BYTES_H
+#define TIMEM_READ_BYTES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct bytes;
+
+/* Takes over `fd`, a regular file whose content begins at `start`. Negative errno. */
+int bytes_open(int fd, off_t start, struct bytes **bytes);
+void bytes_close(struct bytes *bytes);
+
+/* Fills the buffer unless the end comes first. -1 on failure, which bytes_problem names. */
+ssize_t bytes_read(struct bytes *bytes, char *buffer, size_t size);
+bool bytes_seek(struct bytes *bytes, uint64_t offset);
+const char *bytes_problem(const struct bytes *bytes);
+
+/* How much of the file has been read, from 0 to 1. */
+double bytes_fraction(const struct bytes *bytes);
+bool bytes_are_packed(const struct bytes *bytes);
+
+/* Whether someone has written to the file since it was opened. */
+bool bytes_have_changed(const struct bytes *bytes);
+
+#endif

@@ -1,0 +1,10 @@
+/* What the two halves of the scanner share. */
+#ifndef TIMEM_READ_SCANNER_BUFFER_H
+#define TIMEM_READ_SCANNER_BUFFER_H
+
+#include "scanner.h"
+
+/* Reads on, keeping all from `at` and the open record, which may move. False at the end. */
+bool scanner_refill(struct scanner *scanner);
+
+#endif
