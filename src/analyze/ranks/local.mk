@@ -12,3 +12,6 @@ libtimem_a_SOURCES += \
 	src/analyze/ranks/summary.c \
 	src/analyze/ranks/timeline.c \
 	src/analyze/ranks/timeline.h
+
+dist_examples_SCRIPTS += examples/job.sbatch examples/mpirun.sh examples/site-wrapper.sh
+unit_test_sources += tests/unit/timeline.c

@@ -230,25 +230,35 @@ static void print_diagnosis(struct text *out, const struct run *run, size_t alik
     run_print_diagnosis(out, run);
 }
 
-/* One for each kind of finding, told by its first word, and the first failure's before all. */
+/* Runs have the same kind of diagnosis if its lines start with the same words. */
+static struct tally_entry *count_kind(struct tally *kinds, const char *diagnosis)
+{
+    struct text words = {0};
+    for (const char *line = diagnosis; *line; line += *line == '\n') {
+        text_add_bytes(&words, line, strcspn(line, " "));
+        line += strcspn(line, "\n");
+    }
+    struct tally_entry *kind = tally_add(kinds, text_string(&words), 0);
+    text_free(&words);
+    return kind;
+}
+
+/* One rank stands for each kind: the first to fail if it can, and otherwise the lowest. */
 static void print_diagnoses(struct text *out, const struct merge *merge)
 {
     struct tally kinds = {0};
-    const struct run *examples[LISTED];
-    const struct run *first = merge->first_to_fail;
-    for (size_t i = 0; i <= merge->job->count; i++) {
-        const struct run *run = i == 0 ? first : merge->job->runs[i - 1];
-        if (run && run->diagnosis && (i == 0 || run != first)) {
-            const struct tally_entry *kind =
-                tally_add_bytes(&kinds, run->diagnosis, strcspn(run->diagnosis, " "), 0);
+    struct run *const *runs = merge->job->runs;
+    for (size_t i = 0; i < merge->job->count; i++) {
+        if (runs[i]->diagnosis) {
+            struct tally_entry *kind = count_kind(&kinds, runs[i]->diagnosis);
             out->failed |= !kind;
-            if (kind && kind->count == 1 && kind->index < LISTED) {
-                examples[kind->index] = run;
+            if (kind && (kind->count == 1 || runs[i] == merge->first_to_fail)) {
+                kind->sum = i;
             }
         }
     }
-    for (size_t i = 0; i < u64_min(kinds.count, LISTED); i++) {
-        print_diagnosis(out, examples[i], kinds.entries[i]->count);
+    for (size_t i = 0; i < kinds.count; i++) {
+        print_diagnosis(out, runs[kinds.entries[i]->sum], kinds.entries[i]->count);
     }
     tally_free(&kinds);
 }

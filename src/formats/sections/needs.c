@@ -31,15 +31,14 @@ uint64_t needs_oom_kills(const cJSON *summary)
 static enum cut_short find_cut_short(const cJSON *summary)
 {
     const cJSON *ending = json_get(summary, "exit");
+    const cJSON *received = json_get(summary, "signals");
     enum cut_short why = CUT_SHORT_NO;
-    if (json_get_i64(ending, "signal", 0) != 0) {
+    /* A job that is told to end may write a checkpoint and exit with 0. */
+    if (json_get_i64(ending, "signal", 0) != 0 || json_get(received, "TERM") ||
+        json_get(received, "XCPU")) {
         why = CUT_SHORT_SIGNAL;
     } else if (cJSON_IsFalse(json_get(summary, "complete"))) {
         why = CUT_SHORT_INCOMPLETE;
-    } else if (json_get(json_get(summary, "signals"), "TERM") ||
-               json_get(json_get(summary, "signals"), "XCPU")) {
-        /* A job that is told to end may write a checkpoint and exit with 0. */
-        why = CUT_SHORT_SIGNAL;
     } else if (json_get_i64(ending, "code", 0) != 0) {
         why = CUT_SHORT_FAILED;
     }

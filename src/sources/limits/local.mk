@@ -15,3 +15,5 @@ libtimem_a_SOURCES += \
 	src/formats/sections/advice.c \
 	src/formats/sections/diagnosis.c \
 	src/formats/sections/needs.c
+
+unit_test_sources += tests/unit/cgroup.c tests/unit/usage.c

@@ -1,0 +1,126 @@
+"""timem-report summary of several recordings."""
+import shutil
+
+from harness import MIB
+from summaries import EPOCH, SECOND, summarize, write_run
+
+
+def write_ranks(user, ranks, stem="run", **common):
+    """`ranks` maps each rank to what is special about it."""
+    for rank, own in ranks.items():
+        write_run(user, f"{stem}.rank{rank}.jsonl", rank=rank,
+                  **{"size": len(ranks), **common, **own})
+
+
+def test_spread_names_the_ranks_and_hosts(user):
+    write_ranks(user, {0: dict(cpu=2), 1: dict(cpu=1), 2: dict(cpu=10, host="n2"), 3: dict(cpu=3)})
+    text, merged = summarize(user, ".")
+    assert merged["across_ranks"]["user_ns"] == {
+        "min": SECOND, "median": 2.5 * SECOND, "mean": 4 * SECOND, "max": 10 * SECOND,
+        "sum": 16 * SECOND, "min_rank": 1, "min_host": "n1", "max_rank": 2, "max_host": "n2",
+        "imbalance": 2.5, "ranks": 4}
+    assert merged["complete"] and merged["exit"]["code"] == 0
+    assert (merged["totals"]["t_ns"], merged["totals"]["user_ns"]) == (SECOND, 16 * SECOND)
+    assert merged["totals"]["peak_rss_bytes"] == 10 * MIB
+    assert merged["quality"]["samples"] == 8
+    assert "4 ranks on 2 nodes, job 7" in text
+    assert "cpu_ns 1.00 s 1 on n1 2.50 s 10.0 s 2 on n2 2.50" in " ".join(text.split())
+
+
+def test_memory_peaks_add_up_only_when_they_coincide(user):
+    write_ranks(user, {
+        0: dict(rss=(500, 100, 100, 100)), 1: dict(rss=(100, 100, 500, 100)),
+        # The same two shapes, but the later start makes the peaks meet.
+        2: dict(rss=(500, 100, 100, 100), host="n2", start=2.5),
+        3: dict(rss=(100, 100, 500, 100), host="n2")})
+    text, merged = summarize(user, ".")
+    assert [(node["host"], node["rss_bytes"], node["exact"]) for node in merged["nodes"]] == [
+        ("n2", 1000 * MIB, True), ("n1", 600 * MIB, True)]
+    assert merged["nodes"][0]["unix_ns"] == EPOCH + 2.5 * SECOND
+    assert merged["advice"]["memory_high_bytes"] == 1000 * MIB
+    assert "--mem=1216M" in text
+
+
+def test_a_spike_between_samples_raises_the_nodes_request(user):
+    write_ranks(user, {0: dict(rss=(100,)),
+                       1: dict(rss=(100,), totals={"peak_rss_bytes": 550 * MIB})})
+    advice = summarize(user, ".")[1]["advice"]
+    assert (advice["memory_low_bytes"], advice["memory_high_bytes"]) == (550 * MIB, 650 * MIB)
+
+
+def test_failed_missing_incomplete_and_duplicate_ranks(user):
+    write_ranks(user, {0: {}, 1: dict(signal=15, rss=(1, 1, 1)), 2: dict(code=3),
+                       5: dict(finished=False)}, size=8)
+    shutil.copy(user.home / "run.rank0.jsonl", user.home / "same.jsonl")
+    text, merged = summarize(user, ".")
+    ranks = merged["ranks"]
+    assert (ranks["found"], ranks["missing"]) == (4, [3, 4, 6, 7])
+    assert [[entry["rank"] for entry in ranks[key]]
+            for key in ("failed", "incomplete", "duplicate")] == [[1, 2], [5], [0]]
+    assert not merged["complete"] and merged["exit"]["code"] == 3
+    assert merged["across_ranks"]["t_ns"]["ranks"] == 4
+    assert "user_ns" in merged["quality"]["lower_bounds"]
+    for words in ("4 of 8 ranks", "Missing: 4 ranks (3-4, 6-7)", "rank 1 on n1: SIGTERM",
+                  "rank 2 on n1: status 3 (the first to end)", "same.jsonl", "Request at least"):
+        assert words in text
+
+
+def test_an_unreadable_file_does_not_hide_the_rest(user):
+    write_ranks(user, {0: {}, 2: {}}, size=3)
+    user.write("run.rank1.jsonl", "not a recording\n")
+    text, merged = summarize(user, ".", status=2)
+    assert merged["ranks"]["missing"] == [1] and "2 of 3 ranks" in text
+    assert [name.split("/")[-1] for name in merged["unreadable"]] == ["run.rank1.jsonl"]
+
+
+def test_a_launcher_that_gives_no_size(user):
+    write_ranks(user, {0: {}, 2: {}}, size=None)
+    assert summarize(user, ".")[1]["ranks"]["missing"] == [1]
+
+
+def test_an_absurd_size_is_not_listed_in_full(user):
+    write_ranks(user, {0: {}, 1: {}}, size=10**15)
+    text, merged = summarize(user, ".")
+    assert merged["ranks"]["missing_count"] == 10**15 - 2
+    assert "(2-999999999999999)" in text
+
+
+def test_a_cgroups_figures_are_not_added_up(user):
+    write_ranks(user, {0: {}, 1: dict(signal=9)}, totals={"cgroup_oom_kills": 1},
+                header={"cgroup": {"memory_limit_bytes": 1024 * MIB}})
+    text, merged = summarize(user, ".")
+    assert merged["totals"]["cgroup_oom_kills"] == 1
+    assert merged["across_ranks"]["cgroup_oom_kills"]["sum"] is None
+    assert "Rank 1 on n1 and 1 more:\n    Out of memory" in text
+    assert merged["advice"]["memory_bytes"] == 1248 * MIB
+
+
+def test_launches_without_ids_are_told_apart(user):
+    write_ranks(user, {0: {}, 1: {}}, stem="a", job_id=None)
+    write_ranks(user, {0: {}, 1: {}}, stem="b", job_id=None, start=0.1, cpu=2)
+    for run, start in ("c", 10), ("d", 20):
+        for rank in 0, 1:
+            write_run(user, f"{run}{rank}.jsonl", rank, 2, job_id=None, start=start, cpu=start)
+    rows = summarize(user, ".")[1]["runs"]
+    assert [(row["ranks"], row["cpu_ns"] // SECOND) for row in rows] == [
+        (2, 40), (2, 20), (2, 4), (2, 2)]
+
+
+def test_unrelated_runs_give_the_heaviest(user):
+    for i in range(30):
+        write_run(user, f"{i}.jsonl", cpu=i / 100, rss=(900 if i == 2 else 10,), code=int(i == 1))
+    text, table = summarize(user, ".")
+    assert [row["file"].split("/")[-1] for row in table["runs"]] == [
+        f"{i}.jsonl" for i in reversed(range(30))]
+    assert table["advice"]["memory_high_bytes"] == 900 * MIB
+    assert "30 runs" in text and "1 failed" in text and "1.jsonl: status 1" in text
+    assert "900 MiB  ok" in text
+
+
+def test_names_stay_text(user):
+    write_ranks(user, {0: {}, 1: dict(code=1)}, stem="a\x1b[2J", host="h\x1b[2J\n", job_id="\x9b",
+                header={"command": ["é" * 200 + "\x07"]})
+    for _ in range(2):
+        text = summarize(user, ".")[0]
+        assert all(letter == "\n" or letter.isprintable() for letter in text)
+        write_run(user, "other.jsonl")

@@ -1,0 +1,53 @@
+#include "../../src/sources/limits/cpu_levels.h"
+#include "../../src/sources/limits/pss_bound.h"
+
+#include "timem/clock.h"
+
+#include <criterion/criterion.h>
+
+Test(cpu_levels, a_short_parallel_phase_counts_by_its_work)
+{
+    static struct cpu_levels levels;
+    cr_assert_eq(cpu_levels_needed(&levels), 1);
+    cpu_levels_add(&levels, 90 * NS_PER_S, 93 * NS_PER_S);
+    cr_assert_eq(cpu_levels_needed(&levels), 1);
+    /* On 8 CPUs this phase would take 10 s longer: a tenth of the run. */
+    cpu_levels_add(&levels, 10 * NS_PER_S, 160 * NS_PER_S);
+    cr_assert_eq(cpu_levels_needed(&levels), 8);
+}
+
+Test(cpu_levels, two_busy_threads_need_two)
+{
+    static struct cpu_levels levels;
+    cpu_levels_add(&levels, NS_PER_S, 2010 * NS_PER_MS);
+    cpu_levels_add(&levels, NS_PER_S, 1900 * NS_PER_MS);
+    cr_assert_eq(cpu_levels_needed(&levels), 2);
+}
+
+static void add_samples(struct pss_bound *bound, const uint64_t *rss)
+{
+    for (; *rss; rss++) {
+        pss_bound_add_sample(bound, *rss, *rss);
+    }
+}
+
+Test(pss_bound, a_reading_corrects_the_samples_on_both_sides)
+{
+    struct pss_bound bound = {0};
+    add_samples(&bound, (uint64_t[]){400, 2000, 2400, 0});
+    cr_assert_eq(pss_bound_high(&bound), 2400);
+    pss_bound_add_reading(&bound, &(struct pss_reading){.rss_bytes = 2400, .pss_bytes = 800});
+    add_samples(&bound, (uint64_t[]){2400, 900, 400, 0});
+    cr_assert(bound.low == 800 && pss_bound_high(&bound) == 800);
+}
+
+Test(pss_bound, growth_that_no_reading_saw_is_kept)
+{
+    const struct pss_reading steady = {.rss_bytes = 2400, .pss_bytes = 800, .swap_bytes = 50};
+    struct pss_bound bound = {0};
+    pss_bound_add_reading(&bound, &steady);
+    add_samples(&bound, (uint64_t[]){2400, 2700, 2400, 0});
+    cr_assert_eq(pss_bound_high(&bound), 1150);
+    pss_bound_add_reading(&bound, &steady);
+    cr_assert(bound.low == 850 && pss_bound_high(&bound) == 1150);
+}
