@@ -30,6 +30,7 @@ struct needs {
     uint64_t memory_high_bytes;
     uint64_t exceeded_limit_bytes; /* the cgroup's, after an OOM kill */
     uint64_t tmpfs_bytes;
+    uint64_t mapped_file_bytes;
     uint64_t cpus;
     uint64_t wall_ns;
     enum cut_short cut_short;

@@ -101,6 +101,16 @@ def test_page_cache_is_not_memory_needed(user):
     assert advice_of(user)["memory_bytes"] == 32 * MIB
 
 
+def test_mapped_files_are_pointed_out(user):
+    user.run("truncate", "-s", "200M", "big")
+    script = ("import mmap; file = open('big', 'r+b'); pages = mmap.mmap(file.fileno(), 0); "
+              "pages[::4096]; print('ready', flush=True); open(0).read()")
+    result = hold_until(user, ["--advice", sys.executable, "-c", script], 1,
+                        lambda sample: sample["rss_bytes"] >= 200 * MIB)
+    assert user.recording().summary["usage"]["mapped_file_bytes"] >= 180 * MIB
+    assert "of files mapped" in result.stderr
+
+
 def test_the_request_has_headroom_and_slurms_form(user):
     write_run(user, "run.jsonl", rss=(1700,), cpu=3.9 * 90000, totals={"t_ns": 90000 * SECOND})
     text, summary = summarize(user, "run.jsonl")

@@ -97,6 +97,12 @@ static void print_caveats(struct text *out, const struct needs *needs)
                     "there to --mem.\n",
                     human_bytes((double)needs->tmpfs_bytes).text);
     }
+    if (needs->mapped_file_bytes >= u64_max(MEMORY_STEP, needs->memory_low_bytes / 4)) {
+        text_printf(out,
+                    "    The largest process had %s of files mapped, which the kernel can drop and "
+                    "reread: less may do.\n",
+                    human_bytes((double)needs->mapped_file_bytes).text);
+    }
     if (needs->oversubscribed) {
         text_add(out, "    There were more busy threads than CPUs: more CPUs may be faster.\n");
     }

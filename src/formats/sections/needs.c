@@ -62,6 +62,7 @@ static void find_memory(struct needs *needs, const cJSON *summary)
         u64_max(amount(totals, "peak_rss_bytes"),
                 u64_max(amount(pss, "low_bytes"), amount(totals, "pss_bytes")));
     needs->memory_high_bytes = u64_max(high, needs->memory_low_bytes);
+    needs->mapped_file_bytes = amount(json_get(summary, "usage"), "mapped_file_bytes");
     needs->tmpfs_bytes = amount(json_get(summary, "cgroup"), "tmpfs_growth_bytes");
 }
 
@@ -103,6 +104,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
     needs->memory_high_bytes = u64_max(needs->memory_high_bytes, other->memory_high_bytes);
     needs->exceeded_limit_bytes = u64_max(needs->exceeded_limit_bytes, other->exceeded_limit_bytes);
     needs->tmpfs_bytes = u64_max(needs->tmpfs_bytes, other->tmpfs_bytes);
+    needs->mapped_file_bytes = u64_max(needs->mapped_file_bytes, other->mapped_file_bytes);
     needs->cpus = u64_max(needs->cpus, other->cpus);
     needs->wall_ns = u64_max(needs->wall_ns, other->wall_ns);
     needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;

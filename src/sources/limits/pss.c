@@ -109,7 +109,7 @@ static void consider_reading(struct pss *pss, const struct sample *sample)
     }
     uint64_t budget = now / BUDGET_DIVISOR;
     budget = at_new_high(pss, rss, faults) ? budget + ADVANCE_NS : budget / 2;
-    if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->tree)) {
+    if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->tree, rss)) {
         pss->faults_at_request = faults;
     }
     pss->considered_ns = now;

@@ -147,7 +147,7 @@ static pid_t live_thread_of(const struct process_view *process)
     return tid;
 }
 
-bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree)
+bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, uint64_t rss_bytes)
 {
     size_t count = proctree_count(tree);
     if (atomic_load(&reader->phase) != IDLE ||
@@ -155,12 +155,17 @@ bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree)
         return false;
     }
     reader->count = 0;
+    uint64_t listed_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         const struct process_view *process = proctree_process(tree, i);
         if (process->alive && process->rss_bytes > 0) {
+            listed_bytes += process->rss_bytes;
             reader->targets[reader->count++] =
                 (struct target){.pid = process->pid, .tid = live_thread_of(process)};
         }
+    }
+    if (listed_bytes > rss_bytes) {
+        return false;
     }
     atomic_store(&reader->phase, READING);
     sem_post(&reader->wake);

@@ -19,8 +19,9 @@ struct pss_reader;
 /* Negative errno. */
 int pss_reader_start(struct pss_reader **reader);
 
-/* Hands over the tree's processes. False if an earlier result has not been taken yet. */
-bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree);
+/* Hands over the tree's processes, whose RSS is `rss_bytes`. False if an earlier result has not
+ * been taken yet, or while a child of vfork would make its parent's memory count twice. */
+bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, uint64_t rss_bytes);
 
 /* False unless a result is ready. */
 bool pss_reader_take(struct pss_reader *reader, struct pss_result *result);

@@ -1,18 +1,20 @@
-/* What advice and diagnosis need to know beyond the totals. It reads no file. */
+/* What advice and diagnosis need to know beyond the totals. */
 #include "cpu_levels.h"
 #include "footprint.h"
 
 #include "timem/clock.h"
+#include "timem/fd.h"
 #include "timem/number.h"
 #include "timem/source.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* CPU use is judged over stretches that are long beside the kernel's 10 ms steps. */
 #define STRETCH_NS (350 * NS_PER_MS)
 #define CPU_SETS 8
+#define MAPPED_FILES_FROM (UINT64_C(64) << 20)
 
 struct cpu_reading {
     uint64_t t_ns;
@@ -37,6 +39,8 @@ struct tracker {
     struct cpu_levels *levels;
     struct footprint footprint;
     uint64_t memory_high_bytes;
+    uint64_t mapped_file_bytes;
+    uint64_t next_look_rss;
 };
 
 static int open_source(struct source_context *context, void **state)
@@ -44,6 +48,8 @@ static int open_source(struct source_context *context, void **state)
     struct tracker *tracker = calloc(1, sizeof *tracker);
     if (tracker) {
         tracker->tree = context->tree;
+        tracker->mapped_file_bytes = VALUE_UNKNOWN;
+        tracker->next_look_rss = MAPPED_FILES_FROM;
         if (context->config->output || context->config->advice) {
             tracker->levels = calloc(1, sizeof *tracker->levels);
         }
@@ -61,6 +67,24 @@ static void track_largest(struct tracker *tracker)
             process->peak_rss_bytes > tracker->largest.peak_rss_bytes) {
             tracker->largest = *process;
         }
+    }
+}
+
+/* Page cache is part of RSS where a file is mapped. It is looked up only when the largest process
+ * has grown by a sixteenth, so at most a few hundred times in a run. */
+static void track_mapped_files(struct tracker *tracker)
+{
+    uint64_t rss = tracker->largest.rss_bytes;
+    if (rss < tracker->next_look_rss) {
+        return;
+    }
+    tracker->next_look_rss = rss + rss / 16;
+    char path[32];
+    char status[4096];
+    uint64_t kib;
+    snprintf(path, sizeof path, "/proc/%d/status", tracker->largest.pid);
+    if (fd_read_file(path, status, sizeof status) > 0 && fd_find_value(status, "RssFile:", &kib)) {
+        tracker->mapped_file_bytes = kib * 1024;
     }
 }
 
@@ -127,6 +151,7 @@ static void take_sample(void *state, struct sample *sample)
     track_largest(tracker);
     track_cpu(tracker, sample);
     if (tracker->levels) {
+        track_mapped_files(tracker);
         uint64_t level = footprint_update(&tracker->footprint, tracker->tree, sample);
         if (level != VALUE_UNKNOWN) {
             tracker->memory_high_bytes = u64_max(tracker->memory_high_bytes, level);
@@ -147,6 +172,7 @@ static void summarize(void *state, cJSON *summary)
     if (tracker->levels) {
         uint64_t high = tracker->memory_high_bytes;
         json_set(usage, "rss_high_bytes", json_u64(high > 0 ? high : VALUE_UNKNOWN));
+        json_set(usage, "mapped_file_bytes", json_u64(tracker->mapped_file_bytes));
         json_set(usage, "busy_cpus", json_u64(cpu_levels_needed(tracker->levels)));
     }
     const struct crowding *crowding = &tracker->crowding;
