@@ -17,7 +17,6 @@ enum cut_short {
     CUT_SHORT_OOM
 };
 
-/* From the firmest on. */
 enum memory_basis {
     BASIS_PSS,
     BASIS_RSS,
@@ -38,6 +37,7 @@ struct needs {
     bool cpus_from_mean;
     bool oversubscribed;
     bool few_samples;
+    bool windowed;
 };
 
 struct needs needs_of_run(const cJSON *header, const cJSON *summary);

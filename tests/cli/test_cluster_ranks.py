@@ -117,6 +117,17 @@ def test_unrelated_runs_give_the_heaviest(user):
     assert "900 MiB  ok" in text
 
 
+def test_a_folder_with_one_ordinary_run_gets_its_full_summary(user):
+    write_run(user, "only.jsonl")
+    assert summarize(user, ".")[1]["totals"]["user_ns"] == SECOND
+
+
+def test_a_window_narrows_every_rank(user):
+    write_ranks(user, {0: dict(rss=(900, 10, 10, 10)), 1: dict(rss=(10, 10, 20, 10))})
+    text, merged = summarize(user, "--from", "1s", ".")
+    assert merged["nodes"][0]["rss_bytes"] == 30 * MIB and "only the window" in text
+
+
 def test_names_stay_text(user):
     write_ranks(user, {0: {}, 1: dict(code=1)}, stem="a\x1b[2J", host="h\x1b[2J\n", job_id="\x9b",
                 header={"command": ["é" * 200 + "\x07"]})

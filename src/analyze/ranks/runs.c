@@ -52,15 +52,16 @@ static size_t number_scratch(struct loader *loader)
 static size_t stem_length(const struct report_request *request, size_t index)
 {
     const struct input *input = &request->inputs[index];
+    const char *path = input_name(input);
     if (input->part > 0 || (index + 1 < request->input_count && input[1].part > 0)) {
-        return strlen(input->path);
+        return strlen(path);
     }
-    const char *slash = strrchr(input->path, '/');
-    const char *end = slash ? slash : input->path;
+    const char *slash = strrchr(path, '/');
+    const char *end = slash ? slash : path;
     for (const char *at = end; (at = strstr(at, ".rank")); at++) {
         end = at;
     }
-    return (size_t)(end - input->path);
+    return (size_t)(end - path);
 }
 
 static void take_command(struct loader *loader, struct run *run, const cJSON *header)
@@ -205,7 +206,7 @@ static void load_input(struct loader *loader, size_t index)
     const struct report_request *request = loader->request;
     struct runs *runs = loader->runs;
     struct run *run = &runs->items[runs->count];
-    *run = (struct run){.path = request->inputs[index].path,
+    *run = (struct run){.path = input_name(&request->inputs[index]),
                         .order = index,
                         .memory = timeline_create(TIMELINE_POINTS / request->input_count)};
     struct reader *reader = NULL;

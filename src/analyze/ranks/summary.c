@@ -1,9 +1,6 @@
 #include "heaviest.h"
 #include "merge.h"
 
-#include <errno.h>
-#include <string.h>
-
 /* Takes `result`. */
 static void finish_json(struct text *out, cJSON *result, const struct runs *runs,
                         const struct needs *needs)
@@ -59,24 +56,30 @@ static bool summarize_jobs(struct text *out, const struct runs *runs, const stru
     return ok;
 }
 
+/* A folder may hold one ordinary run, which has a fuller summary of its own. */
+static bool is_one_ordinary_run(const struct report_request *request, const struct runs *runs)
+{
+    return request->input_count == 1 && runs->count == 1 && !runs->items[0].is_rank;
+}
+
 enum report_status report_summary_many(const struct report_request *request)
 {
     struct runs runs;
     struct jobs jobs = {0};
     struct text out = {0};
-    bool ok = runs_load(&runs, request) && jobs_find(&jobs, &runs);
+    bool ok = runs_load(&runs, request);
+    if (ok && is_one_ordinary_run(request, &runs)) {
+        runs_free(&runs);
+        return report_summary(request);
+    }
+    ok = ok && jobs_find(&jobs, &runs);
     if (ok && jobs.count == 1 && jobs.items[0].runs[0]->is_rank) {
         ok = summarize_ranks(&out, &runs, &jobs.items[0], request->json);
     } else if (ok && jobs.count > 0) {
         ok = summarize_jobs(&out, &runs, &jobs, request->json);
     }
-    ok = ok && !out.failed;
-    if (ok) {
-        fputs(text_string(&out), request->out);
-    } else {
-        log_error("cannot summarize: %s", strerror(ENOMEM));
-    }
-    bool whole = ok && runs.count == request->input_count;
+    out.failed |= !ok;
+    bool whole = report_write(request, &out) && runs.count == request->input_count;
     text_free(&out);
     jobs_free(&jobs);
     runs_free(&runs);

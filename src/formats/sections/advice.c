@@ -84,6 +84,9 @@ static void print_caveats(struct text *out, const struct needs *needs)
     if (needs->cut_short != CUT_SHORT_NO) {
         text_printf(out, "    %s\n", endings[needs->cut_short]);
     }
+    if (needs->windowed) {
+        text_add(out, "    This covers only the window, not the whole run.\n");
+    }
     if (needs->basis == BASIS_RSS &&
         needs->memory_high_bytes > needs->memory_low_bytes / 2 * 3 + 2 * MEMORY_STEP) {
         text_add(out, "    RSS counts a shared page in every process: --pss narrows the range.\n");

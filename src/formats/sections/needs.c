@@ -86,6 +86,7 @@ static void find_cpus(struct needs *needs, const cJSON *header, const cJSON *sum
 struct needs needs_of_run(const cJSON *header, const cJSON *summary)
 {
     struct needs needs = {.wall_ns = amount(json_get(summary, "totals"), "t_ns"),
+                          .windowed = json_get(summary, "window") != NULL,
                           .cut_short = find_cut_short(summary),
                           .few_samples =
                               json_get_u64(json_get(summary, "quality"), "samples") < FEW_SAMPLES};
@@ -100,6 +101,12 @@ struct needs needs_of_run(const cJSON *header, const cJSON *summary)
 
 void needs_cover(struct needs *needs, const struct needs *other)
 {
+    if (other->memory_high_bytes > needs->memory_high_bytes) {
+        needs->basis = other->basis;
+    }
+    if (other->cpus > needs->cpus) {
+        needs->cpus_from_mean = other->cpus_from_mean;
+    }
     needs->memory_low_bytes = u64_max(needs->memory_low_bytes, other->memory_low_bytes);
     needs->memory_high_bytes = u64_max(needs->memory_high_bytes, other->memory_high_bytes);
     needs->exceeded_limit_bytes = u64_max(needs->exceeded_limit_bytes, other->exceeded_limit_bytes);
@@ -108,8 +115,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
     needs->cpus = u64_max(needs->cpus, other->cpus);
     needs->wall_ns = u64_max(needs->wall_ns, other->wall_ns);
     needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;
-    needs->basis = other->basis > needs->basis ? other->basis : needs->basis;
-    needs->cpus_from_mean |= other->cpus_from_mean;
+    needs->windowed |= other->windowed;
     needs->oversubscribed |= other->oversubscribed;
     needs->few_samples |= other->few_samples;
 }
