@@ -24,3 +24,11 @@ libtimem_a_SOURCES += src/sources/counters/natives_absent.c
 endif
 
 AM_CPPFLAGS += $(PAPI_CPPFLAGS) $(PFM_CPPFLAGS)
+
+unit_test_sources += tests/unit/counters.c
+
+check_PROGRAMS += tests/helpers/pmu_shim.so
+tests_helpers_pmu_shim_so_SOURCES = tests/helpers/pmu_shim.c
+tests_helpers_pmu_shim_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_helpers_pmu_shim_so_LDFLAGS = -shared
+tests_helpers_pmu_shim_so_LDADD =

@@ -11,3 +11,5 @@ libtimem_a_SOURCES += \
 	src/sources/programs/tasks.h \
 	src/sources/programs/thread_clocks.c \
 	src/sources/programs/thread_clocks.h
+
+unit_test_sources += tests/unit/programs.c

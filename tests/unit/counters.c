@@ -1,0 +1,79 @@
+#include "../../src/sources/counters/direct.h"
+#include "../../src/sources/counters/suggest.h"
+
+#include "timem/number.h"
+#include "timem/sample.h"
+
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+static struct suggestion suggest(const char *typed)
+{
+    static const char *const known[] = {"PAPI_TOT_CYC", "PAPI_TOT_INS", "PAPI_L1_DCM",
+                                        "perf::CPU-CLOCK", "perf::TASK-CLOCK"};
+    struct suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        suggestion_consider(&suggestion, known[i], NULL);
+    }
+    return suggestion;
+}
+
+Test(counters, suggestions_forgive_slips_case_and_prefixes)
+{
+    static const char *const cases[][2] = {
+        {"PAPI_TOT_CYK", "PAPI_TOT_CYC"},       {"PAPI_TOT_ISN", "PAPI_TOT_INS"},
+        {"papi_l1_dcm", "PAPI_L1_DCM"},         {"TOT_INS", "PAPI_TOT_INS"},
+        {"task_clock", "perf::TASK-CLOCK"},     {"perf:TASK-CLOCK", "perf::TASK-CLOCK"},
+        {"pref::CPU-CLOCK", "perf::CPU-CLOCK"}, {"PAPI_NOTHING_LIKE_IT", ""},
+        {"x", ""},                              {"", ""},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct suggestion suggestion = suggest(cases[i][0]);
+        cr_expect_str_eq(suggestion.best, cases[i][1], "for %s", cases[i][0]);
+    }
+}
+
+/* Pipes stand for the events: each gives one reading of count, enabled time and running time. */
+static enum coverage read_fake(const uint64_t readings[][3], size_t count, bool one_kind,
+                               uint64_t *value)
+{
+    struct direct direct = {.fd_count = count, .one_kind_of_core = one_kind};
+    for (size_t i = 0; i < count; i++) {
+        int ends[2];
+        cr_assert_eq(pipe(ends), 0);
+        cr_assert_eq(write(ends[1], readings[i], sizeof readings[i]), (ssize_t)sizeof readings[i]);
+        close(ends[1]);
+        direct.fds[i] = ends[0];
+    }
+    enum coverage coverage = direct_read(&direct, value);
+    uint64_t after_the_end;
+    cr_assert_eq(direct_read(&direct, &after_the_end), COVERAGE_UNREADABLE);
+    cr_assert_eq(after_the_end, VALUE_UNKNOWN);
+    direct_close(&direct);
+    return coverage;
+}
+
+Test(counters, readings_are_scaled_only_when_a_counter_was_shared)
+{
+    static const struct {
+        uint64_t readings[2][3];
+        size_t count;
+        bool one_kind;
+        enum coverage coverage;
+        uint64_t value;
+    } cases[] = {
+        {{{(UINT64_C(1) << 60) + 1, 9000, 9000}}, 1, false, COVERAGE_FULL, (UINT64_C(1) << 60) + 1},
+        {{{0, 9000, 9000}}, 1, false, COVERAGE_FULL, 0},
+        {{{100, 8000, 2000}}, 1, false, COVERAGE_SCALED, 400},
+        {{{0, 8000, 0}}, 1, false, COVERAGE_NONE, VALUE_UNKNOWN},
+        {{{100, 8000, 2000}}, 1, true, COVERAGE_SOME_CORES, 100},
+        {{{100, 8000, 2000}, {50, 8010, 6010}}, 2, false, COVERAGE_FULL, 150},
+        {{{100, 8000, 2000}, {50, 8000, 2000}}, 2, false, COVERAGE_SCALED, 300},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        uint64_t value;
+        cr_expect_eq(read_fake(cases[i].readings, cases[i].count, cases[i].one_kind, &value),
+                     cases[i].coverage, "case %zu", i);
+        cr_expect_eq(value, cases[i].value, "case %zu", i);
+    }
+}

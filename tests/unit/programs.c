@@ -1,0 +1,242 @@
+#include "../../src/sources/programs/ledger.h"
+#include "random.h"
+
+#include "timem/clock.h"
+#include "timem/number.h"
+#include "timem/sections.h"
+
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <string.h>
+
+#define COMMAND 100
+#define S NS_PER_S
+
+static struct accounts accounts;
+static struct ledger *ledger;
+static uint64_t image;
+static uint64_t exit_events;
+static uint64_t last_exit_cpu_ns;
+
+static uint64_t identify(pid_t pid, const char *name)
+{
+    (void)pid, (void)name;
+    return image;
+}
+
+static void note_event(void *context, const struct event *event)
+{
+    (void)context;
+    if (strcmp(event->values[0].text, "exit") == 0) {
+        exit_events++;
+        last_exit_cpu_ns = event->values[4].u64;
+    }
+}
+
+static void begin(bool traced)
+{
+    struct ledger_setup setup = {traced, COMMAND, 1, identify, note_event, NULL};
+    ledger = ledger_create(&setup, &accounts);
+    cr_assert_not_null(ledger);
+    if (traced) {
+        ledger_exec(ledger, 1, COMMAND, "sh");
+    }
+}
+
+static void clean_up(void)
+{
+    ledger_destroy(ledger);
+    accounts_free(&accounts);
+}
+
+TestSuite(programs, .fini = clean_up);
+
+static struct account *account(const char *name)
+{
+    return accounts_get(&accounts, name);
+}
+
+static void exit_thread(uint64_t t_ns, pid_t pid, uint64_t cpu_ns)
+{
+    ledger_thread_exit(ledger, t_ns, pid);
+    ledger_thread_clock(ledger, t_ns, pid, cpu_ns);
+}
+
+static struct process_view view_of(pid_t pid, const char *name, uint64_t cpu_ns)
+{
+    struct process_view view = {.pid = pid,
+                                .parent_pid = COMMAND,
+                                .alive = true,
+                                .rss_bytes = 1000,
+                                .vm_bytes = 2000,
+                                .own.user_ns = cpu_ns};
+    snprintf(view.name, sizeof view.name, "%s", name);
+    return view;
+}
+
+static void sample(uint64_t t_ns, struct process_view view)
+{
+    ledger_observe(ledger, t_ns, &view, 0);
+    ledger_end_sample(ledger, t_ns);
+}
+
+Test(programs, a_million_processes_add_up_in_bounded_memory)
+{
+    enum { AT_ONCE = 50, NAMES = 7 };
+    static const char *const names[NAMES] = {"sh", "a", "b", "c", "d", "e", "f"};
+    struct { pid_t pid; size_t name; } running[AT_ONCE] = {{0}};
+    uint64_t runs[NAMES] = {1};
+    uint64_t cpu_ns[NAMES] = {0};
+    uint64_t seed = 6;
+    uint64_t exits = 0;
+    begin(true);
+    for (uint64_t t = 2; exits < 1000000; t++) {
+        size_t slot = random_below(&seed, AT_ONCE);
+        pid_t pid = running[slot].pid;
+        if (pid == 0) {
+            pid = running[slot].pid = (pid_t)(1000 + slot + AT_ONCE * random_below(&seed, 600));
+            size_t name = running[slot].name = random_below(&seed, NAMES);
+            ledger_fork(ledger, t, pid, COMMAND);
+            if (name > 0) {
+                ledger_exec(ledger, t, pid, names[name]);
+            }
+            runs[name]++;
+            continue;
+        }
+        uint64_t used = random_below(&seed, 1000);
+        ledger_thread_start(ledger, pid);
+        ledger_thread_clock(ledger, t, pid, used);
+        ledger_thread_exit(ledger, t, pid);
+        exit_thread(t, pid, 5);
+        cr_assert(last_exit_cpu_ns == used + 5);
+        cpu_ns[running[slot].name] += used + 5;
+        running[slot].pid = 0;
+        exits++;
+    }
+    cr_expect_leq(ledger_size(ledger), LEDGER_ENDED_MAX + AT_ONCE + 1);
+    ledger_finish(ledger);
+    cr_expect_eq(exit_events, exits);
+    cr_expect_eq(ledger_missing_clocks(ledger), 0);
+    for (size_t name = 0; name < NAMES; name++) {
+        cr_expect_eq(account(names[name])->runs, runs[name]);
+        cr_expect_eq(account(names[name])->cpu_ns, cpu_ns[name]);
+    }
+}
+
+Test(programs, names_past_the_limit_go_to_the_remainder)
+{
+    begin(true);
+    for (pid_t pid = 1000; pid < 1000 + PROGRAMS_MAX + 9; pid++) {
+        char name[PROGRAM_NAME_SIZE];
+        snprintf(name, sizeof name, "p%d", (int)pid);
+        ledger_fork(ledger, 2, pid, COMMAND);
+        ledger_exec(ledger, 2, pid, name);
+        exit_thread(2, pid, 1);
+    }
+    cr_expect_eq(accounts.by_name.count, PROGRAMS_MAX);
+    cr_expect_eq(accounts.other.runs, 10);
+}
+
+Test(programs, an_exec_divides_the_time_at_the_last_sample)
+{
+    begin(true);
+    sample(1 * S, view_of(COMMAND, "sh", 700));
+    ledger_exec(ledger, 2 * S + 1, COMMAND, "next");
+    sample(2 * S, view_of(COMMAND, "sh", 800)); /* it overlaps the exec, and is ignored */
+    exit_thread(3 * S, COMMAND, 1000);
+    cr_expect_eq(account("sh")->cpu_ns, 700);
+    cr_expect_eq(account("next")->cpu_ns, 300);
+    cr_expect_eq(account("next")->peak_rss_bytes, VALUE_UNKNOWN);
+    cr_expect_eq(last_exit_cpu_ns, 1000);
+}
+
+Test(programs, a_sample_of_a_dying_process_is_not_another_run)
+{
+    begin(true);
+    exit_thread(1 * S, COMMAND, 500);
+    sample(2 * S, view_of(COMMAND, "sh", 510));
+    ledger_finish(ledger);
+    cr_expect_eq(account("sh")->runs, 1);
+    cr_expect_eq(account("sh")->cpu_ns, 500);
+}
+
+Test(programs, samples_take_over_where_the_records_stop)
+{
+    begin(true);
+    exit_thread(1 * S, COMMAND, 500);
+    sample(2 * S, view_of(COMMAND, "setuid", 900));
+    cr_expect_eq(account("setuid")->runs, 1);
+    cr_expect_eq(account("setuid")->cpu_ns, 400);
+}
+
+static bool only_the_command_exists(pid_t pid)
+{
+    return pid == COMMAND;
+}
+
+Test(programs, lost_records_are_counted_and_leave_nothing_behind)
+{
+    begin(true);
+    ledger_fork(ledger, 2, 200, COMMAND);
+    ledger_fork(ledger, 2, 201, COMMAND);
+    ledger_thread_exit(ledger, 3, 201);
+    ledger_sweep(ledger, 4, only_the_command_exists);
+    cr_expect_eq(exit_events, 0, "its records may yet come");
+    ledger_sweep(ledger, 5, only_the_command_exists);
+    cr_expect_eq(exit_events, 1);
+    ledger_finish(ledger);
+    cr_expect_eq(exit_events, 2);
+    cr_expect_eq(last_exit_cpu_ns, VALUE_UNKNOWN);
+    cr_expect_eq(ledger_missing_clocks(ledger), 1);
+}
+
+Test(programs, samples_tell_a_rename_from_an_exec_and_a_reused_pid)
+{
+    begin(false);
+    image = 1;
+    sample(1 * S, view_of(200, "a", 10));
+    sample(2 * S, view_of(200, "renamed", 20));
+    image = 2;
+    sample(3 * S, view_of(200, "b", 50));
+    struct process_view reused = view_of(200, "b", 5);
+    reused.start_ns = 4 * S;
+    sample(5 * S, reused);
+    ledger_finish(ledger);
+    cr_expect_eq(accounts.by_name.count, 2);
+    cr_expect_eq(account("a")->cpu_ns, 20);
+    cr_expect_eq(account("b")->cpu_ns, 35);
+    cr_expect_eq(account("b")->runs, 2);
+    cr_expect_eq(exit_events, 1);
+}
+
+Test(programs, a_childs_io_is_never_booked_to_its_parent)
+{
+    /* The child's 1,000,000 bytes show a sample before its reaping does, with it, or after it. */
+    for (uint64_t shows_at = 3; shows_at <= 5; shows_at++) {
+        begin(true);
+        for (uint64_t i = 1; i <= 8; i++) {
+            struct process_view view = view_of(COMMAND, "sh", 0);
+            view.own.written_chars = i + (i >= shows_at ? 1000000 : 0);
+            view.children.minor_faults = i >= 4;
+            sample(i * S, view);
+        }
+        ledger_finish(ledger);
+        cr_expect_eq(account("sh")->io[IO_WRITTEN_CHARS], 4);
+        clean_up();
+        ledger = NULL;
+    }
+}
+
+Test(programs, the_table_takes_any_summary)
+{
+    cJSON *summary = cJSON_Parse(
+        "{\"programs\": [{\"name\": \"\\u001b[2J\", \"runs\": 1e300, \"cpu_ns\": \"x\"}, 7, {}],"
+        "\"programs_remainder\": [], \"programs_quality\": {\"lost_records\": 3}}");
+    struct text out = {0};
+    section_programs(&out, summary);
+    cr_expect_not_null(strstr(text_string(&out), "\\x1b[2J"), "%s", text_string(&out));
+    cr_expect_not_null(strstr(text_string(&out), "3 of the kernel's records were lost"));
+    cr_expect_null(strstr(text_string(&out), "nan"));
+    text_free(&out);
+    cJSON_Delete(summary);
+}
