@@ -9,8 +9,9 @@
 
 static struct suggestion suggest(const char *typed)
 {
-    static const char *const known[] = {"PAPI_TOT_CYC", "PAPI_TOT_INS", "PAPI_L1_DCM",
-                                        "perf::CPU-CLOCK", "perf::TASK-CLOCK"};
+    static const char *const known[] = {"PAPI_TOT_CYC",     "PAPI_TOT_INS",
+                                        "PAPI_L1_DCM",      "perf::CPU-CLOCK",
+                                        "perf::TASK-CLOCK", "zen::LS_DISPATCH:LOADS"};
     struct suggestion suggestion = {.typed = typed};
     for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
         suggestion_consider(&suggestion, known[i], NULL);
@@ -21,11 +22,17 @@ static struct suggestion suggest(const char *typed)
 Test(counters, suggestions_forgive_slips_case_and_prefixes)
 {
     static const char *const cases[][2] = {
-        {"PAPI_TOT_CYK", "PAPI_TOT_CYC"},       {"PAPI_TOT_ISN", "PAPI_TOT_INS"},
-        {"papi_l1_dcm", "PAPI_L1_DCM"},         {"TOT_INS", "PAPI_TOT_INS"},
-        {"task_clock", "perf::TASK-CLOCK"},     {"perf:TASK-CLOCK", "perf::TASK-CLOCK"},
-        {"pref::CPU-CLOCK", "perf::CPU-CLOCK"}, {"PAPI_NOTHING_LIKE_IT", ""},
-        {"x", ""},                              {"", ""},
+        {"PAPI_TOT_CYK", "PAPI_TOT_CYC"},
+        {"PAPI_TOT_ISN", "PAPI_TOT_INS"},
+        {"papi_l1_dcm", "PAPI_L1_DCM"},
+        {"TOT_INS", "PAPI_TOT_INS"},
+        {"task_clock", "perf::TASK-CLOCK"},
+        {"perf:TASK-CLOCK", "perf::TASK-CLOCK"},
+        {"pref::CPU-CLOCK", "perf::CPU-CLOCK"},
+        {"PAPI_NOTHING_LIKE_IT", ""},
+        {"x", ""},
+        {"LS_DISPATCH", "zen::LS_DISPATCH:LOADS"},
+        {"", ""},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct suggestion suggestion = suggest(cases[i][0]);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define COMMAND 100
+#define CPUS 4
 #define S NS_PER_S
 
 static struct accounts accounts;
@@ -35,7 +36,7 @@ static void note_event(void *context, const struct event *event)
 
 static void begin(bool traced)
 {
-    struct ledger_setup setup = {traced, COMMAND, 1, identify, note_event, NULL};
+    struct ledger_setup setup = {traced ? CPUS : 0, COMMAND, 1, identify, note_event, NULL};
     ledger = ledger_create(&setup, &accounts);
     cr_assert_not_null(ledger);
     if (traced) {
@@ -59,7 +60,8 @@ static struct account *account(const char *name)
 static void exit_thread(uint64_t t_ns, pid_t pid, uint64_t cpu_ns)
 {
     ledger_thread_exit(ledger, t_ns, pid);
-    ledger_thread_clock(ledger, t_ns, pid, cpu_ns);
+    ledger_thread_clock(ledger, t_ns, pid, 0, CPUS - 1);
+    ledger_thread_clock(ledger, t_ns, pid, cpu_ns, 1);
 }
 
 static struct process_view view_of(pid_t pid, const char *name, uint64_t cpu_ns)
@@ -82,9 +84,15 @@ static void sample(uint64_t t_ns, struct process_view view)
 
 Test(programs, a_million_processes_add_up_in_bounded_memory)
 {
-    enum { AT_ONCE = 50, NAMES = 7 };
+    enum {
+        AT_ONCE = 50,
+        NAMES = 7
+    };
     static const char *const names[NAMES] = {"sh", "a", "b", "c", "d", "e", "f"};
-    struct { pid_t pid; size_t name; } running[AT_ONCE] = {{0}};
+    struct {
+        pid_t pid;
+        size_t name;
+    } running[AT_ONCE] = {{0}};
     uint64_t runs[NAMES] = {1};
     uint64_t cpu_ns[NAMES] = {0};
     uint64_t seed = 6;
@@ -105,7 +113,7 @@ Test(programs, a_million_processes_add_up_in_bounded_memory)
         }
         uint64_t used = random_below(&seed, 1000);
         ledger_thread_start(ledger, pid);
-        ledger_thread_clock(ledger, t, pid, used);
+        ledger_thread_clock(ledger, t, pid, used, CPUS);
         ledger_thread_exit(ledger, t, pid);
         exit_thread(t, pid, 5);
         cr_assert(last_exit_cpu_ns == used + 5);
@@ -114,7 +122,7 @@ Test(programs, a_million_processes_add_up_in_bounded_memory)
         exits++;
     }
     cr_expect_leq(ledger_size(ledger), LEDGER_ENDED_MAX + AT_ONCE + 1);
-    ledger_finish(ledger);
+    ledger_finish(ledger, 10 * S);
     cr_expect_eq(exit_events, exits);
     cr_expect_eq(ledger_missing_clocks(ledger), 0);
     for (size_t name = 0; name < NAMES; name++) {
@@ -155,7 +163,7 @@ Test(programs, a_sample_of_a_dying_process_is_not_another_run)
     begin(true);
     exit_thread(1 * S, COMMAND, 500);
     sample(2 * S, view_of(COMMAND, "sh", 510));
-    ledger_finish(ledger);
+    ledger_finish(ledger, 10 * S);
     cr_expect_eq(account("sh")->runs, 1);
     cr_expect_eq(account("sh")->cpu_ns, 500);
 }
@@ -184,10 +192,10 @@ Test(programs, lost_records_are_counted_and_leave_nothing_behind)
     cr_expect_eq(exit_events, 0, "its records may yet come");
     ledger_sweep(ledger, 5, only_the_command_exists);
     cr_expect_eq(exit_events, 1);
-    ledger_finish(ledger);
+    ledger_finish(ledger, 10 * S);
     cr_expect_eq(exit_events, 2);
     cr_expect_eq(last_exit_cpu_ns, VALUE_UNKNOWN);
-    cr_expect_eq(ledger_missing_clocks(ledger), 1);
+    cr_expect_eq(ledger_missing_clocks(ledger), CPUS);
 }
 
 Test(programs, samples_tell_a_rename_from_an_exec_and_a_reused_pid)
@@ -201,7 +209,7 @@ Test(programs, samples_tell_a_rename_from_an_exec_and_a_reused_pid)
     struct process_view reused = view_of(200, "b", 5);
     reused.start_ns = 4 * S;
     sample(5 * S, reused);
-    ledger_finish(ledger);
+    ledger_finish(ledger, 10 * S);
     cr_expect_eq(accounts.by_name.count, 2);
     cr_expect_eq(account("a")->cpu_ns, 20);
     cr_expect_eq(account("b")->cpu_ns, 35);
@@ -220,7 +228,7 @@ Test(programs, a_childs_io_is_never_booked_to_its_parent)
             view.children.minor_faults = i >= 4;
             sample(i * S, view);
         }
-        ledger_finish(ledger);
+        ledger_finish(ledger, 10 * S);
         cr_expect_eq(account("sh")->io[IO_WRITTEN_CHARS], 4);
         clean_up();
         ledger = NULL;

@@ -111,10 +111,9 @@ static void open_directly(const struct catalog *catalog, enum backend backend, p
                           struct counter *counter)
 {
     const struct event_code *code = &counter->code;
-    const char *remedy = catalog->kernel
-                             ? "drop the modifier"
-                             : "an administrator can allow that with `sysctl "
-                               "kernel.perf_event_paranoid=1`";
+    const char *remedy = catalog->kernel ? "drop the modifier"
+                                         : "an administrator can allow that with `sysctl "
+                                           "kernel.perf_event_paranoid=1`";
     if (direct_is_always_zero(code)) {
         PROBLEM_SET(&counter->problem, "it happens in kernel mode, which is not counted; %s",
                     remedy);
@@ -168,10 +167,9 @@ static void open_preset(struct catalog *catalog, struct counter *counter)
 /* PAPI knows native events too, but would report as 0 the kernel's own that are always 0. */
 static void open_without_natives(struct catalog *catalog, struct counter *counter)
 {
-    bool needs_kernel = strcasestr(counter->name, "SWITCHES") ||
-                        strcasestr(counter->name, "MIGRATIONS") ||
-                        strcasecmp(counter->name, "perf::CS") == 0 ||
-                        strcasecmp(counter->name, "CS") == 0;
+    bool needs_kernel =
+        strcasestr(counter->name, "SWITCHES") || strcasestr(counter->name, "MIGRATIONS") ||
+        strcasecmp(counter->name, "perf::CS") == 0 || strcasecmp(counter->name, "CS") == 0;
     if (needs_kernel || !try_papi(catalog, counter) || counter->backend != BACKEND_PAPI) {
         counter->problem = catalog->no_natives;
     }

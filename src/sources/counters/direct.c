@@ -78,10 +78,10 @@ bool direct_needs_pmu(const struct event_code *code)
 
 bool direct_is_always_zero(const struct event_code *code)
 {
-    bool in_scheduler = code->type == PERF_TYPE_SOFTWARE &&
-                        (code->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                         code->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                         code->config == CGROUP_SWITCHES);
+    bool in_scheduler =
+        code->type == PERF_TYPE_SOFTWARE &&
+        (code->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+         code->config == PERF_COUNT_SW_CPU_MIGRATIONS || code->config == CGROUP_SWITCHES);
     return !code->kernel && (in_scheduler || code->type == PERF_TYPE_TRACEPOINT);
 }
 

@@ -122,12 +122,35 @@ const char *natives_find_elsewhere(const struct natives *natives, const char *na
     return NULL;
 }
 
+/* The library describes these by their own names. */
+static const char *describe_software(const char *description)
+{
+    static const char *const better[][2] = {
+        {"PERF_COUNT_SW_CPU_CLOCK", "Nanoseconds on a CPU, by the CPU's clock"},
+        {"PERF_COUNT_SW_TASK_CLOCK", "Nanoseconds on a CPU, by the task's clock"},
+        {"PERF_COUNT_SW_PAGE_FAULTS", "Page faults"},
+        {"PERF_COUNT_SW_PAGE_FAULTS_MIN", "Page faults served from memory"},
+        {"PERF_COUNT_SW_PAGE_FAULTS_MAJ", "Page faults that needed storage"},
+        {"PERF_COUNT_SW_CONTEXT_SWITCHES", "Context switches"},
+        {"PERF_COUNT_SW_CGROUP_SWITCHES", "Context switches between cgroups"},
+        {"PERF_COUNT_SW_CPU_MIGRATIONS", "Moves to another CPU"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(better); i++) {
+        if (strcmp(description, better[i][0]) == 0) {
+            return better[i][1];
+        }
+    }
+    return description;
+}
+
 static void visit_event(const struct natives *natives, const char *pmu,
                         const pfm_event_info_t *event, name_visitor *visit, void *context)
 {
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%s::%s", pmu, event->name);
-    visit(context, name, event->desc);
+    if (natives_encode(natives, name, false, &(struct event_code){0}) == NATIVE_FOUND) {
+        visit(context, name, describe_software(event->desc));
+    }
     for (int i = 0; i < event->nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
         if (natives->pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&

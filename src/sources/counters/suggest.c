@@ -56,6 +56,10 @@ void suggestion_consider(void *suggestion, const char *name, const char *descrip
     const char *stem = without_prefix(found->typed);
     size_t distance =
         u64_min(edit_distance(found->typed, name), edit_distance(stem, without_prefix(name)));
+    const char *known = without_prefix(name);
+    if (*stem && strncasecmp(known, stem, strlen(stem)) == 0 && known[strlen(stem)] == ':') {
+        distance = 0; /* only the unit mask is missing */
+    }
     if (distance <= strlen(stem) / 3 && (!*found->best || distance < found->distance)) {
         snprintf(found->best, sizeof found->best, "%s", name);
         found->distance = distance;

@@ -1,5 +1,6 @@
 #include "ledger.h"
 
+#include "io_watch.h"
 #include "timem/clock.h"
 #include "timem/number.h"
 
@@ -23,16 +24,6 @@ static const struct event_field process_fields[] = {
 
 const struct event_type process_event = {"process", process_fields, ARRAY_LENGTH(process_fields)};
 
-/* /proc adds a child's I/O to the parent that reaps it. So an interval between two samples is
- * booked only if nothing was reaped in it or in its neighbours: the files are not read at once. */
-struct io_watch {
-    uint64_t last[IO_KINDS];
-    uint64_t pending[IO_KINDS];
-    uint64_t reaped; /* grows with every child that is reaped */
-    bool just_reaped;
-    bool forked;
-};
-
 struct process {
     TAILQ_ENTRY(process) link;
     pid_t pid;
@@ -47,7 +38,7 @@ struct process {
     uint64_t changed_ns; /* its latest start, exec or exit */
     uint64_t threads;    /* ever started */
     uint64_t exits;
-    uint64_t clocks;
+    uint64_t clock_parts;
     uint64_t clocked_ns;
     uint64_t booked_ns;
 
@@ -128,23 +119,9 @@ static void book_run(struct process *process)
     process->counted = true;
 }
 
-static void book_pending_io(struct process *process)
+static uint64_t parts_due(const struct ledger *ledger, const struct process *process)
 {
-    for (size_t kind = 0; kind < IO_KINDS; kind++) {
-        if (process->account->io[kind] != VALUE_UNKNOWN) {
-            process->account->io[kind] += process->io.pending[kind];
-        }
-        process->io.pending[kind] = 0;
-    }
-}
-
-/* No sample will confirm this interval, which is safe without one only if there were no children. */
-static void book_last_io(struct process *process)
-{
-    if (!process->io.forked && process->io.reaped == 0) {
-        book_pending_io(process);
-    }
-    memset(process->io.pending, 0, sizeof process->io.pending);
+    return u64_excess(process->exits * ledger->setup.clock_parts, process->clock_parts);
 }
 
 static void close_books(struct ledger *ledger, struct process *process)
@@ -154,10 +131,10 @@ static void close_books(struct ledger *ledger, struct process *process)
     }
     process->closed = true;
     book_run(process);
-    book_last_io(process);
+    io_watch_settle(&process->io, process->account);
     if (process->ended) {
-        bool whole = process->traced && process->clocks >= process->threads;
-        ledger->missing_clocks += u64_excess(process->exits, process->clocks);
+        bool whole = process->exits >= process->threads && parts_due(ledger, process) == 0;
+        ledger->missing_clocks += parts_due(ledger, process);
         announce(ledger, process, "exit", whole ? process->booked_ns : VALUE_UNKNOWN);
     }
 }
@@ -181,7 +158,7 @@ static void end(struct ledger *ledger, struct process *process, uint64_t t_ns)
     TAILQ_REMOVE(&ledger->running, process, link);
     TAILQ_INSERT_TAIL(&ledger->ended, process, link);
     ledger->ended_count++;
-    if (process->clocks >= process->exits) {
+    if (parts_due(ledger, process) == 0) {
         close_books(ledger, process);
     }
 }
@@ -221,7 +198,7 @@ static struct process *start(struct ledger *ledger, const struct process *model,
 static void change_program(struct ledger *ledger, struct process *process, uint64_t t_ns,
                            const char *name)
 {
-    book_last_io(process);
+    io_watch_settle(&process->io, process->account);
     set_program(ledger, process, name);
     process->counted = false;
     book_run(process);
@@ -235,10 +212,10 @@ void ledger_fork(struct ledger *ledger, uint64_t t_ns, pid_t pid, pid_t parent_p
     if (parent) {
         parent->io.forked = true;
     }
-    start(ledger,
-          &(struct process){
-              .pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
-          parent ? parent->name : "");
+    start(
+        ledger,
+        &(struct process){.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
+        parent ? parent->name : "");
 }
 
 void ledger_thread_start(struct ledger *ledger, pid_t pid)
@@ -258,10 +235,10 @@ void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *na
     }
     /* The command, or a process whose fork was lost. */
     pid_t parent_pid = pid == ledger->setup.command ? ledger->setup.command_parent : 0;
-    process = start(ledger,
-                    &(struct process){
-                        .pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
-                    name);
+    process = start(
+        ledger,
+        &(struct process){.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
+        name);
     if (process) {
         book_run(process);
     }
@@ -275,16 +252,17 @@ void ledger_thread_exit(struct ledger *ledger, uint64_t t_ns, pid_t pid)
     }
 }
 
-void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64_t cpu_ns)
+void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64_t cpu_ns,
+                         uint32_t parts)
 {
     struct process *process = find(ledger, pid);
     if (!process || !process->traced || process->closed) {
         return;
     }
-    process->clocks++;
+    process->clock_parts += parts;
     process->clocked_ns += cpu_ns;
     book_cpu(process, process->clocked_ns);
-    if (process->ended && process->clocks >= process->exits) {
+    if (process->ended && parts_due(ledger, process) == 0) {
         process->changed_ns = u64_max(t_ns, process->changed_ns);
         close_books(ledger, process);
     }
@@ -302,36 +280,6 @@ void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid
     }
 }
 
-static void observe_io(struct process *process, const struct process_view *view)
-{
-    const struct usage *own = &view->own;
-    const struct usage *children = &view->children;
-    const uint64_t now[IO_KINDS] = {own->read_chars, own->written_chars, own->read_bytes,
-                                    own->written_bytes};
-    uint64_t reaped =
-        children->minor_faults + children->major_faults + children->user_ns + children->system_ns;
-    struct io_watch *io = &process->io;
-    bool reaping = reaped != io->reaped;
-    bool clean = !reaping && !io->just_reaped;
-    if (!reaping) {
-        book_pending_io(process);
-    }
-    for (size_t kind = 0; kind < IO_KINDS; kind++) {
-        io->pending[kind] = 0;
-        if (now[kind] == VALUE_UNKNOWN) {
-            continue;
-        }
-        if (clean) {
-            io->pending[kind] = u64_excess(now[kind], io->last[kind]);
-            uint64_t *booked = &process->account->io[kind];
-            *booked = *booked == VALUE_UNKNOWN ? 0 : *booked;
-        }
-        io->last[kind] = u64_max(now[kind], io->last[kind]);
-    }
-    io->reaped = reaped;
-    io->just_reaped = reaping;
-}
-
 static void observe_memory(struct account *account, const struct process_view *view)
 {
     uint64_t high_water = view->peak_rss_bytes == VALUE_UNKNOWN ? 0 : view->peak_rss_bytes;
@@ -341,7 +289,8 @@ static void observe_memory(struct account *account, const struct process_view *v
     }
 }
 
-/* Without task records, a new name is an exec unless the process's image is known to be the same. */
+/* Without task records, a new name is an exec unless the process's image is known to be the same.
+ */
 static void observe_name(struct ledger *ledger, struct process *process, uint64_t t_ns,
                          const struct process_view *view)
 {
@@ -398,7 +347,7 @@ static struct process *match(struct ledger *ledger, uint64_t t_ns, const struct 
     uint64_t since_ns = process ? process->changed_ns : born_ns;
     bool untraced = view->alive && view->vm_bytes > 0 && t_ns > since_ns + UNTRACED_AFTER_NS &&
                     (!process || strcmp(view->name, process->name) != 0);
-    if (ledger->setup.traced && !untraced) {
+    if (ledger->setup.clock_parts > 0 && !untraced) {
         return NULL;
     }
     return adopt(ledger, view, since_ns, process ? process->booked_ns : 0);
@@ -418,7 +367,7 @@ void ledger_observe(struct ledger *ledger, uint64_t t_ns, const struct process_v
     }
     book_cpu(process, view->own.user_ns + view->own.system_ns);
     observe_memory(process->account, view);
-    observe_io(process, view);
+    io_watch_observe(&process->io, view, process->account);
 }
 
 void ledger_end_sample(struct ledger *ledger, uint64_t t_ns)
@@ -438,13 +387,21 @@ const char *ledger_program_of(const struct ledger *ledger, pid_t pid, uint64_t t
     return process && (process->ended || process->changed_ns <= t_ns) ? process->name : NULL;
 }
 
-void ledger_finish(struct ledger *ledger)
+void ledger_finish(struct ledger *ledger, uint64_t t_ns)
 {
-    const struct processes *lists[] = {&ledger->ended, &ledger->running};
-    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
-        for (struct process *at = TAILQ_FIRST(lists[i]); at; at = TAILQ_NEXT(at, link)) {
-            close_books(ledger, at);
+    struct process *process;
+    TAILQ_FOREACH(process, &ledger->ended, link)
+    {
+        /* The clocks of a process that has only just ended are late, and not lost. */
+        uint64_t missing = ledger->missing_clocks;
+        close_books(ledger, process);
+        if (process->changed_ns + UNTRACED_AFTER_NS > t_ns) {
+            ledger->missing_clocks = missing;
         }
+    }
+    TAILQ_FOREACH(process, &ledger->running, link)
+    {
+        close_books(ledger, process);
     }
 }
 

@@ -16,7 +16,7 @@
 extern const struct event_type process_event;
 
 struct ledger_setup {
-    bool traced; /* whether task records will come */
+    uint32_t clock_parts; /* of each thread's CPU time; 0 if no task records will come */
     pid_t command;
     pid_t command_parent;
     uint64_t (*identify)(pid_t pid, const char *name); /* as image_identify */
@@ -30,12 +30,13 @@ struct ledger;
 struct ledger *ledger_create(const struct ledger_setup *setup, struct accounts *accounts);
 void ledger_destroy(struct ledger *ledger);
 
-/* Task records, in time order. Each thread ends with an exit and a clock, in either order. */
+/* Task records, in time order. Each thread ends with an exit and its clock, in either order. */
 void ledger_fork(struct ledger *ledger, uint64_t t_ns, pid_t pid, pid_t parent_pid);
 void ledger_thread_start(struct ledger *ledger, pid_t pid);
 void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *name);
 void ledger_thread_exit(struct ledger *ledger, uint64_t t_ns, pid_t pid);
-void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64_t cpu_ns);
+void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64_t cpu_ns,
+                         uint32_t parts);
 
 /* After records were lost: ends the processes that were gone at this call and the one before. */
 void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid));
@@ -50,9 +51,9 @@ void ledger_end_sample(struct ledger *ledger, uint64_t t_ns);
 const char *ledger_program_of(const struct ledger *ledger, pid_t pid, uint64_t t_ns);
 
 /* Books what is outstanding. Processes that still run get no exit event. */
-void ledger_finish(struct ledger *ledger);
+void ledger_finish(struct ledger *ledger, uint64_t t_ns);
 
-/* Threads that exited without a clock. */
+/* The parts that never came, of the clocks of threads that exited. */
 uint64_t ledger_missing_clocks(const struct ledger *ledger);
 
 /* How many processes are in memory. */

@@ -4,6 +4,8 @@ libtimem_a_SOURCES += \
 	src/sources/programs/accounts.h \
 	src/sources/programs/image.c \
 	src/sources/programs/image.h \
+	src/sources/programs/io_watch.c \
+	src/sources/programs/io_watch.h \
 	src/sources/programs/ledger.c \
 	src/sources/programs/ledger.h \
 	src/sources/programs/source.c \

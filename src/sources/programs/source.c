@@ -83,7 +83,7 @@ static int open_source(struct source_context *context, void **state)
                     programs->fallback.text);
     }
     struct ledger_setup setup = {
-        .traced = !error,
+        .clock_parts = error ? 0 : tasks_clock_parts(programs->tasks),
         .command = context->pid,
         .command_parent = getpid(),
         .identify = image_identify,
@@ -149,7 +149,7 @@ static void update_ledger(struct programs *programs, const struct sample *sample
     }
     ledger_end_sample(programs->ledger, t_ns);
     if (sample->trigger == TRIGGER_EXIT) {
-        ledger_finish(programs->ledger);
+        ledger_finish(programs->ledger, t_ns);
     }
 }
 
@@ -207,12 +207,12 @@ static void summarize(void *state, cJSON *summary)
     accounts_summarize(&programs->accounts, summary);
 
     bool exact = true;
-    uint64_t lost = programs->tasks ? tasks_lost(programs->tasks, &exact) : 0;
+    uint64_t lost = programs->tasks ? tasks_lost(programs->tasks, programs->ledger, &exact) : 0;
     bool has_peak = json_get_u64(json_get(summary, "totals"), "rss_bytes") != VALUE_UNKNOWN;
     cJSON *quality = json_object_at(summary, "programs_quality");
     json_set(quality, "method", json_text(programs->tasks ? "perf" : "sampling"));
     json_set(quality, "reason", json_text(programs->tasks ? NULL : programs->fallback.text));
-    json_set(quality, "lost_records", json_u64(lost + ledger_missing_clocks(programs->ledger)));
+    json_set(quality, "lost_records", json_u64(lost));
     json_set(quality, "lost_records_exact", cJSON_CreateBool(exact));
     json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
 }

@@ -33,7 +33,7 @@ struct tasks {
     struct perf_rings *rings;
     struct thread_clocks *clocks;
     int interrupt_fd;
-    struct pollfd *polled; /* interrupt_fd, the clocks, then the rings */
+    struct pollfd *polled; /* interrupt_fd, then all rings */
     size_t polled_count;
 };
 
@@ -43,23 +43,29 @@ struct drain {
     uint64_t start_ns;
 };
 
+static void poll_rings(struct tasks *tasks, const struct perf_rings *rings)
+{
+    for (size_t i = 0; i < perf_rings_count(rings); i++) {
+        tasks->polled[tasks->polled_count++] =
+            (struct pollfd){.fd = perf_rings_fd(rings, i), .events = POLLIN};
+    }
+}
+
 static int prepare_polling(struct tasks *tasks)
 {
     tasks->interrupt_fd = eventfd(0, EFD_CLOEXEC);
     if (tasks->interrupt_fd < 0) {
         return -errno;
     }
-    tasks->polled_count = 2 + perf_rings_count(tasks->rings);
-    tasks->polled = calloc(tasks->polled_count, sizeof *tasks->polled);
+    tasks->polled = calloc(1 + perf_rings_count(tasks->rings) + tasks_clock_parts(tasks),
+                           sizeof *tasks->polled);
     if (!tasks->polled) {
         return -ENOMEM;
     }
-    tasks->polled[0] = (struct pollfd){.fd = tasks->interrupt_fd, .events = POLLIN};
-    tasks->polled[1] = (struct pollfd){.fd = thread_clocks_fd(tasks->clocks), .events = POLLIN};
-    for (size_t i = 2; i < tasks->polled_count; i++) {
-        tasks->polled[i] =
-            (struct pollfd){.fd = perf_rings_fd(tasks->rings, i - 2), .events = POLLIN};
-    }
+    tasks->polled[tasks->polled_count++] =
+        (struct pollfd){.fd = tasks->interrupt_fd, .events = POLLIN};
+    poll_rings(tasks, tasks->rings);
+    poll_rings(tasks, thread_clocks_rings(tasks->clocks));
     return 0;
 }
 
@@ -125,11 +131,17 @@ void tasks_interrupt(struct tasks *tasks)
     eventfd_write(tasks->interrupt_fd, 1);
 }
 
+uint32_t tasks_clock_parts(const struct tasks *tasks)
+{
+    return (uint32_t)perf_rings_count(thread_clocks_rings(tasks->clocks));
+}
+
 static void take_clocks(const struct drain *drain, uint64_t before_ns)
 {
-    for (struct thread_clock clock; thread_clocks_take(drain->tasks->clocks, before_ns, &clock);) {
-        ledger_thread_clock(drain->ledger, u64_excess(clock.boot_ns, drain->start_ns), clock.pid,
-                            clock.cpu_ns);
+    const struct thread_clock *clock;
+    while ((clock = thread_clocks_take(drain->tasks->clocks, before_ns))) {
+        ledger_thread_clock(drain->ledger, u64_excess(clock->boot_ns, drain->start_ns), clock->pid,
+                            clock->cpu_ns, clock->parts);
     }
 }
 
@@ -141,7 +153,8 @@ static void take_exit(const struct drain *drain, uint64_t t_ns, const struct tas
     if ((pid_t)task->tid == tasks->command && !tasks->first_thread_exited) {
         tasks->first_thread_exited = true;
         if (thread_clocks_read_first(tasks->clocks, &cpu_ns)) {
-            ledger_thread_clock(drain->ledger, t_ns, tasks->command, cpu_ns);
+            ledger_thread_clock(drain->ledger, t_ns, tasks->command, cpu_ns,
+                                tasks_clock_parts(tasks));
         }
     }
     ledger_thread_exit(drain->ledger, t_ns, (pid_t)task->pid);
@@ -175,16 +188,21 @@ static bool process_exists(pid_t pid)
 void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns)
 {
     struct drain drain = {tasks, ledger, start_ns};
-    uint64_t now_ns = clock_boot_ns();
+    /* Clocks first: the fork of each thread that they report is then in the rings. */
+    thread_clocks_collect(tasks->clocks);
     perf_rings_drain(tasks->rings, take_record, &drain);
-    take_clocks(&drain, now_ns);
+    take_clocks(&drain, UINT64_MAX);
     if (tasks->sweeps_due > 0) {
         tasks->sweeps_due--;
-        ledger_sweep(ledger, u64_excess(now_ns, start_ns), process_exists);
+        ledger_sweep(ledger, u64_excess(clock_boot_ns(), start_ns), process_exists);
     }
 }
 
-uint64_t tasks_lost(const struct tasks *tasks, bool *exact)
+uint64_t tasks_lost(const struct tasks *tasks, const struct ledger *ledger, bool *exact)
 {
-    return perf_rings_lost(tasks->rings, exact);
+    bool clocks_exact;
+    uint64_t clocks = perf_rings_lost(thread_clocks_rings(tasks->clocks), &clocks_exact);
+    uint64_t others = perf_rings_lost(tasks->rings, exact);
+    *exact = *exact && clocks_exact;
+    return others + u64_max(clocks, ledger_missing_clocks(ledger));
 }

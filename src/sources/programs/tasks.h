@@ -18,7 +18,10 @@ void tasks_interrupt(struct tasks *tasks);
 /* Hands over the records so far. `start_ns` is time 0 on the boot clock. */
 void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns);
 
-/* Records that found their ring full, clocks aside: the ledger counts those. */
-uint64_t tasks_lost(const struct tasks *tasks, bool *exact);
+/* In how many parts a thread's CPU time comes. */
+uint32_t tasks_clock_parts(const struct tasks *tasks);
+
+/* Records that never reached the ledger. `*exact` is false if there may be more. */
+uint64_t tasks_lost(const struct tasks *tasks, const struct ledger *ledger, bool *exact);
 
 #endif

@@ -1,16 +1,15 @@
-/* The CPU time of each of the job's threads, which the kernel reports as the thread exits. */
+/* The CPU time of each of the job's threads. As a thread exits, the kernel reports it in parts, one
+ * for each CPU. */
 #ifndef TIMEM_PROGRAMS_THREAD_CLOCKS_H
 #define TIMEM_PROGRAMS_THREAD_CLOCKS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "timem/perf.h"
 
 struct thread_clocks;
 
 struct thread_clock {
     pid_t pid;
+    uint32_t parts;
     uint64_t cpu_ns;
     uint64_t boot_ns;
 };
@@ -19,11 +18,14 @@ struct thread_clock {
 int thread_clocks_open(pid_t command, struct thread_clocks **clocks);
 void thread_clocks_close(struct thread_clocks *clocks);
 
-/* Readable when it is time to take the clocks. */
-int thread_clocks_fd(const struct thread_clocks *clocks);
+/* To wait on, and to ask for losses. */
+const struct perf_rings *thread_clocks_rings(const struct thread_clocks *clocks);
 
-/* Takes the next one, if it is from before `boot_ns`. */
-bool thread_clocks_take(struct thread_clocks *clocks, uint64_t boot_ns, struct thread_clock *clock);
+/* Empties the rings. What the call before collected must all have been taken. */
+void thread_clocks_collect(struct thread_clocks *clocks);
+
+/* The next one that was collected, if it is from before `boot_ns`; otherwise NULL. */
+const struct thread_clock *thread_clocks_take(struct thread_clocks *clocks, uint64_t boot_ns);
 
 /* The command's first thread is not reported; this reads its time so far. */
 bool thread_clocks_read_first(const struct thread_clocks *clocks, uint64_t *cpu_ns);
