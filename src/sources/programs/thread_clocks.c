@@ -32,6 +32,7 @@ struct thread_clocks {
     size_t count;
     size_t capacity;
     size_t taken;
+    uint32_t last_tid; /* a thread's parts mostly come together, and are summed here */
 };
 
 int thread_clocks_open(pid_t command, struct thread_clocks **clocks)
@@ -83,11 +84,12 @@ static void collect_record(void *context, const struct perf_record *record)
     if (record->type != PERF_RECORD_READ || record->size < sizeof *body) {
         return;
     }
-    if (clocks->count == 0 || clocks->collected[clocks->count - 1].pid != (pid_t)body->pid) {
+    if (clocks->count == 0 || clocks->last_tid != body->tid) {
         if (!ARRAY_RESERVE(clocks->collected, clocks->capacity, clocks->count + 1)) {
             return; /* the ledger will count it as missing */
         }
         clocks->collected[clocks->count++] = (struct thread_clock){.pid = (pid_t)body->pid};
+        clocks->last_tid = body->tid;
     }
     struct thread_clock *clock = &clocks->collected[clocks->count - 1];
     clock->parts++;
