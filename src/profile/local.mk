@@ -58,3 +58,6 @@ tests_helpers_libspin_so_SOURCES = tests/helpers/spin_library.c
 tests_helpers_libspin_so_CFLAGS = $(tests_helpers_spin_CFLAGS) -fPIC
 tests_helpers_libspin_so_LDFLAGS = -shared
 tests_helpers_libspin_so_LDADD =
+
+check_PROGRAMS += tests/helpers/noperf
+tests_helpers_noperf_LDADD =
