@@ -1,11 +1,14 @@
 #include "images.h"
 
+#include "timem/clock.h"
+#include "timem/fd.h"
 #include "timem/idmap.h"
 #include "timem/sample.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/fs.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,9 +137,9 @@ struct image *images_acquire(struct images *images, const char *path,
         if (!image) {
             return NULL;
         }
-        image->identity = *identity;
         memcpy(image->path, path, size);
     }
+    image->identity = *identity;
     image->next = images->first;
     images->first = image;
     image->users++;
@@ -193,6 +196,17 @@ static int open_by(const struct image *image, enum route route, pid_t pid, struc
     return open_if_same(route == ROUTE_PATH ? image->path : path, &image->identity, status);
 }
 
+/* A file server's clock may run ahead of ours, so a late time alone proves nothing; but a process
+ * that is still alive would not have survived a write to its code. */
+static bool was_written_since_mapped(const struct image *image, pid_t pid,
+                                     const struct stat *status)
+{
+    uint64_t written_ns =
+        (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+    return image->identity.mapped_unix_ns != 0 && written_ns > image->identity.mapped_unix_ns &&
+           written_ns < clock_unix_ns() && kill(pid, 0) != 0;
+}
+
 static void read_image(struct images *images, struct image *image, pid_t pid)
 {
     if (strcmp(image->path, "[vdso]") == 0) {
@@ -201,11 +215,11 @@ static void read_image(struct images *images, struct image *image, pid_t pid)
     for (enum route route = 0; is_file(image) && !image->binary && route < ROUTE_COUNT; route++) {
         struct stat status;
         int fd = open_by(image, route, pid, &status);
-        if (fd >= 0) {
+        if (fd >= 0 && !was_written_since_mapped(image, pid, &status)) {
             image->binary = binary_read(images->dw, fd, &image->identity.build_id);
             image->status = image->binary ? status : image->status;
-            close(fd);
         }
+        fd_close(&fd);
     }
     image->failed_pid = image->binary ? 0 : pid;
 }

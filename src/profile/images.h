@@ -12,7 +12,8 @@
 struct file_identity {
     struct build_id build_id;
     uint64_t inode;
-    uint64_t generation; /* 0 if it is not known */
+    uint64_t generation;     /* 0 if it is not known */
+    uint64_t mapped_unix_ns; /* likewise */
 };
 
 /* What is known about one address. */

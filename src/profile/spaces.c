@@ -1,6 +1,7 @@
 #include "spaces.h"
 
 #include "timem/array.h"
+#include "timem/clock.h"
 #include "timem/fd.h"
 #include "timem/number.h"
 
@@ -148,15 +149,17 @@ static struct space *space_of(struct spaces *spaces, uint32_t pid)
     return space;
 }
 
-static void on_mmap(struct spaces *spaces, const struct mmap_body *body, bool has_build_id)
+static void on_mmap(struct spaces *spaces, const struct perf_record *record)
 {
+    const struct mmap_body *body = record->body;
     struct file_identity identity = {0};
-    if (has_build_id) {
+    if (record->misc & MISC_BUILD_ID) {
         identity.build_id.size = (uint8_t)u64_min(body->build_id_size, BUILD_ID_MAX);
         memcpy(identity.build_id.bytes, body->build_id, identity.build_id.size);
     } else {
         identity.inode = body->inode;
         identity.generation = body->generation;
+        identity.mapped_unix_ns = clock_unix_ns() - (clock_boot_ns() - record->boot_ns);
     }
     struct space *space = space_of(spaces, body->pid);
     if (space) {
@@ -222,7 +225,7 @@ static void on_gap(struct spaces *spaces)
 void spaces_update(struct spaces *spaces, const struct perf_record *record)
 {
     if (record->type == PERF_RECORD_MMAP2) {
-        on_mmap(spaces, record->body, record->misc & MISC_BUILD_ID);
+        on_mmap(spaces, record);
     } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
         on_exec(spaces, record->body);
     } else if (record->type == PERF_RECORD_FORK) {

@@ -157,11 +157,14 @@ def test_a_replaced_program_never_lends_its_names(user, program):
     assert any("run_steps" in s["names"] for s in run.stacks)
 
 
-def test_a_program_overwritten_in_place_is_read_again(user):
+@pytest.mark.parametrize("seconds", [0.02, 0.6], ids=["before_it_is_read", "after"])
+def test_a_program_overwritten_in_place_is_read_again(user, seconds):
     need("objcopy")
     copy_helper(user, "spin-plain", "a.out")
     user.run("objcopy", "--redefine-sym", "burn=glow", "a.out", "renamed")
-    run = profile(user, "sh", "-c", "./a.out first 0.6; cat renamed > a.out; ./a.out second 0.2")
+    script = f"./a.out first {seconds}; cat renamed > a.out; ./a.out second 0.2"
+    run = profile(user, "sh", "-c", script)
+    assert not ending_in(run, "phase_first", "middle", "glow")
     assert_lasts(ending_in(run, "phase_second", "middle", "glow"), 0.2)
     assert not ending_in(run, "phase_second", "middle", "burn")
 
