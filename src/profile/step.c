@@ -173,7 +173,7 @@ enum step_result step_by_rules(struct cursor *cursor, const struct elfutils *dw,
     return move_to(cursor, &caller, caller.registers[return_register]);
 }
 
-enum step_result step_by_frame_pointer(struct cursor *cursor)
+static enum step_result step_by_frame_pointer(struct cursor *cursor)
 {
     struct cursor caller = *cursor;
     uint64_t record; /* the caller's frame pointer, then the return address */
@@ -192,4 +192,19 @@ enum step_result step_by_frame_pointer(struct cursor *cursor)
     caller.known = BIT(REGISTER_FP) | BIT(REGISTER_SP) | BIT(REGISTER_PC);
     caller.interrupted = false;
     return move_to(cursor, &caller, pc);
+}
+
+enum step_result step_without_rules(struct cursor *cursor, bool may_be_stub)
+{
+#if defined(REGISTER_LINK)
+    /* Linkers write no rules for their stubs here, and a stub makes no frame. */
+    if (may_be_stub && cursor->interrupted) {
+        struct cursor caller = *cursor;
+        caller.interrupted = false;
+        return move_to(cursor, &caller, cursor->registers[REGISTER_LINK]);
+    }
+#else
+    (void)may_be_stub;
+#endif
+    return step_by_frame_pointer(cursor);
 }

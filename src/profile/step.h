@@ -28,8 +28,9 @@ enum step_result {
 enum step_result step_by_rules(struct cursor *cursor, const struct elfutils *dw,
                                Dwarf_Frame *rules);
 
-/* For code without any, such as Go's or a just-in-time compiler's. */
-enum step_result step_by_frame_pointer(struct cursor *cursor);
+/* For code without any, such as Go's or a just-in-time compiler's. `may_be_stub` says that it is
+ * nameless code in a file, as the linker's stubs are. */
+enum step_result step_without_rules(struct cursor *cursor, bool may_be_stub);
 
 /* Evaluates a DWARF expression, as far as call frame information uses them. One that describes a
  * place in memory gives its address, one that ends in DW_OP_stack_value the value. */

@@ -96,8 +96,9 @@ static bool add_user_frames(struct unwinder *unwinder, const struct space *space
         if (snapshot->abi != PERF_SAMPLE_REGS_ABI_64) {
             break;
         }
+        bool may_be_stub = !site.frame->function && site.frame->offset != VALUE_UNKNOWN;
         result = site.rules ? step_by_rules(&cursor, unwinder->dw, site.rules)
-                            : step_by_frame_pointer(&cursor);
+                            : step_without_rules(&cursor, may_be_stub);
     }
     stack->truncated = result != STEP_OUTERMOST;
     return true;

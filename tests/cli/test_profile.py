@@ -203,7 +203,8 @@ def test_kernel_samples_name_their_call_but_not_a_page_fault(user):
     in_kernel = [stack for stack in run.stacks if stack["mode"] == "kernel"]
     reading = [s for s in in_kernel if "keep_reading" in s["names"]]
     assert_lasts([s for s in reading if s["syscall_name"] == "read"], 0.2)
-    assert {s["syscall_name"] for s in reading} <= {"read", "clock_gettime", "openat", "close", None}
+    calls = {stack["syscall_name"] for stack in reading}
+    assert calls <= {"read", "clock_gettime", "openat", "close", None}
     assert {s["syscall_name"] for s in in_kernel if "touch_pages" in s["names"]} == {None}
     samples = run.profile["samples"]
     assert samples["user"]["count"] + samples["kernel"]["count"] == len(run.stacks)

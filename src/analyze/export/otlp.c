@@ -127,7 +127,7 @@ static bool read_run(struct run *run, const struct input *input, struct reader *
         }
     }
     if (run->started_unix_ns == VALUE_UNKNOWN) {
-        log_error("%s does not say when it was recorded, and OTLP needs that", input->path);
+        log_error("%s does not say when it was recorded, and OTLP needs that", input_name(input));
         return false;
     }
     if (run->timed_count > 0) {

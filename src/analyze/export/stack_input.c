@@ -15,9 +15,9 @@ bool stack_input_take(struct stacks *stacks, const struct input *input, const st
     }
     if (error == -EBADMSG) {
         log_error("%s: a %s event lacks a key, or uses a frame that does not precede it",
-                  input->path, json_get_text(event, "type"));
+                  input_name(input), json_get_text(event, "type"));
     } else if (error) {
-        log_error("%s: out of memory", input->path);
+        log_error("%s: out of memory", input_name(input));
     }
     return error == 0;
 }
@@ -28,8 +28,8 @@ static void warn_of_losses(const struct input *input, const cJSON *summary)
     int64_t missing =
         json_get_i64(profile, "lost_samples", 0) + json_get_i64(profile, "unrecorded_samples", 0);
     if (missing > 0) {
-        log_warning("%s: %" PRId64 " stack samples were lost while it was recorded", input->path,
-                    missing);
+        log_warning("%s: %" PRId64 " stack samples were lost while it was recorded",
+                    input_name(input), missing);
     }
 }
 
@@ -53,7 +53,7 @@ static bool read_input(struct stacks *stacks, const struct input *input,
     }
     if (status == 0 && !profiled) {
         log_error("%s holds no stacks; record them with `timem --profile -o NAME.jsonl`",
-                  input->path);
+                  input_name(input));
     } else if (status == 0) {
         warn_of_losses(input, reader_summary(reader));
     }
