@@ -7,6 +7,9 @@ MIB = 1 << 20
 
 GAUGES = {"rss_bytes", "vm_bytes", "processes", "threads"}
 
+HOSTILE = ("</script><img src=x onerror=\"window.hacked=1\"><!--<script>&amp\\']]>"
+           "\x1b]0;title\x07\x9b\n\u2028\uffff")
+
 
 def describe(name):
     unit = "ns" if name.endswith("_ns") else "bytes" if name.endswith(("_bytes", "_chars")) else \
@@ -97,3 +100,22 @@ class Run:
 
     def text(self):
         return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in self.records)
+
+
+def phased(**options):
+    """Ten seconds: half a CPU in `load`, four in `solve` from 2 s, one in `save` from 8 s."""
+    def used(t):
+        return (0.5 * min(t, 2) + 4 * min(max(t - 2, 0), 6) + max(t - 8, 0)) * SECOND
+
+    run = Run(user_ns=used, **options).mark("load").tick(2).mark("solve").tick(5).signal()
+    return run.tick(8).mark("save").tick(10).wait(0.001).sample()
+
+
+def write_ranks(user, size, slow):
+    """A folder of ranks that each keep one CPU busy for two seconds, but for one."""
+    (user.home / "ranks").mkdir(mode=0o755, exist_ok=True)
+    for rank in range(size):
+        run = Run(job={"id": "7", "rank": rank, "size": size, "launcher": "slurm"},
+                  user_ns=lambda t: t * SECOND * (0.25 if rank == slow else 1))
+        user.write(f"ranks/{rank}.jsonl", run.tick(1).signal().tick(2).end().text())
+    return "ranks"

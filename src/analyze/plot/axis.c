@@ -24,7 +24,7 @@ static void choose_unit(struct axis *axis, enum measure measure, double peak)
         axis->divisor *= bytes ? 1024 : 1000;
         level++;
     }
-    const char *suffix = measure == MEASURE_CPUS         ? "CPUs busy"
+    const char *suffix = measure == MEASURE_CPUS         ? "CPUs"
                          : measure == MEASURE_TIME_SHARE ? "s/s"
                          : measure == MEASURE_BYTE_RATE  ? "/s"
                          : measure != MEASURE_RATE       ? ""

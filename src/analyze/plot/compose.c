@@ -138,7 +138,7 @@ static bool thin_lines(struct picture *picture, size_t columns)
             series_thin(&line->series, resolution);
             for (size_t span = 0; span < line->series.count; span++) {
                 const struct span *drawn = &line->series.spans[span];
-                banded |= drawn->high - drawn->low > panel->peak / 50;
+                banded |= drawn->high - drawn->low > panel->peak / 10;
             }
         }
     }

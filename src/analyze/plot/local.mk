@@ -41,3 +41,6 @@ src/analyze/plot/page.inc: $(plot_embed) $(plot_scripts) $(plot_page)/body.html 
 	  $(SHELL) $(plot_embed) page_script $(plot_scripts) && \
 	  $(SHELL) $(plot_embed) dygraphs_script $(DYGRAPHS_SCRIPT) && \
 	  $(SHELL) $(plot_embed) dygraphs_licence $(DYGRAPHS_LICENCE); } >$@.new && mv $@.new $@
+
+dist_examples_SCRIPTS += examples/plot_history.py
+unit_test_sources += tests/unit/plot.c

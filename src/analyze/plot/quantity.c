@@ -37,7 +37,7 @@ static const struct group {
     const char *title;
     enum detail detail;
 } groups[GROUP_COUNT] = {
-    [CPU] = {"cpu", "CPU", DETAIL_BRIEF},
+    [CPU] = {"cpu", "CPU use", DETAIL_BRIEF},
     [MEMORY] = {"memory", "Memory", DETAIL_BRIEF},
     [IO] = {"io", "I/O through system calls", DETAIL_BRIEF},
     [STORAGE] = {"storage", "Storage I/O", DETAIL_USUAL},
@@ -56,7 +56,7 @@ static const struct member {
     const char *label;
     const char *title;
 } members[] = {
-    {CPU_SUM, CPU, ROLE_MAIN, "total", "CPU"},
+    {CPU_SUM, CPU, ROLE_MAIN, "total", "CPU use"},
     {METRIC_SYSTEM_NS, CPU, ROLE_EXTRA, "system", "CPU in the kernel"},
     {METRIC_USER_NS, CPU, ROLE_NAMED, "user", "CPU in user mode"},
     {METRIC_RSS_BYTES, MEMORY, ROLE_MAIN, "resident", "Resident memory"},

@@ -180,7 +180,8 @@ static void draw_chart(struct screen *screen, const struct panel *panel)
     /* Every tick falls on a row of its own. */
     struct axis values = axis_for_values(panel->measure, panel->peak, 3);
     size_t steps = (size_t)ceil(values.high / values.step - 1e-6);
-    size_t rows_per_step = u64_max((screen->picture->lane_count > 1 ? 8 : 6) / steps, 1);
+    bool among_first = panel < screen->picture->panels + 2;
+    size_t rows_per_step = u64_max((among_first ? CANVAS_ROWS_MAX - 1 : 4) / steps, 1);
     size_t rows_used = (size_t)ceil(values.high / values.step * (double)rows_per_step - 0.25);
     values.high = values.step * (double)rows_used / (double)rows_per_step;
 

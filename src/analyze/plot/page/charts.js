@@ -71,6 +71,29 @@ function valueTicker(measure) {
 }
 
 /**
+ * Outlines the top and bottom of a band, whose fill alone would lose a peak narrower than a pixel.
+ * @param {PlotterEvent} event
+ */
+function paintBandEdges({ drawingContext: context, plotArea: area, points, color }) {
+  context.save();
+  context.strokeStyle = color;
+  context.globalAlpha = 0.45;
+  context.lineWidth = 0.8;
+  context.lineJoin = "round";
+  context.beginPath();
+  for (const edge of /** @type {const} */ (["y_top", "y_bottom"])) {
+    let joined = false;
+    for (const point of points.filter(({ yval }) => yval !== null)) {
+      const y = area.y + area.h * point[edge];
+      context[joined ? "lineTo" : "moveTo"](point.canvasx, y);
+      joined = !Number.isNaN(y);
+    }
+  }
+  context.stroke();
+  context.restore();
+}
+
+/**
  * @param {Panel} panel
  * @param {HTMLElement} keys
  * @returns {Drawing}
@@ -83,6 +106,7 @@ function lineDrawing(panel, keys) {
     height: 150,
     options: () => ({
       colors: panel.lines.map((line) => themeValue(`line${line.colour}`)),
+      plotter: [Dygraph.Plotters.errorPlotter, paintBandEdges, Dygraph.Plotters.linePlotter],
       strokeWidth: 1.5,
       pointSize: 2.5,
       fillAlpha: 0.25,

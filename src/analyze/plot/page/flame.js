@@ -26,7 +26,7 @@ function buildCallTree() {
  */
 function hueOf(name) {
   const hash = [...name].reduce((sum, character) => (sum * 31 + character.charCodeAt(0)) % 4099, 7);
-  return 8 + hash % 42;
+  return 2 + hash * 19 % 46;
 }
 
 /**

@@ -54,7 +54,7 @@ function themedOptions(drawing) {
 /** The same for every chart, so that their times line up. */
 function axisLabelWidth() {
   const names = picture.panels.flatMap((panel) => (panel.heat ? panel.heat.rows : []));
-  return Math.min(Math.max(76, ...names.map((name) => 7 * name.length)), 160);
+  return Math.min(Math.max(80, ...names.map((name) => 7 * name.length + 4)), 160);
 }
 
 /** @param {Panel} panel */
@@ -62,7 +62,7 @@ function addChart(panel) {
   const figure = addElement(byId("charts"), "section", "panel");
   const heading = addElement(figure, "div", "heading");
   /** @type {Partial<Record<Measure, string>>} The other units stand beside each number. */
-  const units = { cpus: " (CPUs busy)", share: " (s/s)" };
+  const units = { cpus: " (CPUs)", share: " (s/s)" };
   addElement(heading, "h2", "", panel.title + (units[panel.measure] || ""));
   const keys = addElement(heading, "div", "keys");
   const drawing = panel.heat ? heatDrawing(panel, panel.heat, keys) : lineDrawing(panel, keys);

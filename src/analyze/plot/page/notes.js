@@ -15,13 +15,13 @@ function laneColour(lane, whenAlone) {
 /**
  * @param {Note[]} notes
  * @param {string} colour
- * @param {(strip: HTMLElement, note: Note) => void} add
+ * @param {(strip: HTMLElement, note: Note, isLast: boolean) => void} add
  */
 function addLane(notes, colour, add) {
   if (notes.length > 0) {
     const strip = addElement(byId("notes"), "div", "lane");
     strip.style.setProperty("--colour", `var(--${colour})`);
-    notes.forEach((note) => add(strip, note));
+    notes.forEach((note, index) => add(strip, note, index === notes.length - 1));
   }
 }
 
@@ -34,23 +34,27 @@ function showNotes([from, to], zoom) {
   const percent = (time) => 100 * Math.min(Math.max((time - from) / (to - from), 0), 1);
   /** @param {number} time */
   const when = (time) => formatTime(time, 0.001);
+  /** @type {(className: string) => (strip: HTMLElement, note: Note) => void} */
+  const stretchOf = (className) => (strip, [start, end, text]) => {
+    const stretch = addElement(strip, "button", className, text);
+    stretch.hidden = end < from || start > to;
+    stretch.title = `${text}: ${when(start)} to ${when(end)}`;
+    stretch.style.left = `${percent(start)}%`;
+    stretch.style.width = `${percent(end) - percent(start)}%`;
+    stretch.onclick = () => end > start && zoom([start, end]);
+  };
   byId("notes").textContent = "";
   picture.lanes.forEach((lane, index) => {
-    addLane(lane.phases, laneColour(index, "muted"), (strip, [start, end, text]) => {
-      const phase = addElement(strip, "button", "phase", text);
-      phase.hidden = end < from || start > to;
-      phase.title = `${text}: ${when(start)} to ${when(end)}`;
-      phase.style.left = `${percent(start)}%`;
-      phase.style.width = `${percent(end) - percent(start)}%`;
-      phase.onclick = () => end > start && zoom([start, end]);
-    });
-    addLane(lane.signals, laneColour(index, "signal"), (strip, [start, end, name]) => {
-      const late = percent(start) > 94 && end >= to;
+    addLane(lane.phases, laneColour(index, "muted"), stretchOf("phase"));
+    addLane(lane.pauses, laneColour(index, "muted"), stretchOf("pause"));
+    addLane(lane.signals, laneColour(index, "signal"), (strip, [start, end, name], isLast) => {
+      const hasRoom = isLast || end > to;
+      const late = hasRoom && percent(start) > 94;
       const signal = addElement(strip, "span", late ? "signal late" : "signal", name);
       signal.hidden = start < from || start > to;
       signal.title = `${name} at ${when(start)}`;
       signal.style.left = `${percent(start)}%`;
-      signal.style.maxWidth = end < to ? `${percent(end) - percent(start)}%` : "";
+      signal.style.maxWidth = hasRoom ? "" : `${percent(end) - percent(start)}%`;
     });
   });
 }
@@ -80,19 +84,13 @@ function paintNotes(context, area, graph) {
 
   context.save();
   context.setLineDash([3, 3]);
-  context.font = "12px system-ui, sans-serif";
-  context.textAlign = "center";
   picture.lanes.forEach((lane, index) => {
     context.fillStyle = themeValue(laneColour(index, "muted"));
-    for (const [start, end, text] of lane.pauses) {
+    context.globalAlpha = 0.15;
+    for (const [start, end] of lane.pauses) {
       const left = Math.max(graph.toDomXCoord(start), area.x);
       const width = Math.min(graph.toDomXCoord(end), area.x + area.w) - left;
-      context.globalAlpha = 0.15;
       context.fillRect(left, area.y, Math.max(width, 0), area.h);
-      context.globalAlpha = 1;
-      if (width > 60) {
-        context.fillText(text, left + width / 2, area.y + 14);
-      }
     }
     context.globalAlpha = 0.7;
     paintMoments(picture.lanes.length > 1 ? [] : lane.phases, "muted");

@@ -27,7 +27,16 @@ interface Area { x: number; y: number; w: number; h: number }
 interface Tick { v: number; label: string }
 type Row = [number, ...(number[] | null)[]];
 
+interface PlotterEvent {
+  drawingContext: CanvasRenderingContext2D;
+  plotArea: Area;
+  color: string;
+  /** y_top and y_bottom are fractions of the area's height, from its top. */
+  points: { yval: number | null; canvasx: number; y_top: number; y_bottom: number }[];
+}
+
 declare class Dygraph {
+  static Plotters: Record<"errorPlotter" | "linePlotter", (event: PlotterEvent) => void>;
   constructor(element: HTMLElement, rows: Row[], options: object);
   updateOptions(options: object): void;
   getArea(): Area;
