@@ -75,8 +75,8 @@ def main() -> None:
     if history.empty:
         parser.error(f"{arguments.recording} has no samples")
     draw(history).savefig(arguments.picture, dpi=150)
-    print(f"{len(history)} samples over {history.t_ns.max() / 1e9:.2f} s; "
-          f"up to {cpus_busy(history).max():.2f} CPUs and {history.rss_bytes.max() / 2**20:.0f} MiB")
+    print(f"{len(history)} samples over {history.t_ns.max() / 1e9:.2f} s; up to "
+          f"{cpus_busy(history).max():.2f} CPUs and {history.rss_bytes.max() / 2**20:.0f} MiB")
 
 
 if __name__ == "__main__":

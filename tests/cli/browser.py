@@ -76,11 +76,12 @@ class Browser:
             self.receive()
 
     def problems(self):
-        """All that the page threw, logged or tried to show in a dialog."""
+        """All that the page threw, logged or showed in a dialog, but for hints on speed."""
         self.evaluate("0")
         return [params for method in ("Runtime.exceptionThrown", "Runtime.consoleAPICalled",
                                       "Log.entryAdded", "Page.javascriptDialogOpening")
-                for params in self.seen(method)]
+                for params in self.seen(method)
+                if params.get("entry", {}).get("source") != "rendering"]
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)

@@ -256,7 +256,7 @@ class TestTerminal:
         user.write("a.jsonl", Run().tick(2).text())
         user.write("b.jsonl", Run(user_ns=lambda t: 2 * t * SECOND).tick(2).text())
         text = user.run("timem-report", "plot", "a.jsonl", "b.jsonl").stdout
-        assert "*** a\nooo b\n" in text and "2.0 ┤oooo" in text and "1.0 ┤****" in text
+        assert "*** a\nooo b\n" in text and "2 ┤oooo" in text and "1 ┤****" in text
 
 
 class TestSvg:
@@ -282,7 +282,8 @@ class TestSvg:
             pytest.skip("needs rsvg-convert")
         svg = Svg(user, "--metrics", "cpu", write_ranks(user, 4, slow=2))
         user.run("rsvg-convert", "-o", "plot.png", "plot.svg")
-        left, top, _, row = map(float, re.findall(r"[\d.]+", svg.of_class("heat")[0].get("transform")))
+        [heat] = svg.of_class("heat")
+        left, top, _, row = map(float, re.findall(r"[\d.]+", heat.get("transform")))
         grey = image.open(user.home / "plot.png").convert("L")
         shades = [grey.getpixel((left + 100, top + (rank + 0.5) * row)) for rank in range(4)]
         assert [shade > 128 for shade in shades] == [False, False, True, False]
@@ -290,7 +291,8 @@ class TestSvg:
 
 class TestScale:
     def run_measured(self, user, *words):
-        result = user.run("timem", "-q", "-b", "0", "-o", "cost.jsonl", "timem-report", "plot", *words)
+        result = user.run("timem", "-q", "-b", "0", "-o", "cost.jsonl",
+                          "timem-report", "plot", *words)
         assert SANITIZED or user.recording("cost.jsonl").totals["peak_rss_bytes"] < 32 * MIB
         return result.stdout
 
@@ -324,8 +326,8 @@ class TestExample:
         if subprocess.run(["/usr/bin/python3", "-c", "from importlib.util import find_spec as find\n"
                            "exit(not (find('pandas') and find('matplotlib')))"]).returncode:
             pytest.skip("needs pandas and matplotlib")
-        user.run("timem", "-q", "-f", "200", "-o", name, "--", "work", "touch", "64", "burn", "0.4",
-                 env=units)
+        user.run("timem", "-q", "-f", "200", "-o", name, "--",
+                 "work", "touch", "64", "burn", "0.4", env=units)
         script = user.write("example.py", (SOURCE / "examples" / "plot_history.py").read_text())
         said = user.run("/usr/bin/python3", script, name, "run.png").stdout
         seconds, cpus, mib = map(float, re.search(

@@ -44,13 +44,14 @@ def point(browser, chart, time, value=None):
 
 
 def pixel(browser, chart, time, value):
-    """The most opaque of the pixels drawn about a time and a value, as RGBA."""
+    """The most vivid of the pixels drawn about a time and a value, as RGBA."""
     data = browser.evaluate(f"""(() => {{
         const {{graph, element}} = charts[{chart}];
         return [...element.querySelector("canvas").getContext("2d").getImageData(
             graph.toDomXCoord({time}) - 1, graph.toDomYCoord({value}) - 1, 3, 3).data];
     }})()""")
-    return max((data[at:at + 4] for at in range(0, len(data), 4)), key=lambda rgba: rgba[3])
+    return max((data[at:at + 4] for at in range(0, len(data), 4)),
+               key=lambda rgba: rgba[3] * (1 + max(rgba[:3]) - min(rgba[:3])))
 
 
 def test_lines_are_drawn_where_the_values_are(browser, show):

@@ -38,7 +38,7 @@ struct axis axis_for_values(enum measure measure, double peak, int steps)
     struct axis axis = {0};
     choose_unit(&axis, measure, peak);
     /* An idle job should look idle, not fill its chart with noise. */
-    double least = measure == MEASURE_CPUS || peak <= 0 ? 1 : 0;
+    double least = measure == MEASURE_CPUS || measure == MEASURE_COUNT || peak <= 0 ? 1 : 0;
     double top = fmax(peak / axis.divisor, least);
     double step = round_step(top / (steps + 0.5));
     step = measure == MEASURE_COUNT && axis.divisor == 1 ? fmax(step, 1) : step;

@@ -254,7 +254,7 @@ static void explain_empty(const struct composer *composer)
     } else {
         log_error("nothing to plot: %s has no samples, as with -b 0 or sampling turned off. "
                   "'timem-report summary' shows the totals",
-                  request->input_count == 1 ? request->inputs[0].path : "the input");
+                  request->input_count == 1 ? input_name(request->inputs) : "the input");
     }
 }
 

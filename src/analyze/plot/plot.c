@@ -1,7 +1,6 @@
 #include "compose.h"
 #include "render.h"
 
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -37,17 +36,6 @@ static enum output choose_output(const char *path)
     return OUTPUT_HTML;
 }
 
-static bool write_text(const struct text *text, const struct report_request *request)
-{
-    if (text->failed) {
-        log_error("out of memory");
-        return false;
-    }
-    /* A failure stays on the stream, for the caller to report when it closes it. */
-    fwrite(text_string(text), 1, text->length, request->out);
-    return true;
-}
-
 enum report_status report_plot(const struct report_request *request)
 {
     enum output output = choose_output(request->output_path);
@@ -68,7 +56,7 @@ enum report_status report_plot(const struct report_request *request)
     } else if (done) {
         terminal_render(&text, &picture, &terminal);
     }
-    done = done && write_text(&text, request);
+    done = done && report_write(request, &text);
     text_free(&text);
     picture_free(&picture);
     return done ? REPORT_OK : REPORT_TROUBLE;

@@ -138,10 +138,7 @@ struct label roster_name(const struct roster *roster, size_t index)
     if (roster->one_job) {
         return label_printf("rank %" PRIu64, entry->rank);
     }
-    const char *name = entry->input->path + roster->common_folder;
-    if (strcmp(name, "-") == 0) {
-        name = "stdin";
-    }
+    const char *name = input_name(entry->input) + roster->common_folder;
     const char *suffix = strstr(name, ".json");
     int length = (int)(suffix && suffix > name ? (size_t)(suffix - name) : strlen(name));
     if (entry->input->part > 0) {
