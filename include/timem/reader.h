@@ -60,6 +60,9 @@ int reader_next(struct reader *reader, struct record *record);
  * sentences in `quality.notes`. */
 const cJSON *reader_summary(const struct reader *reader);
 
+/* Adds a sentence to `quality.notes`, unless it is there. */
+void summary_add_note(cJSON *summary, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* After the end: how the file is stored, for mending it. */
 struct reader_extent {
     enum {
@@ -71,6 +74,10 @@ struct reader_extent {
     bool is_growing;
     bool is_original;
     bool has_summary;
+    bool has_history;
+    uint64_t samples;
+    uint64_t time_scale; /* a document's units, in nanoseconds and bytes; 0 if none was met */
+    uint64_t memory_scale;
     uint64_t torn_line;   /* 0 unless the file is torn */
     uint64_t intact_size; /* up to the end of the last whole record or history entry */
 };

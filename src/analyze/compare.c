@@ -1,8 +1,349 @@
+/* Two runs side by side, and gates on their difference. */
+#include "columns.h"
+#include "describe.h"
+#include "figures.h"
+
 #include "timem/report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROWS_MAX (METRIC_COUNT + 1 + 2 * COUNTERS_MAX + FIGURES_MAX)
+
+enum side {
+    BASE,
+    NEW,
+    SIDES
+};
+
+static const char *const side_names[] = {"base", "new"};
+
+struct row {
+    const char *name;
+    enum metric_unit unit;
+    bool is_figure;
+    enum figure_form form;
+    long double values[SIDES]; /* holds every count exactly; NaN if unknown */
+    const char *signs[SIDES];
+};
+
+struct gate {
+    const struct row *row;
+    double percent;
+    bool failed;
+};
+
+struct comparison {
+    const struct report_request *request;
+    struct reader *readers[SIDES];
+    struct row rows[ROWS_MAX];
+    size_t row_count;
+    struct gate *gates;
+};
+
+static struct row *find_row(struct comparison *comparison, const char *name, size_t length)
+{
+    for (struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
+         row++) {
+        if (strlen(row->name) == length && strncmp(row->name, name, length) == 0) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+static struct row *row_named(struct comparison *comparison, const char *name, enum metric_unit unit)
+{
+    struct row *row = find_row(comparison, name, strlen(name));
+    if (!row) {
+        row = &comparison->rows[comparison->row_count++];
+        *row = (struct row){.name = name, .unit = unit, .values = {NAN, NAN}, .signs = {"", ""}};
+    }
+    return row;
+}
+
+static void set_count(struct row *row, enum side side, uint64_t count, const char *sign)
+{
+    row->values[side] = count == VALUE_UNKNOWN ? NAN : (long double)count;
+    row->signs[side] = count == VALUE_UNKNOWN ? "" : sign;
+}
+
+static void add_side(struct comparison *comparison, enum side side)
+{
+    const struct layout *layout = reader_layout(comparison->readers[side]);
+    const cJSON *summary = reader_summary(comparison->readers[side]);
+    struct sample totals;
+    summary_get_totals(summary, layout, &totals);
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        const char *sign = figure_sign(summary, metrics[id].name);
+        if (id == METRIC_USER_NS) {
+            set_count(row_named(comparison, "cpu_ns", UNIT_NS), side, sample_cpu_ns(&totals), sign);
+        }
+        if (layout->has[id]) {
+            set_count(row_named(comparison, metrics[id].name, metrics[id].unit), side,
+                      totals.values[id], sign);
+        }
+    }
+    for (size_t i = 0; i < layout->counter_count; i++) {
+        const char *name = layout->counter_names[i];
+        set_count(row_named(comparison, name, UNIT_COUNT), side, totals.counters[i],
+                  figure_sign(summary, name));
+    }
+    struct figure figures[FIGURES_MAX];
+    size_t count = figures_derive(figures, &totals, layout, summary);
+    for (const struct figure *figure = figures; figure < figures + count; figure++) {
+        struct row *row = row_named(comparison, figure->name, UNIT_COUNT);
+        row->is_figure = true;
+        row->form = figure->form;
+        row->values[side] = figure->value;
+        row->signs[side] = figure->is_estimate ? "~" : "";
+    }
+}
+
+static bool read_side(struct comparison *comparison, enum side side)
+{
+    const struct report_request *request = comparison->request;
+    struct record record;
+    int status = reader_open(&request->inputs[side], &request->window, &comparison->readers[side]);
+    while (status >= 0 && (status = reader_next(comparison->readers[side], &record)) > 0) {
+    }
+    if (status == 0) {
+        add_side(comparison, side);
+    }
+    return status == 0;
+}
+
+/* Infinite for a rise from zero. */
+static double change_percent(const struct row *row)
+{
+    long double rise = row->values[NEW] - row->values[BASE];
+    return rise == 0                            ? 0
+           : row->values[BASE] == 0 && rise > 0 ? INFINITY
+                                                : (double)(100 * rise / row->values[BASE]);
+}
+
+static struct human show_change(const struct row *row)
+{
+    double percent = change_percent(row);
+    struct human shown = {"n/a"};
+    if (isinf(percent)) {
+        return (struct human){"from 0"};
+    }
+    if (percent == 0) {
+        return (struct human){"0%"};
+    }
+    if (!isnan(percent)) {
+        snprintf(shown.text, sizeof shown.text, "%+.*f%%",
+                 fabs(percent) < 1 ? 2 : fabs(percent) < 1000, percent);
+    }
+    return shown;
+}
+
+static struct human show_value(const struct row *row, enum side side)
+{
+    double value = (double)row->values[side];
+    return row->is_figure ? figure_human(row->form, value) : figure_in_unit(row->unit, value);
+}
+
+/* A counter's name may itself hold '='. Gives the name's length, or 0. */
+static size_t parse_gate(const char *text, double *percent)
+{
+    const char *equals = strrchr(text, '=');
+    char number[NUMBER_SIZE] = "";
+    size_t length = equals ? strlen(equals + 1) : 0;
+    if (length > 1 && length < sizeof number && equals[length] == '%') {
+        memcpy(number, equals + 1, length - 1);
+    }
+    if (equals == text || !number_parse_real(number, percent) || *percent < -100) {
+        log_error("--fail-above takes METRIC=PERCENT%%, such as t_ns=10%%, not '%s'", text);
+        return 0;
+    }
+    return (size_t)(equals - text);
+}
+
+static bool judge_gate(struct comparison *comparison, const char *text, struct gate *gate)
+{
+    size_t length = parse_gate(text, &gate->percent);
+    const struct row *row = gate->row = find_row(comparison, text, length);
+    if (!row) {
+        struct text names = {0};
+        for (size_t i = 0; i < comparison->row_count; i++) {
+            text_printf(&names, "%s%s", i ? ", " : "", comparison->rows[i].name);
+        }
+        log_error("neither run has a metric '%.*s'; they have %s", (int)length, text,
+                  text_string(&names));
+        text_free(&names);
+        return false;
+    }
+    for (enum side side = 0; side < SIDES; side++) {
+        const cJSON *quality = json_get(reader_summary(comparison->readers[side]), "quality");
+        const char *reason = json_get_text(json_get(quality, "unavailable"), row->name);
+        if (isnan(row->values[side])) {
+            log_error("cannot judge %s: %s has no value for it%s%s", row->name,
+                      input_name(&comparison->request->inputs[side]), reason ? ": " : "",
+                      reason ? reason : "");
+            return false;
+        }
+    }
+    gate->failed = change_percent(row) > gate->percent;
+    return true;
+}
+
+/* A run that stopped early has used less of everything, and would pass any gate. */
+static bool can_be_judged(const struct comparison *comparison, enum side side)
+{
+    const cJSON *summary = reader_summary(comparison->readers[side]);
+    const cJSON *ending = json_get(summary, "exit");
+    const char *name = input_name(&comparison->request->inputs[side]);
+    if (!cJSON_IsTrue(json_get(summary, "complete"))) {
+        log_error("cannot judge the gates: %s is incomplete", name);
+        return false;
+    }
+    if (json_get_i64(ending, "code", 0) || json_get_i64(ending, "signal", 0)) {
+        log_warning("the command failed in %s, so it may have done less work", name);
+    }
+    return true;
+}
+
+static enum report_status judge(struct comparison *comparison)
+{
+    const struct report_request *request = comparison->request;
+    enum report_status status = REPORT_OK;
+    for (size_t i = 0; i < request->gate_count; i++) {
+        if (!judge_gate(comparison, request->gates[i], &comparison->gates[i])) {
+            return REPORT_TROUBLE;
+        }
+        status = comparison->gates[i].failed ? REPORT_GATE_FAILED : status;
+    }
+    bool judged = request->gate_count == 0 ||
+                  (can_be_judged(comparison, BASE) && can_be_judged(comparison, NEW));
+    return judged ? status : REPORT_TROUBLE;
+}
+
+static void print_table(struct text *out, const struct comparison *comparison)
+{
+    struct columns table = {0};
+    bool has_signs = false;
+    columns_add(&table, "Metric");
+    columns_add(&table, "Base");
+    columns_add(&table, "New");
+    columns_add(&table, "Change");
+    columns_end_row(&table);
+    for (const struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
+         row++) {
+        if (!isnan(row->values[BASE]) || !isnan(row->values[NEW])) {
+            columns_add(&table, "%s", row->name);
+            columns_add(&table, "%s%s", row->signs[BASE], show_value(row, BASE).text);
+            columns_add(&table, "%s%s", row->signs[NEW], show_value(row, NEW).text);
+            columns_add(&table, "%s", show_change(row).text);
+            columns_end_row(&table);
+            has_signs |= *row->signs[BASE] || *row->signs[NEW];
+        }
+    }
+    columns_print(&table, out);
+    text_add(out, has_signs
+                      ? "~ is an estimate and >= a lower bound; `timem-report summary` says why.\n"
+                      : "");
+}
+
+static void print_text(struct text *out, const struct comparison *comparison)
+{
+    const struct report_request *request = comparison->request;
+    for (enum side side = 0; side < SIDES; side++) {
+        text_add(out, side == BASE ? "Base  " : "New   ");
+        text_add_printable(out, input_name(&request->inputs[side]));
+        text_add(out, ": ");
+        describe_command(out, reader_header(comparison->readers[side]));
+        text_add(out, " (");
+        describe_ending(out, reader_summary(comparison->readers[side]));
+        text_add(out, ")\n");
+    }
+    text_add(out, "\n");
+    print_table(out, comparison);
+    bool colour = log_colour_on(fileno(request->out));
+    for (size_t i = 0; i < request->gate_count; i++) {
+        const struct gate *gate = &comparison->gates[i];
+        text_add(out, i == 0 ? "\n" : "");
+        text_add(out, !gate->failed ? "ok    " : colour ? "\033[1;31mFAIL\033[0m  " : "FAIL  ");
+        text_add_printable(out, gate->row->name);
+        text_printf(out, " %s, limit %+g%%\n", show_change(gate->row).text, gate->percent);
+    }
+}
+
+static cJSON *create_value(const struct row *row, enum side side)
+{
+    long double value = row->values[side];
+    return row->is_figure || isnan(value) ? json_real((double)value) : json_u64((uint64_t)value);
+}
+
+static void print_json(struct text *out, const struct comparison *comparison)
+{
+    static const char *const copied[] = {"complete", "exit", "window", "quality"};
+    cJSON *result = cJSON_CreateObject();
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct reader *reader = comparison->readers[side];
+        cJSON *run = json_object_at(result, side_names[side]);
+        json_set(run, "path", json_text(comparison->request->inputs[side].path));
+        json_set(run, "command", cJSON_Duplicate(json_get(reader_header(reader), "command"), true));
+        for (size_t i = 0; i < ARRAY_LENGTH(copied); i++) {
+            json_set(run, copied[i],
+                     cJSON_Duplicate(json_get(reader_summary(reader), copied[i]), true));
+        }
+    }
+    for (const struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
+         row++) {
+        cJSON *item = json_object_at(json_object_at(result, "metrics"), row->name);
+        json_set(item, side_names[BASE], create_value(row, BASE));
+        json_set(item, side_names[NEW], create_value(row, NEW));
+        json_set(item, "change_percent", json_real(change_percent(row)));
+    }
+    cJSON *gates = json_set(result, "gates", cJSON_CreateArray());
+    for (size_t i = 0; i < comparison->request->gate_count; i++) {
+        cJSON *item = json_append(gates, cJSON_CreateObject());
+        json_set(item, "metric", json_text(comparison->gates[i].row->name));
+        json_set(item, "limit_percent", json_real(comparison->gates[i].percent));
+        json_set(item, "failed", cJSON_CreateBool(comparison->gates[i].failed));
+    }
+    json_print_indented(out, result);
+    text_add(out, "\n");
+    cJSON_Delete(result);
+}
+
+static bool check_request(const struct report_request *request)
+{
+    double percent;
+    for (size_t i = 0; i < request->gate_count; i++) {
+        if (parse_gate(request->gates[i], &percent) == 0) {
+            return false;
+        }
+    }
+    if (request->input_count != SIDES) {
+        log_error("compare takes two runs, and the inputs hold %zu", request->input_count);
+    }
+    return request->input_count == SIDES;
+}
 
 enum report_status report_compare(const struct report_request *request)
 {
-    (void)request;
-    log_error("compare is not implemented");
-    return REPORT_TROUBLE;
+    struct comparison comparison = {.request = request,
+                                    .gates = calloc(request->gate_count + 1, sizeof(struct gate))};
+    enum report_status status = REPORT_TROUBLE;
+    if (!comparison.gates) {
+        log_error("out of memory");
+    } else if (check_request(request) && read_side(&comparison, BASE) &&
+               read_side(&comparison, NEW)) {
+        status = judge(&comparison);
+    }
+    struct text out = {0};
+    if (status != REPORT_TROUBLE) {
+        (request->json ? print_json : print_text)(&out, &comparison);
+        status = report_write(request, &out) ? status : REPORT_TROUBLE;
+    }
+    text_free(&out);
+    free(comparison.gates);
+    reader_close(comparison.readers[BASE]);
+    reader_close(comparison.readers[NEW]);
+    return status;
 }

@@ -10,14 +10,33 @@ timem_report_SOURCES = \
 timem_report_LDADD = $(LDADD) $(report_libs)
 
 libtimem_a_SOURCES += \
+	src/analyze/columns.c \
+	src/analyze/columns.h \
 	src/analyze/compare.c \
+	src/analyze/describe.c \
+	src/analyze/describe.h \
+	src/analyze/digest.c \
+	src/analyze/digest.h \
 	src/analyze/export/csv.c \
 	src/analyze/export/recording.c \
+	src/analyze/export/recording.h \
 	src/analyze/export/trace.c \
+	src/analyze/export/trace_events.c \
+	src/analyze/export/trace_events.h \
+	src/analyze/export/trace_processes.c \
+	src/analyze/figures.c \
+	src/analyze/figures.h \
 	src/analyze/output.c \
+	src/analyze/phases.c \
+	src/analyze/phases.h \
+	src/analyze/phases_show.c \
 	src/analyze/repair.c \
 	src/analyze/request.c \
+	src/analyze/strip.c \
+	src/analyze/strip.h \
 	src/analyze/summary.c \
+	src/analyze/summary_text.c \
+	src/analyze/summary_usage.c \
 	src/formats/read/bytes.c \
 	src/formats/read/bytes.h \
 	src/formats/read/document.c \

@@ -1,8 +1,67 @@
+/* `summary` of one run. */
+#include "digest.h"
+#include "figures.h"
+
 #include "timem/report.h"
+#include "timem/sections.h"
+
+static void add_levels(cJSON *result, const struct digest *digest)
+{
+    cJSON *peaks = json_object_at(result, "peaks");
+    cJSON *means = json_object_at(result, "means");
+    double wall_ns = figure_real(digest->totals.values[METRIC_T_NS]);
+    json_set(means, "cpus",
+             wall_ns > 0 ? json_real(figure_real(sample_cpu_ns(&digest->totals)) / wall_ns)
+                         : cJSON_CreateNull());
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        if (digest->layout->has[id] && metrics[id].kind != KIND_COUNTER) {
+            cJSON *peak = json_object_at(peaks, metrics[id].name);
+            json_set(peak, "value", json_u64(digest->totals.values[id]));
+            json_set(peak, "t_ns", json_u64(digest_peak_t_ns(digest, id)));
+        }
+        if (digest->layout->has[id] && metrics[id].kind == KIND_GAUGE) {
+            json_set(means, metrics[id].name, json_real(digest_mean(digest, id)));
+        }
+    }
+}
+
+static void print_json(struct text *out, const struct digest *digest)
+{
+    cJSON *result = cJSON_Duplicate(digest->summary, true);
+    json_set(result, "header", cJSON_Duplicate(digest->header, true));
+    if (!json_get(result, "window")) {
+        cJSON *advice = advice_create(digest->header, digest->summary);
+        json_set(result, "advice", advice ? advice : cJSON_CreateNull());
+    }
+    json_set(json_object_at(result, "quality"), "paused_ns", json_u64(digest->paused_ns));
+    add_levels(result, digest);
+    json_set(result, "derived", figures_create(&digest->totals, digest->layout, digest->summary));
+    json_set(result, "phases", phases_create(&digest->phases, digest->summary));
+    json_print_indented(out, result);
+    text_add(out, "\n");
+    cJSON_Delete(result);
+}
 
 enum report_status report_summary(const struct report_request *request)
 {
-    (void)request;
-    log_error("summary is not implemented");
-    return REPORT_TROUBLE;
+    struct reader *reader;
+    if (report_open_one(request, "summary", &reader) < 0) {
+        return REPORT_TROUBLE;
+    }
+    struct digest *digest = digest_create(reader, request->window.from || request->window.to);
+    if (digest && digest->phases.is_inexact) {
+        summary_add_note(digest->summary,
+                         "a mark has no sample of its own: its phase starts at a later one");
+    }
+    struct text out = {0};
+    if (digest && request->json) {
+        print_json(&out, digest);
+    } else if (digest) {
+        digest_print(&out, digest, log_colour_on(fileno(request->out)));
+    }
+    bool written = digest && report_write(request, &out);
+    text_free(&out);
+    digest_destroy(digest);
+    reader_close(reader);
+    return written ? REPORT_OK : REPORT_TROUBLE;
 }

@@ -237,10 +237,14 @@ static bool fits_command(const struct command *command, const char *const *given
     return true;
 }
 
-static void fill_request(struct report_request *request, const char *const *given)
+static void fill_request(struct report_request *request, const struct command *command,
+                         const char *const *given)
 {
-    const char *output = given[OPTION_OUTPUT];
-    request->output_path = output && strcmp(output, "-") == 0 ? "/dev/stdout" : output;
+    request->output_path = given[OPTION_OUTPUT];
+    if (request->output_path && strcmp(request->output_path, "-") == 0) {
+        /* For repair, no output means the input. */
+        request->output_path = command->bit == REPAIR ? "/dev/stdout" : NULL;
+    }
     request->window = (struct window){given[OPTION_FROM], given[OPTION_TO]};
     request->json = given[OPTION_JSON];
     request->metrics = given[OPTION_METRICS];
@@ -275,7 +279,7 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
     }
     invocation->run = command->run;
     invocation->paths = argv + optind + 1;
-    fill_request(&invocation->request, given);
+    fill_request(&invocation->request, command, given);
     bool valid = fits_command(command, given, argc - optind - 1) &&
                  (command->bit != EXPORT || choose_format(invocation, given));
     return valid ? REPORT_OK : REPORT_TROUBLE;

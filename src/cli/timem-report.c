@@ -55,7 +55,10 @@ static enum report_status run(const struct invocation *invocation, struct inputs
         status = command(&request);
     }
     inputs_clear_progress(inputs);
-    return report_output_close(&output, status != REPORT_TROUBLE) ? status : REPORT_TROUBLE;
+    /* One unreadable rank is trouble, but the summary of the others is still worth having. */
+    bool keep =
+        status != REPORT_TROUBLE || (command == report_summary_many && ftell(output.stream) > 0);
+    return report_output_close(&output, keep) ? status : REPORT_TROUBLE;
 }
 
 int main(int argc, char **argv)

@@ -223,7 +223,7 @@ static bool write_rows(struct table *table, const struct input *input, struct re
 static void add_heading(struct table *table)
 {
     if (table->request->input_count > 1) {
-        add_text(table, "file");
+        add_text(table, "recording");
         add_text(table, "rank");
     }
     for (size_t i = 0; i < table->columns.count; i++) {

@@ -1,6 +1,7 @@
 /* A recording in either encoding. */
+#include "recording.h"
+
 #include "timem/encoder.h"
-#include "timem/report.h"
 
 #include <inttypes.h>
 
@@ -63,17 +64,17 @@ static bool convert(struct conversion *conversion, struct reader *reader)
     return report_write(conversion->request, &conversion->out);
 }
 
-static enum report_status export_recording(const struct report_request *request, enum format format)
+enum report_status recording_export(const struct report_request *request, enum format format,
+                                    const struct units *units)
 {
     struct reader *reader;
     if (report_open_one(request, "this export", &reader) < 0) {
         return REPORT_TROUBLE;
     }
-    struct units units = units_default();
     struct conversion conversion = {
         .request = request,
         .format = format,
-        .encoder = encoder_create(format, reader_header(reader), &units),
+        .encoder = encoder_create(format, reader_header(reader), units),
     };
     if (!conversion.encoder) {
         log_error("out of memory");
@@ -87,10 +88,12 @@ static enum report_status export_recording(const struct report_request *request,
 
 enum report_status report_export_json(const struct report_request *request)
 {
-    return export_recording(request, FORMAT_JSON);
+    struct units units = units_default();
+    return recording_export(request, FORMAT_JSON, &units);
 }
 
 enum report_status report_export_jsonl(const struct report_request *request)
 {
-    return export_recording(request, FORMAT_JSONL);
+    struct units units = units_default();
+    return recording_export(request, FORMAT_JSONL, &units);
 }

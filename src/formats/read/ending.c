@@ -6,8 +6,9 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
-void ending_add_note(cJSON *summary, const char *format, ...)
+void summary_add_note(cJSON *summary, const char *format, ...)
 {
     char note[512];
     va_list values;
@@ -17,6 +18,11 @@ void ending_add_note(cJSON *summary, const char *format, ...)
 
     cJSON *quality = json_object_at(summary, "quality");
     cJSON *notes = json_get(quality, "notes");
+    for (const cJSON *other = notes ? notes->child : NULL; other; other = other->next) {
+        if (cJSON_IsString(other) && strcmp(other->valuestring, note) == 0) {
+            return;
+        }
+    }
     json_append(cJSON_IsArray(notes) ? notes : json_set(quality, "notes", cJSON_CreateArray()),
                 json_text(note));
 }
@@ -45,9 +51,9 @@ static void check_summary(const struct parser *parser, cJSON *summary)
     uint64_t held = parser->pass.counts.samples;
     uint64_t stated = json_get_u64(json_get(summary, "quality"), "samples");
     if (held > 0 && stated != VALUE_UNKNOWN && stated != held) {
-        ending_add_note(summary,
-                        "the file holds %" PRIu64 " samples, but its summary counts %" PRIu64, held,
-                        stated);
+        summary_add_note(summary,
+                         "the file holds %" PRIu64 " samples, but its summary counts %" PRIu64,
+                         held, stated);
     }
 }
 
@@ -89,15 +95,15 @@ void ending_summarize(struct parser *parser)
         pass->events = cJSON_DetachItemFromObjectCaseSensitive(pass->summary, "events");
     }
     if (pass->torn_line) {
-        ending_add_note(pass->summary,
-                        "the file is torn: line %" PRIu64 " is not whole, and was left out",
-                        pass->torn_line);
+        summary_add_note(pass->summary,
+                         "the recording was torn at line %" PRIu64 ", which is left out",
+                         pass->torn_line);
     }
     if (pass->unfit_values) {
-        ending_add_note(pass->summary,
-                        "%" PRIu64 " impossible value%s (negative, too large, not a number, or a "
-                        "counter that falls) read as unknown, the first on line %" PRIu64,
-                        pass->unfit_values, pass->unfit_values == 1 ? "" : "s",
-                        pass->first_unfit_line);
+        summary_add_note(pass->summary,
+                         "%" PRIu64 " impossible value%s (negative, too large, not a number, or a "
+                         "counter that falls) read as unknown, the first on line %" PRIu64,
+                         pass->unfit_values, pass->unfit_values == 1 ? "" : "s",
+                         pass->first_unfit_line);
     }
 }

@@ -43,6 +43,9 @@ static void read_quantity(struct parser *parser, enum metric_id id, struct entry
     if (scale == 0 && amount.state == DECIMAL_VALID) {
         amount.state = DECIMAL_UNFIT;
     }
+    if (scale > 0 && scanner->state == SCANNER_OK) {
+        parser->scales[metrics[id].unit] = scale;
+    }
     entry->sample.values[id] = parser_value(parser, amount, scale);
     entry->seen.has[id] = true;
 }

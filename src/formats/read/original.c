@@ -135,8 +135,8 @@ static bool undo_double_count(const struct parser *parser, struct sample *totals
 
 static void flag_faults(const struct parser *parser, cJSON *summary)
 {
-    ending_add_note(summary, "written by timemory's timem: it has no exit status, and its history "
-                             "has no CPU time, peak memory, faults or context switches");
+    summary_add_note(summary, "written by timemory's timem: it has no exit status, and its history "
+                              "has no CPU time, peak memory, faults or context switches");
     for (size_t i = 0; parser->pass.counts.samples && i < ARRAY_LENGTH(known_only_at_exit); i++) {
         summary_set_unavailable(summary, metrics[known_only_at_exit[i]].name,
                                 "timemory's timem writes zero for it in the history");

@@ -59,6 +59,7 @@ struct parser {
     cJSON *early_summary; /* sorted keys put it before the history */
     struct entry original_totals;
     struct position start;
+    uint64_t scales[UNIT_COUNT + 1]; /* the units last met in a document */
 
     const char *field_names[FIELDS_MAX];
     int field_ids[FIELDS_MAX];
@@ -87,7 +88,6 @@ uint64_t parser_value(struct parser *parser, struct decimal number, uint64_t sca
 
 /* ending.c: sets `pass.summary`. */
 void ending_summarize(struct parser *parser);
-void ending_add_note(cJSON *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* fields.c: the members of a sample, read without a tree. */
 void fields_prepare(struct parser *parser);

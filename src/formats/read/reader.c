@@ -201,6 +201,10 @@ struct reader_extent reader_extent(const struct reader *reader)
         .is_growing = bytes_have_changed(parser->bytes),
         .is_original = parser->is_original,
         .has_summary = parser->pass.had_summary,
+        .has_history = parser->has_history,
+        .samples = parser->pass.counts.samples,
+        .time_scale = parser->scales[UNIT_NS],
+        .memory_scale = parser->scales[UNIT_BYTES],
         .torn_line = parser->pass.torn_line,
         .intact_size = parser->pass.intact.offset,
     };

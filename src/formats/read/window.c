@@ -217,7 +217,7 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
     json_set(window, "from_ns", json_u64(from_ns));
     json_set(window, "to_ns", json_u64(narrowing->span.highest.values[METRIC_T_NS]));
     if (narrowing->counts.samples < (from_ns ? 2U : 1U)) {
-        ending_add_note(summary, "too few samples lie inside the window to measure it");
+        summary_add_note(summary, "too few samples lie inside the window to measure it");
     }
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (parser->layout.has[id] && totals.values[id] == VALUE_UNKNOWN) {

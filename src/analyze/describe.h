@@ -1,0 +1,13 @@
+/* A run in words. All of it is safe for a terminal. */
+#ifndef TIMEM_ANALYZE_DESCRIBE_H
+#define TIMEM_ANALYZE_DESCRIBE_H
+
+#include "timem/json.h"
+
+/* The command, cut short if it is very long. */
+void describe_command(struct text *out, const cJSON *header);
+
+/* "exited with status 0", "killed by SIGTERM", ... */
+void describe_ending(struct text *out, const cJSON *summary);
+
+#endif

@@ -1,0 +1,163 @@
+#include "digest.h"
+
+#include "timem/number.h"
+#include "timem/stacks.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void add_rate(struct digest *digest, enum strip_id id, uint64_t before, uint64_t now,
+                     uint64_t t_ns)
+{
+    uint64_t last_ns = digest->last.values[METRIC_T_NS];
+    if (before != VALUE_UNKNOWN && now != VALUE_UNKNOWN && t_ns > last_ns) {
+        strip_add(&digest->strips[id], last_ns - digest->origin_ns, t_ns - digest->origin_ns,
+                  (double)u64_excess(now, before) / (double)(t_ns - last_ns));
+    }
+}
+
+/* A level holds until the next sample, but nothing is known of it during a pause. */
+static void add_level(struct digest *digest, enum metric_id id, const struct sample *sample)
+{
+    struct level *level = &digest->levels[id];
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    uint64_t last_ns = digest->last.values[METRIC_T_NS];
+    uint64_t before = digest->last.values[id];
+    uint64_t now = sample->values[id];
+    bool held = digest->samples > 0 && before != VALUE_UNKNOWN && !digest->paused_since_last;
+    if (held) {
+        level->integral += (double)before * (double)(t_ns - last_ns);
+        level->known_ns += (double)(t_ns - last_ns);
+    }
+    if (now != VALUE_UNKNOWN && (now > level->peak || level->peak_t_ns == VALUE_UNKNOWN)) {
+        level->peak = now;
+        level->peak_t_ns = t_ns;
+    }
+    if (id == METRIC_RSS_BYTES && digest->samples > 0 && before != VALUE_UNKNOWN) {
+        strip_add(&digest->strips[STRIP_MEMORY], last_ns - digest->origin_ns,
+                  (held ? t_ns : last_ns) - digest->origin_ns, (double)before);
+    }
+}
+
+static void add_sample(struct digest *digest, const struct sample *sample)
+{
+    const struct sample *last = &digest->last;
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    if (t_ns < digest->origin_ns) {
+        return;
+    }
+    add_rate(digest, STRIP_CPU, sample_cpu_ns(last), sample_cpu_ns(sample), t_ns);
+    add_rate(digest, STRIP_READ, last->values[METRIC_READ_CHARS], sample->values[METRIC_READ_CHARS],
+             t_ns);
+    add_rate(digest, STRIP_WRITTEN, last->values[METRIC_WRITTEN_CHARS],
+             sample->values[METRIC_WRITTEN_CHARS], t_ns);
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        if (digest->layout->has[id] && metrics[id].kind != KIND_COUNTER) {
+            add_level(digest, id, sample);
+        }
+    }
+    if (sample->period_ns > 0) {
+        digest->shortest_period_ns = u64_min(digest->shortest_period_ns, sample->period_ns);
+        digest->longest_period_ns = u64_max(digest->longest_period_ns, sample->period_ns);
+    }
+    digest->paused_since_last = digest->paused_since_ns != VALUE_UNKNOWN;
+    digest->last = *sample;
+    digest->samples++;
+}
+
+static void end_pause(struct digest *digest, uint64_t t_ns)
+{
+    digest->paused_ns +=
+        u64_min(u64_excess(t_ns, digest->paused_since_ns), INT64_MAX - digest->paused_ns);
+    digest->paused_since_ns = VALUE_UNKNOWN;
+}
+
+static void add_rate_change(struct digest *digest, const cJSON *event)
+{
+    uint64_t t_ns = json_get_u64(event, "t_ns");
+    end_pause(digest, t_ns);
+    if (json_get_u64(event, "period_ns") == 0) {
+        digest->paused_since_ns = t_ns;
+        digest->paused_since_last = true;
+    }
+}
+
+static int read_records(struct digest *digest, struct reader *reader, struct stacks *stacks)
+{
+    struct record record;
+    int status;
+    while ((status = reader_next(reader, &record)) > 0) {
+        if (record.sample) {
+            add_sample(digest, record.sample);
+        } else if (record_is(&record, "rate")) {
+            add_rate_change(digest, record.event);
+        } else if (stacks && (status = stacks_add_event(stacks, record.event)) < 0) {
+            log_error("cannot gather the window's stacks: %s", strerror(-status));
+            return status;
+        }
+        if (!phases_add(&digest->phases, &record)) {
+            break;
+        }
+    }
+    if (status >= 0 && !(status == 0 && phases_finish(&digest->phases))) {
+        log_error("out of memory");
+        return -ENOMEM;
+    }
+    end_pause(digest, digest->last.values[METRIC_T_NS]);
+    return status;
+}
+
+struct digest *digest_create(struct reader *reader, bool is_window)
+{
+    struct digest *digest = calloc(1, sizeof *digest);
+    if (!digest) {
+        log_error("out of memory");
+        return NULL;
+    }
+    digest->header = reader_header(reader);
+    digest->layout = reader_layout(reader);
+    digest->last.values[METRIC_T_NS] = digest->origin_ns = reader_origin_ns(reader);
+    digest->shortest_period_ns = digest->paused_since_ns = VALUE_UNKNOWN;
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        digest->levels[id].peak_t_ns = VALUE_UNKNOWN;
+    }
+    phases_init(&digest->phases, digest->layout, digest->origin_ns);
+
+    struct stacks *stacks = is_window ? stacks_create() : NULL;
+    if (read_records(digest, reader, stacks) == 0) {
+        digest->summary = cJSON_Duplicate(reader_summary(reader), true);
+        json_set(digest->summary, "profile", stacks ? stacks_summarize(stacks) : NULL);
+        summary_get_totals(digest->summary, digest->layout, &digest->totals);
+    }
+    if (stacks) {
+        stacks_destroy(stacks);
+    }
+    if (!digest->summary) {
+        digest_destroy(digest);
+        return NULL;
+    }
+    return digest;
+}
+
+void digest_destroy(struct digest *digest)
+{
+    if (digest) {
+        phases_free(&digest->phases);
+        cJSON_Delete(digest->summary);
+        free(digest);
+    }
+}
+
+uint64_t digest_peak_t_ns(const struct digest *digest, enum metric_id id)
+{
+    const struct level *level = &digest->levels[id];
+    return level->peak == digest->totals.values[id] ? level->peak_t_ns : VALUE_UNKNOWN;
+}
+
+double digest_mean(const struct digest *digest, enum metric_id id)
+{
+    const struct level *level = &digest->levels[id];
+    return level->known_ns > 0 ? level->integral / level->known_ns : NAN;
+}

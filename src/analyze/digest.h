@@ -1,0 +1,58 @@
+/* All that `summary` takes from one pass through a run. */
+#ifndef TIMEM_ANALYZE_DIGEST_H
+#define TIMEM_ANALYZE_DIGEST_H
+
+#include "phases.h"
+#include "strip.h"
+
+enum strip_id {
+    STRIP_CPU,
+    STRIP_MEMORY,
+    STRIP_READ,
+    STRIP_WRITTEN,
+    STRIP_COUNT
+};
+
+/* Of a gauge or a high-water mark. */
+struct level {
+    uint64_t peak;
+    uint64_t peak_t_ns; /* VALUE_UNKNOWN until a sample has it */
+    double integral;
+    double known_ns;
+};
+
+struct digest {
+    const cJSON *header;
+    const struct layout *layout;
+    cJSON *summary; /* the reader's, with the window's profile */
+    struct sample totals;
+
+    uint64_t origin_ns;
+    uint64_t samples;
+    struct sample last;
+    uint64_t shortest_period_ns;
+    uint64_t longest_period_ns;
+    uint64_t paused_ns;
+    uint64_t paused_since_ns; /* VALUE_UNKNOWN while sampling */
+    bool paused_since_last;
+
+    struct level levels[METRIC_COUNT];
+    struct strip strips[STRIP_COUNT]; /* their time counts from the origin */
+    struct phases phases;
+};
+
+/* Reads to the end. The digest borrows from the reader. Failures are logged, and give NULL. */
+struct digest *digest_create(struct reader *reader, bool is_window);
+void digest_destroy(struct digest *digest);
+
+/* When a level first stood at its total, or VALUE_UNKNOWN; and its mean over time, or NaN. */
+uint64_t digest_peak_t_ns(const struct digest *digest, enum metric_id id);
+double digest_mean(const struct digest *digest, enum metric_id id);
+
+/* summary_text.c and summary_usage.c */
+void digest_print(struct text *out, const struct digest *digest, bool colour);
+void digest_print_usage(struct text *out, const struct digest *digest);
+void digest_print_counters(struct text *out, const struct digest *digest);
+void digest_print_strips(struct text *out, const struct digest *digest);
+
+#endif

@@ -1,0 +1,11 @@
+#ifndef TIMEM_EXPORT_RECORDING_H
+#define TIMEM_EXPORT_RECORDING_H
+
+#include "timem/config.h"
+#include "timem/report.h"
+
+/* Writes the request's only input anew. */
+enum report_status recording_export(const struct report_request *request, enum format format,
+                                    const struct units *units);
+
+#endif

@@ -1,0 +1,263 @@
+/* The summary's screen: totals, counters and sparklines. */
+#include "columns.h"
+#include "digest.h"
+#include "figures.h"
+
+#include "timem/clock.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STRIP_COLUMNS_MAX 48
+#define STRIP_COLUMNS_MIN 4
+
+/* The kernel accounts CPU time in steps of up to 10 ms, which narrower columns would show. */
+#define STRIP_COLUMN_MIN_NS (50 * NS_PER_MS)
+
+struct usage {
+    struct text *out;
+    const struct digest *digest;
+    bool shown[METRIC_COUNT];
+    const char *label; /* of a line that has nothing on it yet */
+};
+
+static void begin_line(struct usage *usage, const char *label)
+{
+    usage->label = label;
+}
+
+static void end_line(struct usage *usage)
+{
+    text_add(usage->out, usage->label ? "" : "\n");
+    usage->label = NULL;
+}
+
+static void begin_item(struct usage *usage)
+{
+    text_printf(usage->out, usage->label ? "%-10s" : ", %s", usage->label ? usage->label : "");
+    usage->label = NULL;
+}
+
+/* Adds "BEFORE value AFTER" to the line, if the total is known. */
+static bool add_total(struct usage *usage, const char *before, enum metric_id id, const char *after)
+{
+    const struct digest *digest = usage->digest;
+    uint64_t total = digest->totals.values[id];
+    usage->shown[id] = true;
+    if (total == VALUE_UNKNOWN) {
+        return false;
+    }
+    begin_item(usage);
+    text_printf(usage->out, "%s%s%s%s", before, figure_sign(digest->summary, metrics[id].name),
+                figure_in_unit(metrics[id].unit, (double)total).text, after);
+    return true;
+}
+
+static void add_peak(struct usage *usage, const char *before, enum metric_id id, const char *after)
+{
+    uint64_t t_ns = digest_peak_t_ns(usage->digest, id);
+    if (add_total(usage, before, id, after) && t_ns != VALUE_UNKNOWN) {
+        text_printf(usage->out, " %s %s", metrics[id].kind == KIND_GAUGE ? "at" : "by",
+                    human_duration((double)t_ns).text);
+    }
+}
+
+static void print_cpu(struct usage *usage)
+{
+    const struct digest *digest = usage->digest;
+    double wall_ns = figure_real(digest->totals.values[METRIC_T_NS]);
+    double cpu_ns = figure_real(sample_cpu_ns(&digest->totals));
+    uint64_t allowed = json_get_u64(json_get(digest->header, "machine"), "allowed_cpus");
+    begin_line(usage, "CPU");
+    if (wall_ns > 0 && cpu_ns >= 0) {
+        begin_item(usage);
+        text_printf(usage->out, "%s = %.2f CPUs", human_duration(cpu_ns).text, cpu_ns / wall_ns);
+        if (allowed != VALUE_UNKNOWN) {
+            text_printf(usage->out, " of %" PRIu64 " allowed", allowed);
+        }
+    }
+    add_total(usage, "user ", METRIC_USER_NS, "");
+    add_total(usage, "system ", METRIC_SYSTEM_NS, "");
+    end_line(usage);
+}
+
+static void print_memory(struct usage *usage)
+{
+    double mean = digest_mean(usage->digest, METRIC_RSS_BYTES);
+    begin_line(usage, "Memory");
+    add_peak(usage, "peak ", METRIC_RSS_BYTES, "");
+    if (mean >= 0) {
+        begin_item(usage);
+        text_printf(usage->out, "mean %s", human_bytes(mean).text);
+    }
+    add_peak(usage, "largest process ", METRIC_PEAK_RSS_BYTES, "");
+    end_line(usage);
+    begin_line(usage, "");
+    add_peak(usage, "PSS ", METRIC_PSS_BYTES, "");
+    add_total(usage, "swap ", METRIC_SWAP_BYTES, "");
+    add_total(usage, "virtual ", METRIC_VM_BYTES, "");
+    add_total(usage, "faults ", METRIC_MINOR_FAULTS, " minor");
+    add_total(usage, "", METRIC_MAJOR_FAULTS, " major");
+    end_line(usage);
+}
+
+static void print_io(struct usage *usage, const char *label, enum metric_id all,
+                     enum metric_id stored, const char *way)
+{
+    const uint64_t *totals = usage->digest->totals.values;
+    double wall_ns = figure_real(totals[METRIC_T_NS]);
+    begin_line(usage, label);
+    if (add_total(usage, "", all, "") && totals[all] > 0 && wall_ns > 0) {
+        text_printf(usage->out, " = %s/s", human_bytes((double)totals[all] * 1e9 / wall_ns).text);
+    }
+    add_total(usage, "", stored, way);
+    end_line(usage);
+}
+
+static void print_tasks(struct usage *usage)
+{
+    const uint64_t *totals = usage->digest->totals.values;
+    begin_line(usage, "Tasks");
+    add_total(usage, "up to ", METRIC_PROCESSES,
+              totals[METRIC_PROCESSES] == 1 ? " process" : " processes");
+    add_total(usage, "", METRIC_THREADS, totals[METRIC_THREADS] == 1 ? " thread" : " threads");
+    add_total(usage, "waited ", METRIC_RUNQUEUE_WAIT_NS, " for a CPU");
+    end_line(usage);
+    begin_line(usage, "Switches");
+    add_total(usage, "", METRIC_VOLUNTARY_SWITCHES, " voluntary");
+    add_total(usage, "", METRIC_INVOLUNTARY_SWITCHES, " involuntary");
+    end_line(usage);
+}
+
+/* Every other metric that is not zero, by name, so that a new one needs no line of its own here. */
+static void print_others(struct usage *usage)
+{
+    const char *label = "Also";
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        uint64_t total = usage->digest->totals.values[id];
+        if (!usage->shown[id] && total != VALUE_UNKNOWN && total > 0) {
+            char name[64];
+            snprintf(name, sizeof name, "%s ", metrics[id].name);
+            begin_line(usage, label);
+            add_peak(usage, name, id, "");
+            end_line(usage);
+            label = "";
+        }
+    }
+}
+
+void digest_print_usage(struct text *out, const struct digest *digest)
+{
+    struct usage usage = {.out = out, .digest = digest};
+    bool ended =
+        cJSON_IsTrue(json_get(digest->summary, "complete")) || json_get(digest->summary, "window");
+    begin_line(&usage, "Time");
+    add_total(&usage, "", METRIC_T_NS, ended ? "" : " so far");
+    end_line(&usage);
+    print_cpu(&usage);
+    print_memory(&usage);
+    print_io(&usage, "Read", METRIC_READ_CHARS, METRIC_READ_BYTES, " from storage");
+    print_io(&usage, "Written", METRIC_WRITTEN_CHARS, METRIC_WRITTEN_BYTES, " to storage");
+    print_tasks(&usage);
+    begin_line(&usage, "Network");
+    add_total(&usage, "the node received ", METRIC_NET_RX_BYTES, "");
+    add_total(&usage, "sent ", METRIC_NET_TX_BYTES, "");
+    end_line(&usage);
+    usage.shown[METRIC_NET_RX_PACKETS] = usage.shown[METRIC_NET_TX_PACKETS] = true;
+    print_others(&usage);
+}
+
+void digest_print_counters(struct text *out, const struct digest *digest)
+{
+    const struct layout *layout = digest->layout;
+    double seconds = figure_real(digest->totals.values[METRIC_T_NS]) / 1e9;
+    struct columns table = {0};
+    for (size_t i = 0; i < layout->counter_count; i++) {
+        double count = figure_real(digest->totals.counters[i]);
+        columns_add(&table, "%s", layout->counter_names[i]);
+        columns_add(&table, "%s%s", figure_sign(digest->summary, layout->counter_names[i]),
+                    human_count(count).text);
+        if (count >= 0 && seconds > 0) {
+            columns_add(&table, "%s", figure_human(FIGURE_PER_SECOND, count / seconds).text);
+        }
+        columns_end_row(&table);
+    }
+    struct figure figures[FIGURES_MAX];
+    size_t count = figures_derive(figures, &digest->totals, layout, digest->summary);
+    for (const struct figure *figure = figures; figure < figures + count; figure++) {
+        columns_add(&table, "%s", figure->label);
+        columns_add(&table, "%s%s", figure->is_estimate ? "~" : "",
+                    figure_human(figure->form, figure->value).text);
+        columns_add(&table, "%s", figure->is_estimate ? "estimate" : "");
+        columns_end_row(&table);
+    }
+    columns_print(&table, out);
+}
+
+static bool locale_is_utf8(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
+        const char *locale = getenv(variables[i]);
+        if (locale && *locale) {
+            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+        }
+    }
+    return false;
+}
+
+static bool print_strip(struct text *out, const struct digest *digest, enum strip_id id,
+                        size_t columns, size_t repeats)
+{
+    static const char *const labels[] = {"CPU", "Memory", "Read", "Written"};
+    static const char *const bars[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
+                                           {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
+    uint64_t width_ns = (digest->last.values[METRIC_T_NS] - digest->origin_ns) / columns;
+    double values[STRIP_COLUMNS_MAX];
+    double top = 0;
+    for (size_t i = 0; i < columns; i++) {
+        values[i] = (id == STRIP_MEMORY ? strip_highest : strip_mean)(
+            &digest->strips[id], i * width_ns, (i + 1) * width_ns);
+        top = fmax(top, values[i]);
+    }
+    if (!(top > 0)) {
+        return false;
+    }
+    /* A job that hardly ran should not look busy. */
+    top = id == STRIP_CPU ? fmax(top, 1) : top;
+    text_printf(out, "%-10s", labels[id]);
+    const char *const *bar = bars[locale_is_utf8()];
+    for (size_t i = 0; i < columns * repeats; i++) {
+        double value = values[i / repeats];
+        text_add(out, isnan(value) ? " " : bar[(int)(7 * value / top + 0.5)]);
+    }
+    if (id == STRIP_CPU) {
+        text_printf(out, "  0 to %.2f CPUs\n", top);
+    } else {
+        text_printf(out, "  0 to %s%s\n", human_bytes(id == STRIP_MEMORY ? top : top * 1e9).text,
+                    id == STRIP_MEMORY ? "" : "/s");
+    }
+    return true;
+}
+
+void digest_print_strips(struct text *out, const struct digest *digest)
+{
+    uint64_t end_ns = digest->last.values[METRIC_T_NS];
+    size_t columns = u64_min(u64_min(STRIP_COLUMNS_MAX, digest->samples),
+                             (end_ns - digest->origin_ns) / STRIP_COLUMN_MIN_NS);
+    if (columns < STRIP_COLUMNS_MIN) {
+        return;
+    }
+    size_t repeats = STRIP_COLUMNS_MAX / columns;
+    bool any = false;
+    for (enum strip_id id = 0; id < STRIP_COUNT; id++) {
+        any |= print_strip(out, digest, id, columns, repeats);
+    }
+    if (any) {
+        text_printf(out, "%10s%-12s%*s\n", "", human_duration((double)digest->origin_ns).text,
+                    (int)(columns * repeats) - 12, human_duration((double)end_ns).text);
+    }
+}
