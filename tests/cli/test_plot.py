@@ -204,6 +204,17 @@ class TestChoosing:
         assert "has no samples" in plot(user, Run(), "-o", "plot.svg", status=2).stderr
         assert not (user.home / "plot.svg").exists()
 
+    @pytest.mark.parametrize("size", [3, 12])
+    @pytest.mark.parametrize("lines_before_damage", [0, 3])
+    def test_an_unreadable_rank_is_left_out_and_counted(self, user, size, lines_before_damage):
+        write_ranks(user, size, slow=0)
+        lines = (user.home / "ranks/1.jsonl").read_text().splitlines()
+        user.write("ranks/1.jsonl", "\n".join([*lines[:lines_before_damage], "?", *lines[4:], ""]))
+        result = user.run("timem-report", "plot", "ranks")
+        assert "1.jsonl" in result.stderr and "1 rank unreadable" in result.stdout
+        user.run("timem-report", "plot", user.write("a.jsonl", phased().text()), "ranks/1.jsonl",
+                 status=2)
+
     def test_an_unknown_suffix(self, user):
         assert ".svg, .html" in plot(user, phased(), "-o", "plot.png", status=2).stderr
 

@@ -214,8 +214,9 @@ static void write_titles(const struct composer *composer)
     add_count(&text, survey->dropped, "dropped");
     if (roster->count > 1) {
         const char *separator = "; ";
-        const size_t counts[] = {survey->failed_runs, survey->incomplete_runs, survey->empty_runs};
-        const char *const states[] = {"failed", "incomplete", "without samples"};
+        const size_t counts[] = {survey->failed_runs, survey->incomplete_runs, survey->empty_runs,
+                                 survey->unreadable_runs};
+        const char *const states[] = {"failed", "incomplete", "without samples", "unreadable"};
         for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
             if (counts[i] > 0) {
                 text_printf(&text, "%s%zu %s%s %s", separator, counts[i],
@@ -247,7 +248,7 @@ static void warn_of_missing_events(const struct composer *composer)
 static void explain_empty(const struct composer *composer)
 {
     const struct report_request *request = composer->request;
-    if (composer->survey.samples > 0) {
+    if (composer->survey.samples > 0 || composer->survey.unreadable_runs > 0) {
         log_error("nothing to plot");
     } else if (request->window.from || request->window.to) {
         log_error("nothing to plot: there are no samples in that window");
@@ -273,6 +274,10 @@ static bool compose(struct composer *composer)
     if (picture->panel_count == 0 && picture->flame.total_ns == 0) {
         explain_empty(composer);
         return false;
+    }
+    if (composer->survey.unreadable_runs > 0) {
+        log_warning("the plot leaves out %zu of the %zu inputs, which could not be read",
+                    composer->survey.unreadable_runs, composer->request->input_count);
     }
     write_titles(composer);
     write_captions(composer, thin_lines(picture, composer->medium->columns));

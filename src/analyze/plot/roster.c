@@ -81,43 +81,50 @@ static size_t measure_common_folder(const struct report_request *request)
     return length;
 }
 
+static bool add_entry(struct roster *roster, const struct input *input, struct reader *reader)
+{
+    const cJSON *job = json_get(reader_header(reader), "job");
+    struct label command = roster_command_of(reader);
+    if (roster->count == 0) {
+        uint64_t size = json_get_u64(job, "size");
+        roster->job_size = size == VALUE_UNKNOWN ? 0 : size;
+        roster->command = command;
+        roster->job = job_identity(job);
+    }
+    uint64_t rank = json_get_u64(job, "rank");
+    roster->entries[roster->count++] = (struct roster_entry){input, rank, reader};
+    roster->one_job &=
+        rank != VALUE_UNKNOWN && strcmp(job_identity(job).text, roster->job.text) == 0;
+    roster->one_command &= strcmp(command.text, roster->command.text) == 0;
+    return add_layout(roster, reader_layout(reader));
+}
+
 bool roster_read(struct roster *roster, const struct report_request *request)
 {
     *roster = (struct roster){.entries = calloc(request->input_count, sizeof *roster->entries),
                               .window = &request->window,
-                              .one_job = request->input_count > 1,
+                              .one_job = true,
                               .one_command = true,
                               .common_folder = measure_common_folder(request)};
     if (!roster->entries) {
         log_error("out of memory");
         return false;
     }
-    struct label first_job = {""};
+    /* A few inputs stay open. Of many, only the header is read for now. */
+    bool few = request->input_count <= RUNS_MAX;
     for (size_t i = 0; i < request->input_count; i++) {
-        struct roster_entry *entry = &roster->entries[roster->count++];
-        entry->input = &request->inputs[i];
-        entry->reader = roster_open(roster, i);
-        if (!entry->reader || !add_layout(roster, reader_layout(entry->reader))) {
+        struct reader *reader = NULL;
+        if (reader_open(&request->inputs[i], few ? roster->window : NULL, &reader) < 0) {
+            continue;
+        }
+        if (!add_entry(roster, &request->inputs[i], reader)) {
             return false;
         }
-        const cJSON *job = json_get(reader_header(entry->reader), "job");
-        struct label command = roster_command_of(entry->reader);
-        if (i == 0) {
-            uint64_t size = json_get_u64(job, "size");
-            roster->job_size = size == VALUE_UNKNOWN ? 0 : size;
-            roster->command = command;
-            first_job = job_identity(job);
-        }
-        entry->rank = json_get_u64(job, "rank");
-        roster->one_job &=
-            entry->rank != VALUE_UNKNOWN && strcmp(job_identity(job).text, first_job.text) == 0;
-        roster->one_command &= strcmp(command.text, roster->command.text) == 0;
-        /* A few inputs stay open, and so are read only once. */
-        if (request->input_count > RUNS_MAX) {
-            reader_close(entry->reader);
-            entry->reader = NULL;
+        if (!few) {
+            reader_close(roster_open(roster, roster->count - 1));
         }
     }
+    roster->one_job &= roster->count > 1;
     if (roster->one_job) {
         order_ranks(roster);
     }

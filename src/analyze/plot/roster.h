@@ -18,6 +18,7 @@ struct roster {
     size_t count;
     const struct window *window;
     bool one_job;
+    struct label job;
     uint64_t job_size; /* 0 if it is not known */
     bool one_command;
     struct label command;  /* the first input's */
@@ -26,7 +27,8 @@ struct roster {
     struct tally counters; /* holds the layout's names */
 };
 
-/* Logs what fails. The roster must be freed either way. */
+/* An input that cannot be opened is logged and left out. False, with an error, without memory. The
+ * roster must be freed either way. */
 bool roster_read(struct roster *roster, const struct report_request *request);
 
 /* A reader at the start of an entry's input, which the caller closes. Logs what fails. */

@@ -109,8 +109,11 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
     };
     struct reader *reader = roster_open(roster, index);
     bool done = reader && history_read(history, reader);
-    if (done && ((with_stacks && !history->stacks) ||
-                 !place_run(survey, picture, index, history, reader))) {
+    if (!done) {
+        survey->unreadable_runs++;
+        done = survey->crowded;
+    } else if ((with_stacks && !history->stacks) ||
+               !place_run(survey, picture, index, history, reader)) {
         log_error("out of memory");
         done = false;
     }
@@ -131,7 +134,12 @@ bool survey_read(struct survey *survey, struct picture *picture,
 {
     struct roster *roster = &survey->roster;
     struct selection *selection = &survey->selection;
-    if (!roster_read(roster, request) ||
+    if (!roster_read(roster, request)) {
+        return false;
+    }
+    survey->crowded = roster->one_job || roster->count > RUNS_MAX;
+    survey->unreadable_runs = request->input_count - roster->count;
+    if ((survey->unreadable_runs > 0 && !survey->crowded) ||
         !selection_make(selection, &roster->layout, request->metrics, medium->detail)) {
         return false;
     }
@@ -144,7 +152,6 @@ bool survey_read(struct survey *survey, struct picture *picture,
         size_t heat_rows = selection->quantities[i].mapped ? medium->heat_rows : 0;
         survey->findings[i].crowd = (struct crowd){.roster = roster, .heat_rows = heat_rows};
     }
-    survey->crowded = roster->one_job || roster->count > RUNS_MAX;
     picture->lane_count = survey->crowded ? 1 : roster->count;
     picture->start = INFINITY;
     for (size_t i = 0; i < roster->count; i++) {

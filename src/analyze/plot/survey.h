@@ -25,6 +25,7 @@ struct survey {
     uint64_t samples;
     uint64_t missed;
     uint64_t dropped;
+    size_t unreadable_runs; /* only a crowd is drawn in spite of any */
     size_t empty_runs;
     size_t failed_runs;
     size_t incomplete_runs;
