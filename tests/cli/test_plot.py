@@ -2,11 +2,12 @@
 import fcntl
 import json
 import os
+import random
 import re
 import struct
-import subprocess
 import termios
 import unicodedata
+from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import pytest
@@ -210,7 +211,7 @@ class TestChoosing:
         write_ranks(user, size, slow=0)
         lines = (user.home / "ranks/1.jsonl").read_text().splitlines()
         user.write("ranks/1.jsonl", "\n".join([*lines[:lines_before_damage], "?", *lines[4:], ""]))
-        result = user.run("timem-report", "plot", "ranks")
+        result = user.run("timem-report", "plot", *(f"ranks/{n}.jsonl" for n in range(size)))
         assert "1.jsonl" in result.stderr and "1 rank unreadable" in result.stdout
         user.run("timem-report", "plot", user.write("a.jsonl", phased().text()), "ranks/1.jsonl",
                  status=2)
@@ -300,6 +301,32 @@ class TestSvg:
         assert [shade > 128 for shade in shades] == [False, False, True, False]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_wild_values_and_times_still_give_a_picture(user, seed):
+    chance = random.Random(seed)
+
+    def wild(_=None):
+        return chance.choice([0, 1, chance.getrandbits(chance.randrange(1, 63))])
+
+    def make_run(rank):
+        run = Run(job={"rank": rank, "size": 9} if seed % 2 else None, user_ns=wild,
+                  read_chars=wild, rss_bytes=lambda t: chance.choice([None, wild()]), threads=wild)
+        for _ in range(chance.choice([2, 5, 200])):
+            run.now += chance.getrandbits(chance.randrange(1, 5 * seed + 2))
+            run.sample().event(chance.choice(["mark", "signal", "rate", "waits"]), text=HOSTILE,
+                               t_ns=chance.choice([run.now, wild()]), period_ns=wild(),
+                               states={HOSTILE + str(wild()): wild()})
+        return user.write(f"{rank}.jsonl", run.text())
+
+    paths = [make_run(rank) for rank in range([1, 3, 9][seed % 3])]
+    text = user.run("timem-report", "plot", "--metrics", "all", *paths).stdout
+    assert max(map(width, text.splitlines())) == 80
+    drawn = ElementTree.tostring(Svg(user, "--metrics", "all", *paths).root).decode()
+    assert "Resident memory" in drawn or "Threads" in drawn
+    assert not re.search("nan|inf", drawn + text)
+    assert not HAS_HTML or picture_of(user, *paths)["end"] >= 0
+
+
 class TestScale:
     def run_measured(self, user, *words):
         result = user.run("timem", "-q", "-b", "0", "-o", "cost.jsonl",
@@ -330,12 +357,11 @@ class TestScale:
 
 
 class TestExample:
-    @pytest.mark.parametrize("name, units", [("run.jsonl", {}), ("run.json", {}),
-                                             ("run.json", {"TIMEM_TIMING_UNITS": "msec",
-                                                           "TIMEM_MEMORY_UNITS": "kib"})])
+    @pytest.mark.parametrize("name, units", [
+        ("run.jsonl", {}), ("run.json", {}),
+        ("run.json", {"TIMEM_TIMING_UNITS": "msec", "TIMEM_MEMORY_UNITS": "kib"})])
     def test_it_reads_either_encoding(self, user, name, units):
-        if subprocess.run(["/usr/bin/python3", "-c", "from importlib.util import find_spec as find\n"
-                           "exit(not (find('pandas') and find('matplotlib')))"]).returncode:
+        if not (find_spec("pandas") and find_spec("matplotlib")):
             pytest.skip("needs pandas and matplotlib")
         user.run("timem", "-q", "-f", "200", "-o", name, "--",
                  "work", "touch", "64", "burn", "0.4", env=units)

@@ -55,11 +55,11 @@ def pixel(browser, chart, time, value):
 
 
 def test_lines_are_drawn_where_the_values_are(browser, show):
-    show(phased(rss_bytes=lambda t: None if 3 < t < 5 else 100 * MIB))
+    show(phased(rss_bytes=lambda t: None if 3 < t < 5 else 93 * MIB))
     assert browser.texts("h2")[:2] == ["CPU use (CPUs)", "Resident memory"]
-    for chart, time, value in (0, 1, 0.5), (0, 4, 4), (0, 9, 1), (1, 6, 100 * MIB):
+    for chart, time, value in (0, 1, 0.5), (0, 4, 4), (0, 9, 1), (1, 6, 93 * MIB):
         assert pixel(browser, chart, time, value) == pytest.approx([0, 0x72, 0xb2, 255], abs=64)
-    assert pixel(browser, 0, 4, 0.5)[3] == pixel(browser, 1, 4, 100 * MIB)[3] == 0
+    assert pixel(browser, 0, 4, 0.5)[3] == pixel(browser, 1, 4, 93 * MIB)[3] == 0
 
 
 def test_a_peak_narrower_than_a_pixel_is_visible(browser, show):

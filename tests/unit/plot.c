@@ -26,7 +26,7 @@ Test(plot, thinning_keeps_extremes_and_area_within_the_limit)
         double peak = 0;
         for (int i = 0; i < 20000; i++) {
             /* Lengths from none to hours, as rate changes and pauses give. */
-            double length = (double)random_below(&state, 10) * pow(10, (i / 2500) - 4);
+            double length = (double)random_below(&state, 10) * pow(10, floor(i / 2500.0) - 4);
             double value = (double)random_below(&state, random_below(&state, 500) ? 100 : 100000);
             series_add(&series, flat(time, time + length, value));
             time += length;

@@ -47,6 +47,18 @@ double picture_column_time(const struct picture *picture, size_t column, size_t 
     return picture->start + (picture->end - picture->start) * (double)column / (double)columns;
 }
 
+size_t picture_widest_row_label(const struct picture *picture)
+{
+    size_t widest = 0;
+    for (size_t i = 0; i < picture->panel_count; i++) {
+        const struct heat *heat = &picture->panels[i].heat;
+        for (size_t row = 0; row < heat->rows; row++) {
+            widest = u64_max(widest, label_width(heat->row_labels[row].text));
+        }
+    }
+    return widest;
+}
+
 void picture_add_caption(struct picture *picture, struct label caption)
 {
     if (picture->caption_count < CAPTIONS_MAX) {

@@ -80,6 +80,8 @@ void panel_set_heat(struct panel *panel, size_t row, size_t column, double value
 /* The time at which one of that many columns starts. */
 double picture_column_time(const struct picture *picture, size_t column, size_t columns);
 
+size_t picture_widest_row_label(const struct picture *picture);
+
 void picture_add_caption(struct picture *picture, struct label caption);
 void picture_free(struct picture *picture);
 

@@ -143,13 +143,7 @@ static void draw_time_axis(struct sheet *sheet)
 
 static double measure_left(const struct picture *picture)
 {
-    size_t widest = 0;
-    for (size_t i = 0; i < picture->panel_count; i++) {
-        const struct heat *heat = &picture->panels[i].heat;
-        for (size_t row = 0; row < heat->rows; row++) {
-            widest = u64_max(widest, label_width(heat->row_labels[row].text));
-        }
-    }
+    size_t widest = picture_widest_row_label(picture);
     return fmin(fmax(SVG_MARGIN + (double)widest * SVG_CHARACTER + 7, LEFT_MIN), LEFT_MAX);
 }
 

@@ -207,8 +207,9 @@ static unsigned heat_colour(int level)
 {
     static const unsigned char stops[][3] = {
         {252, 246, 207}, {160, 216, 179}, {58, 166, 185}, {37, 92, 165}, {22, 28, 92}};
-    double place = (double)level / HEAT_LEVELS * (ARRAY_LENGTH(stops) - 1);
-    size_t stop = u64_min((size_t)place, ARRAY_LENGTH(stops) - 2);
+    size_t last = ARRAY_LENGTH(stops) - 1;
+    double place = (double)level / HEAT_LEVELS * (double)last;
+    size_t stop = u64_min((size_t)place, last - 1);
     unsigned colour = 0;
     for (size_t part = 0; part < 3; part++) {
         double from = stops[stop][part];

@@ -8,9 +8,9 @@
 
 #define WIDTH_DEFAULT 80
 #define WIDTH_MIN 30
-/* Left of the charts: a label, then the axis. */
+/* Left of the charts stand a label, a space and the axis. Only a heat map's labels may be wider. */
 #define LABEL_COLUMNS 11
-#define GUTTER (LABEL_COLUMNS + 2)
+#define AXIS_COLUMNS 2
 
 #define BOLD "\033[1m"
 #define DIM "\033[2m"
@@ -46,6 +46,7 @@ struct screen {
     const struct terminal *terminal;
     const struct glyphs *glyphs;
     struct axis time;
+    size_t label_columns;
     size_t columns;
     bool braille;
     int ink; /* the colour in force, or 0 */
@@ -78,7 +79,7 @@ struct terminal terminal_detect(int fd)
 
 struct medium terminal_medium(const struct terminal *terminal)
 {
-    size_t columns = terminal->width - GUTTER;
+    size_t columns = terminal->width - LABEL_COLUMNS - AXIS_COLUMNS;
     return (struct medium){
         .detail = DETAIL_BRIEF, .columns = 2 * columns, .heat_rows = 16, .heat_columns = columns};
 }
@@ -143,8 +144,8 @@ static void add_paragraph(struct screen *screen, const char *text)
 
 static void add_gutter(struct screen *screen, const char *text, const char *axis)
 {
-    struct label label = fit(screen, text, LABEL_COLUMNS);
-    repeat(screen, " ", LABEL_COLUMNS - label_width(label.text));
+    struct label label = fit(screen, text, screen->label_columns);
+    repeat(screen, " ", screen->label_columns - label_width(label.text));
     text_printf(screen->out, "%s %s", label.text, axis);
 }
 
@@ -210,6 +211,17 @@ static void draw_chart(struct screen *screen, const struct panel *panel)
     }
 }
 
+/* Wide labels leave fewer columns than the heat map has, and some then stand for two. */
+static double heat_value(const struct heat *heat, size_t row, size_t column, size_t columns)
+{
+    double value = NAN;
+    for (size_t i = column * heat->columns / columns; i < (column + 1) * heat->columns / columns;
+         i++) {
+        value = fmax(value, heat->values[row * heat->columns + i]);
+    }
+    return value;
+}
+
 static void draw_heat(struct screen *screen, const struct panel *panel)
 {
     const struct heat *heat = &panel->heat;
@@ -226,8 +238,8 @@ static void draw_heat(struct screen *screen, const struct panel *panel)
     size_t top = ARRAY_LENGTH(heat_colours) - 1;
     for (size_t row = 0; row < heat->rows; row++) {
         add_gutter(screen, heat->row_labels[row].text, screen->glyphs->axis);
-        for (size_t column = 0; column < heat->columns; column++) {
-            double value = heat->values[row * heat->columns + column];
+        for (size_t column = 0; column < screen->columns; column++) {
+            double value = heat_value(heat, row, column, screen->columns);
             size_t level = value > 0 ? (size_t)lround(value / panel->peak * (double)top) : 0;
             set_ink(screen, heat_colours[level]);
             text_add(screen->out, isnan(value) ? " " : levels[level]);
@@ -324,7 +336,9 @@ static void draw_legend(struct screen *screen)
 void terminal_render(struct text *out, const struct picture *picture,
                      const struct terminal *terminal)
 {
-    size_t columns = terminal->width - GUTTER;
+    size_t label_columns =
+        u64_max(u64_min(picture_widest_row_label(picture), terminal->width / 4), LABEL_COLUMNS);
+    size_t columns = terminal->width - label_columns - AXIS_COLUMNS;
     const struct glyphs *glyphs = terminal->utf8 ? &utf8_glyphs : &ascii_glyphs;
     struct screen screen = {
         .out = out,
@@ -332,6 +346,7 @@ void terminal_render(struct text *out, const struct picture *picture,
         .terminal = terminal,
         .glyphs = glyphs,
         .time = axis_for_time(picture->start, picture->end, (int)u64_max(columns / 6, 3)),
+        .label_columns = label_columns,
         .columns = columns,
         /* Without colour, only a character of its own can tell one run from another. */
         .braille = terminal->utf8 && (terminal->colour || picture->lane_count == 1),

@@ -78,7 +78,7 @@ function unitFor(measure, value) {
  */
 function formatValue(measure, value) {
   const unit = unitFor(measure, value);
-  return significant(value / unit.size, 3) + unit.name;
+  return significant(Number((value / unit.size).toFixed(4)), 3) + unit.name;
 }
 
 /**
