@@ -9,10 +9,11 @@
 #include <stdint.h>
 
 #define EVENT_FIELDS_MAX 24
+#define I64_UNKNOWN INT64_MIN
 
 enum field_kind {
     FIELD_U64, /* null if VALUE_UNKNOWN */
-    FIELD_I64,
+    FIELD_I64, /* null if I64_UNKNOWN */
     FIELD_BOOL,
     FIELD_TEXT,  /* any bytes up to a NUL; null if NULL */
     FIELD_LIST,  /* an array of u64 */

@@ -8,6 +8,7 @@ libtimem_a_SOURCES += \
 	src/base/json.c \
 	src/base/log.c \
 	src/base/number.c \
+	src/base/procfs.c \
 	src/base/signame.c \
 	src/base/tally.c \
 	src/base/text.c \

@@ -1,2 +1,9 @@
-bin_PROGRAMS += timem
+libtimem_a_SOURCES += \
+	src/cli/help.c \
+	src/cli/option_table.c \
+	src/cli/option_table.h \
+	src/cli/options.c
+
+bin_PROGRAMS += timem timem-ctl
 timem_SOURCES = src/cli/timem.c
+timem_ctl_SOURCES = src/cli/timem-ctl.c

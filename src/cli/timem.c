@@ -1,4 +1,75 @@
-int main(void)
+#include "timem/counters.h"
+#include "timem/fd.h"
+#include "timem/options.h"
+#include "timem/run.h"
+#include "timem/source.h"
+#include "timem/supervise.h"
+
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void print_metrics(struct text *out)
 {
-    return 125;
+    text_printf(out, "%-25s %-6s %-16s %s\n", "NAME", "UNIT", "KIND", "MEANING");
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        const struct metric *metric = &metrics[id];
+        text_printf(out, "%-25s %-6s %-16s %s\n", metric->name, metric_unit_name(metric->unit),
+                    metric_kind_name(metric->kind), metric->help);
+    }
+}
+
+static int answer_question(const struct options *options)
+{
+    struct text out = {0};
+    if (options->action == ACTION_LIST_EVENTS) {
+        return counters_list(options->event_pattern);
+    }
+    if (options->action == ACTION_HELP) {
+        options_print_help(&out);
+    } else if (options->action == ACTION_LIST_METRICS) {
+        print_metrics(&out);
+    } else {
+        text_add(&out, PACKAGE_STRING "\n");
+    }
+    int error = fd_write_all(STDOUT_FILENO, out.data, out.length);
+    text_free(&out);
+    if (error) {
+        log_error("cannot write to stdout: %s", strerror(-error));
+    }
+    return error ? EXIT_TIMEM_FAILED : 0;
+}
+
+static bool accept_variables(const struct options *options)
+{
+    for (const char *line = text_string(&options->variables); *line;) {
+        int length = (int)strcspn(line, "\n");
+        source_refuse(&options->config, "%.*s", length, line);
+        line += length + (line[length] == '\n');
+    }
+    return options->variables.length == 0 || options->config.best_effort;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    struct options options;
+    bool usable = options_parse(&options, argv);
+    const struct config *config = &options.config;
+    log_configure("timem", config->debug ? 1 : config->verbose, !config->monochrome);
+
+    int status = W_EXITCODE(EXIT_TIMEM_FAILED, 0);
+    if (!usable) {
+        log_error("%s", text_string(&options.error));
+    } else if (options.action != ACTION_RUN) {
+        status = W_EXITCODE(answer_question(&options), 0);
+    } else if (accept_variables(&options)) {
+        if (options.saw_mpi_option) {
+            log_warning("no MPI option is needed: each rank records itself, and `timem-report "
+                        "summary FOLDER` merges them");
+        }
+        status = run_command(config);
+    }
+    options_free(&options);
+    mirror_exit(status);
 }

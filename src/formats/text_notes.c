@@ -81,10 +81,12 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
     note_ending(out, header, json_get(summary, "exit"));
     note_missed(out, header, quality);
 
-    /* Whoever turned sampling off needs no note that the gauges were not sampled. */
+    /* No news: gauges without sampling, and PSS before its first reading. */
     cJSON *unavailable = cJSON_Duplicate(json_get(quality, "unavailable"), true);
     for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (metrics[id].kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) {
+        bool has_total = !cJSON_IsNull(json_get(json_get(summary, "totals"), metrics[id].name));
+        if ((metrics[id].kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) ||
+            (has_total && (id == METRIC_PSS_BYTES || id == METRIC_SWAP_BYTES))) {
             cJSON_DeleteItemFromObjectCaseSensitive(unavailable, metrics[id].name);
         }
     }

@@ -135,8 +135,10 @@ static cJSON *take_value(const char **cursor, enum field_kind kind)
     switch (kind) {
     case FIELD_U64:
         return json_u64(take_word(cursor));
-    case FIELD_I64:
-        return json_i64((int64_t)take_word(cursor));
+    case FIELD_I64: {
+        int64_t value = (int64_t)take_word(cursor);
+        return value == I64_UNKNOWN ? cJSON_CreateNull() : json_i64(value);
+    }
     case FIELD_BOOL:
         return cJSON_CreateBool(take_word(cursor) != 0);
     case FIELD_TEXT:

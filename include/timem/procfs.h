@@ -1,0 +1,62 @@
+/* Parsers for the text of files in /proc/PID. They take any NUL-terminated bytes, and return false
+ * if those are not such a file. */
+#ifndef TIMEM_PROCFS_H
+#define TIMEM_PROCFS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct procfs_stat {
+    char name[16];
+    char state;
+    pid_t parent;
+    bool never_execed; /* since its fork */
+    uint64_t minor_faults;
+    uint64_t children_minor_faults;
+    uint64_t major_faults;
+    uint64_t children_major_faults;
+    uint64_t user_ticks;
+    uint64_t system_ticks;
+    uint64_t children_user_ticks;
+    uint64_t children_system_ticks;
+    uint64_t threads;
+    uint64_t start_ticks;
+    uint64_t stack_start; /* changes at an exec; 0 if it is hidden from us */
+};
+
+struct procfs_status {
+    char state;
+    bool has_memory; /* not in a zombie, or on the way to being one */
+    uint64_t vm_bytes;
+    uint64_t peak_rss_bytes;
+    uint64_t rss_bytes;
+    bool ignores_sigchld;
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+};
+
+struct procfs_io {
+    uint64_t read_chars;
+    uint64_t written_chars;
+    uint64_t read_bytes;
+    uint64_t written_bytes;
+};
+
+struct procfs_schedstat {
+    uint64_t cpu_ns;
+    uint64_t wait_ns;
+    uint64_t turns; /* on a CPU */
+};
+
+bool procfs_parse_stat(const char *text, struct procfs_stat *stat);
+bool procfs_parse_status(const char *text, struct procfs_status *status);
+bool procfs_parse_io(const char *text, struct procfs_io *io);
+bool procfs_parse_schedstat(const char *text, struct procfs_schedstat *schedstat);
+
+struct procfs_io procfs_io_minus(struct procfs_io whole, struct procfs_io part);
+
+/* Opens, reads and parses /proc/PID/stat. */
+bool procfs_read_stat(pid_t pid, struct procfs_stat *stat);
+
+#endif

@@ -1,0 +1,36 @@
+/* When ticks are due. It reads no clock, so it can be run on a simulated one. */
+#ifndef TIMEM_SCHEDULE_H
+#define TIMEM_SCHEDULE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define AUTO_FIRST_FREQ 100.0
+
+struct schedule {
+    uint64_t period_ns;
+    uint64_t next_ns;
+    bool paused;
+    bool automatic;
+    uint64_t ticks_at_rate;
+};
+
+/* The one judge of a rate, for options and for timem-ctl. Returns NULL, or what is wrong. */
+const char *schedule_parse_rate(const char *text, double max_freq, double *freq);
+
+void schedule_start(struct schedule *schedule, double freq, bool automatic, uint64_t first_ns);
+
+/* How many ticks have come due since the last call. */
+uint64_t schedule_take_due(struct schedule *schedule, uint64_t now_ns);
+
+/* With -f auto, halves the rate when its time has come, and returns true. */
+bool schedule_slow_down(struct schedule *schedule);
+
+/* The next tick comes one period after `now_ns`. A rate that is set ends -f auto. */
+void schedule_set_rate(struct schedule *schedule, double freq, uint64_t now_ns);
+void schedule_set_paused(struct schedule *schedule, bool paused, uint64_t now_ns);
+
+/* 0 while paused. */
+uint64_t schedule_period(const struct schedule *schedule);
+
+#endif

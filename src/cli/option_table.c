@@ -1,0 +1,350 @@
+#include "option_table.h"
+
+#include "timem/control.h"
+#include "timem/number.h"
+#include "timem/schedule.h"
+#include "timem/signame.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BUFFER_SIZE_MAX 1000000
+#define DEFAULT_PROFILE_FREQ 99
+#define NOT_BOOLEAN "is neither on nor off"
+
+static const char *set_output(struct options *options, const char *value)
+{
+    if (value && strcmp(value, "-") == 0) {
+        return "is refused, because stdout is the command's; name a file, or /dev/stderr";
+    }
+    options->config.output = value ? value : "";
+    return NULL;
+}
+
+static const char *set_format(struct options *options, const char *value)
+{
+    if (strcmp(value, "json") != 0 && strcmp(value, "jsonl") != 0) {
+        return "is neither json nor jsonl";
+    }
+    options->config.format = strcmp(value, "json") == 0 ? FORMAT_JSON : FORMAT_JSONL;
+    return NULL;
+}
+
+static bool parse_seconds(const char *value, double least, double *seconds)
+{
+    double parsed;
+    bool fits = number_parse_real(value, &parsed) && parsed >= least && parsed <= 1e9;
+    *seconds = fits ? parsed : *seconds;
+    return fits;
+}
+
+static const char *set_flush_interval(struct options *options, const char *value)
+{
+    return parse_seconds(value, 0.001, &options->config.flush_interval)
+               ? NULL
+               : "is not a number of seconds from 0.001 to 1e9";
+}
+
+static const char *set_delay(struct options *options, const char *value)
+{
+    return parse_seconds(value, 0, &options->config.sample_delay)
+               ? NULL
+               : "is not a number of seconds from 0 to 1e9";
+}
+
+static const char *set_buffer_size(struct options *options, const char *value)
+{
+    uint64_t size = options->config.buffer_size;
+    if (value && (!number_parse_u64(value, &size) || size > BUFFER_SIZE_MAX)) {
+        return "is not a whole number from 0 to 1000000";
+    }
+    options->config.buffer_size = size;
+    return NULL;
+}
+
+static const char *set_frequency(struct options *options, const char *value)
+{
+    struct config *config = &options->config;
+    bool automatic = strcmp(value, "auto") == 0;
+    double freq = AUTO_FIRST_FREQ;
+    bool is_zero = number_parse_real(value, &freq) && freq == 0;
+    const char *fault =
+        automatic || is_zero ? NULL : schedule_parse_rate(value, FREQUENCY_MAX, &freq);
+    if (!fault) {
+        config->auto_frequency = automatic;
+        config->sample_freq = is_zero ? 0 : freq;
+        options->sampling_off_by_variable = false;
+    }
+    return fault;
+}
+
+static const char *set_max_frequency(struct options *options, const char *value)
+{
+    return schedule_parse_rate(value, FREQUENCY_MAX, &options->config.max_freq);
+}
+
+static const char *disable_sampling(struct options *options, const char *value)
+{
+    (void)value;
+    options->config.use_sample = false;
+    return NULL;
+}
+
+static const char *set_if_off(const char *value, bool *is_off)
+{
+    bool on;
+    if (!number_parse_bool(value, &on)) {
+        return NOT_BOOLEAN;
+    }
+    *is_off = !on;
+    return NULL;
+}
+
+static const char *set_use_sample(struct options *options, const char *value)
+{
+    return set_if_off(value, &options->sampling_off_by_variable);
+}
+
+static const char *disable_papi(struct options *options, const char *value)
+{
+    (void)value;
+    options->config.use_papi = false;
+    return NULL;
+}
+
+static const char *set_use_papi(struct options *options, const char *value)
+{
+    return set_if_off(value, &options->default_events_off);
+}
+
+static const char *add_events(struct options *options, const char *value)
+{
+    while (*(value += strspn(value, ",; "))) {
+        size_t length = strcspn(value, ",; ");
+        tally_add_bytes(&options->event_names, value, length, 0);
+        value += length;
+        if (options->event_names.count > COUNTERS_MAX) {
+            tally_free(&options->event_names);
+            return "makes more than 64 events";
+        }
+    }
+    return NULL;
+}
+
+static const char *set_events(struct options *options, const char *value)
+{
+    if (!options->events_from_flag) {
+        options->events_from_flag = true;
+        tally_free(&options->event_names);
+    }
+    return value[strspn(value, ",; ")] ? add_events(options, value) : "names no event";
+}
+
+static const char *set_shell_path(struct options *options, const char *value)
+{
+    options->config.shell = value && *value ? value : options->config.shell;
+    return NULL;
+}
+
+static const char *set_shell(struct options *options, const char *value)
+{
+    options->config.use_shell = true;
+    return set_shell_path(options, value);
+}
+
+static const char *set_use_shell(struct options *options, const char *value)
+{
+    return number_parse_bool(value, &options->config.use_shell) ? NULL : NOT_BOOLEAN;
+}
+
+static const char *set_shell_flags(struct options *options, const char *value)
+{
+    options->config.shell_flags = value;
+    return NULL;
+}
+
+static const char *set_network_stats(struct options *options, const char *value)
+{
+    return number_parse_bool(value ? value : "on", &options->config.network_stats) ? NULL
+                                                                                   : NOT_BOOLEAN;
+}
+
+static const char *set_network_interfaces(struct options *options, const char *value)
+{
+    options->config.network_interfaces = strcmp(value, "all") == 0 ? NULL : value;
+    return NULL;
+}
+
+static const char *set_signal(struct options *options, const char *value)
+{
+    if (!options->signals_from_flag) {
+        options->signals_from_flag = true;
+        options->config.forwarded_signals = 0;
+    }
+    int number = signame_parse(value);
+    if (number < 0) {
+        return "is not a signal's number or upper-case name";
+    }
+    if (number == SIGKILL || number == SIGSTOP || number == SIGCHLD) {
+        return "cannot be relayed";
+    }
+    options->config.forwarded_signals |= number ? UINT64_C(1) << (number - 1) : 0;
+    return NULL;
+}
+
+static const char *set_verbose(struct options *options, const char *value)
+{
+    int64_t level = options->config.verbose + 1;
+    if (value && (!number_parse_i64(value, &level) || level < -1 || level > 1000)) {
+        return "is not a whole number from -1 to 1000";
+    }
+    options->config.verbose = (int)level;
+    return NULL;
+}
+
+static const char *set_profile(struct options *options, const char *value)
+{
+    if (!value) {
+        options->config.profile_freq = DEFAULT_PROFILE_FREQ;
+        return NULL;
+    }
+    return schedule_parse_rate(value, FREQUENCY_MAX, &options->config.profile_freq);
+}
+
+static const char *set_trace(struct options *options, const char *value)
+{
+    options->config.trace_syscalls = value ? value : "";
+    return NULL;
+}
+
+static const char *set_control(struct options *options, const char *value)
+{
+    options->config.control = value ? value : "";
+    return NULL;
+}
+
+/* The variable of an option with an optional value is on, off or that value. */
+static const char *switch_or_value(struct options *options, const char *value, option_setter *set)
+{
+    bool on;
+    if (!number_parse_bool(value, &on)) {
+        return set(options, value);
+    }
+    return on ? set(options, NULL) : NULL;
+}
+
+static const char *set_profile_variable(struct options *options, const char *value)
+{
+    return switch_or_value(options, value, set_profile);
+}
+
+static const char *set_trace_variable(struct options *options, const char *value)
+{
+    return switch_or_value(options, value, set_trace);
+}
+
+/* Inside a job this variable is the outer timem's, and so is the socket. */
+static const char *set_control_variable(struct options *options, const char *value)
+{
+    return getenv(CONTROL_VARIABLE) ? NULL : switch_or_value(options, value, set_control);
+}
+
+#define ACTION_SETTER(name, which)                                                                 \
+    static const char *name(struct options *options, const char *value)                            \
+    {                                                                                              \
+        options->action = which;                                                                   \
+        options->event_pattern = value;                                                            \
+        return NULL;                                                                               \
+    }
+ACTION_SETTER(ask_help, ACTION_HELP)
+ACTION_SETTER(ask_version, ACTION_VERSION)
+ACTION_SETTER(ask_metrics, ACTION_LIST_METRICS)
+ACTION_SETTER(ask_events, ACTION_LIST_EVENTS)
+
+#define SWITCH(member) .flag = offsetof(struct options, member)
+
+/* clang-format off */
+const struct option option_table[] = {
+    {.heading = "Recording", .letters = "o", .names = "output", .value_name = " [NAME]",
+     .takes = TAKES_IF_NOT_OPTION, .set = set_output, .variable = "TIMEM_OUTPUT",
+     .help = "Record to NAME.json, or to a NAME that ends in .jsonl\n"
+             "(%p pid, %j job, %r rank, %s ranks, %h host, %m MD5)"},
+    {.names = "format", .value_name = " json|jsonl", .takes = TAKES_WORD, .set = set_format,
+     .variable = "TIMEM_FORMAT", .help = "The encoding; jsonl is a fifth of the size (json)"},
+    {.letters = "b", .names = "buffer-size", .value_name = " [N]", .takes = TAKES_IF_INTEGER,
+     .set = set_buffer_size, .variable = "TIMEM_BUFFER_SIZE",
+     .help = "Samples per hand-off to the writer (500); 0: no history"},
+    {.names = "flush-interval", .value_name = " S", .takes = TAKES_WORD, .set = set_flush_interval,
+     .variable = "TIMEM_FLUSH_INTERVAL", .help = "Write at least this often (1)"},
+
+    {.heading = "Sampling", .letters = "f", .names = "sample-freq", .value_name = " HZ|auto",
+     .takes = TAKES_WORD, .set = set_frequency, .variable = "TIMEM_SAMPLE_FREQ",
+     .help = "Samples a second (5); auto starts at 100 and slows down"},
+    {.letters = "d", .names = "sample-delay", .value_name = " S", .takes = TAKES_WORD,
+     .set = set_delay, .variable = "TIMEM_SAMPLE_DELAY", .help = "Time to the first sample (1e-6)"},
+    {.names = "disable-sample disable-sampling", .set = disable_sampling,
+     .variable = "TIMEM_SAMPLE", .set_from_variable = set_use_sample, .help = "Totals only"},
+    {.names = "control", .value_name = "[=PATH]", .takes = TAKES_ATTACHED_ONLY, .set = set_control,
+     .variable = "TIMEM_CONTROL", .set_from_variable = set_control_variable,
+     .help = "Let timem-ctl mark phases and change the rate"},
+    {.names = "max-freq", .value_name = " HZ", .takes = TAKES_WORD, .set = set_max_frequency,
+     .variable = "TIMEM_MAX_FREQ", .help = "The highest rate that timem-ctl may set (1000)"},
+
+    {.heading = "What else to measure", .letters = "e", .names = "events papi-events",
+     .value_name = " EVENT...", .takes = TAKES_EVENTS, .set = set_events,
+     .variable = "TIMEM_PAPI_EVENTS", .set_from_variable = add_events,
+     .help = "PAPI presets or native events (cycles and instructions)"},
+    {.names = "disable-papi", .set = disable_papi, .variable = "TIMEM_USE_PAPI",
+     .set_from_variable = set_use_papi, .help = "No counters"},
+    {.names = "network-stats", .value_name = " [BOOL]", .takes = TAKES_IF_BOOLEAN,
+     .set = set_network_stats, .variable = "TIMEM_NETWORK_STATS",
+     .help = "Network traffic: the whole node's, not the job's"},
+    {.variable = "TIMEM_NETWORK_INTERFACE", .set = set_network_interfaces},
+    {.names = "pss", SWITCH(config.pss), .variable = "TIMEM_PSS",
+     .help = "Memory with shared pages counted once, and swap"},
+    {.names = "advice", SWITCH(config.advice), .variable = "TIMEM_ADVICE",
+     .help = "Print what to request from the scheduler"},
+    {.names = "programs", SWITCH(config.programs), .variable = "TIMEM_PROGRAMS",
+     .help = "What each program in the job used"},
+    {.names = "profile", .value_name = "[=HZ]", .takes = TAKES_ATTACHED_ONLY, .set = set_profile,
+     .variable = "TIMEM_PROFILE", .set_from_variable = set_profile_variable,
+     .help = "Sample call stacks (99)"},
+    {.names = "waits", SWITCH(config.waits), .variable = "TIMEM_WAITS",
+     .help = "The system calls in which threads are blocked"},
+    {.names = "trace-syscalls", .value_name = "[=LIST]", .takes = TAKES_ATTACHED_ONLY,
+     .set = set_trace, .variable = "TIMEM_TRACE_SYSCALLS", .set_from_variable = set_trace_variable,
+     .help = "Every system call; slow, and the job can notice it"},
+
+    {.heading = "Running the command", .letters = "s", .names = "shell", .value_name = " [SHELL]",
+     .takes = TAKES_IF_SHELL, .set = set_shell, .variable = "TIMEM_USE_SHELL",
+     .set_from_variable = set_use_shell, .help = "Join the words and run them with SHELL -c ($SHELL)"},
+    {.variable = "TIMEM_SHELL", .set = set_shell_path},
+    {.names = "shell-flags", .value_name = " FLAGS", .takes = TAKES_WORD, .set = set_shell_flags,
+     .variable = "TIMEM_SHELL_FLAGS", .help = "Flags for that shell"},
+    {.letters = "F", .names = "forward-signal", .value_name = " SIG...", .takes = TAKES_SIGNALS,
+     .set = set_signal, .help = "Relay only these signals; 0 for none"},
+    {.names = "wait-all", SWITCH(config.wait_all), .variable = "TIMEM_WAIT_ALL",
+     .help = "Wait for what the command leaves running"},
+    {.names = "best-effort", SWITCH(config.best_effort), .variable = "TIMEM_BEST_EFFORT",
+     .help = "Run the command even if it cannot be measured as asked"},
+    {.names = "strict", SWITCH(config.strict), .variable = "TIMEM_STRICT",
+     .help = "Exit with 125, not 0, if the recording is incomplete"},
+
+    {.heading = "Messages", .letters = "q", .names = "quiet", SWITCH(config.quiet),
+     .help = "With -o, print only warnings and errors"},
+    {.letters = "v", .names = "verbose", .value_name = " [N]", .takes = TAKES_IF_INTEGER,
+     .set = set_verbose, .variable = "TIMEM_VERBOSE",
+     .help = "Diagnostics; from 2, with -o, each sample in NAME.txt"},
+    {.names = "debug", SWITCH(config.debug), .variable = "TIMEM_DEBUG", .help = "Diagnostics"},
+    {.letters = "N", .names = "monochrome", SWITCH(config.monochrome), .help = "No colour"},
+    {.names = "list-metrics", .set = ask_metrics, .help = "List the metrics"},
+    {.names = "list-events", .value_name = " [PATTERN]", .takes = TAKES_IF_NOT_OPTION,
+     .set = ask_events, .help = "List the events that you can count here"},
+    {.letters = "h?", .names = "help", .set = ask_help, .help = "Show this help"},
+    {.names = "version", .set = ask_version, .help = "Show the version"},
+    {.letters = "i", .names = "mpi disable-mpi indiv", SWITCH(saw_mpi_option)},
+};
+/* clang-format on */
+
+const struct option *const option_table_end = option_table + ARRAY_LENGTH(option_table);

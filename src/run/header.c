@@ -1,0 +1,134 @@
+#include "header.h"
+
+#include "timem/clock.h"
+#include "timem/fd.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define CPUS_MAX 8192
+
+static void describe_job(cJSON *part, const struct job *job)
+{
+    json_set(part, "id", json_text(job->id));
+    json_set(part, "step", json_text(job->step));
+    json_set(part, "rank", json_u64(job->rank));
+    json_set(part, "size", json_u64(job->size));
+    json_set(part, "launcher", json_text(job->launcher));
+    if (job->array_id) {
+        json_set(part, "array_id", json_text(job->array_id));
+        json_set(part, "array_task", json_text(job->array_task));
+    }
+}
+
+static void describe_allowed_cpus(cJSON *machine)
+{
+    cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
+    bool known = sched_getaffinity(0, sizeof sets, sets) == 0;
+    size_t count = known ? (size_t)CPU_COUNT_S(sizeof sets, sets) : 0;
+    struct text list = {0};
+    for (size_t cpu = 0, left = count; left > 0; cpu++) {
+        size_t first = cpu;
+        for (; CPU_ISSET_S(cpu, sizeof sets, sets); cpu++) {
+            left--;
+        }
+        if (cpu > first) {
+            text_printf(&list, "%s%zu", list.length ? "," : "", first);
+        }
+        if (cpu > first + 1) {
+            text_printf(&list, "-%zu", cpu - 1);
+        }
+    }
+    json_set(machine, "allowed_cpus", json_u64(known ? count : VALUE_UNKNOWN));
+    json_set(machine, "allowed_cpu_list", json_text(list.data));
+    text_free(&list);
+}
+
+static cJSON *cpu_model(void)
+{
+    char text[512];
+    fd_read_file("/proc/cpuinfo", text, sizeof text);
+    char *line = strstr(text, "model name");
+    char *value = line ? strstr(line, ": ") : NULL;
+    if (value) {
+        value[strcspn(value, "\n")] = '\0';
+    }
+    return json_text(value ? value + 2 : NULL);
+}
+
+static void describe_machine(cJSON *machine, const struct utsname *system)
+{
+    struct sysinfo memory;
+    json_set(machine, "cpu_model", cpu_model());
+    json_set(machine, "cpus", json_i64(sysconf(_SC_NPROCESSORS_ONLN)));
+    json_set(machine, "memory_bytes",
+             json_u64(sysinfo(&memory) == 0 ? (uint64_t)memory.totalram * memory.mem_unit
+                                            : VALUE_UNKNOWN));
+    json_set(machine, "kernel", json_text(system->release));
+    json_set(machine, "architecture", json_text(system->machine));
+}
+
+static void describe_config(cJSON *part, const struct config *config)
+{
+    cJSON_AddBoolToObject(part, "use_shell", config->use_shell);
+    cJSON_AddBoolToObject(part, "use_mpi", false);
+    cJSON_AddBoolToObject(part, "use_papi", config->use_papi);
+    cJSON_AddBoolToObject(part, "use_sample", config->use_sample);
+    cJSON_AddBoolToObject(part, "debug", config->debug);
+    json_set(part, "verbose", json_i64(config->quiet ? -1 : config->verbose));
+    json_set(part, "shell", json_text(config->shell));
+    json_set(part, "shell_flags", json_text(config->shell_flags));
+    json_set(part, "sample_freq", json_real(config->sample_freq));
+    json_set(part, "sample_delay", json_real(config->sample_delay));
+    json_set(part, "buffer_size", json_u64(config->buffer_size));
+
+    json_set(part, "program", json_text(config->program));
+    cJSON_AddBoolToObject(part, "auto_freq", config->auto_frequency);
+    json_set(part, "max_freq", json_real(config->max_freq));
+    json_set(part, "flush_interval", json_real(config->flush_interval));
+    cJSON_AddBoolToObject(part, "network_stats", config->network_stats);
+    cJSON_AddBoolToObject(part, "wait_all", config->wait_all);
+    cJSON_AddBoolToObject(part, "pss", config->pss);
+    cJSON_AddBoolToObject(part, "programs", config->programs);
+    cJSON_AddBoolToObject(part, "waits", config->waits);
+    cJSON_AddBoolToObject(part, "control", config->control != NULL);
+    json_set(part, "profile_freq", json_real(config->profile_freq));
+    json_set(part, "trace_syscalls", json_text(config->trace_syscalls));
+}
+
+cJSON *header_describe_run(const struct config *config, const struct job *job, pid_t pid,
+                           const struct layout *layout)
+{
+    struct utsname system;
+    char folder[PATH_MAX];
+    uname(&system);
+    cJSON *header = header_create(layout);
+    cJSON *command = json_set(header, "command", cJSON_CreateArray());
+    for (char *const *word = config->command; *word; word++) {
+        json_append(command, json_text(*word));
+    }
+    json_set(header, "cwd", json_text(getcwd(folder, sizeof folder)));
+    json_set(header, "host", json_text(system.nodename));
+    json_set(header, "pid", json_i64(pid));
+    header_start_clock(header);
+    describe_job(json_object_at(header, "job"), job);
+    describe_allowed_cpus(json_object_at(header, "machine"));
+    /* Only a recording shows these, and they take a tenth of the start-up time. */
+    if (config->output) {
+        describe_machine(json_object_at(header, "machine"), &system);
+    }
+    describe_config(json_object_at(header, "config"), config);
+    return header;
+}
+
+uint64_t header_start_clock(cJSON *header)
+{
+    uint64_t boot_ns = clock_boot_ns();
+    json_set(header, "started_unix_ns", json_u64(clock_unix_ns()));
+    json_set(header, "started_boot_ns", json_u64(boot_ns));
+    return boot_ns;
+}

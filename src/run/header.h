@@ -1,0 +1,18 @@
+/* What ran, where and how: the header record. */
+#ifndef TIMEM_RUN_HEADER_H
+#define TIMEM_RUN_HEADER_H
+
+#include "launcher.h"
+
+#include "timem/config.h"
+#include "timem/records.h"
+
+#include <sys/types.h>
+
+cJSON *header_describe_run(const struct config *config, const struct job *job, pid_t pid,
+                           const struct layout *layout);
+
+/* Makes this instant time 0, and returns it on the boot clock. */
+uint64_t header_start_clock(cJSON *header);
+
+#endif

@@ -1,0 +1,149 @@
+/* The sampling thread's loop. Every signal is blocked and taken here, one at a time, so that no
+ * work is ever done in a handler. */
+#include "state.h"
+
+#include "timem/fd.h"
+#include "timem/proctree.h"
+#include "timem/tracer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct loop {
+    struct run *run;
+    bool has_started;
+    bool must_collect;
+    bool gave_up_waiting;
+};
+
+static void before_reap(void *run, pid_t pid)
+{
+    proctree_before_reap(((struct run *)run)->context.tree, pid);
+}
+
+static void after_reap(void *run, pid_t pid, const struct rusage *usage)
+{
+    proctree_after_reap(((struct run *)run)->context.tree, pid, usage);
+}
+
+static int traced(void *run, pid_t tid, int status)
+{
+    return tracer_handle(((struct run *)run)->tracer, tid, status);
+}
+
+static void on_outside_signal(struct loop *loop, const siginfo_t *info)
+{
+    struct run *run = loop->run;
+    int number = info->si_signo;
+    bool relayed = !run->reaper.command_ended && relay_signal(&run->relay, info);
+    /* With --wait-all and the command gone, nobody is left to pass these to. */
+    loop->gave_up_waiting |= run->reaper.command_ended && (number == SIGTERM || number == SIGINT ||
+                                                           number == SIGHUP || number == SIGQUIT);
+    run->signal_counts[number]++;
+    struct signame name = signame_of(number);
+    struct event_value values[] = {
+        {.u64 = (uint64_t)number},
+        {.text = name.text},
+        {.u64 = info->si_code <= 0 && info->si_pid ? (uint64_t)info->si_pid : VALUE_UNKNOWN},
+        {.boolean = relayed},
+    };
+    sampler_send_event(&run->sampler, &signal_event, values);
+}
+
+static void on_wake_up(struct loop *loop)
+{
+    struct run *run = loop->run;
+    for (siginfo_t info; run->front >= 0 && read(run->front, &info, sizeof info) == sizeof info;) {
+        on_outside_signal(loop, &info);
+    }
+    if (!loop->has_started && spawn_is_settled(&run->child)) {
+        loop->has_started = true;
+        if (!run->child.exec_error) {
+            sampler_start(&run->sampler);
+        }
+    }
+    if (loop->has_started) {
+        steering_serve(run->steering);
+    }
+}
+
+static void on_signal(struct loop *loop, const siginfo_t *info)
+{
+    bool is_internal = info->si_signo == SIGNAL_INTERNAL;
+    if (is_internal && info->si_code == SI_TIMER) {
+        sampler_tick(&loop->run->sampler);
+    } else if (info->si_signo == SIGCHLD) {
+        loop->must_collect = true;
+    } else if ((is_internal && info->si_code > 0) || relay_is_own(info) ||
+               (info->si_signo == SIGIO && info->si_code == SI_KERNEL)) {
+        /* The kernel falls back on SIGIO when it can queue no more signals. */
+        on_wake_up(loop);
+    } else if (loop->run->front < 0) {
+        on_outside_signal(loop, info);
+    }
+}
+
+static bool job_has_ended(const struct loop *loop)
+{
+    const struct reaper *reaper = &loop->run->reaper;
+    if (!reaper->command_ended) {
+        return false;
+    }
+    return !loop->run->config->wait_all || reaper->childless || loop->gave_up_waiting;
+}
+
+/* Takes the signals that are pending, but for SIGCHLD: it has a low number, which comes first, so
+ * a flood of children could keep ticks and relayed signals waiting for ever. */
+static void take_other_signals(struct loop *loop)
+{
+    enum {
+        SIGNALS_PER_TURN = 16
+    };
+    sigset_t others = loop->run->blocked;
+    sigdelset(&others, SIGCHLD);
+    siginfo_t info;
+    for (int i = 0; i < SIGNALS_PER_TURN && sigtimedwait(&others, &info, &(struct timespec){0}) > 0;
+         i++) {
+        on_signal(loop, &info);
+        if (info.si_code == SI_TIMER) {
+            break;
+        }
+    }
+}
+
+void run_loop(struct run *run)
+{
+    enum {
+        LAST_COLLECTIONS = 1024 /* bounded, in case what was left running keeps making orphans */
+    };
+    struct loop loop = {.run = run};
+    run->reaper = (struct reaper){.command = run->child.pid,
+                                  .context = run,
+                                  .before_reap = before_reap,
+                                  .after_reap = after_reap,
+                                  .traced = run->tracer ? traced : NULL};
+    on_wake_up(&loop);
+    while (!job_has_ended(&loop)) {
+        siginfo_t info;
+        if (!loop.must_collect && sigwaitinfo(&run->blocked, &info) > 0) {
+            on_signal(&loop, &info);
+        }
+        if (loop.must_collect) {
+            loop.must_collect = reap_collect(&run->reaper);
+            if (!job_has_ended(&loop)) {
+                take_other_signals(&loop);
+            }
+        }
+        if (run->reaper.command_stopped) {
+            relay_follow_stop(&run->relay);
+        }
+    }
+    for (int i = 0; loop.must_collect && i < LAST_COLLECTIONS; i++) {
+        loop.must_collect = reap_collect(&run->reaper);
+    }
+    /* The signal that ended the command may have come to us too, and belongs in the recording. */
+    spawn_is_settled(&run->child);
+    sampler_close(&run->sampler);
+    loop.has_started = true;
+    take_other_signals(&loop);
+}

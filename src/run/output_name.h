@@ -1,0 +1,15 @@
+#ifndef TIMEM_RUN_OUTPUT_NAME_H
+#define TIMEM_RUN_OUTPUT_NAME_H
+
+#include "launcher.h"
+
+#include "timem/config.h"
+#include "timem/text.h"
+
+#include <sys/types.h>
+
+/* The file that -o names, with its placeholders, rank and suffix. Returns NULL, or why not. */
+const char *output_name_expand(const struct config *config, const struct job *job, pid_t pid,
+                               struct text *name);
+
+#endif

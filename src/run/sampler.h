@@ -1,0 +1,51 @@
+/* Takes the samples: on the timer's ticks, at marks and at the exit. */
+#ifndef TIMEM_RUN_SAMPLER_H
+#define TIMEM_RUN_SAMPLER_H
+
+#include "sources.h"
+
+#include "timem/schedule.h"
+
+#include <time.h>
+
+struct sampler {
+    struct source_context *context;
+    const struct sources *sources;
+    struct schedule schedule; /* with no period until the exec, or if sampling is off */
+    bool has_timer;
+    timer_t timer;
+
+    struct sample last;
+    struct sample highest; /* of each counter, so far */
+    struct sample totals;
+    uint64_t taken;
+    uint64_t missed;
+    uint64_t missed_since_last;
+    uint64_t throttled;
+    uint64_t rest_until_ns;
+    uint64_t cpu_ns; /* the thread's, after the last costly sample */
+};
+
+/* Negative errno if there is no timer to be had; the exit sample can still be taken. */
+int sampler_open(struct sampler *sampler, struct source_context *context,
+                 const struct sources *sources);
+void sampler_close(struct sampler *sampler);
+
+/* The command has exec'd. */
+void sampler_start(struct sampler *sampler);
+
+/* Takes a sample if a tick is due. */
+void sampler_tick(struct sampler *sampler);
+
+void sampler_mark(struct sampler *sampler, const char *text);
+void sampler_set_rate(struct sampler *sampler, double freq);
+void sampler_set_paused(struct sampler *sampler, bool paused);
+
+/* Stops the timer and the sources, and leaves the exit sample in `last`, unsent. */
+void sampler_finish(struct sampler *sampler);
+
+/* Sends an event that happens now. */
+void sampler_send_event(struct sampler *sampler, const struct event_type *type,
+                        const struct event_value *values);
+
+#endif

@@ -1,0 +1,31 @@
+/* Every source, called in turn. */
+#ifndef TIMEM_RUN_SOURCES_H
+#define TIMEM_RUN_SOURCES_H
+
+#include "timem/source.h"
+
+#define SOURCES_MAX 16
+
+/* Start from {0}. */
+struct sources {
+    size_t count;
+    struct {
+        const struct source *source;
+        void *state;
+    } open[SOURCES_MAX];
+};
+
+/* False if one refused the run, and --best-effort was not given. */
+bool sources_open(struct sources *sources, struct source_context *context);
+
+/* NULL unless that source is open. */
+void *sources_state(const struct sources *sources, const struct source *source);
+
+void sources_describe(const struct sources *sources, cJSON *header);
+void sources_start(const struct sources *sources);
+void sources_sample(const struct sources *sources, struct sample *sample);
+void sources_stop(const struct sources *sources);
+void sources_summarize(const struct sources *sources, cJSON *summary);
+void sources_close(struct sources *sources);
+
+#endif

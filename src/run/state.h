@@ -1,0 +1,40 @@
+/* One run: run.c starts and ends it, loop.c follows the job, and report.c tells the user. */
+#ifndef TIMEM_RUN_STATE_H
+#define TIMEM_RUN_STATE_H
+
+#include "launcher.h"
+#include "steering.h"
+
+#include "timem/signame.h"
+#include "timem/supervise.h"
+
+struct run {
+    const struct config *config;
+    struct job job;
+    sigset_t blocked;
+    int front; /* see front_split */
+    struct child child;
+    struct reaper reaper;
+    struct relay relay;
+    uint64_t signal_counts[SIGNAL_MAX + 1];
+
+    struct layout layout;
+    struct source_context context;
+    struct sources sources;
+    void *tracer;
+    struct sampler sampler;
+
+    cJSON *header;
+    struct text output_name;
+    struct writer *writer; /* NULL without a recording */
+    struct writer *failed_writer;
+    struct control *control; /* until the steering takes it over */
+    struct steering *steering;
+};
+
+/* Returns when the job has ended. */
+void run_loop(struct run *run);
+
+void run_report(const struct run *run, const cJSON *summary, bool recording_is_whole);
+
+#endif

@@ -1,0 +1,81 @@
+#include "files.h"
+
+#include "timem/fd.h"
+#include "timem/number.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Each kept file holds a page of kernel memory, which is charged to the job's cgroup. */
+#define KEPT_FDS_MAX 4096
+#define FDS_FOR_OTHERS 64
+
+#define READ_BYTES 4096
+
+/* The kernel gives a long file a page at a time, less the last item that did not fit. */
+#define SURELY_ALL_BYTES (READ_BYTES - 64)
+
+bool files_init(struct files *files)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    files->spare_fds = u64_min(u64_excess(limit.rlim_cur, FDS_FOR_OTHERS) / 2, KEPT_FDS_MAX);
+    return text_reserve(&files->text, READ_BYTES) != NULL;
+}
+
+void files_free(struct files *files)
+{
+    text_free(&files->text);
+}
+
+static int read_whole(int fd, struct text *text)
+{
+    text_truncate(text, 0);
+    for (char *end; (end = text_reserve(text, READ_BYTES));) {
+        ssize_t size = pread(fd, end, READ_BYTES, (off_t)text->length);
+        if (size < 0) {
+            return -errno;
+        }
+        end[size] = '\0';
+        text->length += (size_t)size;
+        if (size < SURELY_ALL_BYTES) {
+            return 0;
+        }
+    }
+    return -ENOMEM;
+}
+
+int files_read(struct files *files, int *fd, struct file_name file, bool keep)
+{
+    if (*fd >= 0) {
+        return read_whole(*fd, &files->text);
+    }
+    char path[64];
+    if (file.tid) {
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", (int)file.pid, (int)file.tid, file.name);
+    } else {
+        snprintf(path, sizeof path, "/proc/%d/%s", (int)file.pid, file.name);
+    }
+    int opened = open(path, O_RDONLY | O_CLOEXEC);
+    if (opened < 0) {
+        return -errno;
+    }
+    int error = read_whole(opened, &files->text);
+    if (keep && files->spare_fds > 0) {
+        files->spare_fds--;
+        *fd = opened;
+    } else {
+        close(opened);
+    }
+    return error;
+}
+
+void files_close(struct files *files, int *fd)
+{
+    files->spare_fds += *fd >= 0;
+    fd_close(fd);
+}

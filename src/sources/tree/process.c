@@ -1,0 +1,166 @@
+#include "process.h"
+
+#include "timem/clock.h"
+#include "timem/number.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The kinds of CPU clock, as the kernel packs them with a pid into a clock id. */
+enum cpu_clock {
+    SAMPLED_TOTAL,
+    SAMPLED_USER,
+    EXACT_TOTAL
+};
+
+static uint64_t read_cpu_clock(pid_t pid, enum cpu_clock kind)
+{
+    return clock_read_ns((clockid_t)(~(unsigned)pid << 3 | kind));
+}
+
+uint64_t process_cpu_clock(pid_t pid)
+{
+    return read_cpu_clock(pid, EXACT_TOTAL);
+}
+
+struct process *process_create(pid_t pid)
+{
+    struct process *process = calloc(1, sizeof *process);
+    if (process) {
+        process->view.pid = pid;
+        process->stat_fd = process->io_fd = -1;
+    }
+    return process;
+}
+
+void process_close_files(struct process *process, struct files *files)
+{
+    files_close(files, &process->stat_fd);
+    files_close(files, &process->io_fd);
+    threads_close_files(process, files);
+    process->keeps_files = false;
+}
+
+void process_destroy(struct process *process, struct files *files)
+{
+    process_close_files(process, files);
+    free(process->threads);
+    free(process);
+}
+
+/* stat's times move in 10 ms steps, and the exact clock does not tell user from system time. The
+ * kernel divides the exact time in the ratio of its own samples; so do we, within stat's bounds. */
+static void divide_cpu_time(struct process *process, uint64_t exact_ns, uint64_t tick_ns)
+{
+    struct usage *own = &process->view.own;
+    uint64_t stat_user = process->stat.user_ticks * tick_ns;
+    uint64_t stat_system = process->stat.system_ticks * tick_ns;
+    /* Never ahead of the final figures, each of which wait4 cuts to whole microseconds. */
+    uint64_t total = u64_excess(exact_ns / NS_PER_US, 1) * NS_PER_US;
+    total = u64_max(total, u64_max(stat_user + stat_system, own->user_ns + own->system_ns));
+
+    uint64_t sampled = read_cpu_clock(process->view.pid, SAMPLED_TOTAL);
+    uint64_t sampled_system = u64_excess(sampled, read_cpu_clock(process->view.pid, SAMPLED_USER));
+    uint64_t system =
+        sampled_system ? (uint64_t)((double)total * (double)sampled_system / (double)sampled) : 0;
+    system = u64_max(system, u64_max(stat_system, u64_excess(total, stat_user + tick_ns)));
+    system = u64_min(system, u64_min(stat_system + tick_ns, total - stat_user));
+    system = u64_min(u64_max(system, own->system_ns), total - own->user_ns);
+    own->system_ns = system;
+    own->user_ns = total - system;
+}
+
+static void take_stat(struct process *process, const struct procfs_stat *stat, uint64_t tick_ns)
+{
+    struct process_view *view = &process->view;
+    process->stat = *stat;
+    memcpy(view->name, stat->name, sizeof view->name);
+    view->parent_pid = stat->parent;
+    view->start_ns = stat->start_ticks * tick_ns;
+    /* When only the main thread has left, the state is Z and the process runs on. */
+    process->live_threads = u64_excess(stat->threads, stat->state == 'Z');
+    view->alive = process->live_threads > 0;
+    view->own.minor_faults = stat->minor_faults;
+    view->own.major_faults = stat->major_faults;
+    view->children.minor_faults = stat->children_minor_faults;
+    view->children.major_faults = stat->children_major_faults;
+    view->children.user_ns = stat->children_user_ticks * tick_ns;
+    view->children.system_ns = stat->children_system_ticks * tick_ns;
+}
+
+static int read_io(struct process *process, struct pass *pass)
+{
+    struct procfs_io io;
+    struct file_name file = {process->view.pid, 0, "io"};
+    int error = files_read(&pass->files, &process->io_fd, file, process->keeps_files);
+    if (error || !procfs_parse_io(pass->files.text.data, &io)) {
+        return error ? error : -EINVAL;
+    }
+    struct usage *own = &process->view.own;
+    own->read_chars = io.read_chars;
+    own->written_chars = io.written_chars;
+    own->read_bytes = io.read_bytes;
+    own->written_bytes = io.written_bytes;
+    return 0;
+}
+
+static enum presence read_stat(struct process *process, struct pass *pass, struct procfs_stat *stat)
+{
+    struct file_name file = {process->view.pid, 0, "stat"};
+    int error = files_read(&pass->files, &process->stat_fd, file, process->keeps_files);
+    if (error == -ESRCH) {
+        return GONE;
+    }
+    if (error || !procfs_parse_stat(pass->files.text.data, stat)) {
+        return process_cpu_clock(process->view.pid) == VALUE_UNKNOWN ? GONE : HIDDEN;
+    }
+    if (stat->state == 'X' || stat->threads == 0) {
+        return BEING_REAPED;
+    }
+    bool pid_was_reused = process->stat.state && stat->start_ticks != process->stat.start_ticks;
+    return pid_was_reused ? GONE : PRESENT;
+}
+
+/* Whether a denial of `io` is the process's doing. One that is exiting, or halfway through an
+ * exec, denies it for a moment too. */
+static bool is_really_denied(struct process *process, struct pass *pass)
+{
+    int fd = -1;
+    struct procfs_status status;
+    struct file_name file = {process->view.pid, 0, "status"};
+    return read_io(process, pass) != 0 && files_read(&pass->files, &fd, file, false) == 0 &&
+           procfs_parse_status(pass->files.text.data, &status) && status.has_memory;
+}
+
+void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns)
+{
+    struct procfs_stat stat;
+    process->read_ns = pass->now_ns;
+    process->presence = cpu_clock_ns == VALUE_UNKNOWN ? GONE : read_stat(process, pass, &stat);
+    if (process->presence != PRESENT) {
+        return;
+    }
+    bool has_execed = stat.stack_start && stat.stack_start != process->stat.stack_start;
+    take_stat(process, &stat, pass->tick_ns);
+    if (cpu_clock_ns != process->cpu_clock_ns) {
+        process->cpu_clock_ns = cpu_clock_ns;
+        divide_cpu_time(process, cpu_clock_ns, pass->tick_ns);
+    }
+    process->view.reread = true;
+
+    if (!threads_read(process, pass, has_execed) && read_stat(process, pass, &stat) == HIDDEN) {
+        process->presence = HIDDEN;
+    }
+    if (pass->has_io && read_io(process, pass) != 0) {
+        process->io_denied = process->io_denied || is_really_denied(process, pass);
+    } else {
+        process->io_denied = false;
+    }
+}
+
+bool process_read_last(struct process *process, struct pass *pass)
+{
+    threads_read_last(process, pass);
+    return pass->has_io && read_io(process, pass) == 0;
+}

@@ -1,0 +1,86 @@
+/* Reads one process of the job, and its threads. */
+#ifndef TIMEM_SOURCES_TREE_PROCESS_H
+#define TIMEM_SOURCES_TREE_PROCESS_H
+
+#include "files.h"
+
+#include "timem/procfs.h"
+#include "timem/proctree.h"
+
+struct thread {
+    struct thread_view view;
+    int schedstat_fd;
+    int status_fd;
+    int children_fd;
+    uint64_t turns;
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+    bool ended;
+};
+
+enum presence {
+    PRESENT,
+    HIDDEN,       /* exists, but /proc will not show it */
+    BEING_REAPED, /* its parent may already count it */
+    GONE
+};
+
+struct process {
+    struct process_view view; /* first, so that a view leads to its process */
+    enum presence presence;
+    struct procfs_stat stat; /* with a state of 0 until it has been read */
+    int stat_fd;
+    int io_fd;
+    bool keeps_files;
+    bool io_denied;
+    bool ignores_sigchld;
+    bool shares_memory; /* with its parent, as between vfork and exec */
+    bool was_running;
+    size_t live_threads;
+
+    uint64_t cpu_clock_ns;
+    uint64_t active_ns; /* when it was last found to have run */
+    uint64_t read_ns;
+
+    /* What was known of its parent when it was last seen. */
+    uint64_t parent_reaped_faults;
+    bool parent_ignores_sigchld;
+
+    struct thread *threads; /* by rising tid */
+    size_t thread_capacity;
+    struct usage ended_threads;
+    bool threads_changed;
+};
+
+/* What a pass over the tree shares with each process. */
+struct pass {
+    struct files files;
+    uint64_t now_ns;
+    uint64_t tick_ns; /* the unit of times in stat */
+    bool has_io;
+    void (*found_child)(struct pass *pass, pid_t pid);
+};
+
+struct process *process_create(pid_t pid);
+void process_destroy(struct process *process, struct files *files);
+void process_close_files(struct process *process, struct files *files);
+
+/* All threads' CPU time, or VALUE_UNKNOWN once the process has been reaped. */
+uint64_t process_cpu_clock(pid_t pid);
+
+/* `cpu_clock_ns` must have been read just before. */
+void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns);
+
+/* For a zombie. False if its I/O cannot be read. */
+bool process_read_last(struct process *process, struct pass *pass);
+
+/* In threads.c: follows the list of threads, and reads those that ran. False if none was there. */
+bool threads_read(struct process *process, struct pass *pass, bool has_execed);
+void threads_read_last(struct process *process, struct pass *pass);
+void threads_close_files(struct process *process, struct files *files);
+bool process_has_schedstat(const struct process *process);
+
+/* Reads a thread's list of children, and calls `found_child` for each. Negative errno. */
+int children_read(struct pass *pass, int *fd, pid_t pid, pid_t tid, bool keep);
+
+#endif

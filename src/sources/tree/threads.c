@@ -1,0 +1,186 @@
+#include "process.h"
+
+#include "timem/array.h"
+#include "timem/fd.h"
+#include "timem/number.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int children_read(struct pass *pass, int *fd, pid_t pid, pid_t tid, bool keep)
+{
+    int error = files_read(&pass->files, fd, (struct file_name){pid, tid, "children"}, keep);
+    const char *cursor = pass->files.text.data;
+    for (uint64_t child; !error && number_scan_u64(&cursor, &child);) {
+        pass->found_child(pass, (pid_t)child);
+    }
+    return error;
+}
+
+static void close_files(struct thread *thread, struct files *files)
+{
+    files_close(files, &thread->schedstat_fd);
+    files_close(files, &thread->status_fd);
+    files_close(files, &thread->children_fd);
+}
+
+void threads_close_files(struct process *process, struct files *files)
+{
+    for (size_t i = 0; i < process->view.thread_count; i++) {
+        close_files(&process->threads[i], files);
+    }
+}
+
+static void add_thread(void *context, int tid)
+{
+    struct process *process = context;
+    size_t count = process->view.thread_count;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (process->threads[middle].view.tid < tid) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    if ((low < count && process->threads[low].view.tid == tid) ||
+        !ARRAY_RESERVE(process->threads, process->thread_capacity, count + 1)) {
+        return;
+    }
+    struct thread *thread = &process->threads[low];
+    memmove(thread + 1, thread, (count - low) * sizeof *thread);
+    *thread = (struct thread){.view = {.tid = tid, .cpu_ns = VALUE_UNKNOWN},
+                              .schedstat_fd = -1,
+                              .status_fd = -1,
+                              .children_fd = -1};
+    process->view.thread_count++;
+}
+
+static void list_threads(struct process *process)
+{
+    if (process->stat.threads == 1) {
+        add_thread(process, process->view.pid);
+        return;
+    }
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%d/task", (int)process->view.pid);
+    fd_list_numbers(folder, add_thread, process);
+}
+
+/* Whether the thread may have run since it was last read. This file is the cheapest to ask. */
+static bool read_schedstat(struct process *process, struct thread *thread, struct pass *pass)
+{
+    struct procfs_schedstat now;
+    struct file_name file = {process->view.pid, thread->view.tid, "schedstat"};
+    if (files_read(&pass->files, &thread->schedstat_fd, file, process->keeps_files) != 0 ||
+        !procfs_parse_schedstat(pass->files.text.data, &now) || now.turns == 0) {
+        return true;
+    }
+    bool ran = now.turns != thread->turns || now.cpu_ns != thread->view.cpu_ns;
+    thread->turns = now.turns;
+    thread->view.cpu_ns = now.cpu_ns;
+    thread->view.runqueue_wait_ns = now.wait_ns;
+    return ran;
+}
+
+/* Returns whether the status told of the process's memory. */
+static bool read_status(struct process *process, struct thread *thread, struct pass *pass)
+{
+    struct process_view *view = &process->view;
+    struct procfs_status status;
+    struct file_name file = {view->pid, thread->view.tid, "status"};
+    bool keep = process->keeps_files && (thread->view.state || view->thread_count == 1);
+    if (files_read(&pass->files, &thread->status_fd, file, keep) != 0 ||
+        !procfs_parse_status(pass->files.text.data, &status)) {
+        thread->ended = true;
+        return false;
+    }
+    thread->view.reread = true;
+    thread->view.state = status.state;
+    thread->voluntary_switches = status.voluntary_switches;
+    thread->involuntary_switches = status.involuntary_switches;
+    process->ignores_sigchld = status.ignores_sigchld;
+    if (status.has_memory) {
+        view->rss_bytes = status.rss_bytes;
+        view->vm_bytes = status.vm_bytes;
+        view->peak_rss_bytes = u64_max(view->peak_rss_bytes, status.peak_rss_bytes);
+    }
+    children_read(pass, &thread->children_fd, view->pid, thread->view.tid, keep);
+    return status.has_memory;
+}
+
+static void add_counts(struct usage *sum, const struct thread *thread)
+{
+    sum->voluntary_switches += thread->voluntary_switches;
+    sum->involuntary_switches += thread->involuntary_switches;
+    sum->runqueue_wait_ns += thread->view.runqueue_wait_ns;
+}
+
+static void sum_threads(struct process *process)
+{
+    struct usage sum = process->ended_threads;
+    for (size_t i = 0; i < process->view.thread_count; i++) {
+        add_counts(&sum, &process->threads[i]);
+    }
+    process->view.own.voluntary_switches = sum.voluntary_switches;
+    process->view.own.involuntary_switches = sum.involuntary_switches;
+    process->view.own.runqueue_wait_ns = sum.runqueue_wait_ns;
+}
+
+/* After an exec one of the ended threads may live on as the main one, so none is counted. */
+static void remove_ended(struct process *process, struct files *files, bool has_execed)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < process->view.thread_count; i++) {
+        struct thread *thread = &process->threads[i];
+        if (!thread->ended) {
+            process->threads[kept++] = *thread;
+            continue;
+        }
+        if (!has_execed) {
+            add_counts(&process->ended_threads, thread);
+        }
+        close_files(thread, files);
+        process->threads_changed = true;
+    }
+    process->view.thread_count = kept;
+}
+
+bool threads_read(struct process *process, struct pass *pass, bool has_execed)
+{
+    if (process->threads_changed || process->stat.threads != process->view.thread_count) {
+        list_threads(process);
+        process->threads_changed = false;
+    }
+    bool has_memory = false;
+    process->was_running = false;
+    process->view.rss_bytes = process->view.vm_bytes = 0;
+    for (size_t i = 0; i < process->view.thread_count; i++) {
+        struct thread *thread = &process->threads[i];
+        thread->view.reread = false;
+        if (read_schedstat(process, thread, pass) || thread->view.state == 'R' || !has_memory) {
+            has_memory |= read_status(process, thread, pass);
+        }
+        process->was_running |= thread->view.state == 'R';
+    }
+    remove_ended(process, &pass->files, has_execed);
+    sum_threads(process);
+    return process->view.thread_count > 0;
+}
+
+void threads_read_last(struct process *process, struct pass *pass)
+{
+    add_thread(process, process->view.pid);
+    for (size_t i = 0; i < process->view.thread_count; i++) {
+        if (process->threads[i].view.tid == process->view.pid) {
+            read_schedstat(process, &process->threads[i], pass);
+        }
+    }
+    sum_threads(process);
+}
+
+bool process_has_schedstat(const struct process *process)
+{
+    return process->view.thread_count > 0 && process->threads[0].view.cpu_ns != VALUE_UNKNOWN;
+}

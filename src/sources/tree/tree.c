@@ -1,0 +1,314 @@
+/* A reaped child's counters move into its parent's. Because parents are read before their children,
+ * a child that is reaped during a pass is missed for that pass, and never counted twice. */
+#include "tree.h"
+
+#include "reaped_io.h"
+
+#include "timem/array.h"
+#include "timem/clock.h"
+#include "timem/fd.h"
+#include "timem/number.h"
+
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A running process's CPU clock moves only at scheduler ticks, which are up to 10 ms apart. */
+#define RECENTLY_ACTIVE_NS (20 * NS_PER_MS)
+
+/* Memory can change while a process sleeps, so sleepers are reread in turn, within these bounds. */
+#define REFRESH_MIN_NS (100 * NS_PER_MS)
+#define REFRESH_MAX_NS (10 * NS_PER_S)
+
+static struct process *find(const struct proctree *tree, pid_t pid)
+{
+    return idmap_get(&tree->by_pid, (uint64_t)pid);
+}
+
+static void adopt(struct pass *pass, pid_t pid)
+{
+    struct proctree *tree = (struct proctree *)pass;
+    if (find(tree, pid)) {
+        return;
+    }
+    struct process *process = process_create(pid);
+    if (!process || !ARRAY_RESERVE(tree->processes, tree->capacity, tree->count + 1) ||
+        !idmap_put(&tree->by_pid, (uint64_t)pid, process)) {
+        free(process);
+        tree->out_of_memory = true;
+        return;
+    }
+    tree->processes[tree->count++] = process;
+}
+
+/* False also if /proc belongs to another pid namespace, where our pids name other processes. */
+static bool proc_is_ours(pid_t self)
+{
+    char link[NUMBER_SIZE] = {0};
+    uint64_t pid;
+    return readlink("/proc/self", link, sizeof link - 1) > 0 && number_parse_u64(link, &pid) &&
+           pid == (uint64_t)self;
+}
+
+struct proctree *proctree_create(pid_t command, struct layout *layout)
+{
+    struct proctree *tree = calloc(1, sizeof *tree);
+    if (!tree) {
+        return NULL;
+    }
+    tree->self = getpid();
+    tree->own_children_fd = -1;
+    tree->has_proc = proc_is_ours(tree->self);
+    tree->has_children_files = true;
+    tree->pass.has_io = tree->has_proc && access("/proc/self/io", F_OK) == 0;
+    tree->pass.tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    tree->pass.found_child = adopt;
+    adopt(&tree->pass, command);
+    if (!files_init(&tree->pass.files) || tree->count == 0) {
+        proctree_destroy(tree);
+        return NULL;
+    }
+    tree->processes[0]->keeps_files = true;
+    for (size_t id = 0; id <= METRIC_RUNQUEUE_WAIT_NS; id++) {
+        layout->has[id] = true;
+    }
+    return tree;
+}
+
+void proctree_destroy(struct proctree *tree)
+{
+    if (!tree) {
+        return;
+    }
+    for (size_t i = 0; i < tree->count; i++) {
+        process_destroy(tree->processes[i], &tree->pass.files);
+    }
+    fd_close(&tree->own_children_fd);
+    files_free(&tree->pass.files);
+    idmap_free(&tree->by_pid, NULL);
+    free(tree->processes);
+    free(tree);
+}
+
+static bool shares_memory(const struct process *child, const struct process *parent)
+{
+    if (!parent || !child->stat.never_execed || child->view.vm_bytes != parent->view.vm_bytes) {
+        return false;
+    }
+    long order = syscall(SYS_kcmp, child->view.pid, parent->view.pid, KCMP_VM, 0, 0);
+    /* Without kcmp: a parent waits for its vfork in uninterruptible sleep. */
+    return order == 0 || (order < 0 && errno != ESRCH && parent->stat.state == 'D');
+}
+
+static void visit(struct proctree *tree, struct process *process, bool forced, bool refresh)
+{
+    struct pass *pass = &tree->pass;
+    const struct process *parent = find(tree, process->view.parent_pid);
+    bool is_new = process->stat.state == 0;
+    uint64_t cpu_clock_ns = process_cpu_clock(process->view.pid);
+    if (cpu_clock_ns != process->cpu_clock_ns || process->was_running) {
+        process->active_ns = pass->now_ns;
+        process->keeps_files |= !is_new && process->view.alive;
+    }
+    uint64_t idle_ns = pass->now_ns - process->active_ns;
+    if (refresh && idle_ns > REFRESH_MAX_NS) {
+        process_close_files(process, &pass->files);
+    }
+
+    /* A zombie's clock does not show that it is being reaped. */
+    bool may_be_reaped = !process->view.alive && (!parent || parent->view.reread);
+    process->view.reread = false;
+    if (forced || is_new || idle_ns < RECENTLY_ACTIVE_NS || may_be_reaped ||
+        process->presence != PRESENT ||
+        (refresh && pass->now_ns - process->read_ns >= REFRESH_MIN_NS)) {
+        process_read(process, pass, cpu_clock_ns);
+        parent = find(tree, process->view.parent_pid);
+        process->shares_memory = process->presence == PRESENT && shares_memory(process, parent);
+    }
+    if (process->presence == PRESENT) {
+        process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
+        process->parent_ignores_sigchld = parent && parent->ignores_sigchld;
+    }
+}
+
+/* Whether the kernel threw a vanished child's counters away, as it does for a parent that ignores
+ * SIGCHLD or sets SA_NOCLDWAIT. /proc does not show that flag, but it shows the missing faults. */
+static bool was_never_reaped(const struct process *child, const struct process *parent)
+{
+    struct procfs_stat now;
+    if (!parent || !procfs_read_stat(parent->view.pid, &now) || now.state == 'Z' ||
+        now.state == 'X') {
+        return child->parent_ignores_sigchld;
+    }
+    uint64_t faults = child->view.own.minor_faults + child->view.children.minor_faults;
+    return now.children_minor_faults < child->parent_reaped_faults + faults;
+}
+
+static void account_for_gone(struct proctree *tree, const struct process *process)
+{
+    struct process *parent = find(tree, process->view.parent_pid);
+    struct usage all = process->view.own;
+    usage_add(&all, &process->view.children);
+    if (process->stat.state && was_never_reaped(process, parent)) {
+        usage_add(&tree->ended, &all);
+        tree->saw_unreaped = true;
+        return;
+    }
+    /* /proc does not show these in the parent. Switches come back, exactly, when we reap. */
+    tree->ended.runqueue_wait_ns += all.runqueue_wait_ns;
+    if (parent) {
+        parent->view.children.voluntary_switches += all.voluntary_switches;
+        parent->view.children.involuntary_switches += all.involuntary_switches;
+    }
+}
+
+static void remove_gone(struct proctree *tree)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        struct process *process = tree->processes[i];
+        if (process->presence == GONE) {
+            idmap_take(&tree->by_pid, (uint64_t)process->view.pid);
+            process_destroy(process, &tree->pass.files);
+        } else {
+            tree->processes[kept++] = process;
+        }
+    }
+    tree->count = kept;
+}
+
+/* For kernels without `children` files. */
+static void adopt_if_ours(void *context, int pid)
+{
+    struct proctree *tree = context;
+    struct procfs_stat stat;
+    if (!find(tree, pid) && procfs_read_stat(pid, &stat) &&
+        (stat.parent == tree->self || find(tree, stat.parent))) {
+        adopt(&tree->pass, pid);
+    }
+}
+
+static void adopt_orphans(struct proctree *tree)
+{
+    if (tree->has_children_files && children_read(&tree->pass, &tree->own_children_fd, tree->self,
+                                                  tree->self, true) == -ENOENT) {
+        tree->has_children_files = false;
+    }
+    if (!tree->has_children_files) {
+        fd_list_numbers("/proc", adopt_if_ours, tree);
+    }
+}
+
+void tree_walk(struct proctree *tree, bool read_all)
+{
+    uint64_t now = clock_boot_ns();
+    uint64_t elapsed = u64_min(now - tree->pass.now_ns, REFRESH_MAX_NS);
+    size_t refresh_first = tree->refresh_cursor < tree->count ? tree->refresh_cursor : 0;
+    size_t refresh_count = 1 + tree->count * elapsed / REFRESH_MAX_NS;
+    tree->refresh_cursor = refresh_first + refresh_count;
+    tree->pass.now_ns = now;
+
+    size_t next = 0;
+    size_t gone = 0;
+    /* Orphans are looked for last, when the parents that are gone have left them to us. */
+    for (int round = 0; round < 2; round++) {
+        if (round == 1) {
+            adopt_orphans(tree);
+        }
+        for (; next < tree->count; next++) {
+            visit(tree, tree->processes[next], read_all, next - refresh_first < refresh_count);
+            gone += tree->processes[next]->presence == GONE;
+        }
+    }
+    if (gone == 0) {
+        return;
+    }
+    for (size_t i = tree->count; i-- > 0;) {
+        if (tree->processes[i]->presence == GONE) {
+            account_for_gone(tree, tree->processes[i]);
+        }
+    }
+    remove_gone(tree);
+}
+
+static void add_io(struct usage *sum, struct procfs_io io)
+{
+    sum->read_chars += io.read_chars;
+    sum->written_chars += io.written_chars;
+    sum->read_bytes += io.read_bytes;
+    sum->written_bytes += io.written_bytes;
+}
+
+static struct procfs_io io_of(const struct usage *usage)
+{
+    return (struct procfs_io){usage->read_chars, usage->written_chars, usage->read_bytes,
+                              usage->written_bytes};
+}
+
+void proctree_before_reap(struct proctree *tree, pid_t pid)
+{
+    adopt(&tree->pass, pid);
+    struct process *process = find(tree, pid);
+    bool has_io = tree->has_proc && process && process_read_last(process, &tree->pass);
+    tree->awaits_reaped_io =
+        !has_io && tree->pass.has_io && reaped_io_read(&tree->reaped_io_before);
+    tree->lost_io |= !has_io && !tree->awaits_reaped_io;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *usage)
+{
+    struct usage exact = {
+        .user_ns = timeval_ns(usage->ru_utime),
+        .system_ns = timeval_ns(usage->ru_stime),
+        .major_faults = (uint64_t)usage->ru_majflt,
+        .minor_faults = (uint64_t)usage->ru_minflt,
+        .voluntary_switches = (uint64_t)usage->ru_nvcsw,
+        .involuntary_switches = (uint64_t)usage->ru_nivcsw,
+    };
+    tree->peak_rss_bytes = u64_max(tree->peak_rss_bytes, (uint64_t)usage->ru_maxrss * 1024);
+
+    struct process *process = find(tree, pid);
+    struct procfs_io after;
+    if (tree->awaits_reaped_io && reaped_io_read(&after)) {
+        add_io(&exact, procfs_io_minus(after, tree->reaped_io_before));
+    } else if (process) {
+        tree->lost_io |= tree->awaits_reaped_io;
+        add_io(&exact, io_of(&process->view.own));
+    }
+    if (process) {
+        exact.runqueue_wait_ns = process->view.own.runqueue_wait_ns;
+        tree->has_schedstat |= process_has_schedstat(process);
+        process->presence = GONE;
+        remove_gone(tree);
+    }
+    usage_add(&tree->ended, &exact);
+}
+
+size_t proctree_count(const struct proctree *tree)
+{
+    return tree->count;
+}
+
+const struct process_view *proctree_process(const struct proctree *tree, size_t index)
+{
+    return &tree->processes[index]->view;
+}
+
+const struct process_view *proctree_find(const struct proctree *tree, pid_t pid)
+{
+    const struct process *process = find(tree, pid);
+    return process ? &process->view : NULL;
+}
+
+const struct thread_view *proctree_thread(const struct process_view *process, size_t index)
+{
+    return &((const struct process *)process)->threads[index].view;
+}

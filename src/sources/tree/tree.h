@@ -1,0 +1,44 @@
+/* The state behind proctree.h: tree.c keeps the set of processes, sums.c makes metrics of it. */
+#ifndef TIMEM_SOURCES_TREE_TREE_H
+#define TIMEM_SOURCES_TREE_TREE_H
+
+#include "process.h"
+
+#include "timem/idmap.h"
+
+struct proctree {
+    struct pass pass; /* first, so that a pass leads to its tree */
+    pid_t self;
+    bool has_proc;
+    bool has_children_files;
+    bool has_schedstat;
+    int own_children_fd;
+
+    struct process **processes; /* in order of discovery, so ancestors come first */
+    size_t count;
+    size_t capacity;
+    struct idmap by_pid;
+    size_t refresh_cursor;
+
+    struct usage ended;    /* of processes that no live one accounts for */
+    struct usage reported; /* in the last sample */
+    uint64_t peak_rss_bytes;
+
+    struct procfs_io reaped_io_before;
+    bool awaits_reaped_io;
+
+    /* For the summary */
+    size_t left_running;
+    bool saw_unreaped;
+    bool lost_io;
+    bool out_of_memory;
+    char hidden[32]; /* the first such process, as "name (pid)" */
+    char denied_io[32];
+};
+
+/* Brings every process up to date, and drops those that are gone. */
+void tree_walk(struct proctree *tree, bool read_all);
+
+void usage_add(struct usage *sum, const struct usage *part);
+
+#endif

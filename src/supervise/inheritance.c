@@ -1,0 +1,74 @@
+#include "timem/supervise.h"
+
+#include "timem/fd.h"
+#include "timem/number.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+void inheritance_take(struct inheritance *inheritance, sigset_t *blocked)
+{
+    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigfillset(blocked);
+    for (size_t i = 0; i < ARRAY_LENGTH(faults); i++) {
+        sigdelset(blocked, faults[i]);
+    }
+    sigprocmask(SIG_BLOCK, blocked, &inheritance->mask);
+    /* With SIGCHLD ignored, the kernel would discard the command's status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->sigchld);
+
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+        }
+    }
+}
+
+/* A POSIX lock survives an exec but not a fork, so one taken for the job now depends on us. */
+static bool holds_posix_lock(int fd)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid == getpid();
+}
+
+/* All of our own descriptors are close-on-exec, and no inherited one can be. */
+static void close_if_inherited(void *context, int fd)
+{
+    (void)context;
+    if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && !holds_posix_lock(fd)) {
+        close(fd);
+    }
+}
+
+static void lift_soft_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != limit.rlim_max) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(resource, &limit);
+    }
+}
+
+void inheritance_release(void)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null >= 0) {
+        dup3(null, STDIN_FILENO, O_CLOEXEC);
+        dup3(null, STDOUT_FILENO, O_CLOEXEC);
+        close(null);
+    }
+    if (fd_list_numbers("/proc/self/fd", close_if_inherited, NULL) != 0) {
+        for (int fd = 0; fd < FD_SETSIZE; fd++) {
+            close_if_inherited(NULL, fd);
+        }
+    }
+    lift_soft_limit(RLIMIT_NOFILE);
+    lift_soft_limit(RLIMIT_CPU);
+}
+
+void signal_when_readable(int fd)
+{
+    fcntl(fd, F_SETSIG, SIGNAL_INTERNAL);
+    fcntl(fd, F_SETOWN, getpid());
+    fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK);
+}
