@@ -61,3 +61,7 @@ tests_helpers_libspin_so_LDADD =
 
 check_PROGRAMS += tests/helpers/noperf
 tests_helpers_noperf_LDADD =
+
+if CAN_UNWIND
+unit_test_sources += tests/unit/profile.c
+endif

@@ -77,7 +77,7 @@ def go_pprof(user, *words):
         pytest.skip("needs go")
     result = subprocess.run(["go", "tool", "pprof", *words, "out.pb.gz"], cwd=user.home, text=True,
                             capture_output=True, timeout=TIME_LIMIT, check=True)
-    assert result.stderr == ""
+    assert not re.sub(r"tagfocus:Interpreted .* as range.*\n", "", result.stderr)
     return result.stdout
 
 
