@@ -188,7 +188,15 @@ def test_memory_from_before_an_exec_is_not_the_next_programs(user, traced):
         process.stdin.write(b"\n")
     finish(process)
     rows = ledger(user.recording())
-    assert rows["python3"]["peak_rss_bytes"] > 100 * MIB > 10 * MIB > rows["small"]["peak_rss_bytes"]
+    assert rows["python3"]["peak_rss_bytes"] > 100 * MIB
+    assert rows["small"]["peak_rss_bytes"] < 10 * MIB
+
+
+def test_memory_that_a_vfork_shares_is_held_once(user):
+    run = record_held(user, 1, *"work vfork [ touch 50 say a hold ]".split())
+    (row,) = run.summary["programs"]
+    assert row["rss_at_peak_bytes"] == pytest.approx(run.totals["rss_bytes"], abs=MIB)
+    assert 50 * MIB < row["rss_at_peak_bytes"] < 55 * MIB
 
 
 @pytest.mark.parametrize("method", ["perf", "sampling"])
@@ -242,6 +250,7 @@ def test_a_program_that_perf_may_not_watch_is_followed_by_samples(user, traced):
     run = record_held(user, 1, "sh", "-c", "./secret burn 0.2 say a hold; :")
     secret = ledger(run)["secret"]
     assert secret["runs"] == 1 and about(secret["cpu_ns"], 0.2)
+    assert secret["written_chars"] is None
 
 
 def test_what_is_left_running_is_counted_so_far(user, traced):

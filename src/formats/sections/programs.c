@@ -100,7 +100,7 @@ static void print_table(struct text *out, const cJSON *rows, const cJSON *remain
     int count = cJSON_GetArraySize(rows);
     int shown = count <= ROWS_SHOWN + 1 ? count : ROWS_SHOWN;
     const cJSON *row = rows->child;
-    for (int i = 0; i < shown; i++, row = row->next) {
+    for (int i = 0; row && i < shown; i++, row = row->next) {
         print_row(out, name_of(row), amounts_of(row), json_get_real(row, "peak_rss_bytes"),
                   total_ns);
     }

@@ -40,6 +40,7 @@ struct programs {
     struct peak peak;
     pthread_t drainer;
     bool draining;
+    bool io_was_unreadable;
 
     pthread_mutex_t lock; /* over what follows, and over draining the tasks */
     struct accounts accounts;
@@ -136,21 +137,52 @@ static void stop(void *state)
     }
 }
 
+/* The tree shows I/O that it may not read as none at all. */
+static void mark_unread_io(struct usage *own)
+{
+    if (own->read_chars == 0 && own->written_chars == 0) {
+        own->read_chars = own->written_chars = own->read_bytes = own->written_bytes = VALUE_UNKNOWN;
+    }
+}
+
 static void update_ledger(struct programs *programs, const struct sample *sample)
 {
     const struct source_context *context = programs->context;
     uint64_t t_ns = sample->values[METRIC_T_NS];
+    programs->io_was_unreadable |= sample->values[METRIC_READ_CHARS] == VALUE_UNKNOWN;
     if (programs->tasks) {
         tasks_drain(programs->tasks, programs->ledger, context->start_ns);
     }
     for (size_t i = 0; i < proctree_count(context->tree); i++) {
-        const struct process_view *view = proctree_process(context->tree, i);
-        ledger_observe(programs->ledger, t_ns, view, u64_excess(view->start_ns, context->start_ns));
+        struct process_view view = *proctree_process(context->tree, i);
+        if (programs->io_was_unreadable) {
+            mark_unread_io(&view.own);
+        }
+        if (view.start_ns > 0) { /* or it has never been read */
+            ledger_observe(programs->ledger, t_ns, &view,
+                           u64_excess(view.start_ns, context->start_ns));
+        }
     }
     ledger_end_sample(programs->ledger, t_ns);
     if (sample->trigger == TRIGGER_EXIT) {
         ledger_finish(programs->ledger, t_ns);
     }
+}
+
+static uint64_t sum_rss(const struct proctree *tree)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < proctree_count(tree); i++) {
+        sum += proctree_process(tree, i)->rss_bytes;
+    }
+    return sum;
+}
+
+/* Such a child shows its parent's memory, which the job's total counts once. */
+static bool looks_like_vfork(const struct proctree *tree, const struct process_view *view)
+{
+    const struct process_view *parent = proctree_find(tree, view->parent_pid);
+    return parent && parent->vm_bytes == view->vm_bytes;
 }
 
 /* Without a ledger, names are those in /proc, which differ only for a process that renamed itself.
@@ -168,10 +200,13 @@ static void note_peak(struct peak *peak, const struct proctree *tree, const stru
     if (!ARRAY_RESERVE(peak->holders, peak->capacity, proctree_count(tree))) {
         return;
     }
+    uint64_t counted_twice = u64_excess(sum_rss(tree), rss_bytes);
     for (size_t i = 0; i < proctree_count(tree); i++) {
         const struct process_view *view = proctree_process(tree, i);
         const char *name = ledger ? ledger_program_of(ledger, view->pid, peak->t_ns) : NULL;
-        if (view->alive && view->rss_bytes > 0) {
+        if (view->rss_bytes <= counted_twice && looks_like_vfork(tree, view)) {
+            counted_twice -= view->rss_bytes;
+        } else if (view->rss_bytes > 0) {
             struct holder *holder = &peak->holders[peak->count++];
             snprintf(holder->name, sizeof holder->name, "%s", name ? name : view->name);
             holder->rss_bytes = view->rss_bytes;
