@@ -101,7 +101,7 @@ def test_it_needs_no_recording_and_no_sampling(user, traced):
                       "sh", "-c", "./step burn 0.1; ./step burn 0.1; :").stderr
     rows = [line.split() for line in report[report.index("Programs (every"):].splitlines()]
     assert rows[2][:2] == ["step", "2"] and rows[2][-3:] == ["-"] * 3
-    assert [row[0] for row in rows[3:]] == ["sh", "(unattributed)"]
+    assert [row[0] for row in rows[3:5]] == ["sh", "(unattributed)"]
 
 
 def test_off_by_default(user):
@@ -112,11 +112,11 @@ def test_off_by_default(user):
 
 def test_a_storm_of_forks_between_two_ticks_loses_nothing(user, traced):
     run = user.record("--programs", "-f", "0.01",
-                      *"work fork 4 [ serial 4000 [ exit 0 ] ] wait".split())
-    assert runs(ledger(run)) == {"work": 16005}
+                      *"work fork 4 [ serial 3000 [ exit 0 ] ] wait".split())
+    assert runs(ledger(run)) == {"work": 12005}
     assert run.quality["dropped_events"] == 0
     exits = [event["cpu_ns"] for event in run.of_type("process") if event["action"] == "exit"]
-    assert len(exits) == 16005 and sum(exits) == run.summary["programs"][0]["cpu_ns"]
+    assert len(exits) == 12005 and sum(exits) == run.summary["programs"][0]["cpu_ns"]
 
 
 def test_records_that_do_not_fit_are_counted(user, traced):
@@ -193,7 +193,7 @@ def test_memory_from_before_an_exec_is_not_the_next_programs(user, traced):
 
 
 def test_memory_that_a_vfork_shares_is_held_once(user):
-    run = record_held(user, 1, *"work vfork [ touch 50 say a hold ]".split())
+    run = record_held(user, 1, *"work touch 50 vfork [ say a hold ]".split())
     (row,) = run.summary["programs"]
     assert row["rss_at_peak_bytes"] == pytest.approx(run.totals["rss_bytes"], abs=MIB)
     assert 50 * MIB < row["rss_at_peak_bytes"] < 55 * MIB

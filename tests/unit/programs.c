@@ -78,7 +78,7 @@ static struct process_view view_of(pid_t pid, const char *name, uint64_t cpu_ns)
 
 static void sample(uint64_t t_ns, struct process_view view)
 {
-    ledger_observe(ledger, t_ns, &view, 0);
+    ledger_observe(ledger, &(struct sighting){.view = view, .t_ns = t_ns});
     ledger_end_sample(ledger, t_ns);
 }
 
@@ -162,7 +162,10 @@ Test(programs, a_sample_of_a_dying_process_is_not_another_run)
 {
     begin(true);
     exit_thread(1 * S, COMMAND, 500);
-    sample(2 * S, view_of(COMMAND, "sh", 510));
+    sample(1 * S + NS_PER_MS, view_of(COMMAND, "sh", 505));
+    struct process_view without_memory = view_of(COMMAND, "sh", 510);
+    without_memory.vm_bytes = 0;
+    sample(2 * S, without_memory);
     ledger_finish(ledger, 10 * S);
     cr_expect_eq(account("sh")->runs, 1);
     cr_expect_eq(account("sh")->cpu_ns, 500);
@@ -171,10 +174,12 @@ Test(programs, a_sample_of_a_dying_process_is_not_another_run)
 Test(programs, samples_take_over_where_the_records_stop)
 {
     begin(true);
+    ledger_exec(ledger, 1 * S, COMMAND, "setuid");
     exit_thread(1 * S, COMMAND, 500);
     sample(2 * S, view_of(COMMAND, "setuid", 900));
+    ledger_finish(ledger, 3 * S);
     cr_expect_eq(account("setuid")->runs, 1);
-    cr_expect_eq(account("setuid")->cpu_ns, 400);
+    cr_expect_eq(account("setuid")->cpu_ns, 900);
 }
 
 static bool only_the_command_exists(pid_t pid)

@@ -45,6 +45,8 @@ struct process {
     uint64_t last_sample;
     uint64_t proc_start_ns;
     uint64_t image;
+    uint64_t earlier_peak_bytes;
+    bool just_execed;
     char proc_name[PROGRAM_NAME_SIZE];
     struct io_watch io;
 };
@@ -201,6 +203,7 @@ static void change_program(struct ledger *ledger, struct process *process, uint6
     io_watch_settle(&process->io, process->account);
     set_program(ledger, process, name);
     process->counted = false;
+    process->just_execed = true;
     book_run(process);
     process->changed_ns = t_ns;
     announce(ledger, process, "exec", VALUE_UNKNOWN);
@@ -280,12 +283,20 @@ void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid
     }
 }
 
-static void observe_memory(struct account *account, const struct process_view *view)
+/* The tree's high-water mark outlasts an exec, so it is this program's only once it has risen. */
+static void observe_memory(struct process *process, const struct sighting *sighting)
 {
-    uint64_t high_water = view->peak_rss_bytes == VALUE_UNKNOWN ? 0 : view->peak_rss_bytes;
-    uint64_t peak = u64_max(view->rss_bytes, high_water);
-    if (peak > 0 && (account->peak_rss_bytes == VALUE_UNKNOWN || peak > account->peak_rss_bytes)) {
-        account->peak_rss_bytes = peak;
+    const struct process_view *view = &sighting->view;
+    if (process->just_execed) {
+        process->earlier_peak_bytes = sighting->first ? 0 : view->peak_rss_bytes;
+        process->just_execed = false;
+    }
+    uint64_t peak =
+        u64_max(view->rss_bytes,
+                view->peak_rss_bytes > process->earlier_peak_bytes ? view->peak_rss_bytes : 0);
+    uint64_t *booked = &process->account->peak_rss_bytes;
+    if (peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked)) {
+        *booked = peak;
     }
 }
 
@@ -308,18 +319,24 @@ static void observe_name(struct ledger *ledger, struct process *process, uint64_
     memcpy(process->proc_name, view->name, sizeof process->proc_name);
 }
 
-/* Starts to follow a process by samples. `booked_ns` of its CPU time is booked already. */
-static struct process *adopt(struct ledger *ledger, const struct process_view *view,
-                             uint64_t since_ns, uint64_t booked_ns)
+/* Starts to follow a process by samples: a new one, or `earlier`, whose task records stopped. */
+static struct process *adopt(struct ledger *ledger, const struct sighting *sighting,
+                             const struct process *earlier)
 {
+    const struct process_view *view = &sighting->view;
     struct process model = {
         .pid = view->pid,
         .parent_pid = view->parent_pid,
-        .changed_ns = since_ns,
-        .booked_ns = booked_ns,
+        .counted = earlier && strcmp(view->name, earlier->name) == 0,
+        .changed_ns = earlier ? earlier->changed_ns : sighting->born_ns,
+        .booked_ns = earlier ? earlier->booked_ns : 0,
         .image = ledger->setup.identify(view->pid, view->name),
+        .just_execed = true,
     };
     memcpy(model.proc_name, view->name, sizeof model.proc_name);
+    if (earlier) {
+        model.io = earlier->io;
+    }
     const struct process *parent = find_running(ledger, view->parent_pid);
     bool copy = parent && (model.image && parent->image ? model.image == parent->image
                                                         : strcmp(view->name, parent->name) == 0);
@@ -330,12 +347,12 @@ static struct process *adopt(struct ledger *ledger, const struct process_view *v
     return process;
 }
 
-/* The running process that a view shows, or NULL if the view is to be ignored. */
-static struct process *match(struct ledger *ledger, uint64_t t_ns, const struct process_view *view,
-                             uint64_t born_ns)
+/* The running process that was sighted, or NULL if the sighting is to be ignored. */
+static struct process *match(struct ledger *ledger, const struct sighting *sighting)
 {
+    const struct process_view *view = &sighting->view;
     struct process *process = find(ledger, view->pid);
-    if (process && process->traced && process->changed_ns >= t_ns) {
+    if (process && process->traced && process->changed_ns >= sighting->t_ns) {
         return NULL; /* the view may be from before that or after */
     }
     if (process && process->last_sample && process->proc_start_ns != view->start_ns) {
@@ -344,29 +361,26 @@ static struct process *match(struct ledger *ledger, uint64_t t_ns, const struct 
     if (process && !process->ended) {
         return process;
     }
-    uint64_t since_ns = process ? process->changed_ns : born_ns;
-    bool untraced = view->alive && view->vm_bytes > 0 && t_ns > since_ns + UNTRACED_AFTER_NS &&
-                    (!process || strcmp(view->name, process->name) != 0);
-    if (ledger->setup.clock_parts > 0 && !untraced) {
-        return NULL;
-    }
-    return adopt(ledger, view, since_ns, process ? process->booked_ns : 0);
+    uint64_t since_ns = process ? process->changed_ns : sighting->born_ns;
+    bool untraced =
+        view->alive && view->vm_bytes > 0 && sighting->t_ns > since_ns + UNTRACED_AFTER_NS;
+    return untraced || ledger->setup.clock_parts == 0 ? adopt(ledger, sighting, process) : NULL;
 }
 
-void ledger_observe(struct ledger *ledger, uint64_t t_ns, const struct process_view *view,
-                    uint64_t born_ns)
+void ledger_observe(struct ledger *ledger, const struct sighting *sighting)
 {
-    struct process *process = match(ledger, t_ns, view, born_ns);
+    const struct process_view *view = &sighting->view;
+    struct process *process = match(ledger, sighting);
     if (!process) {
         return;
     }
     process->last_sample = ledger->sample;
     process->proc_start_ns = view->start_ns;
     if (!process->traced) {
-        observe_name(ledger, process, t_ns, view);
+        observe_name(ledger, process, sighting->t_ns, view);
     }
     book_cpu(process, view->own.user_ns + view->own.system_ns);
-    observe_memory(process->account, view);
+    observe_memory(process, sighting);
     io_watch_observe(&process->io, view, process->account);
 }
 

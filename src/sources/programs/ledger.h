@@ -41,10 +41,16 @@ void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64
 /* After records were lost: ends the processes that were gone at this call and the one before. */
 void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid));
 
-/* A sample that began at `t_ns`: each process, parents first, then the end. The task records up to
- * now come before it. `born_ns` is when the process started. */
-void ledger_observe(struct ledger *ledger, uint64_t t_ns, const struct process_view *view,
-                    uint64_t born_ns);
+/* A process in a sample. */
+struct sighting {
+    struct process_view view;
+    uint64_t t_ns; /* when the sample began */
+    uint64_t born_ns;
+    bool first; /* no earlier sample can have read it */
+};
+
+/* Each process of a sample, parents first, then the end. The task records up to now come before. */
+void ledger_observe(struct ledger *ledger, const struct sighting *sighting);
 void ledger_end_sample(struct ledger *ledger, uint64_t t_ns);
 
 /* The name under which a process was booked in the sample at `t_ns`; NULL if that is unsure. */

@@ -4,6 +4,7 @@
 #include "image.h"
 #include "tasks.h"
 #include "timem/array.h"
+#include "timem/clock.h"
 #include "timem/number.h"
 #include "timem/perf.h"
 #include "timem/thread.h"
@@ -41,6 +42,7 @@ struct programs {
     pthread_t drainer;
     bool draining;
     bool io_was_unreadable;
+    uint64_t last_sample_boot_ns;
 
     pthread_mutex_t lock; /* over what follows, and over draining the tasks */
     struct accounts accounts;
@@ -154,13 +156,16 @@ static void update_ledger(struct programs *programs, const struct sample *sample
         tasks_drain(programs->tasks, programs->ledger, context->start_ns);
     }
     for (size_t i = 0; i < proctree_count(context->tree); i++) {
-        struct process_view view = *proctree_process(context->tree, i);
+        const struct process_view *view = proctree_process(context->tree, i);
+        struct sighting sighting = {.view = *view,
+                                    .t_ns = t_ns,
+                                    .born_ns = u64_excess(view->start_ns, context->start_ns),
+                                    .first = view->start_ns > programs->last_sample_boot_ns};
         if (programs->io_was_unreadable) {
-            mark_unread_io(&view.own);
+            mark_unread_io(&sighting.view.own);
         }
-        if (view.start_ns > 0) { /* or it has never been read */
-            ledger_observe(programs->ledger, t_ns, &view,
-                           u64_excess(view.start_ns, context->start_ns));
+        if (view->start_ns > 0) { /* or it has never been read */
+            ledger_observe(programs->ledger, &sighting);
         }
     }
     ledger_end_sample(programs->ledger, t_ns);
@@ -227,6 +232,7 @@ static void sample_programs(void *state, struct sample *sample)
     if (locked) {
         pthread_mutex_unlock(&programs->lock);
     }
+    programs->last_sample_boot_ns = clock_boot_ns();
 }
 
 static void summarize(void *state, cJSON *summary)
