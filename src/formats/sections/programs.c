@@ -195,7 +195,7 @@ void section_programs(struct text *out, const cJSON *summary)
     const char *method = json_get_text(quality, "method");
     text_add(out,
              method && strcmp(method, "perf") == 0
-                 ? "Programs (every process, from perf events; memory and I/O where sampled):\n"
+                 ? "Programs (every process, from perf events; memory and I/O are lower bounds):\n"
                  : "Programs (from samples alone, which miss short processes):\n");
     print_table(out, rows, json_get(summary, "programs_remainder"));
     print_holders(out, rows, summary);

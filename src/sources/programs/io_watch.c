@@ -5,11 +5,12 @@
 static void resolve_pending(struct io_watch *io, struct account *account, bool is_own)
 {
     for (size_t kind = 0; kind < IO_KINDS; kind++) {
-        if (is_own && account->io[kind] != VALUE_UNKNOWN) {
-            account->io[kind] += io->pending[kind];
+        uint64_t *booked = &account->io[kind];
+        if (is_own && io->has_pending) {
+            *booked = (*booked == VALUE_UNKNOWN ? 0 : *booked) + io->pending[kind];
         }
-        io->pending[kind] = 0;
     }
+    io->has_pending = false;
 }
 
 void io_watch_observe(struct io_watch *io, const struct process_view *view, struct account *account)
@@ -22,16 +23,12 @@ void io_watch_observe(struct io_watch *io, const struct process_view *view, stru
         children->minor_faults + children->major_faults + children->user_ns + children->system_ns;
     bool reaping = reaped != io->reaped;
     resolve_pending(io, account, !reaping);
-    for (size_t kind = 0; kind < IO_KINDS; kind++) {
-        if (now[kind] == VALUE_UNKNOWN) {
-            continue;
-        }
-        if (!reaping && !io->just_reaped) {
-            io->pending[kind] = u64_excess(now[kind], io->last[kind]);
-            account->io[kind] = account->io[kind] == VALUE_UNKNOWN ? 0 : account->io[kind];
-        }
+    bool readable = own->read_chars != VALUE_UNKNOWN;
+    for (size_t kind = 0; readable && kind < IO_KINDS; kind++) {
+        io->pending[kind] = u64_excess(now[kind], io->last[kind]);
         io->last[kind] = u64_max(now[kind], io->last[kind]);
     }
+    io->has_pending = readable && !reaping && !io->just_reaped;
     io->reaped = reaped;
     io->just_reaped = reaping;
 }

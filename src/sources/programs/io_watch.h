@@ -11,6 +11,7 @@ struct io_watch {
     uint64_t last[IO_KINDS];
     uint64_t pending[IO_KINDS];
     uint64_t reaped; /* grows with every child that is reaped */
+    bool has_pending;
     bool just_reaped;
     bool forked; /* the caller sets it, if it knows */
 };
