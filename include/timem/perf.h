@@ -38,9 +38,9 @@ struct perf_record {
 typedef void perf_visitor(void *context, const struct perf_record *record);
 
 /* Opens `attr` on `pid`, adding inherit, the boot clock, sample_id_all, PERF_SAMPLE_TID and _TIME
- * and a wake-up at a quarter full. Its sample_type may not hold IP, CPU or any kind of ID. It
- * may not have inherit_stat, with which an exiting task writes to other CPUs' rings and wedges
- * them.
+ * and a wake-up at a quarter full. Its sample_type may not hold IP, CPU or any kind of ID.
+ * With inherit_stat it may ask for no other records: an exiting task writes to every CPU's ring,
+ * and would race with them.
  *
  * The sizes are per CPU, in powers of two. CPUs on which we may run get up to `wanted_bytes`, as
  * far as a fair share of the locked memory allows; the others get `least_bytes`. -ENOBUFS if not

@@ -15,7 +15,7 @@ struct stacks *stacks_create(void);
 void stacks_destroy(struct stacks *stacks);
 
 /* Takes every event of one recording, in order, and ignores other types. Negative errno: -EBADMSG
- * for an event that lacks a key or uses a frame that has not come. */
+ * for an event that lacks a key. A frame that has not come is taken for "[unknown]". */
 int stacks_add_event(struct stacks *stacks, const cJSON *event);
 
 /* The events that follow are another recording's, with ids of its own. */

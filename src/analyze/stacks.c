@@ -76,6 +76,13 @@ static bool keep_name(struct stacks *stacks, const char *name, const char **kept
     return entry || !name;
 }
 
+/* A full disk can cost a recording the line of a frame and leave it those of later stacks. */
+static struct frame *frame_of(struct stacks *stacks, uint64_t id)
+{
+    struct frame *frame = idmap_get(&stacks->frames_by_id, id);
+    return frame ? frame : profile_frame(stacks->profile, NULL, SHLIB_UNKNOWN, VALUE_UNKNOWN);
+}
+
 /* Returns the depth, or a negative errno. */
 static int read_key(struct stacks *stacks, const cJSON *event, struct stack_key *key)
 {
@@ -93,9 +100,9 @@ static int read_key(struct stacks *stacks, const cJSON *event, struct stack_key 
     int depth = 0;
     const cJSON *id = ids->child;
     for (; id && depth < STACK_DEPTH_MAX; id = id->next) {
-        key->frames[depth] = idmap_get(&stacks->frames_by_id, json_as_u64(id));
+        key->frames[depth] = frame_of(stacks, json_as_u64(id));
         if (!key->frames[depth++]) {
-            return -EBADMSG;
+            return -ENOMEM;
         }
     }
     key->truncated |= id != NULL;

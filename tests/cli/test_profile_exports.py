@@ -162,12 +162,22 @@ def test_ranks_merge_although_their_ids_differ(user):
 
 @pytest.mark.parametrize("records, cause", [
     ([sample(0, 100, 1, 1)], "--profile"),
-    ([frame(1, "main"), stack(1, [1, 2])], "frame"),
+    ([frame(None, "main")], "frame"),
     ([frame(1, "main"), stack(1, [])], "stack"),
     ([frame(1, "main"), stack(1, [1], weight_ns=None)], "stack")])
 def test_what_is_no_profile_is_refused(user, known, records, cause):
     result = export(user, "folded", known, write_recording(user, "bad.jsonl", records), status=2)
     assert result.stdout == "" and "bad.jsonl" in result.stderr and cause in result.stderr
+
+
+def test_lines_lost_to_a_full_disk_cost_only_themselves(user):
+    summary = {"type": "summary", "complete": True, "totals": {"t_ns": 100 * MS},
+               "profile": {"samples": {"count": 3}, "lost_samples": 4}}
+    name = write_recording(user, "full.jsonl", [
+        frame(1, "main"), stack(1, [2, 1]), sample(0, 100, 1, 1), summary])
+    result = export(user, "folded", name)
+    assert result.stdout == "app;main;[unknown] 10000000\n"
+    assert "lacks 6 of its stack samples" in result.stderr
 
 
 def metrics_of(resource):
@@ -194,6 +204,14 @@ def test_otlp_has_deltas_gauges_and_sample_counts(user, known):
         "samples.kernel.count": [(200, 300, 1, "syscall_name=read"),
                                  (300, 350, 1, "syscall_name=[none]")]}
     assert {m["sum"]["aggregationTemporality"] for m in metrics.values() if "sum" in m} == {1}
+
+
+def test_otlp_of_a_window_has_no_empty_interval(user, known):
+    text = export(user, "otlp", "--from", "5ms", "--to", "320ms", known).stdout
+    metrics = metrics_of(strict_json(text)["resourceMetrics"][0])
+    assert points_of(metrics["timem.user_ns"]) == [(100, 300, 40 * MS)]
+    assert points_of(metrics["samples.user.count"]) == [
+        (10, 100, 3, "shlib_name=app"), (100, 200, 1, "shlib_name=libz.so.1")]
 
 
 @pytest.mark.parametrize("options", [(), ("--disable-sample",)])

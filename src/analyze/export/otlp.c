@@ -118,7 +118,8 @@ static bool read_run(struct run *run, const struct input *input, struct reader *
         return false;
     }
     run->origin_ns = reader_origin_ns(reader);
-    if (run->row_count == 0 && run->origin_ns == 0) { /* no history: the totals are one interval */
+    /* Without a history, the whole run's totals are one interval. */
+    if (run->row_count == 0 && !json_get(reader_summary(reader), "window")) {
         struct sample totals;
         summary_get_totals(reader_summary(reader), reader_layout(reader), &totals);
         totals.unix_ns = VALUE_UNKNOWN;
@@ -235,7 +236,7 @@ static void begin_point(struct output *out, const struct run *run, uint64_t from
             run->started_unix_ns + to_ns, value);
 }
 
-/* A value that is unknown makes no point; a counter's next interval then spans it. */
+/* An unknown value makes no point, nor does an interval of no length; the next one spans them. */
 static void write_column(struct output *out, const struct run *run, size_t index)
 {
     const struct column *column = &run->columns[index];
@@ -244,7 +245,7 @@ static void write_column(struct output *out, const struct run *run, size_t index
     bool begun = false;
     for (size_t row = 0; row < run->row_count; row++) {
         uint64_t value = cell(run, row, index);
-        if (value > INT64_MAX) {
+        if (value > INT64_MAX || cell(run, row, 0) == from_ns) {
             continue;
         }
         if (!begun) {
@@ -297,7 +298,8 @@ static void write_stack_counts(struct output *out, const struct run *run, bool i
         return;
     }
     begin_metric(out, "samples.", in_kernel ? &kernel : &user);
-    uint64_t from_ns = run->origin_ns;
+    /* A window's stacks can begin before its first sample. */
+    uint64_t from_ns = u64_min(run->origin_ns, u64_excess(run->timed[0].t_ns, 1));
     for (size_t row = 0, next = 0; next < run->timed_count; row++) {
         uint64_t to_ns =
             row < run->row_count ? cell(run, row, 0) : run->timed[run->timed_count - 1].t_ns;

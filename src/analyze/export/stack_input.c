@@ -1,5 +1,7 @@
 #include "stack_input.h"
 
+#include "timem/number.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -14,21 +16,21 @@ bool stack_input_take(struct stacks *stacks, const struct input *input, const st
         error = sample.t_ns == VALUE_UNKNOWN ? -EBADMSG : visit(context, &sample) ? 0 : -ENOMEM;
     }
     if (error == -EBADMSG) {
-        log_error("%s: a %s event lacks a key, or uses a frame that does not precede it",
-                  input_name(input), json_get_text(event, "type"));
+        log_error("%s: a %s event has a key missing or of the wrong type", input_name(input),
+                  json_get_text(event, "type"));
     } else if (error) {
         log_error("%s: out of memory", input_name(input));
     }
     return error == 0;
 }
 
-static void warn_of_losses(const struct input *input, const cJSON *summary)
+static void warn_of_losses(const struct input *input, const cJSON *summary, uint64_t read)
 {
     const cJSON *profile = json_get(summary, "profile");
-    int64_t missing =
-        json_get_i64(profile, "lost_samples", 0) + json_get_i64(profile, "unrecorded_samples", 0);
+    uint64_t taken = (uint64_t)json_get_i64(json_get(profile, "samples"), "count", 0);
+    uint64_t missing = (uint64_t)json_get_i64(profile, "lost_samples", 0) + u64_excess(taken, read);
     if (missing > 0) {
-        log_warning("%s: %" PRId64 " stack samples were lost while it was recorded",
+        log_warning("%s lacks %" PRIu64 " of its stack samples, which were lost as it was recorded",
                     input_name(input), missing);
     }
 }
@@ -40,7 +42,7 @@ static bool read_input(struct stacks *stacks, const struct input *input,
     if (reader_open(input, window, &reader) != 0) {
         return false;
     }
-    bool profiled = json_get(reader_header(reader), "profile") != NULL;
+    uint64_t count = 0;
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {
@@ -49,13 +51,14 @@ static bool read_input(struct stacks *stacks, const struct input *input,
             !stack_input_take(stacks, input, reader, record.event, visit, context)) {
             break;
         }
-        profiled |= record.event && stacks_latest(stacks, &number);
+        count += record.event && stacks_latest(stacks, &number);
     }
+    bool profiled = count > 0 || json_get(reader_header(reader), "profile");
     if (status == 0 && !profiled) {
         log_error("%s holds no stacks; record them with `timem --profile -o NAME.jsonl`",
                   input_name(input));
     } else if (status == 0) {
-        warn_of_losses(input, reader_summary(reader));
+        warn_of_losses(input, reader_summary(reader), count);
     }
     reader_close(reader);
     return status == 0 && profiled;

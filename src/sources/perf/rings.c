@@ -16,6 +16,7 @@
 
 #define CPUS_MAX 8192
 #define RECORD_BYTES_MAX 65536
+#define FUTURE_NS_MAX (3600 * NS_PER_S)
 #define ALL_RINGS_BYTES_MAX ((uint64_t)64 << 20)
 
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
@@ -36,6 +37,7 @@ struct ring {
     uint64_t head;
     uint64_t tail;
     bool was_crowded;
+    bool was_damaged;
 
     /* Of the record at `tail`. */
     struct perf_event_header header;
@@ -256,6 +258,15 @@ static void copy_out(const struct ring *ring, size_t offset, void *out, size_t s
     memcpy((char *)out + first, ring->data, size - first);
 }
 
+/* Writers on several CPUs can garble a ring, and then no record's start is known. */
+static bool discard_damaged(struct ring *ring)
+{
+    ring->was_damaged = true;
+    ring->tail = ring->head;
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    return false;
+}
+
 /* Looks at the ring's next record; false if there is none up to `horizon_ns`. */
 static bool peek(struct ring *ring, uint64_t horizon_ns)
 {
@@ -263,10 +274,18 @@ static bool peek(struct ring *ring, uint64_t horizon_ns)
         return false;
     }
     copy_out(ring, 0, &ring->header, sizeof ring->header);
+    size_t size = ring->header.size;
+    if (size < sizeof ring->header + sizeof ring->origin || size % 8 != 0 ||
+        size > u64_min(ring->head - ring->tail, ring->size)) {
+        return discard_damaged(ring);
+    }
     size_t offset = ring->header.type == PERF_RECORD_SAMPLE
                         ? sizeof ring->header
                         : ring->header.size - sizeof ring->origin;
     copy_out(ring, offset, &ring->origin, sizeof ring->origin);
+    if (u64_excess(ring->origin.time, horizon_ns) > FUTURE_NS_MAX) {
+        return discard_damaged(ring);
+    }
     return ring->origin.time <= horizon_ns;
 }
 
@@ -336,6 +355,7 @@ uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact)
         } else if (rings->rings[i].was_crowded) {
             certain = false;
         }
+        certain &= !rings->rings[i].was_damaged;
     }
     if (exact) {
         *exact = certain;
