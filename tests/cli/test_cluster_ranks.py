@@ -67,7 +67,7 @@ def test_failed_missing_incomplete_and_duplicate_ranks(user):
 
 def test_an_unreadable_file_does_not_hide_the_rest(user):
     write_ranks(user, {0: {}, 2: {}}, size=3)
-    user.write("run.rank1.jsonl", "not a recording\n")
+    user.write("run.rank1.jsonl", '{"type":"header","format_version":99}\n')
     text, merged = summarize(user, ".", status=2)
     assert merged["ranks"]["missing"] == [1] and "2 of 3 ranks" in text
     assert [name.split("/")[-1] for name in merged["unreadable"]] == ["run.rank1.jsonl"]

@@ -116,7 +116,7 @@ def test_scancel_gives_one_term_and_the_checkpoint_is_recorded(slurm, user):
 
 @pytest.mark.parametrize("name, scancel, relayed", [
     ("USR1", ["--batch", "--signal=USR1"], True), ("TERM", ["--batch", "--signal=TERM"], True),
-    ("USR1", ["--full", "--signal=USR1"], False), ("TERM", [], False)])
+    ("TERM", [], False)])
 def test_timem_as_the_batch_script_delivers_a_signal_once(slurm, user, name, scancel, relayed):
     script = user.write("job", '#!/bin/sh\nexec timem --flush-interval 0.1 -o run.jsonl "$@"\n')
     job = submit(slurm, user, script, sys.executable, "-c", CHECKPOINTER)

@@ -31,12 +31,30 @@ static void add_samples(struct pss_bound *bound, const uint64_t *rss)
     }
 }
 
+static void read_at_once(struct pss_bound *bound, const struct pss_reading *reading)
+{
+    pss_bound_note_request(bound);
+    pss_bound_add_reading(bound, reading);
+}
+
+Test(pss_bound, forks_during_a_slow_reading_are_no_spike)
+{
+    struct pss_bound bound = {0};
+    add_samples(&bound, (uint64_t[]){400, 1200, 0});
+    pss_bound_note_request(&bound);
+    add_samples(&bound, (uint64_t[]){1600, 2300, 0});
+    pss_bound_add_reading(&bound, &(struct pss_reading){.rss_bytes = 1200, .pss_bytes = 400});
+    add_samples(&bound, (uint64_t[]){2400, 0});
+    read_at_once(&bound, &(struct pss_reading){.rss_bytes = 2400, .pss_bytes = 800});
+    cr_assert_eq(pss_bound_high(&bound), 800);
+}
+
 Test(pss_bound, a_reading_corrects_the_samples_on_both_sides)
 {
     struct pss_bound bound = {0};
     add_samples(&bound, (uint64_t[]){400, 2000, 2400, 0});
     cr_assert_eq(pss_bound_high(&bound), 2400);
-    pss_bound_add_reading(&bound, &(struct pss_reading){.rss_bytes = 2400, .pss_bytes = 800});
+    read_at_once(&bound, &(struct pss_reading){.rss_bytes = 2400, .pss_bytes = 800});
     add_samples(&bound, (uint64_t[]){2400, 900, 400, 0});
     cr_assert(bound.low == 800 && pss_bound_high(&bound) == 800);
 }
@@ -45,9 +63,9 @@ Test(pss_bound, growth_that_no_reading_saw_is_kept)
 {
     const struct pss_reading steady = {.rss_bytes = 2400, .pss_bytes = 800, .swap_bytes = 50};
     struct pss_bound bound = {0};
-    pss_bound_add_reading(&bound, &steady);
+    read_at_once(&bound, &steady);
     add_samples(&bound, (uint64_t[]){2400, 2700, 2400, 0});
     cr_assert_eq(pss_bound_high(&bound), 1150);
-    pss_bound_add_reading(&bound, &steady);
+    read_at_once(&bound, &steady);
     cr_assert(bound.low == 850 && pss_bound_high(&bound) == 1150);
 }

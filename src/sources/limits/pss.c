@@ -90,13 +90,14 @@ static bool at_new_high(const struct pss *pss, uint64_t rss, uint64_t faults)
 {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     const struct pss_reading *last = &pss->bound.last;
-    if (rss > pss->highest_read_rss + pss->highest_read_rss / 32) {
-        return rss <= pss->considered_rss + rss / 64;
+    uint64_t settled = rss / 1024;
+    if (rss > pss->highest_read_rss + last->pss_bytes / 256) {
+        return rss <= pss->considered_rss + settled;
     }
     uint64_t copied = u64_min(u64_excess(faults, pss->faults_at_request) * page,
                               u64_excess(last->rss_bytes, last->pss_bytes));
     return copied > last->pss_bytes / 8 &&
-           u64_excess(faults, pss->considered_faults) * page <= rss / 64;
+           u64_excess(faults, pss->considered_faults) * page <= settled;
 }
 
 static void consider_reading(struct pss *pss, const struct sample *sample)
@@ -111,6 +112,7 @@ static void consider_reading(struct pss *pss, const struct sample *sample)
     budget = at_new_high(pss, rss, faults) ? budget + ADVANCE_NS : budget / 2;
     if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->tree, rss)) {
         pss->faults_at_request = faults;
+        pss_bound_note_request(&pss->bound);
     }
     pss->considered_ns = now;
     pss->considered_rss = rss;

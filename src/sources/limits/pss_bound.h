@@ -13,20 +13,30 @@ struct pss_reading {
     uint64_t swap_bytes;
 };
 
+/* A run of samples. */
+struct pss_stretch {
+    uint64_t lowest_rss;
+    uint64_t highest_level;
+    uint64_t deepest_fall;
+    uint64_t high; /* going by the reading before it */
+};
+
 struct pss_bound {
     uint64_t low;
     uint64_t high; /* up to the last reading */
     struct pss_reading last;
+    struct pss_stretch since_last;
 
-    /* Since the last reading. */
-    uint64_t lowest_rss;
-    uint64_t highest_level;
-    uint64_t deepest_fall;
-    uint64_t high_since;
+    /* The same samples, divided where a reading was asked for. */
+    struct pss_stretch before_request;
+    struct pss_stretch after_request;
 };
 
 /* `level` is the most that RSS reached since the sample before, and `rss` what it is now. */
 void pss_bound_add_sample(struct pss_bound *bound, uint64_t level, uint64_t rss);
+
+/* A reading describes the job from its request on, however many samples pass before it comes. */
+void pss_bound_note_request(struct pss_bound *bound);
 void pss_bound_add_reading(struct pss_bound *bound, const struct pss_reading *reading);
 uint64_t pss_bound_high(const struct pss_bound *bound);
 
