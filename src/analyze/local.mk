@@ -8,6 +8,9 @@ timem_report_SOURCES = \
 	src/cli/timem-report-options.h \
 	src/cli/timem-report.c
 timem_report_LDADD = $(LDADD) $(report_libs)
+dist_man_MANS += man/timem-report.1
+dist_completion_DATA += completions/timem-report
+unit_test_sources += tests/unit/reader.c
 
 libtimem_a_SOURCES += \
 	src/analyze/columns.c \

@@ -89,13 +89,14 @@ static void print_memory(struct usage *usage)
     double mean = digest_mean(usage->digest, METRIC_RSS_BYTES);
     begin_line(usage, "Memory");
     add_peak(usage, "peak ", METRIC_RSS_BYTES, "");
+    add_peak(usage, "largest process ", METRIC_PEAK_RSS_BYTES, "");
+    end_line(usage);
+    begin_line(usage, "");
     if (mean >= 0) {
         begin_item(usage);
         text_printf(usage->out, "mean %s", human_bytes(mean).text);
     }
-    add_peak(usage, "largest process ", METRIC_PEAK_RSS_BYTES, "");
-    end_line(usage);
-    begin_line(usage, "");
+
     add_peak(usage, "PSS ", METRIC_PSS_BYTES, "");
     add_total(usage, "swap ", METRIC_SWAP_BYTES, "");
     add_total(usage, "virtual ", METRIC_VM_BYTES, "");

@@ -36,12 +36,13 @@ static const struct command {
 static const struct export_format formats[] = {
     {"csv", report_export_csv, false, ".csv", "A row for each sample or event"},
     {"trace", report_export_trace, false, ".trace.json", "Trace events, for Perfetto"},
+    {"otlp", report_export_otlp, false, ".otlp.json", "Metrics, for OpenTelemetry"},
     {"json", report_export_json, false, ".json", "The timem layout"},
     {"jsonl", report_export_jsonl, false, ".jsonl", "JSON Lines"},
     {"pprof", report_export_pprof, true, ".pb.gz", "The profile, for pprof"},
     {"folded", report_export_folded, false, ".folded",
      "The profile as folded stacks, for flame graphs"},
-    {"otlp", report_export_otlp, true, ".otlp", "The profile, for OpenTelemetry"},
+
     {"parquet", report_export_parquet, true, ".parquet", "A row for each sample or event"},
 };
 

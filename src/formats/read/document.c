@@ -159,8 +159,9 @@ bool document_step(struct parser *parser)
     entry_read(parser, &entry);
     free(entry.counters_repr);
     /* A flush that is cut off can splice half an entry to the totals of the flush before. */
-    if (!parser->is_original && !entry.has_extra) {
-        scanner_malformed(scanner, "a history entry with \"extra\"");
+    bool on_own_line = scanner->line > 1 && scanner->line == scanner->record.line;
+    if (!parser->is_original && !(on_own_line ? entry.has_events : entry.has_extra)) {
+        scanner_malformed(scanner, "a history entry with a whole \"extra\"");
     }
     scanner_end_record(scanner);
     if (scanner->state != SCANNER_OK) {

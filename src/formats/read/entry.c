@@ -121,6 +121,7 @@ static void read_extra(struct parser *parser, struct entry *entry)
         if (strcmp(key, "events") != 0) {
             fields_read(parser, key, &previous, &entry->sample);
         } else {
+            entry->has_events = true;
             cJSON_Delete(parser->pass.events);
             parser->pass.events = scanner_tree(scanner);
         }

@@ -139,7 +139,7 @@ static void flag_faults(const struct parser *parser, cJSON *summary)
                               "has no CPU time, peak memory, faults or context switches");
     for (size_t i = 0; parser->pass.counts.samples && i < ARRAY_LENGTH(known_only_at_exit); i++) {
         summary_set_unavailable(summary, metrics[known_only_at_exit[i]].name,
-                                "timemory's timem writes zero for it in the history");
+                                "in the history only, where timemory's timem writes zeros");
     }
     summary_set_lower_bound(summary, metrics[METRIC_PEAK_RSS_BYTES].name,
                             "timemory's timem takes a KiB for 1000 bytes, which is 2.3% low");

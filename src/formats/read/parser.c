@@ -1,4 +1,4 @@
-#include "parser.h"
+#include "input_file.h"
 
 #include "timem/number.h"
 
@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define STEPS_PER_PROGRESS 2048
 
 void outline_free(struct outline *outline)
 {
@@ -205,6 +207,9 @@ static int step(struct parser *parser)
 {
     struct scanner *scanner = &parser->scanner;
     struct pass *pass = &parser->pass;
+    if (pass->steps++ % STEPS_PER_PROGRESS == 0 && parser->input) {
+        input_show_progress(parser->input, bytes_fraction(parser->bytes));
+    }
     bool has_sample = parser->is_document ? document_step(parser) : lines_step(parser);
     pass->sample_waits = has_sample && scanner->state == SCANNER_OK && accept_sample(parser);
     if (scanner->state != SCANNER_OK) {

@@ -24,11 +24,13 @@ struct entry {
     struct layout seen;
     uint64_t laps;
     bool has_extra;
+    bool has_events;     /* the last member that timem writes */
     char *counters_repr; /* of the original's totals; the caller frees it */
 };
 
 /* What one pass through the records has met. */
 struct pass {
+    uint64_t steps;
     bool ended;
     struct sample totals;
     struct sample highest;
@@ -46,6 +48,7 @@ struct pass {
 };
 
 struct parser {
+    const struct input *input; /* for showing progress; may be NULL */
     struct bytes *bytes;
     struct scanner scanner;
     bool is_document; /* the timem layout */

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define RECORDS_PER_PROGRESS 2048
 #define FILES_NOTED_MAX 10
 
 struct reader {
@@ -17,7 +16,7 @@ struct reader {
     bool narrowed;
     struct narrowing narrowing;
     cJSON *window_summary;
-    uint64_t records;
+
     bool ended;
 };
 
@@ -89,6 +88,7 @@ int reader_open(const struct input *input, const struct window *window, struct r
     status =
         parser_open(&opened->parser, bytes, outlined ? &input->file->outline : &own, input->part);
     outline_free(&own);
+    opened->parser.input = &opened->input;
     if (status < 0) {
         report_failure(opened, status);
     } else if (window && (window->from || window->to)) {
@@ -175,9 +175,7 @@ static int finish(struct reader *reader)
 int reader_next(struct reader *reader, struct record *record)
 {
     while (!reader->ended) {
-        if (reader->records++ % RECORDS_PER_PROGRESS == 0) {
-            input_show_progress(&reader->input, bytes_fraction(reader->parser.bytes));
-        }
+
         int status = parser_next(&reader->parser, record);
         if (status <= 0) {
             return status < 0 ? report_failure(reader, status) : finish(reader);

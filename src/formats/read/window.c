@@ -202,7 +202,12 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
 {
     const cJSON *whole = parser->pass.summary;
     struct sample totals;
-    span_totals(&narrowing->span, &parser->layout, &totals);
+    uint64_t from_ns = narrowing->span.base.values[METRIC_T_NS];
+    bool is_measured = narrowing->counts.samples >= (from_ns ? 2U : 1U);
+    sample_clear(&totals);
+    if (is_measured) {
+        span_totals(&narrowing->span, &parser->layout, &totals);
+    }
     cJSON *summary = summary_create(&parser->layout, &totals);
     summary_set_counts(summary, &narrowing->counts);
     copy_member(summary, whole, "complete");
@@ -212,16 +217,15 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
         copy_member(json_get(summary, "quality"), json_get(whole, "quality"), kept[i]);
     }
 
-    uint64_t from_ns = narrowing->span.base.values[METRIC_T_NS];
     cJSON *window = json_object_at(summary, "window");
     json_set(window, "from_ns", json_u64(from_ns));
     json_set(window, "to_ns", json_u64(narrowing->span.highest.values[METRIC_T_NS]));
-    if (narrowing->counts.samples < (from_ns ? 2U : 1U)) {
+    if (!is_measured) {
         summary_add_note(summary, "too few samples lie inside the window to measure it");
     }
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (parser->layout.has[id] && totals.values[id] == VALUE_UNKNOWN) {
-            bool sampled = narrowing->span.highest.values[id] != VALUE_UNKNOWN;
+            bool sampled = is_measured && narrowing->span.highest.values[id] != VALUE_UNKNOWN;
             summary_set_unavailable(summary, metrics[id].name,
                                     sampled && metrics[id].kind == KIND_HIGH_WATER
                                         ? "its peak came before the window"
