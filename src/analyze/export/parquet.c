@@ -1,8 +1,242 @@
+/* Parquet, written by DuckDB's command from our own CSV:
+ *
+ *     a child of ours -> pipe -> duckdb -> unnamed temporary file -> the request's output
+ *
+ * DuckDB is given descriptors alone, so no file name reaches its SQL. */
+#include "timem/fd.h"
+#include "timem/number.h"
 #include "timem/report.h"
+#include "timem/syscall_event.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DUCKDB "duckdb"
+
+static const struct event_type *find_event_type(const char *name)
+{
+    const struct event_type *const types[] = {&syscall_event, &mark_event, &signal_event,
+                                              &rate_event};
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        if (strcmp(types[i]->name, name) == 0) {
+            return types[i];
+        }
+    }
+    return NULL;
+}
+
+/* Integers are signed wherever they fit, so that a query can subtract them. */
+static const char *sql_type(const struct event_type *type, const char *column)
+{
+    for (size_t i = 0; type && i < type->field_count; i++) {
+        const struct event_field *field = &type->fields[i];
+        if (strcmp(field->name, column) != 0) {
+            continue;
+        }
+        if (type == &syscall_event && i == SYSCALL_ADDRESS_SPACE_BYTES) {
+            return "UBIGINT";
+        }
+        if (field->kind == FIELD_U64 || field->kind == FIELD_I64) {
+            return "BIGINT";
+        }
+        return field->kind == FIELD_BOOL ? "BOOLEAN" : "VARCHAR";
+    }
+    return strcmp(column, "trigger") == 0 || strcmp(column, "recording") == 0 ? "VARCHAR"
+                                                                              : "BIGINT";
+}
+
+/* Reads a field of the CSV's heading byte by byte, which leaves the rows in the pipe. Returns what
+ * ended it: ',' or '\n', or 0 for the end of the input. */
+static char read_column_name(int csv, struct text *name)
+{
+    bool quoted = false;
+    char before = 0;
+    text_truncate(name, 0);
+    for (char byte; read(csv, &byte, 1) == 1; before = byte) {
+        if (byte == '"') {
+            quoted = !quoted;
+            text_add_bytes(name, &byte, quoted && before == '"');
+        } else if (!quoted && (byte == ',' || byte == '\n')) {
+            return byte;
+        } else if (quoted || byte != '\r') {
+            text_add_bytes(name, &byte, 1);
+        }
+    }
+    return 0;
+}
+
+/* Counters' names are users' text. */
+static void add_sql_string(struct text *sql, const char *string)
+{
+    text_add(sql, "'");
+    for (; *string; string++) {
+        text_add_bytes(sql, "'", *string == '\'');
+        text_add_bytes(sql, string, 1);
+    }
+    text_add(sql, "'");
+}
+
+/* False if the CSV ended within its heading; its writer has then said why. */
+static bool build_statement(struct text *sql, int csv, const struct event_type *type, int parquet)
+{
+    text_add(sql, "COPY (SELECT * FROM read_csv('/dev/stdin', auto_detect = false, header = false, "
+                  "delim = ',', quote = '\"', escape = '\"', new_line = '\\r\\n', "
+                  "allow_quoted_nulls = false, columns = {");
+    struct text name = {0};
+    char end = ',';
+    while (end == ',') {
+        end = read_column_name(csv, &name);
+        add_sql_string(sql, text_string(&name));
+        text_printf(sql, ": '%s'%s", sql_type(type, text_string(&name)), end == ',' ? ", " : "");
+        sql->failed |= name.failed;
+    }
+    text_free(&name);
+    text_printf(sql, "})) TO '/dev/fd/%d' (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
+                parquet);
+    if (sql->failed) {
+        log_error("%s", strerror(ENOMEM));
+    }
+    return end == '\n' && !sql->failed;
+}
+
+static int await(pid_t pid)
+{
+    int status = W_EXITCODE(REPORT_TROUBLE, 0);
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    return status;
+}
+
+static bool run_duckdb(const char *sql, int csv)
+{
+    /* Without the user's ~/.duckdbrc, which could change how it reads or writes. */
+    const char *words[] = {DUCKDB, "-batch", "-bail", "-init", "/dev/null", "-c", sql, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, csv, STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t pid;
+    int error = posix_spawnp(&pid, DUCKDB, &actions, NULL, (char *const *)words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error == ENOENT) {
+        log_error("Parquet needs DuckDB's command, and no `" DUCKDB "` is on PATH: get it from "
+                  "https://duckdb.org, or use --format csv");
+        return false;
+    }
+    if (error) {
+        log_error("cannot run " DUCKDB ": %s", strerror(error));
+        return false;
+    }
+    int status = await(pid);
+    if (WIFSIGNALED(status)) {
+        log_error(DUCKDB " was killed by signal %d", WTERMSIG(status));
+    } else if (status != 0) {
+        log_error(DUCKDB " could not write the Parquet (status %d)", WEXITSTATUS(status));
+    }
+    return status == 0;
+}
+
+/* Returns the pid of the child, and in `csv` the pipe that it writes; -1 on failure. */
+static pid_t start_csv_writer(const struct report_request *request, int *csv)
+{
+    int ends[2] = {-1, -1};
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid == 0) {
+        close(ends[0]);
+        signal(SIGPIPE, SIG_DFL);
+        struct report_request piped = *request;
+        piped.out = fdopen(ends[1], "w");
+        piped.verbatim = true;
+        bool written = piped.out && report_export_csv(&piped) == REPORT_OK && !fclose(piped.out);
+        _exit(written ? REPORT_OK : REPORT_TROUBLE);
+    }
+    if (pid < 0) {
+        log_error("cannot start a process: %s", strerror(errno));
+        fd_close(&ends[0]);
+    }
+    fd_close(&ends[1]);
+    *csv = ends[0];
+    return pid;
+}
+
+static bool convert(const struct report_request *request, const struct event_type *type,
+                    int parquet)
+{
+    int csv;
+    /* If our parent left it ignored, the children's statuses would be lost. */
+    signal(SIGCHLD, SIG_DFL);
+    pid_t writer = start_csv_writer(request, &csv);
+    if (writer < 0) {
+        return false;
+    }
+    struct text sql = {0};
+    bool converted = build_statement(&sql, csv, type, parquet) && run_duckdb(sql.data, csv);
+    text_free(&sql);
+    close(csv);
+    int status = await(writer);
+    if (WIFSIGNALED(status) && (converted || WTERMSIG(status) != SIGPIPE)) {
+        log_error("reading the recording was ended by signal %d", WTERMSIG(status));
+    }
+    return converted && status == 0;
+}
+
+/* Not close-on-exec: DuckDB writes to it. */
+static int open_temporary_file(void)
+{
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    struct text path = {0};
+    text_printf(&path, "%s/timem-XXXXXX", folder);
+    int fd = path.failed ? -1 : mkstemp(path.data);
+    if (fd < 0) {
+        log_error("cannot make a temporary file in %s (set TMPDIR): %s", folder, strerror(errno));
+    } else {
+        unlink(path.data);
+    }
+    text_free(&path);
+    return fd;
+}
+
+static bool copy_out(const struct report_request *request, int parquet)
+{
+    char block[1 << 16];
+    struct text piece = {0};
+    ssize_t size = 0;
+    off_t copied = 0;
+    bool written = true;
+    while (written && (size = pread(parquet, block, sizeof block, copied)) > 0) {
+        text_add_bytes(&piece, block, (size_t)size);
+        written = report_write(request, &piece);
+        copied += size;
+    }
+    if (size < 0 || copied == 0) {
+        log_error("cannot read what " DUCKDB " wrote: %s", size ? strerror(errno) : "it is empty");
+    }
+    text_free(&piece);
+    return written && size == 0 && copied > 0;
+}
 
 enum report_status report_export_parquet(const struct report_request *request)
 {
-    (void)request;
-    log_error("export_parquet is not implemented");
-    return REPORT_TROUBLE;
+    const struct event_type *type = find_event_type(request->records);
+    if (!type && strcmp(request->records, "sample") != 0) {
+        log_error("Parquet takes --records sample, syscall, mark, signal or rate, not '%s'; "
+                  "--format csv takes every type",
+                  request->records);
+        return REPORT_TROUBLE;
+    }
+    if (isatty(fileno(request->out))) {
+        log_error("Parquet is not for a terminal: give -o FILE");
+        return REPORT_TROUBLE;
+    }
+    int parquet = open_temporary_file();
+    bool done = parquet >= 0 && convert(request, type, parquet) && copy_out(request, parquet);
+    fd_close(&parquet);
+    return done ? REPORT_OK : REPORT_TROUBLE;
 }
