@@ -14,6 +14,9 @@ struct syscall_label {
 };
 struct syscall_label syscall_label_of(long number);
 
+/* "syscall32_N": 32-bit code numbers its calls in another way. */
+struct syscall_label syscall_label_of_32_bit(long number);
+
 /* The number of a name or label; -1 if it is neither. */
 long syscall_number(const char *name);
 

@@ -2,6 +2,7 @@
  * work is ever done in a handler. */
 #include "state.h"
 
+#include "timem/clock.h"
 #include "timem/fd.h"
 #include "timem/proctree.h"
 #include "timem/tracer.h"
@@ -9,11 +10,15 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define SETTLE_QUIET_NS (100 * NS_PER_MS)
+#define SETTLE_LIMIT_NS NS_PER_S
+
 struct loop {
     struct run *run;
     bool has_started;
     bool must_collect;
     bool gave_up_waiting;
+    uint64_t settled_stop_ns;
 };
 
 static void before_reap(void *run, pid_t pid)
@@ -111,6 +116,26 @@ static void take_other_signals(struct loop *loop)
     }
 }
 
+/* Traced processes go no further than their next call while timem is stopped. So before it follows
+ * the command into a stop, they get the time to handle the signal, as to tidy the terminal. */
+static void let_traced_job_settle(struct loop *loop)
+{
+    struct run *run = loop->run;
+    if (!run->tracer || !run->relay.stop_signal || loop->settled_stop_ns == run->relay.stop_ns) {
+        return;
+    }
+    loop->settled_stop_ns = run->relay.stop_ns;
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    struct timespec quiet = clock_timespec(SETTLE_QUIET_NS);
+    uint64_t deadline = clock_boot_ns() + SETTLE_LIMIT_NS;
+    while (clock_boot_ns() < deadline &&
+           (loop->must_collect || sigtimedwait(&children, NULL, &quiet) > 0)) {
+        loop->must_collect = reap_collect(&run->reaper);
+    }
+}
+
 void run_loop(struct run *run)
 {
     enum {
@@ -133,6 +158,9 @@ void run_loop(struct run *run)
             if (!job_has_ended(&loop)) {
                 take_other_signals(&loop);
             }
+        }
+        if (run->reaper.command_stopped) {
+            let_traced_job_settle(&loop);
         }
         if (run->reaper.command_stopped) {
             relay_follow_stop(&run->relay);

@@ -1,12 +1,35 @@
 libtimem_a_SOURCES += \
+	src/trace/attach.c \
+	src/trace/calls.c \
+	src/trace/calls.h \
 	src/trace/columns.c \
+	src/trace/decode.c \
+	src/trace/decode.h \
+	src/trace/filter.c \
+	src/trace/filter.h \
+	src/trace/inspect.c \
+	src/trace/inspect.h \
+	src/trace/ledger.c \
+	src/trace/ledger.h \
 	src/trace/names.c \
+	src/trace/registers.c \
+	src/trace/registers.h \
 	src/trace/source.c \
+	src/trace/tracees.h \
 	src/trace/tracer.c \
 	src/trace/waits.c \
 	src/formats/sections/syscalls.c \
 	src/formats/sections/waits.c \
 	src/analyze/export/parquet.c
+
+unit_test_sources += tests/unit/trace.c
+
+check_PROGRAMS += tests/helpers/calls tests/helpers/ptrace_shim.so
+tests_helpers_calls_LDADD =
+tests_helpers_ptrace_shim_so_SOURCES = tests/helpers/ptrace_shim.c
+tests_helpers_ptrace_shim_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_helpers_ptrace_shim_so_LDFLAGS = -shared
+tests_helpers_ptrace_shim_so_LDADD =
 
 BUILT_SOURCES += src/trace/syscall_names.inc
 CLEANFILES += src/trace/syscall_names.inc

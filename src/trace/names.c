@@ -31,6 +31,13 @@ struct syscall_label syscall_label_of(long number)
     return label;
 }
 
+struct syscall_label syscall_label_of_32_bit(long number)
+{
+    struct syscall_label label;
+    snprintf(label.text, sizeof label.text, "syscall32_%ld", number);
+    return label;
+}
+
 long syscall_number(const char *name)
 {
     for (size_t number = 0; *name && number < ARRAY_LENGTH(names); number++) {

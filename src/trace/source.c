@@ -1,10 +1,85 @@
-#include "timem/source.h"
+#include "tracees.h"
 
-static int open_source(struct source_context *context, void **state)
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Several seconds of calls at full speed. Only a backlog makes it take memory. */
+#define BUFFER_BYTES ((size_t)256 * 1024)
+#define BUFFER_COUNT 256
+
+static void close_tracer(void *state)
 {
-    (void)context;
-    (void)state;
-    return 0;
+    struct tracer *tracer = state;
+    detach_all(tracer);
+    tracees_free(tracer);
+    inspect_close(&tracer->inspector);
+    ledger_free(&tracer->ledger);
+    free(tracer);
 }
 
-const struct source trace_source = {.open = open_source};
+static bool prepare(struct tracer *tracer, struct text *error)
+{
+    const struct source_context *context = tracer->context;
+    calls_describe(tracer->shapes);
+    if (!filter_parse(&tracer->filter, context->config->trace_syscalls, tracer->shapes, error)) {
+        return false;
+    }
+    tracer->ledger.channel = channel_open(context->channels, BUFFER_BYTES, BUFFER_COUNT);
+    if (context->channels && !tracer->ledger.channel) {
+        text_add(error, strerror(ENOMEM));
+        return false;
+    }
+    return attach_command(tracer, error);
+}
+
+static int open_tracer(struct source_context *context, void **state)
+{
+    if (!context->config->trace_syscalls) {
+        return 0;
+    }
+    struct tracer *tracer = calloc(1, sizeof *tracer);
+    if (!tracer) {
+        return source_refuse(context->config, "--trace-syscalls: %s", strerror(ENOMEM));
+    }
+    tracer->context = context;
+    struct text error = {0};
+    int result = 0;
+    if (prepare(tracer, &error)) {
+        *state = tracer;
+    } else {
+        result = source_refuse(context->config, "--trace-syscalls: %s", text_string(&error));
+        close_tracer(tracer);
+    }
+    text_free(&error);
+    return result;
+}
+
+static void start_tracer(void *state)
+{
+    struct tracer *tracer = state;
+    tracer->ledger.start_ns = tracer->context->start_ns;
+    attach_await_exec(tracer);
+}
+
+static void stop_tracer(void *state)
+{
+    detach_all(state);
+}
+
+static void summarize_tracer(void *state, cJSON *summary)
+{
+    struct tracer *tracer = state;
+    const char *list = tracer->context->config->trace_syscalls;
+    cJSON *part = ledger_summarize(&tracer->ledger, summary);
+    json_set(part, "filter", json_text(*list ? list : "all"));
+    json_set(part, "filter_changes", json_u64(tracer->filter_epoch));
+}
+
+const struct source trace_source = {
+    .open = open_tracer,
+    .start = start_tracer,
+    .stop = stop_tracer,
+    .summarize = summarize_tracer,
+    .close = close_tracer,
+};
