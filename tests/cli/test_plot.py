@@ -72,8 +72,10 @@ class TestNumbers:
     @pytest.mark.parametrize("step_ms, hz", [(4, 1000), (10, 1000), (10, 97), (4, 5)])
     def test_stepped_cpu_time_shows_no_false_spikes(self, user, step_ms, hz):
         run = Run(user_ns=lambda t: t * SECOND // (step_ms * MS) * step_ms * MS)
-        run.tick(1, hz).wait(1e-5).mark("just after a tick").tick(2, hz).end()
-        assert all(abs(mean - 1) <= step_ms / 95 for mean in means(picture(user, run)["CPU use"]))
+        run.tick(1, hz).wait(1e-5).mark("just after a tick").tick(3, hz).end()
+        cpu = picture(user, run)["CPU use"]
+        assert all(abs(mean - 1) <= step_ms / 95 for mean in means(cpu))
+        assert all(abs(mean - 1) <= step_ms / 190 for mean in means(cpu, start=1))
 
     def test_rates_are_right_across_a_change_of_rate_and_a_pause(self, user):
         run = Run(user_ns=lambda t: 2 * t * SECOND, read_chars=lambda t: 5 * MIB * t)
@@ -178,6 +180,13 @@ class TestNumbers:
         assert 0.5 <= sum((span[1] - span[0]) * span[2] for span in cpu) < 1.5
         assert drawn["CPU use"]["peak"] < 1.25
         assert 64 * MIB <= drawn["Resident memory"]["peak"] < 80 * MIB
+
+    def test_real_marks_and_waits(self, user):
+        user.record("--control", "--waits", "-f", "50", "--", "sh", "-c",
+                    "timem-ctl mark nap; exec sleep 1")
+        drawn = picture_of(user, "run.jsonl")
+        assert [phase[2] for phase in drawn["lanes"][0]["phases"]] == ["nap"]
+        assert heat_column(drawn["Threads by state and system call"], 0.8)["sleeping"] == 1
 
 
 class TestChoosing:

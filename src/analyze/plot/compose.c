@@ -120,8 +120,16 @@ static bool draw_panels(struct composer *composer)
             log_warning("%s has no values to draw%s%s", quantity->name,
                         finding->reason.text[0] ? ": " : "", finding->reason.text);
         }
-        if (is_drawn(composer, i) && !draw_quantity(composer, i)) {
+        if (!is_drawn(composer, i)) {
+            continue;
+        }
+        if (!draw_quantity(composer, i)) {
             return false;
+        }
+        if (quantity->origin == FROM_METRIC && quantity->metric == METRIC_PEAK_RSS_BYTES) {
+            picture_add_caption(composer->picture,
+                                label_of("The peak of a process that ended between samples shows "
+                                         "only at the job's exit."));
         }
     }
     return wait_map_draw(&survey->waits, composer->picture, composer->medium);

@@ -32,7 +32,8 @@ static void prepare_meters(struct pass *pass)
         bool is_time = quantity->measure == MEASURE_CPUS || quantity->measure == MEASURE_TIME_SHARE;
         history->meters[i] = (struct meter){.series = {.limit = history->span_limit},
                                             .window_ns = quantity->window_ns,
-                                            .scale = is_time ? 1e-9 : 1};
+                                            .scale = is_time ? 1e-9 : 1,
+                                            .stepped = is_time};
         pass->counter_slots[i] = find_counter(reader_layout(pass->reader), quantity->name);
     }
 }

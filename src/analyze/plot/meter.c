@@ -1,5 +1,6 @@
 #include "meter.h"
 
+#include "timem/clock.h"
 #include "timem/number.h"
 
 static void emit(struct meter *meter, uint64_t start_ns, uint64_t end_ns, double value)
@@ -73,8 +74,9 @@ static void add_count(struct meter *meter, struct reading reading, const struct 
         meter->open_from = reading;
         return;
     }
+    /* A short command needs the detail more than it needs the smoothness. */
+    uint64_t window_ns = meter->window_ns * (meter->stepped && reading.t_ns > NS_PER_S ? 2 : 1);
     /* A mark can come right after a tick: half a period keeps that sliver from being a spike. */
-    uint64_t window_ns = meter->window_ns;
     if (sample->trigger != TRIGGER_TICK && sample->period_ns != VALUE_UNKNOWN) {
         window_ns = u64_max(window_ns, u64_min(sample->period_ns / 2, 10 * window_ns));
     }

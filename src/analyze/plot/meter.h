@@ -12,11 +12,12 @@ struct reading {
     uint64_t value; /* or VALUE_UNKNOWN */
 };
 
-/* Set the first three members and zero the rest. */
+/* Set the first four members and zero the rest. */
 struct meter {
     struct series series;
     uint64_t window_ns; /* the shortest time over which a rate is taken; 0 for a level */
     double scale;       /* multiplies each value */
+    bool stepped; /* the counter moves in coarse steps: the window doubles after the first second */
 
     struct reading last;
     /* The latest window is held back, since a remainder too short for a rate may yet join it. */

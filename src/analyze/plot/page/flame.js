@@ -3,6 +3,7 @@
 const FRAME_HEIGHT = 20;
 /** A frame narrower than this share of the view is drawn only once its caller is clicked. */
 const FRAME_SHARE_MIN = 0.001;
+const NAMED_SHARE_MIN = 0.025;
 
 /** @typedef {{name: string, ns: number, parent: CallNode | null, children: CallNode[]}} CallNode */
 
@@ -66,7 +67,8 @@ function showFlame() {
 
   /** @type {(node: CallNode, depth: number, left: number, width: number) => HTMLElement} */
   const addFrame = (node, depth, left, width) => {
-    const frame = addElement(flame, "div", matches(node) ? "match" : "", node.name);
+    const text = width >= NAMED_SHARE_MIN ? node.name : "";
+    const frame = addElement(flame, "div", matches(node) ? "match" : "", text);
     frame.style.cssText = `top: ${depth * FRAME_HEIGHT}px; left: ${100 * left}%; ` +
       `width: ${100 * width}%; --hue: ${hueOf(node.name)}`;
     frame.title = `${node.name}: ${describe(node.ns)}`;
