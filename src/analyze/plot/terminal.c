@@ -15,6 +15,7 @@
 #define BOLD "\033[1m"
 #define DIM "\033[2m"
 #define PLAIN "\033[0m"
+#define GREY 244
 
 struct glyphs {
     const char *axis;
@@ -36,8 +37,8 @@ static const struct glyphs ascii_glyphs = {
     "|", "+", "+", "-", "+", ":", "-", "|", "~", "^", {".", ":", "-", "=", "+", "*", "#", "@"}};
 
 /* Of the 256 colours, ones that can be read on both light and dark backgrounds. */
-static const int line_colours[RUNS_MAX] = {32, 166, 35, 169, 178, 99, 37, 244};
-static const int heat_colours[8] = {244, 61, 32, 37, 71, 178, 208, 196};
+static const int line_colours[RUNS_MAX] = {32, 166, 35, 169, 178, 99, 37, GREY};
+static const int heat_colours[8] = {GREY, 61, 32, 37, 71, 178, 208, 196};
 static const char markers[RUNS_MAX] = {'*', 'o', 'x', '#', '@', '%', '=', '&'};
 
 struct screen {
@@ -166,7 +167,8 @@ static void add_cell(struct screen *screen, struct canvas_cell cell)
         text_add(screen->out, " ");
         return;
     }
-    set_ink(screen, line_colours[cell.colour]);
+    bool plain_band = !cell.dots && screen->picture->lane_count == 1;
+    set_ink(screen, plain_band ? GREY : line_colours[cell.colour]);
     if (!cell.dots) {
         text_add(screen->out, screen->glyphs->band);
     } else if (screen->braille) {
