@@ -35,7 +35,7 @@ struct needs {
     enum cut_short cut_short;
     enum memory_basis basis;
     bool cpus_from_mean;
-    bool oversubscribed;
+    bool starved; /* of CPUs, by its own threads or by other jobs */
     bool few_samples;
     bool windowed;
 };

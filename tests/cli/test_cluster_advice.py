@@ -123,7 +123,9 @@ def test_the_request_has_headroom_and_slurms_form(user):
 @pytest.mark.parametrize("why, run", [
     ("failed", dict(code=1)), ("signal", dict(signal=9)), ("incomplete", dict(finished=False)),
     ("signal", dict(summary={"signals": {"TERM": 1}})),
-    ("oom", dict(signal=9, totals={"cgroup_oom_kills": 1}))])
+    ("oom", dict(signal=9, totals={"cgroup_oom_kills": 1})),
+    ("oom", dict(header={"cgroup": {"memory_limit_bytes": 10 * MIB}},
+                 totals={"cgroup_oom_kills": 1}))])
 def test_a_run_cut_short_gives_only_a_lower_bound(user, why, run):
     write_run(user, "run.jsonl", rss=(10, 10), **run)
     text, summary = summarize(user, "run.jsonl")
@@ -143,6 +145,11 @@ def test_diagnosis_follows_the_evidence(user, expected, run):
     limits = {"cgroup": {"memory_limit_bytes": 100 * MIB, "cpu_quota": 0.5}}
     write_run(user, "run.jsonl", header=limits, **{"rss": (98, 98), **run})
     assert findings(summarize(user, "run.jsonl")[0]) == expected
+
+
+def test_advice_says_when_the_job_did_not_get_the_cpus_it_wanted(user):
+    write_run(user, "run.jsonl", totals={"runqueue_wait_ns": SECOND})
+    assert "waited long for a CPU" in summarize(user, "run.jsonl")[0]
 
 
 def test_a_neighbours_oom_kill_is_not_blamed_on_the_job(user):

@@ -106,8 +106,9 @@ static void print_caveats(struct text *out, const struct needs *needs)
                     "reread: less may do.\n",
                     human_bytes((double)needs->mapped_file_bytes).text);
     }
-    if (needs->oversubscribed) {
-        text_add(out, "    There were more busy threads than CPUs: more CPUs may be faster.\n");
+    if (needs->starved) {
+        text_add(out, "    Threads waited long for a CPU: given more, the job may use them and end "
+                      "sooner.\n");
     }
 }
 

@@ -1,9 +1,11 @@
 #include "timem/needs.h"
 
+#include "timem/clock.h"
 #include "timem/number.h"
 #include "timem/sample.h"
 
 #define FEW_SAMPLES 5
+#define STARVED_MIN_NS (100 * NS_PER_MS)
 
 static uint64_t amount_of(const cJSON *item)
 {
@@ -32,18 +34,28 @@ static enum cut_short find_cut_short(const cJSON *summary)
 {
     const cJSON *ending = json_get(summary, "exit");
     const cJSON *received = json_get(summary, "signals");
-    enum cut_short why = CUT_SHORT_NO;
     /* A job that is told to end may write a checkpoint and exit with 0. */
     if (json_get_i64(ending, "signal", 0) != 0 || json_get(received, "TERM") ||
         json_get(received, "XCPU")) {
-        why = CUT_SHORT_SIGNAL;
-    } else if (cJSON_IsFalse(json_get(summary, "complete"))) {
-        why = CUT_SHORT_INCOMPLETE;
-    } else if (json_get_i64(ending, "code", 0) != 0) {
-        why = CUT_SHORT_FAILED;
+        return CUT_SHORT_SIGNAL;
     }
+    if (cJSON_IsFalse(json_get(summary, "complete"))) {
+        return CUT_SHORT_INCOMPLETE;
+    }
+    return json_get_i64(ending, "code", 0) != 0 ? CUT_SHORT_FAILED : CUT_SHORT_NO;
+}
+
+/* A kill in the cgroup is taken for the job's if the job ended badly, or itself came near the
+ * limit: a script may carry on after one of its steps was killed. */
+static void find_oom(struct needs *needs, const cJSON *header, const cJSON *summary)
+{
     uint64_t kills = needs_oom_kills(summary);
-    return why != CUT_SHORT_NO && kills != VALUE_UNKNOWN && kills > 0 ? CUT_SHORT_OOM : why;
+    uint64_t limit = amount_of(needs_cgroup_item(header, summary, "memory_limit_bytes"));
+    bool came_near = limit > 0 && needs->memory_high_bytes >= limit - limit / 10;
+    if (kills != VALUE_UNKNOWN && kills > 0 && (needs->cut_short != CUT_SHORT_NO || came_near)) {
+        needs->cut_short = CUT_SHORT_OOM;
+        needs->exceeded_limit_bytes = limit;
+    }
 }
 
 static void find_memory(struct needs *needs, const cJSON *summary)
@@ -80,7 +92,8 @@ static void find_cpus(struct needs *needs, const cJSON *header, const cJSON *sum
     /* CPU time is counted in steps, which can make a short run look busier than is possible. */
     uint64_t online = amount(json_get(header, "machine"), "cpus");
     needs->cpus = online > 0 ? u64_min(needs->cpus, online) : needs->cpus;
-    needs->oversubscribed = amount(json_get(usage, "oversubscribed"), "t_ns") > needs->wall_ns / 4;
+    needs->starved =
+        amount(totals, "runqueue_wait_ns") > u64_max(needs->wall_ns / 4, STARVED_MIN_NS);
 }
 
 struct needs needs_of_run(const cJSON *header, const cJSON *summary)
@@ -92,10 +105,7 @@ struct needs needs_of_run(const cJSON *header, const cJSON *summary)
                               json_get_u64(json_get(summary, "quality"), "samples") < FEW_SAMPLES};
     find_memory(&needs, summary);
     find_cpus(&needs, header, summary);
-    if (needs.cut_short == CUT_SHORT_OOM) {
-        needs.exceeded_limit_bytes =
-            amount_of(needs_cgroup_item(header, summary, "memory_limit_bytes"));
-    }
+    find_oom(&needs, header, summary);
     return needs;
 }
 
@@ -116,6 +126,6 @@ void needs_cover(struct needs *needs, const struct needs *other)
     needs->wall_ns = u64_max(needs->wall_ns, other->wall_ns);
     needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;
     needs->windowed |= other->windowed;
-    needs->oversubscribed |= other->oversubscribed;
+    needs->starved |= other->starved;
     needs->few_samples |= other->few_samples;
 }
