@@ -164,7 +164,13 @@ static void add_counts(cJSON *mode, const char *key, struct tally *counts)
     cJSON *by_name = json_object_at(mode, key);
     tally_sort(counts);
     for (size_t i = 0; i < counts->count; i++) {
-        json_set(by_name, counts->entries[i]->key, json_u64(counts->entries[i]->sum));
+        /* json_set would search the object each time, and a build can run 100,000 programs. */
+        char *name = utf8_repair(counts->entries[i]->key);
+        cJSON *count = json_u64(counts->entries[i]->sum);
+        if (!cJSON_AddItemToObject(by_name, name, count)) {
+            cJSON_Delete(count);
+        }
+        free(name);
     }
 }
 

@@ -246,6 +246,16 @@ def test_works_with_no_locked_memory_of_its_own(user):
     assert result.returncode == 0 and "burn" in result.stderr
 
 
+def test_ranks_that_share_a_node_take_smaller_buffers(user):
+    require_profiling(user)
+    maps = user.run("timem", "--profile", "sh", "-c", "cat /proc/$PPID/maps",
+                    env={"MPI_LOCALNRANKS": "1024"}).stdout
+    sizes = [int(end, 16) - int(start, 16)
+             for start, end in re.findall(r"^(\w+)-(\w+) .*perf_event", maps, re.M)]
+    page = resource.getpagesize()
+    assert sizes and max(sizes) <= 2 * max(32 * 1024, page) + page
+
+
 def test_a_system_that_forbids_it_is_named(user):
     if not built_with("LIBDW") or platform.machine() not in ("x86_64", "aarch64"):
         pytest.skip("built without libdw")

@@ -18,6 +18,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/lsan_interface.h>
+#endif
+
 Test(profile, a_recursion_counts_once_and_one_mpi_frame_is_enough)
 {
     struct profile *profile = profile_create();
@@ -230,6 +234,9 @@ Test(profile, a_damaged_library_is_survived)
     cr_assert_null(binary_read(&dw, original, &(struct build_id){.size = 4}));
     close(original);
 
+#if defined(__SANITIZE_ADDRESS__)
+    __lsan_disable(); /* libelf itself leaks a damaged table of section names */
+#endif
     uint64_t seed = 3;
     for (int round = 0; round < 200; round++) {
         int fd = memfd_create("damaged", MFD_CLOEXEC);
@@ -243,4 +250,7 @@ Test(profile, a_damaged_library_is_survived)
         count_named(&dw, fd, (size_t)size);
         close(fd);
     }
+#if defined(__SANITIZE_ADDRESS__)
+    __lsan_enable();
+#endif
 }

@@ -17,7 +17,7 @@
 #define CPUS_MAX 8192
 #define RECORD_BYTES_MAX 65536
 #define FUTURE_NS_MAX (3600 * NS_PER_S)
-#define ALL_RINGS_BYTES_MAX ((uint64_t)64 << 20)
+#define NODE_BYTES_WANTED ((uint64_t)32 << 20)
 
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
 #define FORMAT_LOST (1U << 4)
@@ -105,8 +105,22 @@ static uint64_t fair_share_bytes(const struct cpus *cpus)
     }
     int64_t pool_kib = 0;
     perf_read_setting("mlock_kb", &pool_kib);
-    uint64_t share = (uint64_t)pool_kib * 1024 * cpus->allowed_count / 4 + limit.rlim_cur / 2;
-    return u64_min(share, ALL_RINGS_BYTES_MAX);
+    return (uint64_t)pool_kib * 1024 * cpus->allowed_count / 4 + limit.rlim_cur / 2;
+}
+
+/* Clusters set no limit on locked memory, but each rank's rings are memory that the job lacks. */
+static uint64_t modest_share_bytes(void)
+{
+    static const char *const ranks_on_node[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                                "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
+    for (size_t i = 0; i < ARRAY_LENGTH(ranks_on_node); i++) {
+        const char *value = getenv(ranks_on_node[i]);
+        uint64_t ranks;
+        if (value && number_scan_u64(&value, &ranks) && ranks > 0) {
+            return NODE_BYTES_WANTED / ranks;
+        }
+    }
+    return NODE_BYTES_WANTED;
 }
 
 static int open_ring(struct perf_rings *rings, struct perf_event_attr *attr, pid_t pid, int cpu,
@@ -167,6 +181,7 @@ static int open_largest_rings(struct perf_rings *rings, struct perf_event_attr *
     size_t size = u64_max(wanted, least);
     uint64_t share =
         u64_excess(fair_share_bytes(cpus), (cpus->online_count - cpus->allowed_count) * least);
+    share = u64_min(share, u64_max(modest_share_bytes(), 2 * least * cpus->allowed_count));
     while (size > least && size * cpus->allowed_count > share) {
         size /= 2;
     }
