@@ -1,19 +1,12 @@
 #include "columns.h"
 
+#include "plot/label.h"
+
 #include "timem/number.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-static size_t count_characters(const char *text, size_t size)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++) {
-        count += ((unsigned char)text[i] & 0xc0) != 0x80;
-    }
-    return count;
-}
 
 void columns_add(struct columns *columns, const char *format, ...)
 {
@@ -27,8 +20,7 @@ void columns_add(struct columns *columns, const char *format, ...)
     }
     size_t start = columns->cells.length;
     text_add_printable(&columns->cells, cell);
-    size_t width =
-        count_characters(text_string(&columns->cells) + start, columns->cells.length - start);
+    size_t width = label_width(text_string(&columns->cells) + start);
     columns->widths[columns->next] = u64_max(columns->widths[columns->next], width);
     columns->next++;
     text_add(&columns->cells, "\t");
@@ -47,16 +39,18 @@ void columns_print(struct columns *columns, struct text *out)
     out->failed |= columns->cells.failed;
     size_t column = 0;
     int blanks = 0;
-    for (const char *cell = text_string(&columns->cells); !out->failed && *cell;) {
+    for (char *cell = columns->cells.data; !out->failed && cell && *cell;) {
         size_t size = strcspn(cell, "\t\n");
-        int padding = (int)(columns->widths[column] - count_characters(cell, size));
+        bool ends_row = cell[size] == '\n';
+        cell[size] = '\0';
+        int padding = (int)(columns->widths[column] - label_width(cell));
         blanks += column > 0 ? 2 + padding : 0;
         if (size > 0) {
-            text_printf(out, "%*s%.*s", blanks, "", (int)size, cell);
+            text_printf(out, "%*s%s", blanks, "", cell);
             blanks = 0;
         }
         blanks += column++ > 0 ? 0 : padding;
-        if (cell[size] == '\n') {
+        if (ends_row) {
             text_add(out, "\n");
             column = 0;
             blanks = 0;

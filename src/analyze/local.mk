@@ -58,6 +58,6 @@ libtimem_a_SOURCES += \
 	src/formats/read/scanner.h \
 	src/formats/read/scanner_buffer.c \
 	src/formats/read/scanner_buffer.h \
-	src/formats/read/span.c \
+	src/formats/read/stretch.c \
 	src/formats/read/window.c \
 	src/formats/read/window.h

@@ -8,7 +8,7 @@
 void phases_init(struct phases *phases, const struct layout *layout, uint64_t origin_ns)
 {
     *phases = (struct phases){.layout = layout, .open.from_ns = origin_ns};
-    span_begin_run(&phases->span, origin_ns);
+    stretch_begin_run(&phases->stretch, origin_ns);
     sample_clear(&phases->last);
 }
 
@@ -48,7 +48,7 @@ static void merge(struct phase *sum, const struct phase *phase, const struct lay
 static bool close_phase(struct phases *phases)
 {
     struct phase *phase = &phases->open;
-    span_totals(&phases->span, phases->layout, &phase->totals);
+    stretch_totals(&phases->stretch, phases->layout, &phase->totals);
     phase->to_ns = phases->last.values[METRIC_T_NS];
     if (phase->marks == 0 && phase->to_ns == phase->from_ns) {
         return true;
@@ -81,8 +81,8 @@ static bool reach_marks(struct phases *phases)
         }
         phases->is_inexact |= mark->t_ns != now;
         phases->open = (struct phase){.name = mark->name, .marks = 1, .from_ns = now};
-        span_begin(&phases->span, &phases->last);
-        span_add(&phases->span, &phases->last, phases->layout);
+        stretch_begin(&phases->stretch, &phases->last);
+        stretch_add(&phases->stretch, &phases->last, phases->layout);
     }
     phases->pending_count = phases->pending_done = 0;
     return true;
@@ -109,7 +109,7 @@ bool phases_add(struct phases *phases, const struct record *record)
 {
     const char *text = record_mark(record);
     if (record->sample) {
-        span_add(&phases->span, record->sample, phases->layout);
+        stretch_add(&phases->stretch, record->sample, phases->layout);
         phases->last = *record->sample;
     } else if (text && !add_mark(phases, text, json_get_u64(record->event, "t_ns"))) {
         return false;

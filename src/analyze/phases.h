@@ -3,7 +3,7 @@
 #define TIMEM_ANALYZE_PHASES_H
 
 #include "timem/reader.h"
-#include "timem/span.h"
+#include "timem/stretch.h"
 #include "timem/tally.h"
 
 /* Later phases are summed into one more. */
@@ -36,7 +36,7 @@ struct phases {
     bool is_inexact; /* a mark had no sample of its own */
 
     struct phase open;
-    struct span span;
+    struct stretch stretch;
     struct sample last;
 };
 

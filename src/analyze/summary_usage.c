@@ -2,14 +2,14 @@
 #include "columns.h"
 #include "digest.h"
 #include "figures.h"
+#include "plot/render.h"
 
 #include "timem/clock.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #define STRIP_COLUMNS_MAX 48
 #define STRIP_COLUMNS_MIN 4
@@ -198,18 +198,6 @@ void digest_print_counters(struct text *out, const struct digest *digest)
     columns_print(&table, out);
 }
 
-static bool locale_is_utf8(void)
-{
-    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-    for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
-        const char *locale = getenv(variables[i]);
-        if (locale && *locale) {
-            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-        }
-    }
-    return false;
-}
-
 static bool print_strip(struct text *out, const struct digest *digest, enum strip_id id,
                         size_t columns, size_t repeats)
 {
@@ -230,7 +218,7 @@ static bool print_strip(struct text *out, const struct digest *digest, enum stri
     /* A job that hardly ran should not look busy. */
     top = id == STRIP_CPU ? fmax(top, 1) : top;
     text_printf(out, "%-10s", labels[id]);
-    const char *const *bar = bars[locale_is_utf8()];
+    const char *const *bar = bars[terminal_detect(STDOUT_FILENO).utf8];
     for (size_t i = 0; i < columns * repeats; i++) {
         double value = values[i / repeats];
         text_add(out, isnan(value) ? " " : bar[(int)(7 * value / top + 0.5)]);

@@ -137,6 +137,7 @@ REFUSED = {
     "line 14: a second recording": lines(solver() * 2),
     "line 3: time goes backwards": lines([header(), sample(0, 2, 0), sample(1, 1, 0)]),
     "line 2: a sample has no valid time": lines([header(), sample(0, -1, 0)]),
+    "line 13: expected a key": lines(solver())[:-2] + ",}\n",
     "UTF-16": lines(solver()).encode("utf-16"),
     "limit of 64 counters": lines([header(events=[str(n) for n in range(65)])]),
     "nested deeper than the limit of 64": lines([header()]) + '{"a":' + "[" * 10 ** 5,

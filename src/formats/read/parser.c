@@ -214,7 +214,7 @@ static int step(struct parser *parser)
     pass->sample_waits = has_sample && scanner->state == SCANNER_OK && accept_sample(parser);
     if (scanner->state != SCANNER_OK) {
         uint64_t line = scanner->in_record ? scanner->record.line : scanner->failed_line;
-        if (!scanner_failed_at_tail(scanner)) {
+        if (!scanner_failed_at_tail(scanner, parser->is_document && !parser->is_original)) {
             return -EBADMSG;
         }
         cJSON_Delete(pass->events);

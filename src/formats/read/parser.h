@@ -6,7 +6,7 @@
 #include "scanner.h"
 
 #include "timem/inputs.h"
-#include "timem/span.h"
+#include "timem/stretch.h"
 
 #define FIELDS_MAX (METRIC_COUNT + 7)
 

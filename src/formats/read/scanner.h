@@ -68,8 +68,9 @@ void scanner_free(struct scanner *scanner);
 void scanner_malformed(struct scanner *scanner, const char *expected);
 void scanner_refuse(struct scanner *scanner, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* After a failure: whether what is left is no more than a writer leaves when it is cut off. */
-bool scanner_failed_at_tail(struct scanner *scanner);
+/* After a failure: whether what is left is no more than a writer leaves when it is cut off. One
+ * that `overwrites` the end of its file can leave debris there. */
+bool scanner_failed_at_tail(struct scanner *scanner, bool overwrites);
 
 struct position scanner_tell(const struct scanner *scanner);
 

@@ -110,7 +110,7 @@ bool scanner_refill(struct scanner *scanner)
     return count > 0;
 }
 
-bool scanner_failed_at_tail(struct scanner *scanner)
+bool scanner_failed_at_tail(struct scanner *scanner, bool overwrites)
 {
     if (scanner->state != SCANNER_MALFORMED) {
         return false;
@@ -120,7 +120,7 @@ bool scanner_failed_at_tail(struct scanner *scanner)
     }
     /* Debris may follow only on a last line that no earlier line's record runs into. */
     bool own_line = !scanner->in_record || scanner->record.line == scanner->line;
-    size_t debris_allowed = scanner->line > 1 && own_line ? TORN_LINE_MAX : 0;
+    size_t debris_allowed = overwrites && scanner->line > 1 && own_line ? TORN_LINE_MAX : 0;
     scanner->in_record = false;
     while (scanner->at < scanner->end || scanner_refill(scanner)) {
         char next = scanner->buffer[scanner->at++];

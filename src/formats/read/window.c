@@ -135,7 +135,7 @@ static int find_base(struct narrowing *narrowing, struct parser *parser, struct 
     int status;
     while ((status = parser_next(parser, &record)) > 0) {
         if (record.sample && record.sample->values[METRIC_T_NS] >= narrowing->from_ns) {
-            span_begin(&narrowing->span, record.sample);
+            stretch_begin(&narrowing->stretch, record.sample);
             parser_rewind(parser);
             return 0;
         }
@@ -155,7 +155,7 @@ int narrowing_prepare(struct narrowing *narrowing, struct parser *parser,
 {
     *narrowing = (struct narrowing){.to_ns = UINT64_MAX};
     uint64_t origin = header_origin_ns(parser->header);
-    span_begin_run(&narrowing->span, origin);
+    stretch_begin_run(&narrowing->stretch, origin);
     int status = resolve(parser, window->from, 0, &narrowing->from_ns, problem);
     if (status >= 0) {
         status = resolve(parser, window->to, narrowing->from_ns + 1, &narrowing->to_ns, problem);
@@ -186,9 +186,9 @@ bool narrowing_pass(struct narrowing *narrowing, const struct layout *layout, st
         counts->dropped += u64_excess(sample->seq, narrowing->last_seq + 1);
     }
     narrowing->last_seq = sample->seq;
-    span_add(&narrowing->span, sample, layout);
+    stretch_add(&narrowing->stretch, sample, layout);
     narrowing->sample = *sample;
-    span_rebase(&narrowing->span, &narrowing->sample, layout);
+    stretch_rebase(&narrowing->stretch, &narrowing->sample, layout);
     record->sample = &narrowing->sample;
     return true;
 }
@@ -202,11 +202,11 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
 {
     const cJSON *whole = parser->pass.summary;
     struct sample totals;
-    uint64_t from_ns = narrowing->span.base.values[METRIC_T_NS];
+    uint64_t from_ns = narrowing->stretch.base.values[METRIC_T_NS];
     bool is_measured = narrowing->counts.samples >= (from_ns ? 2U : 1U);
     sample_clear(&totals);
     if (is_measured) {
-        span_totals(&narrowing->span, &parser->layout, &totals);
+        stretch_totals(&narrowing->stretch, &parser->layout, &totals);
     }
     cJSON *summary = summary_create(&parser->layout, &totals);
     summary_set_counts(summary, &narrowing->counts);
@@ -219,13 +219,13 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
 
     cJSON *window = json_object_at(summary, "window");
     json_set(window, "from_ns", json_u64(from_ns));
-    json_set(window, "to_ns", json_u64(narrowing->span.highest.values[METRIC_T_NS]));
+    json_set(window, "to_ns", json_u64(narrowing->stretch.highest.values[METRIC_T_NS]));
     if (!is_measured) {
         summary_add_note(summary, "too few samples lie inside the window to measure it");
     }
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (parser->layout.has[id] && totals.values[id] == VALUE_UNKNOWN) {
-            bool sampled = is_measured && narrowing->span.highest.values[id] != VALUE_UNKNOWN;
+            bool sampled = is_measured && narrowing->stretch.highest.values[id] != VALUE_UNKNOWN;
             summary_set_unavailable(summary, metrics[id].name,
                                     sampled && metrics[id].kind == KIND_HIGH_WATER
                                         ? "its peak came before the window"

@@ -7,7 +7,7 @@
 struct narrowing {
     uint64_t from_ns;
     uint64_t to_ns;
-    struct span span;
+    struct stretch stretch;
     struct sample_counts counts;
     uint64_t last_seq;
     struct sample sample;
