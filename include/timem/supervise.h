@@ -71,6 +71,12 @@ struct reaper {
     int command_status;
     bool command_stopped;
     bool childless;
+
+    /* Of polling for a traced thread's next stop. */
+    bool expects_stop;
+    pid_t lone_tid;
+    unsigned poll_penalty;
+    unsigned polls_to_skip;
 };
 
 /* Collects what children have to report, without waiting. Returns true if it stopped early, to let

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define TRACED_SIGNALS_EVERY_NS (100 * NS_PER_US)
 #define SETTLE_QUIET_NS (100 * NS_PER_MS)
 #define SETTLE_LIMIT_NS NS_PER_S
 
@@ -19,6 +20,7 @@ struct loop {
     bool must_collect;
     bool gave_up_waiting;
     uint64_t settled_stop_ns;
+    uint64_t signals_due_ns;
 };
 
 static void before_reap(void *run, pid_t pid)
@@ -116,6 +118,18 @@ static void take_other_signals(struct loop *loop)
     }
 }
 
+/* A traced job stops too often for a look at the signals each time. */
+static bool signals_are_due(struct loop *loop)
+{
+    if (!loop->run->tracer) {
+        return true;
+    }
+    uint64_t now = clock_boot_ns();
+    bool due = now >= loop->signals_due_ns;
+    loop->signals_due_ns = due ? now + TRACED_SIGNALS_EVERY_NS : loop->signals_due_ns;
+    return due;
+}
+
 /* Traced processes go no further than their next call while timem is stopped. So before it follows
  * the command into a stop, they get the time to handle the signal, as to tidy the terminal. */
 static void let_traced_job_settle(struct loop *loop)
@@ -155,7 +169,7 @@ void run_loop(struct run *run)
         }
         if (loop.must_collect) {
             loop.must_collect = reap_collect(&run->reaper);
-            if (!job_has_ended(&loop)) {
+            if (!job_has_ended(&loop) && signals_are_due(&loop)) {
                 take_other_signals(&loop);
             }
         }

@@ -1,5 +1,7 @@
 #include "timem/supervise.h"
 
+#include "timem/clock.h"
+#include "timem/number.h"
 #include "timem/procfs.h"
 
 #include <sys/wait.h>
@@ -7,6 +9,9 @@
 
 #define REPORTS_PER_CALL 64
 #define TRACED_REPORTS_PER_CALL 1024
+#define POLL_NS (50 * NS_PER_US)
+#define POLL_PENALTY_MAX 256
+#define LONE_TURNS_TO_POLL 8
 
 struct report {
     pid_t tid;
@@ -57,15 +62,14 @@ static void note_stopped(struct reaper *reaper, pid_t pid, bool stopped)
     }
 }
 
-static bool reap_own(struct reaper *reaper, pid_t pid, int *status)
+static void reap_own(struct reaper *reaper, pid_t pid)
 {
+    int status;
     struct rusage usage;
     reaper->before_reap(reaper->context, pid);
-    bool reaped = take_exit(reaper, pid, status, &usage);
-    if (reaped) {
+    if (take_exit(reaper, pid, &status, &usage)) {
         reaper->after_reap(reaper->context, pid, &usage);
     }
-    return reaped;
 }
 
 static bool collect_untraced(struct reaper *reaper)
@@ -76,7 +80,7 @@ static bool collect_untraced(struct reaper *reaper)
             return false;
         }
         if (is_exit(&info)) {
-            reap_own(reaper, info.si_pid, &(int){0});
+            reap_own(reaper, info.si_pid);
         } else if (take_change(&info, WCONTINUED)) {
             note_stopped(reaper, info.si_pid, info.si_code == CLD_STOPPED);
         }
@@ -118,14 +122,64 @@ static bool take_traced_exit(struct reaper *reaper, pid_t tid, int *status)
     return true;
 }
 
+static bool take_any_stop(struct report *report)
+{
+    siginfo_t info = {0};
+    bool taken = waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid &&
+                 info.si_code == CLD_TRAPPED;
+    *report = (struct report){info.si_pid, W_STOPCODE(info.si_status)};
+    return taken;
+}
+
+/* Most of a traced call's cost is our going to sleep and being woken, and a thread that was just
+ * resumed mostly stops again at once: so poll for a moment. That is waste if calls are rare or the
+ * thread needs our CPU, so each poll in vain doubles the number that are left out. */
+static bool poll_for_stop(struct reaper *reaper, struct report *report)
+{
+    uint64_t deadline = clock_boot_ns() + POLL_NS;
+    bool waited = false;
+    while (!take_any_stop(report)) {
+        if (!reaper->expects_stop) {
+            return false;
+        }
+        if (clock_boot_ns() > deadline) {
+            reaper->poll_penalty =
+                (unsigned)u64_min(2 * reaper->poll_penalty + 1, POLL_PENALTY_MAX);
+            reaper->polls_to_skip = reaper->poll_penalty;
+            return false;
+        }
+        waited = true;
+    }
+    reaper->poll_penalty /= waited ? 2 : 1;
+    return true;
+}
+
+/* Only while one thread makes all the calls: several can put our CPU to better use. */
+static void plan_next_poll(struct reaper *reaper, const struct report *reports, size_t count)
+{
+    reaper->expects_stop = false;
+    if (count == 0) {
+        return;
+    }
+    if (count > 1 || reports[0].tid != reaper->lone_tid) {
+        reaper->lone_tid = reports[0].tid;
+        reaper->polls_to_skip = (unsigned)u64_max(reaper->polls_to_skip, LONE_TURNS_TO_POLL);
+    }
+    if (reaper->polls_to_skip > 0) {
+        reaper->polls_to_skip--;
+    } else {
+        reaper->expects_stop = true;
+    }
+}
+
 /* The kernel offers threads in a fixed order, so none is resumed until all have been heard: the
  * first would otherwise keep the others waiting. WCONTINUED is left out because it would take the
  * news from the real parent. */
 static bool collect_traced(struct reaper *reaper)
 {
     struct report reports[TRACED_REPORTS_PER_CALL];
-    size_t count = 0;
-    size_t tries = 0;
+    size_t count = poll_for_stop(reaper, &reports[0]);
+    size_t tries = count;
     for (siginfo_t info; tries < TRACED_REPORTS_PER_CALL && peek(reaper, 0, &info); tries++) {
         struct report *report = &reports[count];
         report->tid = info.si_pid;
@@ -140,7 +194,8 @@ static bool collect_traced(struct reaper *reaper)
         int stop_signal = reaper->traced(reaper->context, reports[i].tid, reports[i].status);
         note_stopped(reaper, reports[i].tid, stop_signal != 0);
     }
-    return tries == TRACED_REPORTS_PER_CALL;
+    plan_next_poll(reaper, reports, count);
+    return reaper->expects_stop || tries == TRACED_REPORTS_PER_CALL;
 }
 
 bool reap_collect(struct reaper *reaper)
