@@ -202,6 +202,17 @@ def test_an_event_that_never_had_a_counter_is_null(user):
 
 
 @needs_papi
+def test_a_users_own_derived_event(user):
+    user.write("events.csv", "CPU,amd64_fam19h_zen3\n"
+                             "EVENT,MY_FIVE,DERIVED_POSTFIX,N0|5|*|,RETIRED_INSTRUCTIONS\n")
+    run = user.record("-e", "MY_FIVE,RETIRED_OPS", "--", *TREE,
+                      env={**zen3(user), "PAPI_USER_EVENTS_FILE": "events.csv"})
+    assert backends(run) == {"MY_FIVE": "papi", "RETIRED_OPS": "libpfm4" if HAS_PFM else "papi"}
+    assert_is_cpu_time(run, "MY_FIVE", times=5)
+    assert_is_cpu_time(run, "RETIRED_OPS")
+
+
+@needs_papi
 def test_a_preset_that_this_cpu_lacks_is_null(user):
     run = user.record("-e", "PAPI_CA_SNP,PAPI_BR_INS", "--", *TREE, env=zen3(user))
     assert run.totals["counters"]["PAPI_CA_SNP"] is None
