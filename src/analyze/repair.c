@@ -1,12 +1,17 @@
 /* Makes a torn recording valid again. */
 #include "export/recording.h"
 
-#include "timem/number.h"
+#include "timem/fd.h"
 #include "timem/report_output.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 static void find_unit(bool (*parse)(const char *, struct quantity_style *),
                       const char *const *names, uint64_t scale, struct quantity_style *style)
@@ -61,6 +66,25 @@ static bool write_repaired(const struct report_request *request, struct reader *
     return written;
 }
 
+/* The kernel refuses a read lease while anyone on this node has the file open for writing. Network
+ * file systems refuse it for reasons of their own, so there it proves nothing. */
+static bool has_writer(const char *path)
+{
+    static const uint32_t networked[] = {NFS_SUPER_MAGIC, 0xff534d42 /* CIFS */,
+                                         0xfe534d42 /* SMB2 */, 0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct statfs system;
+    bool can_tell = fd >= 0 && fstatfs(fd, &system) == 0;
+    for (const uint32_t *type = networked; can_tell && *type; type++) {
+        can_tell = (uint32_t)system.f_type != *type;
+    }
+    /* A writer that comes during the lease would end us with this signal. */
+    signal(SIGIO, SIG_IGN);
+    bool refused = can_tell && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+    fd_close(&fd);
+    return refused;
+}
+
 static bool replace_input(const struct report_request *request, struct reader *reader)
 {
     const char *path = request->inputs->path;
@@ -75,7 +99,7 @@ static bool replace_input(const struct report_request *request, struct reader *r
     struct report_request redirected = *request;
     redirected.out = output.stream;
     bool written = write_repaired(&redirected, reader);
-    if (written && reader_extent(reader).is_growing) {
+    if (written && (reader_extent(reader).is_growing || has_writer(path))) {
         log_error("%s is still being written, and was left alone: give -o FILE for a copy", path);
         written = false;
     }

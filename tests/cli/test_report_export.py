@@ -1,5 +1,6 @@
 """timem-report's command line, its output files, export and repair."""
 import csv
+import fcntl
 import io
 import json
 import os
@@ -189,6 +190,29 @@ def test_repair_of_a_timemory_file_keeps_every_whole_entry(user):
     result = user.run("timem-report", "repair", "-", input=text[:text.rindex("sample_timestamp")])
     runs = strict_json(result.stdout)["timemory"]["timem"]
     assert [len(run["history"]) for run in runs] == [2, 1]
+
+
+def test_repair_leaves_a_file_that_is_open_for_writing(user):
+    path = save(user, solver()[:-1])
+    with open(path, "rb") as probe:
+        try:
+            fcntl.fcntl(probe, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError as error:
+            pytest.skip(f"this file system gives no leases: {error}")
+    with open(path, "a"):
+        assert "still being written" in trouble(user, "repair", path)
+    assert "added a summary" in user.run("timem-report", "repair", path).stderr
+
+
+def test_repair_keeps_the_units(user):
+    user.run("timem", "-q", "-o", "run", "true",
+             env={"TIMEM_TIMING_UNITS": "min", "TIMEM_MEMORY_UNITS": "KiB"})
+    before = user.json("run.json")["timemory"]["timem"][0]
+    user.write("run.json", (user.home / "run.json").read_bytes()[:-50])
+    user.run("timem-report", "repair", "run.json")
+    after = user.json("run.json")["timemory"]["timem"][0]
+    for name in "wall_clock", "peak_rss":
+        assert after[name] == before[name] == after["history"][-1][name]
 
 
 def test_a_failed_repair_loses_nothing(user):

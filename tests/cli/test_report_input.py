@@ -173,6 +173,12 @@ def test_an_impossible_total_is_unknown(user):
     assert summary["totals"]["user_ns"] is None and "user_ns" in summary["quality"]["unavailable"]
 
 
+def test_reasons_past_their_limit_are_left_out(user):
+    records = solver()
+    records[-1]["quality"]["unavailable"] = {str(n): str(n) for n in range(200_000)}
+    assert "is left out" in user.run("timem-report", "summary", save(user, records)).stdout
+
+
 def test_unknown_records_and_keys_are_ignored_and_lost_samples_are_not(user):
     records = solver()
     records[1]["future"] = {"deep": [1, {"type": "mark"}]}

@@ -122,8 +122,9 @@ static bool add_event_columns(struct table *table, struct reader *reader)
         if (record.event && table->types.count < COLUMNS_MAX) {
             tally_add(&table->types, json_get_text(record.event, "type"), 0);
         }
-        const cJSON *member =
-            record_is(&record, table->request->records) ? record.event->child : NULL;
+        const cJSON *member = record.event && record_is(&record, table->request->records)
+                                  ? record.event->child
+                                  : NULL;
         for (; added && member; member = member->next) {
             added = strcmp(member->string, "type") == 0 || add_column(table, member->string);
         }
@@ -194,7 +195,7 @@ static void add_sample(struct table *table, const struct sample *sample, const s
 static bool write_rows(struct table *table, const struct input *input, struct reader *reader,
                        uint64_t *rows)
 {
-    size_t places[COLUMNS_MAX];
+    size_t places[COLUMNS_MAX] = {0};
     locate_values(table, reader_layout(reader), places);
     struct record record;
     int status;

@@ -195,15 +195,15 @@ static bool add_event(struct run *run, const struct record *record)
     return !record_is(record, "process") || trace_processes_add(&run->processes, event);
 }
 
-static void name_group(struct run *run, const cJSON *header, uint64_t group, const char *suffix)
+static void name_group(struct run *run, const cJSON *header, uint64_t group, const char *prefix)
 {
     const cJSON *job = json_get(header, "job");
     struct text name = {0};
     if (json_get(job, "size") && json_get_u64(job, "size") != 1) {
         text_printf(&name, "rank %" PRId64 ": ", json_get_i64(job, "rank", 0));
     }
+    text_add(&name, prefix);
     describe_command(&name, header);
-    text_add(&name, suffix);
     trace_events_name(run->trace, lane_of(run, group, 0), "process_name", text_string(&name));
     text_free(&name);
 }
@@ -226,10 +226,10 @@ static void finish_run(struct run *run, const struct reader *reader)
     trace_events_name(run->trace, lane_of(run, GROUP_RUN, ROW_EVENTS), "thread_name",
                       "marks and signals");
     if (run->processes.count > 0) {
-        name_group(run, header, GROUP_PROCESSES, " (processes)");
+        name_group(run, header, GROUP_PROCESSES, "processes of ");
     }
     if (run->has_calls) {
-        name_group(run, header, GROUP_CALLS, " (system calls)");
+        name_group(run, header, GROUP_CALLS, "system calls of ");
     }
     trace_processes_draw(&run->processes, run->trace, run->first_pid + GROUP_PROCESSES,
                          reader_origin_ns(reader), run->end_ns);

@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* There is a reason for each metric and counter at most, and they are compared in pairs. */
+#define REASONS_MAX 1000
+
 void summary_add_note(cJSON *summary, const char *format, ...)
 {
     char note[512];
@@ -47,6 +50,15 @@ static void check_summary(const struct parser *parser, cJSON *summary)
     }
     for (size_t i = 0; i < parser->layout.counter_count; i++) {
         check_total(summary, json_object_at(totals, "counters"), parser->layout.counter_names[i]);
+    }
+    static const char *const reasons[] = {"unavailable", "lower_bounds", "estimates"};
+    for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++) {
+        cJSON *list = json_get(json_get(summary, "quality"), reasons[i]);
+        if (list && (!cJSON_IsObject(list) || cJSON_GetArraySize(list) > REASONS_MAX)) {
+            json_set(json_get(summary, "quality"), reasons[i], cJSON_CreateObject());
+            summary_add_note(summary, "quality.%s is left out: it is no object of up to %d names",
+                             reasons[i], REASONS_MAX);
+        }
     }
     uint64_t held = parser->pass.counts.samples;
     uint64_t stated = json_get_u64(json_get(summary, "quality"), "samples");

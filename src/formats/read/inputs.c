@@ -107,7 +107,7 @@ static int hold_stream(const struct input *input)
 static int count_runs(const struct input *input, bool in_folder, size_t *count)
 {
     struct input_file *file = input->file;
-    struct bytes *bytes;
+    struct bytes *bytes = NULL;
     int status = input_open_bytes(input, &bytes);
     if (status < 0) {
         return status;
