@@ -44,10 +44,13 @@ def test_the_manual_lists_the_columns_of_the_code():
 
 
 def test_the_manual_has_each_call_in_its_family(user):
-    for family, names in re.findall(r"^\| ([A-Z]\w+) \| (`.*) \|$", MANUAL, re.M):
-        listed = ",".join(re.findall(r"`(\w+)`", names)).replace(",io_uring_enter", "")
-        found = user.record(f"--trace-syscalls={listed}", "sh", "-c", "calls messages; calls sleeps")
-        assert {row["family"] for row in found.of_type("syscall")} <= {family}
+    table = re.findall(r"^\| ([A-Z]\w+) \| (`.*) \|$", MANUAL, re.M)
+    documented = {name: family for family, names in table for name in re.findall(r"`(\w+)`", names)}
+    script = "calls messages; calls sleeps; calls polling; uname"
+    made = user.record("--trace-syscalls", "sh", "-c", script).summary["syscalls"]["by_name"]
+    found = {name: made[name]["family"] for name in documented if name in made}
+    assert found.items() <= documented.items()
+    assert len(table) == 12 and len(set(found.values())) >= 10
 
 
 def test_order_time_and_identity(trace):
@@ -111,9 +114,11 @@ def test_memory(trace):
 
 
 def test_sleeps(trace):
-    deadline, *rows = fenced(trace("calls", "sleeps"))
-    assert deadline["requested_sleep_ns"] < 50 * MS
-    assert deadline["requested_sleep_ns"] + deadline["gap_ns"] > 0
+    recording = trace("calls", "sleeps")
+    deadline, *rows = fenced(recording)
+    # The helper read its clock after the entry of the call before the fence.
+    passed = deadline["time_ns"] - recording.rows[deadline["seq"] - 3]["time_ns"]
+    assert 50 * MS - passed <= deadline["requested_sleep_ns"] < 50 * MS
     assert columns(rows, "syscall", "family", "requested_sleep_ns", "is_error") == [
         ("nanosleep", "Time", 20 * MS, False), ("clock_nanosleep", "Time", 1234, False),
         ("nanosleep", "Time", 0, True)]

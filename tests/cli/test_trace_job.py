@@ -97,7 +97,7 @@ def test_the_job_survives_timem(user, attempt):
 
 
 def leave_behind(user, command):
-    """Starts a shell that ends at a line of input, with `command` reading from a pipe of its own."""
+    """Starts a shell that ends at a line of input; `command` reads from a pipe of its own."""
     reader, writer = os.pipe()
     timem = user.start(*TIMEM, "bash", "-c", f"{command} <&{reader} & echo $! >&2; read",
                        pass_fds=[reader])
