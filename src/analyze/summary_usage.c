@@ -100,7 +100,9 @@ static void print_memory(struct usage *usage)
     add_peak(usage, "PSS ", METRIC_PSS_BYTES, "");
     add_total(usage, "swap ", METRIC_SWAP_BYTES, "");
     add_total(usage, "virtual ", METRIC_VM_BYTES, "");
-    add_total(usage, "faults ", METRIC_MINOR_FAULTS, " minor");
+    end_line(usage);
+    begin_line(usage, "Faults");
+    add_total(usage, "", METRIC_MINOR_FAULTS, " minor");
     add_total(usage, "", METRIC_MAJOR_FAULTS, " major");
     end_line(usage);
 }
@@ -199,13 +201,13 @@ void digest_print_counters(struct text *out, const struct digest *digest)
 }
 
 static bool print_strip(struct text *out, const struct digest *digest, enum strip_id id,
-                        size_t columns, size_t repeats)
+                        size_t columns)
 {
     static const char *const labels[] = {"CPU", "Memory", "Read", "Written"};
     static const char *const bars[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
                                            {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
     uint64_t width_ns = (digest->last.values[METRIC_T_NS] - digest->origin_ns) / columns;
-    double values[STRIP_COLUMNS_MAX];
+    double values[STRIP_COLUMNS_MAX] = {0};
     double top = 0;
     for (size_t i = 0; i < columns; i++) {
         values[i] = (id == STRIP_MEMORY ? strip_highest : strip_mean)(
@@ -219,8 +221,8 @@ static bool print_strip(struct text *out, const struct digest *digest, enum stri
     top = id == STRIP_CPU ? fmax(top, 1) : top;
     text_printf(out, "%-10s", labels[id]);
     const char *const *bar = bars[terminal_detect(STDOUT_FILENO).utf8];
-    for (size_t i = 0; i < columns * repeats; i++) {
-        double value = values[i / repeats];
+    for (size_t i = 0; i < STRIP_COLUMNS_MAX; i++) {
+        double value = values[i * columns / STRIP_COLUMNS_MAX];
         text_add(out, isnan(value) ? " " : bar[(int)(7 * value / top + 0.5)]);
     }
     if (id == STRIP_CPU) {
@@ -240,13 +242,13 @@ void digest_print_strips(struct text *out, const struct digest *digest)
     if (columns < STRIP_COLUMNS_MIN) {
         return;
     }
-    size_t repeats = STRIP_COLUMNS_MAX / columns;
+
     bool any = false;
     for (enum strip_id id = 0; id < STRIP_COUNT; id++) {
-        any |= print_strip(out, digest, id, columns, repeats);
+        any |= print_strip(out, digest, id, columns);
     }
     if (any) {
         text_printf(out, "%10s%-12s%*s\n", "", human_duration((double)digest->origin_ns).text,
-                    (int)(columns * repeats) - 12, human_duration((double)end_ns).text);
+                    STRIP_COLUMNS_MAX - 12, human_duration((double)end_ns).text);
     }
 }
