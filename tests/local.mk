@@ -1,7 +1,16 @@
-check_PROGRAMS += tests/helpers/work
+check_PROGRAMS += tests/helpers/work tests/helpers/signals tests/helpers/faults.so \
+	tests/helpers/allocations.so
 tests_helpers_work_LDADD =
+tests_helpers_signals_LDADD =
+tests_helpers_faults_so_SOURCES = tests/helpers/faults.c
+tests_helpers_faults_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared -U_FORTIFY_SOURCE
+tests_helpers_faults_so_LDADD =
+tests_helpers_allocations_so_SOURCES = tests/helpers/allocations.c
+tests_helpers_allocations_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared
+tests_helpers_allocations_so_LDADD =
 
-unit_test_sources += tests/unit/base.c tests/unit/random.h
+unit_test_sources += tests/unit/base.c tests/unit/options.c tests/unit/procfs.c \
+	tests/unit/random.h tests/unit/ring.c tests/unit/schedule.c
 
 TESTS = tests/cli/run.sh
 if HAVE_CRITERION

@@ -136,3 +136,28 @@ def wait_until(condition):
             return result
         select.select([], [], [], 0.005)
     raise AssertionError("the condition never held")
+
+
+def state_of(pid):
+    """The state letter in /proc, or "" once the process is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rsplit(b")", 1)[1].split()[0].decode()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
+def count_samples(path):
+    """The whole sample lines so far, in a recording of either encoding."""
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return sum(b'"sample_timestamp"' in line or b'"type":"sample"' in line for line in lines)
+
+
+def await_samples(path, count):
+    """Waits until `count` more samples are in a recording."""
+    wanted = count_samples(path) + count
+    wait_until(lambda: count_samples(path) >= wanted)
+
+
+def fault(user, name):
+    """The variables that make timem meet one of the faults in helpers/faults.c."""
+    return {"LD_PRELOAD": str(user.prefix / "helpers" / "faults.so"), "FAULT": name}

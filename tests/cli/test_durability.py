@@ -1,0 +1,221 @@
+"""Whatever happens to timem or its output, the job is unharmed and no sample is silently lost."""
+import os
+import random
+import resource
+import select
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import (IS_ROOT, SANITIZED, TIME_LIMIT, await_samples, count_samples, fault, finish,
+                     read_line, strict_json, wait_until)
+
+FAST = ("-f", "500", "--flush-interval", "0.01")
+HOLD = ("work", "say", "ready", "hold")
+PAGE = resource.getpagesize()
+
+
+def history_and_summary(user, name):
+    if name.endswith(".jsonl"):
+        recording = user.recording(name)
+        return recording.series("seq"), recording.summary
+    document = user.json(name)["timemory"]
+    return [entry["extra"]["seq"] for entry in document["timem"][0]["history"]], document["summary"]
+
+
+def check_accounts(user, name):
+    """Every sample is in the file or counted as dropped. Returns the quality."""
+    numbers, summary = history_and_summary(user, name)
+    quality = summary["quality"]
+    assert summary["complete"] and numbers == sorted(set(numbers))
+    assert quality["samples"] == len(numbers)
+    assert len(numbers) + quality["dropped"] >= (numbers[-1] + 1 if numbers else 1)
+    return quality
+
+
+def kill_once(user, number):
+    """Returns whether the kill fell inside a write."""
+    chance = random.Random(number)
+    name = f"run{number}" + chance.choice([".json", ".jsonl"])
+    process = user.start("timem", "-o", name, "-f", "2000", "-b", chance.choice([1, 7, 500]),
+                         "--flush-interval", "0.005", *HOLD)
+    read_line(process.stdout)
+    select.select([], [], [], chance.random() * 0.04)
+    path = user.home / name
+    flushed = count_samples(path)
+    process.kill()
+    finish(process, -signal.SIGKILL)
+
+    content = path.read_bytes()
+    *lines, rest = content.split(b"\n")
+    path.unlink()
+    if name.endswith(".jsonl"):
+        numbers = [strict_json(line)["seq"] for line in lines[1:]]
+        torn = rest != b""
+        assert not torn or len(content) % PAGE == 0
+    else:
+        try:
+            document = strict_json(content)["timemory"]
+            history, torn = document["timem"][0]["history"], False
+            assert not document["summary"]["complete"]
+            assert document["summary"]["quality"]["samples"] == len(history)
+        except (ValueError, AssertionError):
+            # The last line may be the start of a new one over the end of the old closing text.
+            whole = lines[1:] if rest else lines[1:-1]
+            history, torn = [strict_json(line.lstrip(b",")) for line in whole], True
+        numbers = [entry["extra"]["seq"] for entry in history]
+    assert numbers == list(range(len(numbers))) and len(numbers) >= flushed - torn
+    return torn
+
+
+def test_kills_at_random_moments(user):
+    kills = 60 if SANITIZED else 500
+    with ThreadPoolExecutor(2) as pool:
+        torn = sum(pool.map(lambda number: kill_once(user, number), range(kills)))
+    print(f"{torn} of {kills} kills fell inside a write")
+    assert torn < kills / 10
+    assert not list(user.home.iterdir())
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+def test_a_full_disk_and_its_recovery(user, name):
+    process = user.start("timem", "-q", "-o", name, *FAST, *HOLD, env=fault(user, "full"))
+    read_line(process.stdout)
+    await_samples(user.home / name, 5)
+    user.write("space.new", str((user.home / name).stat().st_size + 150000)).rename(
+        user.home / "space")
+    assert "No space left" in read_line(process.stderr)
+    (user.home / "space").unlink()
+    await_samples(user.home / name, 20)
+    stderr = finish(process).stderr
+    quality = check_accounts(user, name)
+    assert history_and_summary(user, name)[0][-1] + 1 == quality["samples"] + quality["dropped"]
+    assert quality["dropped"] > 0 and f"{quality['dropped']} of" in stderr
+    assert "warning" not in stderr and "Measurement totals" in stderr
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+def test_a_real_full_file_system(user, name):
+    if not IS_ROOT or user.run("unshare", "-m", "true", privileged=True, status=None).returncode:
+        pytest.skip("mounting a small file system needs root")
+    script = ("mkdir small && mount -t tmpfs -o size=64k none small && "
+              f"timem -o small/{name} -f 500 -b 5 sleep 1 && cp small/{name} .")
+    stderr = user.run("unshare", "-m", "sh", "-c", script, privileged=True).stderr
+    assert stderr.count("warning") == 1 and check_accounts(user, name)["dropped"] > 0
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+@pytest.mark.parametrize("flags, status", [((), 0), (("--strict",), 125)])
+def test_a_file_size_limit(user, name, flags, status):
+    process = user.start("prlimit", "--fsize=40000", "timem", *flags, "-o", name, *FAST, *HOLD)
+    assert "File too large" in read_line(process.stderr)
+    assert "Measurement totals" in finish(process, status).stderr
+    assert check_accounts(user, name)["samples"] > 5
+
+
+def test_no_room_even_for_the_header(user):
+    for words in ("timem", "-o", "/dev/full"), ("prlimit", "--fsize=0", "timem", "-o", "run"):
+        stderr = user.run(*words, "--strict", "sh", "-c", "exit 3", status=3).stderr
+        assert "incomplete" in stderr and "Measurement totals" in stderr
+
+
+def test_a_pipe_that_closes(user):
+    user.run("mkfifo", "pipe")
+    process = user.start("timem", "-o", "pipe", "--format", "jsonl", *FAST, *HOLD)
+    assert read_line(process.stdout) == "ready"
+    with open(user.home / "pipe") as pipe:
+        assert strict_json(read_line(pipe))["type"] == "header"
+    assert "Broken pipe" in read_line(process.stderr)
+    assert "samples were dropped" in finish(process).stderr
+
+
+@pytest.mark.parametrize("encoding", ["json", "jsonl"])
+def test_a_pipe_gets_a_whole_recording(user, encoding):
+    result = user.run("timem", "-o", "/dev/stdout", "--format", encoding, *FAST, "sleep", "0.1")
+    user.write(f"run.{encoding}", result.stdout)
+    assert check_accounts(user, f"run.{encoding}")["dropped"] == 0
+
+
+def test_a_hung_output_holds_neither_signals_nor_timem(user):
+    process = user.start("timem", "-o", "run.jsonl", *FAST, "signals", env=fault(user, "stall"))
+    read_line(process.stdout)
+    user.write("stall", "")
+    process.send_signal(signal.SIGUSR1)
+    assert read_line(process.stdout) == str(int(signal.SIGUSR1))
+    stderr = finish(process).stderr
+    assert "took no data" in stderr and "Measurement totals" in stderr
+
+
+def test_a_hung_stderr_as_the_output_does_not_hold_timem(user):
+    process = user.start("timem", "-o", "/dev/stderr", "-f", "1000", "work", "sleep", "0.5",
+                         "exit", "3")
+    assert process.wait(TIME_LIMIT) == 3
+
+
+def test_a_stall_that_overfills_the_ring_is_counted(user):
+    process = user.start("timem", "-o", "run.jsonl", "--control", "-b", "1", "-f", "1000",
+                         "--flush-interval", "0.01", *HOLD, env=fault(user, "stall"))
+    read_line(process.stdout)
+    user.write("stall", "")
+    status = ("timem-ctl", "--pid", process.pid, "status", "--json")
+    while strict_json(user.run(*status).stdout)["samples"] < 6000:
+        select.select([], [], [], 0.2)
+    (user.home / "stall").unlink()
+    wait_until(lambda: strict_json(user.run(*status).stdout)["dropped"])
+    assert "could not keep up" in finish(process).stderr
+    recording = user.recording()
+    times, quality = recording.series("t_ns"), check_accounts(user, "run.jsonl")
+    assert quality["samples"] >= 2000
+    assert quality["samples"] + quality["dropped"] == recording.samples[-1]["seq"] + 1
+    assert quality["samples"] + quality["dropped"] + quality["missed"] == pytest.approx(
+        (times[-1] - times[0]) / 1e6 + 1, abs=2)
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+def test_the_smallest_buffer_at_a_high_rate_drops_nothing(user, name):
+    user.run("timem", "--strict", "-o", name, "-b", "1", "-f", "5000", "sleep", "1")
+    assert check_accounts(user, name)["dropped"] == 0
+
+
+def test_two_runs_with_one_name_never_interleave(user):
+    runs = []
+    for word in "first", "second":
+        runs.append(user.start("timem", "-o", "run.jsonl", *FAST, "work", "say", word, "hold"))
+        read_line(runs[-1].stdout)
+        await_samples(user.home / "run.jsonl", 5)
+    for process, word in zip(runs, ["first", "second"]):
+        finish(process)
+        recording = user.recording()
+        assert word in recording.header["command"] and recording.summary["complete"]
+        assert recording.series("seq") == list(range(recording.quality["samples"]))
+    assert os.listdir(user.home) == ["run.jsonl"]
+
+
+def test_a_job_that_deletes_the_folder_does_not_lose_the_recording(user):
+    user.run("timem", "-o", "out/deep/run", *FAST, "sh", "-c", "sleep 0.1; rm -r out; sleep 0.1")
+    numbers, summary = history_and_summary(user, "out/deep/run.json")
+    assert summary["complete"] and numbers == list(range(len(numbers)))
+
+
+def test_a_refused_run_leaves_the_old_recording(user):
+    user.write("run.json", "old")
+    user.run("timem", "-o", "run", "--network-stats", "--", "true", status=125,
+             env={"TIMEM_NETWORK_INTERFACE": "nil0"})
+    assert os.listdir(user.home) == ["run.json"] and (user.home / "run.json").read_text() == "old"
+
+
+@pytest.mark.parametrize("suffix", [".json", ".jsonl"])
+def test_any_bytes_stay_text(user, suffix):
+    nasty = b"\x1b[2J\"\\\n\x01\x7f\xc2\x9b\xff\xe2\x82"
+    program = os.fsdecode(nasty + b") (\xe2\x82\xac")
+    user.run("cp", user.prefix / "helpers" / "work", program)
+    result = user.run("timem", "-v", "2", "-o", os.fsdecode(nasty) + suffix, "-f", "100",
+                      "./" + program, "private", "say", nasty, "sleep", "0.1")
+    content = (user.home / (os.fsdecode(nasty) + suffix)).read_bytes().decode()
+    log = (user.home / (os.fsdecode(nasty) + ".txt")).read_bytes().decode()
+    for text in result.stderr, content, log:
+        assert text.replace("\n", "").isprintable()
+    first = strict_json(content if suffix == ".json" else content.split("\n")[0])
+    header = first["timemory"]["header"] if suffix == ".json" else first
+    assert header["command"][3] == "\x1b[2J\"\\\n\x01\x7f\x9b" + "\ufffd" * 3

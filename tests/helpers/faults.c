@@ -1,0 +1,95 @@
+/* Preloaded into timem to stand in for trouble that a test cannot cause unprivileged. The variable
+ * FAULT chooses:
+ *
+ *   full         pwrite stops at the size written in the file "space", while that file exists
+ *   stall        pwrite hangs while the file "stall" exists
+ *   nochildren   /proc has no `children` files
+ *   zombieio     /proc/PID/io cannot be read for a zombie, as on older kernels
+ *
+ * It removes itself from the environment, so the job runs without it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static char fault[32];
+
+__attribute__((constructor)) static void choose_fault(void)
+{
+    const char *name = getenv("FAULT");
+    snprintf(fault, sizeof fault, "%s", name ? name : "");
+    unsetenv("LD_PRELOAD");
+}
+
+static bool is_on(const char *name)
+{
+    return strcmp(fault, name) == 0;
+}
+
+static int real_open(const char *path, int flags, int mode)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
+}
+
+static bool read_small(const char *path, char *text, size_t size)
+{
+    int fd = real_open(path, O_RDONLY, 0);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+    if (fd >= 0) {
+        close(fd);
+    }
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
+{
+    for (int waited = 0; is_on("stall") && access("stall", F_OK) == 0 && waited < 12000; waited++) {
+        usleep(10000);
+    }
+    char text[32];
+    if (is_on("full") && read_small("space", text, sizeof text)) {
+        off_t room = strtol(text, NULL, 10) - offset;
+        if (room <= 0) {
+            errno = ENOSPC;
+            return -1;
+        }
+        size = (size_t)room < size ? (size_t)room : size;
+    }
+    return syscall(SYS_pwrite64, fd, data, size, offset);
+}
+
+static bool is_zombies_io(const char *path)
+{
+    char *end;
+    long pid = strncmp(path, "/proc/", 6) == 0 ? strtol(path + 6, &end, 10) : 0;
+    char stat_path[32];
+    char stat[512];
+    snprintf(stat_path, sizeof stat_path, "/proc/%ld/stat", pid);
+    return pid > 0 && strcmp(end, "/io") == 0 && read_small(stat_path, stat, sizeof stat) &&
+           strstr(stat, ") Z ");
+}
+
+int open(const char *path, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    int mode = flags & O_CREAT ? va_arg(rest, int) : 0;
+    va_end(rest);
+    if (is_on("nochildren") && strstr(path, "/children")) {
+        errno = ENOENT;
+        return -1;
+    }
+    if (is_on("zombieio") && is_zombies_io(path)) {
+        errno = EACCES;
+        return -1;
+    }
+    return real_open(path, flags, mode);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
