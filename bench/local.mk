@@ -1,0 +1,9 @@
+EXTRA_PROGRAMS += bench/floor bench/stopwatch
+bench_floor_LDADD =
+CLEANFILES += bench/floor bench/stopwatch
+EXTRA_DIST += bench/bench.py bench/measure.py bench/recorder.py bench/reports.py
+
+# For example: make bench BENCH_FLAGS="--peer 'prmon=prmon -i 1 --' startup"
+.PHONY: bench
+bench: all bench/floor bench/stopwatch tests/helpers/work
+	PYTHONDONTWRITEBYTECODE=1 python3 $(srcdir)/bench/bench.py $(BENCH_FLAGS)

@@ -7,3 +7,7 @@ libtimem_a_SOURCES += \
 bin_PROGRAMS += timem timem-ctl
 timem_SOURCES = src/cli/timem.c
 timem_ctl_SOURCES = src/cli/timem-ctl.c
+
+dist_man_MANS += man/timem.1 man/timem-ctl.1 man/timem-recording.5
+dist_completion_DATA += completions/timem completions/timem-ctl
+dist_doc_DATA += docs/recording.schema.json

@@ -12,7 +12,7 @@ FIXTURES = SOURCE / "tests" / "fixtures"
 SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text()
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
-TIME_LIMIT = 120
+TIME_LIMIT = int(os.environ.get("TEST_TIME_LIMIT", 120))
 MIB = 1 << 20
 
 

@@ -133,9 +133,9 @@ def test_a_path_in_use_is_refused_and_a_stale_one_is_reused(user):
     assert "107 bytes" in user.run("timem", "--control=" + "x" * 200, "true", status=125).stderr
 
 
-@pytest.mark.parametrize("prefix", ["exec", "true & exec"])
-def test_the_socket_is_found_by_pid(user, prefix):
-    process = user.start("sh", "-c", f"{prefix} timem --control sh -c 'echo $$; exec work hold'")
+@pytest.mark.parametrize("lead", ["exec", "true & exec"])
+def test_the_socket_is_found_by_pid(user, lead):
+    process = user.start("sh", "-c", f"{lead} timem --control sh -c 'echo $$; exec work hold'")
     command = int(read_line(process.stdout))
     for pid in process.pid, command:
         status = user.run("timem-ctl", "--pid", pid, "status", "--json").stdout

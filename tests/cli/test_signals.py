@@ -17,8 +17,8 @@ RELAYED = [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.
            signal.SIGRTMIN + 5, signal.SIGRTMAX]
 
 
-def start_listener(user, wrapper=TIMEM, prefix="exec"):
-    process = user.start("sh", "-c", f"{prefix} {wrapper} signals")
+def start_listener(user, wrapper=TIMEM, lead="exec"):
+    process = user.start("sh", "-c", f"{lead} {wrapper} signals")
     process.command_pid = int(read_line(process.stdout).split()[1])
     return process
 
@@ -32,9 +32,9 @@ def await_recorded(user, count):
     wait_until(lambda: len(recorded(user)) >= count)
 
 
-@pytest.mark.parametrize("prefix", ["exec", "true & exec", "exec timem -q"])
-def test_signals_are_relayed_once_and_recorded(user, prefix):
-    process = start_listener(user, prefix=prefix)
+@pytest.mark.parametrize("lead", ["exec", "true & exec", "exec timem -q"])
+def test_signals_are_relayed_once_and_recorded(user, lead):
+    process = start_listener(user, lead=lead)
     for number in RELAYED:
         process.send_signal(number)
         assert read_line(process.stdout) == str(int(number))
@@ -77,8 +77,9 @@ def test_what_the_job_sends_is_not_sent_back(user):
 
 
 def test_sampling_goes_on_through_a_checkpoint(user):
-    script = "trap 'work touch 40 say saving hold; exit 7' TERM; echo up; while :; do :; done"
-    process = user.start(*TIMEM.split(), "timeout", "--foreground", "100", "sh", "-c", script)
+    script = "trap 'work touch 40 say saving hold; exit 7' TERM; echo up; "
+    script += "for i in $(seq 2000); do sleep 0.05; done"
+    process = user.start(*TIMEM.split(), "sh", "-c", script)
     read_line(process.stdout)
     process.terminate()
     assert read_line(process.stdout) == "saving"

@@ -71,12 +71,12 @@ def test_a_closed_stdin_breaks_the_writers_pipe(user):
 
 
 def test_a_posix_lock_taken_for_the_job_holds(user):
-    with user.write("lock", "").open("w") as held, (user.home / "lock").open("w") as rival:
+    with user.write("lock", "").open("w") as held:
         process = user.start("timem", "work", "say", "ready", "hold", pass_fds=[held.fileno()],
                              preexec_fn=lambda: fcntl.lockf(held, fcntl.LOCK_EX))
         read_line(process.stdout)
         with pytest.raises(BlockingIOError):
-            fcntl.lockf(rival, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.lockf(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
     finish(process)
 
 
@@ -101,13 +101,13 @@ def test_the_shell_option(user):
     assert "use -s" in user.run("timem", "echo a | tr a b", status=127).stderr
 
 
-@pytest.mark.parametrize("prefix", ["exec", "work sleep 0.2 & exec", "trap '' CHLD; exec",
+@pytest.mark.parametrize("lead", ["exec", "work sleep 0.2 & exec", "trap '' CHLD; exec",
                                     "exec timem"])
 @pytest.mark.parametrize("script, status", [
     ("exit 0", 0), ("exit 3", 3), ("exit 255", 255), ("kill -TERM $$", -15), ("kill -KILL $$", -9),
     ("kill -PIPE $$", -13), ("kill -64 $$", -64)])
-def test_the_ending_is_mirrored(user, prefix, script, status):
-    user.run("bash", "-c", f"{prefix} timem -o run.jsonl sh -c '{script}'", status=status)
+def test_the_ending_is_mirrored(user, lead, script, status):
+    user.run("bash", "-c", f"{lead} timem -o run.jsonl sh -c '{script}'", status=status)
     assert user.recording().summary["exit"] == {
         "code": status if status >= 0 else None, "signal": -status if status < 0 else None,
         "core_dumped": False}
@@ -134,10 +134,10 @@ def test_commands_that_cannot_run(user):
         assert cause in stderr and command in stderr and stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize("prefix", ["exec", "true & exec"])
+@pytest.mark.parametrize("lead", ["exec", "true & exec"])
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGABRT])
-def test_the_job_outlives_timem(user, prefix, death):
-    process = user.start("sh", "-c", f"{prefix} timem -o run -f 100 work say ready hold say alive")
+def test_the_job_outlives_timem(user, lead, death):
+    process = user.start("sh", "-c", f"{lead} timem -o run -f 100 work say ready hold say alive")
     read_line(process.stdout)
     process.send_signal(death)
     assert process.wait(60) == -death

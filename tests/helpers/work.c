@@ -5,6 +5,7 @@
  *   write MIB   write to /dev/null                         read MIB    read from /dev/zero
  *   churn N     map, touch and unmap 64 KiB, N times       naps N      sleep 0.1 ms, N times
  *   say TEXT    print a line                               hold        read stdin to its end
+ *   spin N      N million dependent multiplications        busy        spin until stdin ends
  *   wait        reap children and join threads             exit N      end the process
  *   autoreap    ignore SIGCHLD                             nocldwait   the same, by SA_NOCLDWAIT
  *   private     become non-dumpable                        leave       end this thread only
@@ -13,6 +14,7 @@
  *
  * Every process ends itself after two minutes. */
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -59,6 +61,16 @@ static void burn(double seconds)
         for (volatile int i = 0; i < 50000; i++) {
         }
     }
+}
+
+static void spin(double millions)
+{
+    static volatile unsigned long seed = 1;
+    unsigned long value = seed;
+    for (long left = (long)(millions * 1e6); left > 0; left--) {
+        value = value * value + 1;
+    }
+    seed = value;
 }
 
 static void nap(double seconds)
@@ -150,6 +162,10 @@ static bool run_plain_step(const char *name)
     } else if (strcmp(name, "hold") == 0) {
         for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
         }
+    } else if (strcmp(name, "busy") == 0) {
+        while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0) {
+            spin(1);
+        }
     } else if (strcmp(name, "wait") == 0) {
         while (thread_count > 0) {
             pthread_join(threads[--thread_count], NULL);
@@ -175,6 +191,8 @@ static void run_valued_step(const char *name, const char *word)
     double value = strtod(word, NULL);
     if (strcmp(name, "burn") == 0) {
         burn(value);
+    } else if (strcmp(name, "spin") == 0) {
+        spin(value);
     } else if (strcmp(name, "sleep") == 0) {
         nap(value);
     } else if (strcmp(name, "touch") == 0) {

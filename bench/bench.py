@@ -1,0 +1,46 @@
+"""Measures timem beside its peers, in one run, interleaved. Run it with `make bench`."""
+import argparse
+import os
+import platform
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Callable
+
+import recorder
+import reports
+
+
+def main() -> None:
+    peers = dict(recorder.PEERS)
+    parts: dict[str, Callable[[], None]] = {
+        "startup": partial(recorder.startup, peers), "sampling": partial(recorder.sampling, peers),
+        "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
+        "profile": recorder.profile, "trace": recorder.trace,
+        "reading": reports.reading, "merging": reports.merging}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",
+                        help="another tool, as the words to put before a command; "
+                             "{hz}, {ms} and {s} stand for the rate or the period")
+    arguments = parser.parse_args()
+    for peer in arguments.peer:
+        name, _, prefix = peer.partition("=")
+        if not prefix:
+            parser.error(f"--peer {peer}: write NAME=PREFIX")
+        peers[name] = recorder.Peer(prefix)
+    for name in set(arguments.part) - set(parts):
+        parser.error(f"there is no part called {name}")
+
+    models = [line.split(": ")[1] for line in Path("/proc/cpuinfo").read_text().splitlines()
+              if line.startswith("model name")]
+    print(f"{os.cpu_count()} x {models[0] if models else platform.machine()}, "
+          f"Linux {platform.release()}, uid {os.getuid()}")
+    for name in arguments.part or parts:
+        with tempfile.TemporaryDirectory(prefix="timem-bench-") as folder:
+            os.chdir(folder)
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""What timem-report costs on large inputs, which are grown from a real recording."""
+import json
+import random
+import shutil
+import subprocess
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any, Mapping
+
+from measure import REPORT, TIMEM, WORK, Words, interleave, table, time_and_memory
+
+
+def real_records() -> tuple[Any, Any, Any]:
+    subprocess.run([TIMEM, "-q", "-o", "seed.jsonl", "-f", "20", WORK, "touch", "50", "burn", "0.2"],
+                   check=True)
+    records = [json.loads(line) for line in Path("seed.jsonl").read_text().splitlines()]
+    return records[0], records[-3], records[-1]
+
+
+def write_recording(path: Path, records: tuple[Any, Any, Any], count: int) -> None:
+    header, sample, summary = (dict(record) for record in records)
+    chance = random.Random(count)
+    encode = json.JSONEncoder(separators=(",", ":")).encode
+    with path.open("w") as out:
+        print(encode(header), file=out)
+        for seq in range(count):
+            t_ns = (seq + 1) * sample["period_ns"]
+            sample.update(seq=seq, t_ns=t_ns, unix_ns=header["started_unix_ns"] + t_ns,
+                          user_ns=sample["user_ns"] + chance.randrange(sample["period_ns"]),
+                          rss_bytes=chance.randrange(10**7, 5 * 10**7))
+            print(encode(sample), file=out)
+        summary["totals"] = {**summary["totals"], "t_ns": t_ns, "user_ns": sample["user_ns"]}
+        summary["quality"] = {**summary["quality"], "samples": count}
+        print(encode(summary), file=out)
+
+
+def measure_all(title: str, cases: Mapping[str, Words]) -> None:
+    results = interleave(3, {name: partial(time_and_memory, words) for name, words in cases.items()})
+    table(title, ["Command", "Seconds", "Peak RSS, MiB"], [
+        [name, f"{median(run[0] for run in runs):.2f}", f"{median(run[1] for run in runs):.1f}"]
+        for name, runs in results.items()])
+
+
+def reading() -> None:
+    records = real_records()
+    cases: dict[str, Words] = {}
+    for count in 100_000, 1_000_000:
+        name = f"long{count}.jsonl"
+        write_recording(Path(name), records, count)
+        cases[f"summary, {count:,} samples"] = [REPORT, "summary", name]
+        cases[f"plot, {count:,} samples"] = [REPORT, "plot", "-o", "plot.svg", name]
+    if shutil.which("jq"):
+        program = "reduce (inputs | .rss_bytes) as $x (0; if $x > . then $x else . end)"
+        cases["jq, one field's maximum, 1,000,000 samples"] = ["jq", "-n", program, name]
+    measure_all("Reading a long recording", cases)
+
+
+def merging() -> None:
+    header, sample, summary = real_records()
+    cases = {}
+    for size in 1000, 10_000:
+        folder = Path(f"ranks{size}")
+        folder.mkdir()
+        for rank in range(size):
+            job = {**header["job"], "id": "1", "rank": rank, "size": size, "launcher": "slurm"}
+            write_recording(folder / f"run.rank{rank}.jsonl",
+                            ({**header, "job": job, "host": f"n{rank // 64}"}, sample, summary), 100)
+        cases[f"summary, {size:,} ranks"] = [REPORT, "summary", str(folder)]
+    measure_all("Merging ranks of 100 samples each", cases)
