@@ -21,8 +21,16 @@ dist_completion_DATA =
 examplesdir = $(docdir)/examples
 dist_examples_SCRIPTS =
 
+pagesdir = $(docdir)/docs
+pages_DATA = docs/advice.md docs/clusters.md docs/control.md docs/counters.md docs/development.md \
+	docs/guarantees.md docs/metrics.md docs/performance.md docs/plots.md docs/profiling.md \
+	docs/programs.md docs/recording-format.md docs/recording.schema.json docs/report.md \
+	docs/syscalls.md
+imagesdir = $(pagesdir)/images
+images_DATA = docs/images/plot.svg
+
 dist_doc_DATA = README.md COPYING
-EXTRA_DIST = .clang-format .clang-tidy setup.cfg docs include scripts
+EXTRA_DIST = .ci .clang-format .clang-tidy setup.cfg docs include scripts
 
 include src/base/local.mk
 include src/model/local.mk

@@ -28,3 +28,8 @@ EXTRA_DIST += tests/cli tests/fixtures tests/fuzz
 
 # Workloads are built without sanitizers, which would change what they use.
 tests/helpers/%.$(OBJEXT) tests/helpers/%: private override CFLAGS := -g -O2
+
+# For a build with CC=clang and -fsanitize=fuzzer-no-link.
+tests/fuzz/%: $(srcdir)/tests/fuzz/%.c libtimem.a
+	$(AM_V_at)$(MKDIR_P) tests/fuzz
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $< $(LDADD) $(report_libs) $(LIBS)

@@ -10,4 +10,3 @@ timem_ctl_SOURCES = src/cli/timem-ctl.c
 
 dist_man_MANS += man/timem.1 man/timem-ctl.1 man/timem-recording.5
 dist_completion_DATA += completions/timem completions/timem-ctl
-dist_doc_DATA += docs/recording.schema.json

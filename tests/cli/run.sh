@@ -1,5 +1,6 @@
 #!/bin/sh
-# Runs the command-line tests against the build in BUILD_DIR (default: here). Arguments go to pytest.
+# Runs the command-line tests against the build in BUILD_DIR (default: here): all of them, or the
+# files in CLI_TESTS. Arguments go to pytest.
 here=$(cd "$(dirname "$0")" && pwd)
 PYTHON=${PYTHON-/usr/bin/python3}
 if [ -z "$PYTHON" ]; then
@@ -7,4 +8,5 @@ if [ -z "$PYTHON" ]; then
     exit 77
 fi
 export BUILD_DIR="${BUILD_DIR:-$PWD}" PYTHONDONTWRITEBYTECODE=1
-cd "$here" && exec "$PYTHON" -m pytest -q -rs -p no:cacheprovider "$@"
+# shellcheck disable=SC2086 # a list of files
+cd "$here" && exec "$PYTHON" -m pytest -q -rs -p no:cacheprovider ${CLI_TESTS-} "$@"

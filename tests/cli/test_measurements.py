@@ -88,8 +88,9 @@ def test_memory_is_summed_and_the_peak_is_one_process(user):
 
 
 def test_memory_shared_by_vfork_counts_once(user):
-    _, held = record_holding(user, *"touch 100 vfork [ say ready hold ] wait".split())
-    assert held["processes"] == 2 and 104e6 < held["rss_bytes"] < 110e6
+    recording, held = record_holding(user, *"touch 50 vfork [ touch 50 say ready hold ]".split())
+    assert held["processes"] == 2
+    assert 104e6 < held["rss_bytes"] <= recording.totals["rss_bytes"] < 110e6
 
 
 def test_an_orphan_is_counted(user):

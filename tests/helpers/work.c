@@ -35,8 +35,8 @@
 
 static pthread_t threads[THREADS_MAX];
 static size_t thread_count;
-static char *memory;
-static size_t memory_size;
+static _Thread_local char *memory;
+static _Thread_local size_t memory_size;
 
 static void run_steps(char **step);
 

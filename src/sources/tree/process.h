@@ -35,6 +35,7 @@ struct process {
     bool io_denied;
     bool ignores_sigchld;
     bool shares_memory; /* with its parent, as between vfork and exec */
+    bool has_own_memory;
     bool was_running;
     size_t live_threads;
 

@@ -93,14 +93,28 @@ void proctree_destroy(struct proctree *tree)
     free(tree);
 }
 
-static bool shares_memory(const struct process *child, const struct process *parent)
+/* Between a vfork and its exec, a child shows its parent's memory, which must count only once. */
+static void check_shared_memory(struct proctree *tree, struct process *child)
 {
-    if (!parent || !child->stat.never_execed || child->view.vm_bytes != parent->view.vm_bytes) {
-        return false;
+    struct process *parent = find(tree, child->view.parent_pid);
+    bool was_shared = child->shares_memory;
+    child->shares_memory = false;
+    if (!parent || !child->stat.never_execed || child->has_own_memory) {
+        return;
     }
+    /* A parent waits for its vfork in uninterruptible sleep. */
+    bool parent_waits = parent->stat.state == 'D';
+    bool same_size = child->view.vm_bytes == parent->view.vm_bytes;
     long order = syscall(SYS_kcmp, child->view.pid, parent->view.pid, KCMP_VM, 0, 0);
-    /* Without kcmp: a parent waits for its vfork in uninterruptible sleep. */
-    return order == 0 || (order < 0 && errno != ESRCH && parent->stat.state == 'D');
+    child->shares_memory = order == 0 || (order < 0 && parent_waits && (same_size || was_shared));
+    child->has_own_memory = order > 0;
+    if (child->shares_memory && child->view.vm_bytes > 0) {
+        parent->view.rss_bytes = child->view.rss_bytes;
+        parent->view.vm_bytes = child->view.vm_bytes;
+    } else if (child->has_own_memory && (same_size || parent_waits)) {
+        /* It may have exec'd since it was read. */
+        process_read(child, &tree->pass, process_cpu_clock(child->view.pid));
+    }
 }
 
 static void visit(struct proctree *tree, struct process *process, bool forced, bool refresh)
@@ -125,8 +139,10 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
         process->presence != PRESENT ||
         (refresh && pass->now_ns - process->read_ns >= REFRESH_MIN_NS)) {
         process_read(process, pass, cpu_clock_ns);
+        if (process->presence == PRESENT) {
+            check_shared_memory(tree, process);
+        }
         parent = find(tree, process->view.parent_pid);
-        process->shares_memory = process->presence == PRESENT && shares_memory(process, parent);
     }
     if (process->presence == PRESENT) {
         process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
@@ -255,7 +271,7 @@ void proctree_before_reap(struct proctree *tree, pid_t pid)
     bool has_io = tree->has_proc && process && process_read_last(process, &tree->pass);
     tree->awaits_reaped_io =
         !has_io && tree->pass.has_io && reaped_io_read(&tree->reaped_io_before);
-    tree->lost_io |= !has_io && !tree->awaits_reaped_io;
+    tree->prepared_pid = has_io || tree->awaits_reaped_io ? pid : 0;
 }
 
 static uint64_t timeval_ns(struct timeval time)
@@ -277,11 +293,12 @@ void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *
 
     struct process *process = find(tree, pid);
     struct procfs_io after;
-    if (tree->awaits_reaped_io && reaped_io_read(&after)) {
+    bool is_prepared = tree->prepared_pid == pid;
+    if (is_prepared && tree->awaits_reaped_io && reaped_io_read(&after)) {
         add_io(&exact, procfs_io_minus(after, tree->reaped_io_before));
-    } else if (process) {
-        tree->lost_io |= tree->awaits_reaped_io;
-        add_io(&exact, io_of(&process->view.own));
+    } else {
+        tree->lost_io |= !is_prepared || tree->awaits_reaped_io;
+        add_io(&exact, process ? io_of(&process->view.own) : (struct procfs_io){0});
     }
     if (process) {
         exact.runqueue_wait_ns = process->view.own.runqueue_wait_ns;

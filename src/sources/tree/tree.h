@@ -24,6 +24,7 @@ struct proctree {
     struct usage reported; /* in the last sample */
     uint64_t peak_rss_bytes;
 
+    pid_t prepared_pid; /* the zombie whose I/O is, or will be, known at its reap */
     struct procfs_io reaped_io_before;
     bool awaits_reaped_io;
 
