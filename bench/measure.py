@@ -2,6 +2,7 @@
 import json
 import math
 import os
+import signal
 import statistics
 import subprocess
 import time
@@ -30,9 +31,17 @@ def interleave(rounds: int, cases: Mapping[str, Callable[[], Result]]) -> dict[s
     return results
 
 
-def wall_time(words: Words, repeats: int = 1) -> float:
-    """The median, in seconds."""
-    output = subprocess.check_output([STOPWATCH, str(repeats), *words])
+def wall_time(words: Words, repeats: int = 1, patience: float = 60) -> float:
+    """The median, in seconds; infinite if it hangs, as pidstat can on a short command."""
+    with subprocess.Popen([STOPWATCH, str(repeats), *words], stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
+        try:
+            output = process.communicate(timeout=patience)[0]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            return math.inf
+    if process.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed")
     return statistics.median(map(int, output.split())) / 1e9
 
 
@@ -81,7 +90,7 @@ def watch(sampler: Words, steps: str, seconds: float, ready: int = 1) -> Watch:
         time.sleep(seconds)
         share = (own_cpu(process.pid) - cpu) / (time.monotonic() - began)
         peak = own_peak_rss(process.pid)
-        output = process.communicate()[0]
+        output = process.communicate(timeout=60)[0]
     taken, missed = 1, 0
     if sampler[0] == FLOOR:
         taken, missed = map(int, output.split())

@@ -53,7 +53,7 @@ def startup(peers: Peers) -> None:
         "timem": [TIMEM], "timem -o run.jsonl": timem(5), "timem, three counters": [TIMEM, *COUNTERS],
         **{name: peer.words(5) for name, peer in peers.items()}})
     results = interleave(15, {
-        name: partial(wall_time, [*words, "/bin/true"], 1 if name in peers else 40)
+        name: partial(wall_time, [*words, "/bin/true"], 1 if name in peers else 40, 2)
         for name, words in cases.items()})
     base = results.get("GNU time", results["bare"])
     table("Wall time to wrap `true`", ["Tool", "ms", "x GNU time"], [
