@@ -52,6 +52,9 @@ struct proctree;
 struct proctree *proctree_create(pid_t command, struct layout *layout);
 void proctree_destroy(struct proctree *tree);
 
+/* Before the first sample or reap. */
+void proctree_start(struct proctree *tree);
+
 /* Reads what may have changed (for an exit sample, everything) and fills in the tree's metrics. */
 void proctree_sample(struct proctree *tree, struct sample *sample);
 

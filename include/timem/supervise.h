@@ -24,9 +24,12 @@ struct inheritance {
  * standard descriptors are filled with ones that close on exec. */
 void inheritance_take(struct inheritance *inheritance, sigset_t *blocked);
 
+/* After the fork: lifts the soft limits, which are meant for the job. */
+void inheritance_lift_limits(void);
+
 /* After the fork: lets go of the job's descriptors but stderr, so that pipes end when the job
- * closes them, and lifts the soft limits that are meant for the job. */
-void inheritance_release(void);
+ * closes them. Any descriptor that is not close-on-exec is taken for the job's. */
+void inheritance_close_descriptors(void);
 
 /* Makes a pipe or socket non-blocking, and raise SIGNAL_INTERNAL when it can be read. */
 void signal_when_readable(int fd);
@@ -96,6 +99,8 @@ struct relay {
 
 /* Whether a signal is timem's own doing, as SIGPIPE is, and so is no part of the job's story. */
 bool relay_is_own(const siginfo_t *info);
+
+bool relay_is_from_job(const struct relay *relay, const siginfo_t *info);
 
 /* Passes a signal on, unless the command is not meant to get it or has had it already. */
 bool relay_signal(struct relay *relay, const siginfo_t *info);

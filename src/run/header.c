@@ -128,7 +128,9 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
 uint64_t header_start_clock(cJSON *header)
 {
     uint64_t boot_ns = clock_boot_ns();
-    json_set(header, "started_unix_ns", json_u64(clock_unix_ns()));
-    json_set(header, "started_boot_ns", json_u64(boot_ns));
+    if (header) {
+        json_set(header, "started_unix_ns", json_u64(clock_unix_ns()));
+        json_set(header, "started_boot_ns", json_u64(boot_ns));
+    }
     return boot_ns;
 }

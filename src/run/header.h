@@ -12,7 +12,7 @@
 cJSON *header_describe_run(const struct config *config, const struct job *job, pid_t pid,
                            const struct layout *layout);
 
-/* Makes this instant time 0, and returns it on the boot clock. */
+/* Makes this instant time 0, and returns it on the boot clock. `header` may be NULL. */
 uint64_t header_start_clock(cJSON *header);
 
 #endif

@@ -3,11 +3,9 @@
 #include "state.h"
 
 #include "timem/clock.h"
-#include "timem/fd.h"
 #include "timem/proctree.h"
 #include "timem/tracer.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #define TRACED_SIGNALS_EVERY_NS (100 * NS_PER_US)
@@ -46,7 +44,7 @@ static void on_outside_signal(struct loop *loop, const siginfo_t *info)
     /* With --wait-all and the command gone, nobody is left to pass these to. */
     loop->gave_up_waiting |= run->reaper.command_ended && (number == SIGTERM || number == SIGINT ||
                                                            number == SIGHUP || number == SIGQUIT);
-    run->signal_counts[number]++;
+    run->signal_counts[number] += !relay_is_from_job(&run->relay, info);
     struct signame name = signame_of(number);
     struct event_value values[] = {
         {.u64 = (uint64_t)number},

@@ -66,6 +66,10 @@ static bool open_sources(struct run *run)
         log_error("%s", strerror(ENOMEM));
         return false;
     }
+    /* PAPI's descriptors would be taken for the job's. Otherwise this waits for the release. */
+    if (run->config->events_given) {
+        inheritance_close_descriptors();
+    }
     if (!sources_open(&run->sources, &run->context)) {
         return false;
     }
@@ -77,13 +81,19 @@ static bool open_sources(struct run *run)
     return !error || run->config->best_effort;
 }
 
-static bool prepare_recording(struct run *run)
+static void describe(struct run *run)
 {
     run->header = header_describe_run(run->config, &run->job, run->child.pid, &run->layout);
     sources_describe(&run->sources, run->header);
-    int error = run->writer
-                    ? writer_prepare(run->writer, run->header, &run->layout, &run->context.events)
-                    : 0;
+}
+
+static bool prepare_recording(struct run *run)
+{
+    if (!run->writer) {
+        return true;
+    }
+    describe(run);
+    int error = writer_prepare(run->writer, run->header, &run->layout, &run->context.events);
     if (!error) {
         return true;
     }
@@ -107,6 +117,7 @@ static bool start_steering(struct run *run)
     return run->steering || run->config->best_effort;
 }
 
+/* All that can wait comes after the release, while the command loads. */
 static void release(struct run *run)
 {
     log_info("running pid %d; sampling at %g Hz; recording to %s", (int)run->child.pid,
@@ -117,7 +128,14 @@ static void release(struct run *run)
     if (run->writer) {
         writer_start(run->writer);
     }
+    if (!run->config->events_given) {
+        inheritance_close_descriptors();
+    }
     sources_start(&run->sources);
+    proctree_start(run->context.tree);
+    if (!run->header) {
+        describe(run);
+    }
 }
 
 static cJSON *summarize(const struct run *run)
@@ -223,9 +241,9 @@ int run_command(const struct config *config)
         return status;
     }
 
-    bool ready = open_output(&run);
-    inheritance_release();
-    if (ready && open_sources(&run) && prepare_recording(&run) && start_steering(&run)) {
+    inheritance_lift_limits();
+    if (open_output(&run) && open_sources(&run) && prepare_recording(&run) &&
+        start_steering(&run)) {
         release(&run);
         run_loop(&run);
         status = finish(&run);

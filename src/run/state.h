@@ -16,7 +16,7 @@ struct run {
     struct child child;
     struct reaper reaper;
     struct relay relay;
-    uint64_t signal_counts[SIGNAL_MAX + 1];
+    uint64_t signal_counts[SIGNAL_MAX + 1]; /* of those from outside the job */
 
     struct layout layout;
     struct source_context context;

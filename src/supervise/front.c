@@ -21,7 +21,7 @@ static void follow(pid_t recorder)
 
 static _Noreturn void serve(pid_t recorder, int signals, const sigset_t *blocked)
 {
-    inheritance_release();
+    inheritance_close_descriptors();
     while (true) {
         siginfo_t info;
         if (sigwaitinfo(blocked, &info) < 0 || relay_is_own(&info)) {

@@ -31,7 +31,6 @@ static bool holds_posix_lock(int fd)
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid == getpid();
 }
 
-/* All of our own descriptors are close-on-exec, and no inherited one can be. */
 static void close_if_inherited(void *context, int fd)
 {
     (void)context;
@@ -49,7 +48,13 @@ static void lift_soft_limit(int resource)
     }
 }
 
-void inheritance_release(void)
+void inheritance_lift_limits(void)
+{
+    lift_soft_limit(RLIMIT_NOFILE);
+    lift_soft_limit(RLIMIT_CPU);
+}
+
+void inheritance_close_descriptors(void)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null >= 0) {
@@ -62,8 +67,6 @@ void inheritance_release(void)
             close_if_inherited(NULL, fd);
         }
     }
-    lift_soft_limit(RLIMIT_NOFILE);
-    lift_soft_limit(RLIMIT_CPU);
 }
 
 void signal_when_readable(int fd)

@@ -25,8 +25,12 @@ bool relay_is_own(const siginfo_t *info)
     return info->si_signo == SIGXCPU || info->si_signo == SIGXFSZ || info->si_signo == SIGPIPE;
 }
 
-static bool is_in_job(pid_t pid)
+bool relay_is_from_job(const struct relay *relay, const siginfo_t *info)
 {
+    pid_t pid = is_from_process(info) ? info->si_pid : 0;
+    if (pid == relay->command) {
+        return true;
+    }
     struct procfs_stat stat;
     for (int depth = 0; depth < ANCESTORS_MAX && pid > 1 && procfs_read_stat(pid, &stat); depth++) {
         if (stat.parent == getpid()) {
@@ -122,8 +126,8 @@ bool relay_signal(struct relay *relay, const siginfo_t *info)
     if (!(relay->forwarded >> (number - 1) & 1)) {
         return false;
     }
-    if (is_from_process(info) && (info->si_pid == relay->command || is_in_job(info->si_pid) ||
-                                  (is_slurm(info) && slurm_signalled_all(relay, info)))) {
+    if (relay_is_from_job(relay, info) ||
+        (is_from_process(info) && is_slurm(info) && slurm_signalled_all(relay, info))) {
         return false;
     }
     if (info->si_code == SI_QUEUE) {

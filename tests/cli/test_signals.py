@@ -76,6 +76,11 @@ def test_what_the_job_sends_is_not_sent_back(user):
     assert recorded(user) == [(signal.SIGUSR1, False), (signal.SIGUSR2, False)]
 
 
+def test_a_job_that_kills_itself_is_not_blamed_on_others(user):
+    recording = user.record("sh", "-c", "kill -TERM 0", status=-signal.SIGTERM)
+    assert "signals" not in recording.summary and "outside" not in recording.stderr
+
+
 def test_sampling_goes_on_through_a_checkpoint(user):
     script = "trap 'work touch 40 say saving hold; exit 7' TERM; echo up; "
     script += "for i in $(seq 2000); do sleep 0.05; done"

@@ -61,9 +61,7 @@ struct proctree *proctree_create(pid_t command, struct layout *layout)
     }
     tree->self = getpid();
     tree->own_children_fd = -1;
-    tree->has_proc = proc_is_ours(tree->self);
     tree->has_children_files = true;
-    tree->pass.has_io = tree->has_proc && access("/proc/self/io", F_OK) == 0;
     tree->pass.tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     tree->pass.found_child = adopt;
     adopt(&tree->pass, command);
@@ -76,6 +74,12 @@ struct proctree *proctree_create(pid_t command, struct layout *layout)
         layout->has[id] = true;
     }
     return tree;
+}
+
+void proctree_start(struct proctree *tree)
+{
+    tree->has_proc = proc_is_ours(tree->self);
+    tree->pass.has_io = tree->has_proc && access("/proc/self/io", F_OK) == 0;
 }
 
 void proctree_destroy(struct proctree *tree)
