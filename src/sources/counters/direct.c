@@ -15,6 +15,19 @@
 #define CGROUP_SWITCHES 11
 #define PMU_TYPE_SHIFT 32
 
+/* Units that are known not to be the cores', and so are not worth a system call at every start. */
+static bool may_be_core_pmu(const char *name)
+{
+    static const char *const others[] = {".",     "uncore_",  "breakpoint", "kprobe", "msr",
+                                         "power", "software", "tracepoint", "uprobe"};
+    for (size_t i = 0; i < ARRAY_LENGTH(others); i++) {
+        if (strncmp(name, others[i], strlen(others[i])) == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Units that serve some of the cores list them in `cpus`, whatever they are called (cpu_core,
  * cpu_atom, armv8_pmuv3_0, ...). Those outside the cores have `cpumask` instead. */
 static bool is_core_pmu(int folder, const char *name)
@@ -48,9 +61,7 @@ struct pmus direct_find_pmus(void)
     }
     for (const struct dirent *entry; pmus.count < CORE_KINDS_MAX && (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        /* A server has hundreds of uncore units, which are not worth a system call each. */
-        if (name[0] != '.' && strncmp(name, "uncore_", strlen("uncore_")) != 0 &&
-            is_core_pmu(dirfd(folder), name)) {
+        if (may_be_core_pmu(name) && is_core_pmu(dirfd(folder), name)) {
             pmus.types[pmus.count++] = read_pmu_type(dirfd(folder), name);
         }
     }
