@@ -101,7 +101,7 @@ def watch(sampler: Words, steps: str, seconds: float, ready: int = 1) -> Watch:
 
 
 def time_and_memory(words: Words) -> tuple[float, float]:
-    """Seconds and peak MiB. timem measures them, since a child of this process inherits its peak."""
+    """Seconds and peak MiB, by timem: a direct child's peak would start at this process's."""
     subprocess.run([TIMEM, "-q", "-f", "0", "-o", "cost.jsonl", "--", *words], check=True,
                    stdout=subprocess.DEVNULL)
     totals = last_summary("cost.jsonl")["totals"]

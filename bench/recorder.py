@@ -50,7 +50,8 @@ def installed(cases: Mapping[str, Words]) -> dict[str, Words]:
 def startup(peers: Peers) -> None:
     cases = installed({
         "bare": [], "GNU time": ["time"], "timem --disable-papi": [TIMEM, "--disable-papi"],
-        "timem": [TIMEM], "timem -o run.jsonl": timem(5), "timem, three counters": [TIMEM, *COUNTERS],
+        "timem": [TIMEM], "timem -o run.jsonl": timem(5),
+        "timem, three counters": [TIMEM, *COUNTERS],
         **{name: peer.words(5) for name, peer in peers.items()}})
     results = interleave(15, {
         name: partial(wall_time, [*words, "/bin/true"], 1 if name in peers else 40, 2)
@@ -68,7 +69,8 @@ def cpu_per_sample(watches: Sequence[Watch], freq: float) -> float:
 def sampling(peers: Peers) -> None:
     """One busy process at 1 kHz, and then larger jobs at 10 Hz, against the same floor."""
     busy = installed({
-        "floor": [FLOOR, "1000"], "timem, .jsonl": timem(1000), "timem, .json": timem(1000, "run.json"),
+        "floor": [FLOOR, "1000"], "timem, .jsonl": timem(1000),
+        "timem, .json": timem(1000, "run.json"),
         "timem, .jsonl, three counters": timem(1000, flags=COUNTERS),
         **{name: peer.words(1000) for name, peer in peers.items()}})
     large = {
@@ -124,7 +126,8 @@ def slowdowns(title: str, work: Mapping[str, str], tools: Mapping[str, Words], r
 
 def jobs() -> None:
     slowdowns("Slowdown at the default rate, with its 95% interval",
-              {"CPU-bound": "spin 300", "fork-heavy": "serial 2500 [ ]", "mmap-heavy": "churn 20000"},
+              {"CPU-bound": "spin 300", "fork-heavy": "serial 2500 [ ]",
+               "mmap-heavy": "churn 20000"},
               {"bare again": [], "timem": [TIMEM, "-q", "-o", "run.jsonl", "--"]}, 21)
 
 
@@ -135,10 +138,15 @@ def profile() -> None:
 
 
 def trace() -> None:
-    job = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=20000"]
-    cases = installed({"strace -f": ["strace", "-f", "-o", "strace.txt"],
+    copy = "dd if=/dev/zero of=/dev/null bs=1 status=none count="
+    scripts = {"One process, 20,000 calls": f"{copy}10000",
+               "Eight processes, 40,000 calls": f"{copy}2500 & " * 8 + "wait",
+               "200 execs": "/bin/true; " * 200}
+    tools = installed({"strace -f": ["strace", "-f", "-o", "strace.txt"],
                        "timem --trace-syscalls": timem(5, flags=["--trace-syscalls"])})
-    results = interleave(9, {name: partial(wall_time, [*words, *job])
-                             for name, words in cases.items()})
-    table("Tracing 40,000 system calls", ["Tool", "us a call"],
-          [[name, f"{median(times) / 40000 * 1e6:.1f}"] for name, times in results.items()])
+    rows = []
+    for job, script in scripts.items():
+        results = interleave(9, {name: partial(wall_time, [*words, "sh", "-c", script])
+                                 for name, words in tools.items()})
+        rows.append([job, *(f"{median(times):.2f}" for times in results.values())])
+    table("Seconds with every system call traced", ["Job", *tools], rows)

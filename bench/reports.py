@@ -12,8 +12,8 @@ from measure import REPORT, TIMEM, WORK, Words, interleave, table, time_and_memo
 
 
 def real_records() -> tuple[Any, Any, Any]:
-    subprocess.run([TIMEM, "-q", "-o", "seed.jsonl", "-f", "20", WORK, "touch", "50", "burn", "0.2"],
-                   check=True)
+    subprocess.run([TIMEM, "-q", "-o", "seed.jsonl", "-f", "20", WORK,
+                    *"touch 50 burn 0.2".split()], check=True)
     records = [json.loads(line) for line in Path("seed.jsonl").read_text().splitlines()]
     return records[0], records[-3], records[-1]
 
@@ -36,7 +36,8 @@ def write_recording(path: Path, records: tuple[Any, Any, Any], count: int) -> No
 
 
 def measure_all(title: str, cases: Mapping[str, Words]) -> None:
-    results = interleave(3, {name: partial(time_and_memory, words) for name, words in cases.items()})
+    results = interleave(3, {name: partial(time_and_memory, words)
+                             for name, words in cases.items()})
     table(title, ["Command", "Seconds", "Peak RSS, MiB"], [
         [name, f"{median(run[0] for run in runs):.2f}", f"{median(run[1] for run in runs):.1f}"]
         for name, runs in results.items()])
@@ -64,7 +65,7 @@ def merging() -> None:
         folder.mkdir()
         for rank in range(size):
             job = {**header["job"], "id": "1", "rank": rank, "size": size, "launcher": "slurm"}
-            write_recording(folder / f"run.rank{rank}.jsonl",
-                            ({**header, "job": job, "host": f"n{rank // 64}"}, sample, summary), 100)
+            placed = {**header, "job": job, "host": f"n{rank // 64}"}
+            write_recording(folder / f"run.rank{rank}.jsonl", (placed, sample, summary), 100)
         cases[f"summary, {size:,} ranks"] = [REPORT, "summary", str(folder)]
     measure_all("Merging ranks of 100 samples each", cases)

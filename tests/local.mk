@@ -9,7 +9,7 @@ tests_helpers_allocations_so_SOURCES = tests/helpers/allocations.c
 tests_helpers_allocations_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared
 tests_helpers_allocations_so_LDADD =
 
-unit_test_sources += tests/unit/base.c tests/unit/options.c tests/unit/procfs.c \
+unit_test_sources += tests/unit/base.c tests/unit/encoder.c tests/unit/options.c tests/unit/procfs.c \
 	tests/unit/random.h tests/unit/ring.c tests/unit/schedule.c
 
 TESTS = tests/cli/run.sh

@@ -3,6 +3,7 @@
 #define TIMEM_ENCODER_H
 
 #include "timem/config.h"
+#include "timem/event.h"
 #include "timem/json.h"
 
 struct encoder;
@@ -20,6 +21,9 @@ void encoder_sample(struct encoder *encoder, const struct sample *sample, bool f
 /* One line in JSON Lines. The timem layout holds the event for the next sample or, failing that,
  * for the summary's `events`; it returns false when too many are held already. */
 bool encoder_event(struct encoder *encoder, const cJSON *event, struct text *out);
+
+/* The same for an event as it crosses the ring. */
+bool encoder_packed_event(struct encoder *encoder, const void *packed, struct text *out);
 
 /* How many events the next sample will carry. */
 size_t encoder_held_events(const struct encoder *encoder);

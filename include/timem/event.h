@@ -54,6 +54,10 @@ size_t event_packed_size(const struct event *event);
 void event_pack(const struct event *event, void *packed);
 cJSON *event_unpack(const void *packed);
 
+/* Unpacks without allocating, with texts that point into `packed`. False if the type has lists. */
+bool event_unpack_flat(const void *packed, struct event *event,
+                       struct event_value values[EVENT_FIELDS_MAX]);
+
 extern const struct event_type signal_event; /* signal, name, sender_pid, relayed */
 extern const struct event_type mark_event;   /* text */
 extern const struct event_type rate_event;   /* period_ns (0 while paused), cause */

@@ -22,6 +22,7 @@ bool number_scan_u64(const char **cursor, uint64_t *value);
 
 /* These return the length. A real always has a point or an exponent; it is "null" if not finite. */
 size_t number_format_u64(char *out, uint64_t value);
+size_t number_format_i64(char *out, int64_t value);
 size_t number_format_real(char *out, double value);
 
 /* value / divisor as a real; exact where the divisor is a power of ten. */

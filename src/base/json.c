@@ -19,8 +19,8 @@ cJSON *json_u64(uint64_t value)
 
 cJSON *json_i64(int64_t value)
 {
-    char digits[NUMBER_SIZE] = "-";
-    number_format_u64(digits + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+    char digits[NUMBER_SIZE];
+    number_format_i64(digits, value);
     return cJSON_CreateRaw(digits);
 }
 

@@ -95,6 +95,15 @@ size_t number_format_u64(char *out, uint64_t value)
     return length;
 }
 
+size_t number_format_i64(char *out, int64_t value)
+{
+    if (value >= 0) {
+        return number_format_u64(out, (uint64_t)value);
+    }
+    *out = '-';
+    return 1 + number_format_u64(out + 1, 0 - (uint64_t)value);
+}
+
 size_t number_format_real(char *out, double value)
 {
     if (!isfinite(value)) {

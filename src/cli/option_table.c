@@ -196,7 +196,10 @@ static const char *set_signal(struct options *options, const char *value)
 static const char *set_verbose(struct options *options, const char *value)
 {
     int64_t level = options->config.verbose + 1;
-    if (value && (!number_parse_i64(value, &level) || level < -1 || level > 1000)) {
+    bool on;
+    if (value && number_parse_bool(value, &on)) {
+        level = on;
+    } else if (value && (!number_parse_i64(value, &level) || level < -1 || level > 1000)) {
         return "is not a whole number from -1 to 1000";
     }
     options->config.verbose = (int)level;

@@ -1,5 +1,6 @@
 #include "timem/encoder.h"
 
+#include "event_forms.h"
 #include "sample_fields.h"
 #include "timem_entry.h"
 
@@ -16,6 +17,7 @@ struct encoder {
     struct layout layout;
 
     struct form line; /* JSON Lines */
+    struct event_forms event_forms;
 
     struct timem_entry entry; /* the timem layout */
     struct timem_entry totals;
@@ -54,6 +56,7 @@ void encoder_destroy(struct encoder *encoder)
 {
     if (encoder) {
         form_free(&encoder->line);
+        event_forms_free(&encoder->event_forms);
         timem_entry_free(&encoder->entry);
         timem_entry_free(&encoder->totals);
         text_free(&encoder->held_events);
@@ -146,6 +149,21 @@ bool encoder_event(struct encoder *encoder, const cJSON *event, struct text *out
     }
     encoder->held_count++;
     return true;
+}
+
+bool encoder_packed_event(struct encoder *encoder, const void *packed, struct text *out)
+{
+    struct event flat;
+    struct event_value values[EVENT_FIELDS_MAX];
+    if (encoder->format == FORMAT_JSONL && event_unpack_flat(packed, &flat, values)) {
+        event_forms_print(&encoder->event_forms, &flat, out);
+        text_add(out, "\n");
+        return true;
+    }
+    cJSON *event = event_unpack(packed);
+    bool taken = event && encoder_event(encoder, event, out);
+    cJSON_Delete(event);
+    return taken;
 }
 
 size_t encoder_held_events(const struct encoder *encoder)

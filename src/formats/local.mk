@@ -1,5 +1,7 @@
 libtimem_a_SOURCES += \
 	src/formats/encoder.c \
+	src/formats/event_forms.c \
+	src/formats/event_forms.h \
 	src/formats/form.c \
 	src/formats/form.h \
 	src/formats/quantities.c \

@@ -174,3 +174,25 @@ cJSON *event_unpack(const void *packed)
     }
     return event;
 }
+
+bool event_unpack_flat(const void *packed, struct event *event,
+                       struct event_value values[EVENT_FIELDS_MAX])
+{
+    const char *cursor = packed;
+    event->type = (const struct event_type *)(uintptr_t)take_word(&cursor);
+    event->t_ns = take_word(&cursor);
+    event->values = values;
+    for (size_t i = 0; i < event->type->field_count; i++) {
+        enum field_kind kind = event->type->fields[i].kind;
+        if (kind == FIELD_LIST || kind == FIELD_COUNTS) {
+            return false;
+        }
+        if (kind == FIELD_TEXT) {
+            values[i].text = take_text(&cursor);
+        } else {
+            uint64_t word = take_word(&cursor);
+            values[i] = (struct event_value){.u64 = word, .i64 = (int64_t)word, .boolean = word};
+        }
+    }
+    return true;
+}

@@ -54,10 +54,10 @@ void document_add_sample(struct document *document, const struct sample *sample)
     document->missed += sample->missed;
 }
 
-void document_add_event(struct document *document, const cJSON *event)
+void document_add_event(struct document *document, const void *packed)
 {
     size_t start = document->pending.length;
-    if (!event || !encoder_event(document->encoder, event, &document->pending)) {
+    if (!encoder_packed_event(document->encoder, packed, &document->pending)) {
         document->dropped_events++;
     } else if (document->pending.length > start || document->pending.failed) {
         end_line(document, start, 0, 1);

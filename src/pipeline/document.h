@@ -44,7 +44,7 @@ struct document {
 void document_begin(struct document *document);
 
 void document_add_sample(struct document *document, const struct sample *sample);
-void document_add_event(struct document *document, const cJSON *event);
+void document_add_event(struct document *document, const void *packed);
 
 /* Whether document_write must come before the next line. */
 bool document_is_full(const struct document *document);

@@ -107,9 +107,7 @@ static void add_record(struct writer *writer, const struct channel_record *recor
         sample_unpack(&sample, writer->document.layout, record->packed);
         add_sample(writer, &sample);
     } else {
-        cJSON *event = event_unpack(record->packed);
-        document_add_event(&writer->document, event);
-        cJSON_Delete(event);
+        document_add_event(&writer->document, record->packed);
     }
     if (document_is_full(&writer->document)) {
         write_out(writer, NULL);

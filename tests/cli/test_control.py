@@ -161,9 +161,10 @@ def test_flush_returns_when_the_samples_are_in_the_file(user):
 def test_silent_and_garbled_clients_stop_nothing(user):
     process = start(user, "--control", "-f", "100")
     clients = [socket.socket(socket.AF_UNIX) for _ in range(100)]
-    for number, client in enumerate(clients):
+    requests = [b"", b'{"command":', b"\xff\0\n", b"[" * 20000, b'{"command":7}\n']
+    for client, request in zip(clients, requests * 20):
         client.connect(process.socket)
-        client.send([b"", b'{"command":', b"\xff\0\n", b"[" * 20000, b'{"command":7}\n'][number % 5])
+        client.send(request)
     await_samples(user.home / "run.jsonl", 20)
     assert "garbled" in clients[-1].recv(200).decode()
     process.ask("mark", "still here")

@@ -178,6 +178,15 @@ def test_the_smallest_buffer_at_a_high_rate_drops_nothing(user, name):
     assert check_accounts(user, name)["dropped"] == 0
 
 
+def test_a_large_json_recording_points_to_json_lines_once(user):
+    process = user.start("timem", "-q", "-o", "run", "-f", "10000", "--network-stats", *HOLD)
+    assert ".jsonl" in read_line(process.stderr)
+    size = (user.home / "run.json").stat().st_size
+    assert size > 100e6
+    wait_until(lambda: (user.home / "run.json").stat().st_size > size + 2e6)
+    assert ".jsonl" not in finish(process).stderr
+
+
 def test_two_runs_with_one_name_never_interleave(user):
     runs = []
     for word in "first", "second":

@@ -104,7 +104,8 @@ def test_an_orphan_is_counted(user):
 
 
 def test_short_children_never_make_cpu_fall(user):
-    recording, (_, user_s, system_s, *_) = gnu_time(user, "work", *"serial 150 [ burn 0.01 ]".split())
+    steps = "serial 150 [ burn 0.01 ]".split()
+    recording, (_, user_s, system_s, *_) = gnu_time(user, "work", *steps)
     assert 1.5 <= user_s + system_s + 0.02
     assert 0 <= cpu(recording.totals) - user_s - system_s < 0.04
 

@@ -165,7 +165,7 @@ def test_verbose_writes_a_report_for_each_sample(user):
 ])
 def test_output_names(user, flags, env, expected):
     user.run("timem", *flags, "--", "/bin/echo", "hi", env=env)
-    assert [str(p.relative_to(user.home)) for p in user.home.rglob("*") if p.is_file()] == [expected]
+    assert [path for path in user.home.rglob("*") if path.is_file()] == [user.home / expected]
 
 
 def test_the_pid_in_a_name_is_the_commands(user):

@@ -102,7 +102,7 @@ def test_the_shell_option(user):
 
 
 @pytest.mark.parametrize("lead", ["exec", "work sleep 0.2 & exec", "trap '' CHLD; exec",
-                                    "exec timem"])
+                                  "exec timem"])
 @pytest.mark.parametrize("script, status", [
     ("exit 0", 0), ("exit 3", 3), ("exit 255", 255), ("kill -TERM $$", -15), ("kill -KILL $$", -9),
     ("kill -PIPE $$", -13), ("kill -64 $$", -64)])

@@ -4,6 +4,7 @@
 #include "timem/fd.h"
 #include "timem/number.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -91,9 +92,9 @@ static bool read_status(struct process *process, struct thread *thread, struct p
     struct procfs_status status;
     struct file_name file = {view->pid, thread->view.tid, "status"};
     bool keep = process->keeps_files && (thread->view.state || view->thread_count == 1);
-    if (files_read(&pass->files, &thread->status_fd, file, keep) != 0 ||
-        !procfs_parse_status(pass->files.text.data, &status)) {
-        thread->ended = true;
+    int error = files_read(&pass->files, &thread->status_fd, file, keep);
+    if (error || !procfs_parse_status(pass->files.text.data, &status)) {
+        thread->ended = error == -ESRCH || error == -ENOENT;
         return false;
     }
     thread->view.reread = true;
