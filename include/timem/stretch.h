@@ -17,10 +17,12 @@ void stretch_begin(struct stretch *stretch, const struct sample *base);
 void stretch_add(struct stretch *stretch, const struct sample *sample, const struct layout *layout);
 
 /* Makes the counters of a sample, but for t_ns, count from the stretch's start. */
-void stretch_rebase(const struct stretch *stretch, struct sample *sample, const struct layout *layout);
+void stretch_rebase(const struct stretch *stretch, struct sample *sample,
+                    const struct layout *layout);
 
-/* t_ns is the stretch's length. A high-water mark that did not rise says nothing of the stretch, and is
- * unknown. */
-void stretch_totals(const struct stretch *stretch, const struct layout *layout, struct sample *totals);
+/* t_ns is the stretch's length. A high-water mark that did not rise says nothing of the stretch,
+ * and is unknown. */
+void stretch_totals(const struct stretch *stretch, const struct layout *layout,
+                    struct sample *totals);
 
 #endif

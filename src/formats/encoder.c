@@ -1,6 +1,7 @@
 #include "timem/encoder.h"
 
 #include "event_forms.h"
+#include "quantities.h"
 #include "sample_fields.h"
 #include "timem_entry.h"
 
@@ -174,7 +175,7 @@ size_t encoder_held_events(const struct encoder *encoder)
 static void end_document(struct encoder *encoder, const cJSON *summary, struct text *out)
 {
     struct sample totals;
-    summary_get_totals(summary, &encoder->layout, &totals);
+    quantities_get_totals(summary, &encoder->layout, &totals);
     uint64_t samples = json_get_u64(json_get(summary, "quality"), "samples");
 
     /* The totals are members of the object that holds the history, so their brace goes. */

@@ -47,6 +47,18 @@ void quantities_get_layout(const cJSON *header, struct layout *layout)
     }
 }
 
+void quantities_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals)
+{
+    summary_get_totals(summary, layout, totals);
+    const cJSON *unavailable = json_get(json_get(summary, "quality"), "unavailable");
+    for (size_t id = METRIC_RSS_BYTES; id <= METRIC_VM_BYTES; id++) {
+        const char *reason = json_get_text(unavailable, metrics[id].name);
+        if (reason && strcmp(reason, REASON_NOT_SAMPLED) == 0) {
+            totals->values[id] = 0;
+        }
+    }
+}
+
 struct quantity_style quantity_style(const struct quantity *quantity, const struct units *units)
 {
     struct quantity_style style = units->other;

@@ -41,6 +41,11 @@ uint64_t network_quantity_value(enum metric_id metric, const struct sample *samp
 /* The layout of the header, less the gauges of a run that was never sampled. */
 void quantities_get_layout(const cJSON *header, struct layout *layout);
 
+/* The summary's totals. For a command too short to be sampled, the original's scripts expect a
+ * number for memory, and get the highest sampled: the exit sample's 0. */
+void quantities_get_totals(const cJSON *summary, const struct layout *layout,
+                           struct sample *totals);
+
 struct quantity_style quantity_style(const struct quantity *quantity, const struct units *units);
 
 /* In nanoseconds, bytes or a count; VALUE_UNKNOWN if it is not known. */

@@ -71,7 +71,7 @@ void text_report_totals(struct text *out, const struct text_report *report, cons
     struct layout layout;
     struct sample totals;
     quantities_get_layout(report->header, &layout);
-    summary_get_totals(summary, &layout, &totals);
+    quantities_get_totals(summary, &layout, &totals);
 
     text_add(out, "\n");
     if (report->output_name) {

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,14 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, IS_ROOT, NOBODY, User  # noqa: E402
+
+
+def pytest_sessionstart():
+    """Under nohup or `&` some signals start out ignored, and every command would inherit that."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Runs the installed programs as an unprivileged user, in a scratch folder."""
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD_DIR"])
 FIXTURES = SOURCE / "tests" / "fixtures"
-SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text()
+SANITIZED = bool(re.search(r"^CFLAGS = .*-fsanitize", (BUILD / "Makefile").read_text(), re.M))
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 TIME_LIMIT = int(os.environ.get("TEST_TIME_LIMIT", 120))

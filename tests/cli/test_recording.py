@@ -136,6 +136,13 @@ def test_no_history(user, flags, sampled):
     assert ("rss_bytes" in top["summary"]["quality"]["unavailable"]) == (not sampled)
 
 
+def test_a_command_too_short_to_be_sampled(user):
+    stderr = user.run("timem", "-d", "100", "-o", "run", "true").stderr
+    top = user.json("run.json")["timemory"]
+    assert top["summary"]["totals"]["rss_bytes"] is None and "no sample was taken" in stderr
+    assert top["timem"][0]["page_rss"]["value"] == 0.0 < top["timem"][0]["peak_rss"]["value"]
+
+
 def test_the_delay_holds_back_the_first_tick(user):
     assert user.record("-d", "0.2", "-f", "50", "sleep", "0.4").samples[0]["t_ns"] >= 2e8
 

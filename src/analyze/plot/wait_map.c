@@ -19,7 +19,8 @@ static bool add_counts(struct wait_map *waits, const cJSON *counts, const char *
     for (const cJSON *item = cJSON_IsObject(counts) ? counts->child : NULL; item;
          item = item->next) {
         char name[LABEL_SIZE];
-        snprintf(name, sizeof name, "%s%s", prefix, item->string);
+        snprintf(name, sizeof name, "%s%s", prefix,
+                 strcmp(item->string, "none") == 0 ? "no call" : item->string);
         uint64_t threads = json_as_u64(item);
         if (threads == 0 || threads > UINT32_MAX ||
             (waits->rows.count == NAMES_MAX && !tally_find(&waits->rows, name))) {

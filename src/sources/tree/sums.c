@@ -194,7 +194,7 @@ static void explain_nulls(const struct proctree *tree, cJSON *summary)
         summary_set_unavailable(summary, metrics[METRIC_RUNQUEUE_WAIT_NS].name,
                                 "the kernel gave no scheduler statistics");
     }
-    explain_gauges(summary, "no sample was taken while the command ran", true);
+    explain_gauges(summary, REASON_NOT_SAMPLED, true);
 }
 
 void proctree_summarize(const struct proctree *tree, cJSON *summary)
