@@ -223,7 +223,10 @@ static void run_steps(char **step)
         if (run_plain_step(name)) {
             continue;
         }
-        require(*step != NULL, name);
+        if (!*step) {
+            fprintf(stderr, "%s needs a value\n", name);
+            _exit(99);
+        }
         const char *word = strcmp(name, "vfork") == 0 ? "1" : *step++;
         if (*step && strcmp(*step, "[") == 0) {
             for (long left = strtol(word, NULL, 10); left > 0; left--) {
