@@ -51,7 +51,7 @@ def user(prefix):
         person = User(prefix, home, {
             "PATH": f"{prefix}/bin:{prefix}/helpers:/usr/bin:/bin:/usr/sbin:/sbin",
             "HOME": str(home), "SHELL": "/bin/sh", "LC_ALL": "C.UTF-8",
-            "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0:handle_segv=0",
+            "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0:handle_segv=0:disable_coredump=0",
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
             "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0:report_thread_leaks=0",
         })

@@ -221,7 +221,8 @@ def test_a_process_hidden_by_hidepid_is_reported(user):
     script = ("mount -t proc -o hidepid=2 proc /proc && exec setpriv --reuid 65534 --regid 65534 "
               '--clear-groups "$@"')
     process = user.start("unshare", "-m", "sh", "-c", script, "sh", *LIVE, "work",
-                         *"private burn 0.1 say ready hold".split(), privileged=True)
+                         *"private fork 1 [ burn 0.1 say ready hold ] wait".split(),
+                         privileged=True)
     assert read_line(process.stdout) == "ready"
     await_samples(user.home / "run.jsonl", 5)
     assert user.recording().samples[-1]["rss_bytes"] is None

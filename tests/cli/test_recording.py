@@ -14,7 +14,9 @@ SCHEMA = jsonschema.Draft202012Validator(
 LABELS = ["sec wall", "sec user", "sec sys", "sec cpu", "% cpu_util", "MB peak_rss", "MB page_rss",
           "MB virtual_memory", "major_page_flts", "minor_page_flts", "prio_cxt_swch",
           "vol_cxt_swch", "MB char_read", "MB bytes_read", "MB char_written", "MB bytes_written"]
-BUSY = ("sh", "-c", "timem-ctl mark a; timem-ctl rate 50; kill -USR1 $PPID; work burn 0.1")
+# LeakSanitizer cannot run in a traced job.
+BUSY = ("env", "ASAN_OPTIONS=detect_leaks=0", "sh", "-c",
+        "timem-ctl mark a; timem-ctl rate 50; kill -USR1 $PPID; work burn 0.1")
 EVERYTHING = ("--control", "-f", "30", "--network-stats", "-e", "perf::TASK-CLOCK", "--pss",
               "--programs", "--waits", "--best-effort")
 
