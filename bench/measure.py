@@ -2,6 +2,7 @@
 import json
 import math
 import os
+import random
 import signal
 import statistics
 import subprocess
@@ -23,10 +24,11 @@ Result = TypeVar("Result")
 
 
 def interleave(rounds: int, cases: Mapping[str, Callable[[], Result]]) -> dict[str, list[Result]]:
-    """Runs every case once a round, in alternating order, so that drift hits all alike."""
+    """Runs every case once a round, in shuffled order, so that drift hits all alike."""
+    chance = random.Random(0)
     results: dict[str, list[Result]] = {name: [] for name in cases}
-    for number in range(rounds):
-        for name in list(cases)[::-1 if number % 2 else 1]:
+    for _ in range(rounds):
+        for name in chance.sample(list(cases), len(cases)):
             results[name].append(cases[name]())
     return results
 

@@ -53,8 +53,8 @@ def startup(peers: Peers) -> None:
         "timem": [TIMEM], "timem -o run.jsonl": timem(5),
         "timem, three counters": [TIMEM, *COUNTERS],
         **{name: peer.words(5) for name, peer in peers.items()}})
-    results = interleave(15, {
-        name: partial(wall_time, [*words, "/bin/true"], 1 if name in peers else 40, 2)
+    results = interleave(100, {
+        name: partial(wall_time, [*words, "/bin/true"], 1 if name in peers else 9, 0.5)
         for name, words in cases.items()})
     base = results.get("GNU time", results["bare"])
     table("Wall time to wrap `true`", ["Tool", "ms", "x GNU time"], [
@@ -126,15 +126,16 @@ def slowdowns(title: str, work: Mapping[str, str], tools: Mapping[str, Words], r
 
 def jobs() -> None:
     slowdowns("Slowdown at the default rate, with its 95% interval",
-              {"CPU-bound": "spin 300", "fork-heavy": "serial 2500 [ ]",
-               "mmap-heavy": "churn 20000"},
-              {"bare again": [], "timem": [TIMEM, "-q", "-o", "run.jsonl", "--"]}, 21)
+              {"CPU-bound": "spin 250", "fork-heavy": "serial 1500 [ ]",
+               "mmap-heavy": "churn 7000"},
+              {"bare again": [], "timem": [TIMEM, "-q", "-o", "run.jsonl", "--"]}, 41)
 
 
 def profile() -> None:
     slowdowns("Slowdown with stacks at 99 Hz", {"CPU-bound": "spin 300"}, {
         "timem --profile": timem(5, flags=["--profile"]),
-        "perf record": "perf record -q -F 99 --call-graph dwarf -o perf.data --".split()}, 31)
+        "perf record": ["perf", "record", "-q", "-e", "cpu-clock:u", "--user-callchains",
+                        "-F", "99", "--call-graph", "dwarf", "-o", "perf.data", "--"]}, 41)
 
 
 def trace() -> None:

@@ -48,12 +48,12 @@ struct thread_view {
 
 struct proctree;
 
-/* The tree of this process's descendants, of which `command` is the first. NULL without memory. */
-struct proctree *proctree_create(pid_t command, struct layout *layout);
+/* The tree of this process's descendants. NULL without memory. */
+struct proctree *proctree_create(struct layout *layout);
 void proctree_destroy(struct proctree *tree);
 
 /* Before the first sample or reap. */
-void proctree_start(struct proctree *tree);
+void proctree_start(struct proctree *tree, pid_t command);
 
 /* Reads what may have changed (for an exit sample, everything) and fills in the tree's metrics. */
 void proctree_sample(struct proctree *tree, struct sample *sample);

@@ -15,6 +15,7 @@ struct proctree;
 struct source_context {
     const struct config *config;
     pid_t pid;             /* the command */
+    bool is_held;          /* during `open`; see sources_need_hold */
     struct proctree *tree; /* for the sampling thread only; read afresh before any other source */
     struct layout *layout; /* `open` adds what the source will fill */
     uint64_t start_ns;     /* time 0 on the boot clock; set before `start` */
@@ -30,14 +31,16 @@ struct source_context {
 
 /* All of these run on the sampling thread, and all but `open` may be NULL. */
 struct source {
-    /* The command is forked but held before its exec. A source that is not wanted returns 0 and
-     * leaves `*state` NULL, at no cost; nothing else is then called. To refuse the run, it frees
-     * what it holds, says why with source_refuse and returns that result. */
+    /* The command is forked and, for any source that asks, held before its exec. A source that is
+     * not wanted returns 0 and leaves `*state` NULL, at no cost; nothing else is then called. To
+     * refuse the run, it frees what it holds, says why with source_refuse and returns that result.
+     */
     int (*open)(struct source_context *context, void **state);
 
     void (*describe)(void *state, cJSON *header);
 
-    /* The command has just been released. Start threads here. */
+    /* The command has just been released or, if it was not held, has lasted a few milliseconds (so
+     * this may come after a sample, or never). Start threads here. */
     void (*start)(void *state);
 
     /* The sample has its trigger, t_ns and the process tree's metrics. Never blocks or prints, and

@@ -27,8 +27,9 @@ void inheritance_take(struct inheritance *inheritance, sigset_t *blocked);
 /* After the fork: lifts the soft limits, which are meant for the job. */
 void inheritance_lift_limits(void);
 
-/* After the fork: lets go of the job's descriptors but stderr, so that pipes end when the job
- * closes them. Any descriptor that is not close-on-exec is taken for the job's. */
+/* After the fork, so that pipes end when the job closes them: the first lets go of stdin and
+ * stdout, and the second of every descriptor above stderr that is not close-on-exec. */
+void inheritance_close_streams(void);
 void inheritance_close_descriptors(void);
 
 /* Makes a pipe or socket non-blocking, and raise SIGNAL_INTERNAL when it can be read. */
@@ -36,13 +37,14 @@ void signal_when_readable(int fd);
 
 struct child {
     pid_t pid;
-    int gate;       /* -1 once the exec has happened or failed */
+    int gate; /* -1 once the exec has happened or failed */
+    bool held;
     int exec_error; /* an errno */
 };
 
-/* Forks the command, which waits before its exec. Negative errno. */
-int spawn_held(const struct config *config, const struct inheritance *inheritance,
-               struct child *child);
+/* Forks the command. If `held`, it waits for spawn_release before its exec. Negative errno. */
+int spawn_command(const struct config *config, const struct inheritance *inheritance, bool held,
+                  struct child *child);
 void spawn_release(struct child *child);
 void spawn_cancel(struct child *child);
 

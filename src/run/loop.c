@@ -3,12 +3,14 @@
 #include "state.h"
 
 #include "timem/clock.h"
+#include "timem/number.h"
 #include "timem/proctree.h"
 #include "timem/tracer.h"
 
 #include <unistd.h>
 
 #define TRACED_SIGNALS_EVERY_NS (100 * NS_PER_US)
+#define SHORT_COMMAND_NS (5 * NS_PER_MS)
 #define SETTLE_QUIET_NS (100 * NS_PER_MS)
 #define SETTLE_LIMIT_NS NS_PER_S
 
@@ -148,6 +150,19 @@ static void let_traced_job_settle(struct loop *loop)
     }
 }
 
+static bool await_signal(struct run *run, siginfo_t *info)
+{
+    if (run->is_warm) {
+        return sigwaitinfo(&run->blocked, info) > 0;
+    }
+    uint64_t left_ns = u64_excess(run->context.start_ns + SHORT_COMMAND_NS, clock_boot_ns());
+    if (left_ns == 0) {
+        run_warm_up(run);
+    }
+    struct timespec left = clock_timespec(left_ns);
+    return sigtimedwait(&run->blocked, info, &left) > 0;
+}
+
 void run_loop(struct run *run)
 {
     enum {
@@ -159,10 +174,14 @@ void run_loop(struct run *run)
                                   .before_reap = before_reap,
                                   .after_reap = after_reap,
                                   .traced = run->tracer ? traced : NULL};
-    on_wake_up(&loop);
+    /* A short command may be over already. */
+    loop.must_collect = reap_collect(&run->reaper);
+    if (!job_has_ended(&loop)) {
+        on_wake_up(&loop);
+    }
     while (!job_has_ended(&loop)) {
         siginfo_t info;
-        if (!loop.must_collect && sigwaitinfo(&run->blocked, &info) > 0) {
+        if (!loop.must_collect && await_signal(run, &info)) {
             on_signal(&loop, &info);
         }
         if (loop.must_collect) {

@@ -4,6 +4,7 @@
 #include "output_name.h"
 #include "state.h"
 
+#include "timem/clock.h"
 #include "timem/fd.h"
 #include "timem/proctree.h"
 
@@ -55,30 +56,54 @@ static bool open_output(struct run *run)
     return !error || refuse_output(run, name, strerror(-error));
 }
 
-static bool open_sources(struct run *run)
+static bool open_sampler(struct run *run)
 {
-    run->context = (struct source_context){.config = run->config,
-                                           .pid = run->child.pid,
-                                           .tree = proctree_create(run->child.pid, &run->layout),
-                                           .layout = &run->layout,
-                                           .channels = writer_channels(run->writer)};
+    run->context = (struct source_context){
+        .config = run->config, .tree = proctree_create(&run->layout), .layout = &run->layout};
     if (!run->context.tree) {
         log_error("%s", strerror(ENOMEM));
         return false;
     }
-    /* PAPI's descriptors would be taken for the job's. Otherwise this waits for the release. */
-    if (run->config->events_given) {
-        inheritance_close_descriptors();
-    }
-    if (!sources_open(&run->sources, &run->context)) {
-        return false;
-    }
-    run->tracer = sources_state(&run->sources, &trace_source);
     int error = sampler_open(&run->sampler, &run->context, &run->sources);
     if (error) {
         source_refuse(run->config, "cannot create the sampling timer: %s", strerror(-error));
     }
     return !error || run->config->best_effort;
+}
+
+/* Holding the command costs two wake-ups, a tenth of a short run. So it is held only if a later
+ * step can still fail or must attach to it. */
+static bool spawn(struct run *run, const struct inheritance *inheritance)
+{
+    const struct config *config = run->config;
+    run->context.is_held = config->output || config->control || sources_need_hold(config);
+    run->context.start_ns = clock_boot_ns();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int error = spawn_command(config, inheritance, run->context.is_held, &run->child);
+    if (!error) {
+        run->context.pid = run->relay.command = run->child.pid;
+        inheritance_lift_limits();
+        return true;
+    }
+    source_refuse(config, "cannot start a process: %s", strerror(-error));
+    if (config->best_effort) {
+        control_close(run->control);
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+        spawn_in_place(config, inheritance);
+    }
+    return false;
+}
+
+static bool open_sources(struct run *run)
+{
+    /* PAPI's descriptors would be taken for the job's. Otherwise this waits for the release. */
+    if (run->config->events_given) {
+        inheritance_close_descriptors();
+    }
+    run->context.channels = writer_channels(run->writer);
+    bool opened = sources_open(&run->sources, &run->context);
+    run->tracer = sources_state(&run->sources, &trace_source);
+    return opened;
 }
 
 static void describe(struct run *run)
@@ -117,22 +142,32 @@ static bool start_steering(struct run *run)
     return run->steering || run->config->best_effort;
 }
 
+void run_warm_up(struct run *run)
+{
+    if (!run->config->events_given) {
+        inheritance_close_descriptors();
+    }
+    sources_start(&run->sources);
+    run->is_warm = true;
+}
+
 /* All that can wait comes after the release, while the command loads. */
 static void release(struct run *run)
 {
     log_info("running pid %d; sampling at %g Hz; recording to %s", (int)run->child.pid,
              run->config->sample_freq, run->writer ? run->output_name.data : "no file");
-    run->relay.command = run->child.pid;
-    run->context.start_ns = header_start_clock(run->header);
+    if (run->child.held) {
+        run->context.start_ns = header_start_clock(run->header);
+    }
     spawn_release(&run->child);
     if (run->writer) {
         writer_start(run->writer);
     }
-    if (!run->config->events_given) {
-        inheritance_close_descriptors();
+    inheritance_close_streams();
+    if (run->child.held) {
+        run_warm_up(run);
     }
-    sources_start(&run->sources);
-    proctree_start(run->context.tree);
+    proctree_start(run->context.tree, run->child.pid);
     if (!run->header) {
         describe(run);
     }
@@ -224,24 +259,10 @@ int run_command(const struct config *config)
     inheritance_take(&inheritance, &run.blocked);
     run.front = front_split(&run.blocked);
     int status = W_EXITCODE(EXIT_TIMEM_FAILED, 0);
-    if (!open_control(&run)) {
+    /* The fork comes before all that takes much memory, which would count in the command's peak. */
+    if (!open_control(&run) || !open_sampler(&run) || !spawn(&run, &inheritance)) {
         goto done;
     }
-
-    /* The fork comes before all else that takes memory, which would count in the command's peak. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    int error = spawn_held(config, &inheritance, &run.child);
-    if (error) {
-        source_refuse(config, "cannot start a process: %s", strerror(-error));
-        free_run(&run);
-        if (config->best_effort) {
-            prctl(PR_SET_CHILD_SUBREAPER, 0);
-            spawn_in_place(config, &inheritance);
-        }
-        return status;
-    }
-
-    inheritance_lift_limits();
     if (open_output(&run) && open_sources(&run) && prepare_recording(&run) &&
         start_steering(&run)) {
         release(&run);

@@ -1,5 +1,6 @@
 #include "sources.h"
 
+#include "timem/counters.h"
 #include "timem/number.h"
 
 static const struct source *const all_sources[] = {
@@ -15,6 +16,13 @@ _Static_assert(ARRAY_LENGTH(all_sources) <= SOURCES_MAX, "raise SOURCES_MAX");
             (sources)->open[i].source->function(__VA_ARGS__);                                      \
         }                                                                                          \
     }
+
+bool sources_need_hold(const struct config *config)
+{
+    return config->network_stats || config->pss || config->programs || config->profile_freq > 0 ||
+           config->waits || config->trace_syscalls ||
+           (config->use_papi && (config->events_given || counters_have_pmu()));
+}
 
 bool sources_open(struct sources *sources, struct source_context *context)
 {

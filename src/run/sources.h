@@ -15,6 +15,9 @@ struct sources {
     } open[SOURCES_MAX];
 };
 
+/* Whether a source must attach to the command before its exec, or could refuse the run. */
+bool sources_need_hold(const struct config *config);
+
 /* False if one refused the run, and --best-effort was not given. */
 bool sources_open(struct sources *sources, struct source_context *context);
 

@@ -14,6 +14,7 @@ struct run {
     sigset_t blocked;
     int front; /* see front_split */
     struct child child;
+    bool is_warm;
     struct reaper reaper;
     struct relay relay;
     uint64_t signal_counts[SIGNAL_MAX + 1]; /* of those from outside the job */
@@ -31,6 +32,9 @@ struct run {
     struct control *control; /* until the steering takes it over */
     struct steering *steering;
 };
+
+/* What only a job that lasts needs: one that was not held gets it after a few milliseconds. */
+void run_warm_up(struct run *run);
 
 /* Returns when the job has ended. */
 void run_loop(struct run *run);

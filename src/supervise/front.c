@@ -21,6 +21,7 @@ static void follow(pid_t recorder)
 
 static _Noreturn void serve(pid_t recorder, int signals, const sigset_t *blocked)
 {
+    inheritance_close_streams();
     inheritance_close_descriptors();
     while (true) {
         siginfo_t info;

@@ -54,7 +54,7 @@ void inheritance_lift_limits(void)
     lift_soft_limit(RLIMIT_CPU);
 }
 
-void inheritance_close_descriptors(void)
+void inheritance_close_streams(void)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null >= 0) {
@@ -62,6 +62,10 @@ void inheritance_close_descriptors(void)
         dup3(null, STDOUT_FILENO, O_CLOEXEC);
         close(null);
     }
+}
+
+void inheritance_close_descriptors(void)
+{
     if (fd_list_numbers("/proc/self/fd", close_if_inherited, NULL) != 0) {
         for (int fd = 0; fd < FD_SETSIZE; fd++) {
             close_if_inherited(NULL, fd);

@@ -54,8 +54,8 @@ static int status_for(int exec_error)
     return exec_error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 
-int spawn_held(const struct config *config, const struct inheritance *inheritance,
-               struct child *child)
+int spawn_command(const struct config *config, const struct inheritance *inheritance, bool held,
+                  struct child *child)
 {
     /* A socket, because what crosses one does not count as the job's I/O. */
     int ends[2];
@@ -66,7 +66,7 @@ int spawn_held(const struct config *config, const struct inheritance *inheritanc
     if (pid == 0) {
         close(ends[0]);
         char go;
-        if (recv(ends[1], &go, 1, 0) != 1) {
+        if (held && recv(ends[1], &go, 1, 0) != 1) {
             _exit(EXIT_TIMEM_FAILED);
         }
         int error = exec_command(config, inheritance);
@@ -75,7 +75,7 @@ int spawn_held(const struct config *config, const struct inheritance *inheritanc
     }
     int error = pid < 0 ? -errno : 0;
     close(ends[1]);
-    *child = (struct child){.pid = pid, .gate = ends[0]};
+    *child = (struct child){.pid = pid, .gate = ends[0], .held = held};
     if (error) {
         fd_close(&child->gate);
     }
@@ -85,7 +85,9 @@ int spawn_held(const struct config *config, const struct inheritance *inheritanc
 void spawn_release(struct child *child)
 {
     signal_when_readable(child->gate);
-    send(child->gate, "", 1, MSG_NOSIGNAL);
+    if (child->held) {
+        send(child->gate, "", 1, MSG_NOSIGNAL);
+    }
 }
 
 void spawn_cancel(struct child *child)

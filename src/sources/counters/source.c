@@ -4,6 +4,8 @@
 #include "catalog.h"
 #include "suggest.h"
 
+#include "timem/counters.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -134,10 +136,15 @@ static bool all_counted(const struct counters *counters)
     return true;
 }
 
+bool counters_have_pmu(void)
+{
+    return direct_find_pmus().count > 0;
+}
+
 static int open_source(struct source_context *context, void **state)
 {
     const struct config *config = context->config;
-    if (!config->use_papi || config->event_count == 0) {
+    if (!context->is_held || !config->use_papi || config->event_count == 0) {
         return 0;
     }
     struct pmus pmus = direct_find_pmus();

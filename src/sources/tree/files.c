@@ -19,12 +19,11 @@
 /* The kernel gives a long file a page at a time, less the last item that did not fit. */
 #define SURELY_ALL_BYTES (READ_BYTES - 64)
 
-bool files_init(struct files *files)
+void files_init(struct files *files)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     files->spare_fds = u64_min(u64_excess(limit.rlim_cur, FDS_FOR_OTHERS) / 2, KEPT_FDS_MAX);
-    return text_reserve(&files->text, READ_BYTES) != NULL;
 }
 
 void files_free(struct files *files)

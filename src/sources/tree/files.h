@@ -17,7 +17,7 @@ struct file_name {
     const char *name;
 };
 
-bool files_init(struct files *files);
+void files_init(struct files *files);
 void files_free(struct files *files);
 
 /* Reads through `*fd`, which starts at -1, and leaves it open if `keep`. Negative errno. */

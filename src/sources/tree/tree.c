@@ -53,7 +53,7 @@ static bool proc_is_ours(pid_t self)
            pid == (uint64_t)self;
 }
 
-struct proctree *proctree_create(pid_t command, struct layout *layout)
+struct proctree *proctree_create(struct layout *layout)
 {
     struct proctree *tree = calloc(1, sizeof *tree);
     if (!tree) {
@@ -64,20 +64,19 @@ struct proctree *proctree_create(pid_t command, struct layout *layout)
     tree->has_children_files = true;
     tree->pass.tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     tree->pass.found_child = adopt;
-    adopt(&tree->pass, command);
-    if (!files_init(&tree->pass.files) || tree->count == 0) {
-        proctree_destroy(tree);
-        return NULL;
-    }
-    tree->processes[0]->keeps_files = true;
     for (size_t id = 0; id <= METRIC_RUNQUEUE_WAIT_NS; id++) {
         layout->has[id] = true;
     }
     return tree;
 }
 
-void proctree_start(struct proctree *tree)
+void proctree_start(struct proctree *tree, pid_t command)
 {
+    files_init(&tree->pass.files);
+    adopt(&tree->pass, command);
+    if (tree->count > 0) {
+        tree->processes[0]->keeps_files = true;
+    }
     tree->has_proc = proc_is_ours(tree->self);
     tree->pass.has_io = tree->has_proc && access("/proc/self/io", F_OK) == 0;
 }
