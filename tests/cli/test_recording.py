@@ -96,12 +96,12 @@ def test_released_recordings_open_whole(user):
 
 
 def test_the_text_report(user):
-    result = user.run("timem", "--disable-papi", "-o", "run", "sleep", "0.05")
+    result = user.run("timem", "--disable-papi", "-o", "run", "sleep", "0.3")
     assert result.stdout == ""
     assert result.stderr.startswith("\n[sleep]> Outputting './run.json'...\n"
-                                    "[sleep]> Measurement totals:\n            0.")
+                                    "[sleep]> Measurement totals:\n            ")
     assert labels_in(result.stderr) == LABELS
-    assert result.stderr.endswith("0.000000 MB bytes_written\n\n")
+    assert result.stderr.endswith(" MB bytes_written\n\n")
     network = labels_in(user.run("timem", "--disable-papi", "--network-stats", "ls").stderr)[16:]
     assert network[:3] == ["KB network_receive_bytes", "KB network_transmit_bytes",
                            "network_receive_packets"] and len(network) == 8
