@@ -10,7 +10,10 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD_DIR"])
 FIXTURES = SOURCE / "tests" / "fixtures"
-SANITIZED = bool(re.search(r"^CFLAGS = .*-fsanitize", (BUILD / "Makefile").read_text(), re.M))
+CFLAGS = re.search(r"^CFLAGS =(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
+SANITIZED = "-fsanitize" in CFLAGS
+# ThreadSanitizer writes a file of its own as each program starts.
+STRAY_WRITES = "-fsanitize=thread" in CFLAGS
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 TIME_LIMIT = int(os.environ.get("TEST_TIME_LIMIT", 120))

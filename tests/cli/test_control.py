@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, MIB, await_samples, finish, read_line, strict_json, wait_until
+from harness import (IS_ROOT, MIB, STRAY_WRITES, await_samples, finish, read_line, strict_json,
+                     wait_until)
 
 SHOW_SOCKET = ("sh", "-c", 'echo "$TIMEM_CONTROL_SOCKET"; exec work hold')
 
@@ -66,7 +67,7 @@ def test_a_pause_misses_nothing_and_keeps_the_totals(user):
     assert (pause["period_ns"], resume["period_ns"]) == (0, 20000000)
     assert not [t for t in recording.series("t_ns") if pause["t_ns"] < t < resume["t_ns"]]
     assert recording.quality["missed"] < 20
-    assert recording.totals["written_chars"] == 8 * MIB
+    assert STRAY_WRITES or recording.totals["written_chars"] == 8 * MIB
     assert recording.totals["user_ns"] + recording.totals["system_ns"] >= 3e8
 
 
@@ -77,7 +78,7 @@ def test_a_mark_takes_a_sample_at_that_instant(user):
     samples = [sample for sample in recording.samples if sample["trigger"] == "mark"]
     assert [mark["text"] for mark in marks] == ["load", 'solve "x" --now']
     assert [mark["t_ns"] for mark in marks] == [sample["t_ns"] for sample in samples]
-    assert [sample["written_chars"] for sample in samples] == [0, 4 * MIB]
+    assert STRAY_WRITES or [sample["written_chars"] for sample in samples] == [0, 4 * MIB]
 
 
 def test_marks_in_the_timem_layout(user):

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import (IS_ROOT, SANITIZED, TIME_LIMIT, await_samples, count_samples, fault, finish,
-                     read_line, strict_json, wait_until)
+from harness import (IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, await_samples, count_samples,
+                     fault, finish, read_line, strict_json, wait_until)
 
 FAST = ("-f", "500", "--flush-interval", "0.01")
 HOLD = ("work", "say", "ready", "hold")
@@ -114,6 +114,7 @@ def test_a_file_size_limit(user, name, flags, status):
     assert check_accounts(user, name)["samples"] > 5
 
 
+@pytest.mark.skipif(STRAY_WRITES, reason="ThreadSanitizer cannot start with no room for a file")
 def test_no_room_even_for_the_header(user):
     for words in ("timem", "-o", "/dev/full"), ("prlimit", "--fsize=0", "timem", "-o", "run"):
         stderr = user.run(*words, "--strict", "sh", "-c", "exit 3", status=3).stderr
