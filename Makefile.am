@@ -1,5 +1,9 @@
 ACLOCAL_AMFLAGS = -I m4
 
+system_prefix = /usr/local
+may_use_system_prefix := $(shell test -w $(system_prefix) && echo yes)
+default_prefix = $(if $(DESTDIR)$(may_use_system_prefix),$(system_prefix),$(HOME)/.local)
+
 AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir)/include $(CJSON_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 LDADD = libtimem.a $(CJSON_LIBS)

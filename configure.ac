@@ -34,10 +34,16 @@ TIMEM_REPORT
 TIMEM_PLOT
 TIMEM_TESTS
 
+# Without --prefix, make chooses one: only it knows whether root runs `make install`.
+destination=$prefix
+AS_IF([test "$prefix" = NONE], [
+    prefix='${default_prefix}'
+    destination='/usr/local, or ~/.local if that cannot be written'])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AS_ECHO(["
-timem $PACKAGE_VERSION will be installed in $prefix
+timem $PACKAGE_VERSION will be installed in $destination
 $timem_summary
 "])

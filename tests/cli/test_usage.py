@@ -110,3 +110,16 @@ def test_uninstall_removes_every_file(tmp_path):
         subprocess.run(["make", "-s", "-C", BUILD, target, f"DESTDIR={tmp_path}", "MAKEFLAGS="],
                        check=True, stdout=subprocess.DEVNULL)
         assert any(path.is_file() for path in tmp_path.rglob("*")) == any_files
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_plain_install_goes_home_if_the_system_is_closed_to_it(tmp_path, writable):
+    if "\nprefix = ${default_prefix}\n" not in (BUILD / "Makefile").read_text():
+        pytest.skip("this build was given a --prefix")
+    system, home = tmp_path / "system", tmp_path / "home"
+    if writable:
+        system.mkdir()
+    subprocess.run(["make", "-s", "-C", BUILD, "install", f"system_prefix={system}", f"HOME={home}",
+                    "DESTDIR=", "MAKEFLAGS="], check=True, stdout=subprocess.DEVNULL)
+    chosen = system if writable else home / ".local"
+    assert list(tmp_path.glob("**/bin/timem")) == [chosen / "bin" / "timem"]
