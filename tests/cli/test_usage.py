@@ -1,4 +1,5 @@
 """Bad input, help, and the installed package."""
+import os
 import re
 import shutil
 import subprocess
@@ -105,10 +106,15 @@ def test_links_in_the_docs_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
+def make(*words):
+    """MAKEFLAGS is emptied in the environment: as an argument, it hides the rest from sub-makes."""
+    subprocess.run(["make", "-s", "-C", BUILD, *words], check=True, stdout=subprocess.DEVNULL,
+                   env={**os.environ, "MAKEFLAGS": ""})
+
+
 def test_uninstall_removes_every_file(tmp_path):
     for target, any_files in ("install", True), ("uninstall", False):
-        subprocess.run(["make", "-s", "-C", BUILD, target, f"DESTDIR={tmp_path}", "MAKEFLAGS="],
-                       check=True, stdout=subprocess.DEVNULL)
+        make(target, f"DESTDIR={tmp_path}")
         assert any(path.is_file() for path in tmp_path.rglob("*")) == any_files
 
 
@@ -119,7 +125,6 @@ def test_a_plain_install_goes_home_if_the_system_is_closed_to_it(tmp_path, writa
     system, home = tmp_path / "system", tmp_path / "home"
     if writable:
         system.mkdir()
-    subprocess.run(["make", "-s", "-C", BUILD, "install", f"system_prefix={system}", f"HOME={home}",
-                    "DESTDIR=", "MAKEFLAGS="], check=True, stdout=subprocess.DEVNULL)
+    make("install", f"system_prefix={system}", f"HOME={home}", "DESTDIR=")
     chosen = system if writable else home / ".local"
     assert list(tmp_path.glob("**/bin/timem")) == [chosen / "bin" / "timem"]
