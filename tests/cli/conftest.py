@@ -1,7 +1,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BUILD, IS_ROOT, NOBODY, User  # noqa: E402
+from harness import BUILD, IS_ROOT, NOBODY, User, make  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -26,9 +25,7 @@ def prefix():
     with tempfile.TemporaryDirectory(prefix="timem-") as folder:
         root = Path(folder)
         root.chmod(0o755)
-        subprocess.run(["make", "-s", "-C", BUILD, "install", f"prefix={root}", "DESTDIR="],
-                       check=True, stdout=subprocess.DEVNULL, umask=0o022,
-                       env={**os.environ, "MAKEFLAGS": ""})
+        make("install", f"prefix={root}", "DESTDIR=")
         (root / "helpers").mkdir()
         (root / "helpers").chmod(0o755)
         for helper in (BUILD / "tests" / "helpers").iterdir():

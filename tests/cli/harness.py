@@ -10,7 +10,8 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD_DIR"])
 FIXTURES = SOURCE / "tests" / "fixtures"
-CFLAGS = re.search(r"^CFLAGS =(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
+MAKEFILE = (BUILD / "Makefile").read_text()
+CFLAGS = re.search(r"^CFLAGS =(.*)", MAKEFILE, re.M)[1]
 SANITIZED = "-fsanitize" in CFLAGS
 # ThreadSanitizer writes a file of its own as each program starts.
 STRAY_WRITES = "-fsanitize=thread" in CFLAGS
@@ -18,6 +19,12 @@ IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 TIME_LIMIT = int(os.environ.get("TEST_TIME_LIMIT", 120))
 MIB = 1 << 20
+
+
+def make(*words):
+    """MAKEFLAGS is emptied in the environment: as an argument, it hides the rest from sub-makes."""
+    subprocess.run(["make", "-s", "-C", BUILD, *words], check=True, stdout=subprocess.DEVNULL,
+                   umask=0o022, env={**os.environ, "MAKEFLAGS": ""})
 
 
 def strict_json(text):

@@ -12,10 +12,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, SANITIZED, SOURCE, finish
+from harness import MAKEFILE, SANITIZED, SOURCE, finish
 from synthetic import HOSTILE, MIB, MS, SECOND, Run, phased, write_ranks
 
-HAS_HTML = re.search(r"^DYGRAPHS_SCRIPT = \S", (BUILD / "Makefile").read_text(), re.M)
+HAS_HTML = re.search(r"^DYGRAPHS_SCRIPT = \S", MAKEFILE, re.M)
 needs_html = pytest.mark.skipif(not HAS_HTML, reason="built without dygraphs")
 
 

@@ -1,12 +1,10 @@
 """Bad input, help, and the installed package."""
-import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCE
+from harness import MAKEFILE, SOURCE, make
 
 
 @pytest.mark.parametrize("words, cause", [
@@ -106,12 +104,6 @@ def test_links_in_the_docs_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
-def make(*words):
-    """MAKEFLAGS is emptied in the environment: as an argument, it hides the rest from sub-makes."""
-    subprocess.run(["make", "-s", "-C", BUILD, *words], check=True, stdout=subprocess.DEVNULL,
-                   env={**os.environ, "MAKEFLAGS": ""})
-
-
 def test_uninstall_removes_every_file(tmp_path):
     for target, any_files in ("install", True), ("uninstall", False):
         make(target, f"DESTDIR={tmp_path}")
@@ -120,7 +112,7 @@ def test_uninstall_removes_every_file(tmp_path):
 
 @pytest.mark.parametrize("writable", [True, False])
 def test_a_plain_install_goes_home_if_the_system_is_closed_to_it(tmp_path, writable):
-    if "\nprefix = ${default_prefix}\n" not in (BUILD / "Makefile").read_text():
+    if "\nprefix = ${default_prefix}\n" not in MAKEFILE:
         pytest.skip("this build was given a --prefix")
     system, home = tmp_path / "system", tmp_path / "home"
     if writable:
