@@ -37,15 +37,14 @@ void signal_when_readable(int fd);
 
 struct child {
     pid_t pid;
-    int gate; /* -1 once the exec has happened or failed */
-    bool held;
+    int gate;       /* -1 once the exec has happened or failed */
     int exec_error; /* an errno */
 };
 
 /* Forks the command. If `held`, it waits for spawn_release before its exec. Negative errno. */
 int spawn_command(const struct config *config, const struct inheritance *inheritance, bool held,
                   struct child *child);
-void spawn_release(struct child *child);
+void spawn_release(struct child *child, bool held);
 void spawn_cancel(struct child *child);
 
 /* Whether the exec has happened or failed. SIGNAL_INTERNAL tells when to ask again. */

@@ -156,15 +156,15 @@ static void release(struct run *run)
 {
     log_info("running pid %d; sampling at %g Hz; recording to %s", (int)run->child.pid,
              run->config->sample_freq, run->writer ? run->output_name.data : "no file");
-    if (run->child.held) {
+    if (run->context.is_held) {
         run->context.start_ns = header_start_clock(run->header);
     }
-    spawn_release(&run->child);
+    spawn_release(&run->child, run->context.is_held);
     if (run->writer) {
         writer_start(run->writer);
     }
     inheritance_close_streams();
-    if (run->child.held) {
+    if (run->context.is_held) {
         run_warm_up(run);
     }
     proctree_start(run->context.tree, run->child.pid);

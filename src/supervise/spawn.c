@@ -75,17 +75,17 @@ int spawn_command(const struct config *config, const struct inheritance *inherit
     }
     int error = pid < 0 ? -errno : 0;
     close(ends[1]);
-    *child = (struct child){.pid = pid, .gate = ends[0], .held = held};
+    *child = (struct child){.pid = pid, .gate = ends[0]};
     if (error) {
         fd_close(&child->gate);
     }
     return error;
 }
 
-void spawn_release(struct child *child)
+void spawn_release(struct child *child, bool held)
 {
     signal_when_readable(child->gate);
-    if (child->held) {
+    if (held) {
         send(child->gate, "", 1, MSG_NOSIGNAL);
     }
 }
