@@ -1,6 +1,6 @@
 /* stopwatch COUNT COMMAND...: runs a command COUNT times and prints each wall time in nanoseconds.
  * An interpreter's own cost of starting a process would hide differences of this size. */
-#include "timem/clock.h"
+#include "timem/base/clock.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "plot/label.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <stdarg.h>
 #include <stdio.h>

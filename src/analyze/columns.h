@@ -2,7 +2,7 @@
 #ifndef TIMEM_ANALYZE_COLUMNS_H
 #define TIMEM_ANALYZE_COLUMNS_H
 
-#include "timem/text.h"
+#include "timem/base/text.h"
 
 #define COLUMNS_MAX 16
 

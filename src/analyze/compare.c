@@ -3,7 +3,7 @@
 #include "describe.h"
 #include "figures.h"
 
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "describe.h"
 
-#include "timem/records.h"
-#include "timem/signame.h"
+#include "timem/base/signame.h"
+#include "timem/model/records.h"
 
 #include <inttypes.h>
 

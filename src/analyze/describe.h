@@ -2,7 +2,7 @@
 #ifndef TIMEM_ANALYZE_DESCRIBE_H
 #define TIMEM_ANALYZE_DESCRIBE_H
 
-#include "timem/json.h"
+#include "timem/base/json.h"
 
 /* The command, cut short if it is very long. */
 void describe_command(struct text *out, const cJSON *header);

@@ -1,7 +1,7 @@
 #include "digest.h"
 
-#include "timem/number.h"
-#include "timem/stacks.h"
+#include "timem/analyze/stacks.h"
+#include "timem/base/number.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 #ifndef TIMEM_ANALYZE_FIGURES_H
 #define TIMEM_ANALYZE_FIGURES_H
 
-#include "timem/json.h"
-#include "timem/number.h"
-#include "timem/sample.h"
+#include "timem/base/json.h"
+#include "timem/base/number.h"
+#include "timem/model/sample.h"
 
 #define FIGURES_MAX 12
 

@@ -1,7 +1,7 @@
-#include "timem/report_output.h"
+#include "timem/analyze/output.h"
 
-#include "timem/fd.h"
-#include "timem/text.h"
+#include "timem/base/fd.h"
+#include "timem/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "phases.h"
 
-#include "timem/array.h"
-#include "timem/number.h"
+#include "timem/base/array.h"
+#include "timem/base/number.h"
 
 #include <stdlib.h>
 

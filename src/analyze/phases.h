@@ -2,9 +2,9 @@
 #ifndef TIMEM_ANALYZE_PHASES_H
 #define TIMEM_ANALYZE_PHASES_H
 
-#include "timem/reader.h"
-#include "timem/stretch.h"
-#include "timem/tally.h"
+#include "timem/base/tally.h"
+#include "timem/model/stretch.h"
+#include "timem/recording/reader.h"
 
 /* Later phases are summed into one more. */
 #define PHASES_LISTED_MAX 2000

@@ -1,8 +1,8 @@
 /* Makes a torn recording valid again. */
 #include "export/recording.h"
 
-#include "timem/fd.h"
-#include "timem/report_output.h"
+#include "timem/analyze/output.h"
+#include "timem/base/fd.h"
 
 #include <errno.h>
 #include <fcntl.h>

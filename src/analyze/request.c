@@ -1,4 +1,4 @@
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
-#include "timem/stacks.h"
+#include "timem/analyze/stacks.h"
 
-#include "timem/sample.h"
+#include "timem/model/sample.h"
 
 #include <errno.h>
 #include <stdlib.h>

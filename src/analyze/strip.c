@@ -1,6 +1,6 @@
 #include "strip.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <math.h>
 #include <string.h>

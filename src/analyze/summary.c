@@ -2,8 +2,8 @@
 #include "digest.h"
 #include "figures.h"
 
-#include "timem/report.h"
-#include "timem/sections.h"
+#include "timem/analyze/commands.h"
+#include "timem/report/sections.h"
 
 static void add_levels(cJSON *result, const struct digest *digest)
 {

@@ -3,9 +3,9 @@
 #include "digest.h"
 #include "figures.h"
 
-#include "timem/clock.h"
-#include "timem/sections.h"
-#include "timem/text_report.h"
+#include "timem/base/clock.h"
+#include "timem/report/sections.h"
+#include "timem/report/text_report.h"
 
 #include <inttypes.h>
 #include <string.h>

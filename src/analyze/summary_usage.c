@@ -4,7 +4,7 @@
 #include "figures.h"
 #include "plot/render.h"
 
-#include "timem/clock.h"
+#include "timem/base/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

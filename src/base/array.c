@@ -1,4 +1,4 @@
-#include "timem/array.h"
+#include "timem/base/array.h"
 
 #include <stdlib.h>
 #include <string.h>

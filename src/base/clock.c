@@ -1,4 +1,4 @@
-#include "timem/clock.h"
+#include "timem/base/clock.h"
 
 uint64_t clock_read_ns(clockid_t clock)
 {

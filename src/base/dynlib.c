@@ -1,4 +1,4 @@
-#include "timem/dynlib.h"
+#include "timem/base/dynlib.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "timem/fd.h"
+#include "timem/base/fd.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <math.h>
 #include <stdio.h>

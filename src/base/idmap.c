@@ -1,4 +1,4 @@
-#include "timem/idmap.h"
+#include "timem/base/idmap.h"
 
 #include <stdlib.h>
 

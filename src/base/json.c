@@ -1,7 +1,7 @@
-#include "timem/json.h"
+#include "timem/base/json.h"
 
-#include "timem/number.h"
-#include "timem/utf8.h"
+#include "timem/base/number.h"
+#include "timem/base/utf8.h"
 
 #include <math.h>
 #include <stdlib.h>

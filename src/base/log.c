@@ -1,7 +1,7 @@
-#include "timem/log.h"
+#include "timem/base/log.h"
 
-#include "timem/fd.h"
-#include "timem/text.h"
+#include "timem/base/fd.h"
+#include "timem/base/text.h"
 
 #include <errno.h>
 #include <stdarg.h>

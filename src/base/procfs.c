@@ -1,7 +1,7 @@
-#include "timem/procfs.h"
+#include "timem/base/procfs.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
 
 #include <signal.h>
 #include <stdio.h>

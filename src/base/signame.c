@@ -1,6 +1,6 @@
-#include "timem/signame.h"
+#include "timem/base/signame.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "timem/tally.h"
+#include "timem/base/tally.h"
 
-#include "timem/array.h"
+#include "timem/base/array.h"
 
 #include <stdlib.h>
 #include <string.h>

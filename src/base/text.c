@@ -1,7 +1,7 @@
-#include "timem/text.h"
+#include "timem/base/text.h"
 
-#include "timem/array.h"
-#include "timem/utf8.h"
+#include "timem/base/array.h"
+#include "timem/base/utf8.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "timem/thread.h"
+#include "timem/base/thread.h"
 
-#include "timem/clock.h"
+#include "timem/base/clock.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "timem/utf8.h"
+#include "timem/base/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

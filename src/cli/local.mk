@@ -1,8 +1,7 @@
-libtimem_a_SOURCES += \
-	src/cli/help.c \
-	src/cli/option_table.c \
-	src/cli/option_table.h \
-	src/cli/options.c
+libtimem_a_SOURCES += src/cli/help.c
+libtimem_a_SOURCES += src/cli/option_table.c
+libtimem_a_SOURCES += src/cli/option_table.h
+libtimem_a_SOURCES += src/cli/options.c
 
 bin_PROGRAMS += timem timem-ctl
 timem_SOURCES = src/cli/timem.c

@@ -1,9 +1,9 @@
 #include "option_table.h"
 
-#include "timem/control.h"
-#include "timem/number.h"
-#include "timem/schedule.h"
-#include "timem/signame.h"
+#include "timem/base/number.h"
+#include "timem/base/signame.h"
+#include "timem/control/control.h"
+#include "timem/run/schedule.h"
 
 #include <signal.h>
 #include <stdlib.h>

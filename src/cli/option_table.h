@@ -1,7 +1,7 @@
 #ifndef TIMEM_CLI_OPTION_TABLE_H
 #define TIMEM_CLI_OPTION_TABLE_H
 
-#include "timem/options.h"
+#include "timem/cli/options.h"
 
 /* Which of the following words an option takes. Any but TAKES_NOTHING also takes "=value". */
 enum option_takes {

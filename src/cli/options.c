@@ -1,8 +1,8 @@
 #include "option_table.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/signame.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/signame.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "timem/control.h"
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/control/control.h"
 
 #include <getopt.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "timem-report-options.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TIMEM_CLI_REPORT_OPTIONS_H
 #define TIMEM_CLI_REPORT_OPTIONS_H
 
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
 
 typedef enum report_status (*report_command)(const struct report_request *request);
 

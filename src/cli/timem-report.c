@@ -1,8 +1,8 @@
 /* timem-report: reads recordings. */
 #include "timem-report-options.h"
 
-#include "timem/inputs.h"
-#include "timem/report_output.h"
+#include "timem/analyze/output.h"
+#include "timem/recording/inputs.h"
 
 #include <stdlib.h>
 #include <string.h>

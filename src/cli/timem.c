@@ -1,9 +1,9 @@
-#include "timem/counters.h"
-#include "timem/fd.h"
-#include "timem/options.h"
-#include "timem/run.h"
-#include "timem/source.h"
-#include "timem/supervise.h"
+#include "timem/base/fd.h"
+#include "timem/cli/options.h"
+#include "timem/run/run.h"
+#include "timem/sources/counters.h"
+#include "timem/sources/source.h"
+#include "timem/supervise/supervise.h"
 
 #include <string.h>
 #include <sys/wait.h>

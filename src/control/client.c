@@ -1,6 +1,6 @@
-#include "timem/control.h"
+#include "timem/control/control.h"
 
-#include "timem/fd.h"
+#include "timem/base/fd.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* From a pid to a socket, through /proc alone, so that no registry can go stale. */
-#include "timem/control.h"
+#include "timem/control/control.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/procfs.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-libtimem_a_SOURCES += \
-	src/control/client.c \
-	src/control/find.c \
-	src/control/server.c \
-	src/control/socket.c
+libtimem_a_SOURCES += src/control/client.c
+libtimem_a_SOURCES += src/control/find.c
+libtimem_a_SOURCES += src/control/server.c
+libtimem_a_SOURCES += src/control/socket.c

@@ -1,7 +1,7 @@
-#include "timem/control.h"
+#include "timem/control/control.h"
 
-#include "timem/fd.h"
-#include "timem/thread.h"
+#include "timem/base/fd.h"
+#include "timem/base/thread.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "timem/control.h"
+#include "timem/control/control.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "timem/event.h"
+#include "timem/model/event.h"
 
-#include "timem/json.h"
-#include "timem/number.h"
+#include "timem/base/json.h"
+#include "timem/base/number.h"
 
 #include <string.h>
 

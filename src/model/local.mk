@@ -1,7 +1,9 @@
-libtimem_a_SOURCES += \
-	src/model/event.c \
-	src/model/metrics.c \
-	src/model/records.c \
-	src/model/sample.c \
-	src/model/source.c \
-	src/model/units.c
+libtimem_a_SOURCES += src/model/event.c
+libtimem_a_SOURCES += src/model/metrics.c
+libtimem_a_SOURCES += src/model/profile.c
+libtimem_a_SOURCES += src/model/quantities.c
+libtimem_a_SOURCES += src/model/records.c
+libtimem_a_SOURCES += src/model/sample.c
+libtimem_a_SOURCES += src/model/stretch.c
+libtimem_a_SOURCES += src/model/syscall_event.c
+libtimem_a_SOURCES += src/model/units.c

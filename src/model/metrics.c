@@ -1,4 +1,4 @@
-#include "timem/metrics.h"
+#include "timem/model/metrics.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
-#include "timem/profile.h"
+#include "timem/model/profile.h"
 
-#include "timem/number.h"
-#include "timem/sample.h"
-#include "timem/tally.h"
-#include "timem/utf8.h"
+#include "timem/base/number.h"
+#include "timem/base/tally.h"
+#include "timem/base/utf8.h"
+#include "timem/model/sample.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "timem/records.h"
+#include "timem/model/records.h"
 
 #include <string.h>
 #include <sys/wait.h>

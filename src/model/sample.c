@@ -1,4 +1,4 @@
-#include "timem/sample.h"
+#include "timem/model/sample.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "timem/units.h"
+#include "timem/model/units.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <math.h>
 #include <stdio.h>

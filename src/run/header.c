@@ -1,7 +1,7 @@
 #include "header.h"
 
-#include "timem/clock.h"
-#include "timem/fd.h"
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
 
 #include <limits.h>
 #include <sched.h>

@@ -4,8 +4,8 @@
 
 #include "launcher.h"
 
-#include "timem/config.h"
-#include "timem/records.h"
+#include "timem/model/config.h"
+#include "timem/model/records.h"
 
 #include <sys/types.h>
 

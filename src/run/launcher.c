@@ -1,7 +1,7 @@
 #include "launcher.h"
 
-#include "timem/number.h"
-#include "timem/sample.h"
+#include "timem/base/number.h"
+#include "timem/model/sample.h"
 
 #include <stdlib.h>
 

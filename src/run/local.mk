@@ -1,19 +1,19 @@
-libtimem_a_SOURCES += \
-	src/run/header.c \
-	src/run/header.h \
-	src/run/launcher.c \
-	src/run/launcher.h \
-	src/run/loop.c \
-	src/run/output_name.c \
-	src/run/output_name.h \
-	src/run/report.c \
-	src/run/run.c \
-	src/run/sampler.c \
-	src/run/sampler.h \
-	src/run/schedule.c \
-	src/run/sources.c \
-	src/run/sources.h \
-	src/run/state.h \
-	src/run/steering.c \
-	src/run/steering.h
+libtimem_a_SOURCES += src/run/header.c
+libtimem_a_SOURCES += src/run/header.h
+libtimem_a_SOURCES += src/run/launcher.c
+libtimem_a_SOURCES += src/run/launcher.h
+libtimem_a_SOURCES += src/run/loop.c
+libtimem_a_SOURCES += src/run/output_name.c
+libtimem_a_SOURCES += src/run/output_name.h
+libtimem_a_SOURCES += src/run/report.c
+libtimem_a_SOURCES += src/run/run.c
+libtimem_a_SOURCES += src/run/sampler.c
+libtimem_a_SOURCES += src/run/sampler.h
+libtimem_a_SOURCES += src/run/schedule.c
+libtimem_a_SOURCES += src/run/sources.c
+libtimem_a_SOURCES += src/run/sources.h
+libtimem_a_SOURCES += src/run/state.h
+libtimem_a_SOURCES += src/run/steering.c
+libtimem_a_SOURCES += src/run/steering.h
+
 AM_CPPFLAGS += $(MD_CPPFLAGS)

@@ -2,10 +2,10 @@
  * work is ever done in a handler. */
 #include "state.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/proctree.h"
-#include "timem/tracer.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/sources/proctree.h"
+#include "timem/sources/tracer.h"
 
 #include <unistd.h>
 

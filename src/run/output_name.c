@@ -1,9 +1,9 @@
 #include "output_name.h"
 
-#include "timem/dynlib.h"
-#include "timem/number.h"
-#include "timem/utf8.h"
-#include "timem/writer.h"
+#include "timem/base/dynlib.h"
+#include "timem/base/number.h"
+#include "timem/base/utf8.h"
+#include "timem/recording/writer.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 
 #include "launcher.h"
 
-#include "timem/config.h"
-#include "timem/text.h"
+#include "timem/base/text.h"
+#include "timem/model/config.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 #include "state.h"
 
-#include "timem/fd.h"
-#include "timem/sections.h"
-#include "timem/text_report.h"
+#include "timem/base/fd.h"
+#include "timem/report/sections.h"
+#include "timem/report/text_report.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
-#include "timem/run.h"
+#include "timem/run/run.h"
 
 #include "header.h"
 #include "output_name.h"
 #include "state.h"
 
-#include "timem/clock.h"
-#include "timem/fd.h"
-#include "timem/proctree.h"
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/sources/proctree.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -257,7 +257,7 @@ int run_command(const struct config *config)
                                 .leads_group = getpgrp() == getpid()}};
     struct inheritance inheritance;
     inheritance_take(&inheritance, &run.blocked);
-    run.front = front_split(&run.blocked);
+    run.front = split_off_recorder(&run.blocked);
     int status = W_EXITCODE(EXIT_TIMEM_FAILED, 0);
     /* The fork comes before all that takes much memory, which would count in the command's peak. */
     if (!open_control(&run) || !open_sampler(&run) || !spawn(&run, &inheritance)) {

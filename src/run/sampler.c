@@ -1,9 +1,9 @@
 #include "sampler.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/proctree.h"
-#include "timem/supervise.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/sources/proctree.h"
+#include "timem/supervise/supervise.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "sources.h"
 
-#include "timem/schedule.h"
+#include "timem/run/schedule.h"
 
 #include <time.h>
 

@@ -1,8 +1,8 @@
-#include "timem/schedule.h"
+#include "timem/run/schedule.h"
 
-#include "timem/clock.h"
-#include "timem/config.h"
-#include "timem/number.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/model/config.h"
 
 #define AUTO_TICKS_PER_RATE 400
 #define AUTO_LONGEST_PERIOD_NS (10 * NS_PER_S)

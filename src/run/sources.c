@@ -1,7 +1,7 @@
 #include "sources.h"
 
-#include "timem/counters.h"
-#include "timem/number.h"
+#include "timem/base/number.h"
+#include "timem/sources/counters.h"
 
 static const struct source *const all_sources[] = {
     &network_source,  &counters_source, &cgroup_source, &pss_source,   &usage_source,

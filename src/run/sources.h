@@ -2,7 +2,7 @@
 #ifndef TIMEM_RUN_SOURCES_H
 #define TIMEM_RUN_SOURCES_H
 
-#include "timem/source.h"
+#include "timem/sources/source.h"
 
 #define SOURCES_MAX 16
 

@@ -5,14 +5,14 @@
 #include "launcher.h"
 #include "steering.h"
 
-#include "timem/signame.h"
-#include "timem/supervise.h"
+#include "timem/base/signame.h"
+#include "timem/supervise/supervise.h"
 
 struct run {
     const struct config *config;
     struct job job;
     sigset_t blocked;
-    int front; /* see front_split */
+    int front; /* see split_off_recorder */
     struct child child;
     bool is_warm;
     struct reaper reaper;

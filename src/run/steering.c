@@ -1,10 +1,10 @@
 #include "steering.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/supervise.h"
-#include "timem/thread.h"
-#include "timem/tracer.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/thread.h"
+#include "timem/sources/tracer.h"
+#include "timem/supervise/supervise.h"
 
 #include <errno.h>
 #include <stdatomic.h>

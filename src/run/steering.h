@@ -5,8 +5,8 @@
 
 #include "sampler.h"
 
-#include "timem/control.h"
-#include "timem/writer.h"
+#include "timem/control/control.h"
+#include "timem/recording/writer.h"
 
 struct steering;
 

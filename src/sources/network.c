@@ -1,9 +1,9 @@
 /* --network-stats: the counters of the node's network devices, since the job's start. */
-#include "timem/source.h"
+#include "timem/sources/source.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/tally.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/tally.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "timem/supervise.h"
+#include "timem/supervise/supervise.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,7 +1,6 @@
-libtimem_a_SOURCES += \
-	src/supervise/front.c \
-	src/supervise/inheritance.c \
-	src/supervise/mirror.c \
-	src/supervise/reap.c \
-	src/supervise/relay.c \
-	src/supervise/spawn.c
+libtimem_a_SOURCES += src/supervise/inheritance.c
+libtimem_a_SOURCES += src/supervise/mirror.c
+libtimem_a_SOURCES += src/supervise/reap.c
+libtimem_a_SOURCES += src/supervise/relay.c
+libtimem_a_SOURCES += src/supervise/spawn.c
+libtimem_a_SOURCES += src/supervise/split.c

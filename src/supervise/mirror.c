@@ -1,6 +1,6 @@
-#include "timem/supervise.h"
+#include "timem/supervise/supervise.h"
 
-#include "timem/thread.h"
+#include "timem/base/thread.h"
 
 #include <stdlib.h>
 #include <sys/prctl.h>

@@ -1,8 +1,8 @@
-#include "timem/supervise.h"
+#include "timem/supervise/supervise.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/procfs.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
-#include "timem/supervise.h"
+#include "timem/supervise/supervise.h"
 
-#include "timem/clock.h"
-#include "timem/procfs.h"
+#include "timem/base/clock.h"
+#include "timem/base/procfs.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Each line of the input is a word of the command line. */
-#include "timem/options.h"
+#include "timem/cli/options.h"
 
 #include <stdlib.h>
 #include <string.h>

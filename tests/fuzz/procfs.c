@@ -1,4 +1,4 @@
-#include "timem/procfs.h"
+#include "timem/base/procfs.h"
 
 #include <stdlib.h>
 #include <string.h>

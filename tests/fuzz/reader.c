@@ -1,9 +1,9 @@
 /* A libFuzzer target: any bytes as a recording, through every command that is built on the reader
  * alone. Run it with -close_fd_mask=2 to silence the reader's messages. */
-#include "timem/fd.h"
-#include "timem/inputs.h"
-#include "timem/number.h"
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/recording/inputs.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

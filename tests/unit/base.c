@@ -1,10 +1,10 @@
 #include "random.h"
 
-#include "timem/json.h"
-#include "timem/number.h"
-#include "timem/signame.h"
-#include "timem/tally.h"
-#include "timem/utf8.h"
+#include "timem/base/json.h"
+#include "timem/base/number.h"
+#include "timem/base/signame.h"
+#include "timem/base/tally.h"
+#include "timem/base/utf8.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

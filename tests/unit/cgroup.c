@@ -1,6 +1,6 @@
-#include "../../src/sources/limits/cgroup_files.h"
+#include "../../src/sources/cgroup/cgroup_files.h"
 
-#include "timem/fd.h"
+#include "timem/base/fd.h"
 
 #include <criterion/criterion.h>
 #include <ftw.h>

@@ -1,8 +1,8 @@
 #include "../../src/sources/counters/direct.h"
 #include "../../src/sources/counters/suggest.h"
 
-#include "timem/number.h"
-#include "timem/sample.h"
+#include "timem/base/number.h"
+#include "timem/model/sample.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
-#include "timem/encoder.h"
+#include "timem/recording/encoder.h"
 
 #include "random.h"
 
-#include "timem/number.h"
-#include "timem/records.h"
+#include "timem/base/number.h"
+#include "timem/model/records.h"
 
 #include <criterion/criterion.h>
 

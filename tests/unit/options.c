@@ -1,8 +1,8 @@
-#include "timem/options.h"
+#include "timem/cli/options.h"
 
 #include "random.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <criterion/criterion.h>
 #include <signal.h>

@@ -4,7 +4,7 @@
 #include "../../src/analyze/plot/meter.h"
 #include "random.h"
 
-#include "timem/clock.h"
+#include "timem/base/clock.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,12 +1,12 @@
 #include "random.h"
 
-#include "../../src/pipeline/channels.h"
-#include "../../src/profile/announce.h"
-#include "../../src/profile/kernel.h"
-#include "../../src/profile/spaces.h"
-#include "../../src/profile/step.h"
-#include "timem/number.h"
-#include "timem/stacks.h"
+#include "../../src/recording/write/channels.h"
+#include "../../src/sources/profile/announce.h"
+#include "../../src/sources/profile/kernel.h"
+#include "../../src/sources/profile/spaces.h"
+#include "../../src/sources/profile/step.h"
+#include "timem/analyze/stacks.h"
+#include "timem/base/number.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>

@@ -1,9 +1,9 @@
 #include "../../src/sources/programs/ledger.h"
 #include "random.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/sections.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/report/sections.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
-#include "../../src/formats/read/scanner.h"
+#include "../../src/recording/read/scanner.h"
 
-#include "timem/encoder.h"
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/reader.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/recording/encoder.h"
+#include "timem/recording/reader.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

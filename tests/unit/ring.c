@@ -1,4 +1,4 @@
-#include "../../src/pipeline/ring.h"
+#include "../../src/recording/write/ring.h"
 
 #include <criterion/criterion.h>
 

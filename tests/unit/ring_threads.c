@@ -1,6 +1,6 @@
 /* Between two threads, rings of random shapes deliver what they accepted once, in order and intact.
  * This is a program of its own because Criterion cannot start under ThreadSanitizer. */
-#include "../../src/pipeline/ring.h"
+#include "../../src/recording/write/ring.h"
 #include "random.h"
 
 #include <pthread.h>

@@ -1,10 +1,10 @@
-#include "timem/schedule.h"
+#include "timem/run/schedule.h"
 
 #include "random.h"
 
-#include "timem/clock.h"
-#include "timem/encoder.h"
-#include "timem/records.h"
+#include "timem/base/clock.h"
+#include "timem/model/records.h"
+#include "timem/recording/encoder.h"
 
 #include <criterion/criterion.h>
 

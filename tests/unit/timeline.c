@@ -1,7 +1,7 @@
-#include "../../src/analyze/ranks/timeline.h"
+#include "../../src/analyze/jobs/timeline.h"
 #include "random.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <criterion/criterion.h>
 

@@ -1,8 +1,8 @@
-#include "../../src/trace/decode.h"
-#include "../../src/trace/filter.h"
-#include "timem/number.h"
-#include "timem/sections.h"
-#include "timem/syscalls.h"
+#include "../../src/sources/syscalls/decode.h"
+#include "../../src/sources/syscalls/filter.h"
+#include "timem/base/number.h"
+#include "timem/base/syscall_names.h"
+#include "timem/report/sections.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
-#include "../../src/sources/limits/cpu_levels.h"
-#include "../../src/sources/limits/pss_bound.h"
+#include "../../src/sources/pss/pss_bound.h"
+#include "../../src/sources/usage/cpu_levels.h"
 
-#include "timem/clock.h"
+#include "timem/base/clock.h"
 
 #include <criterion/criterion.h>
 

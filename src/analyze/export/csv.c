@@ -1,9 +1,9 @@
 /* Samples, or the events of one type, as RFC 4180 CSV. Null is an empty field; an empty text is "".
  */
-#include "timem/number.h"
-#include "timem/report.h"
-#include "timem/syscall_event.h"
-#include "timem/tally.h"
+#include "timem/analyze/commands.h"
+#include "timem/base/number.h"
+#include "timem/base/tally.h"
+#include "timem/model/syscall_event.h"
 
 #include <errno.h>
 #include <string.h>

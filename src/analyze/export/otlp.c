@@ -1,8 +1,8 @@
 /* One OTLP ExportMetricsServiceRequest in JSON, with a resource for each recording. A day's
  * recording is too large for a tree of it, so only the values are kept and the text is streamed. */
 #include "stack_input.h"
-#include "timem/array.h"
-#include "timem/number.h"
+#include "timem/base/array.h"
+#include "timem/base/number.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

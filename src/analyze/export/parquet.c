@@ -3,10 +3,10 @@
  *     a child of ours -> pipe -> duckdb -> unnamed temporary file -> the request's output
  *
  * DuckDB is given descriptors alone, so no file name reaches its SQL. */
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/report.h"
-#include "timem/syscall_event.h"
+#include "timem/analyze/commands.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/model/syscall_event.h"
 
 #include <errno.h>
 #include <fcntl.h>

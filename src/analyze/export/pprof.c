@@ -1,12 +1,12 @@
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
 
 #if defined(HAVE_PPROF) && defined(HAVE_ZLIB)
 
 #include "src/analyze/export/pprof.pb-c.h"
 #include "stack_input.h"
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/utf8.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* A recording in either encoding. */
 #include "recording.h"
 
-#include "timem/encoder.h"
+#include "timem/recording/encoder.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "stack_input.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #ifndef TIMEM_EXPORT_STACK_INPUT_H
 #define TIMEM_EXPORT_STACK_INPUT_H
 
-#include "timem/report.h"
-#include "timem/stacks.h"
+#include "timem/analyze/commands.h"
+#include "timem/analyze/stacks.h"
 
 struct stack_sample {
     const cJSON *header;

@@ -2,9 +2,9 @@
 #include "../describe.h"
 #include "trace_events.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef TIMEM_EXPORT_TRACE_EVENTS_H
 #define TIMEM_EXPORT_TRACE_EVENTS_H
 
-#include "timem/json.h"
+#include "timem/base/json.h"
 
 /* Where an event is drawn: a viewer makes a group of each pid, and a row of each tid in it. */
 struct lane {

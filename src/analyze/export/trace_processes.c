@@ -1,6 +1,6 @@
 #include "trace_events.h"
 
-#include "timem/array.h"
+#include "timem/base/array.h"
 
 #include <stdlib.h>
 #include <string.h>

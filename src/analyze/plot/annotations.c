@@ -2,7 +2,7 @@
 
 #include "meter.h"
 
-#include "timem/array.h"
+#include "timem/base/array.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "label.h"
 
-#include "timem/json.h"
+#include "timem/base/json.h"
 
 #define NOTES_MAX 512
 

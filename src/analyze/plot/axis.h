@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_AXIS_H
 #define TIMEM_PLOT_AXIS_H
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 enum measure {
     MEASURE_CPUS,

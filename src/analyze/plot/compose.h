@@ -4,7 +4,7 @@
 
 #include "picture.h"
 
-#include "timem/report.h"
+#include "timem/analyze/commands.h"
 
 /* Fills a zeroed picture, which must be freed either way. Logs what fails. */
 bool compose_picture(struct picture *picture, const struct report_request *request,

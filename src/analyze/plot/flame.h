@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_FLAME_H
 #define TIMEM_PLOT_FLAME_H
 
-#include "timem/stacks.h"
+#include "timem/analyze/stacks.h"
 
 /* Start from {0}. */
 struct flame {

@@ -7,7 +7,7 @@
 #include "quantity.h"
 #include "wait_map.h"
 
-#include "timem/reader.h"
+#include "timem/recording/reader.h"
 
 struct history {
     /* Set by the caller, who zeroes the rest. */

@@ -1,7 +1,7 @@
 #include "label.h"
 
-#include "timem/number.h"
-#include "timem/utf8.h"
+#include "timem/base/number.h"
+#include "timem/base/utf8.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_LABEL_H
 #define TIMEM_PLOT_LABEL_H
 
-#include "timem/text.h"
+#include "timem/base/text.h"
 
 #define LABEL_SIZE 256
 

@@ -1,26 +1,42 @@
-libtimem_a_SOURCES += \
-	src/analyze/plot/annotations.c src/analyze/plot/annotations.h \
-	src/analyze/plot/axis.c src/analyze/plot/axis.h \
-	src/analyze/plot/canvas.c src/analyze/plot/canvas.h \
-	src/analyze/plot/compose.c src/analyze/plot/compose.h \
-	src/analyze/plot/crowd.c src/analyze/plot/crowd.h \
-	src/analyze/plot/flame.c src/analyze/plot/flame.h \
-	src/analyze/plot/grid.c src/analyze/plot/grid.h \
-	src/analyze/plot/history.c src/analyze/plot/history.h \
-	src/analyze/plot/html.c \
-	src/analyze/plot/label.c src/analyze/plot/label.h \
-	src/analyze/plot/meter.c src/analyze/plot/meter.h \
-	src/analyze/plot/picture.c src/analyze/plot/picture.h \
-	src/analyze/plot/plot.c \
-	src/analyze/plot/quantity.c src/analyze/plot/quantity.h \
-	src/analyze/plot/render.h \
-	src/analyze/plot/roster.c src/analyze/plot/roster.h \
-	src/analyze/plot/series.c src/analyze/plot/series.h \
-	src/analyze/plot/survey.c src/analyze/plot/survey.h \
-	src/analyze/plot/svg.c src/analyze/plot/svg.h \
-	src/analyze/plot/svg_panel.c \
-	src/analyze/plot/terminal.c \
-	src/analyze/plot/wait_map.c src/analyze/plot/wait_map.h
+libtimem_a_SOURCES += src/analyze/plot/annotations.c
+libtimem_a_SOURCES += src/analyze/plot/annotations.h
+libtimem_a_SOURCES += src/analyze/plot/axis.c
+libtimem_a_SOURCES += src/analyze/plot/axis.h
+libtimem_a_SOURCES += src/analyze/plot/canvas.c
+libtimem_a_SOURCES += src/analyze/plot/canvas.h
+libtimem_a_SOURCES += src/analyze/plot/compose.c
+libtimem_a_SOURCES += src/analyze/plot/compose.h
+libtimem_a_SOURCES += src/analyze/plot/crowd.c
+libtimem_a_SOURCES += src/analyze/plot/crowd.h
+libtimem_a_SOURCES += src/analyze/plot/flame.c
+libtimem_a_SOURCES += src/analyze/plot/flame.h
+libtimem_a_SOURCES += src/analyze/plot/grid.c
+libtimem_a_SOURCES += src/analyze/plot/grid.h
+libtimem_a_SOURCES += src/analyze/plot/history.c
+libtimem_a_SOURCES += src/analyze/plot/history.h
+libtimem_a_SOURCES += src/analyze/plot/html.c
+libtimem_a_SOURCES += src/analyze/plot/label.c
+libtimem_a_SOURCES += src/analyze/plot/label.h
+libtimem_a_SOURCES += src/analyze/plot/meter.c
+libtimem_a_SOURCES += src/analyze/plot/meter.h
+libtimem_a_SOURCES += src/analyze/plot/picture.c
+libtimem_a_SOURCES += src/analyze/plot/picture.h
+libtimem_a_SOURCES += src/analyze/plot/plot.c
+libtimem_a_SOURCES += src/analyze/plot/quantity.c
+libtimem_a_SOURCES += src/analyze/plot/quantity.h
+libtimem_a_SOURCES += src/analyze/plot/render.h
+libtimem_a_SOURCES += src/analyze/plot/roster.c
+libtimem_a_SOURCES += src/analyze/plot/roster.h
+libtimem_a_SOURCES += src/analyze/plot/series.c
+libtimem_a_SOURCES += src/analyze/plot/series.h
+libtimem_a_SOURCES += src/analyze/plot/survey.c
+libtimem_a_SOURCES += src/analyze/plot/survey.h
+libtimem_a_SOURCES += src/analyze/plot/svg.c
+libtimem_a_SOURCES += src/analyze/plot/svg.h
+libtimem_a_SOURCES += src/analyze/plot/svg_panel.c
+libtimem_a_SOURCES += src/analyze/plot/terminal.c
+libtimem_a_SOURCES += src/analyze/plot/wait_map.c
+libtimem_a_SOURCES += src/analyze/plot/wait_map.h
 
 plot_embed = $(srcdir)/src/analyze/plot/embed.sh
 plot_page = $(srcdir)/src/analyze/plot/page

@@ -1,7 +1,7 @@
 #include "meter.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 static void emit(struct meter *meter, uint64_t start_ns, uint64_t end_ns, double value)
 {

@@ -5,7 +5,7 @@
 
 #include "series.h"
 
-#include "timem/sample.h"
+#include "timem/model/sample.h"
 
 struct reading {
     uint64_t t_ns;

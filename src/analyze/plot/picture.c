@@ -1,6 +1,6 @@
 #include "picture.h"
 
-#include "timem/array.h"
+#include "timem/base/array.h"
 
 #include <math.h>
 #include <stdlib.h>

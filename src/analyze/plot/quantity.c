@@ -1,8 +1,8 @@
 #include "quantity.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/text.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

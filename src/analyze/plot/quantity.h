@@ -4,7 +4,7 @@
 
 #include "axis.h"
 
-#include "timem/sample.h"
+#include "timem/model/sample.h"
 
 /* How much a picture shows when --metrics does not say. */
 enum detail {

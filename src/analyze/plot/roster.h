@@ -4,8 +4,8 @@
 
 #include "label.h"
 
-#include "timem/report.h"
-#include "timem/tally.h"
+#include "timem/analyze/commands.h"
+#include "timem/base/tally.h"
 
 struct roster_entry {
     const struct input *input;

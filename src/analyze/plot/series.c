@@ -1,6 +1,6 @@
 #include "series.h"
 
-#include "timem/array.h"
+#include "timem/base/array.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "survey.h"
 
-#include "timem/signame.h"
+#include "timem/base/signame.h"
 
 #include <inttypes.h>
 #include <math.h>

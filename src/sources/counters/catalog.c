@@ -1,7 +1,7 @@
 #include "catalog.h"
 
-#include "timem/number.h"
-#include "timem/perf.h"
+#include "timem/base/number.h"
+#include "timem/sources/perf.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "direct.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/perf.h"
-#include "timem/sample.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/model/sample.h"
+#include "timem/sources/perf.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #ifndef TIMEM_COUNTERS_EVENT_CODE_H
 #define TIMEM_COUNTERS_EVENT_CODE_H
 
-#include "timem/log.h"
+#include "timem/base/log.h"
 
 #include <stdbool.h>
 #include <stdint.h>

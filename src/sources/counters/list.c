@@ -1,9 +1,9 @@
 #include "catalog.h"
-#include "timem/config.h"
-#include "timem/counters.h"
-#include "timem/fd.h"
-#include "timem/perf.h"
-#include "timem/text.h"
+#include "timem/base/fd.h"
+#include "timem/base/text.h"
+#include "timem/model/config.h"
+#include "timem/sources/counters.h"
+#include "timem/sources/perf.h"
 
 #include <string.h>
 #include <unistd.h>

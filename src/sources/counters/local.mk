@@ -1,15 +1,14 @@
-libtimem_a_SOURCES += \
-	src/sources/counters/catalog.c \
-	src/sources/counters/catalog.h \
-	src/sources/counters/direct.c \
-	src/sources/counters/direct.h \
-	src/sources/counters/event_code.h \
-	src/sources/counters/list.c \
-	src/sources/counters/natives.h \
-	src/sources/counters/presets.h \
-	src/sources/counters/source.c \
-	src/sources/counters/suggest.c \
-	src/sources/counters/suggest.h
+libtimem_a_SOURCES += src/sources/counters/catalog.c
+libtimem_a_SOURCES += src/sources/counters/catalog.h
+libtimem_a_SOURCES += src/sources/counters/direct.c
+libtimem_a_SOURCES += src/sources/counters/direct.h
+libtimem_a_SOURCES += src/sources/counters/event_code.h
+libtimem_a_SOURCES += src/sources/counters/list.c
+libtimem_a_SOURCES += src/sources/counters/natives.h
+libtimem_a_SOURCES += src/sources/counters/presets.h
+libtimem_a_SOURCES += src/sources/counters/source.c
+libtimem_a_SOURCES += src/sources/counters/suggest.c
+libtimem_a_SOURCES += src/sources/counters/suggest.h
 
 if HAVE_PAPI
 libtimem_a_SOURCES += src/sources/counters/presets.c

@@ -1,7 +1,7 @@
 #include "natives.h"
 
-#include "timem/dynlib.h"
-#include "timem/number.h"
+#include "timem/base/dynlib.h"
+#include "timem/base/number.h"
 
 #include <perfmon/pfmlib_perf_event.h>
 #include <stdlib.h>

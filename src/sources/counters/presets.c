@@ -1,7 +1,7 @@
 #include "presets.h"
 
-#include "timem/dynlib.h"
-#include "timem/number.h"
+#include "timem/base/dynlib.h"
+#include "timem/base/number.h"
 
 #include <papi.h>
 #include <stdlib.h>

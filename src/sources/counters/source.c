@@ -1,10 +1,10 @@
 /* Hardware and software event counters for the whole job. */
-#include "timem/source.h"
+#include "timem/sources/source.h"
 
 #include "catalog.h"
 #include "suggest.h"
 
-#include "timem/counters.h"
+#include "timem/sources/counters.h"
 
 #include <stdlib.h>
 #include <string.h>

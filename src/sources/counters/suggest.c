@@ -1,6 +1,6 @@
 #include "suggest.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/perf.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/sources/perf.h"
 
 #include <errno.h>
 #include <inttypes.h>

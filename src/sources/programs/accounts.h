@@ -2,8 +2,8 @@
 #ifndef TIMEM_PROGRAMS_ACCOUNTS_H
 #define TIMEM_PROGRAMS_ACCOUNTS_H
 
-#include "timem/records.h"
-#include "timem/tally.h"
+#include "timem/base/tally.h"
+#include "timem/model/records.h"
 
 #define PROGRAM_NAME_SIZE 16
 #define PROGRAMS_MAX 4096

@@ -1,7 +1,7 @@
 #include "image.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "io_watch.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 static void resolve_pending(struct io_watch *io, struct account *account, bool is_own)
 {

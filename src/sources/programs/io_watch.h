@@ -5,7 +5,7 @@
 #define TIMEM_PROGRAMS_IO_WATCH_H
 
 #include "accounts.h"
-#include "timem/proctree.h"
+#include "timem/sources/proctree.h"
 
 struct io_watch {
     uint64_t last[IO_KINDS];

@@ -1,8 +1,8 @@
 #include "ledger.h"
 
 #include "io_watch.h"
-#include "timem/clock.h"
-#include "timem/number.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <stdio.h>
 #include <stdlib.h>

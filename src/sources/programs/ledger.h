@@ -6,8 +6,8 @@
 #define TIMEM_PROGRAMS_LEDGER_H
 
 #include "accounts.h"
-#include "timem/event.h"
-#include "timem/proctree.h"
+#include "timem/model/event.h"
+#include "timem/sources/proctree.h"
 
 /* How many ended processes are remembered, so that a sample of a dying one is not a new run. */
 #define LEDGER_ENDED_MAX 4096

@@ -1,17 +1,15 @@
-libtimem_a_SOURCES += \
-	src/formats/sections/programs.c \
-	src/sources/programs/accounts.c \
-	src/sources/programs/accounts.h \
-	src/sources/programs/image.c \
-	src/sources/programs/image.h \
-	src/sources/programs/io_watch.c \
-	src/sources/programs/io_watch.h \
-	src/sources/programs/ledger.c \
-	src/sources/programs/ledger.h \
-	src/sources/programs/source.c \
-	src/sources/programs/tasks.c \
-	src/sources/programs/tasks.h \
-	src/sources/programs/thread_clocks.c \
-	src/sources/programs/thread_clocks.h
+libtimem_a_SOURCES += src/sources/programs/accounts.c
+libtimem_a_SOURCES += src/sources/programs/accounts.h
+libtimem_a_SOURCES += src/sources/programs/image.c
+libtimem_a_SOURCES += src/sources/programs/image.h
+libtimem_a_SOURCES += src/sources/programs/io_watch.c
+libtimem_a_SOURCES += src/sources/programs/io_watch.h
+libtimem_a_SOURCES += src/sources/programs/ledger.c
+libtimem_a_SOURCES += src/sources/programs/ledger.h
+libtimem_a_SOURCES += src/sources/programs/source.c
+libtimem_a_SOURCES += src/sources/programs/tasks.c
+libtimem_a_SOURCES += src/sources/programs/tasks.h
+libtimem_a_SOURCES += src/sources/programs/thread_clocks.c
+libtimem_a_SOURCES += src/sources/programs/thread_clocks.h
 
 unit_test_sources += tests/unit/programs.c

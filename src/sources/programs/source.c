@@ -1,13 +1,13 @@
 /* --programs: which programs the job ran, and what each used. */
-#include "timem/source.h"
+#include "timem/sources/source.h"
 
 #include "image.h"
 #include "tasks.h"
-#include "timem/array.h"
-#include "timem/clock.h"
-#include "timem/number.h"
-#include "timem/perf.h"
-#include "timem/thread.h"
+#include "timem/base/array.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/thread.h"
+#include "timem/sources/perf.h"
 
 #include <stdio.h>
 #include <stdlib.h>

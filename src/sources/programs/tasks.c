@@ -1,10 +1,10 @@
 #include "tasks.h"
 
 #include "thread_clocks.h"
-#include "timem/clock.h"
-#include "timem/fd.h"
-#include "timem/number.h"
-#include "timem/perf.h"
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/sources/perf.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -4,8 +4,8 @@
  * written under a lock since Linux 5.13. */
 #include "thread_clocks.h"
 
-#include "timem/array.h"
-#include "timem/fd.h"
+#include "timem/base/array.h"
+#include "timem/base/fd.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef TIMEM_PROGRAMS_THREAD_CLOCKS_H
 #define TIMEM_PROGRAMS_THREAD_CLOCKS_H
 
-#include "timem/perf.h"
+#include "timem/sources/perf.h"
 
 struct thread_clocks;
 

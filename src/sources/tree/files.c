@@ -1,7 +1,7 @@
 #include "files.h"
 
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
 
 #include <errno.h>
 #include <fcntl.h>

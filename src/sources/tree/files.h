@@ -2,7 +2,7 @@
 #ifndef TIMEM_SOURCES_TREE_FILES_H
 #define TIMEM_SOURCES_TREE_FILES_H
 
-#include "timem/text.h"
+#include "timem/base/text.h"
 
 #include <sys/types.h>
 

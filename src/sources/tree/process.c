@@ -1,7 +1,7 @@
 #include "process.h"
 
-#include "timem/clock.h"
-#include "timem/number.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <errno.h>
 #include <stdlib.h>

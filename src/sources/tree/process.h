@@ -4,8 +4,8 @@
 
 #include "files.h"
 
-#include "timem/procfs.h"
-#include "timem/proctree.h"
+#include "timem/base/procfs.h"
+#include "timem/sources/proctree.h"
 
 struct thread {
     struct thread_view view;

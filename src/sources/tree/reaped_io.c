@@ -1,6 +1,6 @@
 #include "reaped_io.h"
 
-#include "timem/fd.h"
+#include "timem/base/fd.h"
 
 #include <stdio.h>
 #include <string.h>

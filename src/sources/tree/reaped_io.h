@@ -3,7 +3,7 @@
 #ifndef TIMEM_SOURCES_TREE_REAPED_IO_H
 #define TIMEM_SOURCES_TREE_REAPED_IO_H
 
-#include "timem/procfs.h"
+#include "timem/base/procfs.h"
 
 bool reaped_io_read(struct procfs_io *io);
 

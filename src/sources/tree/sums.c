@@ -1,6 +1,6 @@
 #include "tree.h"
 
-#include "timem/number.h"
+#include "timem/base/number.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "process.h"
 
-#include "timem/array.h"
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/array.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
 
 #include <errno.h>
 #include <stdio.h>

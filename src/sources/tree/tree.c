@@ -4,10 +4,10 @@
 
 #include "reaped_io.h"
 
-#include "timem/array.h"
-#include "timem/clock.h"
-#include "timem/fd.h"
-#include "timem/number.h"
+#include "timem/base/array.h"
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
 
 #include <errno.h>
 #include <linux/kcmp.h>

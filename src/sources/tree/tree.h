@@ -4,7 +4,7 @@
 
 #include "process.h"
 
-#include "timem/idmap.h"
+#include "timem/base/idmap.h"
 
 struct proctree {
     struct pass pass; /* first, so that a pass leads to its tree */

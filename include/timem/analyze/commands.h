@@ -1,0 +1,62 @@
+/* timem-report's commands. Each logs its own errors and returns an exit status. */
+#ifndef TIMEM_REPORT_H
+#define TIMEM_REPORT_H
+
+#include "timem/recording/reader.h"
+
+#include <stdio.h>
+
+enum report_status {
+    REPORT_OK,
+    REPORT_GATE_FAILED,
+    REPORT_TROUBLE
+};
+
+struct report_request {
+    const struct input *inputs; /* at least one; folders are already expanded, in name order */
+    size_t input_count;
+    struct window window;
+
+    /* stdout, or a new file that the caller renames to `output_path` if the command succeeds. */
+    FILE *out;
+    const char *output_path; /* NULL for stdout */
+
+    bool json;           /* summary */
+    const char *metrics; /* plot: the comma-separated list, or NULL */
+    const char *records; /* export: "sample" unless given */
+    bool timestamps;     /* export */
+    bool verbatim;       /* CSV: leave text as it is, even if a spreadsheet would run it */
+
+    const char *const *gates; /* compare: each METRIC=PERCENT% */
+    size_t gate_count;
+};
+
+/* Opens the only input, with the window. Several inputs are an error that names `command`. */
+int report_open_one(const struct report_request *request, const char *command,
+                    struct reader **reader);
+
+/* Writes the text to `out` and empties it. False, with an error, if it ran out of memory; false
+ * after a write error too, which the caller of the command reports. */
+bool report_write(const struct report_request *request, struct text *text);
+
+enum report_status report_summary(const struct report_request *request);
+enum report_status report_compare(const struct report_request *request);
+
+/* Without `output_path`, replaces the input. */
+enum report_status report_repair(const struct report_request *request);
+
+/* `summary` of several inputs: the ranks of one job merged, or a table of unrelated runs. */
+enum report_status report_summary_many(const struct report_request *request);
+
+enum report_status report_plot(const struct report_request *request);
+
+enum report_status report_export_csv(const struct report_request *request);
+enum report_status report_export_json(const struct report_request *request);
+enum report_status report_export_jsonl(const struct report_request *request);
+enum report_status report_export_trace(const struct report_request *request);
+enum report_status report_export_parquet(const struct report_request *request);
+enum report_status report_export_pprof(const struct report_request *request);
+enum report_status report_export_folded(const struct report_request *request);
+enum report_status report_export_otlp(const struct report_request *request);
+
+#endif

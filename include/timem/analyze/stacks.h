@@ -1,0 +1,38 @@
+/* Gathers a recording's `frame` and `stack` events as they are read. */
+#ifndef TIMEM_STACKS_H
+#define TIMEM_STACKS_H
+
+#include "timem/base/json.h"
+#include "timem/base/tally.h"
+#include "timem/model/profile.h"
+
+/* Stands in a graph for the callers that a truncated stack lacks. */
+#define TRUNCATED_LABEL "[truncated]"
+
+struct stacks;
+
+struct stacks *stacks_create(void);
+void stacks_destroy(struct stacks *stacks);
+
+/* Takes every event of one recording, in order, and ignores other types. Negative errno: -EBADMSG
+ * for an event that lacks a key. A frame that has not come is taken for "[unknown]". */
+int stacks_add_event(struct stacks *stacks, const cJSON *event);
+
+/* The events that follow are another recording's, with ids of its own. */
+void stacks_next_recording(struct stacks *stacks);
+
+/* Adds each stack to `folded`, as "program;root;...;leaf", with its weight in nanoseconds. */
+int stacks_fold(const struct stacks *stacks, struct tally *folded);
+
+/* Makes the summary's `profile` from the stacks seen, as for a window; NULL if there were none. */
+cJSON *stacks_summarize(const struct stacks *stacks);
+
+/* Equal stacks are kept once, and numbered from 0. */
+size_t stacks_count(const struct stacks *stacks);
+const struct stack *stacks_at(const struct stacks *stacks, size_t number);
+const struct profile *stacks_profile(const struct stacks *stacks);
+
+/* The number of the stack that the latest event added; false if that was no `stack` event. */
+bool stacks_latest(const struct stacks *stacks, size_t *number);
+
+#endif

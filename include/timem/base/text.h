@@ -1,0 +1,35 @@
+/* A growing, NUL-terminated string. Start from {0}. If memory runs out, `failed` is set and later
+ * appends do nothing, so callers check once, at the end. */
+#ifndef TIMEM_TEXT_H
+#define TIMEM_TEXT_H
+
+#include "timem/base/log.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct text {
+    char *data;
+    size_t length;
+    size_t capacity;
+    bool failed;
+};
+
+/* Room for `size` more bytes and a NUL, or NULL. The caller adds what it used to `length`. */
+char *text_reserve(struct text *text, size_t size);
+
+void text_add(struct text *text, const char *string);
+void text_add_bytes(struct text *text, const char *bytes, size_t size);
+void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For users' text: control characters and invalid UTF-8 become \xNN. */
+void text_add_printable(struct text *text, const char *string);
+
+/* Never NULL. */
+const char *text_string(const struct text *text);
+
+/* Shortens the text and clears `failed`. */
+void text_truncate(struct text *text, size_t length);
+void text_free(struct text *text);
+
+#endif

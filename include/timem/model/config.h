@@ -1,0 +1,76 @@
+/* What the user asked of one run. Strings are borrowed from argv and the environment. */
+#ifndef TIMEM_MODEL_CONFIG_H
+#define TIMEM_MODEL_CONFIG_H
+
+#include "timem/model/sample.h"
+#include "timem/model/units.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FREQUENCY_MIN 1e-6
+#define FREQUENCY_MAX 10000.0
+#define MARK_TEXT_MAX 256
+
+/* timem's own failures before the command starts. */
+#define EXIT_TIMEM_FAILED 125
+
+enum format {
+    FORMAT_JSON,
+    FORMAT_JSONL
+};
+
+struct config {
+    const char *program; /* timem's argv[0] */
+    char *const *command;
+
+    const char *output; /* NULL for none, "" for the default name */
+    enum format format;
+    double flush_interval;
+    uint64_t buffer_size;
+
+    bool use_sample;
+    bool auto_frequency;
+    double sample_freq;
+    double sample_delay;
+    double max_freq;
+
+    bool use_papi;     /* false: no counters at all */
+    bool events_given; /* false: the two defaults, which may be silently absent */
+    size_t event_count;
+    const char *events[COUNTERS_MAX];
+
+    bool use_shell;
+    const char *shell;
+    const char *shell_flags;
+
+    bool network_stats;
+    const char *network_interfaces; /* NULL for all */
+
+    uint64_t forwarded_signals; /* bit N-1 stands for signal N */
+    bool best_effort;
+    bool strict;
+    bool wait_all;
+
+    bool pss;
+    bool programs;
+    bool advice;
+    bool waits;
+    double profile_freq;        /* 0 for off */
+    const char *control;        /* NULL for off, "" for the default path */
+    const char *trace_syscalls; /* NULL for off, "" for all */
+
+    bool quiet;
+    bool debug;
+    bool monochrome;
+    int verbose;
+    struct units units;
+};
+
+/* Whether samples and events go to a file. */
+static inline bool config_has_history(const struct config *config)
+{
+    return config->output && config->use_sample && config->buffer_size > 0;
+}
+
+#endif

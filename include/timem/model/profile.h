@@ -1,0 +1,65 @@
+/* Sampled stacks and their totals. The recorder and the readers both count with this, so that a
+ * summary made later agrees with the one in the file. */
+#ifndef TIMEM_PROFILE_H
+#define TIMEM_PROFILE_H
+
+#include "timem/base/json.h"
+
+#define STACK_DEPTH_MAX 512
+
+/* The shlib_name of code that lies in no file. */
+#define SHLIB_KERNEL "[kernel]"
+#define SHLIB_ANONYMOUS "[anonymous]"
+#define SHLIB_UNKNOWN "[unknown]"
+
+/* One function. Its strings are valid UTF-8. */
+struct frame {
+    uint64_t id;            /* from 1, without gaps */
+    const char *function;   /* NULL without a symbol */
+    const char *shlib_name; /* the file's base name */
+    uint64_t offset;        /* of the function's start, or VALUE_UNKNOWN */
+    const char *label;      /* for people: the function, or else library and offset */
+    bool is_mpi;
+    bool announced; /* for the recorder: whether its event has been sent */
+
+    uint64_t self_ns;
+    uint64_t total_ns;
+    uint64_t last_sample; /* keeps a recursion from counting twice */
+};
+
+struct stack {
+    struct frame **frames; /* leaf first */
+    size_t depth;          /* at least 1 */
+    const char *comm;      /* may be NULL, as may the next */
+    const char *syscall_name;
+    bool in_kernel;
+    bool truncated; /* the outermost callers are missing */
+};
+
+/* What a sample is counted under: its shlib_name in user mode, its syscall_name in the kernel. */
+const char *stack_attribute(const struct stack *stack);
+
+struct profile;
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* The one frame with these values, which lasts as long as the profile. NULL without memory. */
+struct frame *profile_frame(struct profile *profile, const char *function, const char *shlib_name,
+                            uint64_t offset);
+
+/* The frames' ids run from 1 to the count. */
+size_t profile_frame_count(const struct profile *profile);
+const struct frame *profile_frame_at(const struct profile *profile, uint64_t id);
+
+/* Counts one sample. False without memory, and then it is not counted. */
+bool profile_add(struct profile *profile, const struct stack *stack, uint64_t weight_ns);
+
+/* The summary's `profile`. It has samples.kernel if there are any, or if `kernel_sampled`. */
+cJSON *profile_summarize(struct profile *profile, bool kernel_sampled);
+
+/* Appends a frame's label. */
+void frame_print_label(struct text *out, const char *function, const char *shlib_name,
+                       uint64_t offset);
+
+#endif

@@ -1,0 +1,45 @@
+/* The header and summary records. They are JSON trees, so that a source can add a part of its own
+ * and a reader can hand on parts that it does not know. */
+#ifndef TIMEM_RECORDS_H
+#define TIMEM_RECORDS_H
+
+#include "timem/base/json.h"
+#include "timem/model/sample.h"
+
+#define FORMAT_VERSION 1
+
+/* A header with its type, versions, `metrics` and `events`. */
+cJSON *header_create(const struct layout *layout);
+
+/* The layout that a header describes; it borrows the counters' names. Unknown metrics are left out.
+ */
+void header_get_layout(const cJSON *header, struct layout *layout);
+
+/* The command as a shell would take it, safe for a terminal. */
+void header_print_command(struct text *out, const cJSON *header);
+
+struct sample_counts {
+    uint64_t samples; /* in the recording, or taken if there is none */
+    uint64_t missed;
+    uint64_t dropped;
+    uint64_t dropped_events;
+};
+
+/* An incomplete summary: `exit` holds nulls until summary_set_exit. */
+cJSON *summary_create(const struct layout *layout, const struct sample *totals);
+void summary_set_counts(cJSON *summary, const struct sample_counts *counts);
+
+/* Takes a wait status, and makes the summary complete. */
+void summary_set_exit(cJSON *summary, int status);
+
+#define REASON_NOT_SAMPLED "no sample was taken while the command ran"
+
+/* Why a metric or counter is null, in the totals or in some samples. The first reason stays. */
+void summary_set_unavailable(cJSON *summary, const char *name, const char *reason);
+
+/* Why the total of a metric is only a lower bound. The first reason stays. */
+void summary_set_lower_bound(cJSON *summary, const char *name, const char *reason);
+
+void summary_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals);
+
+#endif

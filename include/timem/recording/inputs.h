@@ -1,0 +1,36 @@
+/* The runs that a command line names. */
+#ifndef TIMEM_INPUTS_H
+#define TIMEM_INPUTS_H
+
+#include "timem/recording/reader.h"
+
+#include <sys/stat.h>
+
+/* Start from {0}. It must not move once something has been added. */
+struct inputs {
+    struct input *items;
+    size_t count;
+    bool has_folder;
+
+    /* The caller's choices for readers of these inputs. */
+    bool show_progress;
+    bool shows_notes_itself; /* so `quality.notes` need not be warned of */
+
+    /* The rest is the reader's. */
+    size_t capacity;
+    struct input_file **files;
+    size_t file_count;
+    size_t file_capacity;
+    size_t files_noted;
+    uint64_t next_progress_ns;
+    bool progress_is_shown;
+};
+
+/* Adds the runs in a file, a folder or "-". Failures are logged. */
+int inputs_add(struct inputs *inputs, const char *path);
+
+bool inputs_include(const struct inputs *inputs, const struct stat *other);
+void inputs_clear_progress(struct inputs *inputs);
+void inputs_free(struct inputs *inputs);
+
+#endif

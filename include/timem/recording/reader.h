@@ -1,0 +1,89 @@
+/* Reads any recording as a stream of records: either encoding, or the original timem's. Failures
+ * are logged here, with the file, line and cause, and come back as negative errno values. */
+#ifndef TIMEM_READER_H
+#define TIMEM_READER_H
+
+#include "timem/model/records.h"
+
+#include <stdio.h>
+
+/* --from and --to: a duration since the start or a mark's text; NULL leaves that side open. */
+struct window {
+    const char *from;
+    const char *to;
+};
+
+/* One run. A file of the original timem can hold several ranks; each is an input of its own. */
+struct input {
+    char *path; /* "-" for stdin, which can be opened more than once */
+    size_t part;
+    struct input_file *file; /* set by inputs_add; NULL will do for a regular file */
+};
+
+/* For messages: the path, or "standard input". */
+const char *input_name(const struct input *input);
+
+/* Exactly one is set. It lasts until the next call on the reader. A sample's t_ns is always known
+ * and never falls, nor does a counter that is known; every known value is below 2^63. */
+struct record {
+    const struct sample *sample; /* in nanoseconds and bytes, whatever the file's units */
+    const cJSON *event;          /* with `type` and `t_ns`; only samples are sure to be in order */
+};
+
+bool record_is(const struct record *record, const char *type);
+
+/* The text of a mark; NULL for any other record. */
+const char *record_mark(const struct record *record);
+
+struct reader;
+
+/* With a window (which may be NULL), only what falls inside is delivered, and counters count from
+ * its start; t_ns stays the time since the command's start. `frame` events always pass, because
+ * stacks refer to them. */
+int reader_open(const struct input *input, const struct window *window, struct reader **reader);
+void reader_close(struct reader *reader);
+
+/* A header record in our form, made up from what there is if the file has none. */
+const cJSON *reader_header(const struct reader *reader);
+const struct layout *reader_layout(const struct reader *reader);
+
+/* The t_ns at which counters are zero: 0, or that of the window's first sample. */
+uint64_t reader_origin_ns(const struct reader *reader);
+uint64_t header_origin_ns(const cJSON *header);
+
+/* 1 with a record, 0 at the end. */
+int reader_next(struct reader *reader, struct record *record);
+
+/* After the end: a summary record, never NULL. For a file that is torn or still being written it is
+ * made from the samples, with `complete` false. With a window, its totals are the window's, and
+ * parts that describe the whole run only are left out; it then has `window`. Flaws of the file are
+ * sentences in `quality.notes`. */
+const cJSON *reader_summary(const struct reader *reader);
+
+/* Adds a sentence to `quality.notes`, unless it is there. */
+void summary_add_note(cJSON *summary, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* After the end: how the file is stored, for mending it. */
+struct reader_extent {
+    enum {
+        SHAPE_LINES,
+        SHAPE_LIST, /* the same records in an array */
+        SHAPE_DOCUMENT
+    } shape;
+    bool is_packed;
+    bool is_growing;
+    bool is_original;
+    bool has_summary;
+    bool has_history;
+    uint64_t samples;
+    uint64_t time_scale; /* a document's units, in nanoseconds and bytes; 0 if none was met */
+    uint64_t memory_scale;
+    uint64_t torn_line;   /* 0 unless the file is torn */
+    uint64_t intact_size; /* up to the end of the last whole record or history entry */
+};
+struct reader_extent reader_extent(const struct reader *reader);
+
+/* After the end: copies the first `size` bytes, unpacked, or all that there are. */
+int reader_copy(struct reader *reader, uint64_t size, FILE *out);
+
+#endif

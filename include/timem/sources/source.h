@@ -1,0 +1,73 @@
+/* A source measures one thing about the job. It knows no format: it fills samples, sends events and
+ * adds its part to the header and summary records. run/sources.c lists them all. */
+#ifndef TIMEM_SOURCE_H
+#define TIMEM_SOURCE_H
+
+#include "timem/model/channel.h"
+#include "timem/model/config.h"
+#include "timem/model/records.h"
+
+#include <sys/types.h>
+
+struct proctree;
+
+/* Outlives every source. */
+struct source_context {
+    const struct config *config;
+    pid_t pid;             /* the command */
+    bool is_held;          /* during `open`; see sources_need_hold */
+    struct proctree *tree; /* for the sampling thread only; read afresh before any other source */
+    struct layout *layout; /* `open` adds what the source will fill */
+    uint64_t start_ns;     /* time 0 on the boot clock; set before `start` */
+
+    /* The sampling thread's events, each up to CHANNEL_SMALL_EVENT bytes packed. NULL without a
+     * recording; set before `start`. */
+    struct channel *events;
+
+    /* For channel_open, from `open`: other threads, many events or large ones. NULL without a
+     * recording. */
+    struct channels *channels;
+};
+
+/* All of these run on the sampling thread, and all but `open` may be NULL. */
+struct source {
+    /* The command is forked and, for any source that asks, held before its exec. A source that is
+     * not wanted returns 0 and leaves `*state` NULL, at no cost; nothing else is then called. To
+     * refuse the run, it frees what it holds, says why with source_refuse and returns that result.
+     */
+    int (*open)(struct source_context *context, void **state);
+
+    void (*describe)(void *state, cJSON *header);
+
+    /* The command has just been released or, if it was not held, has lasted a few milliseconds (so
+     * this may come after a sample, or never). Start threads here. */
+    void (*start)(void *state);
+
+    /* The sample has its trigger, t_ns and the process tree's metrics. Never blocks or prints, and
+     * does not allocate while the set of processes is steady. The exit sample is always taken, even
+     * with sampling off. Counters that fall are held at their last value by the caller. */
+    void (*sample)(void *state, struct sample *sample);
+
+    /* The job has ended and the exit sample comes next. Drain and join threads here. */
+    void (*stop)(void *state);
+
+    /* The summary has its totals and exit. */
+    void (*summarize)(void *state, cJSON *summary);
+
+    void (*close)(void *state);
+};
+
+/* Prints why the run cannot go as asked: an error, or with --best-effort a warning. Negative. */
+int source_refuse(const struct config *config, const char *format, ...) PRINTF_LIKE(2, 3);
+
+extern const struct source network_source;
+extern const struct source counters_source;
+extern const struct source cgroup_source;
+extern const struct source pss_source;
+extern const struct source usage_source;
+extern const struct source programs_source;
+extern const struct source profile_source;
+extern const struct source waits_source;
+extern const struct source trace_source;
+
+#endif

@@ -1,0 +1,121 @@
+/* Starting the command so that it cannot tell, passing signals on, and ending as it did. */
+#ifndef TIMEM_SUPERVISE_H
+#define TIMEM_SUPERVISE_H
+
+#include "timem/model/config.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+/* Carries ticks and wake-ups to the sampling thread. Copies that others send differ in si_code. */
+#define SIGNAL_INTERNAL SIGRTMAX
+
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND 127
+
+/* What timem changes in itself before the fork, and the command gets back. */
+struct inheritance {
+    sigset_t mask;
+    struct sigaction sigchld;
+};
+
+/* Call first. Blocks every signal that is not a fault, and returns that set in `blocked`. Closed
+ * standard descriptors are filled with ones that close on exec. */
+void inheritance_take(struct inheritance *inheritance, sigset_t *blocked);
+
+/* After the fork: lifts the soft limits, which are meant for the job. */
+void inheritance_lift_limits(void);
+
+/* After the fork, so that pipes end when the job closes them: the first lets go of stdin and
+ * stdout, and the second of every descriptor above stderr that is not close-on-exec. */
+void inheritance_close_streams(void);
+void inheritance_close_descriptors(void);
+
+/* Makes a pipe or socket non-blocking, and raise SIGNAL_INTERNAL when it can be read. */
+void signal_when_readable(int fd);
+
+struct child {
+    pid_t pid;
+    int gate;       /* -1 once the exec has happened or failed */
+    int exec_error; /* an errno */
+};
+
+/* Forks the command. If `held`, it waits for spawn_release before its exec. Negative errno. */
+int spawn_command(const struct config *config, const struct inheritance *inheritance, bool held,
+                  struct child *child);
+void spawn_release(struct child *child, bool held);
+void spawn_cancel(struct child *child);
+
+/* Whether the exec has happened or failed. SIGNAL_INTERNAL tells when to ask again. */
+bool spawn_is_settled(struct child *child);
+
+/* Says why the exec failed. */
+void spawn_explain(const struct config *config, int exec_error);
+
+/* Replaces timem with the command, for when not even a fork is to be had. */
+_Noreturn void spawn_in_place(const struct config *config, const struct inheritance *inheritance);
+
+/* A process that starts with children of its own would take their orphans for the job's. So it
+ * stays behind as a front, which hands its signals to a fresh process and ends as that one does.
+ * Returns, in the process that is to go on, the descriptor from which to read a siginfo_t for each
+ * of those signals; -1 if there is no front. */
+int split_off_recorder(const sigset_t *blocked);
+
+struct reaper {
+    pid_t command;
+    void *context;
+    void (*before_reap)(void *context, pid_t pid); /* a child of ours, still a zombie */
+    void (*after_reap)(void *context, pid_t pid, const struct rusage *usage);
+
+    /* NULL unless the job is traced. Returns the signal that stopped the whole process, or 0. */
+    int (*traced)(void *context, pid_t tid, int status);
+
+    bool command_ended;
+    int command_status;
+    bool command_stopped;
+    bool childless;
+
+    /* Of polling for a traced thread's next stop. */
+    bool expects_stop;
+    pid_t lone_tid;
+    unsigned poll_penalty;
+    unsigned polls_to_skip;
+};
+
+/* Collects what children have to report, without waiting. Returns true if it stopped early, to let
+ * ticks and signals through, and must be called again although no SIGCHLD may come. */
+bool reap_collect(struct reaper *reaper);
+
+struct relay {
+    pid_t command;
+    uint64_t forwarded; /* as in struct config */
+    bool leads_session; /* timem does, as its caller started it */
+    bool leads_group;
+    int stop_signal; /* one that came for us, and when */
+    uint64_t stop_ns;
+    uint64_t slurm_continued_ns;
+    bool has_resumed;
+};
+
+/* Whether a signal is timem's own doing, as SIGPIPE is, and so is no part of the job's story. */
+bool relay_is_own(const siginfo_t *info);
+
+bool relay_is_from_job(const struct relay *relay, const siginfo_t *info);
+
+/* Passes a signal on, unless the command is not meant to get it or has had it already. */
+bool relay_signal(struct relay *relay, const siginfo_t *info);
+
+/* Call while the command is stopped: if that was job control, as for Ctrl-Z, stops timem too. */
+void relay_follow_stop(struct relay *relay);
+
+/* Stops this process with a signal that it otherwise blocks. */
+void mirror_stop(int signal_number);
+
+/* Ends this process with a wait status, without a core. */
+_Noreturn void mirror_exit(int status);
+
+/* The same from another thread, if this process is still there after so long. */
+void mirror_exit_after(unsigned seconds, int status);
+
+#endif

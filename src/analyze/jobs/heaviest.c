@@ -1,0 +1,176 @@
+#include "heaviest.h"
+
+#include "merge.h"
+
+#include "timem/base/number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define ROWS_SHOWN 20
+#define FAILURES_SHOWN 8
+
+struct heaviest_row {
+    const struct run *run; /* the first rank to fail, or else the lowest */
+    size_t found;
+    uint64_t size;
+    bool complete;
+    cJSON *ending;
+    uint64_t cpu_ns;
+    uint64_t wall_ns;
+    uint64_t memory_bytes;
+};
+
+static int by_falling_cpu(const void *left, const void *right)
+{
+    const struct heaviest_row *a = left;
+    const struct heaviest_row *b = right;
+    /* An unknown time wraps round to come last. */
+    if (a->cpu_ns != b->cpu_ns) {
+        return a->cpu_ns + 1 < b->cpu_ns + 1 ? 1 : -1;
+    }
+    return (a->run->order > b->run->order) - (a->run->order < b->run->order);
+}
+
+static void add_row(struct heaviest *table, const struct merge *merge)
+{
+    uint64_t memory = merge->needs.memory_high_bytes;
+    table->rows[table->count++] = (struct heaviest_row){
+        .run = merge->first_to_fail ? merge->first_to_fail : merge->job->runs[0],
+        .found = merge->job->count,
+        .size = merge->size,
+        .complete = merge->missing == 0 && merge->incomplete == 0,
+        .ending = merge_create_exit(merge),
+        .cpu_ns = merge_total(merge, COLUMN_CPU_NS),
+        .wall_ns = merge_total(merge, METRIC_T_NS),
+        .memory_bytes = memory > 0 ? memory : VALUE_UNKNOWN};
+    needs_cover(&table->needs, &merge->needs);
+}
+
+bool heaviest_create(struct heaviest *table, const struct jobs *jobs)
+{
+    *table = (struct heaviest){.rows = calloc(jobs->count, sizeof *table->rows)};
+    bool ok = table->rows != NULL;
+    for (size_t i = 0; ok && i < jobs->count; i++) {
+        struct merge merge;
+        ok = merge_job(&merge, &jobs->items[i]);
+        if (ok) {
+            add_row(table, &merge);
+        }
+        merge_free(&merge);
+    }
+    if (ok) {
+        qsort(table->rows, table->count, sizeof *table->rows, by_falling_cpu);
+    }
+    return ok;
+}
+
+void heaviest_free(struct heaviest *table)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        cJSON_Delete(table->rows[i].ending);
+    }
+    free(table->rows);
+}
+
+static double or_nan(uint64_t value)
+{
+    return value == VALUE_UNKNOWN ? NAN : (double)value;
+}
+
+static void print_row(struct text *out, const struct heaviest_row *row)
+{
+    struct text ending = {0};
+    if (row->complete || run_failed(row->run)) {
+        run_print_ending(&ending, row->run);
+    } else {
+        text_add(&ending, "incomplete");
+    }
+    text_printf(out, "%9s %9s %9s  %-10s  ", human_duration(or_nan(row->cpu_ns)).text,
+                human_duration(or_nan(row->wall_ns)).text,
+                human_bytes(or_nan(row->memory_bytes)).text, text_string(&ending));
+    text_free(&ending);
+    text_add_printable(out, row->run->path);
+    if (row->run->is_rank) {
+        text_printf(out, " (%zu of %" PRIu64 " ranks)", row->found, row->size);
+    }
+    text_printf(out, "  %s\n", row->run->command);
+}
+
+static void print_failures(struct text *out, const struct heaviest *table)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct run *run = table->rows[i].run;
+        bool worth_a_line = run->diagnosis || (i >= ROWS_SHOWN && run_failed(run));
+        if (worth_a_line && count++ < FAILURES_SHOWN) {
+            text_add(out, count == 1 ? "\n" : "");
+            text_add_printable(out, run->path);
+            text_add(out, ": ");
+            run_print_ending(out, run);
+            text_add(out, "\n");
+            run_print_diagnosis(out, run);
+        }
+    }
+    if (count > FAILURES_SHOWN) {
+        text_printf(out, "... and %zu more\n", count - FAILURES_SHOWN);
+    }
+}
+
+void heaviest_print(struct text *out, const struct heaviest *table)
+{
+    double cpu_ns = 0;
+    size_t failed = 0;
+    size_t incomplete = 0;
+    size_t largest = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct heaviest_row *row = &table->rows[i];
+        cpu_ns += row->cpu_ns == VALUE_UNKNOWN ? 0 : (double)row->cpu_ns;
+        failed += run_failed(row->run);
+        incomplete += !row->complete;
+        largest = row->memory_bytes + 1 > table->rows[largest].memory_bytes + 1 ? i : largest;
+    }
+    text_printf(out, "%zu run%s, %s of CPU time in all", table->count, table->count == 1 ? "" : "s",
+                human_duration(cpu_ns).text);
+    if (failed > 0) {
+        text_printf(out, ", %zu failed", failed);
+    }
+    if (incomplete > 0) {
+        text_printf(out, ", %zu incomplete", incomplete);
+    }
+    text_printf(out, "\n\n%9s %9s %9s  %-10s  %s\n", "CPU time", "Wall time", "Memory", "Ending",
+                "File and command");
+    for (size_t i = 0; i < u64_min(table->count, ROWS_SHOWN); i++) {
+        print_row(out, &table->rows[i]);
+    }
+    if (table->count > ROWS_SHOWN) {
+        text_printf(out, "... and %zu more%s\n", table->count - ROWS_SHOWN,
+                    largest >= ROWS_SHOWN ? ", among them the one with the most memory:" : "");
+    }
+    if (largest >= ROWS_SHOWN) {
+        print_row(out, &table->rows[largest]);
+    }
+    print_failures(out, table);
+}
+
+cJSON *heaviest_create_json(const struct heaviest *table)
+{
+    cJSON *result = cJSON_CreateObject();
+    json_set(result, "type", json_text("runs"));
+    cJSON *rows = json_set(result, "runs", cJSON_CreateArray());
+    for (size_t i = 0; i < table->count; i++) {
+        const struct heaviest_row *row = &table->rows[i];
+        cJSON *entry = json_append(rows, cJSON_CreateObject());
+        json_set(entry, "file", json_text(row->run->path));
+        json_set(entry, "command_text", json_text(row->run->command));
+        json_set(entry, "job_id", json_text(row->run->job_id));
+        json_set(entry, "ranks", json_u64(row->found));
+        json_set(entry, "complete", cJSON_CreateBool(row->complete));
+        json_set(entry, "exit", cJSON_Duplicate(row->ending, true));
+        json_set(entry, "t_ns", json_u64(row->wall_ns));
+        json_set(entry, "cpu_ns", json_u64(row->cpu_ns));
+        json_set(entry, "memory_high_bytes", json_u64(row->memory_bytes));
+    }
+    return result;
+}

@@ -1,0 +1,184 @@
+#include "merge.h"
+
+#include "timem/base/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int by_value(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static uint64_t add_or_unknown(uint64_t a, uint64_t b)
+{
+    return a > VALUE_UNKNOWN - b ? VALUE_UNKNOWN : a + b;
+}
+
+static struct spread find_spread(const struct job *job, size_t column, uint64_t *values)
+{
+    struct spread spread = {.median = NAN, .mean = NAN, .imbalance = NAN};
+    double sum = 0;
+    for (size_t i = 0; i < job->count; i++) {
+        const struct run *run = job->runs[i];
+        uint64_t value = run->values[column];
+        if (value != VALUE_UNKNOWN) {
+            values[spread.count++] = value;
+            sum += (double)value;
+            spread.sum = add_or_unknown(spread.sum, value);
+            spread.min = !spread.min || value < spread.min->values[column] ? run : spread.min;
+            spread.max = !spread.max || value > spread.max->values[column] ? run : spread.max;
+        }
+    }
+    if (spread.count > 0) {
+        qsort(values, spread.count, sizeof *values, by_value);
+        size_t below = (spread.count - 1) / 2;
+        size_t above = spread.count / 2;
+        spread.median = ((double)values[below] + (double)values[above]) / 2;
+        spread.mean = sum / (double)spread.count;
+        spread.imbalance = sum > 0 ? (double)values[spread.count - 1] / spread.mean : NAN;
+    }
+    return spread;
+}
+
+static uint64_t end_of(const struct run *run)
+{
+    return run->started_unix_ns + run->needs.wall_ns;
+}
+
+static void count_ranks(struct merge *merge)
+{
+    const struct job *job = merge->job;
+    const struct run *last = job->runs[job->count - 1];
+    merge->size = !last->is_rank ? 1 : last->size != VALUE_UNKNOWN ? last->size : last->rank + 1;
+    merge->missing = merge->size;
+    for (size_t i = 0; i < job->count; i++) {
+        const struct run *run = job->runs[i];
+        merge->missing -= !run->is_rank || run->rank < merge->size;
+        merge->incomplete += !run->complete;
+        if (run_failed(run)) {
+            merge->failed++;
+            if (!merge->first_to_fail || end_of(run) < end_of(merge->first_to_fail)) {
+                merge->first_to_fail = run;
+            }
+        }
+        needs_cover(&merge->needs, &run->needs);
+    }
+    if (merge->missing > 0) {
+        needs_cover(&merge->needs, &(struct needs){.cut_short = CUT_SHORT_INCOMPLETE});
+    }
+}
+
+/* A node needs no more than all its ranks' peaks together, nor more than the peak of their sum
+ * plus what each of them reached between samples. */
+static bool add_node(struct merge *merge, struct run *const *runs, size_t count,
+                     const struct timeline **timelines)
+{
+    struct node *node = &merge->nodes[merge->node_count++];
+    *node = (struct node){.host = runs[0]->host, .rank_count = count, .exact = true};
+    uint64_t peaks = 0;
+    uint64_t spikes = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t high = runs[i]->needs.memory_high_bytes;
+        timelines[i] = &runs[i]->memory;
+        node->exact &= timelines[i]->exact;
+        peaks = add_or_unknown(peaks, high);
+        spikes = add_or_unknown(spikes, u64_excess(high, timelines[i]->highest));
+    }
+    if (!timeline_find_peak(timelines, count, &node->peak)) {
+        return false;
+    }
+    uint64_t high = u64_min(peaks, add_or_unknown(node->peak.level, spikes));
+    merge->needs.memory_high_bytes =
+        u64_max(merge->needs.memory_high_bytes, u64_min(high, NEEDS_AMOUNT_MAX));
+    return true;
+}
+
+static int by_host(const void *left, const void *right)
+{
+    return strcmp((*(struct run *const *)left)->host, (*(struct run *const *)right)->host);
+}
+
+static int by_falling_peak(const void *left, const void *right)
+{
+    const struct node *a = left;
+    const struct node *b = right;
+    int order = by_value(&b->peak.level, &a->peak.level);
+    return order ? order : strcmp(a->host, b->host);
+}
+
+static bool find_nodes(struct merge *merge)
+{
+    const struct job *job = merge->job;
+    struct run **runs = calloc(job->count, sizeof *runs);
+    const struct timeline **timelines = calloc(job->count, sizeof *timelines);
+    merge->nodes = calloc(job->count, sizeof *merge->nodes);
+    bool ok = runs && timelines && merge->nodes;
+    if (ok) {
+        size_t count = 0;
+        for (size_t i = 0; i < job->count; i++) {
+            runs[count] = job->runs[i];
+            count += job->runs[i]->host != NULL;
+        }
+        qsort(runs, count, sizeof *runs, by_host);
+        for (size_t first = 0, end = 0; ok && first < count; first = end) {
+            while (end < count && runs[end]->host == runs[first]->host) {
+                end++;
+            }
+            ok = add_node(merge, runs + first, end - first, timelines);
+        }
+        qsort(merge->nodes, merge->node_count, sizeof *merge->nodes, by_falling_peak);
+    }
+    free(runs);
+    free(timelines);
+    return ok;
+}
+
+bool merge_job(struct merge *merge, const struct job *job)
+{
+    *merge = (struct merge){.job = job};
+    uint64_t *values = calloc(job->count, sizeof *values);
+    if (!values) {
+        return false;
+    }
+    for (size_t column = 0; column < COLUMNS_MAX; column++) {
+        merge->spreads[column] = find_spread(job, column, values);
+    }
+    free(values);
+    count_ranks(merge);
+    return find_nodes(merge);
+}
+
+void merge_free(struct merge *merge)
+{
+    free(merge->nodes);
+}
+
+uint64_t merge_total(const struct merge *merge, size_t column)
+{
+    const struct spread *spread = &merge->spreads[column];
+    if (spread->count == 0) {
+        return VALUE_UNKNOWN;
+    }
+    bool highest = column == METRIC_T_NS || runs_column_is_shared(column) ||
+                   (column < METRIC_COUNT && metrics[column].kind == KIND_HIGH_WATER);
+    return highest ? spread->max->values[column] : spread->sum;
+}
+
+bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *first, uint64_t *last)
+{
+    const struct job *job = merge->job;
+    while (merge->missing > 0 && *cursor <= job->count) {
+        size_t gap = (*cursor)++;
+        uint64_t end = gap < job->count ? u64_min(job->runs[gap]->rank, merge->size) : merge->size;
+        *first = gap > 0 ? job->runs[gap - 1]->rank + 1 : 0;
+        if (*first < end) {
+            *last = end - 1;
+            return true;
+        }
+    }
+    return false;
+}

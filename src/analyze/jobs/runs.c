@@ -1,0 +1,319 @@
+#include "runs.h"
+
+#include "timem/base/number.h"
+#include "timem/base/signame.h"
+#include "timem/report/sections.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COMMAND_SHOWN 120
+#define REASONS_MAX 256
+
+/* Shared out among the inputs; it bounds the memory that long recordings can take. */
+#define TIMELINE_POINTS ((size_t)2 << 20)
+
+struct loader {
+    struct runs *runs;
+    const struct report_request *request;
+    struct text scratch;
+    bool failed;
+    bool counters_left_out;
+};
+
+static const struct tally_entry *intern(struct loader *loader, const char *string)
+{
+    const struct tally_entry *entry = string ? tally_add(&loader->runs->strings, string, 0) : NULL;
+    loader->failed |= string && !entry;
+    return entry;
+}
+
+static const char *keep(struct loader *loader, const char *string)
+{
+    const struct tally_entry *entry = intern(loader, string);
+    return entry ? entry->key : NULL;
+}
+
+static struct text *fresh_scratch(struct loader *loader)
+{
+    loader->failed |= loader->scratch.failed;
+    text_truncate(&loader->scratch, 0);
+    return &loader->scratch;
+}
+
+static size_t number_scratch(struct loader *loader)
+{
+    const struct tally_entry *entry = intern(loader, text_string(&loader->scratch));
+    return entry ? entry->index : 0;
+}
+
+/* What the files of one launch have in common: the name up to ".rank<N>", or else the folder. */
+static size_t stem_length(const struct report_request *request, size_t index)
+{
+    const struct input *input = &request->inputs[index];
+    const char *path = input_name(input);
+    if (input->part > 0 || (index + 1 < request->input_count && input[1].part > 0)) {
+        return strlen(path);
+    }
+    const char *slash = strrchr(path, '/');
+    const char *end = slash ? slash : path;
+    for (const char *at = end; (at = strstr(at, ".rank")); at++) {
+        end = at;
+    }
+    return (size_t)(end - path);
+}
+
+static void take_command(struct loader *loader, struct run *run, const cJSON *header)
+{
+    struct text *command = fresh_scratch(loader);
+    header_print_command(command, header);
+    if (command->length > COMMAND_SHOWN) {
+        size_t length = COMMAND_SHOWN - strlen("...");
+        while ((command->data[length] & 0xc0) == 0x80) {
+            length--;
+        }
+        text_truncate(command, length);
+        text_add(command, "...");
+    }
+    run->command = keep(loader, text_string(command));
+}
+
+static void take_header(struct loader *loader, struct run *run, const cJSON *header)
+{
+    const cJSON *job = json_get(header, "job");
+    const char *host = json_get_text(header, "host");
+    run->host = keep(loader, host && *host ? host : NULL);
+    run->job_id = keep(loader, json_get_text(job, "id"));
+    run->step = keep(loader, json_get_text(job, "step"));
+    run->launcher = keep(loader, json_get_text(job, "launcher"));
+    run->rank = json_get_u64(job, "rank");
+    run->size = json_get_u64(job, "size");
+    run->is_rank = run->rank != VALUE_UNKNOWN && run->size > 1;
+    run->pid = json_get_u64(header, "pid");
+    run->started_unix_ns = (uint64_t)json_get_i64(header, "started_unix_ns", 0);
+    take_command(loader, run, header);
+
+    text_printf(fresh_scratch(loader), "%p %p %p %" PRIu64, (const void *)run->job_id,
+                (const void *)run->step, (const void *)run->launcher, run->size);
+    run->launch = number_scratch(loader);
+    text_add_bytes(fresh_scratch(loader), run->path, stem_length(loader->request, run->order));
+    run->stem = number_scratch(loader);
+}
+
+static void take_counters(struct loader *loader, struct run *run, const struct layout *layout,
+                          const struct sample *totals)
+{
+    struct tally *names = &loader->runs->counter_names;
+    for (size_t i = 0; i < layout->counter_count; i++) {
+        const struct tally_entry *name = tally_find(names, layout->counter_names[i]);
+        if (!name && names->count < COUNTERS_MAX) {
+            name = tally_add(names, layout->counter_names[i], 0);
+        }
+        if (name) {
+            run->values[COLUMN_COUNTERS + name->index] = totals->counters[i];
+            loader->runs->has[COLUMN_COUNTERS + name->index] = true;
+        }
+        loader->counters_left_out |= !name;
+    }
+}
+
+static void take_values(struct loader *loader, struct run *run, const struct layout *layout,
+                        const cJSON *summary)
+{
+    struct sample totals;
+    summary_get_totals(summary, layout, &totals);
+    memset(run->values, 0xff, sizeof run->values);
+    memcpy(run->values, totals.values, sizeof totals.values);
+    const cJSON *profile = json_get(summary, "profile");
+    run->values[COLUMN_CPU_NS] = sample_cpu_ns(&totals);
+    run->values[COLUMN_APPLICATION_NS] = json_get_u64(profile, "application_ns");
+    run->values[COLUMN_MPI_NS] = json_get_u64(profile, "mpi_ns");
+    for (size_t column = 0; column < COLUMN_COUNTERS; column++) {
+        loader->runs->has[column] |=
+            run->values[column] != VALUE_UNKNOWN || (column < METRIC_COUNT && layout->has[column]);
+    }
+    take_counters(loader, run, layout, &totals);
+}
+
+/* Numbers add up, but for peaks; of the reasons under one name, the first stays. */
+static void merge_quality(cJSON *merged, const cJSON *quality)
+{
+    for (const cJSON *item = cJSON_IsObject(quality) ? quality->child : NULL; item;
+         item = item->next) {
+        const cJSON *before = json_get(merged, item->string);
+        uint64_t sum = json_as_u64(before);
+        uint64_t value = json_as_u64(item);
+        if (!before && cJSON_GetArraySize(merged) >= REASONS_MAX) {
+            continue;
+        }
+        if (cJSON_IsObject(item)) {
+            merge_quality(json_object_at(merged, item->string), item);
+        } else if (sum != VALUE_UNKNOWN && value != VALUE_UNKNOWN) {
+            json_set(merged, item->string,
+                     json_u64(strstr(item->string, "peak") ? u64_max(sum, value) : sum + value));
+        } else if (!before || cJSON_IsNull(before)) {
+            json_set(merged, item->string, cJSON_Duplicate(item, true));
+        }
+    }
+}
+
+static void take_summary(struct loader *loader, struct run *run, const struct reader *reader)
+{
+    const cJSON *header = reader_header(reader);
+    const cJSON *summary = reader_summary(reader);
+    const cJSON *ending = json_get(summary, "exit");
+    run->complete = !cJSON_IsFalse(json_get(summary, "complete"));
+    run->exit_code = json_get_i64(ending, "code", -1);
+    run->exit_signal = json_get_i64(ending, "signal", 0);
+    run->core_dumped = cJSON_IsTrue(json_get(ending, "core_dumped"));
+    run->needs = needs_of_run(header, summary);
+    take_values(loader, run, reader_layout(reader), summary);
+    merge_quality(loader->runs->quality, json_get(summary, "quality"));
+
+    struct text *diagnosis = fresh_scratch(loader);
+    section_diagnosis(diagnosis, header, summary);
+    run->diagnosis = keep(loader, diagnosis->length > 0 ? diagnosis->data : NULL);
+}
+
+static int read_memory(struct loader *loader, struct run *run, struct reader *reader)
+{
+    struct record record;
+    int result;
+    while ((result = reader_next(reader, &record)) > 0) {
+        const struct sample *sample = record.sample;
+        if (sample && sample->unix_ns > 0 && sample->unix_ns != VALUE_UNKNOWN &&
+            sample->values[METRIC_RSS_BYTES] != VALUE_UNKNOWN) {
+            loader->failed |=
+                !timeline_add(&run->memory, sample->unix_ns, sample->values[METRIC_RSS_BYTES]);
+        }
+    }
+    return result;
+}
+
+/* A run without a history may have held its peak at any time. */
+static void assume_constant_memory(struct loader *loader, struct run *run)
+{
+    uint64_t rss = run->values[METRIC_RSS_BYTES];
+    uint64_t bytes = rss != VALUE_UNKNOWN && rss > 0 ? rss : run->needs.memory_high_bytes;
+    loader->failed |= !timeline_add(&run->memory, run->started_unix_ns, bytes) ||
+                      !timeline_add(&run->memory, run->started_unix_ns + run->needs.wall_ns, 0);
+    run->memory.exact = false;
+}
+
+static void load_input(struct loader *loader, size_t index)
+{
+    const struct report_request *request = loader->request;
+    struct runs *runs = loader->runs;
+    struct run *run = &runs->items[runs->count];
+    *run = (struct run){.path = input_name(&request->inputs[index]),
+                        .order = index,
+                        .memory = timeline_create(TIMELINE_POINTS / request->input_count)};
+    struct reader *reader = NULL;
+    if (reader_open(&request->inputs[index], &request->window, &reader) < 0) {
+        json_append(runs->unreadable, json_text(run->path));
+        return;
+    }
+    if (read_memory(loader, run, reader) < 0) {
+        json_append(runs->unreadable, json_text(run->path));
+        timeline_free(&run->memory);
+    } else {
+        take_header(loader, run, reader_header(reader));
+        take_summary(loader, run, reader);
+        if (run->memory.count == 0) {
+            assume_constant_memory(loader, run);
+        }
+        runs->count++;
+    }
+    reader_close(reader);
+}
+
+bool runs_load(struct runs *runs, const struct report_request *request)
+{
+    *runs = (struct runs){.items = calloc(request->input_count, sizeof *runs->items),
+                          .quality = cJSON_CreateObject(),
+                          .unreadable = cJSON_CreateArray()};
+    struct loader loader = {.runs = runs,
+                            .request = request,
+                            .failed = !runs->items || !runs->quality || !runs->unreadable};
+    for (size_t i = 0; i < request->input_count && !loader.failed; i++) {
+        load_input(&loader, i);
+    }
+    if (loader.counters_left_out) {
+        log_warning("only the first %d different counters are compared", COUNTERS_MAX);
+    }
+    text_free(fresh_scratch(&loader));
+    return !loader.failed;
+}
+
+void runs_free(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        timeline_free(&runs->items[i].memory);
+    }
+    free(runs->items);
+    tally_free(&runs->counter_names);
+    tally_free(&runs->strings);
+    cJSON_Delete(runs->quality);
+    cJSON_Delete(runs->unreadable);
+}
+
+const char *runs_column_name(const struct runs *runs, size_t column)
+{
+    static const char *const derived[] = {"cpu_ns", "application_ns", "mpi_ns"};
+    if (column >= COLUMN_COUNTERS) {
+        return runs->counter_names.entries[column - COLUMN_COUNTERS]->key;
+    }
+    return column < METRIC_COUNT ? metrics[column].name : derived[column - METRIC_COUNT];
+}
+
+enum metric_unit runs_column_unit(size_t column)
+{
+    if (column >= METRIC_COUNT) {
+        return column < COLUMN_COUNTERS ? UNIT_NS : UNIT_COUNT;
+    }
+    return metrics[column].unit;
+}
+
+bool runs_column_is_shared(size_t column)
+{
+    const char *name = column < METRIC_COUNT ? metrics[column].name : "";
+    return strncmp(name, "network_", strlen("network_")) == 0 ||
+           strncmp(name, "cgroup_", strlen("cgroup_")) == 0;
+}
+
+bool run_failed(const struct run *run)
+{
+    return run->exit_signal != 0 || run->exit_code > 0;
+}
+
+void run_print_ending(struct text *out, const struct run *run)
+{
+    if (run->exit_signal != 0) {
+        text_printf(out, "SIG%s", signame_of((int)run->exit_signal).text);
+    } else if (run->exit_code > 0) {
+        text_printf(out, "status %" PRId64, run->exit_code);
+    } else if (!run->complete) {
+        text_add(out, "incomplete");
+    } else {
+        text_add(out, run->exit_code == 0 ? "ok" : "unknown");
+    }
+}
+
+cJSON *run_create_exit(const struct run *run)
+{
+    cJSON *ending = cJSON_CreateObject();
+    json_set(ending, "code", run->exit_code >= 0 ? json_i64(run->exit_code) : cJSON_CreateNull());
+    json_set(ending, "signal", run->exit_signal ? json_i64(run->exit_signal) : cJSON_CreateNull());
+    json_set(ending, "core_dumped", cJSON_CreateBool(run->core_dumped));
+    return ending;
+}
+
+void run_print_diagnosis(struct text *out, const struct run *run)
+{
+    for (const char *line = run->diagnosis; line && *line;) {
+        size_t length = strcspn(line, "\n");
+        text_printf(out, "    %.*s\n", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}

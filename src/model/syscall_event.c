@@ -1,0 +1,35 @@
+#include "timem/model/syscall_event.h"
+
+static const struct event_field columns[SYSCALL_COLUMN_COUNT] = {
+    [SYSCALL_SEQ] = {"seq", FIELD_U64, "Row number from 1, in the order in which calls ended"},
+    [SYSCALL_TIME_NS] = {"time_ns", FIELD_U64, "The call's entry, on the boot clock"},
+    [SYSCALL_LATENCY_NS] = {"latency_ns", FIELD_U64,
+                            "Exit minus entry; null if the call did not return"},
+    [SYSCALL_GAP_NS] = {"gap_ns", FIELD_U64,
+                        "Entry minus the thread's previous traced exit; 0 for its first"},
+    [SYSCALL_COMM] = {"comm", FIELD_TEXT, "The thread's name at entry"},
+    [SYSCALL_PID] = {"pid", FIELD_U64, "The process"},
+    [SYSCALL_TID] = {"tid", FIELD_U64, "The thread"},
+    [SYSCALL_NAME] = {"syscall", FIELD_TEXT, "The call's name, or its number if it has none"},
+    [SYSCALL_FAMILY] = {"family", FIELD_TEXT, "The call's family, by its name alone"},
+    [SYSCALL_FD] = {"fd", FIELD_I64, "The descriptor that the call used or opened, or -1"},
+    [SYSCALL_FILE] = {"file", FIELD_TEXT, "The resolved path, or empty"},
+    [SYSCALL_RET] = {"ret", FIELD_I64, "The raw result; null if the call did not return"},
+    [SYSCALL_IS_ERROR] = {"is_error", FIELD_BOOL,
+                          "True for an errno, but not for the kernel's restart codes"},
+    [SYSCALL_BYTES] = {"bytes", FIELD_U64, "Payload moved; 0 for other calls"},
+    [SYSCALL_ADDRESS_SPACE_BYTES] = {"address_space_bytes", FIELD_U64,
+                                     "The extent of a memory call; 0 for other calls"},
+    [SYSCALL_REQUESTED_SLEEP_NS] = {"requested_sleep_ns", FIELD_U64,
+                                    "The time asked of a sleep; 0 for other calls"},
+    [SYSCALL_FILTER_EPOCH] = {"filter_epoch", FIELD_U64,
+                              "From 0; goes up each time the filter is changed"},
+    [SYSCALL_EPOLL_OP] = {"epoll_op", FIELD_TEXT,
+                          "For epoll_ctl: ADD, MOD, DEL or the number; empty for other calls"},
+    [SYSCALL_EPOLL_TARGET_FD] = {"epoll_target_fd", FIELD_I64,
+                                 "For epoll_ctl: the watched descriptor; 0 for other calls"},
+    [SYSCALL_EPOLL_EVENTS] = {"epoll_events", FIELD_U64,
+                              "For epoll_ctl: the event mask, 0 without one; 0 for other calls"},
+};
+
+const struct event_type syscall_event = {"syscall", columns, SYSCALL_COLUMN_COUNT};

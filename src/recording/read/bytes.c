@@ -1,0 +1,204 @@
+#include "bytes.h"
+
+#include "timem/base/number.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef HAVE_ZLIB
+#include <zlib.h>
+#endif
+
+#define CHUNK_SIZE 32768
+
+struct bytes {
+    int fd;
+    off_t start;
+    off_t next;
+    struct stat opened;
+    const char *problem;
+    bool packed;
+    uint64_t delivered;
+#ifdef HAVE_ZLIB
+    z_stream inflater;
+    unsigned char chunk[CHUNK_SIZE];
+#endif
+};
+
+static ssize_t read_stored(struct bytes *bytes, void *buffer, size_t size)
+{
+    size = u64_min(size, u64_excess((uint64_t)bytes->opened.st_size, (uint64_t)bytes->next));
+    size_t done = 0;
+    while (done < size) {
+        ssize_t count = pread(bytes->fd, (char *)buffer + done, size - done, bytes->next);
+        if (count == 0) {
+            break;
+        }
+        if (count > 0) {
+            done += (size_t)count;
+            bytes->next += count;
+        } else if (errno != EINTR) {
+            bytes->problem = strerror(errno);
+            return -1;
+        }
+    }
+    return (ssize_t)done;
+}
+
+#ifdef HAVE_ZLIB
+static void restart_inflater(struct bytes *bytes)
+{
+    enum {
+        GZIP_WRAPPER = 16
+    };
+    inflateEnd(&bytes->inflater);
+    bytes->inflater = (z_stream){0};
+    if (inflateInit2(&bytes->inflater, MAX_WBITS + GZIP_WRAPPER) != Z_OK) {
+        bytes->problem = strerror(ENOMEM);
+    }
+}
+
+/* A stream that stops short just ends: what it held is then a torn recording. */
+static ssize_t read_packed(struct bytes *bytes, char *buffer, size_t size)
+{
+    z_stream *inflater = &bytes->inflater;
+    inflater->next_out = (unsigned char *)buffer;
+    inflater->avail_out = (unsigned)size;
+    while (inflater->avail_out > 0 && !bytes->problem) {
+        if (inflater->avail_in == 0) {
+            ssize_t count = read_stored(bytes, bytes->chunk, sizeof bytes->chunk);
+            inflater->next_in = bytes->chunk;
+            inflater->avail_in = count > 0 ? (unsigned)count : 0;
+        }
+        int status = inflate(inflater, Z_NO_FLUSH);
+        if (status == Z_STREAM_END) {
+            inflateReset(inflater);
+        } else if (status == Z_BUF_ERROR) {
+            break;
+        } else if (status != Z_OK) {
+            bytes->problem = "the gzip data is damaged";
+        }
+    }
+    return bytes->problem ? -1 : (ssize_t)(size - inflater->avail_out);
+}
+#else
+static void restart_inflater(struct bytes *bytes)
+{
+    bytes->problem = "this timem-report was built without zlib: pipe the file through zcat";
+}
+
+static ssize_t read_packed(struct bytes *bytes, char *buffer, size_t size)
+{
+    (void)bytes, (void)buffer, (void)size;
+    return -1;
+}
+#endif
+
+static void recognize(struct bytes *bytes)
+{
+    static const struct {
+        const char *magic;
+        const char *problem;
+    } foreign[] = {
+        {"\xff\xfe", "it is in UTF-16: pipe it through iconv -f UTF-16 -t UTF-8"},
+        {"\xfe\xff", "it is in UTF-16: pipe it through iconv -f UTF-16 -t UTF-8"},
+        {"\x28\xb5\x2f\xfd", "it is compressed with zstd: pipe it through zstdcat"},
+        {"\xfd\x37\x7a\x58", "it is compressed with xz: pipe it through xzcat"},
+        {"BZh", "it is compressed with bzip2: pipe it through bzcat"},
+    };
+    char first[4] = {0};
+    read_stored(bytes, first, sizeof first);
+    bytes->next = bytes->start;
+    for (size_t i = 0; i < ARRAY_LENGTH(foreign); i++) {
+        if (memcmp(first, foreign[i].magic, strlen(foreign[i].magic)) == 0) {
+            bytes->problem = foreign[i].problem;
+        }
+    }
+    bytes->packed = memcmp(first, "\x1f\x8b", 2) == 0;
+    if (bytes->packed) {
+        restart_inflater(bytes);
+    }
+}
+
+int bytes_open(int fd, off_t start, struct bytes **bytes)
+{
+    struct stat opened;
+    *bytes = fstat(fd, &opened) == 0 ? calloc(1, sizeof **bytes) : NULL;
+    if (!*bytes) {
+        int error = errno;
+        close(fd);
+        return -error;
+    }
+    (*bytes)->fd = fd;
+    (*bytes)->start = (*bytes)->next = start;
+    (*bytes)->opened = opened;
+    recognize(*bytes);
+    return 0;
+}
+
+void bytes_close(struct bytes *bytes)
+{
+    if (bytes) {
+#ifdef HAVE_ZLIB
+        inflateEnd(&bytes->inflater);
+#endif
+        close(bytes->fd);
+        free(bytes);
+    }
+}
+
+ssize_t bytes_read(struct bytes *bytes, char *buffer, size_t size)
+{
+    if (bytes->problem) {
+        return -1;
+    }
+    ssize_t count =
+        (bytes->packed ? read_packed(bytes, buffer, size) : read_stored(bytes, buffer, size));
+    bytes->delivered += count > 0 ? (uint64_t)count : 0;
+    return count;
+}
+
+bool bytes_seek(struct bytes *bytes, uint64_t offset)
+{
+    if (!bytes->packed) {
+        bytes->next = bytes->start + (off_t)offset;
+        return true;
+    }
+    if (offset < bytes->delivered) {
+        bytes->next = bytes->start;
+        bytes->delivered = 0;
+        restart_inflater(bytes);
+    }
+    char passed[CHUNK_SIZE];
+    while (bytes->delivered < offset &&
+           bytes_read(bytes, passed, u64_min(sizeof passed, offset - bytes->delivered)) > 0) {
+    }
+    return !bytes->problem;
+}
+
+const char *bytes_problem(const struct bytes *bytes)
+{
+    return bytes->problem;
+}
+
+double bytes_fraction(const struct bytes *bytes)
+{
+    return bytes->next < bytes->opened.st_size ? (double)bytes->next / (double)bytes->opened.st_size
+                                               : 1;
+}
+
+bool bytes_are_packed(const struct bytes *bytes)
+{
+    return bytes->packed;
+}
+
+bool bytes_have_changed(const struct bytes *bytes)
+{
+    struct stat now;
+    return fstat(bytes->fd, &now) == 0 && (now.st_size != bytes->opened.st_size ||
+                                           now.st_mtim.tv_sec != bytes->opened.st_mtim.tv_sec ||
+                                           now.st_mtim.tv_nsec != bytes->opened.st_mtim.tv_nsec);
+}

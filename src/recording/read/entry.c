@@ -1,0 +1,165 @@
+/* The timem layout's object of quantities, read without a tree. */
+#include "parser.h"
+#include "timem/model/quantities.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The first of a pair is its amount; the rate is derived, and not needed. */
+static struct decimal read_amount(struct scanner *scanner)
+{
+    if (scanner_peek(scanner) != '{') {
+        return scanner_decimal(scanner);
+    }
+    struct decimal amount = {.state = DECIMAL_UNFIT};
+    scanner_enter(scanner, '{');
+    for (const char *key; (key = scanner_key(scanner));) {
+        if (strcmp(key, "first") == 0 || strcmp(key, "value0") == 0) {
+            amount = scanner_decimal(scanner);
+        } else {
+            scanner_skip(scanner);
+        }
+    }
+    return amount;
+}
+
+static void read_quantity(struct parser *parser, enum metric_id id, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    struct decimal amount = {.state = DECIMAL_UNFIT};
+    uint64_t scale = metrics[id].unit == UNIT_COUNT;
+    bool inside = scanner_enter(scanner, '{');
+    for (const char *key; inside && (key = scanner_key(scanner));) {
+        if (strcmp(key, "value") == 0) {
+            amount = read_amount(scanner);
+        } else if (strcmp(key, "unit_value") == 0) {
+            scale = decimal_scale(read_amount(scanner), 1, &scale) ? scale : 0;
+        } else if (id == METRIC_T_NS && strcmp(key, "laps") == 0) {
+            entry->laps = parser_value(parser, scanner_decimal(scanner), 1);
+        } else {
+            scanner_skip(scanner);
+        }
+    }
+    if (scale == 0 && amount.state == DECIMAL_VALID) {
+        amount.state = DECIMAL_UNFIT;
+    }
+    if (scale > 0 && scanner->state == SCANNER_OK) {
+        parser->scales[metrics[id].unit] = scale;
+    }
+    entry->sample.values[id] = parser_value(parser, amount, scale);
+    entry->seen.has[id] = true;
+}
+
+static void read_network(struct parser *parser, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    bool inside = scanner_enter(scanner, '{');
+    for (const char *key; inside && (key = scanner_key(scanner));) {
+        bool numbered = strlen(key) == sizeof "value" && strncmp(key, "value", 5) == 0;
+        size_t index = numbered ? (size_t)(key[5] - '0') : NETWORK_QUANTITIES;
+        struct decimal amount = scanner_decimal(scanner);
+        if (index < NETWORK_QUANTITIES) {
+            enum metric_id id = network_quantities[index].metric;
+            entry->sample.values[id] =
+                parser_value(parser, amount, metrics[id].unit == UNIT_BYTES ? 1000 : 1);
+            entry->seen.has[id] = true;
+        }
+    }
+}
+
+static void read_counters(struct parser *parser, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    bool inside = scanner_enter(scanner, '[');
+    while (inside && scanner_element(scanner)) {
+        uint64_t count = parser_value(parser, scanner_decimal(scanner), 1);
+        if (entry->seen.counter_count == COUNTERS_MAX) {
+            scanner_refuse(scanner, "papi_array holds more than the limit of %d counters",
+                           COUNTERS_MAX);
+        } else {
+            entry->sample.counters[entry->seen.counter_count++] = count;
+        }
+    }
+}
+
+static void read_collection(struct parser *parser, bool is_network, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    bool inside = scanner_enter(scanner, '{');
+    for (const char *key; inside && (key = scanner_key(scanner));) {
+        if (strcmp(key, "value") == 0) {
+            (is_network ? read_network : read_counters)(parser, entry);
+        } else if (!is_network && !parser->header && strcmp(key, "repr") == 0) {
+            const char *repr = scanner_string(scanner);
+            free(entry->counters_repr);
+            entry->counters_repr = repr ? strdup(repr) : NULL;
+        } else {
+            scanner_skip(scanner);
+        }
+    }
+}
+
+static void read_timestamp(struct parser *parser, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    bool inside = scanner_enter(scanner, '{');
+    for (const char *key; inside && (key = scanner_key(scanner));) {
+        if (strcmp(key, "time_since_epoch") == 0) {
+            entry->sample.unix_ns = parser_value(parser, scanner_decimal(scanner), 1);
+        } else {
+            scanner_skip(scanner);
+        }
+    }
+}
+
+static void read_extra(struct parser *parser, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    size_t previous = FIELDS_MAX;
+    entry->has_extra = scanner_enter(scanner, '{');
+    for (const char *key; entry->has_extra && (key = scanner_key(scanner));) {
+        if (strcmp(key, "events") != 0) {
+            fields_read(parser, key, &previous, &entry->sample);
+        } else {
+            entry->has_events = true;
+            cJSON_Delete(parser->pass.events);
+            parser->pass.events = scanner_tree(scanner);
+        }
+    }
+}
+
+static enum metric_id find_quantity(const char *key)
+{
+    for (const struct quantity *row = quantities; row < quantities + QUANTITIES; row++) {
+        if (row->key[0] == key[0] && strcmp(row->key, key) == 0) {
+            return row->kind == QUANTITY_CPU || row->kind == QUANTITY_UTIL ? METRIC_COUNT
+                                                                           : row->metric;
+        }
+    }
+    return METRIC_COUNT;
+}
+
+void entry_read(struct parser *parser, struct entry *entry)
+{
+    struct scanner *scanner = &parser->scanner;
+    *entry = (struct entry){0};
+    sample_clear(&entry->sample);
+    entry->sample.seq = entry->sample.unix_ns = VALUE_UNKNOWN;
+    bool inside = scanner_enter(scanner, '{');
+    for (const char *key; inside && (key = scanner_key(scanner));) {
+        enum metric_id id = find_quantity(key);
+        if (id != METRIC_COUNT) {
+            read_quantity(parser, id, entry);
+        } else if (!parser->is_original && strcmp(key, "extra") == 0) {
+            read_extra(parser, entry);
+        } else if (strcmp(key, "sample_timestamp") == 0) {
+            read_timestamp(parser, entry);
+        } else if (strcmp(key, "papi_array") == 0) {
+            read_collection(parser, false, entry);
+        } else if (parser->is_original && strcmp(key, "network_stats") == 0) {
+            read_collection(parser, true, entry);
+        } else {
+            scanner_skip(scanner);
+        }
+    }
+}

@@ -1,0 +1,256 @@
+#include "input_file.h"
+
+#include "timem/base/number.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STEPS_PER_PROGRESS 2048
+
+void outline_free(struct outline *outline)
+{
+    cJSON_Delete(outline->opening);
+    free(outline->parts);
+    *outline = (struct outline){0};
+}
+
+void parser_set_header(struct parser *parser, cJSON *header)
+{
+    parser->header = header;
+    header_get_layout(header, &parser->layout);
+    parser->layout.has[METRIC_T_NS] = true;
+    fields_prepare(parser);
+
+    uint64_t version = json_get_u64(header, "format_version");
+    if (version == VALUE_UNKNOWN) {
+        scanner_refuse(&parser->scanner, "the header has no valid format_version");
+    } else if (version > FORMAT_VERSION) {
+        scanner_refuse(&parser->scanner,
+                       "format_version %" PRIu64
+                       " needs a newer timem-report; this one reads up to %d",
+                       version, FORMAT_VERSION);
+    } else if (!cJSON_IsArray(json_get(header, "metrics"))) {
+        scanner_refuse(&parser->scanner, "the header has no list of metrics");
+    } else if (cJSON_GetArraySize(json_get(header, "events")) > COUNTERS_MAX) {
+        scanner_refuse(&parser->scanner, "the header lists more than the limit of %d counters",
+                       COUNTERS_MAX);
+    }
+}
+
+/* Goes by the keys of the first object, and stops in a document before the value of `timemory`. */
+static int recognize(struct parser *parser)
+{
+    struct scanner *scanner = &parser->scanner;
+    parser->is_list =
+        scanner_peek(scanner) == '[' && scanner_enter(scanner, '[') && scanner_element(scanner);
+    int first = scanner_peek(scanner);
+    struct position start = scanner_tell(scanner);
+    if (first == '{') {
+        scanner_enter(scanner, '{');
+        for (const char *key; (key = scanner_key(scanner));) {
+            if (strcmp(key, "timemory") == 0 && !parser->is_list) {
+                parser->is_document = true;
+                return 0;
+            }
+            if (strcmp(key, "type") == 0) {
+                scanner_seek(scanner, start);
+                return 0;
+            }
+            scanner_skip(scanner);
+        }
+    }
+    if (scanner->state != SCANNER_OK) {
+        return -EBADMSG;
+    }
+    scanner_refuse(scanner, "not a timem recording: %s",
+                   first == SCANNER_END ? "it is empty"
+                   : first == '{'       ? "its first object has neither \"type\" nor \"timemory\""
+                                        : "it does not start with a JSON object");
+    return -ENOMSG;
+}
+
+static void pass_reset(struct parser *parser)
+{
+    cJSON_Delete(parser->pass.events);
+    cJSON_Delete(parser->pass.event);
+    cJSON_Delete(parser->pass.summary);
+    parser->pass = (struct pass){.intact = parser->start};
+    sample_clear(&parser->pass.totals);
+}
+
+int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outline, size_t part)
+{
+    *parser = (struct parser){.bytes = bytes, .is_document = outline->part_count > 0};
+    scanner_init(&parser->scanner, bytes);
+    int status = parser->is_document ? 0 : recognize(parser);
+    if (status < 0) {
+        return status;
+    }
+    if (parser->is_document && outline->part_count == 0) {
+        document_outline(parser, outline);
+    }
+    if (parser->is_document) {
+        document_open(parser, outline, part);
+    } else {
+        lines_open(parser);
+    }
+    parser->start = scanner_tell(&parser->scanner);
+    pass_reset(parser);
+    return parser->scanner.state == SCANNER_OK ? 0 : -EBADMSG;
+}
+
+void parser_close(struct parser *parser)
+{
+    pass_reset(parser);
+    cJSON_Delete(parser->header);
+    cJSON_Delete(parser->early_summary);
+    free(parser->original_totals.counters_repr);
+    scanner_free(&parser->scanner);
+    bytes_close(parser->bytes);
+}
+
+void parser_rewind(struct parser *parser)
+{
+    pass_reset(parser);
+    scanner_seek(&parser->scanner, parser->start);
+}
+
+static uint64_t count_unfit(struct parser *parser)
+{
+    if (parser->pass.unfit_values++ == 0) {
+        parser->pass.first_unfit_line = parser->scanner.line;
+    }
+    return VALUE_UNKNOWN;
+}
+
+uint64_t parser_value(struct parser *parser, struct decimal number, uint64_t scale)
+{
+    uint64_t value;
+    if (number.state == DECIMAL_NULL || parser->scanner.state != SCANNER_OK) {
+        return VALUE_UNKNOWN;
+    }
+    return decimal_scale(number, scale, &value) ? value : count_unfit(parser);
+}
+
+static void keep_from_falling(struct parser *parser, uint64_t *value, uint64_t *highest)
+{
+    if (*value < *highest) {
+        *value = count_unfit(parser);
+    } else if (*value != VALUE_UNKNOWN) {
+        *highest = *value;
+    }
+}
+
+static uint64_t add_saturating(uint64_t sum, uint64_t amount)
+{
+    return u64_min(sum + amount, INT64_MAX);
+}
+
+static bool accept_sample(struct parser *parser)
+{
+    struct sample *sample = &parser->sample;
+    struct pass *pass = &parser->pass;
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    if (t_ns == VALUE_UNKNOWN) {
+        scanner_refuse(&parser->scanner, "a sample has no valid time");
+        return false;
+    }
+    if (t_ns < pass->highest.values[METRIC_T_NS]) {
+        scanner_refuse(&parser->scanner, "time goes backwards, from %" PRIu64 " to %" PRIu64 " ns",
+                       pass->highest.values[METRIC_T_NS], t_ns);
+        return false;
+    }
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        if (!parser->layout.has[id]) {
+            sample->values[id] = VALUE_UNKNOWN;
+        } else if (metrics[id].kind == KIND_COUNTER) {
+            keep_from_falling(parser, &sample->values[id], &pass->highest.values[id]);
+        }
+    }
+    for (size_t i = 0; i < parser->layout.counter_count; i++) {
+        keep_from_falling(parser, &sample->counters[i], &pass->highest.counters[i]);
+    }
+    sample->seq = sample->seq == VALUE_UNKNOWN ? pass->next_seq : sample->seq;
+    sample->missed = sample->missed == VALUE_UNKNOWN ? 0 : sample->missed;
+    sample->period_ns = sample->period_ns == VALUE_UNKNOWN ? 0 : sample->period_ns;
+
+    pass->counts.samples++;
+    pass->counts.missed = add_saturating(pass->counts.missed, sample->missed);
+    pass->counts.dropped =
+        add_saturating(pass->counts.dropped, u64_excess(sample->seq, pass->next_seq));
+    pass->next_seq = sample->seq + 1;
+    sample_fold(&pass->totals, sample, &parser->layout);
+    return true;
+}
+
+/* A record without t_ns is of a kind that we do not know. */
+static bool take_event(struct parser *parser)
+{
+    struct pass *pass = &parser->pass;
+    while (pass->events && pass->events->child) {
+        cJSON_Delete(pass->event);
+        pass->event = cJSON_DetachItemViaPointer(pass->events, pass->events->child);
+        const cJSON *time = json_get(pass->event, "t_ns");
+        if (time && json_get_text(pass->event, "type")) {
+            if (json_as_u64(time) <= INT64_MAX) {
+                return true;
+            }
+            count_unfit(parser);
+        }
+    }
+    return false;
+}
+
+static int step(struct parser *parser)
+{
+    struct scanner *scanner = &parser->scanner;
+    struct pass *pass = &parser->pass;
+    if (pass->steps++ % STEPS_PER_PROGRESS == 0 && parser->input) {
+        input_show_progress(parser->input, bytes_fraction(parser->bytes));
+    }
+    bool has_sample = parser->is_document ? document_step(parser) : lines_step(parser);
+    pass->sample_waits = has_sample && scanner->state == SCANNER_OK && accept_sample(parser);
+    if (scanner->state != SCANNER_OK) {
+        uint64_t line = scanner->in_record ? scanner->record.line : scanner->failed_line;
+        if (!scanner_failed_at_tail(scanner, parser->is_document && !parser->is_original)) {
+            return -EBADMSG;
+        }
+        cJSON_Delete(pass->events);
+        pass->events = NULL;
+        pass->torn_line = line;
+        pass->ended = true;
+    }
+    if (pass->ended) {
+        ending_summarize(parser);
+    }
+    if (pass->ended && !pass->summary) {
+        scanner_refuse(scanner, "out of memory");
+        return -EBADMSG;
+    }
+    return 0;
+}
+
+int parser_next(struct parser *parser, struct record *record)
+{
+    struct pass *pass = &parser->pass;
+    *record = (struct record){0};
+    for (;;) {
+        if (take_event(parser)) {
+            record->event = pass->event;
+            return 1;
+        }
+        if (pass->sample_waits) {
+            pass->sample_waits = false;
+            record->sample = &parser->sample;
+            return 1;
+        }
+        if (pass->ended) {
+            return 0;
+        }
+        if (step(parser) < 0) {
+            return -EBADMSG;
+        }
+    }
+}

@@ -1,0 +1,225 @@
+#include "input_file.h"
+#include "window.h"
+
+#include "timem/base/fd.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FILES_NOTED_MAX 10
+
+struct reader {
+    struct input input;
+    struct parser parser;
+    bool narrowed;
+    struct narrowing narrowing;
+    cJSON *window_summary;
+
+    bool ended;
+};
+
+bool record_is(const struct record *record, const char *type)
+{
+    const char *its_type = json_get_text(record->event, "type");
+    return its_type && strcmp(its_type, type) == 0;
+}
+
+const char *record_mark(const struct record *record)
+{
+    return record_is(record, "mark") ? json_get_text(record->event, "text") : NULL;
+}
+
+uint64_t header_origin_ns(const cJSON *header)
+{
+    uint64_t origin = json_get_u64(json_get(header, "window"), "from_ns");
+    return origin > INT64_MAX ? 0 : origin;
+}
+
+static int report_failure(const struct reader *reader, int status)
+{
+    const struct scanner *scanner = &reader->parser.scanner;
+    const char *name = input_name(&reader->input);
+    input_clear_progress(&reader->input);
+    if (status == -ENOMSG || bytes_problem(scanner->bytes)) {
+        log_error("%s: %s", name, scanner->problem);
+    } else {
+        log_error("%s: line %" PRIu64 ": %s", name, scanner->failed_line, scanner->problem);
+    }
+    return status;
+}
+
+static int narrow(struct reader *reader, const struct window *window)
+{
+    struct text problem = {0};
+    reader->narrowed = true;
+    int status = narrowing_prepare(&reader->narrowing, &reader->parser, window, &problem);
+    if (status == -EINVAL) {
+        input_clear_progress(&reader->input);
+        log_error("%s: %s", input_name(&reader->input), text_string(&problem));
+    } else if (status < 0) {
+        report_failure(reader, status);
+    } else if (reader->narrowing.stretch.base.values[METRIC_T_NS] > 0) {
+        json_set(json_object_at(reader->parser.header, "window"), "from_ns",
+                 json_u64(reader->narrowing.stretch.base.values[METRIC_T_NS]));
+    }
+    text_free(&problem);
+    return status;
+}
+
+int reader_open(const struct input *input, const struct window *window, struct reader **reader)
+{
+    struct bytes *bytes;
+    *reader = NULL;
+    int status = input_open_bytes(input, &bytes);
+    if (status < 0) {
+        return status;
+    }
+    struct reader *opened = calloc(1, sizeof *opened);
+    if (!opened) {
+        log_error("out of memory");
+        bytes_close(bytes);
+        return -ENOMEM;
+    }
+    opened->input = *input;
+    struct outline own = {0};
+    bool outlined = input->file && input->file->outline.part_count > 0;
+    status =
+        parser_open(&opened->parser, bytes, outlined ? &input->file->outline : &own, input->part);
+    outline_free(&own);
+    opened->parser.input = &opened->input;
+    if (status < 0) {
+        report_failure(opened, status);
+    } else if (window && (window->from || window->to)) {
+        status = narrow(opened, window);
+    }
+    if (status < 0) {
+        reader_close(opened);
+        return status;
+    }
+    *reader = opened;
+    return 0;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (reader) {
+        parser_close(&reader->parser);
+        cJSON_Delete(reader->window_summary);
+        free(reader);
+    }
+}
+
+const cJSON *reader_header(const struct reader *reader)
+{
+    return reader->parser.header;
+}
+
+const struct layout *reader_layout(const struct reader *reader)
+{
+    return &reader->parser.layout;
+}
+
+uint64_t reader_origin_ns(const struct reader *reader)
+{
+    return header_origin_ns(reader->parser.header);
+}
+
+const cJSON *reader_summary(const struct reader *reader)
+{
+    return reader->narrowed ? reader->window_summary : reader->parser.pass.summary;
+}
+
+/* Once a file, however many passes a command makes. */
+static void warn_of_notes(const struct reader *reader)
+{
+    struct input_file *file = reader->input.file;
+    const cJSON *notes = json_get(json_get(reader_summary(reader), "quality"), "notes");
+    if (!notes || !file || file->noted || file->set->shows_notes_itself) {
+        return;
+    }
+    file->noted = true;
+    if (file->set->files_noted++ > FILES_NOTED_MAX) {
+        return;
+    }
+    input_clear_progress(&reader->input);
+    if (file->set->files_noted > FILES_NOTED_MAX) {
+        log_warning("more files have flaws; `timem-report summary FILE` names those of one");
+        return;
+    }
+    for (const cJSON *note = notes->child; note; note = note->next) {
+        log_warning("%s: %s", input_name(&reader->input),
+                    cJSON_IsString(note) ? note->valuestring : "");
+    }
+}
+
+static int finish(struct reader *reader)
+{
+    reader->ended = true;
+    if (reader->narrowed) {
+        reader->window_summary = narrowing_summary(&reader->narrowing, &reader->parser);
+    }
+    const struct input_file *file = reader->input.file;
+    if (file && file->index + 1 == file->set->file_count) {
+        input_clear_progress(&reader->input);
+    }
+    if (!reader_summary(reader)) {
+        log_error("out of memory");
+        return -ENOMEM;
+    }
+    warn_of_notes(reader);
+    return 0;
+}
+
+int reader_next(struct reader *reader, struct record *record)
+{
+    while (!reader->ended) {
+
+        int status = parser_next(&reader->parser, record);
+        if (status <= 0) {
+            return status < 0 ? report_failure(reader, status) : finish(reader);
+        }
+        if (!reader->narrowed ||
+            narrowing_pass(&reader->narrowing, &reader->parser.layout, record)) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+struct reader_extent reader_extent(const struct reader *reader)
+{
+    const struct parser *parser = &reader->parser;
+    return (struct reader_extent){
+        .shape = parser->is_document ? SHAPE_DOCUMENT
+                 : parser->is_list   ? SHAPE_LIST
+                                     : SHAPE_LINES,
+        .is_packed = bytes_are_packed(parser->bytes),
+        .is_growing = bytes_have_changed(parser->bytes),
+        .is_original = parser->is_original,
+        .has_summary = parser->pass.had_summary,
+        .has_history = parser->has_history,
+        .samples = parser->pass.counts.samples,
+        .time_scale = parser->scales[UNIT_NS],
+        .memory_scale = parser->scales[UNIT_BYTES],
+        .torn_line = parser->pass.torn_line,
+        .intact_size = parser->pass.intact.offset,
+    };
+}
+
+int reader_copy(struct reader *reader, uint64_t size, FILE *out)
+{
+    struct bytes *bytes = reader->parser.bytes;
+    char chunk[65536];
+    ssize_t count = bytes_seek(bytes, 0) ? 1 : -1;
+    for (; size > 0 && count > 0; size -= (uint64_t)count) {
+        count = bytes_read(bytes, chunk, size < sizeof chunk ? size : sizeof chunk);
+        fwrite(chunk, 1, count > 0 ? (size_t)count : 0, out);
+    }
+    if (count < 0) {
+        log_error("cannot read %s: %s", input_name(&reader->input), bytes_problem(bytes));
+        return -EIO;
+    }
+    return 0;
+}

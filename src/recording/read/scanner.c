@@ -1,0 +1,370 @@
+/* JSON's grammar. */
+#include "scanner_buffer.h"
+#include "timem/base/utf8.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Past this, any digits give zero or an overflow. */
+#define EXPONENT_MAX 9999
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+int scanner_peek(struct scanner *scanner)
+{
+    while (scanner->state == SCANNER_OK) {
+        unsigned char next = (unsigned char)scanner->buffer[scanner->at];
+        if (next > ' ') {
+            return next;
+        }
+        if (next == ' ' || next == '\n' || next == '\r' || next == '\t') {
+            scanner->line += next == '\n';
+            scanner->at++;
+        } else if (scanner->at < scanner->end) {
+            return next;
+        } else if (!scanner_refill(scanner)) {
+            break;
+        }
+    }
+    return SCANNER_END;
+}
+
+static bool take(struct scanner *scanner, char token, const char *expected)
+{
+    if (scanner_peek(scanner) != token) {
+        scanner_malformed(scanner, expected);
+        return false;
+    }
+    scanner->at++;
+    return true;
+}
+
+/* Makes sure that a number or a word lies whole in the buffer. */
+static void look_ahead(struct scanner *scanner)
+{
+    if (scanner->end - scanner->at <= SCANNER_NUMBER_MAX) {
+        scanner_refill(scanner);
+    }
+}
+
+static const char *decode_string(struct scanner *scanner, size_t length, bool escaped)
+{
+    const char *token = scanner->buffer + scanner->at;
+    text_truncate(&scanner->string, 0);
+    if (escaped) {
+        cJSON *item = cJSON_ParseWithLength(token, length);
+        if (!item) {
+            scanner_malformed(scanner, "a string with valid escapes");
+            return NULL;
+        }
+        text_add(&scanner->string, item->valuestring);
+        cJSON_Delete(item);
+    } else {
+        text_add_bytes(&scanner->string, token + 1, length - 2);
+    }
+    if (scanner->string.failed) {
+        scanner_refuse(scanner, "out of memory");
+        return NULL;
+    }
+    scanner->at += length;
+    return text_string(&scanner->string);
+}
+
+static const char *take_string(struct scanner *scanner)
+{
+    size_t length = 1;
+    bool escaped = false;
+    for (;;) {
+        const unsigned char *token = (unsigned char *)scanner->buffer + scanner->at;
+        while (token[length] >= ' ' && token[length] != '"' && token[length] != '\\') {
+            length++;
+        }
+        if (token[length] == '"') {
+            return decode_string(scanner, length + 1, escaped);
+        }
+        bool backslash = token[length] == '\\';
+        if (backslash && token[length + 1] >= ' ') {
+            escaped = true;
+            length += 2;
+        } else if (scanner->at + length + backslash < scanner->end || !scanner_refill(scanner)) {
+            scanner->at += length + backslash;
+            scanner_malformed(scanner, "a closing quote");
+            return NULL;
+        }
+    }
+}
+
+static void take_word(struct scanner *scanner, const char *word)
+{
+    look_ahead(scanner);
+    for (; *word && scanner->buffer[scanner->at] == *word; word++) {
+        scanner->at++;
+    }
+    if (*word) {
+        scanner_malformed(scanner, "true, false or null");
+    }
+}
+
+/* Digits that no longer fit only count for their place. */
+static const char *add_digits(const char *at, struct decimal *number, bool fraction)
+{
+    for (; is_digit(*at); at++) {
+        if (number->digits < UINT64_MAX / 10) {
+            number->digits = 10 * number->digits + (uint64_t)(*at - '0');
+            number->exponent -= fraction;
+        } else {
+            number->exponent += !fraction;
+        }
+    }
+    return at;
+}
+
+static const char *add_exponent(const char *at, struct decimal *number)
+{
+    bool negative = *at == '-';
+    int exponent = 0;
+    for (at += negative || *at == '+'; is_digit(*at); at++) {
+        exponent = exponent < EXPONENT_MAX ? 10 * exponent + (*at - '0') : exponent;
+    }
+    number->exponent += negative ? -exponent : exponent;
+    return at;
+}
+
+/* Gives the number's length too; its text ends where the scanner then stands. */
+static struct decimal take_number(struct scanner *scanner, size_t *length)
+{
+    look_ahead(scanner);
+    struct decimal number = {.state = DECIMAL_VALID};
+    const char *first = scanner->buffer + scanner->at;
+    const char *at = first + (*first == '-');
+    bool has_digits = is_digit(*at);
+    if (has_digits) {
+        at = *at == '0' ? at + 1 : add_digits(at, &number, false);
+    }
+    if (has_digits && *at == '.') {
+        at = add_digits(at + 1, &number, true);
+        has_digits = is_digit(at[-1]);
+    }
+    if (has_digits && (*at == 'e' || *at == 'E')) {
+        at = add_exponent(at + 1, &number);
+        has_digits = is_digit(at[-1]);
+    }
+    *length = (size_t)(at - first);
+    scanner->at += *length;
+    if (*length > SCANNER_NUMBER_MAX) {
+        scanner_refuse(scanner, "a number is longer than the limit of %d characters",
+                       SCANNER_NUMBER_MAX);
+    } else if (!has_digits) {
+        scanner_malformed(scanner, *length ? "a digit" : "a value");
+    }
+    if (scanner->state != SCANNER_OK || (*first == '-' && number.digits)) {
+        number.state = DECIMAL_UNFIT;
+    }
+    return number;
+}
+
+bool decimal_scale(struct decimal number, uint64_t scale, uint64_t *product)
+{
+    unsigned __int128 value = (unsigned __int128)number.digits * scale;
+    for (; number.exponent > 0 && value && value <= INT64_MAX; number.exponent--) {
+        value *= 10;
+    }
+    if (number.exponent < -38) {
+        value = 0;
+    } else if (number.exponent < 0) {
+        unsigned __int128 tenths = 1;
+        while (++number.exponent < 0) {
+            tenths *= 10;
+        }
+        value = value / tenths;
+        value = value / 10 + (value % 10 >= 5);
+    }
+    *product = (uint64_t)value;
+    return number.state == DECIMAL_VALID && value <= INT64_MAX;
+}
+
+bool scanner_enter(struct scanner *scanner, char bracket)
+{
+    if (scanner_peek(scanner) != bracket) {
+        scanner_skip(scanner);
+        return false;
+    }
+    if (scanner->depth == SCANNER_DEPTH_MAX) {
+        scanner_refuse(scanner, "values are nested deeper than the limit of %d", SCANNER_DEPTH_MAX);
+        return false;
+    }
+    scanner->at++;
+    scanner->depth++;
+    scanner->fresh = true;
+    return true;
+}
+
+static bool advance(struct scanner *scanner, char closing, const char *expected)
+{
+    int next = scanner_peek(scanner);
+    bool fresh = scanner->fresh;
+    scanner->fresh = false;
+    if (next == closing) {
+        scanner->at++;
+        scanner->depth--;
+        return false;
+    }
+    return (fresh && next != SCANNER_END) || take(scanner, ',', expected);
+}
+
+bool scanner_element(struct scanner *scanner)
+{
+    return advance(scanner, ']', "',' or ']'");
+}
+
+const char *scanner_key(struct scanner *scanner)
+{
+    if (!advance(scanner, '}', "',' or '}'")) {
+        return NULL;
+    }
+    if (scanner_peek(scanner) != '"') {
+        scanner_malformed(scanner, "a key in quotes");
+        return NULL;
+    }
+    const char *key = take_string(scanner);
+    return take(scanner, ':', "':'") ? key : NULL;
+}
+
+void scanner_skip(struct scanner *scanner)
+{
+    size_t length;
+    switch (scanner_peek(scanner)) {
+    case '{':
+        for (scanner_enter(scanner, '{'); scanner_key(scanner);) {
+            scanner_skip(scanner);
+        }
+        break;
+    case '[':
+        for (scanner_enter(scanner, '['); scanner_element(scanner);) {
+            scanner_skip(scanner);
+        }
+        break;
+    case '"':
+        take_string(scanner);
+        break;
+    case 't':
+        take_word(scanner, "true");
+        break;
+    case 'f':
+        take_word(scanner, "false");
+        break;
+    case 'n':
+        take_word(scanner, "null");
+        break;
+    case SCANNER_END:
+        scanner_malformed(scanner, "a value");
+        break;
+    default:
+        take_number(scanner, &length);
+    }
+}
+
+const char *scanner_string(struct scanner *scanner)
+{
+    if (scanner_peek(scanner) == '"') {
+        return take_string(scanner);
+    }
+    scanner_skip(scanner);
+    return NULL;
+}
+
+struct decimal scanner_decimal(struct scanner *scanner)
+{
+    int next = scanner_peek(scanner);
+    size_t length;
+    if (next == '-' || is_digit((char)next)) {
+        return take_number(scanner, &length);
+    }
+    scanner_skip(scanner);
+    return (struct decimal){.state = next == 'n' ? DECIMAL_NULL : DECIMAL_UNFIT};
+}
+
+static cJSON *take_tree(struct scanner *scanner, size_t *values_left);
+
+static void add_child(struct scanner *scanner, cJSON *parent, const char *key, size_t *values_left)
+{
+    char *name = key ? utf8_repair(key) : NULL;
+    cJSON *child = take_tree(scanner, values_left);
+    if (!(key ? cJSON_AddItemToObject(parent, name, child) : cJSON_AddItemToArray(parent, child))) {
+        cJSON_Delete(child);
+        scanner_refuse(scanner, "out of memory");
+    }
+    free(name);
+}
+
+static cJSON *take_raw_number(struct scanner *scanner)
+{
+    size_t length;
+    take_number(scanner, &length);
+    if (scanner->state != SCANNER_OK) {
+        return NULL;
+    }
+    char digits[SCANNER_NUMBER_MAX + 1];
+    memcpy(digits, scanner->buffer + scanner->at - length, length);
+    digits[length] = '\0';
+    return cJSON_CreateRaw(digits);
+}
+
+static cJSON *take_tree(struct scanner *scanner, size_t *values_left)
+{
+    if ((*values_left)-- == 0) {
+        scanner_refuse(scanner, "a record holds more than the limit of %d values",
+                       SCANNER_VALUES_MAX);
+    }
+    int next = scanner_peek(scanner);
+    cJSON *tree;
+    switch (next) {
+    case '{':
+        tree = cJSON_CreateObject();
+        scanner_enter(scanner, '{');
+        for (const char *key; (key = scanner_key(scanner));) {
+            add_child(scanner, tree, key, values_left);
+        }
+        return tree;
+    case '[':
+        tree = cJSON_CreateArray();
+        for (scanner_enter(scanner, '['); scanner_element(scanner);) {
+            add_child(scanner, tree, NULL, values_left);
+        }
+        return tree;
+    case '"':
+        return json_text(take_string(scanner));
+    case 't':
+    case 'f':
+    case 'n':
+    case SCANNER_END:
+        scanner_skip(scanner);
+        return next == 'n' ? cJSON_CreateNull() : cJSON_CreateBool(next == 't');
+    default:
+        return take_raw_number(scanner);
+    }
+}
+
+cJSON *scanner_tree(struct scanner *scanner)
+{
+    bool is_record = !scanner->in_record;
+    if (is_record) {
+        scanner_begin_record(scanner);
+    }
+    size_t values_left = SCANNER_VALUES_MAX;
+    cJSON *tree = take_tree(scanner, &values_left);
+    if (!tree) {
+        scanner_refuse(scanner, "out of memory");
+    }
+    if (is_record) {
+        scanner_end_record(scanner);
+    }
+    if (scanner->state != SCANNER_OK) {
+        cJSON_Delete(tree);
+        return NULL;
+    }
+    return tree;
+}

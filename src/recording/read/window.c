@@ -1,0 +1,236 @@
+#include "window.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/tally.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MARKS_LISTED_MAX 20
+
+static uint64_t take_unit(const char **cursor)
+{
+    static const struct {
+        const char *name;
+        uint64_t ns;
+    } units[] = {{"ns", 1},
+                 {"us", NS_PER_US},
+                 {"ms", NS_PER_MS},
+                 {"s", NS_PER_S},
+                 {"min", 60 * NS_PER_S},
+                 {"m", 60 * NS_PER_S},
+                 {"h", 3600 * NS_PER_S},
+                 {"d", 86400 * NS_PER_S}};
+    *cursor += **cursor == ' ';
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
+        size_t length = strlen(units[i].name);
+        if (strncmp(*cursor, units[i].name, length) == 0) {
+            *cursor += length + ((*cursor)[length] == ' ');
+            return units[i].ns;
+        }
+    }
+    return 0;
+}
+
+static bool take_amount(const char **cursor, double *amount)
+{
+    char digits[NUMBER_SIZE] = "";
+    size_t length = strspn(*cursor, "0123456789.");
+    memcpy(digits, *cursor, length < sizeof digits ? length : 0);
+    *cursor += length;
+    return number_parse_real(digits, amount);
+}
+
+/* "90", "1.5s", "1h30m" or, as schedulers write it, "1:30:00". */
+static bool parse_duration(const char *text, uint64_t *ns)
+{
+    bool has_units = text[strspn(text, "0123456789.:")];
+    double sum = 0;
+    for (int fields = 1;; fields++) {
+        double amount;
+        if (!take_amount(&text, &amount)) {
+            return false;
+        }
+        uint64_t unit = has_units ? take_unit(&text) : NS_PER_S;
+        if (unit == 0 || (!has_units && fields > 3)) {
+            return false;
+        }
+        sum = sum * (has_units ? 1 : 60) + amount * (double)unit;
+        if (!*text) {
+            *ns = sum < 0x1p63 ? (uint64_t)(sum + 0.5) : INT64_MAX;
+            return true;
+        }
+        text += !has_units;
+    }
+}
+
+static void list_marks(const struct tally *marks, const char *wanted, struct text *problem)
+{
+    text_printf(problem, "'%s' is neither a duration (such as 90s or 1h30m) nor a mark", wanted);
+    text_add(problem, marks->count ? "; the marks are " : "; the recording has no marks");
+    for (size_t i = 0; i < marks->count && i < MARKS_LISTED_MAX; i++) {
+        text_printf(problem, "%s'%s'", i ? ", " : "", marks->entries[i]->key);
+        if (marks->entries[i]->count > 1) {
+            text_printf(problem, " (%" PRIu64 " times)", marks->entries[i]->count);
+        }
+    }
+    if (marks->count > MARKS_LISTED_MAX) {
+        text_printf(problem, " and %zu more", marks->count - MARKS_LISTED_MAX);
+    }
+}
+
+/* Whether `wanted` is "TEXT#N" for this mark. */
+static bool is_numbered(const char *wanted, const struct tally_entry *mark)
+{
+    uint64_t number;
+    return strncmp(wanted, mark->key, mark->key_size) == 0 && wanted[mark->key_size] == '#' &&
+           number_parse_u64(wanted + mark->key_size + 1, &number) && number == mark->count;
+}
+
+/* A bare text is its first mark at or after `earliest`, or else its first of all. */
+static int find_mark(struct parser *parser, const char *wanted, uint64_t earliest, uint64_t *ns,
+                     struct text *problem)
+{
+    struct tally marks = {0};
+    struct record record;
+    uint64_t fallback = VALUE_UNKNOWN;
+    int status = 0;
+    *ns = VALUE_UNKNOWN;
+    while (*ns == VALUE_UNKNOWN && (status = parser_next(parser, &record)) > 0) {
+        const char *text = record_mark(&record);
+        const struct tally_entry *mark = text ? tally_add(&marks, text, 0) : NULL;
+        uint64_t t_ns = json_get_u64(record.event, "t_ns");
+        if (mark && strcmp(text, wanted) == 0 && t_ns >= earliest) {
+            *ns = t_ns;
+        } else if (mark && (strcmp(text, wanted) == 0 || is_numbered(wanted, mark))) {
+            fallback = u64_min(fallback, t_ns);
+        }
+    }
+    *ns = *ns == VALUE_UNKNOWN ? fallback : *ns;
+    if (status >= 0 && *ns == VALUE_UNKNOWN) {
+        list_marks(&marks, wanted, problem);
+        status = -EINVAL;
+    }
+    tally_free(&marks);
+    if (status >= 0) {
+        parser_rewind(parser);
+    }
+    return status;
+}
+
+static int resolve(struct parser *parser, const char *wanted, uint64_t earliest, uint64_t *ns,
+                   struct text *problem)
+{
+    return !wanted || parse_duration(wanted, ns) ? 0
+                                                 : find_mark(parser, wanted, earliest, ns, problem);
+}
+
+/* Counters are known only at samples, so they count from the first sample inside. */
+static int find_base(struct narrowing *narrowing, struct parser *parser, struct text *problem)
+{
+    struct record record;
+    int status;
+    while ((status = parser_next(parser, &record)) > 0) {
+        if (record.sample && record.sample->values[METRIC_T_NS] >= narrowing->from_ns) {
+            stretch_begin(&narrowing->stretch, record.sample);
+            parser_rewind(parser);
+            return 0;
+        }
+    }
+    if (status == 0 && parser->pass.counts.samples == 0) {
+        text_add(problem, "--from needs a history, and this recording has only totals");
+    } else if (status == 0) {
+        text_printf(problem, "--from (%s) is past the last sample (%s)",
+                    human_duration((double)narrowing->from_ns).text,
+                    human_duration((double)parser->pass.totals.values[METRIC_T_NS]).text);
+    }
+    return status < 0 ? status : -EINVAL;
+}
+
+int narrowing_prepare(struct narrowing *narrowing, struct parser *parser,
+                      const struct window *window, struct text *problem)
+{
+    *narrowing = (struct narrowing){.to_ns = UINT64_MAX};
+    uint64_t origin = header_origin_ns(parser->header);
+    stretch_begin_run(&narrowing->stretch, origin);
+    int status = resolve(parser, window->from, 0, &narrowing->from_ns, problem);
+    if (status >= 0) {
+        status = resolve(parser, window->to, narrowing->from_ns + 1, &narrowing->to_ns, problem);
+    }
+    if (status >= 0 && narrowing->to_ns <= narrowing->from_ns) {
+        text_printf(problem, "--to (%s) is not after --from (%s)",
+                    human_duration((double)narrowing->to_ns).text,
+                    human_duration((double)narrowing->from_ns).text);
+        return -EINVAL;
+    }
+    return status >= 0 && narrowing->from_ns > origin ? find_base(narrowing, parser, problem)
+                                                      : status;
+}
+
+bool narrowing_pass(struct narrowing *narrowing, const struct layout *layout, struct record *record)
+{
+    const struct sample *sample = record->sample;
+    uint64_t t_ns = sample ? sample->values[METRIC_T_NS] : json_get_u64(record->event, "t_ns");
+    if (t_ns < narrowing->from_ns || t_ns > narrowing->to_ns) {
+        return record_is(record, "frame");
+    }
+    if (!sample) {
+        return true;
+    }
+    struct sample_counts *counts = &narrowing->counts;
+    if (counts->samples++ > 0) {
+        counts->missed = u64_min(counts->missed + sample->missed, INT64_MAX);
+        counts->dropped += u64_excess(sample->seq, narrowing->last_seq + 1);
+    }
+    narrowing->last_seq = sample->seq;
+    stretch_add(&narrowing->stretch, sample, layout);
+    narrowing->sample = *sample;
+    stretch_rebase(&narrowing->stretch, &narrowing->sample, layout);
+    record->sample = &narrowing->sample;
+    return true;
+}
+
+static void copy_member(cJSON *to, const cJSON *from, const char *key)
+{
+    json_set(to, key, cJSON_Duplicate(json_get(from, key), true));
+}
+
+cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser *parser)
+{
+    const cJSON *whole = parser->pass.summary;
+    struct sample totals;
+    uint64_t from_ns = narrowing->stretch.base.values[METRIC_T_NS];
+    bool is_measured = narrowing->counts.samples >= (from_ns ? 2U : 1U);
+    sample_clear(&totals);
+    if (is_measured) {
+        stretch_totals(&narrowing->stretch, &parser->layout, &totals);
+    }
+    cJSON *summary = summary_create(&parser->layout, &totals);
+    summary_set_counts(summary, &narrowing->counts);
+    copy_member(summary, whole, "complete");
+    copy_member(summary, whole, "exit");
+    static const char *const kept[] = {"dropped_events", "unavailable", "estimates", "notes"};
+    for (size_t i = 0; i < ARRAY_LENGTH(kept); i++) {
+        copy_member(json_get(summary, "quality"), json_get(whole, "quality"), kept[i]);
+    }
+
+    cJSON *window = json_object_at(summary, "window");
+    json_set(window, "from_ns", json_u64(from_ns));
+    json_set(window, "to_ns", json_u64(narrowing->stretch.highest.values[METRIC_T_NS]));
+    if (!is_measured) {
+        summary_add_note(summary, "too few samples lie inside the window to measure it");
+    }
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        if (parser->layout.has[id] && totals.values[id] == VALUE_UNKNOWN) {
+            bool sampled = is_measured && narrowing->stretch.highest.values[id] != VALUE_UNKNOWN;
+            summary_set_unavailable(summary, metrics[id].name,
+                                    sampled && metrics[id].kind == KIND_HIGH_WATER
+                                        ? "its peak came before the window"
+                                        : "the window's samples do not have it");
+        }
+    }
+    return summary;
+}

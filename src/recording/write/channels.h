@@ -1,0 +1,40 @@
+/* The writer's end of the channels. */
+#ifndef TIMEM_WRITE_CHANNELS_H
+#define TIMEM_WRITE_CHANNELS_H
+
+#include "ring.h"
+
+#include "timem/model/channel.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+struct channel_record {
+    bool is_sample;
+    uint64_t packed[];
+};
+
+struct channel {
+    struct ring *ring;
+    sem_t *wake_writer;
+    size_t hand_off_bytes;
+    size_t unannounced_bytes;
+    _Atomic uint64_t dropped_samples;
+    _Atomic uint64_t dropped_events;
+    struct channel *next;
+};
+
+struct channels {
+    struct channel *first;
+    sem_t wake_writer;
+};
+
+void channels_init(struct channels *channels);
+void channels_free(struct channels *channels);
+
+/* The sampling thread's channel: it wakes the writer every `hand_off` samples, and holds at least
+ * two hand-offs and two seconds of ticks at `max_freq`. */
+struct channel *channels_open_for_samples(struct channels *channels, const struct layout *layout,
+                                          uint64_t hand_off, double max_freq);
+
+#endif

@@ -1,0 +1,208 @@
+#include "document.h"
+
+#include "timem/base/number.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PENDING_BYTES_MAX ((size_t)256 * 1024)
+
+/* Written lines that are remembered, so that they can make room for the final summary. */
+#define LINES_REMEMBERED 64
+
+/* The counts in a closing text gain digits when lines are cut. */
+#define CLOSING_SLACK 256
+
+static struct line_end *last_line(struct document *document)
+{
+    return &document->lines[document->line_count - 1];
+}
+
+static void end_line(struct document *document, size_t start, uint64_t samples, uint64_t events)
+{
+    if (document->pending.failed) {
+        text_truncate(&document->pending, start);
+        document->dropped_samples += samples;
+        document->dropped_events += events;
+        return;
+    }
+    const struct line_end *last = last_line(document);
+    document->lines[document->line_count++] =
+        (struct line_end){last->offset + (off_t)(document->pending.length - start),
+                          last->samples + samples, last->events + events};
+}
+
+void document_begin(struct document *document)
+{
+    document->lines[0] = (struct line_end){0};
+    document->line_count = 1;
+    document->last_written = 0;
+    text_truncate(&document->pending, 0);
+    encoder_begin(document->encoder, &document->pending);
+    end_line(document, 0, 0, 0);
+}
+
+void document_add_sample(struct document *document, const struct sample *sample)
+{
+    size_t start = document->pending.length;
+    size_t events = encoder_held_events(document->encoder);
+    encoder_sample(document->encoder, sample, last_line(document)->samples == 0,
+                   &document->pending);
+    end_line(document, start, 1, events);
+    sample_fold(&document->totals, sample, document->layout);
+    document->missed += sample->missed;
+}
+
+void document_add_event(struct document *document, const void *packed)
+{
+    size_t start = document->pending.length;
+    if (!encoder_packed_event(document->encoder, packed, &document->pending)) {
+        document->dropped_events++;
+    } else if (document->pending.length > start || document->pending.failed) {
+        end_line(document, start, 0, 1);
+    }
+}
+
+bool document_is_full(const struct document *document)
+{
+    return document->line_count == DOCUMENT_LINES_MAX ||
+           document->pending.length >= PENDING_BYTES_MAX;
+}
+
+struct sample_counts document_counts(const struct document *document)
+{
+    return (struct sample_counts){
+        .samples = document->lines[document->line_count - 1].samples + document->upstream.samples,
+        .missed = u64_max(document->missed, document->upstream.missed),
+        .dropped = document->dropped_samples + document->upstream.dropped,
+        .dropped_events = document->dropped_events + document->upstream.dropped_events,
+    };
+}
+
+static void print_closing(struct document *document, cJSON *final_summary, struct text *out)
+{
+    if (!final_summary && !document->needs_closing) {
+        return;
+    }
+    cJSON *running = final_summary ? NULL : summary_create(document->layout, &document->totals);
+    cJSON *summary = final_summary ? final_summary : running;
+    struct sample_counts counts = document_counts(document);
+    summary_set_counts(summary, &counts);
+    encoder_end(document->encoder, summary, out);
+    cJSON_Delete(running);
+}
+
+static void settle(struct document *document)
+{
+    size_t forgotten = u64_excess(document->line_count, LINES_REMEMBERED);
+    document->line_count -= forgotten;
+    memmove(document->lines, document->lines + forgotten,
+            document->line_count * sizeof *document->lines);
+    document->last_written = document->line_count - 1;
+    text_truncate(&document->pending, 0);
+}
+
+/* Writes what is pending and the closing text. `reached` is how far the file is then good. */
+static int write_pending(struct document *document, cJSON *final_summary, off_t *reached)
+{
+    struct text *pending = &document->pending;
+    off_t start = document->lines[document->last_written].offset;
+    size_t lines_length = pending->length;
+    print_closing(document, final_summary, pending);
+    size_t length = pending->length;
+    /* Blanks cover what is left of a longer closing text: a kill may come before the truncation. */
+    while (!pending->failed && start + (off_t)pending->length < document->file_size) {
+        text_add(pending, " ");
+    }
+
+    size_t written = 0;
+    int error = pending->failed
+                    ? -ENOMEM
+                    : sink_write(&document->sink, start, pending->data, pending->length, &written);
+    *reached = start + (off_t)written;
+    if (error) {
+        document->file_size = *reached > document->file_size ? *reached : document->file_size;
+        return error;
+    }
+    document->file_size = start + (off_t)length;
+    if (length < pending->length && !document->sink.is_stream &&
+        ftruncate(document->sink.fd, document->file_size) != 0) {
+        document->file_size = *reached;
+    }
+    text_truncate(&document->closing, 0);
+    text_add_bytes(&document->closing, text_string(pending) + lines_length, length - lines_length);
+    settle(document);
+    return 0;
+}
+
+/* Keeps the lines that end by `limit`, and those up to index `oldest` in any case. */
+static void cut_lines(struct document *document, off_t limit, size_t oldest)
+{
+    struct line_end all = *last_line(document);
+    while (document->line_count - 1 > oldest && last_line(document)->offset > limit) {
+        document->line_count--;
+    }
+    document->dropped_samples += all.samples - last_line(document)->samples;
+    document->dropped_events += all.events - last_line(document)->events;
+    settle(document);
+    document->file_size = last_line(document)->offset;
+}
+
+/* Ends the file after its last line, with a new closing text or else the one that it had. */
+static bool close_again(struct document *document, cJSON *final_summary)
+{
+    off_t end = last_line(document)->offset;
+    off_t reached;
+    bool closed = end > 0 && write_pending(document, final_summary, &reached) == 0;
+    if (!closed) {
+        size_t written = 0;
+        text_truncate(&document->pending, 0);
+        if (end > 0) {
+            sink_write(&document->sink, end, document->closing.data, document->closing.length,
+                       &written);
+        }
+        document->file_size = end + (off_t)written;
+    }
+    return ftruncate(document->sink.fd, document->file_size) == 0 && closed;
+}
+
+int document_write(struct document *document, cJSON *final_summary, bool *ended)
+{
+    *ended = false;
+    if (document->pending.length == 0 && !final_summary &&
+        !(document->needs_closing && encoder_held_events(document->encoder) > 0)) {
+        return 0;
+    }
+    off_t lines_end = last_line(document)->offset;
+    off_t reached;
+    int error = write_pending(document, final_summary, &reached);
+    if (!error) {
+        *ended = final_summary != NULL;
+        return 0;
+    }
+
+    if (document->sink.is_stream) {
+        cut_lines(document, reached, document->last_written);
+    } else {
+        off_t closing_size = document->lines[document->last_written].offset +
+                             (off_t)document->pending.length - lines_end;
+        /* A summary that tells what was lost is worth more than the last few lines. */
+        size_t header = document->lines[0].offset == 0 && document->last_written > 0;
+        cut_lines(document, reached - closing_size - (closing_size ? CLOSING_SLACK : 0),
+                  final_summary ? header : document->last_written);
+        *ended = close_again(document, final_summary) && final_summary;
+    }
+    if (last_line(document)->offset == 0) {
+        document_begin(document);
+    }
+    return error;
+}
+
+void document_free(struct document *document)
+{
+    sink_close(&document->sink);
+    encoder_destroy(document->encoder);
+    text_free(&document->pending);
+    text_free(&document->closing);
+}

@@ -1,0 +1,24 @@
+/* NAME.txt beside the recording: a text report for each sample. Start from {0}, which is off. */
+#ifndef TIMEM_WRITE_SAMPLE_LOG_H
+#define TIMEM_WRITE_SAMPLE_LOG_H
+
+#include "sink.h"
+
+#include "timem/report/text_report.h"
+
+struct sample_log {
+    bool is_open;
+    struct sink sink;
+    off_t size;
+    struct text_report report;
+    struct text pending;
+};
+
+/* Any failure, here or later, is one warning and the end of the log. */
+void sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
+                     const struct units *units);
+void sample_log_add(struct sample_log *log, const struct sample *sample);
+void sample_log_flush(struct sample_log *log);
+void sample_log_close(struct sample_log *log);
+
+#endif

@@ -1,0 +1,188 @@
+#include "sink.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/text.h"
+#include "timem/recording/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+/* The descriptor that a name like /dev/stdout stands for, or -1. */
+static int descriptor_named(const char *name)
+{
+    uint64_t number;
+    if (strcmp(name, "/dev/stdout") == 0) {
+        return STDOUT_FILENO;
+    }
+    if (strcmp(name, "/dev/stderr") == 0) {
+        return STDERR_FILENO;
+    }
+    bool numbered = (starts_with(name, "/dev/fd/") || starts_with(name, "/proc/self/fd/")) &&
+                    number_parse_u64(strrchr(name, '/') + 1, &number) && number <= INT_MAX;
+    return numbered ? (int)number : -1;
+}
+
+bool writer_name_is_stream(const char *name)
+{
+    struct stat status;
+    /* /dev/shm is an ordinary folder, and a favourite for scratch files. */
+    return (starts_with(name, "/dev/") && !starts_with(name, "/dev/shm/")) ||
+           descriptor_named(name) >= 0 ||
+           (stat(name, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
+}
+
+static int open_stream(struct sink *sink)
+{
+    int inherited = descriptor_named(sink->path);
+    if (inherited >= 0) {
+        /* A copy shares the job's offset, so neither overwrites the other. Descriptors that are
+         * close-on-exec are our own, not the user's. */
+        if (fcntl(inherited, F_GETFD) != 0 || (fcntl(inherited, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+            return -EBADF;
+        }
+        sink->fd = fcntl(inherited, F_DUPFD_CLOEXEC, 3);
+    } else {
+        sink->fd = open(sink->path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    }
+    if (sink->fd >= 0) {
+        return 0;
+    }
+    int error = -errno;
+    struct stat status;
+    bool awaits_reader =
+        error == -ENXIO && stat(sink->path, &status) == 0 && S_ISFIFO(status.st_mode);
+    return awaits_reader ? 0 : error;
+}
+
+/* Returns the descriptor of a new file in the folder of `sink->path`. */
+static int create_temporary(struct sink *sink)
+{
+    const char *slash = strrchr(sink->path, '/');
+    struct text name = {0};
+    text_printf(&name, "%.*s.timem-%d-%" PRIx64 ".tmp", slash ? (int)(slash + 1 - sink->path) : 0,
+                sink->path, (int)getpid(), clock_unix_ns());
+    int error = name.failed ? -ENOMEM : fd_make_parents(sink->path);
+    int fd = error ? -1 : open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        error = error ? error : -errno;
+        text_free(&name);
+        return error;
+    }
+    sink->temporary = name.data;
+    return fd;
+}
+
+int sink_open(struct sink *sink, const char *name)
+{
+    *sink = (struct sink){.fd = -1, .is_stream = writer_name_is_stream(name)};
+    char folder[PATH_MAX];
+    struct text path = {0};
+    if (*name != '/' && getcwd(folder, sizeof folder)) {
+        text_printf(&path, "%s/", folder);
+    }
+    text_add(&path, name);
+    sink->path = path.data;
+    if (path.failed) {
+        return -ENOMEM;
+    }
+    if (sink->is_stream) {
+        return open_stream(sink);
+    }
+    sink->fd = create_temporary(sink);
+    return sink->fd < 0 ? sink->fd : 0;
+}
+
+int sink_publish(struct sink *sink)
+{
+    if (sink->temporary && rename(sink->temporary, sink->path) != 0) {
+        return -errno;
+    }
+    free(sink->temporary);
+    sink->temporary = NULL;
+    return 0;
+}
+
+int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written)
+{
+    *written = 0;
+    if (sink->fd < 0 && (sink->fd = open(sink->path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0) {
+        return -errno;
+    }
+    while (*written < size) {
+        const char *rest = data + *written;
+        size_t left = size - *written;
+        ssize_t moved = sink->is_stream ? write(sink->fd, rest, left)
+                                        : pwrite(sink->fd, rest, left, offset + (off_t)*written);
+        if (moved >= 0) {
+            *written += (size_t)moved;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return -errno;
+        }
+    }
+    return 0;
+}
+
+static int copy_file(int from, int to, void (*progressed)(void *), void *context)
+{
+    char block[64 * 1024];
+    for (off_t offset = 0;;) {
+        ssize_t size = pread(from, block, sizeof block, offset);
+        if (size <= 0) {
+            return size < 0 ? -errno : 0;
+        }
+        int error = fd_write_all(to, block, (size_t)size);
+        if (error) {
+            return error;
+        }
+        offset += size;
+        progressed(context);
+    }
+}
+
+int sink_restore(struct sink *sink, void (*progressed)(void *), void *context)
+{
+    struct stat ours;
+    struct stat named;
+    if (sink->is_stream || (fstat(sink->fd, &ours) == 0 && stat(sink->path, &named) == 0 &&
+                            ours.st_dev == named.st_dev && ours.st_ino == named.st_ino)) {
+        return 0;
+    }
+    int copy = create_temporary(sink);
+    if (copy < 0) {
+        return copy;
+    }
+    int error = copy_file(sink->fd, copy, progressed, context);
+    close(sink->fd);
+    sink->fd = copy;
+    error = error ? error : sink_publish(sink);
+    return error ? error : 1;
+}
+
+int sink_close(struct sink *sink)
+{
+    int error = sink->fd >= 0 && close(sink->fd) != 0 ? -errno : 0;
+    if (sink->temporary) {
+        unlink(sink->temporary);
+    }
+    free(sink->temporary);
+    free(sink->path);
+    *sink = (struct sink){.fd = -1};
+    return error;
+}

@@ -1,0 +1,345 @@
+#include "timem/recording/writer.h"
+
+#include "channels.h"
+#include "document.h"
+#include "sample_log.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/thread.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SIZE_WARNING_BYTES 100000000
+
+/* Records taken from one channel before the next has its turn. */
+#define RECORDS_PER_TURN 256
+
+struct writer {
+    const struct config *config;
+    char *name;
+    struct channels channels;
+    pthread_t thread;
+    bool thread_runs;
+    sem_t started;
+    sem_t flushed;
+    sem_t finished;
+
+    /* The thread's own */
+    struct document document;
+    struct sample_log sample_log;
+    uint64_t cpu_before_ns;
+    bool warned_of_size;
+    int first_error;
+    bool ended;
+
+    /* Set before `finishing` */
+    cJSON *summary;
+    struct sample exit_sample;
+    bool has_exit_sample;
+
+    atomic_bool finishing;
+    _Atomic uint64_t progress;
+    _Atomic uint64_t samples_written;
+    _Atomic uint64_t samples_dropped;
+    _Atomic uint64_t flushes_asked;
+    _Atomic uint64_t flushes_done;
+    atomic_int last_error;
+};
+
+static void note_progress(void *writer)
+{
+    atomic_fetch_add(&((struct writer *)writer)->progress, 1);
+}
+
+static void count_upstream_drops(struct writer *writer)
+{
+    struct sample_counts *lost = &writer->document.upstream;
+    lost->dropped = lost->dropped_events = 0;
+    for (const struct channel *channel = writer->channels.first; channel; channel = channel->next) {
+        lost->dropped += channel->dropped_samples;
+        lost->dropped_events += channel->dropped_events;
+    }
+}
+
+static void write_out(struct writer *writer, cJSON *final_summary)
+{
+    struct document *document = &writer->document;
+    count_upstream_drops(writer);
+    int error = document_write(document, final_summary, &writer->ended);
+    sample_log_flush(&writer->sample_log);
+    struct sample_counts counts = document_counts(document);
+    writer->samples_written = counts.samples;
+    writer->samples_dropped = counts.dropped;
+    writer->last_error = error;
+    note_progress(writer);
+
+    if (error && !writer->first_error) {
+        writer->first_error = error;
+        if (!writer->finishing) {
+            log_warning("cannot write '%s': %s; the job goes on, and samples are dropped while "
+                        "this lasts",
+                        writer->name, strerror(-error));
+        }
+    }
+    if (writer->config->format == FORMAT_JSON && document->file_size > SIZE_WARNING_BYTES &&
+        !writer->warned_of_size) {
+        writer->warned_of_size = true;
+        log_warning("'%s' has passed 100 MB; a name that ends in .jsonl takes a fifth of the space",
+                    writer->name);
+    }
+}
+
+static void add_sample(struct writer *writer, const struct sample *sample)
+{
+    document_add_sample(&writer->document, sample);
+    sample_log_add(&writer->sample_log, sample);
+}
+
+static void add_record(struct writer *writer, const struct channel_record *record)
+{
+    if (record->is_sample) {
+        struct sample sample;
+        sample_unpack(&sample, writer->document.layout, record->packed);
+        add_sample(writer, &sample);
+    } else {
+        document_add_event(&writer->document, record->packed);
+    }
+    if (document_is_full(&writer->document)) {
+        write_out(writer, NULL);
+    }
+}
+
+static void drain_channels(struct writer *writer)
+{
+    for (bool more = true; more;) {
+        more = false;
+        for (struct channel *channel = writer->channels.first; channel; channel = channel->next) {
+            int taken = 0;
+            for (const void *record;
+                 taken < RECORDS_PER_TURN && (record = ring_take(channel->ring)); taken++) {
+                add_record(writer, record);
+            }
+            more |= taken == RECORDS_PER_TURN;
+        }
+    }
+}
+
+static void describe_own_cost(const struct writer *writer, cJSON *quality)
+{
+    char status[4096];
+    uint64_t peak_kib;
+    fd_read_file("/proc/self/status", status, sizeof status);
+    if (fd_find_value(status, "VmHWM:", &peak_kib)) {
+        json_set(quality, "sampler_peak_rss_bytes", json_u64(peak_kib * 1024));
+    }
+    json_set(quality, "sampler_cpu_ns",
+             json_u64(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - writer->cpu_before_ns));
+}
+
+static void end_recording(struct writer *writer)
+{
+    struct document *document = &writer->document;
+    cJSON *quality = json_get(writer->summary, "quality");
+    drain_channels(writer);
+    if (writer->has_exit_sample) {
+        add_sample(writer, &writer->exit_sample);
+    } else {
+        document->upstream.samples = json_get_u64(quality, "samples");
+    }
+    document->upstream.missed = json_get_u64(quality, "missed");
+    describe_own_cost(writer, quality);
+    write_out(writer, writer->summary);
+
+    int restored = sink_restore(&document->sink, note_progress, writer);
+    if (restored > 0) {
+        log_warning("'%s' was removed or replaced during the run; the recording is back there",
+                    writer->name);
+    }
+    int error = restored < 0 ? restored : sink_close(&document->sink);
+    if (error) {
+        writer->first_error = error;
+        writer->ended = false;
+    }
+}
+
+static void *writer_main(void *argument)
+{
+    struct writer *writer = argument;
+    uint64_t interval = (uint64_t)(writer->config->flush_interval * (double)NS_PER_S);
+    while (sem_wait(&writer->started) != 0) {
+    }
+    if (!writer->finishing || writer->summary) {
+        document_begin(&writer->document);
+    }
+    while (!writer->finishing) {
+        uint64_t began = clock_boot_ns();
+        uint64_t asked = writer->flushes_asked;
+        drain_channels(writer);
+        write_out(writer, NULL);
+        if (asked != writer->flushes_done) {
+            writer->flushes_done = asked;
+            sem_post(&writer->flushed);
+        }
+        thread_wait(&writer->channels.wake_writer, u64_excess(began + interval, clock_boot_ns()));
+        while (sem_trywait(&writer->channels.wake_writer) == 0) {
+        }
+    }
+    if (writer->summary) {
+        end_recording(writer);
+    }
+    sem_post(&writer->finished);
+    return NULL;
+}
+
+int writer_open(const struct config *config, const char *name, struct writer **writer)
+{
+    struct writer *opened = calloc(1, sizeof *opened);
+    if (!opened) {
+        return -ENOMEM;
+    }
+    opened->config = config;
+    opened->cpu_before_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    opened->name = strdup(name);
+    channels_init(&opened->channels);
+    sem_init(&opened->started, 0, 0);
+    sem_init(&opened->flushed, 0, 0);
+    sem_init(&opened->finished, 0, 0);
+    int error = sink_open(&opened->document.sink, name);
+    if (error || !opened->name) {
+        writer_destroy(opened);
+        return error ? error : -ENOMEM;
+    }
+    *writer = opened;
+    return 0;
+}
+
+struct channels *writer_channels(struct writer *writer)
+{
+    return writer ? &writer->channels : NULL;
+}
+
+int writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
+                   struct channel **samples)
+{
+    const struct config *config = writer->config;
+    struct document *document = &writer->document;
+    document->layout = layout;
+    document->needs_closing = config->format == FORMAT_JSON && !document->sink.is_stream;
+    document->encoder = encoder_create(config->format, header, &config->units);
+    sample_clear(&document->totals);
+    struct channel *channel =
+        channels_open_for_samples(&writer->channels, layout, config->buffer_size, config->max_freq);
+    if (!document->encoder || !channel) {
+        return -ENOMEM;
+    }
+    int error = thread_start(&writer->thread, "timem-writer", writer_main, writer);
+    writer->thread_runs = !error;
+    if (!error && !document->sink.is_stream) {
+        /* A full disk does not stop the job: the thread tries again, and warns. */
+        document_begin(document);
+        document_write(document, NULL, &writer->ended);
+        error = sink_publish(&document->sink);
+    }
+    if (!error && !document->sink.is_stream && config->verbose >= 2) {
+        sample_log_open(&writer->sample_log, writer->name, header, &config->units);
+    }
+    *samples = error ? NULL : channel;
+    return error;
+}
+
+void writer_start(struct writer *writer)
+{
+    sem_post(&writer->started);
+}
+
+/* Waits for as long as the thread gets anywhere. */
+static bool await_thread(struct writer *writer, sem_t *done)
+{
+    for (int idle_s = 0; idle_s < WRITER_PATIENCE_S;) {
+        uint64_t progress = writer->progress;
+        if (thread_wait(done, NS_PER_S)) {
+            return true;
+        }
+        idle_s = writer->progress == progress ? idle_s + 1 : 0;
+    }
+    return false;
+}
+
+int writer_flush(struct writer *writer)
+{
+    uint64_t ticket = ++writer->flushes_asked;
+    sem_post(&writer->channels.wake_writer);
+    while (writer->flushes_done < ticket) {
+        if (!thread_wait(&writer->flushed, WRITER_PATIENCE_S * NS_PER_S)) {
+            return -ETIMEDOUT;
+        }
+    }
+    return writer->last_error;
+}
+
+uint64_t writer_dropped(const struct writer *writer)
+{
+    return writer ? writer->samples_dropped : 0;
+}
+
+static void ask_to_finish(struct writer *writer)
+{
+    writer->finishing = true;
+    sem_post(&writer->started);
+    sem_post(&writer->channels.wake_writer);
+}
+
+enum writer_outcome writer_finish(struct writer *writer, const struct sample *exit_sample,
+                                  const cJSON *summary, uint64_t sent, struct text *problem)
+{
+    writer->summary = cJSON_Duplicate(summary, true);
+    writer->has_exit_sample = exit_sample != NULL;
+    if (exit_sample) {
+        writer->exit_sample = *exit_sample;
+    }
+    ask_to_finish(writer);
+    if (!await_thread(writer, &writer->finished)) {
+        text_printf(problem,
+                    "'%s' is incomplete: it took no data for %d s; up to %" PRIu64 " of %" PRIu64
+                    " samples were dropped",
+                    writer->name, WRITER_PATIENCE_S, sent - writer->samples_written, sent);
+        return WRITER_STUCK;
+    }
+    pthread_join(writer->thread, NULL);
+    writer->thread_runs = false;
+
+    struct sample_counts counts = document_counts(&writer->document);
+    if (writer->ended && !counts.dropped && !counts.dropped_events) {
+        return WRITER_WHOLE;
+    }
+    text_printf(problem, "'%s' is incomplete: %s; %" PRIu64 " of %" PRIu64 " samples were dropped",
+                writer->name,
+                writer->first_error ? strerror(-writer->first_error) : "it could not keep up",
+                counts.dropped, sent);
+    if (counts.dropped_events) {
+        text_printf(problem, ", and %" PRIu64 " events", counts.dropped_events);
+    }
+    return WRITER_LOSSY;
+}
+
+void writer_destroy(struct writer *writer)
+{
+    if (!writer) {
+        return;
+    }
+    if (writer->thread_runs) {
+        ask_to_finish(writer);
+        pthread_join(writer->thread, NULL);
+    }
+    sample_log_close(&writer->sample_log);
+    document_free(&writer->document);
+    channels_free(&writer->channels);
+    cJSON_Delete(writer->summary);
+    free(writer->name);
+    free(writer);
+}

@@ -1,0 +1,178 @@
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/model/sample.h"
+#include "timem/report/needs.h"
+#include "timem/report/sections.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MIB (UINT64_C(1) << 20)
+#define MEMORY_STEP (32 * MIB)
+#define MEMORY_HEADROOM_PERCENT 20
+#define TIME_HEADROOM_PERCENT 25
+#define MINUTE_S 60
+
+static uint64_t with_headroom(uint64_t value, uint64_t percent, uint64_t step)
+{
+    uint64_t padded = value + value / 100 * percent;
+    return (padded + step - 1) / step * step;
+}
+
+static uint64_t memory_request(const struct needs *needs)
+{
+    return with_headroom(u64_max(needs->memory_high_bytes, needs->exceeded_limit_bytes),
+                         MEMORY_HEADROOM_PERCENT, MEMORY_STEP);
+}
+
+/* Schedulers count in minutes. */
+static uint64_t time_request_s(const struct needs *needs)
+{
+    return with_headroom(needs->wall_ns, TIME_HEADROOM_PERCENT, MINUTE_S * NS_PER_S) / NS_PER_S;
+}
+
+static bool has_basis(const struct needs *needs)
+{
+    return needs->memory_high_bytes > 0 || needs->cpus > 0 || needs->wall_ns > 0;
+}
+
+static void print_flags(struct text *out, const struct needs *needs)
+{
+    uint64_t mib = memory_request(needs) / MIB;
+    if (mib > 0) {
+        text_printf(out, " --mem=%" PRIu64 "%c", mib % 1024 ? mib : mib / 1024,
+                    mib % 1024 ? 'M' : 'G');
+    }
+    if (needs->cpus > 0) {
+        text_printf(out, " --cpus-per-task=%" PRIu64, needs->cpus);
+    }
+    uint64_t minutes = time_request_s(needs) / MINUTE_S;
+    if (minutes > 0) {
+        text_add(out, " --time=");
+        if (minutes / 60 >= 24) {
+            text_printf(out, "%" PRIu64 "-", minutes / 60 / 24);
+        }
+        text_printf(out, "%02" PRIu64 ":%02" PRIu64 ":00", minutes / 60 % 24, minutes % 60);
+    }
+}
+
+static void print_memory(struct text *out, const struct needs *needs)
+{
+    static const char *const bases[] = {[BASIS_PSS] = "shared pages counted once",
+                                        [BASIS_RSS] = "largest process to sum of RSS",
+                                        [BASIS_LARGEST_PROCESS] =
+                                            "the largest process alone: no sum was sampled"};
+    struct human low = human_bytes((double)needs->memory_low_bytes);
+    struct human high = human_bytes((double)needs->memory_high_bytes);
+    bool range = needs->memory_low_bytes > 0 && strcmp(low.text, high.text) != 0;
+    text_printf(out, "    Memory  %s%s%s (%s)", range ? low.text : "", range ? " to " : "",
+                high.text, needs->basis == BASIS_RSS && !range ? "peak RSS" : bases[needs->basis]);
+    if (needs->exceeded_limit_bytes > needs->memory_high_bytes) {
+        text_printf(out, "; raised to the cgroup's limit of %s",
+                    human_bytes((double)needs->exceeded_limit_bytes).text);
+    }
+    text_printf(out, ", plus %d%%\n", MEMORY_HEADROOM_PERCENT);
+}
+
+static void print_caveats(struct text *out, const struct needs *needs)
+{
+    static const char *const endings[] = {
+        [CUT_SHORT_FAILED] = "The command failed: a full run may need more.",
+        [CUT_SHORT_INCOMPLETE] = "The recording is incomplete: a full run may need more.",
+        [CUT_SHORT_SIGNAL] = "A signal cut the run short: a full one may need more.",
+        [CUT_SHORT_OOM] = "Memory ran out: how much more a full run needs is not known."};
+    if (needs->cut_short != CUT_SHORT_NO) {
+        text_printf(out, "    %s\n", endings[needs->cut_short]);
+    }
+    if (needs->windowed) {
+        text_add(out, "    This covers only the window, not the whole run.\n");
+    }
+    if (needs->basis == BASIS_RSS &&
+        needs->memory_high_bytes > needs->memory_low_bytes / 2 * 3 + 2 * MEMORY_STEP) {
+        text_add(out, "    RSS counts a shared page in every process: --pss narrows the range.\n");
+    }
+    if (needs->few_samples && needs->basis != BASIS_LARGEST_PROCESS) {
+        text_add(out, "    So few samples can miss processes that ran side by side: raise -f.\n");
+    }
+    if (needs->tmpfs_bytes >= u64_max(MEMORY_STEP, needs->memory_high_bytes / 10)) {
+        text_printf(out,
+                    "    The cgroup's tmpfs and shared memory grew by %s: add the job's files "
+                    "there to --mem.\n",
+                    human_bytes((double)needs->tmpfs_bytes).text);
+    }
+    if (needs->mapped_file_bytes >= u64_max(MEMORY_STEP, needs->memory_low_bytes / 4)) {
+        text_printf(out,
+                    "    The largest process had %s of files mapped, which the kernel can drop and "
+                    "reread: less may do.\n",
+                    human_bytes((double)needs->mapped_file_bytes).text);
+    }
+    if (needs->starved) {
+        text_add(out, "    Threads waited long for a CPU: given more, the job may use them and end "
+                      "sooner.\n");
+    }
+}
+
+void needs_print_advice(struct text *out, const struct needs *needs, const char *scope)
+{
+    if (!has_basis(needs)) {
+        return;
+    }
+    text_printf(out, "Request%s%s:", needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
+    print_flags(out, needs);
+    text_add(out, "\n");
+    if (needs->memory_high_bytes > 0) {
+        print_memory(out, needs);
+    }
+    if (needs->cpus > 0) {
+        text_printf(out, "    CPUs    %" PRIu64 " (%s)\n", needs->cpus,
+                    needs->cpus_from_mean ? "from the mean over the run"
+                                          : "the fewest that slow the run by at most 10%");
+    }
+    if (needs->wall_ns > 0) {
+        text_printf(out, "    Time    %s, plus %d%%\n", human_duration((double)needs->wall_ns).text,
+                    TIME_HEADROOM_PERCENT);
+    }
+    print_caveats(out, needs);
+}
+
+static void set_amount(cJSON *advice, const char *key, uint64_t amount)
+{
+    json_set(advice, key, json_u64(amount > 0 ? amount : VALUE_UNKNOWN));
+}
+
+cJSON *needs_create_advice(const struct needs *needs)
+{
+    static const char *const endings[] = {[CUT_SHORT_NO] = NULL,
+                                          [CUT_SHORT_FAILED] = "failed",
+                                          [CUT_SHORT_INCOMPLETE] = "incomplete",
+                                          [CUT_SHORT_SIGNAL] = "signal",
+                                          [CUT_SHORT_OOM] = "oom"};
+    static const char *const bases[] = {
+        [BASIS_PSS] = "pss", [BASIS_RSS] = "rss", [BASIS_LARGEST_PROCESS] = "largest_process"};
+    if (!has_basis(needs)) {
+        return NULL;
+    }
+    cJSON *advice = cJSON_CreateObject();
+    set_amount(advice, "memory_low_bytes", needs->memory_low_bytes);
+    set_amount(advice, "memory_high_bytes", needs->memory_high_bytes);
+    set_amount(advice, "memory_bytes", memory_request(needs));
+    json_set(advice, "memory_basis",
+             json_text(needs->memory_high_bytes > 0 ? bases[needs->basis] : NULL));
+    set_amount(advice, "cpus", needs->cpus);
+    set_amount(advice, "time_s", time_request_s(needs));
+    json_set(advice, "cut_short", json_text(endings[needs->cut_short]));
+    return advice;
+}
+
+void section_advice(struct text *out, const cJSON *header, const cJSON *summary)
+{
+    struct needs needs = needs_of_run(header, summary);
+    const cJSON *size = json_get(json_get(header, "job"), "size");
+    needs_print_advice(out, &needs, size && json_as_u64(size) != 1 ? " for this rank alone" : "");
+}
+
+cJSON *advice_create(const cJSON *header, const cJSON *summary)
+{
+    struct needs needs = needs_of_run(header, summary);
+    return needs_create_advice(&needs);
+}

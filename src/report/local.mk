@@ -1,0 +1,9 @@
+libtimem_a_SOURCES += src/report/advice.c
+libtimem_a_SOURCES += src/report/diagnosis.c
+libtimem_a_SOURCES += src/report/needs.c
+libtimem_a_SOURCES += src/report/profile.c
+libtimem_a_SOURCES += src/report/programs.c
+libtimem_a_SOURCES += src/report/syscalls.c
+libtimem_a_SOURCES += src/report/text_notes.c
+libtimem_a_SOURCES += src/report/text_report.c
+libtimem_a_SOURCES += src/report/waits.c

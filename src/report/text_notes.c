@@ -1,0 +1,102 @@
+#include "timem/report/text_report.h"
+
+#include "timem/base/signame.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void note_ending(struct text *out, const cJSON *header, const cJSON *ending)
+{
+    int64_t signal = json_get_i64(ending, "signal", 0);
+    int64_t code = json_get_i64(ending, "code", 0);
+    if (signal) {
+        text_report_prefix(out, header);
+        text_printf(out, "Killed by signal %" PRId64 " (SIG%s)%s\n", signal,
+                    signame_of((int)signal).text,
+                    cJSON_IsTrue(json_get(ending, "core_dumped")) ? ", core dumped" : "");
+    } else if (code) {
+        text_report_prefix(out, header);
+        text_printf(out, "Exited with status %" PRId64 "\n", code);
+    }
+}
+
+static void note_missed(struct text *out, const cJSON *header, const cJSON *quality)
+{
+    int64_t missed = json_get_i64(quality, "missed", 0);
+    int64_t throttled = json_get_i64(quality, "throttled", 0);
+    if (missed == 0) {
+        return;
+    }
+    text_report_prefix(out, header);
+    text_printf(out, "Missed %" PRId64 " tick%s", missed, missed == 1 ? "" : "s");
+    if (throttled) {
+        text_printf(out, ", %" PRId64 " of them skipped to limit timem's CPU use: lower -f",
+                    throttled);
+    }
+    text_add(out, "\n");
+}
+
+static bool have_same_reason(const cJSON *a, const cJSON *b)
+{
+    return cJSON_IsString(a) && cJSON_IsString(b) && strcmp(a->valuestring, b->valuestring) == 0;
+}
+
+/* One line for each reason, with the names that share it. */
+static void note_reasons(struct text *out, const cJSON *header, const char *heading,
+                         const cJSON *reasons)
+{
+    enum {
+        NAMES_SHOWN = 4
+    };
+    for (const cJSON *item = reasons ? reasons->child : NULL; item; item = item->next) {
+        const cJSON *first = reasons->child;
+        while (first != item && !have_same_reason(first, item)) {
+            first = first->next;
+        }
+        if (first != item) {
+            continue;
+        }
+        text_report_prefix(out, header);
+        text_printf(out, "%s (", heading);
+        int count = 0;
+        for (const cJSON *other = item; other; other = other->next) {
+            if (have_same_reason(other, item) && count++ < NAMES_SHOWN) {
+                text_add(out, other == item ? "" : ", ");
+                text_add_printable(out, other->string);
+            }
+        }
+        if (count > NAMES_SHOWN) {
+            text_printf(out, " and %d more", count - NAMES_SHOWN);
+        }
+        text_add(out, "): ");
+        text_add_printable(out, item->valuestring);
+        text_add(out, "\n");
+    }
+}
+
+void text_report_notes(struct text *out, const cJSON *header, const cJSON *summary)
+{
+    const cJSON *config = json_get(header, "config");
+    const cJSON *quality = json_get(summary, "quality");
+    note_ending(out, header, json_get(summary, "exit"));
+    note_missed(out, header, quality);
+
+    /* No news: gauges without sampling, and PSS before its first reading. */
+    cJSON *unavailable = cJSON_Duplicate(json_get(quality, "unavailable"), true);
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        bool has_total = !cJSON_IsNull(json_get(json_get(summary, "totals"), metrics[id].name));
+        if ((metrics[id].kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) ||
+            (has_total && (id == METRIC_PSS_BYTES || id == METRIC_SWAP_BYTES))) {
+            cJSON_DeleteItemFromObjectCaseSensitive(unavailable, metrics[id].name);
+        }
+    }
+    note_reasons(out, header, "Not measured", unavailable);
+    cJSON_Delete(unavailable);
+    note_reasons(out, header, "Lower bounds", json_get(quality, "lower_bounds"));
+    note_reasons(out, header, "Estimates", json_get(quality, "estimates"));
+
+    if (cJSON_IsTrue(json_get(config, "network_stats"))) {
+        text_report_prefix(out, header);
+        text_add(out, "The network figures are the whole node's, not the job's\n");
+    }
+}

@@ -1,0 +1,241 @@
+/* The limits and use of the cgroup that the job starts in.
+ *
+ * With a recording or --advice, it is all read from the start. Otherwise only the diagnosis needs
+ * it, and most commands are over in milliseconds: the count of OOM kills is noted while the command
+ * loads, and the rest waits until the job has lasted or something was killed. */
+#include "cgroup_files.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/sources/source.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define REREAD_NS (100 * NS_PER_MS)
+
+static const enum metric_id cgroup_metrics[] = {METRIC_CGROUP_MEMORY_BYTES,
+                                                METRIC_CGROUP_TMPFS_BYTES, METRIC_CGROUP_OOM_KILLS,
+                                                METRIC_CGROUP_THROTTLED_NS};
+
+struct reading {
+    uint64_t memory_bytes;
+    uint64_t tmpfs_bytes;
+    uint64_t oom_kills;
+    struct cgroup_throttling cpu;
+};
+
+struct watch {
+    const struct source_context *context;
+    bool in_samples;
+    bool quota_sought;
+    struct cgroup memory;
+    struct cgroup cpu;
+    uint64_t memory_limit_bytes;
+    double cpu_quota;
+    int oom_fd;
+    int usage_fd;
+    int stat_fd;
+    int cpu_fd;
+    struct reading first;
+    struct reading last;
+    uint64_t last_slot; /* of REREAD_NS */
+    uint64_t peak_tmpfs_bytes;
+    bool failed[METRIC_COUNT];
+};
+
+/* A kill counts in the victim's own cgroup, whichever limit caused it. */
+static void watch_oom_kills(struct watch *watch)
+{
+    cgroup_find(&watch->memory, "", "memory");
+    watch->oom_fd = cgroup_open(&watch->memory, CGROUP_OOM_EVENTS);
+    watch->first.oom_kills = watch->last.oom_kills = cgroup_read_oom_kills(watch->oom_fd);
+}
+
+/* Use is read where the limit is set, so that the two can be compared. */
+static void watch_memory(struct watch *watch)
+{
+    watch->memory_limit_bytes = cgroup_move_to_memory_limit(&watch->memory);
+    watch->usage_fd = cgroup_open(&watch->memory, CGROUP_MEMORY_USAGE);
+    if (watch->usage_fd >= 0) {
+        watch->stat_fd = cgroup_open(&watch->memory, CGROUP_MEMORY_STAT);
+    }
+    watch->last.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd);
+    watch->first.tmpfs_bytes = watch->last.tmpfs_bytes = cgroup_read_tmpfs_bytes(watch->stat_fd);
+}
+
+static void watch_throttling(struct watch *watch)
+{
+    watch->quota_sought = true;
+    cgroup_find(&watch->cpu, "", "cpu");
+    watch->cpu_quota = cgroup_move_to_cpu_quota(&watch->cpu);
+    if (!isnan(watch->cpu_quota)) {
+        watch->cpu_fd = cgroup_open(&watch->cpu, CGROUP_CPU_STAT);
+    }
+    watch->first.cpu = watch->last.cpu = cgroup_read_throttling(watch->cpu_fd);
+}
+
+static uint64_t growth(uint64_t first, uint64_t last)
+{
+    return first == VALUE_UNKNOWN || last == VALUE_UNKNOWN ? VALUE_UNKNOWN
+                                                           : u64_excess(last, first);
+}
+
+static void get_values(const struct watch *watch, uint64_t *values)
+{
+    values[METRIC_CGROUP_MEMORY_BYTES] = watch->last.memory_bytes;
+    values[METRIC_CGROUP_TMPFS_BYTES] = watch->last.tmpfs_bytes;
+    values[METRIC_CGROUP_OOM_KILLS] = growth(watch->first.oom_kills, watch->last.oom_kills);
+    values[METRIC_CGROUP_THROTTLED_NS] =
+        growth(watch->first.cpu.throttled_ns, watch->last.cpu.throttled_ns);
+}
+
+static int open_source(struct source_context *context, void **state)
+{
+    struct watch *watch = malloc(sizeof *watch);
+    if (!watch) {
+        return 0;
+    }
+    const struct reading unknown = {
+        VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN, {VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN}};
+    *watch = (struct watch){.context = context,
+                            .in_samples = context->config->output || context->config->advice,
+                            .memory_limit_bytes = VALUE_UNKNOWN,
+                            .cpu_quota = NAN,
+                            .oom_fd = -1,
+                            .usage_fd = -1,
+                            .stat_fd = -1,
+                            .cpu_fd = -1,
+                            .first = unknown,
+                            .last = unknown};
+    if (watch->in_samples) {
+        watch_oom_kills(watch);
+        watch_memory(watch);
+        watch_throttling(watch);
+        uint64_t values[METRIC_COUNT];
+        get_values(watch, values);
+        for (size_t i = 0; i < ARRAY_LENGTH(cgroup_metrics); i++) {
+            context->layout->has[cgroup_metrics[i]] = values[cgroup_metrics[i]] != VALUE_UNKNOWN;
+        }
+    }
+    *state = watch;
+    return 0;
+}
+
+static cJSON *add_limits(const struct watch *watch, cJSON *record)
+{
+    bool has_memory = watch->oom_fd >= 0 || watch->usage_fd >= 0;
+    bool has_quota = !isnan(watch->cpu_quota);
+    if (!has_memory && !has_quota) {
+        return NULL;
+    }
+    cJSON *part = json_object_at(record, "cgroup");
+    json_set(part, "version", json_i64(has_memory ? watch->memory.version : watch->cpu.version));
+    json_set(part, "memory_path", json_text(has_memory ? cgroup_path(&watch->memory) : NULL));
+    json_set(part, "memory_limit_bytes", json_u64(watch->memory_limit_bytes));
+    json_set(part, "cpu_path", json_text(has_quota ? cgroup_path(&watch->cpu) : NULL));
+    json_set(part, "cpu_quota", json_real(watch->cpu_quota));
+    return part;
+}
+
+static void describe(void *state, cJSON *header)
+{
+    const struct watch *watch = state;
+    if (watch->in_samples) {
+        add_limits(watch, header);
+    }
+}
+
+static void start(void *state)
+{
+    struct watch *watch = state;
+    if (!watch->in_samples) {
+        watch_oom_kills(watch);
+        if (!watch->context->config->use_sample) {
+            watch_throttling(watch);
+        }
+    }
+}
+
+static void reread(struct watch *watch)
+{
+    watch->last = (struct reading){.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd),
+                                   .tmpfs_bytes = cgroup_read_tmpfs_bytes(watch->stat_fd),
+                                   .oom_kills = cgroup_read_oom_kills(watch->oom_fd),
+                                   .cpu = cgroup_read_throttling(watch->cpu_fd)};
+    if (watch->last.tmpfs_bytes != VALUE_UNKNOWN) {
+        watch->peak_tmpfs_bytes = u64_max(watch->peak_tmpfs_bytes, watch->last.tmpfs_bytes);
+    }
+}
+
+static void take_sample(void *state, struct sample *sample)
+{
+    struct watch *watch = state;
+    uint64_t slot = sample->values[METRIC_T_NS] / REREAD_NS;
+    bool at_exit = sample->trigger == TRIGGER_EXIT;
+    if (!watch->in_samples) {
+        if (at_exit) {
+            reread(watch);
+        } else if (slot > 0 && !watch->quota_sought) {
+            watch_throttling(watch);
+        }
+        return;
+    }
+    if (at_exit || slot != watch->last_slot) {
+        watch->last_slot = slot;
+        reread(watch);
+    }
+    get_values(watch, sample->values);
+    for (size_t i = 0; i < ARRAY_LENGTH(cgroup_metrics); i++) {
+        watch->failed[cgroup_metrics[i]] |= sample->values[cgroup_metrics[i]] == VALUE_UNKNOWN;
+    }
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    struct watch *watch = state;
+    uint64_t oom_kills = growth(watch->first.oom_kills, watch->last.oom_kills);
+    if (!watch->in_samples) {
+        if (oom_kills != VALUE_UNKNOWN && oom_kills > 0) {
+            watch->memory_limit_bytes = cgroup_move_to_memory_limit(&watch->memory);
+        } else if (watch->cpu_fd < 0) {
+            return;
+        }
+    }
+    const struct cgroup_throttling *first = &watch->first.cpu;
+    const struct cgroup_throttling *last = &watch->last.cpu;
+    cJSON *part = add_limits(watch, summary);
+    json_set(part, "oom_kills", json_u64(oom_kills));
+    json_set(part, "tmpfs_growth_bytes",
+             json_u64(growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes)));
+    json_set(part, "periods", json_u64(growth(first->periods, last->periods)));
+    json_set(part, "throttled_periods",
+             json_u64(growth(first->throttled_periods, last->throttled_periods)));
+    json_set(part, "throttled_ns", json_u64(growth(first->throttled_ns, last->throttled_ns)));
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
+        if (watch->failed[id] && watch->context->layout->has[id]) {
+            summary_set_unavailable(summary, metrics[id].name,
+                                    "the cgroup's file could no longer be read");
+        }
+    }
+}
+
+static void close_source(void *state)
+{
+    struct watch *watch = state;
+    fd_close(&watch->oom_fd);
+    fd_close(&watch->usage_fd);
+    fd_close(&watch->stat_fd);
+    fd_close(&watch->cpu_fd);
+    cgroup_free(&watch->memory);
+    cgroup_free(&watch->cpu);
+    free(watch);
+}
+
+const struct source cgroup_source = {.open = open_source,
+                                     .describe = describe,
+                                     .start = start,
+                                     .sample = take_sample,
+                                     .summarize = summarize,
+                                     .close = close_source};

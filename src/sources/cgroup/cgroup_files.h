@@ -1,0 +1,51 @@
+/* Finds this process's cgroups, v1 or v2, and reads their files. Values that cannot be read are
+ * VALUE_UNKNOWN. */
+#ifndef TIMEM_CGROUP_FILES_H
+#define TIMEM_CGROUP_FILES_H
+
+#include "timem/base/text.h"
+#include "timem/model/sample.h"
+
+/* One controller's cgroup. */
+struct cgroup {
+    int version;        /* 0 if there is none that can be read */
+    struct text folder; /* the mount point, then the path beneath it */
+    size_t mount_length;
+};
+
+enum cgroup_file {
+    CGROUP_OOM_EVENTS,
+    CGROUP_MEMORY_USAGE,
+    CGROUP_MEMORY_STAT,
+    CGROUP_CPU_STAT
+};
+
+struct cgroup_throttling {
+    uint64_t periods;
+    uint64_t throttled_periods;
+    uint64_t throttled_ns;
+};
+
+/* `root` is put before /proc and /sys: "" but for tests. `controller` is "memory" or "cpu". */
+void cgroup_find(struct cgroup *cgroup, const char *root, const char *controller);
+void cgroup_free(struct cgroup *cgroup);
+
+/* Its path beneath the mount point, or NULL. */
+const char *cgroup_path(const struct cgroup *cgroup);
+
+/* These give the tightest limit of the cgroup and its ancestors, and move `cgroup` to the one that
+ * sets it. Without a limit they give VALUE_UNKNOWN or NaN, and leave it where it is. */
+uint64_t cgroup_move_to_memory_limit(struct cgroup *cgroup);
+double cgroup_move_to_cpu_quota(struct cgroup *cgroup);
+
+/* In v2 a cgroup may lack a controller's files: then the nearest ancestor that has them accounts
+ * for it, and `cgroup` moves there. Gives a descriptor, or -1. */
+int cgroup_open(struct cgroup *cgroup, enum cgroup_file file);
+
+/* Each takes the descriptor of one file, in the order of enum cgroup_file, or -1. */
+uint64_t cgroup_read_oom_kills(int fd);
+uint64_t cgroup_read_memory_bytes(int fd);
+uint64_t cgroup_read_tmpfs_bytes(int fd);
+struct cgroup_throttling cgroup_read_throttling(int fd);
+
+#endif

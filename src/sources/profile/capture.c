@@ -1,0 +1,227 @@
+#include "capture.h"
+
+#include "timem/base/number.h"
+#include "timem/base/text.h"
+#include "timem/base/thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RING_BYTES_WANTED ((size_t)1 << 20)
+#define RING_BYTES_LEAST ((size_t)2 * CAPTURED_STACK_BYTES)
+
+/* Short enough that most programs are read before a build deletes them. */
+#define DRAIN_INTERVAL_MS 100
+
+/* A backlog of this size takes no more samples. At twice the size it takes nothing. */
+#define BACKLOG_BYTES ((size_t)32 << 20)
+
+/* Header versions before Linux 5.12 have no name for this flag. */
+#define FLAG_BUILD_ID (UINT64_C(1) << 34)
+
+struct capture {
+    struct perf_rings *rings;
+    bool has_kernel;
+    pthread_t thread;
+    bool running;
+    struct text taken; /* the consumer's */
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    struct text backlog; /* perf_records, each followed by its body */
+    bool has_gap;        /* a record other than a sample was dropped, and nobody is told yet */
+    bool finished;
+    uint64_t dropped;
+};
+
+static int open_rings(struct capture *capture, pid_t pid, uint64_t period_ns, bool build_ids)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period_ns,
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                       (capture->has_kernel ? PERF_SAMPLE_CALLCHAIN : 0),
+        .sample_regs_user = SAMPLED_REGISTERS,
+        .sample_stack_user = CAPTURED_STACK_BYTES,
+        .disabled = 1,
+        .enable_on_exec = 1,
+        .exclude_kernel = !capture->has_kernel,
+        .exclude_hv = 1,
+        .exclude_callchain_user = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+    };
+    if (build_ids) {
+        char *flags = (char *)&attr + offsetof(struct perf_event_attr, read_format) + 8;
+        uint64_t bits;
+        memcpy(&bits, flags, sizeof bits);
+        bits |= FLAG_BUILD_ID;
+        memcpy(flags, &bits, sizeof bits);
+    }
+    int error = perf_rings_open(&attr, pid, RING_BYTES_WANTED, RING_BYTES_LEAST, &capture->rings);
+    return error == -EINVAL && build_ids ? open_rings(capture, pid, period_ns, false) : error;
+}
+
+int capture_open(pid_t pid, uint64_t period_ns, struct capture **capture)
+{
+    struct capture *made = calloc(1, sizeof *made);
+    if (!made) {
+        return -ENOMEM;
+    }
+    made->has_kernel = true;
+    int error = open_rings(made, pid, period_ns, true);
+    if (error == -EACCES || error == -EPERM) {
+        made->has_kernel = false;
+        error = open_rings(made, pid, period_ns, true);
+    }
+    if (error) {
+        free(made);
+        return error;
+    }
+    pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->changed, NULL);
+    *capture = made;
+    return 0;
+}
+
+void capture_close(struct capture *capture)
+{
+    if (capture) {
+        perf_rings_close(capture->rings);
+        pthread_mutex_destroy(&capture->lock);
+        pthread_cond_destroy(&capture->changed);
+        text_free(&capture->backlog);
+        text_free(&capture->taken);
+        free(capture);
+    }
+}
+
+bool capture_has_kernel(const struct capture *capture)
+{
+    return capture->has_kernel;
+}
+
+/* Returns the snapshot's size. The kernel always sets aside a whole stack; keep what it filled. */
+static size_t copy_snapshot(struct snapshot *snapshot, const uint64_t *word, bool has_chain)
+{
+    *snapshot = (struct snapshot){0};
+    for (uint64_t left = has_chain ? *word++ : 0; left > 0; left--, word++) {
+        if (*word < PERF_CONTEXT_MAX && snapshot->kernel_depth < KERNEL_DEPTH_MAX) {
+            snapshot->words[snapshot->kernel_depth++] = *word;
+        }
+    }
+    snapshot->abi = *word++;
+    for (size_t i = 0; snapshot->abi != PERF_SAMPLE_REGS_ABI_NONE && i < REGISTER_COUNT; i++) {
+        snapshot->registers[REGISTER_OF_SAMPLED(i)] = *word++;
+    }
+    uint64_t reserved = *word++;
+    if (reserved > 0) {
+        snapshot->stack_bytes = u64_min(word[reserved / 8], reserved) & ~(uint64_t)7;
+        memcpy(snapshot->words + snapshot->kernel_depth, word, snapshot->stack_bytes);
+    }
+    return sizeof *snapshot + snapshot->kernel_depth * 8 + snapshot->stack_bytes;
+}
+
+static bool append(struct capture *capture, const struct perf_record *record)
+{
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    if (capture->backlog.length > (is_sample ? BACKLOG_BYTES : 2 * BACKLOG_BYTES)) {
+        return false;
+    }
+    struct perf_record *copy = (void *)text_reserve(
+        &capture->backlog, sizeof *copy + sizeof(struct snapshot) + record->size);
+    if (!copy) {
+        text_truncate(&capture->backlog, capture->backlog.length);
+        return false;
+    }
+    *copy = *record;
+    if (is_sample) {
+        copy->size = copy_snapshot((void *)(copy + 1), record->body, capture->has_kernel);
+    } else if (record->size > 0) {
+        memcpy(copy + 1, record->body, record->size);
+    }
+    capture->backlog.length += sizeof *copy + copy->size;
+    return true;
+}
+
+static void keep_record(void *context, const struct perf_record *record)
+{
+    struct capture *capture = context;
+    if (capture->has_gap) {
+        capture->has_gap = !append(capture, &(struct perf_record){.type = PERF_RECORD_LOST});
+    }
+    if (!append(capture, record)) {
+        capture->dropped += record->type == PERF_RECORD_SAMPLE;
+        capture->has_gap |= record->type != PERF_RECORD_SAMPLE;
+    }
+}
+
+static void drain(struct capture *capture, bool is_last)
+{
+    pthread_mutex_lock(&capture->lock);
+    perf_rings_drain(capture->rings, keep_record, capture);
+    capture->finished = is_last;
+    bool has_news = is_last || capture->backlog.length > 0;
+    pthread_mutex_unlock(&capture->lock);
+    if (has_news) {
+        pthread_cond_signal(&capture->changed);
+    }
+}
+
+static void *drain_until_stopped(void *argument)
+{
+    struct capture *capture = argument;
+    while (perf_rings_wait(capture->rings, DRAIN_INTERVAL_MS)) {
+        drain(capture, false);
+    }
+    return NULL;
+}
+
+int capture_start(struct capture *capture)
+{
+    int error = thread_start(&capture->thread, "timem-capture", drain_until_stopped, capture);
+    capture->running = error == 0;
+    return error;
+}
+
+void capture_stop(struct capture *capture)
+{
+    perf_rings_stop(capture->rings);
+    if (capture->running) {
+        pthread_join(capture->thread, NULL);
+        capture->running = false;
+    }
+    drain(capture, true);
+}
+
+bool capture_next(struct capture *capture, perf_visitor *visit, void *context)
+{
+    pthread_mutex_lock(&capture->lock);
+    while (capture->backlog.length == 0 && !capture->finished) {
+        pthread_cond_wait(&capture->changed, &capture->lock);
+    }
+    struct text taken = capture->backlog;
+    capture->backlog = capture->taken;
+    bool more = !capture->finished;
+    pthread_mutex_unlock(&capture->lock);
+
+    for (size_t at = 0; at < taken.length;) {
+        struct perf_record *record = (void *)(taken.data + at);
+        record->body = record + 1;
+        visit(context, record);
+        at += sizeof *record + record->size;
+    }
+    text_truncate(&taken, 0);
+    capture->taken = taken;
+    return more;
+}
+
+uint64_t capture_lost(const struct capture *capture, bool *exact)
+{
+    return perf_rings_lost(capture->rings, exact) + capture->dropped;
+}

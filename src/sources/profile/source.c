@@ -1,0 +1,213 @@
+#include "timem/sources/source.h"
+
+#include "announce.h"
+#include "capture.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/base/thread.h"
+#include "unwinder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHANNEL_BUFFER_BYTES ((size_t)256 << 10)
+#define CHANNEL_BUFFERS 64
+
+/* The kernel's timer takes no shorter period, and would lengthen it without a word. */
+#define PERIOD_MIN_NS 10000
+
+struct profiler {
+    const struct source_context *context;
+    uint64_t period_ns;
+    struct elfutils dw;
+    struct capture *capture;
+    struct channel *channel;
+    pthread_t thread;
+    bool running;
+
+    /* The unwinding thread's, until it is joined. */
+    struct profile *profile;
+    struct unwinder *unwinder;
+    uint64_t failed;
+    uint64_t unrecorded;
+    uint64_t throttles;
+};
+
+static void take_sample(struct profiler *profiler, const struct perf_record *record)
+{
+    struct stack stack;
+    if (!unwinder_unwind(profiler->unwinder, record, &stack) ||
+        !profile_add(profiler->profile, &stack, profiler->period_ns)) {
+        profiler->failed++;
+        return;
+    }
+    const struct stack_origin origin = {u64_excess(record->boot_ns, profiler->context->start_ns),
+                                        record->pid, record->tid, profiler->period_ns};
+    profiler->unrecorded += !announce_stack(profiler->channel, &stack, &origin);
+}
+
+static void take_record(void *state, const struct perf_record *record)
+{
+    struct profiler *profiler = state;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(profiler, record);
+    } else if (record->type == PERF_RECORD_THROTTLE) {
+        profiler->throttles++;
+    } else {
+        unwinder_note(profiler->unwinder, record);
+    }
+}
+
+static void *unwind_until_stopped(void *state)
+{
+    struct profiler *profiler = state;
+    while (capture_next(profiler->capture, take_record, profiler)) {
+    }
+    return NULL;
+}
+
+static void start_source(void *state)
+{
+    struct profiler *profiler = state;
+    int error = thread_start(&profiler->thread, "timem-unwind", unwind_until_stopped, profiler);
+    profiler->running = error == 0;
+    error = error ? error : capture_start(profiler->capture);
+    if (error) {
+        log_warning("--profile will lose most samples: cannot start a thread: %s",
+                    strerror(-error));
+    }
+}
+
+static void stop_source(void *state)
+{
+    struct profiler *profiler = state;
+    capture_stop(profiler->capture);
+    if (profiler->running) {
+        pthread_join(profiler->thread, NULL);
+        profiler->running = false;
+    } else {
+        unwind_until_stopped(profiler);
+    }
+}
+
+static void close_source(void *state)
+{
+    struct profiler *profiler = state;
+    if (profiler->running) {
+        stop_source(profiler);
+    }
+    capture_close(profiler->capture);
+    unwinder_destroy(profiler->unwinder);
+    profile_destroy(profiler->profile);
+    free(profiler);
+}
+
+static int check_rate(const struct config *config, uint64_t period_ns)
+{
+    int64_t limit;
+    if (perf_read_setting("max_sample_rate", &limit) && config->profile_freq > (double)limit) {
+        return source_refuse(
+            config, "cannot profile at %g Hz: kernel.perf_event_max_sample_rate is %" PRId64,
+            config->profile_freq, limit);
+    }
+    if (period_ns < PERIOD_MIN_NS) {
+        return source_refuse(config, "cannot profile at %g Hz: the kernel's timer stops at %d Hz",
+                             config->profile_freq, (int)(NS_PER_S / PERIOD_MIN_NS));
+    }
+    return 0;
+}
+
+static int prepare(struct profiler *profiler, struct source_context *context)
+{
+    const struct config *config = context->config;
+    profiler->context = context;
+    profiler->period_ns = (uint64_t)((double)NS_PER_S / config->profile_freq);
+    int error = check_rate(config, profiler->period_ns);
+    if (error) {
+        return error;
+    }
+    const char *failure = elfutils_load(&profiler->dw);
+    if (failure) {
+        return source_refuse(config, "cannot profile without libdw (elfutils): %s", failure);
+    }
+    error = capture_open(context->pid, profiler->period_ns, &profiler->capture);
+    if (error) {
+        return source_refuse(config, "cannot profile: %s", perf_explain(error).text);
+    }
+    profiler->profile = profile_create();
+    profiler->unwinder = unwinder_create(&profiler->dw, profiler->profile);
+    profiler->channel = channel_open(context->channels, CHANNEL_BUFFER_BYTES, CHANNEL_BUFFERS);
+    if (!profiler->profile || !profiler->unwinder || (context->channels && !profiler->channel)) {
+        return source_refuse(config, "cannot profile: %s", strerror(ENOMEM));
+    }
+    return 0;
+}
+
+static int open_source(struct source_context *context, void **state)
+{
+    if (context->config->profile_freq <= 0) {
+        return 0;
+    }
+    struct profiler *profiler = calloc(1, sizeof *profiler);
+    if (!profiler) {
+        return source_refuse(context->config, "cannot profile: %s", strerror(ENOMEM));
+    }
+    int error = prepare(profiler, context);
+    if (error) {
+        close_source(profiler);
+        return error;
+    }
+    *state = profiler;
+    return 0;
+}
+
+static void describe_source(void *state, cJSON *header)
+{
+    const struct profiler *profiler = state;
+    cJSON *part = json_object_at(header, "profile");
+    json_set(part, "period_ns", json_u64(profiler->period_ns));
+    json_set(part, "stack_bytes", json_u64(CAPTURED_STACK_BYTES));
+    json_set(part, "kernel", cJSON_CreateBool(capture_has_kernel(profiler->capture)));
+}
+
+static void explain_no_kernel(cJSON *part)
+{
+    struct text reason = {0};
+    int64_t paranoid;
+    text_add(&reason, "needs privilege");
+    if (perf_read_setting("paranoid", &paranoid) && paranoid > 1) {
+        text_printf(&reason, ", or kernel.perf_event_paranoid at 1 (it is %" PRId64 ")", paranoid);
+    }
+    json_set(part, "kernel_unavailable", json_text(text_string(&reason)));
+    text_free(&reason);
+}
+
+static void summarize_source(void *state, cJSON *summary)
+{
+    const struct profiler *profiler = state;
+    bool has_kernel = capture_has_kernel(profiler->capture);
+    cJSON *part = json_set(summary, "profile", profile_summarize(profiler->profile, has_kernel));
+    bool exact;
+    uint64_t lost = capture_lost(profiler->capture, &exact) + profiler->failed;
+    json_set(part, "lost_samples", json_u64(lost));
+    json_set(part, "unrecorded_samples", json_u64(profiler->unrecorded));
+    json_set(part, "throttles", json_u64(profiler->throttles));
+    if (!exact) {
+        summary_set_lower_bound(summary, "profile.lost_samples",
+                                "a buffer may have been full when the job ended");
+    }
+    if (!has_kernel) {
+        explain_no_kernel(part);
+    }
+}
+
+const struct source profile_source = {
+    .open = open_source,
+    .describe = describe_source,
+    .start = start_source,
+    .stop = stop_source,
+    .summarize = summarize_source,
+    .close = close_source,
+};

@@ -1,0 +1,191 @@
+/* --pss: memory with shared pages counted once. A reading stalls the job's mmap calls, so readings
+ * are rationed, and most of the ration is kept for the moments when memory stands at a new high. */
+#include "pss_reader.h"
+#include "timem/sources/footprint.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/sources/source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A reading starts only while those before it have cost less than 1% of the time so far, plus an
+ * advance without which a short job's peak would go unread. */
+#define BUDGET_DIVISOR 100
+#define ADVANCE_NS (100 * NS_PER_MS)
+#define SPACING_NS (50 * NS_PER_MS)
+
+struct pss {
+    const struct proctree *tree;
+    struct pss_reader *reader; /* NULL if its thread could not start */
+    bool running;
+    struct footprint footprint;
+    struct pss_bound bound;
+    bool current; /* whether bound.last can stand for now */
+    int error;
+    uint64_t readings;
+    uint64_t spent_ns;
+    uint64_t highest_read_rss;
+    uint64_t faults_at_request;
+    uint64_t considered_ns;
+    uint64_t considered_rss;
+    uint64_t considered_faults;
+};
+
+static int open_source(struct source_context *context, void **state)
+{
+    const struct config *config = context->config;
+    if (!config->pss) {
+        return 0;
+    }
+    if (!config->use_sample) {
+        return source_refuse(config, "--pss needs sampling, which is off");
+    }
+    if (access("/proc/self/smaps_rollup", F_OK) != 0) {
+        return source_refuse(config, "--pss needs /proc/PID/smaps_rollup, which this kernel lacks");
+    }
+    struct pss *pss = calloc(1, sizeof *pss);
+    if (!pss) {
+        return source_refuse(config, "--pss: %s", strerror(ENOMEM));
+    }
+    pss->tree = context->tree;
+    context->layout->has[METRIC_PSS_BYTES] = true;
+    context->layout->has[METRIC_SWAP_BYTES] = true;
+    *state = pss;
+    return 0;
+}
+
+static void start(void *state)
+{
+    struct pss *pss = state;
+    pss->error = pss_reader_start(&pss->reader);
+    pss->running = pss->error == 0;
+}
+
+static void take_result(struct pss *pss)
+{
+    struct pss_result result;
+    if (!pss->reader || !pss_reader_take(pss->reader, &result)) {
+        return;
+    }
+    pss->spent_ns += result.cost_ns;
+    if (result.error == 0) {
+        pss->readings++;
+        pss->current = true;
+        pss->highest_read_rss = u64_max(pss->highest_read_rss, result.reading.rss_bytes);
+        pss_bound_add_reading(&pss->bound, &result.reading);
+    } else if (result.error != -EAGAIN) {
+        pss->current = false;
+        pss->error = result.error;
+    }
+}
+
+/* Whether memory may stand higher than at any reading, and has stopped growing. Writes to shared
+ * pages copy them without changing RSS; only the page faults show that. */
+static bool at_new_high(const struct pss *pss, uint64_t rss, uint64_t faults)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    const struct pss_reading *last = &pss->bound.last;
+    uint64_t settled = rss / 1024;
+    if (rss > pss->highest_read_rss + last->pss_bytes / 256) {
+        return rss <= pss->considered_rss + settled;
+    }
+    uint64_t copied = u64_min(u64_excess(faults, pss->faults_at_request) * page,
+                              u64_excess(last->rss_bytes, last->pss_bytes));
+    return copied > last->pss_bytes / 8 &&
+           u64_excess(faults, pss->considered_faults) * page <= settled;
+}
+
+static void consider_reading(struct pss *pss, const struct sample *sample)
+{
+    uint64_t now = sample->values[METRIC_T_NS];
+    uint64_t rss = sample->values[METRIC_RSS_BYTES];
+    uint64_t faults = sample->values[METRIC_MINOR_FAULTS];
+    if (pss->considered_ns > 0 && now < pss->considered_ns + SPACING_NS) {
+        return;
+    }
+    uint64_t budget = now / BUDGET_DIVISOR;
+    budget = at_new_high(pss, rss, faults) ? budget + ADVANCE_NS : budget / 2;
+    if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->tree, rss)) {
+        pss->faults_at_request = faults;
+        pss_bound_note_request(&pss->bound);
+    }
+    pss->considered_ns = now;
+    pss->considered_rss = rss;
+    pss->considered_faults = faults;
+}
+
+static void take_sample(void *state, struct sample *sample)
+{
+    struct pss *pss = state;
+    take_result(pss);
+    uint64_t rss = sample->values[METRIC_RSS_BYTES];
+    uint64_t level = footprint_update(&pss->footprint, pss->tree, sample);
+    if (level == VALUE_UNKNOWN) {
+        return;
+    }
+    pss_bound_add_sample(&pss->bound, level, rss);
+    if (pss->running) {
+        consider_reading(pss, sample);
+    }
+    if (pss->current) {
+        /* The reading may be old, but PSS is never above RSS. */
+        sample->values[METRIC_PSS_BYTES] = u64_min(pss->bound.last.pss_bytes, rss);
+        sample->values[METRIC_SWAP_BYTES] =
+            sample->values[METRIC_PROCESSES] > 0 ? pss->bound.last.swap_bytes : 0;
+    }
+}
+
+static void stop(void *state)
+{
+    struct pss *pss = state;
+    if (pss->running) {
+        pss_reader_stop(pss->reader);
+        pss->running = false;
+    }
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    const struct pss *pss = state;
+    bool any = pss->readings > 0;
+    cJSON *part = json_object_at(summary, "pss");
+    json_set(part, "readings", json_u64(pss->readings));
+    json_set(part, "cost_ns", json_u64(pss->spent_ns));
+    json_set(part, "low_bytes", json_u64(any ? pss->bound.low : VALUE_UNKNOWN));
+    json_set(part, "high_bytes", json_u64(any ? pss_bound_high(&pss->bound) : VALUE_UNKNOWN));
+
+    char reason[128];
+    if (pss->error < 0) {
+        snprintf(reason, sizeof reason, "a process's smaps_rollup could not be read: %s",
+                 strerror(-pss->error));
+    } else {
+        snprintf(reason, sizeof reason, "%s",
+                 any ? "the first samples precede the first reading"
+                     : "the job ended before the first reading");
+    }
+    summary_set_unavailable(summary, metrics[METRIC_PSS_BYTES].name, reason);
+    summary_set_unavailable(summary, metrics[METRIC_SWAP_BYTES].name, reason);
+}
+
+static void close_source(void *state)
+{
+    struct pss *pss = state;
+    stop(pss);
+    if (pss->reader) {
+        pss_reader_free(pss->reader);
+    }
+    footprint_free(&pss->footprint);
+    free(pss);
+}
+
+const struct source pss_source = {.open = open_source,
+                                  .start = start,
+                                  .sample = take_sample,
+                                  .stop = stop,
+                                  .summarize = summarize,
+                                  .close = close_source};

@@ -1,0 +1,197 @@
+#include "pss_reader.h"
+
+#include "timem/base/array.h"
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/thread.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define KIB 1024
+
+/* The reading thread owns the targets and the result in READING, and the sampler otherwise. */
+enum phase {
+    IDLE,
+    READING,
+    DONE
+};
+
+struct target {
+    pid_t pid;
+    pid_t tid;
+    uint64_t rss_bytes;
+};
+
+struct pss_reader {
+    pthread_t thread;
+    sem_t wake;
+    atomic_int phase;
+    atomic_bool stopping;
+    struct target *targets;
+    size_t count;
+    size_t capacity;
+    struct pss_result result;
+};
+
+static ssize_t read_file(const struct target *target, const char *name, char *content, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", target->pid, target->tid, name);
+    return fd_read_file(path, content, size);
+}
+
+static int add_target(struct target *target, struct pss_reading *sum)
+{
+    char content[2048];
+    ssize_t length = read_file(target, "smaps_rollup", content, sizeof content);
+    uint64_t rss;
+    uint64_t pss;
+    uint64_t swap;
+    if (length == 0 || length == -ESRCH || length == -ENOENT) {
+        return 0;
+    }
+    if (length < 0) {
+        return (int)length;
+    }
+    if (!fd_find_value(content, "Rss:", &rss) || !fd_find_value(content, "Pss:", &pss) ||
+        !fd_find_value(content, "SwapPss:", &swap)) {
+        return -ENODATA;
+    }
+    target->rss_bytes = rss * KIB;
+    sum->rss_bytes += rss * KIB;
+    sum->pss_bytes += pss * KIB;
+    sum->swap_bytes += swap * KIB;
+    return 0;
+}
+
+static uint64_t rss_now(const struct target *target)
+{
+    char content[256];
+    read_file(target, "statm", content, sizeof content);
+    const char *cursor = content;
+    uint64_t size;
+    uint64_t resident;
+    return number_scan_u64(&cursor, &size) && number_scan_u64(&cursor, &resident)
+               ? resident * (uint64_t)sysconf(_SC_PAGESIZE)
+               : 0;
+}
+
+static int read_targets(struct pss_reader *reader, struct pss_reading *sum)
+{
+    *sum = (struct pss_reading){0};
+    for (size_t i = 0; i < reader->count; i++) {
+        if (atomic_load(&reader->stopping)) {
+            return -EAGAIN;
+        }
+        int error = add_target(&reader->targets[i], sum);
+        /* The files of a process that is ending belong to root. */
+        if (error < 0 && rss_now(&reader->targets[i]) > 0) {
+            return error;
+        }
+    }
+    /* A page that its first holders have left counts in full for the last. The allowance is for
+     * statm, which lags behind. */
+    uint64_t given_up = 0;
+    for (size_t i = 0; i + 1 < reader->count; i++) {
+        const struct target *target = &reader->targets[i];
+        given_up += u64_excess(target->rss_bytes, rss_now(target) + KIB * KIB);
+    }
+    return sum->rss_bytes == 0 || given_up > sum->rss_bytes / 16 ? -EAGAIN : 0;
+}
+
+static void *serve(void *argument)
+{
+    struct pss_reader *reader = argument;
+    while (!atomic_load(&reader->stopping)) {
+        if (sem_wait(&reader->wake) == 0 && atomic_load(&reader->phase) == READING) {
+            uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+            reader->result.error = read_targets(reader, &reader->result.reading);
+            reader->result.cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+            atomic_store(&reader->phase, DONE);
+        }
+    }
+    return NULL;
+}
+
+int pss_reader_start(struct pss_reader **reader)
+{
+    struct pss_reader *made = calloc(1, sizeof *made);
+    if (!made) {
+        return -ENOMEM;
+    }
+    sem_init(&made->wake, 0, 0);
+    int error = thread_start(&made->thread, "timem-pss", serve, made);
+    if (error < 0) {
+        pss_reader_free(made);
+        return error;
+    }
+    *reader = made;
+    return 0;
+}
+
+/* A main thread that has ended shows no memory, though its process runs on. */
+static pid_t live_thread_of(const struct process_view *process)
+{
+    pid_t tid = process->pid;
+    for (size_t i = 0; i < process->thread_count; i++) {
+        const struct thread_view *thread = proctree_thread(process, i);
+        if (thread->state != 'Z') {
+            return thread->tid;
+        }
+    }
+    return tid;
+}
+
+bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, uint64_t rss_bytes)
+{
+    size_t count = proctree_count(tree);
+    if (atomic_load(&reader->phase) != IDLE ||
+        !ARRAY_RESERVE(reader->targets, reader->capacity, count)) {
+        return false;
+    }
+    reader->count = 0;
+    uint64_t listed_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct process_view *process = proctree_process(tree, i);
+        if (process->alive && process->rss_bytes > 0) {
+            listed_bytes += process->rss_bytes;
+            reader->targets[reader->count++] =
+                (struct target){.pid = process->pid, .tid = live_thread_of(process)};
+        }
+    }
+    if (listed_bytes > rss_bytes) {
+        return false;
+    }
+    atomic_store(&reader->phase, READING);
+    sem_post(&reader->wake);
+    return true;
+}
+
+bool pss_reader_take(struct pss_reader *reader, struct pss_result *result)
+{
+    if (atomic_load(&reader->phase) != DONE) {
+        return false;
+    }
+    *result = reader->result;
+    atomic_store(&reader->phase, IDLE);
+    return true;
+}
+
+void pss_reader_stop(struct pss_reader *reader)
+{
+    atomic_store(&reader->stopping, true);
+    sem_post(&reader->wake);
+    pthread_join(reader->thread, NULL);
+}
+
+void pss_reader_free(struct pss_reader *reader)
+{
+    sem_destroy(&reader->wake);
+    free(reader->targets);
+    free(reader);
+}

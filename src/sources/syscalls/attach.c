@@ -1,0 +1,157 @@
+/* The two ends of tracing. Stops are collected here, but never an exit: that is for `supervise`. */
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/sources/tracer.h"
+#include "tracees.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+/* Without PTRACE_O_EXITKILL, so that the job outlives us. */
+#define OPTIONS                                                                                    \
+    (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |      \
+     PTRACE_O_TRACEEXEC)
+
+#define YAMA_ADMIN_ONLY 2
+#define DETACH_PATIENCE_NS (250 * NS_PER_MS)
+#define DETACH_POLL_NS (100 * NS_PER_US)
+
+enum finding {
+    FOUND_NOTHING,
+    FOUND_STOP,
+    FOUND_END
+};
+
+static enum finding collect_stop(pid_t tid, int options, int *status)
+{
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL | options) != 0) {
+        return errno == EINTR ? FOUND_NOTHING : FOUND_END;
+    }
+    if (info.si_pid != 0 && info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED) {
+        return FOUND_END;
+    }
+    info.si_pid = 0;
+    if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL) != 0 || info.si_pid == 0) {
+        return FOUND_NOTHING;
+    }
+    *status = W_STOPCODE(info.si_status);
+    return FOUND_STOP;
+}
+
+static uint64_t yama_scope(void)
+{
+    char text[NUMBER_SIZE];
+    const char *cursor = text;
+    uint64_t scope = 0;
+    fd_read_file("/proc/sys/kernel/yama/ptrace_scope", text, sizeof text);
+    return number_scan_u64(&cursor, &scope) ? scope : 0;
+}
+
+static void explain_refusal(struct text *error, pid_t pid, int cause)
+{
+    text_printf(error, "ptrace failed (%s): ", strerror(cause));
+    struct lineage lineage;
+    uint64_t scope = yama_scope();
+    if (inspect_lineage(pid, &lineage) == 0 && lineage.tracer_pid != 0) {
+        text_printf(error, "process %d traces the command already", lineage.tracer_pid);
+    } else if (scope >= YAMA_ADMIN_ONLY) {
+        text_printf(error, "kernel.yama.ptrace_scope is %d, and must be 0 or 1", (int)scope);
+    } else if (prctl(PR_GET_DUMPABLE) != 1) {
+        text_add(error, "timem is non-dumpable, as when its file is setuid or not readable");
+    } else if (prctl(PR_GET_SECCOMP) > 0) {
+        text_add(error, "a seccomp filter is in force, as in a container without SYS_PTRACE");
+    } else {
+        text_add(error, "look at kernel.yama.ptrace_scope, SELinux's deny_ptrace and AppArmor");
+    }
+}
+
+bool attach_command(struct tracer *tracer, struct text *error)
+{
+    pid_t pid = tracer->context->pid;
+    siginfo_t info;
+    if (ptrace(PTRACE_SEIZE, pid, NULL, (long)OPTIONS) != 0 ||
+        ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 ||
+        waitid(P_PID, (id_t)pid, &info, WSTOPPED | WEXITED | WNOWAIT) != 0) {
+        explain_refusal(error, pid, errno);
+        return false;
+    }
+    if (!tracees_meet(tracer, pid)) {
+        text_add(error, strerror(ENOMEM));
+    } else if (!registers_probe(&tracer->access, pid)) {
+        text_add(error, "calls cannot be read: this architecture needs Linux 5.3");
+    } else {
+        return true;
+    }
+    ptrace(PTRACE_DETACH, pid, NULL, NULL);
+    return false;
+}
+
+void attach_await_exec(struct tracer *tracer)
+{
+    pid_t pid = tracer->context->pid;
+    enum finding finding = FOUND_NOTHING;
+    while (!tracer->job_started && finding != FOUND_END) {
+        int status;
+        finding = collect_stop(pid, 0, &status);
+        if (finding == FOUND_STOP) {
+            tracer_handle(tracer, pid, status);
+        }
+    }
+}
+
+/* Only a stopped thread can be detached, and stopping one breaks it out of its call. Where that
+ * would show as EINTR, or the thread has exited, we leave it to the kernel, which detaches without
+ * stopping as timem ends. */
+static bool can_be_interrupted(const struct tracee *tracee)
+{
+    const struct call *call = &tracee->call;
+    return !tracee->in_call || !(call->shape.never_resumes || call->entry.number == SYS_exit);
+}
+
+/* True once there is no more to do for this thread. */
+static bool try_to_detach(struct tracer *tracer, struct tracee *tracee)
+{
+    int status;
+    enum finding finding = collect_stop(tracee->tid, WNOHANG, &status);
+    if (finding == FOUND_STOP) {
+        tracees_meet_offspring(tracer, tracee->tid, status);
+        ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)stop_pending_signal(status));
+    }
+    if (finding != FOUND_NOTHING) {
+        return true;
+    }
+    return tracee->parting == PARTING_NOT_BEGUN &&
+           (!can_be_interrupted(tracee) || ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) != 0);
+}
+
+/* True if there was nothing left to do. A new thread can rearrange the table under us, so only such
+ * a pass is sure to have seen them all. */
+static bool detach_pass(struct tracer *tracer)
+{
+    bool idle = true;
+    for (size_t i = 0; i < tracer->tracees.capacity; i++) {
+        struct tracee *tracee = tracer->tracees.slots[i].value;
+        if (tracee && tracee->parting != PARTING_DONE) {
+            tracees_abandon_call(tracer, tracee);
+            tracee->parting = try_to_detach(tracer, tracee) ? PARTING_DONE : PARTING_AWAITED;
+            idle = false;
+        }
+    }
+    return idle;
+}
+
+void detach_all(struct tracer *tracer)
+{
+    /* A thread in an uninterruptible sleep may never stop. */
+    uint64_t deadline = clock_boot_ns() + DETACH_PATIENCE_NS;
+    struct timespec pause = clock_timespec(DETACH_POLL_NS);
+    while (!detach_pass(tracer) && clock_boot_ns() < deadline) {
+        nanosleep(&pause, NULL);
+    }
+}

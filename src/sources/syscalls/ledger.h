@@ -1,0 +1,31 @@
+/* Where finished calls go: a row each to the recording, and totals by name to the summary. */
+#ifndef TIMEM_TRACE_LEDGER_H
+#define TIMEM_TRACE_LEDGER_H
+
+#include "decode.h"
+#include "timem/base/tally.h"
+#include "timem/model/channel.h"
+
+struct ledger {
+    struct channel *channel; /* NULL without a recording */
+    uint64_t start_ns;
+    uint64_t calls;
+    uint64_t errors;
+    uint64_t time_ns;
+    struct tally by_name;
+    int failure; /* the first errno that left a column unknown */
+};
+
+struct call_ending {
+    int64_t result;
+    uint64_t exit_ns;
+};
+
+/* `ending` is NULL for a call that did not return. */
+void ledger_add(struct ledger *ledger, const struct call *call, const struct call_ending *ending);
+
+/* Adds the summary's `syscalls`, and returns it. */
+cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary);
+void ledger_free(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,64 @@
+/* The tracer's state, shared by its parts. */
+#ifndef TIMEM_TRACE_TRACEES_H
+#define TIMEM_TRACE_TRACEES_H
+
+#include "filter.h"
+#include "ledger.h"
+#include "timem/sources/source.h"
+
+#include <signal.h>
+
+enum parting {
+    PARTING_NOT_BEGUN,
+    PARTING_AWAITED,
+    PARTING_DONE
+};
+
+/* A traced thread. */
+struct tracee {
+    pid_t tid;
+    pid_t pid; /* 0 if /proc did not say */
+    bool in_call;
+    bool wanted;           /* the call passed the filter, and has no row yet */
+    uint64_t last_exit_ns; /* of a call with a row; 0 before the first */
+    uint64_t heap_end;     /* in a process's first thread; 0 if not known */
+    enum parting parting;
+    struct call call;
+};
+
+struct tracer {
+    struct source_context *context;
+    bool job_started; /* the command has replaced timem's code */
+    struct idmap tracees;
+    struct register_access access;
+    struct inspector inspector;
+    struct ledger ledger;
+    struct filter filter;
+    uint64_t filter_epoch;
+    struct call_shape shapes[CALL_NUMBER_LIMIT];
+};
+
+/* The thread of that id, which is added if we trace it and had not met it. NULL otherwise. */
+struct tracee *tracees_meet(struct tracer *tracer, pid_t tid);
+
+/* Meets the thread that `tid` has just made, if that is what `status` reports. */
+void tracees_meet_offspring(struct tracer *tracer, pid_t tid, int status);
+
+/* Gives the call in progress its row, as one that did not return. */
+void tracees_abandon_call(struct tracer *tracer, struct tracee *tracee);
+
+void tracees_free(struct tracer *tracer);
+
+/* The signal that a stopped thread was about to receive, or 0. */
+int stop_pending_signal(int status);
+
+/* Attaches to the held command, and leaves it stopped. Says why it could not in `error`. */
+bool attach_command(struct tracer *tracer, struct text *error);
+
+/* Serves the released command until it has made its exec, or died. */
+void attach_await_exec(struct tracer *tracer);
+
+/* Lets every thread go on, or stay stopped, as it would have without us. */
+void detach_all(struct tracer *tracer);
+
+#endif

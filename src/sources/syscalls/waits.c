@@ -1,0 +1,317 @@
+/* --waits: at each tick, the job's threads by state and by the call that they are blocked in. */
+#include "calls.h"
+#include "timem/base/fd.h"
+#include "timem/base/idmap.h"
+#include "timem/base/number.h"
+#include "timem/base/syscall_names.h"
+#include "timem/sources/proctree.h"
+#include "timem/sources/source.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PROC_PATH_SIZE 64
+
+/* As many as a small event is sure to hold; rarer cases go under "other". */
+#define CALLS_PER_TICK 40
+
+enum state {
+    STATE_RUNNING,
+    STATE_SLEEPING,
+    STATE_UNINTERRUPTIBLE,
+    STATE_STOPPED,
+    STATE_TRACED,
+    STATE_COUNT,
+    STATE_DEAD
+};
+
+static const char *const state_names[STATE_COUNT] = {"running", "sleeping", "uninterruptible",
+                                                     "stopped", "traced"};
+
+/* What a blocked thread waits in. Never 0, so that a code can be a value in an idmap. */
+enum wait_code {
+    WAIT_WOKE = 1, /* it was running again by the time that we looked */
+    WAIT_GONE,
+    WAIT_NONE,
+    WAIT_UNREADABLE,
+    WAIT_OTHER,
+    WAIT_NATIVE, /* plus the call's number */
+    WAIT_32_BIT = WAIT_NATIVE + CALL_NUMBER_LIMIT,
+    WAIT_CODE_COUNT = WAIT_32_BIT + CALL_NUMBER_LIMIT
+};
+
+struct census {
+    uint64_t states[STATE_COUNT];
+    size_t call_count;
+    unsigned codes[CALLS_PER_TICK];
+    uint64_t calls[CALLS_PER_TICK];
+};
+
+struct waits {
+    struct source_context *context;
+    struct idmap known; /* thread id to code, as of the sample before */
+    struct idmap found;
+    uint64_t ticks;
+    uint64_t last_tick_ns;
+    uint64_t last_period_ns;
+    uint64_t observed_ns;
+    int failure; /* the first errno that made a thread unreadable */
+    uint64_t states_ns[STATE_COUNT];
+    uint64_t calls_ns[WAIT_CODE_COUNT];
+};
+
+static const struct event_field waits_fields[] = {
+    {"states", FIELD_COUNTS, "The number of threads in each state"},
+    {"syscalls", FIELD_COUNTS, "The number of threads blocked in each call"},
+};
+static const struct event_type waits_event = {"waits", waits_fields, ARRAY_LENGTH(waits_fields)};
+
+static enum state state_of(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return STATE_RUNNING;
+    case 'D':
+        return STATE_UNINTERRUPTIBLE;
+    case 'T':
+        return STATE_STOPPED;
+    case 't':
+        return STATE_TRACED;
+    case 'Z':
+    case 'X':
+        return STATE_DEAD;
+    default:
+        return STATE_SLEEPING;
+    }
+}
+
+static struct syscall_label label_of(unsigned code)
+{
+    switch (code) {
+    case WAIT_NONE:
+        return (struct syscall_label){"none"};
+    case WAIT_UNREADABLE:
+        return (struct syscall_label){"unreadable"};
+    case WAIT_OTHER:
+        return (struct syscall_label){"other"};
+    default:
+        return code < WAIT_32_BIT ? syscall_label_of(code - WAIT_NATIVE)
+                                  : syscall_label_of_32_bit(code - WAIT_32_BIT);
+    }
+}
+
+/* `line` ends with the program counter. The program's file is read only if that is low enough. */
+static bool is_32_bit(pid_t tid, const char *line)
+{
+    const char *counter = strrchr(line, ' ');
+    if (sizeof(long) == sizeof(uint32_t) || !counter || strtoull(counter, NULL, 16) > UINT32_MAX) {
+        return false;
+    }
+    char path[PROC_PATH_SIZE];
+    char identity[EI_NIDENT];
+    snprintf(path, sizeof path, "/proc/%d/exe", tid);
+    return fd_read_file(path, identity, sizeof identity) > EI_CLASS &&
+           identity[EI_CLASS] == ELFCLASS32;
+}
+
+static unsigned read_wait(struct waits *waits, pid_t pid, pid_t tid)
+{
+    char path[PROC_PATH_SIZE];
+    char line[256];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", pid, tid);
+    ssize_t length = fd_read_file(path, line, sizeof line);
+    if (length == -ENOENT || length == -ESRCH) {
+        return WAIT_GONE;
+    }
+    if (length < 0) {
+        waits->failure = waits->failure ? waits->failure : (int)-length;
+        return WAIT_UNREADABLE;
+    }
+    const char *cursor = line;
+    uint64_t number;
+    if (!number_scan_u64(&cursor, &number)) {
+        return line[0] == '-' ? WAIT_NONE : WAIT_WOKE;
+    }
+    if (number >= CALL_NUMBER_LIMIT) {
+        return WAIT_OTHER;
+    }
+    return (unsigned)number + (is_32_bit(tid, line) ? WAIT_32_BIT : WAIT_NATIVE);
+}
+
+/* A thread that has not run is still in the same call. */
+static unsigned find_wait(struct waits *waits, const struct process_view *process,
+                          const struct thread_view *thread)
+{
+    bool ran = process->reread && thread->reread;
+    void *known = ran ? NULL : idmap_get(&waits->known, (uint64_t)thread->tid);
+    unsigned code =
+        known ? (unsigned)(uintptr_t)known : read_wait(waits, process->pid, thread->tid);
+    if (code >= WAIT_NONE) {
+        idmap_put(&waits->found, (uint64_t)thread->tid, (void *)(uintptr_t)code);
+    }
+    return code;
+}
+
+static void count_call(struct census *census, unsigned code)
+{
+    size_t at = 0;
+    while (at < census->call_count && census->codes[at] != code) {
+        at++;
+    }
+    if (at >= CALLS_PER_TICK - 1 && code != WAIT_OTHER) {
+        count_call(census, WAIT_OTHER);
+        return;
+    }
+    census->call_count += at == census->call_count;
+    census->codes[at] = code;
+    census->calls[at]++;
+}
+
+static void count_thread(struct waits *waits, struct census *census,
+                         const struct process_view *process, const struct thread_view *thread)
+{
+    enum state state = state_of(thread->state);
+    if (state == STATE_SLEEPING || state == STATE_UNINTERRUPTIBLE) {
+        unsigned code = find_wait(waits, process, thread);
+        if (code >= WAIT_NONE) {
+            count_call(census, code);
+        } else {
+            state = code == WAIT_WOKE ? STATE_RUNNING : STATE_DEAD;
+        }
+    }
+    if (state != STATE_DEAD) {
+        census->states[state]++;
+    }
+}
+
+static void take_census(struct waits *waits, struct census *census)
+{
+    const struct proctree *tree = waits->context->tree;
+    for (size_t i = 0; i < proctree_count(tree); i++) {
+        const struct process_view *process = proctree_process(tree, i);
+        for (size_t j = 0; process->alive && j < process->thread_count; j++) {
+            count_thread(waits, census, process, proctree_thread(process, j));
+        }
+    }
+    struct idmap spare = waits->known;
+    waits->known = waits->found;
+    /* Emptied in place, so that a steady job makes us allocate nothing. */
+    for (size_t i = 0; i < spare.capacity; i++) {
+        spare.slots[i].value = NULL;
+    }
+    spare.count = 0;
+    waits->found = spare;
+}
+
+static void send_census(const struct waits *waits, const struct census *census, uint64_t t_ns)
+{
+    struct syscall_label labels[CALLS_PER_TICK];
+    const char *names[CALLS_PER_TICK];
+    for (size_t i = 0; i < census->call_count; i++) {
+        labels[i] = label_of(census->codes[i]);
+        names[i] = labels[i].text;
+    }
+    const struct event_value values[] = {
+        {.names = state_names, .numbers = census->states, .count = STATE_COUNT},
+        {.names = names, .numbers = census->calls, .count = census->call_count},
+    };
+    channel_send_event(waits->context->events, &(struct event){&waits_event, t_ns, values});
+}
+
+/* A tick stands for the time since the one before, but not for a pause in sampling. */
+static void add_to_totals(struct waits *waits, const struct census *census,
+                          const struct sample *sample)
+{
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    uint64_t elapsed_ns = u64_excess(t_ns, waits->last_tick_ns);
+    uint64_t due_ns = sample->period_ns * (sample->missed + 1);
+    uint64_t slack_ns = sample->period_ns + waits->last_period_ns;
+    uint64_t weight_ns = elapsed_ns > due_ns + slack_ns ? due_ns : elapsed_ns;
+    waits->last_tick_ns = t_ns;
+    waits->last_period_ns = sample->period_ns;
+    waits->ticks++;
+    waits->observed_ns += weight_ns;
+    for (size_t state = 0; state < STATE_COUNT; state++) {
+        waits->states_ns[state] += census->states[state] * weight_ns;
+    }
+    for (size_t i = 0; i < census->call_count; i++) {
+        waits->calls_ns[census->codes[i]] += census->calls[i] * weight_ns;
+    }
+}
+
+static void sample_waits(void *state, struct sample *sample)
+{
+    struct waits *waits = state;
+    struct census census = {0};
+    /* At marks too, or we would not learn which threads ran before them. */
+    if (sample->trigger != TRIGGER_EXIT) {
+        take_census(waits, &census);
+    }
+    if (sample->trigger == TRIGGER_TICK) {
+        send_census(waits, &census, sample->values[METRIC_T_NS]);
+        add_to_totals(waits, &census, sample);
+    }
+}
+
+static void summarize_waits(void *state, cJSON *summary)
+{
+    const struct waits *waits = state;
+    cJSON *part = json_object_at(summary, "waits");
+    json_set(part, "ticks", json_u64(waits->ticks));
+    json_set(part, "observed_ns", json_u64(waits->observed_ns));
+    cJSON *states = json_object_at(part, "states_ns");
+    for (size_t i = 0; i < STATE_COUNT; i++) {
+        json_set(states, state_names[i], json_u64(waits->states_ns[i]));
+    }
+    cJSON *calls = json_object_at(part, "syscalls_ns");
+    for (unsigned code = WAIT_NONE; code < WAIT_CODE_COUNT; code++) {
+        if (waits->calls_ns[code]) {
+            json_set(calls, label_of(code).text, json_u64(waits->calls_ns[code]));
+        }
+    }
+    if (waits->failure) {
+        struct text reason = {0};
+        text_printf(&reason, "/proc/PID/task/TID/syscall: %s", strerror(waits->failure));
+        if (waits->failure == EACCES || waits->failure == EPERM) {
+            text_add(&reason, " (a non-dumpable process, or kernel.yama.ptrace_scope above 1)");
+        }
+        summary_set_unavailable(summary, "waits", text_string(&reason));
+        text_free(&reason);
+    }
+}
+
+static int open_waits(struct source_context *context, void **state)
+{
+    const struct config *config = context->config;
+    if (!config->waits) {
+        return 0;
+    }
+    if (!config->use_sample) {
+        return source_refuse(config, "--waits counts threads at each tick, but sampling is off");
+    }
+    struct waits *waits = calloc(1, sizeof *waits);
+    if (!waits) {
+        return source_refuse(config, "--waits: %s", strerror(ENOMEM));
+    }
+    waits->context = context;
+    *state = waits;
+    return 0;
+}
+
+static void close_waits(void *state)
+{
+    struct waits *waits = state;
+    idmap_free(&waits->known, NULL);
+    idmap_free(&waits->found, NULL);
+    free(waits);
+}
+
+const struct source waits_source = {
+    .open = open_waits,
+    .sample = sample_waits,
+    .summarize = summarize_waits,
+    .close = close_waits,
+};

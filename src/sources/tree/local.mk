@@ -1,0 +1,10 @@
+libtimem_a_SOURCES += src/sources/tree/files.c
+libtimem_a_SOURCES += src/sources/tree/files.h
+libtimem_a_SOURCES += src/sources/tree/process.c
+libtimem_a_SOURCES += src/sources/tree/process.h
+libtimem_a_SOURCES += src/sources/tree/reaped_io.c
+libtimem_a_SOURCES += src/sources/tree/reaped_io.h
+libtimem_a_SOURCES += src/sources/tree/sums.c
+libtimem_a_SOURCES += src/sources/tree/threads.c
+libtimem_a_SOURCES += src/sources/tree/tree.c
+libtimem_a_SOURCES += src/sources/tree/tree.h

@@ -1,0 +1,6 @@
+libtimem_a_SOURCES += src/sources/usage/cpu_levels.c
+libtimem_a_SOURCES += src/sources/usage/cpu_levels.h
+libtimem_a_SOURCES += src/sources/usage/footprint.c
+libtimem_a_SOURCES += src/sources/usage/usage.c
+
+unit_test_sources += tests/unit/usage.c
