@@ -25,7 +25,7 @@ endif
 AM_TESTS_ENVIRONMENT = export PYTHON='$(PYTHON)' BUILD_DIR='$(abs_top_builddir)' \
 	SOURCE_DIR='$(abs_top_srcdir)';
 
-EXTRA_DIST += tests/cli tests/fixtures tests/fuzz
+EXTRA_DIST += tests/cli tests/fixtures tests/fuzz tests/golden
 
 # Workloads are built without sanitizers, which would change what they use.
 tests/helpers/%.$(OBJEXT) tests/helpers/%: private override CFLAGS := -g -O2

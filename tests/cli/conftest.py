@@ -11,6 +11,10 @@ pytest.register_assert_rewrite("harness")
 from harness import BUILD, IS_ROOT, NOBODY, User, make  # noqa: E402
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "deep: slow, or needs a browser or conda-forge's programs")
+
+
 def pytest_sessionstart():
     """Under nohup or `&` some signals start out ignored, and every command would inherit that."""
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP:
