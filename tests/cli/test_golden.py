@@ -44,5 +44,5 @@ def test_the_output_is_unchanged(user, name):
 
     output = user.run("timem-report", *OUTPUTS[name].split(), env={"TZ": "UTC"}).stdout
     if os.environ.get("UPDATE_GOLDEN"):
-        (GOLDEN / name).write_text(output)
-    assert output == (GOLDEN / name).read_text()
+        (GOLDEN / name).write_bytes(output.encode())
+    assert output == (GOLDEN / name).read_bytes().decode()
