@@ -10,10 +10,12 @@ libtimem_a_SOURCES += src/base/number.c
 libtimem_a_SOURCES += src/base/procfs.c
 libtimem_a_SOURCES += src/base/signame.c
 libtimem_a_SOURCES += src/base/syscall_names.c
+libtimem_a_SOURCES += src/base/table.c
 libtimem_a_SOURCES += src/base/tally.c
 libtimem_a_SOURCES += src/base/text.c
 libtimem_a_SOURCES += src/base/thread.c
 libtimem_a_SOURCES += src/base/utf8.c
+libtimem_a_SOURCES += src/base/wording.c
 
 BUILT_SOURCES += src/base/syscall_names.inc
 CLEANFILES += src/base/syscall_names.inc

@@ -1,0 +1,24 @@
+/* Text as people see it: how wide it is, cut to fit, and counted. */
+#ifndef TIMEM_WORDING_H
+#define TIMEM_WORDING_H
+
+#include "timem/base/text.h"
+
+#include <stdint.h>
+
+/* The columns that printable text takes on a terminal. */
+size_t wording_width(const char *text);
+
+/* The bytes in the longest start of `text` that fits both limits and splits no character. */
+size_t wording_fit(const char *text, size_t columns, size_t bytes);
+
+/* Cuts what follows byte `start` to `columns`, of which "..." then takes the last three. */
+void wording_shorten(struct text *text, size_t start, size_t columns);
+
+/* Appends users' text, printable and shortened. */
+void wording_add_short(struct text *out, const char *string, size_t columns);
+
+/* "s" unless the count is one. */
+const char *plural(uint64_t count);
+
+#endif
