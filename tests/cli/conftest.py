@@ -8,11 +8,19 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+import conda_forge  # noqa: E402
 from harness import BUILD, IS_ROOT, NOBODY, User, make  # noqa: E402
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "deep: slow, or needs a browser or conda-forge's programs")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "conda" in item.fixturenames:
+            item.add_marker("deep")
 
 
 def pytest_sessionstart():
@@ -36,6 +44,12 @@ def prefix():
             if helper.is_file() and os.access(helper, os.X_OK):
                 Path(shutil.copy(helper, root / "helpers")).chmod(0o755)
         yield root
+
+
+@pytest.fixture(scope="session")
+def conda():
+    """conda("NAME", ...) installs packages and gives their prefix. A test that uses it is deep."""
+    return conda_forge.install
 
 
 @pytest.fixture

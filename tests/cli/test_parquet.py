@@ -1,9 +1,7 @@
 """timem-report export --format parquet, and the manual's queries."""
 import json
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -11,23 +9,19 @@ from harness import TIME_LIMIT
 from tracing import DOCUMENTED_COLUMNS, MANUAL, columns
 
 EXPORT = ("timem-report", "export", "--format", "parquet")
-DUCKDB = shutil.which("duckdb")
 
 
 @pytest.fixture
-def query(user):
+def query(user, conda):
     """Puts duckdb on the user's PATH, and returns a way to ask it for rows."""
-    if not DUCKDB:
-        pytest.skip("needs duckdb on PATH")
+    duckdb = conda("duckdb-cli") / "bin" / "duckdb"
     (user.home / "bin").mkdir()
     (user.home / "bin").chmod(0o755)
-    (user.home / "bin" / "duckdb").symlink_to(Path(DUCKDB).resolve())
+    (user.home / "bin" / "duckdb").symlink_to(duckdb)
     user.environment["PATH"] = f"{user.home}/bin:{user.environment['PATH']}"
-    if user.run("sh", "-c", "duckdb -version", status=None).returncode != 0:
-        pytest.skip(f"an unprivileged user cannot run {DUCKDB}")
 
     def ask(sql):
-        result = subprocess.run([DUCKDB, "-init", "/dev/null", "-json", "-c", sql], cwd=user.home,
+        result = subprocess.run([duckdb, "-init", "/dev/null", "-json", "-c", sql], cwd=user.home,
                                 stdout=subprocess.PIPE, check=True, timeout=TIME_LIMIT)
         return json.loads(result.stdout or "[]")
 

@@ -365,6 +365,7 @@ class TestScale:
         assert "2000 ranks" in (user.home / "plot.svg").read_text()
 
 
+@pytest.mark.deep
 class TestExample:
     @pytest.mark.parametrize("name, units", [
         ("run.jsonl", {}), ("run.json", {}),

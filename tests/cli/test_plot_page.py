@@ -7,7 +7,8 @@ import browser as chromium
 from synthetic import HOSTILE, MIB, Run, phased, write_ranks
 from test_plot import needs_html
 
-pytestmark = [needs_html, pytest.mark.skipif(not chromium.PROGRAM, reason="needs chromium")]
+pytestmark = [pytest.mark.deep, needs_html,
+              pytest.mark.skipif(not chromium.PROGRAM, reason="needs chromium")]
 
 RANGES = "charts.map(chart => chart.graph.xAxisRange())"
 

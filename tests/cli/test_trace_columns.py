@@ -36,7 +36,7 @@ def fenced(recording):
 
 
 def test_the_manual_lists_the_columns_of_the_code():
-    code = (SOURCE / "src" / "trace" / "columns.c").read_text()
+    code = (SOURCE / "src" / "model" / "syscall_event.c").read_text()
     types = {"U64": "integer", "I64": "integer", "TEXT": "text", "BOOL": "boolean"}
     table = re.findall(r'\{"(\w+)", FIELD_(\w+),\s+"(.*)"\}', code)
     assert DOCUMENTED_COLUMNS == [(name, types[kind], meaning) for name, kind, meaning in table]
