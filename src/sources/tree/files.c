@@ -1,14 +1,9 @@
 #include "files.h"
 
-#include "timem/base/fd.h"
 #include "timem/base/number.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 /* Each kept file holds a page of kernel memory, which is charged to the job's cgroup. */
 #define KEPT_FDS_MAX 4096
@@ -35,9 +30,9 @@ static int read_whole(int fd, struct text *text)
 {
     text_truncate(text, 0);
     for (char *end; (end = text_reserve(text, READ_BYTES));) {
-        ssize_t size = pread(fd, end, READ_BYTES, (off_t)text->length);
+        ssize_t size = tree_kernel->read(fd, end, READ_BYTES, text->length);
         if (size < 0) {
-            return -errno;
+            return (int)size;
         }
         end[size] = '\0';
         text->length += (size_t)size;
@@ -53,28 +48,32 @@ int files_read(struct files *files, int *fd, struct file_name file, bool keep)
     if (*fd >= 0) {
         return read_whole(*fd, &files->text);
     }
-    char path[64];
-    if (file.tid) {
-        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", (int)file.pid, (int)file.tid, file.name);
-    } else {
-        snprintf(path, sizeof path, "/proc/%d/%s", (int)file.pid, file.name);
-    }
-    int opened = open(path, O_RDONLY | O_CLOEXEC);
+    int opened = tree_kernel->open(file);
     if (opened < 0) {
-        return -errno;
+        return opened;
     }
     int error = read_whole(opened, &files->text);
     if (keep && files->spare_fds > 0) {
         files->spare_fds--;
         *fd = opened;
     } else {
-        close(opened);
+        tree_kernel->close(opened);
     }
     return error;
 }
 
 void files_close(struct files *files, int *fd)
 {
-    files->spare_fds += *fd >= 0;
-    fd_close(fd);
+    if (*fd >= 0) {
+        files->spare_fds++;
+        tree_kernel->close(*fd);
+        *fd = -1;
+    }
+}
+
+bool files_read_stat(struct files *files, pid_t pid, struct procfs_stat *stat)
+{
+    int fd = -1;
+    return files_read(files, &fd, (struct file_name){pid, 0, "stat"}, false) == 0 &&
+           procfs_parse_stat(files->text.data, stat);
 }

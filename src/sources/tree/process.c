@@ -7,21 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The kinds of CPU clock, as the kernel packs them with a pid into a clock id. */
-enum cpu_clock {
-    SAMPLED_TOTAL,
-    SAMPLED_USER,
-    EXACT_TOTAL
-};
-
-static uint64_t read_cpu_clock(pid_t pid, enum cpu_clock kind)
-{
-    return clock_read_ns((clockid_t)(~(unsigned)pid << 3 | kind));
-}
-
 uint64_t process_cpu_clock(pid_t pid)
 {
-    return read_cpu_clock(pid, EXACT_TOTAL);
+    return tree_kernel->cpu_ns(pid, EXACT_TOTAL);
 }
 
 struct process *process_create(pid_t pid)
@@ -60,8 +48,9 @@ static void divide_cpu_time(struct process *process, uint64_t exact_ns, uint64_t
     uint64_t total = u64_excess(exact_ns / NS_PER_US, 1) * NS_PER_US;
     total = u64_max(total, u64_max(stat_user + stat_system, own->user_ns + own->system_ns));
 
-    uint64_t sampled = read_cpu_clock(process->view.pid, SAMPLED_TOTAL);
-    uint64_t sampled_system = u64_excess(sampled, read_cpu_clock(process->view.pid, SAMPLED_USER));
+    uint64_t sampled = tree_kernel->cpu_ns(process->view.pid, SAMPLED_TOTAL);
+    uint64_t sampled_system =
+        u64_excess(sampled, tree_kernel->cpu_ns(process->view.pid, SAMPLED_USER));
     uint64_t system =
         sampled_system ? (uint64_t)((double)total * (double)sampled_system / (double)sampled) : 0;
     system = u64_max(system, u64_max(stat_system, u64_excess(total, stat_user + tick_ns)));
@@ -89,11 +78,24 @@ static void take_stat(struct process *process, const struct procfs_stat *stat, u
     view->children.system_ns = stat->children_system_ticks * tick_ns;
 }
 
+/* Once the main thread has left, its files belong to root. /proc/TID/io shows the whole process. */
+static pid_t live_thread(const struct process *process)
+{
+    for (size_t i = 0; process->stat.state == 'Z' && i < process->view.thread_count; i++) {
+        const struct thread_view *thread = &process->threads[i].view;
+        if (process->view.alive && thread->state != 'Z') {
+            return thread->tid;
+        }
+    }
+    return process->view.pid;
+}
+
 static int read_io(struct process *process, struct pass *pass)
 {
     struct procfs_io io;
-    struct file_name file = {process->view.pid, 0, "io"};
-    int error = files_read(&pass->files, &process->io_fd, file, process->keeps_files);
+    struct file_name file = {live_thread(process), 0, "io"};
+    bool keep = process->keeps_files && file.pid == process->view.pid;
+    int error = files_read(&pass->files, &process->io_fd, file, keep);
     if (error || !procfs_parse_io(pass->files.text.data, &io)) {
         return error ? error : -EINVAL;
     }
@@ -118,8 +120,7 @@ static enum presence read_stat(struct process *process, struct pass *pass, struc
     if (stat->state == 'X' || stat->threads == 0) {
         return BEING_REAPED;
     }
-    bool pid_was_reused = process->stat.state && stat->start_ticks != process->stat.start_ticks;
-    return pid_was_reused ? GONE : PRESENT;
+    return process->stat.state && stat->start_ticks != process->stat.start_ticks ? GONE : PRESENT;
 }
 
 /* Whether a denial of `io` is the process's doing. One that is exiting, or halfway through an
@@ -128,7 +129,7 @@ static bool is_really_denied(struct process *process, struct pass *pass)
 {
     int fd = -1;
     struct procfs_status status;
-    struct file_name file = {process->view.pid, 0, "status"};
+    struct file_name file = {live_thread(process), 0, "status"};
     return read_io(process, pass) != 0 && files_read(&pass->files, &fd, file, false) == 0 &&
            procfs_parse_status(pass->files.text.data, &status) && status.has_memory;
 }
@@ -138,6 +139,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     struct procfs_stat stat;
     process->read_ns = pass->now_ns;
     process->presence = cpu_clock_ns == VALUE_UNKNOWN ? GONE : read_stat(process, pass, &stat);
+    process->pid_was_reused = process->presence == GONE && cpu_clock_ns != VALUE_UNKNOWN;
     if (process->presence != PRESENT) {
         return;
     }
@@ -161,6 +163,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
 
 bool process_read_last(struct process *process, struct pass *pass)
 {
+    process->view.alive = false;
     threads_read_last(process, pass);
     return pass->has_io && read_io(process, pass) == 0;
 }

@@ -47,6 +47,9 @@ struct process {
     uint64_t parent_reaped_faults;
     bool parent_ignores_sigchld;
 
+    bool pid_was_reused;
+    struct usage last_children; /* of those that went in the same pass as it did */
+
     struct thread *threads; /* by rising tid */
     size_t thread_capacity;
     struct usage ended_threads;

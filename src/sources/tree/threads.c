@@ -1,11 +1,9 @@
 #include "process.h"
 
 #include "timem/base/array.h"
-#include "timem/base/fd.h"
 #include "timem/base/number.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 int children_read(struct pass *pass, int *fd, pid_t pid, pid_t tid, bool keep)
@@ -62,11 +60,9 @@ static void list_threads(struct process *process)
 {
     if (process->stat.threads == 1) {
         add_thread(process, process->view.pid);
-        return;
+    } else {
+        tree_kernel->list(process->view.pid, add_thread, process);
     }
-    char folder[32];
-    snprintf(folder, sizeof folder, "/proc/%d/task", (int)process->view.pid);
-    fd_list_numbers(folder, add_thread, process);
 }
 
 /* Whether the thread may have run since it was last read. This file is the cheapest to ask. */

@@ -2,18 +2,13 @@
  * a child that is reaped during a pass is missed for that pass, and never counted twice. */
 #include "tree.h"
 
-#include "reaped_io.h"
-
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
-#include "timem/base/fd.h"
 #include "timem/base/number.h"
 
 #include <errno.h>
-#include <linux/kcmp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A running process's CPU clock moves only at scheduler ticks, which are up to 10 ms apart. */
@@ -26,6 +21,14 @@
 static struct process *find(const struct proctree *tree, pid_t pid)
 {
     return idmap_get(&tree->by_pid, (uint64_t)pid);
+}
+
+/* The parent's pid may have passed to a younger process since the child was last read. */
+static struct process *parent_of(const struct proctree *tree, const struct process *child)
+{
+    struct process *parent = find(tree, child->view.parent_pid);
+    bool is_older = parent && parent->stat.state && parent->view.start_ns <= child->view.start_ns;
+    return is_older ? parent : NULL;
 }
 
 static void adopt(struct pass *pass, pid_t pid)
@@ -42,15 +45,6 @@ static void adopt(struct pass *pass, pid_t pid)
         return;
     }
     tree->processes[tree->count++] = process;
-}
-
-/* False also if /proc belongs to another pid namespace, where our pids name other processes. */
-static bool proc_is_ours(pid_t self)
-{
-    char link[NUMBER_SIZE] = {0};
-    uint64_t pid;
-    return readlink("/proc/self", link, sizeof link - 1) > 0 && number_parse_u64(link, &pid) &&
-           pid == (uint64_t)self;
 }
 
 struct proctree *proctree_create(struct layout *layout)
@@ -77,8 +71,8 @@ void proctree_start(struct proctree *tree, pid_t command)
     if (tree->count > 0) {
         tree->processes[0]->keeps_files = true;
     }
-    tree->has_proc = proc_is_ours(tree->self);
-    tree->pass.has_io = tree->has_proc && access("/proc/self/io", F_OK) == 0;
+    tree->has_proc = tree_kernel->has_proc();
+    tree->pass.has_io = tree->has_proc && tree_kernel->counts_io();
 }
 
 void proctree_destroy(struct proctree *tree)
@@ -89,7 +83,7 @@ void proctree_destroy(struct proctree *tree)
     for (size_t i = 0; i < tree->count; i++) {
         process_destroy(tree->processes[i], &tree->pass.files);
     }
-    fd_close(&tree->own_children_fd);
+    files_close(&tree->pass.files, &tree->own_children_fd);
     files_free(&tree->pass.files);
     idmap_free(&tree->by_pid, NULL);
     free(tree->processes);
@@ -99,7 +93,7 @@ void proctree_destroy(struct proctree *tree)
 /* Between a vfork and its exec, a child shows its parent's memory, which must count only once. */
 static void check_shared_memory(struct proctree *tree, struct process *child)
 {
-    struct process *parent = find(tree, child->view.parent_pid);
+    struct process *parent = parent_of(tree, child);
     bool was_shared = child->shares_memory;
     child->shares_memory = false;
     if (!parent || !child->stat.never_execed || child->has_own_memory) {
@@ -108,7 +102,7 @@ static void check_shared_memory(struct proctree *tree, struct process *child)
     /* A parent waits for its vfork in uninterruptible sleep. */
     bool parent_waits = parent->stat.state == 'D';
     bool same_size = child->view.vm_bytes == parent->view.vm_bytes;
-    long order = syscall(SYS_kcmp, child->view.pid, parent->view.pid, KCMP_VM, 0, 0);
+    long order = tree_kernel->compare_memory(child->view.pid, parent->view.pid);
     child->shares_memory = order == 0 || (order < 0 && parent_waits && (same_size || was_shared));
     child->has_own_memory = order > 0;
     if (child->shares_memory && child->view.vm_bytes > 0) {
@@ -123,7 +117,7 @@ static void check_shared_memory(struct proctree *tree, struct process *child)
 static void visit(struct proctree *tree, struct process *process, bool forced, bool refresh)
 {
     struct pass *pass = &tree->pass;
-    const struct process *parent = find(tree, process->view.parent_pid);
+    const struct process *parent = parent_of(tree, process);
     bool is_new = process->stat.state == 0;
     uint64_t cpu_clock_ns = process_cpu_clock(process->view.pid);
     if (cpu_clock_ns != process->cpu_clock_ns || process->was_running) {
@@ -145,7 +139,7 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
         if (process->presence == PRESENT) {
             check_shared_memory(tree, process);
         }
-        parent = find(tree, process->view.parent_pid);
+        parent = parent_of(tree, process);
     }
     if (process->presence == PRESENT) {
         process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
@@ -155,11 +149,12 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
 
 /* Whether the kernel threw a vanished child's counters away, as it does for a parent that ignores
  * SIGCHLD or sets SA_NOCLDWAIT. /proc does not show that flag, but it shows the missing faults. */
-static bool was_never_reaped(const struct process *child, const struct process *parent)
+static bool was_never_reaped(struct files *files, const struct process *child,
+                             const struct process *parent)
 {
     struct procfs_stat now;
-    if (!parent || !procfs_read_stat(parent->view.pid, &now) || now.state == 'Z' ||
-        now.state == 'X') {
+    if (!parent || !files_read_stat(files, parent->view.pid, &now) || now.state == 'X' ||
+        now.threads <= (now.state == 'Z') || now.start_ticks != parent->stat.start_ticks) {
         return child->parent_ignores_sigchld;
     }
     uint64_t faults = child->view.own.minor_faults + child->view.children.minor_faults;
@@ -168,11 +163,12 @@ static bool was_never_reaped(const struct process *child, const struct process *
 
 static void account_for_gone(struct proctree *tree, const struct process *process)
 {
-    struct process *parent = find(tree, process->view.parent_pid);
+    struct process *parent = parent_of(tree, process);
     struct usage all = process->view.own;
     usage_add(&all, &process->view.children);
-    if (process->stat.state && was_never_reaped(process, parent)) {
+    if (process->stat.state && was_never_reaped(&tree->pass.files, process, parent)) {
         usage_add(&tree->ended, &all);
+        usage_add(&tree->ended, &process->last_children);
         tree->saw_unreaped = true;
         return;
     }
@@ -181,6 +177,11 @@ static void account_for_gone(struct proctree *tree, const struct process *proces
     if (parent) {
         parent->view.children.voluntary_switches += all.voluntary_switches;
         parent->view.children.involuntary_switches += all.involuntary_switches;
+        all.runqueue_wait_ns = all.voluntary_switches = all.involuntary_switches = 0;
+    }
+    if (parent && parent->presence == GONE) {
+        usage_add(&parent->last_children, &all);
+        usage_add(&parent->last_children, &process->last_children);
     }
 }
 
@@ -190,7 +191,9 @@ static void remove_gone(struct proctree *tree)
     for (size_t i = 0; i < tree->count; i++) {
         struct process *process = tree->processes[i];
         if (process->presence == GONE) {
-            idmap_take(&tree->by_pid, (uint64_t)process->view.pid);
+            if (find(tree, process->view.pid) == process) {
+                idmap_take(&tree->by_pid, (uint64_t)process->view.pid);
+            }
             process_destroy(process, &tree->pass.files);
         } else {
             tree->processes[kept++] = process;
@@ -199,12 +202,11 @@ static void remove_gone(struct proctree *tree)
     tree->count = kept;
 }
 
-/* For kernels without `children` files. */
 static void adopt_if_ours(void *context, int pid)
 {
     struct proctree *tree = context;
     struct procfs_stat stat;
-    if (!find(tree, pid) && procfs_read_stat(pid, &stat) &&
+    if (!find(tree, pid) && files_read_stat(&tree->pass.files, pid, &stat) &&
         (stat.parent == tree->self || find(tree, stat.parent))) {
         adopt(&tree->pass, pid);
     }
@@ -217,13 +219,13 @@ static void adopt_orphans(struct proctree *tree)
         tree->has_children_files = false;
     }
     if (!tree->has_children_files) {
-        fd_list_numbers("/proc", adopt_if_ours, tree);
+        tree_kernel->list(0, adopt_if_ours, tree);
     }
 }
 
 void tree_walk(struct proctree *tree, bool read_all)
 {
-    uint64_t now = clock_boot_ns();
+    uint64_t now = tree_kernel->now_ns();
     uint64_t elapsed = u64_min(now - tree->pass.now_ns, REFRESH_MAX_NS);
     size_t refresh_first = tree->refresh_cursor < tree->count ? tree->refresh_cursor : 0;
     size_t refresh_count = 1 + tree->count * elapsed / REFRESH_MAX_NS;
@@ -238,8 +240,13 @@ void tree_walk(struct proctree *tree, bool read_all)
             adopt_orphans(tree);
         }
         for (; next < tree->count; next++) {
-            visit(tree, tree->processes[next], read_all, next - refresh_first < refresh_count);
-            gone += tree->processes[next]->presence == GONE;
+            struct process *process = tree->processes[next];
+            visit(tree, process, read_all, next - refresh_first < refresh_count);
+            gone += process->presence == GONE;
+            if (process->pid_was_reused) {
+                idmap_take(&tree->by_pid, (uint64_t)process->view.pid);
+                adopt_if_ours(tree, process->view.pid);
+            }
         }
     }
     if (gone == 0) {
@@ -273,7 +280,7 @@ void proctree_before_reap(struct proctree *tree, pid_t pid)
     struct process *process = find(tree, pid);
     bool has_io = tree->has_proc && process && process_read_last(process, &tree->pass);
     tree->awaits_reaped_io =
-        !has_io && tree->pass.has_io && reaped_io_read(&tree->reaped_io_before);
+        !has_io && tree->pass.has_io && tree_kernel->read_reaped_io(&tree->reaped_io_before);
     tree->prepared_pid = has_io || tree->awaits_reaped_io ? pid : 0;
 }
 
@@ -297,7 +304,7 @@ void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *
     struct process *process = find(tree, pid);
     struct procfs_io after;
     bool is_prepared = tree->prepared_pid == pid;
-    if (is_prepared && tree->awaits_reaped_io && reaped_io_read(&after)) {
+    if (is_prepared && tree->awaits_reaped_io && tree_kernel->read_reaped_io(&after)) {
         add_io(&exact, procfs_io_minus(after, tree->reaped_io_before));
     } else {
         tree->lost_io |= !is_prepared || tree->awaits_reaped_io;

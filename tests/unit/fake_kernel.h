@@ -1,0 +1,67 @@
+/* A model of how Linux accounts for processes, behind the process tree's `struct kernel`. */
+#ifndef TIMEM_TESTS_FAKE_KERNEL_H
+#define TIMEM_TESTS_FAKE_KERNEL_H
+
+#include "timem/sources/proctree.h"
+
+#define FAKE_TASKS_MAX 512
+
+enum fake_state {
+    FAKE_ALIVE,
+    FAKE_ZOMBIE,
+    FAKE_GONE
+};
+
+struct fake_task {
+    pid_t pid;
+    enum fake_state state;
+    struct fake_task *parent;
+    uint64_t start_ticks;
+    struct usage own;
+    struct usage reaped;
+    uint64_t rss_kb;
+    pid_t worker_tid; /* of a second thread, which then does all the work */
+    struct usage by_worker;
+    bool leader_left;
+    bool execed;
+    bool in_vfork;
+    bool ignores_sigchld;
+    bool waits_for_none; /* SA_NOCLDWAIT, which /proc does not show */
+    bool is_subreaper;
+    bool undumpable;
+    bool hidden;
+};
+
+struct fake_kernel {
+    struct fake_task tasks[FAKE_TASKS_MAX]; /* timem, init, and the rest in order of birth */
+    size_t count;
+    uint64_t now_ns;
+    struct usage truth; /* of all the work that was ever done */
+    size_t open_files;
+    bool lacks_kcmp;
+    bool lacks_children_files;
+    void (*before_call)(void); /* the job moves on while timem reads */
+};
+
+extern struct fake_kernel fake;
+
+#define FAKE_TIMEM (&fake.tasks[0])
+#define FAKE_INIT (&fake.tasks[1])
+
+/* Starts afresh, and takes the place of the real kernel. */
+void fake_boot(void);
+
+/* NULL if the pid is free. */
+struct fake_task *fake_find(pid_t pid);
+
+struct fake_task *fake_fork(struct fake_task *parent, pid_t pid);
+
+/* One unit is 10 ms of user time and one of everything else. */
+void fake_work(struct fake_task *task, uint64_t units);
+
+void fake_exit(struct fake_task *task);
+
+/* The parent waits for a zombie. */
+struct rusage fake_reap(struct fake_task *task);
+
+#endif

@@ -1,0 +1,351 @@
+#include "fake_kernel.h"
+#include "random.h"
+
+#include "timem/base/clock.h"
+
+#include <criterion/criterion.h>
+#include <inttypes.h>
+
+/* Above any real pid, such as the test's own. */
+#define PID(number) (5000000 + (pid_t)(number))
+#define UNIT_NS_OF_CPU (10 * NS_PER_MS)
+
+static struct layout layout;
+static struct proctree *tree;
+static struct fake_task *command;
+static struct sample now;
+
+static void start(void)
+{
+    fake_boot();
+    command = fake_fork(FAKE_TIMEM, PID(0));
+    command->execed = true;
+    tree = proctree_create(&layout);
+    proctree_start(tree, command->pid);
+}
+
+static void stop(void)
+{
+    proctree_destroy(tree);
+    tree = NULL;
+    cr_assert_eq(fake.open_files, 0);
+}
+
+TestSuite(tree, .init = start, .fini = stop);
+
+static void take(enum trigger trigger)
+{
+    fake.now_ns += 100 * NS_PER_MS;
+    sample_clear(&now);
+    now.trigger = trigger;
+    proctree_sample(tree, &now);
+}
+
+static void timem_reaps(struct fake_task *task)
+{
+    proctree_before_reap(tree, task->pid);
+    struct rusage usage = fake_reap(task);
+    proctree_after_reap(tree, task->pid, &usage);
+}
+
+static void finish(struct fake_task *task)
+{
+    fake_exit(task);
+    if (task->parent == FAKE_TIMEM) {
+        timem_reaps(task);
+    } else if (task->state == FAKE_ZOMBIE) {
+        fake_reap(task);
+    }
+}
+
+static struct fake_task *spawn(struct fake_task *parent, int number, uint64_t units)
+{
+    struct fake_task *task = fake_fork(parent, PID(number));
+    fake_work(task, units);
+    return task;
+}
+
+#define ASSERT_VALUE(metric, value)                                                                \
+    cr_assert_eq(now.values[METRIC_##metric], value, #metric " is %" PRIu64,                       \
+                 now.values[METRIC_##metric])
+
+#define ASSERT_SAMPLE(trigger, processes, units)                                                   \
+    do {                                                                                           \
+        take(TRIGGER_##trigger);                                                                   \
+        ASSERT_VALUE(PROCESSES, processes);                                                        \
+        ASSERT_VALUE(USER_NS, (units)*UNIT_NS_OF_CPU);                                             \
+        ASSERT_VALUE(MINOR_FAULTS, units);                                                         \
+        ASSERT_VALUE(READ_CHARS, units);                                                           \
+    } while (0)
+
+static bool is_lower_bound(const char *name)
+{
+    cJSON *summary = summary_create(&layout, &now);
+    proctree_summarize(tree, summary);
+    bool marked = json_get(json_get(json_get(summary, "quality"), "lower_bounds"), name) != NULL;
+    cJSON_Delete(summary);
+    return marked;
+}
+
+Test(tree, a_reaped_child_moves_into_its_parent)
+{
+    struct fake_task *child = spawn(command, 1, 3);
+    child->rss_kb = 30;
+    command->rss_kb = 10;
+    ASSERT_SAMPLE(TICK, 2, 3);
+    ASSERT_VALUE(RSS_BYTES, 40 * UINT64_C(1024));
+    fake_work(child, 4);
+    fake_exit(child);
+    take(TRIGGER_TICK);
+    ASSERT_VALUE(PROCESSES, 1);
+    ASSERT_VALUE(MINOR_FAULTS, 7);
+    ASSERT_VALUE(RSS_BYTES, 10 * UINT64_C(1024));
+    fake_reap(child);
+    finish(spawn(command, 2, 5)); /* between two samples */
+    ASSERT_SAMPLE(TICK, 1, 12);
+    finish(command);
+    ASSERT_SAMPLE(EXIT, 0, 12);
+    ASSERT_VALUE(VOLUNTARY_SWITCHES, 12);
+    ASSERT_VALUE(PEAK_RSS_BYTES, 30 * UINT64_C(1024));
+    cr_assert_not(is_lower_bound("user_ns"));
+}
+
+Test(tree, orphans_count_even_if_their_parent_was_never_seen)
+{
+    for (int old_kernel = 0; old_kernel < 2; old_kernel++, stop(), start()) {
+        fake.lacks_children_files = old_kernel;
+        ASSERT_SAMPLE(TICK, 1, 0);
+        struct fake_task *parent = spawn(command, 1, 1);
+        struct fake_task *orphan = spawn(parent, 2, 2);
+        spawn(FAKE_INIT, 3, 100);
+        finish(parent);
+        ASSERT_SAMPLE(TICK, 2, 3);
+        finish(command);
+        fake_work(orphan, 4);
+        ASSERT_SAMPLE(EXIT, 1, 7);
+        cr_assert(is_lower_bound("user_ns"));
+    }
+}
+
+Test(tree, children_that_nobody_waits_for_count_as_last_sampled)
+{
+    for (int by_flag = 0; by_flag < 2; by_flag++, stop(), start()) {
+        command->ignores_sigchld = !by_flag;
+        command->waits_for_none = by_flag;
+        struct fake_task *child = spawn(command, 1, 3);
+        ASSERT_SAMPLE(TICK, 2, 3);
+        fake_work(child, 1);
+        finish(child);
+        fake_work(command, 2);
+        ASSERT_SAMPLE(TICK, 1, 5);
+        finish(command);
+        ASSERT_SAMPLE(EXIT, 0, 5);
+        cr_assert(is_lower_bound("user_ns"));
+    }
+}
+
+Test(tree, so_do_their_own_children_that_end_just_before_them)
+{
+    command->ignores_sigchld = true;
+    for (uint64_t round = 1; round <= 2; round++) {
+        struct fake_task *shell = spawn(command, 1, 1);
+        struct fake_task *solver = spawn(shell, 2, 99);
+        ASSERT_SAMPLE(TICK, 3, 100 * round);
+        finish(solver);
+        finish(shell);
+        ASSERT_SAMPLE(TICK, 1, 100 * round);
+    }
+}
+
+Test(tree, a_vfork_shares_its_parents_memory_until_the_exec)
+{
+    for (int old_kernel = 0; old_kernel < 2; old_kernel++, stop(), start()) {
+        fake.lacks_kcmp = old_kernel;
+        command->rss_kb = 1000;
+        struct fake_task *child = spawn(command, 1, 1);
+        child->in_vfork = true;
+        take(TRIGGER_TICK);
+        ASSERT_VALUE(RSS_BYTES, 1000 * UINT64_C(1024));
+        child->in_vfork = false;
+        child->execed = true;
+        child->rss_kb = 5;
+        fake_work(child, 1);
+        fake_work(command, 1);
+        spawn(command, 2, 1)->rss_kb = 1000; /* a plain fork */
+        take(TRIGGER_TICK);
+        ASSERT_VALUE(RSS_BYTES, 2005 * UINT64_C(1024));
+    }
+}
+
+Test(tree, a_pid_that_a_stranger_takes_is_dropped)
+{
+    struct fake_task *child = spawn(command, 1, 3);
+    ASSERT_SAMPLE(TICK, 2, 3);
+    finish(child);
+    spawn(FAKE_INIT, 1, 100);
+    ASSERT_SAMPLE(TICK, 1, 3);
+}
+
+Test(tree, a_stranger_is_not_taken_for_the_parent)
+{
+    struct fake_task *parent = spawn(command, 1, 1);
+    struct fake_task *child = spawn(parent, 2, 3);
+    ASSERT_SAMPLE(TICK, 3, 4);
+    finish(child);
+    finish(parent);
+    spawn(FAKE_INIT, 1, 100);
+    ASSERT_SAMPLE(TICK, 1, 4);
+}
+
+Test(tree, a_pid_that_the_job_uses_again_is_a_new_process)
+{
+    struct fake_task *child = spawn(command, 1, 3);
+    ASSERT_SAMPLE(TICK, 2, 3);
+    finish(child);
+    spawn(command, 1, 5);
+    ASSERT_SAMPLE(TICK, 2, 8);
+}
+
+Test(tree, a_process_runs_on_after_its_main_thread)
+{
+    struct fake_task *child = spawn(command, 1, 1);
+    child->worker_tid = PID(2);
+    child->leader_left = true;
+    child->rss_kb = 50;
+    fake_work(child, 2);
+    spawn(child, 3, 4);
+    ASSERT_SAMPLE(TICK, 3, 7);
+    ASSERT_VALUE(THREADS, 3);
+    ASSERT_VALUE(RSS_BYTES, 50 * UINT64_C(1024));
+    fake_work(child, 3);
+    ASSERT_SAMPLE(TICK, 3, 10);
+    ASSERT_VALUE(VOLUNTARY_SWITCHES, 10);
+}
+
+Test(tree, denied_io_is_unknown_until_the_reap)
+{
+    command->undumpable = true;
+    fake_work(command, 3);
+    take(TRIGGER_TICK);
+    ASSERT_VALUE(MINOR_FAULTS, 3);
+    ASSERT_VALUE(READ_CHARS, VALUE_UNKNOWN);
+    finish(command);
+    ASSERT_SAMPLE(EXIT, 0, 3);
+    cr_assert_not(is_lower_bound("read_chars"));
+}
+
+Test(tree, a_hidden_process_makes_the_sample_unknown)
+{
+    struct fake_task *child = spawn(command, 1, 3);
+    child->hidden = true;
+    take(TRIGGER_TICK);
+    ASSERT_VALUE(USER_NS, VALUE_UNKNOWN);
+    ASSERT_VALUE(RSS_BYTES, VALUE_UNKNOWN);
+    finish(child);
+    ASSERT_SAMPLE(TICK, 1, 3);
+}
+
+static uint64_t seed;
+static bool loses_children; /* in this random job */
+
+static struct fake_task *pick(enum fake_state state)
+{
+    size_t first = random_below(&seed, fake.count);
+    for (size_t i = 0; i < fake.count; i++) {
+        struct fake_task *task = &fake.tasks[(first + i) % fake.count];
+        if (task->parent && task->state == state) {
+            return task;
+        }
+    }
+    return NULL;
+}
+
+/* Few pids, so that they are used again all the time. */
+static void fork_at_random(struct fake_task *parent)
+{
+    int number = (int)random_below(&seed, 24);
+    if (!fake_find(PID(number)) && fake.count < 100) {
+        struct fake_task *child = spawn(parent, number, 1);
+        child->ignores_sigchld = loses_children && random_below(&seed, 6) == 0;
+        child->waits_for_none = loses_children && random_below(&seed, 6) == 0;
+        child->is_subreaper = !loses_children && random_below(&seed, 6) == 0;
+    }
+}
+
+static void move_at_random(void)
+{
+    uint64_t choice = random_below(&seed, 10);
+    struct fake_task *task = pick(choice < 2 ? FAKE_ZOMBIE : FAKE_ALIVE);
+    if (!task) {
+        return;
+    }
+    if (choice < 2 && task->parent != FAKE_TIMEM) {
+        fake_reap(task);
+    } else if (choice >= 2 && choice < 4 && task != command) {
+        fake_exit(task);
+    } else if (choice >= 4 && choice < 7) {
+        fork_at_random(task);
+    } else if (choice >= 7) {
+        fake_work(task, 1 + random_below(&seed, 5));
+    }
+}
+
+static void move_now_and_then(void)
+{
+    if (random_below(&seed, 20) == 0) {
+        move_at_random();
+    }
+}
+
+static void reap_orphans(void)
+{
+    for (struct fake_task *task = fake.tasks; task < fake.tasks + fake.count; task++) {
+        if (task->parent == FAKE_TIMEM && task->state == FAKE_ZOMBIE) {
+            timem_reaps(task);
+        }
+    }
+}
+
+static void check_next_sample(enum trigger trigger, int job)
+{
+    static const enum metric_id counted[] = {METRIC_USER_NS, METRIC_MINOR_FAULTS, METRIC_READ_CHARS,
+                                             METRIC_VOLUNTARY_SWITCHES, METRIC_RUNQUEUE_WAIT_NS};
+    struct sample before = now;
+    take(trigger);
+    for (size_t i = 0; i < sizeof counted / sizeof *counted; i++) {
+        enum metric_id id = counted[i];
+        /* A pid that changes hands between two reads looks like a denial, for that sample. */
+        if (id == METRIC_READ_CHARS && now.values[id] == VALUE_UNKNOWN && fake.before_call) {
+            now.values[id] = before.values[id];
+        }
+        uint64_t truth = id == METRIC_USER_NS ? fake.truth.user_ns : fake.truth.minor_faults;
+        bool is_exact = trigger == TRIGGER_EXIT && !loses_children && id != METRIC_RUNQUEUE_WAIT_NS;
+        if (now.values[id] < (is_exact ? truth : before.values[id]) || now.values[id] > truth) {
+            cr_assert_fail("job %d, metric %d: %" PRIu64 " after %" PRIu64 ", of %" PRIu64, job, id,
+                           now.values[id], before.values[id], truth);
+        }
+    }
+}
+
+Test(tree, totals_never_fall_and_never_exceed_the_truth)
+{
+    for (int job = 0; job < 300; job++, stop(), start()) {
+        seed = (uint64_t)job;
+        loses_children = job % 2;
+        take(TRIGGER_TICK);
+        fake.before_call = job % 4 < 2 ? move_now_and_then : NULL;
+        for (int tick = 0; tick < 30; tick++) {
+            for (uint64_t moves = random_below(&seed, 12); moves > 0; moves--) {
+                move_at_random();
+            }
+            reap_orphans();
+            check_next_sample(TRIGGER_TICK, job);
+        }
+        fake.before_call = NULL;
+        for (struct fake_task *task; (task = pick(FAKE_ALIVE));) {
+            fake_exit(task);
+        }
+        reap_orphans();
+        check_next_sample(TRIGGER_EXIT, job);
+    }
+}
