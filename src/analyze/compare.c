@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROWS_MAX (METRIC_COUNT + 1 + 2 * COUNTERS_MAX + FIGURES_MAX)
+#define ROWS_MAX (LAYOUT_MAX + 1 + LAYOUT_ADDED_MAX + FIGURES_MAX)
 
 enum side {
     BASE,
@@ -21,8 +21,7 @@ enum side {
 static const char *const side_names[] = {"base", "new"};
 
 struct row {
-    const char *name;
-    enum metric_unit unit;
+    struct column column;
     bool is_figure;
     enum figure_form form;
     long double values[SIDES]; /* holds every count exactly; NaN if unknown */
@@ -47,19 +46,19 @@ static struct row *find_row(struct comparison *comparison, const char *name, siz
 {
     for (struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
          row++) {
-        if (strlen(row->name) == length && strncmp(row->name, name, length) == 0) {
+        if (strlen(row->column.name) == length && strncmp(row->column.name, name, length) == 0) {
             return row;
         }
     }
     return NULL;
 }
 
-static struct row *row_named(struct comparison *comparison, const char *name, enum metric_unit unit)
+static struct row *row_named(struct comparison *comparison, struct column column)
 {
-    struct row *row = find_row(comparison, name, strlen(name));
+    struct row *row = find_row(comparison, column.name, strlen(column.name));
     if (!row) {
         row = &comparison->rows[comparison->row_count++];
-        *row = (struct row){.name = name, .unit = unit, .values = {NAN, NAN}, .signs = {"", ""}};
+        *row = (struct row){.column = column, .values = {NAN, NAN}, .signs = {"", ""}};
     }
     return row;
 }
@@ -76,25 +75,20 @@ static void add_side(struct comparison *comparison, enum side side)
     const cJSON *summary = reader_summary(comparison->readers[side]);
     struct sample totals;
     summary_get_totals(summary, layout, &totals);
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        const char *sign = figure_sign(summary, metrics[id].name);
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        const char *sign = figure_sign(summary, layout_column(layout, id)->name);
         if (id == METRIC_USER_NS) {
-            set_count(row_named(comparison, "cpu_ns", UNIT_NS), side, sample_cpu_ns(&totals), sign);
+            set_count(row_named(comparison, (struct column){.name = "cpu_ns", .unit = UNIT_NS}), side, sample_cpu_ns(&totals), sign);
         }
         if (layout->has[id]) {
-            set_count(row_named(comparison, metrics[id].name, metrics[id].unit), side,
+            set_count(row_named(comparison, *layout_column(layout, id)), side,
                       totals.values[id], sign);
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        const char *name = layout->counter_names[i];
-        set_count(row_named(comparison, name, UNIT_COUNT), side, totals.counters[i],
-                  figure_sign(summary, name));
     }
     struct figure figures[FIGURES_MAX];
     size_t count = figures_derive(figures, &totals, layout, summary);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
-        struct row *row = row_named(comparison, figure->name, UNIT_COUNT);
+        struct row *row = row_named(comparison, (struct column){.name = figure->name});
         row->is_figure = true;
         row->form = figure->form;
         row->values[side] = figure->value;
@@ -144,7 +138,7 @@ static struct human show_change(const struct row *row)
 static struct human show_value(const struct row *row, enum side side)
 {
     double value = (double)row->values[side];
-    return row->is_figure ? figure_human(row->form, value) : figure_in_unit(row->unit, value);
+    return row->is_figure ? figure_human(row->form, value) : column_human(&row->column, value);
 }
 
 /* A counter's name may itself hold '='. Gives the name's length, or 0. */
@@ -170,7 +164,7 @@ static bool judge_gate(struct comparison *comparison, const char *text, struct g
     if (!row) {
         struct text names = {0};
         for (size_t i = 0; i < comparison->row_count; i++) {
-            text_printf(&names, "%s%s", i ? ", " : "", comparison->rows[i].name);
+            text_printf(&names, "%s%s", i ? ", " : "", comparison->rows[i].column.name);
         }
         log_error("neither run has a metric '%.*s'; they have %s", (int)length, text,
                   text_string(&names));
@@ -179,9 +173,9 @@ static bool judge_gate(struct comparison *comparison, const char *text, struct g
     }
     for (enum side side = 0; side < SIDES; side++) {
         const cJSON *quality = json_get(reader_summary(comparison->readers[side]), "quality");
-        const char *reason = json_get_text(json_get(quality, "unavailable"), row->name);
+        const char *reason = json_get_text(json_get(quality, "unavailable"), row->column.name);
         if (isnan(row->values[side])) {
-            log_error("cannot judge %s: %s has no value for it%s%s", row->name,
+            log_error("cannot judge %s: %s has no value for it%s%s", row->column.name,
                       input_name(&comparison->request->inputs[side]), reason ? ": " : "",
                       reason ? reason : "");
             return false;
@@ -234,7 +228,7 @@ static void print_table(struct text *out, const struct comparison *comparison)
     for (const struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
          row++) {
         if (!isnan(row->values[BASE]) || !isnan(row->values[NEW])) {
-            columns_add(&table, "%s", row->name);
+            columns_add(&table, "%s", row->column.name);
             columns_add(&table, "%s%s", row->signs[BASE], show_value(row, BASE).text);
             columns_add(&table, "%s%s", row->signs[NEW], show_value(row, NEW).text);
             columns_add(&table, "%s", show_change(row).text);
@@ -267,7 +261,7 @@ static void print_text(struct text *out, const struct comparison *comparison)
         const struct gate *gate = &comparison->gates[i];
         text_add(out, i == 0 ? "\n" : "");
         text_add(out, !gate->failed ? "ok    " : colour ? "\033[1;31mFAIL\033[0m  " : "FAIL  ");
-        text_add_printable(out, gate->row->name);
+        text_add_printable(out, gate->row->column.name);
         text_printf(out, " %s, limit %+g%%\n", show_change(gate->row).text, gate->percent);
     }
 }
@@ -294,7 +288,7 @@ static void print_json(struct text *out, const struct comparison *comparison)
     }
     for (const struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
          row++) {
-        cJSON *item = json_object_at(json_object_at(result, "metrics"), row->name);
+        cJSON *item = json_object_at(json_object_at(result, "metrics"), row->column.name);
         json_set(item, side_names[BASE], create_value(row, BASE));
         json_set(item, side_names[NEW], create_value(row, NEW));
         json_set(item, "change_percent", json_real(change_percent(row)));
@@ -302,7 +296,7 @@ static void print_json(struct text *out, const struct comparison *comparison)
     cJSON *gates = json_set(result, "gates", cJSON_CreateArray());
     for (size_t i = 0; i < comparison->request->gate_count; i++) {
         cJSON *item = json_append(gates, cJSON_CreateObject());
-        json_set(item, "metric", json_text(comparison->gates[i].row->name));
+        json_set(item, "metric", json_text(comparison->gates[i].row->column.name));
         json_set(item, "limit_percent", json_real(comparison->gates[i].percent));
         json_set(item, "failed", cJSON_CreateBool(comparison->gates[i].failed));
     }

@@ -19,7 +19,7 @@ static void add_rate(struct digest *digest, enum strip_id id, uint64_t before, u
 }
 
 /* A level holds until the next sample, but nothing is known of it during a pause. */
-static void add_level(struct digest *digest, enum metric_id id, const struct sample *sample)
+static void add_level(struct digest *digest, size_t id, const struct sample *sample)
 {
     struct level *level = &digest->levels[id];
     uint64_t t_ns = sample->values[METRIC_T_NS];
@@ -53,8 +53,8 @@ static void add_sample(struct digest *digest, const struct sample *sample)
              t_ns);
     add_rate(digest, STRIP_WRITTEN, last->values[METRIC_WRITTEN_CHARS],
              sample->values[METRIC_WRITTEN_CHARS], t_ns);
-    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-        if (digest->layout->has[id] && metrics[id].kind != KIND_COUNTER) {
+    for (size_t id = 0; id < layout_count(digest->layout); id++) {
+        if (digest->layout->has[id] && layout_column(digest->layout, id)->kind != KIND_COUNTER) {
             add_level(digest, id, sample);
         }
     }
@@ -63,7 +63,7 @@ static void add_sample(struct digest *digest, const struct sample *sample)
         digest->longest_period_ns = u64_max(digest->longest_period_ns, sample->period_ns);
     }
     digest->paused_since_last = digest->paused_since_ns != VALUE_UNKNOWN;
-    digest->last = *sample;
+    sample_copy(&digest->last, sample, digest->layout);
     digest->samples++;
 }
 
@@ -120,7 +120,7 @@ struct digest *digest_create(struct reader *reader, bool is_window)
     digest->layout = reader_layout(reader);
     digest->last.values[METRIC_T_NS] = digest->origin_ns = reader_origin_ns(reader);
     digest->shortest_period_ns = digest->paused_since_ns = VALUE_UNKNOWN;
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(digest->layout); id++) {
         digest->levels[id].peak_t_ns = VALUE_UNKNOWN;
     }
     phases_init(&digest->phases, digest->layout, digest->origin_ns);
@@ -150,13 +150,13 @@ void digest_destroy(struct digest *digest)
     }
 }
 
-uint64_t digest_peak_t_ns(const struct digest *digest, enum metric_id id)
+uint64_t digest_peak_t_ns(const struct digest *digest, size_t id)
 {
     const struct level *level = &digest->levels[id];
     return level->peak == digest->totals.values[id] ? level->peak_t_ns : VALUE_UNKNOWN;
 }
 
-double digest_mean(const struct digest *digest, enum metric_id id)
+double digest_mean(const struct digest *digest, size_t id)
 {
     const struct level *level = &digest->levels[id];
     return level->known_ns > 0 ? level->integral / level->known_ns : NAN;

@@ -36,7 +36,7 @@ struct digest {
     uint64_t paused_since_ns; /* VALUE_UNKNOWN while sampling */
     bool paused_since_last;
 
-    struct level levels[METRIC_COUNT];
+    struct level levels[LAYOUT_MAX];
     struct strip strips[STRIP_COUNT]; /* their time counts from the origin */
     struct phases phases;
 };
@@ -46,8 +46,8 @@ struct digest *digest_create(struct reader *reader, bool is_window);
 void digest_destroy(struct digest *digest);
 
 /* When a level first stood at its total, or VALUE_UNKNOWN; and its mean over time, or NaN. */
-uint64_t digest_peak_t_ns(const struct digest *digest, enum metric_id id);
-double digest_mean(const struct digest *digest, enum metric_id id);
+uint64_t digest_peak_t_ns(const struct digest *digest, size_t id);
+double digest_mean(const struct digest *digest, size_t id);
 
 /* summary_text.c and summary_usage.c */
 void digest_print(struct text *out, const struct digest *digest, bool colour);

@@ -37,21 +37,21 @@ static const char *skip_prefix(const char *name, const char *prefix)
     return strncasecmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
 }
 
-/* COUNTERS_MAX if none has one of the names. */
+/* LAYOUT_NONE if none has one of the names. */
 static size_t find_counter(const struct layout *layout, const char *names)
 {
     while (*names) {
         size_t length = strcspn(names, " ");
-        for (size_t i = 0; i < layout->counter_count; i++) {
+        for (size_t i = METRIC_COUNT; i < layout_count(layout); i++) {
             const char *name =
-                skip_prefix(skip_prefix(layout->counter_names[i], "perf::"), "PERF_COUNT_HW_");
-            if (strlen(name) == length && strncasecmp(name, names, length) == 0) {
+                skip_prefix(skip_prefix(layout_column(layout, i)->name, "perf::"), "PERF_COUNT_HW_");
+            if (layout_column(layout, i)->is_event && strlen(name) == length && strncasecmp(name, names, length) == 0) {
                 return i;
             }
         }
         names += length + (names[length] == ' ');
     }
-    return COUNTERS_MAX;
+    return LAYOUT_NONE;
 }
 
 static double operand(const char *names, const struct sample *totals, const struct layout *layout,
@@ -61,11 +61,11 @@ static double operand(const char *names, const struct sample *totals, const stru
         return figure_real(totals->values[METRIC_T_NS]) / 1e9;
     }
     size_t index = find_counter(layout, names);
-    if (index == COUNTERS_MAX) {
+    if (index == LAYOUT_NONE) {
         return NAN;
     }
-    *is_estimate |= *figure_sign(summary, layout->counter_names[index]) != '\0';
-    return figure_real(totals->counters[index]);
+    *is_estimate |= *figure_sign(summary, layout_column(layout, index)->name) != '\0';
+    return figure_real(totals->values[index]);
 }
 
 size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *totals,
@@ -122,13 +122,6 @@ uint64_t figure_peak_memory(const struct sample *totals)
 double figure_real(uint64_t value)
 {
     return value == VALUE_UNKNOWN ? NAN : (double)value;
-}
-
-struct human figure_in_unit(enum metric_unit unit, double value)
-{
-    return unit == UNIT_NS      ? human_duration(value)
-           : unit == UNIT_BYTES ? human_bytes(value)
-                                : human_count(value);
 }
 
 const char *figure_sign(const cJSON *summary, const char *name)

@@ -34,7 +34,6 @@ uint64_t figure_peak_memory(const struct sample *totals);
 
 /* NaN for VALUE_UNKNOWN, which the human_ functions show as "n/a". */
 double figure_real(uint64_t value);
-struct human figure_in_unit(enum metric_unit unit, double value);
 
 /* "~" before an estimate, ">=" before a lower bound, otherwise "". */
 const char *figure_sign(const cJSON *summary, const char *name);

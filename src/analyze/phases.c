@@ -31,13 +31,10 @@ static void merge(struct phase *sum, const struct phase *phase, const struct lay
         return;
     }
     struct sample totals = phase->totals;
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (metrics[id].kind == KIND_COUNTER) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_COUNTER) {
             totals.values[id] = sum_of(totals.values[id], sum->totals.values[id]);
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        totals.counters[i] = sum_of(totals.counters[i], sum->totals.counters[i]);
     }
     sample_fold(&sum->totals, &totals, layout);
     sum->name = sum->name == phase->name ? sum->name : NULL;
@@ -110,7 +107,7 @@ bool phases_add(struct phases *phases, const struct record *record)
     const char *text = record_mark(record);
     if (record->sample) {
         stretch_add(&phases->stretch, record->sample, phases->layout);
-        phases->last = *record->sample;
+        sample_copy(&phases->last, record->sample, phases->layout);
     } else if (text && !add_mark(phases, text, json_get_u64(record->event, "t_ns"))) {
         return false;
     }

@@ -78,21 +78,21 @@ static void print_usage(struct text *out, const struct phase *const *rows, size_
     columns_print(&table, out);
 }
 
-/* A few counters to a table, so that it fits a screen; the last table has the ratio. */
+/* A few added columns to a table, so that it fits a screen; the last table has the ratio. */
 static void print_counters(struct text *out, const struct phase *const *rows, size_t count,
                            const struct layout *layout, size_t first, const cJSON *summary)
 {
-    size_t end = u64_min(first + COUNTERS_SHOWN_MAX, layout->counter_count);
+    size_t end = u64_min(first + COUNTERS_SHOWN_MAX, layout->added_count);
     struct figure figures[FIGURES_MAX];
     struct columns table = {0};
     struct sample whole;
     summary_get_totals(summary, layout, &whole);
-    bool has_ipc = end == layout->counter_count &&
+    bool has_ipc = end == layout->added_count &&
                    figures_derive(figures, &whole, layout, summary) > 0 &&
                    figures[0].form == FIGURE_RATIO;
     columns_add(&table, "Phase");
     for (size_t i = first; i < end; i++) {
-        columns_add(&table, "%s", layout->counter_names[i]);
+        columns_add(&table, "%s", layout->added[i].name);
     }
     columns_add(&table, "%s", has_ipc ? "IPC" : "");
     columns_end_row(&table);
@@ -100,8 +100,8 @@ static void print_counters(struct text *out, const struct phase *const *rows, si
         const struct sample *totals = &rows[row]->totals;
         add_name(&table, rows[row]);
         for (size_t i = first; i < end; i++) {
-            columns_add(&table, "%s%s", *figure_sign(summary, layout->counter_names[i]) ? "~" : "",
-                        human_count(figure_real(totals->counters[i])).text);
+            columns_add(&table, "%s%s", *figure_sign(summary, layout->added[i].name) ? "~" : "",
+                        column_human(&layout->added[i], figure_real(totals->values[METRIC_COUNT + i])).text);
         }
         if (has_ipc && figures_derive(figures, totals, layout, summary) > 0 &&
             figures[0].form == FIGURE_RATIO) {
@@ -154,7 +154,7 @@ void phases_print(struct text *out, const struct phases *phases, const cJSON *su
     if (shown < count) {
         text_printf(out, "These are the longest %zu of %zu; --json has more.\n", shown, count);
     }
-    for (size_t first = 0; first < phases->layout->counter_count; first += COUNTERS_SHOWN_MAX) {
+    for (size_t first = 0; first < phases->layout->added_count; first += COUNTERS_SHOWN_MAX) {
         print_counters(out, rows, shown, phases->layout, first, summary);
     }
 }

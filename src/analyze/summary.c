@@ -13,14 +13,15 @@ static void add_levels(cJSON *result, const struct digest *digest)
     json_set(means, "cpus",
              wall_ns > 0 ? json_real(figure_real(sample_cpu_ns(&digest->totals)) / wall_ns)
                          : cJSON_CreateNull());
-    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-        if (digest->layout->has[id] && metrics[id].kind != KIND_COUNTER) {
-            cJSON *peak = json_object_at(peaks, metrics[id].name);
+    for (size_t id = 0; id < layout_count(digest->layout); id++) {
+ const struct column *column = layout_column(digest->layout, id);
+        if (digest->layout->has[id] && column->kind != KIND_COUNTER) {
+            cJSON *peak = json_object_at(peaks, column->name);
             json_set(peak, "value", json_u64(digest->totals.values[id]));
             json_set(peak, "t_ns", json_u64(digest_peak_t_ns(digest, id)));
         }
-        if (digest->layout->has[id] && metrics[id].kind == KIND_GAUGE) {
-            json_set(means, metrics[id].name, json_real(digest_mean(digest, id)));
+        if (digest->layout->has[id] && column->kind == KIND_GAUGE) {
+            json_set(means, column->name, json_real(digest_mean(digest, id)));
         }
     }
 }

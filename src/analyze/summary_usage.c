@@ -20,7 +20,7 @@
 struct usage {
     struct text *out;
     const struct digest *digest;
-    bool shown[METRIC_COUNT];
+    bool shown[LAYOUT_MAX];
     const char *label; /* of a line that has nothing on it yet */
 };
 
@@ -42,25 +42,26 @@ static void begin_item(struct usage *usage)
 }
 
 /* Adds "BEFORE value AFTER" to the line, if the total is known. */
-static bool add_total(struct usage *usage, const char *before, enum metric_id id, const char *after)
+static bool add_total(struct usage *usage, const char *before, size_t id, const char *after)
 {
     const struct digest *digest = usage->digest;
+    const struct column *column = layout_column(digest->layout, id);
     uint64_t total = digest->totals.values[id];
     usage->shown[id] = true;
     if (total == VALUE_UNKNOWN) {
         return false;
     }
     begin_item(usage);
-    text_printf(usage->out, "%s%s%s%s", before, figure_sign(digest->summary, metrics[id].name),
-                figure_in_unit(metrics[id].unit, (double)total).text, after);
+    text_printf(usage->out, "%s%s%s%s", before, figure_sign(digest->summary, column->name),
+                column_human(column, (double)total).text, after);
     return true;
 }
 
-static void add_peak(struct usage *usage, const char *before, enum metric_id id, const char *after)
+static void add_peak(struct usage *usage, const char *before, size_t id, const char *after)
 {
     uint64_t t_ns = digest_peak_t_ns(usage->digest, id);
     if (add_total(usage, before, id, after) && t_ns != VALUE_UNKNOWN) {
-        text_printf(usage->out, " %s %s", metrics[id].kind == KIND_GAUGE ? "at" : "by",
+        text_printf(usage->out, " %s %s", layout_column(usage->digest->layout, id)->kind == KIND_GAUGE ? "at" : "by",
                     human_duration((double)t_ns).text);
     }
 }
@@ -139,14 +140,18 @@ static void print_tasks(struct usage *usage)
 static void print_others(struct usage *usage)
 {
     const char *label = "Also";
-    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+    const struct layout *layout = usage->digest->layout;
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        const struct column *column = layout_column(layout, id);
         uint64_t total = usage->digest->totals.values[id];
-        if (!usage->shown[id] && total != VALUE_UNKNOWN && total > 0) {
-            char name[64];
-            snprintf(name, sizeof name, "%s ", metrics[id].name);
+        if (!usage->shown[id] && !column->is_event && total != VALUE_UNKNOWN && total > 0) {
+            struct text name = {0};
+            text_add_printable(&name, column->name);
+            text_add(&name, " ");
             begin_line(usage, label);
-            add_peak(usage, name, id, "");
+            add_peak(usage, text_string(&name), id, "");
             end_line(usage);
+            text_free(&name);
             label = "";
         }
     }
@@ -178,10 +183,10 @@ void digest_print_counters(struct text *out, const struct digest *digest)
     const struct layout *layout = digest->layout;
     double seconds = figure_real(digest->totals.values[METRIC_T_NS]) / 1e9;
     struct columns table = {0};
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        double count = figure_real(digest->totals.counters[i]);
-        columns_add(&table, "%s", layout->counter_names[i]);
-        columns_add(&table, "%s%s", figure_sign(digest->summary, layout->counter_names[i]),
+    for (size_t i = 0; i < layout_event_count(layout); i++) {
+        double count = figure_real(digest->totals.values[METRIC_COUNT + i]);
+        columns_add(&table, "%s", layout->added[i].name);
+        columns_add(&table, "%s%s", figure_sign(digest->summary, layout->added[i].name),
                     human_count(count).text);
         if (count >= 0 && seconds > 0) {
             columns_add(&table, "%s", figure_human(FIGURE_PER_SECOND, count / seconds).text);

@@ -13,9 +13,9 @@ static void print_metrics(struct text *out)
 {
     text_printf(out, "%-25s %-6s %-16s %s\n", "NAME", "UNIT", "KIND", "MEANING");
     for (size_t id = 0; id < METRIC_COUNT; id++) {
-        const struct metric *metric = &metrics[id];
-        text_printf(out, "%-25s %-6s %-16s %s\n", metric->name, metric_unit_name(metric->unit),
-                    metric_kind_name(metric->kind), metric->help);
+        const struct column *metric = &metrics[id];
+        text_printf(out, "%-25s %-6s %-16s %s\n", metric->name, column_unit_name(metric),
+                    kind_name(metric->kind), metric->help);
     }
 }
 

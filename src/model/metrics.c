@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#define METRIC_ROW(id, name, unit, kind, help) {name, UNIT_##unit, KIND_##kind, help},
-const struct metric metrics[METRIC_COUNT] = {METRIC_TABLE(METRIC_ROW)};
+#define METRIC_ROW(id, its_name, its_unit, its_kind, its_scope, its_help) \
+    {.name = (its_name), .help = (its_help), .unit = UNIT_##its_unit, .kind = KIND_##its_kind, .scope = SCOPE_##its_scope},
+const struct column metrics[METRIC_COUNT] = {METRIC_TABLE(METRIC_ROW)};
 
 enum metric_id metric_find(const char *name)
 {
@@ -12,16 +13,4 @@ enum metric_id metric_find(const char *name)
         id++;
     }
     return id;
-}
-
-const char *metric_unit_name(enum metric_unit unit)
-{
-    static const char *const names[] = {"ns", "bytes", "count"};
-    return names[unit];
-}
-
-const char *metric_kind_name(enum metric_kind kind)
-{
-    static const char *const names[] = {"counter", "gauge", "high-water mark"};
-    return names[kind];
 }

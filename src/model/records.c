@@ -10,38 +10,39 @@ cJSON *header_create(const struct layout *layout)
     json_set(header, "format_version", json_u64(FORMAT_VERSION));
     json_set(header, "version", json_text(PACKAGE_VERSION));
     cJSON *rows = json_set(header, "metrics", cJSON_CreateArray());
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (layout->has[id]) {
-            cJSON *row = json_append(rows, cJSON_CreateObject());
-            cJSON_AddStringToObject(row, "name", metrics[id].name);
-            cJSON_AddStringToObject(row, "unit", metric_unit_name(metrics[id].unit));
-            cJSON_AddStringToObject(row, "kind", metric_kind_name(metrics[id].kind));
-        }
-    }
     cJSON *events = json_set(header, "events", cJSON_CreateArray());
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        json_append(events, json_text(layout->counter_names[i]));
+    for (size_t i = 0; i < layout_count(layout); i++) {
+        const struct column *column = layout_column(layout, i);
+        if (column->is_event) {
+            json_append(events, json_text(column->name));
+        } else if (layout->has[i]) {
+            json_append(rows, column_create_row(column));
+        }
     }
     return header;
 }
 
-void header_get_layout(const cJSON *header, struct layout *layout)
+bool header_get_layout(const cJSON *header, struct layout *layout)
 {
-    *layout = (struct layout){0};
-    const cJSON *rows = json_get(header, "metrics");
-    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next) {
-        const char *name = json_get_text(row, "name");
-        enum metric_id id = name ? metric_find(name) : METRIC_COUNT;
-        if (id != METRIC_COUNT) {
-            layout->has[id] = true;
-        }
-    }
+    layout->added_count = 0;
+    memset(layout->has, 0, sizeof layout->has);
     const cJSON *events = json_get(header, "events");
     for (const cJSON *event = events ? events->child : NULL; event; event = event->next) {
-        if (cJSON_IsString(event) && layout->counter_count < COUNTERS_MAX) {
-            layout->counter_names[layout->counter_count++] = event->valuestring;
+        if (cJSON_IsString(event) && layout->added_count < COUNTERS_MAX) {
+            struct column column = column_of_event(event->valuestring);
+            layout_add(layout, &column);
         }
     }
+    const cJSON *rows = json_get(header, "metrics");
+    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next) {
+        struct column column = column_of_row(row);
+        bool is_new = column.name && (metric_find(column.name) != METRIC_COUNT ||
+                                      layout_find(layout, column.name) == LAYOUT_NONE);
+        if (is_new && layout_add(layout, &column) == LAYOUT_NONE) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void print_word(struct text *out, const char *word)
@@ -82,15 +83,13 @@ cJSON *summary_create(const struct layout *layout, const struct sample *totals)
     json_set(ending, "core_dumped", cJSON_CreateFalse());
 
     cJSON *values = json_object_at(summary, "totals");
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (layout->has[id]) {
-            json_set(values, metrics[id].name, json_u64(totals->values[id]));
+    for (size_t i = 0; i < layout_count(layout); i++) {
+        const struct column *column = layout_column(layout, i);
+        if (layout->has[i]) {
+            json_set(values_holder(values, column), column->name, json_u64(totals->values[i]));
         }
     }
-    cJSON *counters = json_object_at(values, "counters");
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        json_set(counters, layout->counter_names[i], json_u64(totals->counters[i]));
-    }
+    json_object_at(values, "counters");
 
     summary_set_counts(summary, &(struct sample_counts){0});
     cJSON *quality = json_object_at(summary, "quality");
@@ -140,14 +139,23 @@ void summary_set_lower_bound(cJSON *summary, const char *name, const char *reaso
     set_reason(summary, "lower_bounds", name, reason);
 }
 
+void summary_set_estimate(cJSON *summary, const char *name, const char *reason)
+{
+    set_reason(summary, "estimates", name, reason);
+}
+
+cJSON *values_holder(cJSON *values, const struct column *column)
+{
+    return column->is_event ? json_object_at(values, "counters") : values;
+}
+
 void summary_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals)
 {
-    sample_clear(totals);
+    sample_reset(totals, layout);
     const cJSON *values = json_get(summary, "totals");
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        totals->values[id] = json_get_u64(values, metrics[id].name);
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        totals->counters[i] = json_get_u64(json_get(values, "counters"), layout->counter_names[i]);
+    const cJSON *counters = json_get(values, "counters");
+    for (size_t i = 0; i < layout_count(layout); i++) {
+        const struct column *column = layout_column(layout, i);
+        totals->values[i] = json_get_u64(column->is_event ? counters : values, column->name);
     }
 }

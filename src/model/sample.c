@@ -15,20 +15,29 @@ void sample_clear(struct sample *sample)
 {
     memset(sample, 0, offsetof(struct sample, values));
     memset(sample->values, 0xff, sizeof sample->values);
-    memset(sample->counters, 0xff, sizeof sample->counters);
+}
+
+void sample_reset(struct sample *sample, const struct layout *layout)
+{
+    memset(sample, 0, offsetof(struct sample, values));
+    memset(sample->values, 0xff, layout_count(layout) * sizeof *sample->values);
+}
+
+void sample_copy(struct sample *to, const struct sample *from, const struct layout *layout)
+{
+    memcpy(to, from, offsetof(struct sample, values) + layout_count(layout) * sizeof *to->values);
 }
 
 void sample_fold(struct sample *totals, const struct sample *sample, const struct layout *layout)
 {
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
         uint64_t value = sample->values[id];
         uint64_t *total = &totals->values[id];
-        if (metrics[id].kind == KIND_COUNTER || *total == VALUE_UNKNOWN ||
+        if (layout_column(layout, id)->kind == KIND_COUNTER || *total == VALUE_UNKNOWN ||
             (value != VALUE_UNKNOWN && value > *total)) {
             *total = value;
         }
     }
-    memcpy(totals->counters, sample->counters, layout->counter_count * sizeof(uint64_t));
 }
 
 uint64_t sample_cpu_ns(const struct sample *sample)
@@ -46,8 +55,8 @@ const char *trigger_name(enum trigger trigger)
 
 size_t sample_packed_size(const struct layout *layout)
 {
-    size_t words = PACKED_VALUES + layout->counter_count;
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    size_t words = PACKED_VALUES;
+    for (size_t id = 0; id < layout_count(layout); id++) {
         words += layout->has[id];
     }
     return words * sizeof(uint64_t);
@@ -61,12 +70,11 @@ void sample_pack(const struct sample *sample, const struct layout *layout, uint6
     packed[PACKED_MISSED] = sample->missed;
     packed[PACKED_TRIGGER] = sample->trigger;
     packed += PACKED_VALUES;
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout->has[id]) {
             *packed++ = sample->values[id];
         }
     }
-    memcpy(packed, sample->counters, layout->counter_count * sizeof(uint64_t));
 }
 
 void sample_unpack(struct sample *sample, const struct layout *layout, const uint64_t *packed)
@@ -77,8 +85,7 @@ void sample_unpack(struct sample *sample, const struct layout *layout, const uin
     sample->missed = packed[PACKED_MISSED];
     sample->trigger = (enum trigger)packed[PACKED_TRIGGER];
     packed += PACKED_VALUES;
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
         sample->values[id] = layout->has[id] ? *packed++ : VALUE_UNKNOWN;
     }
-    memcpy(sample->counters, packed, layout->counter_count * sizeof(uint64_t));
 }

@@ -19,8 +19,8 @@ void stretch_begin(struct stretch *stretch, const struct sample *base)
 
 void stretch_add(struct stretch *stretch, const struct sample *sample, const struct layout *layout)
 {
-    for (size_t id = 0; stretch->awaits_peaks && id < METRIC_COUNT; id++) {
-        if (metrics[id].kind == KIND_HIGH_WATER) {
+    for (size_t id = 0; stretch->awaits_peaks && id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_HIGH_WATER) {
             stretch->base.values[id] = sample->values[id];
         }
     }
@@ -37,25 +37,22 @@ static uint64_t growth(uint64_t value, uint64_t base)
 void stretch_rebase(const struct stretch *stretch, struct sample *sample,
                     const struct layout *layout)
 {
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (metrics[id].kind == KIND_COUNTER && id != METRIC_T_NS) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_COUNTER && id != METRIC_T_NS) {
             sample->values[id] = growth(sample->values[id], stretch->base.values[id]);
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        sample->counters[i] = growth(sample->counters[i], stretch->base.counters[i]);
     }
 }
 
 void stretch_totals(const struct stretch *stretch, const struct layout *layout,
                     struct sample *totals)
 {
-    *totals = stretch->highest;
+    sample_copy(totals, &stretch->highest, layout);
     stretch_rebase(stretch, totals, layout);
     totals->values[METRIC_T_NS] =
         growth(totals->values[METRIC_T_NS], stretch->base.values[METRIC_T_NS]);
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (metrics[id].kind == KIND_HIGH_WATER && totals->values[id] <= stretch->base.values[id]) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_HIGH_WATER && totals->values[id] <= stretch->base.values[id]) {
             totals->values[id] = VALUE_UNKNOWN;
         }
     }

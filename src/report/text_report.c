@@ -59,9 +59,9 @@ static void print_values(struct text *out, const struct units *units, const stru
                     metrics[id].unit == UNIT_BYTES ? "KB " : "", metrics[id].name);
         text_add(out, "\n");
     }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        print_count(out, units, sample->counters[i], "", layout->counter_names[i]);
-        text_add(out, json_get(estimates, layout->counter_names[i]) ? " (estimate)\n" : "\n");
+    for (size_t i = 0; i < layout_event_count(layout); i++) {
+        print_count(out, units, sample->values[METRIC_COUNT + i], "", layout->added[i].name);
+        text_add(out, json_get(estimates, layout->added[i].name) ? " (estimate)\n" : "\n");
     }
     text_add(out, "\n");
 }

@@ -74,7 +74,7 @@ static void measure(struct sampler *sampler, enum trigger trigger, uint64_t now_
 {
     const struct layout *layout = sampler->context->layout;
     struct sample *sample = &sampler->last;
-    sample_clear(sample);
+    sample_reset(sample, layout);
     sample->seq = sampler->taken++;
     sample->unix_ns = unix_ns;
     sample->trigger = trigger;
@@ -86,13 +86,10 @@ static void measure(struct sampler *sampler, enum trigger trigger, uint64_t now_
     proctree_sample(sampler->context->tree, sample);
     sources_sample(sampler->sources, sample);
 
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (metrics[id].kind != KIND_GAUGE) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind != KIND_GAUGE) {
             hold(&sample->values[id], &sampler->highest.values[id]);
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        hold(&sample->counters[i], &sampler->highest.counters[i]);
     }
     sample_fold(&sampler->totals, sample, layout);
 }

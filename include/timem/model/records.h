@@ -11,9 +11,9 @@
 /* A header with its type, versions, `metrics` and `events`. */
 cJSON *header_create(const struct layout *layout);
 
-/* The layout that a header describes; it borrows the counters' names. Unknown metrics are left out.
- */
-void header_get_layout(const cJSON *header, struct layout *layout);
+/* The layout that a header describes; it borrows the header's strings. Built-in names keep their
+ * built-in meaning. False if the header has more than LAYOUT_ADDED_MAX other columns. */
+bool header_get_layout(const cJSON *header, struct layout *layout);
 
 /* The command as a shell would take it, safe for a terminal. */
 void header_print_command(struct text *out, const cJSON *header);
@@ -39,6 +39,12 @@ void summary_set_unavailable(cJSON *summary, const char *name, const char *reaso
 
 /* Why the total of a metric is only a lower bound. The first reason stays. */
 void summary_set_lower_bound(cJSON *summary, const char *name, const char *reason);
+
+/* Why a total is only an estimate. The first reason stays. */
+void summary_set_estimate(cJSON *summary, const char *name, const char *reason);
+
+/* The object of a sample or of `totals` that holds the column: itself, or its `counters`. */
+cJSON *values_holder(cJSON *values, const struct column *column);
 
 void summary_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals);
 

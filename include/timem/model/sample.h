@@ -1,8 +1,8 @@
-/* One reading of the whole job, and the list of what a recording's samples hold. */
+/* One reading of the whole job. */
 #ifndef TIMEM_SAMPLE_H
 #define TIMEM_SAMPLE_H
 
-#include "timem/model/metrics.h"
+#include "timem/model/layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,8 +10,6 @@
 
 /* A value that could not be read: null in JSON. */
 #define VALUE_UNKNOWN UINT64_MAX
-
-#define COUNTERS_MAX 64
 
 enum trigger {
     TRIGGER_TICK,
@@ -25,18 +23,15 @@ struct sample {
     uint64_t period_ns;
     uint64_t missed;
     enum trigger trigger;
-    uint64_t values[METRIC_COUNT];
-    uint64_t counters[COUNTERS_MAX];
-};
-
-struct layout {
-    bool has[METRIC_COUNT];
-    size_t counter_count;
-    const char *counter_names[COUNTERS_MAX]; /* borrowed */
+    uint64_t values[LAYOUT_MAX]; /* by the layout's indexes; past its count, nothing is defined */
 };
 
 /* Every value becomes unknown. */
 void sample_clear(struct sample *sample);
+
+/* For each sample of a run: these cost only as much as the layout holds. */
+void sample_reset(struct sample *sample, const struct layout *layout);
+void sample_copy(struct sample *to, const struct sample *from, const struct layout *layout);
 
 /* Brings running totals, which start cleared, up to date with the next sample. */
 void sample_fold(struct sample *totals, const struct sample *sample, const struct layout *layout);

@@ -104,11 +104,8 @@ static bool add_sample_columns(struct table *table, const struct layout *layout)
     for (size_t i = 0; i < ARRAY_LENGTH(sample_columns); i++) {
         added = added && add_column(table, sample_columns[i]);
     }
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        added = added && (!layout->has[id] || add_column(table, metrics[id].name));
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        added = added && add_column(table, layout->counter_names[i]);
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        added = added && (!layout->has[id] || add_column(table, layout_column(layout, id)->name));
     }
     return added;
 }
@@ -161,19 +158,11 @@ static bool find_columns(struct table *table)
     return found;
 }
 
-/* For each column, where a sample of this layout holds its value: an index into `values` and then
- * `counters`, or SIZE_MAX. */
+/* For each column of the table, its index in the layout, or LAYOUT_NONE. */
 static void locate_values(const struct table *table, const struct layout *layout, size_t *places)
 {
     for (size_t column = 0; column < table->columns.count; column++) {
-        enum metric_id id = metric_find(table->columns.entries[column]->key);
-        places[column] = id == METRIC_COUNT ? SIZE_MAX : id;
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        const struct tally_entry *column = tally_find(&table->columns, layout->counter_names[i]);
-        if (column && places[column->index] == SIZE_MAX) {
-            places[column->index] = METRIC_COUNT + i;
-        }
+        places[column] = layout_find(layout, table->columns.entries[column]->key);
     }
 }
 
@@ -186,9 +175,7 @@ static void add_sample(struct table *table, const struct sample *sample, const s
     add_u64(table, sample->missed);
     for (size_t column = ARRAY_LENGTH(sample_columns); column < table->columns.count; column++) {
         size_t place = places[column];
-        add_u64(table, place == SIZE_MAX      ? VALUE_UNKNOWN
-                       : place < METRIC_COUNT ? sample->values[place]
-                                              : sample->counters[place - METRIC_COUNT]);
+        add_u64(table, place == LAYOUT_NONE ? VALUE_UNKNOWN : sample->values[place]);
     }
 }
 

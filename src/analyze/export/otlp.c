@@ -10,12 +10,13 @@
 
 #define TEMPORALITY_DELTA "1"
 
-struct column {
+struct stream {
     const char *name;
     const char *help;
     const char *unit;
     bool is_counter;
-    size_t place; /* in the sample's values, or in its counters if `help` is NULL */
+    size_t place; /* in the sample's values */
+    bool is_event;
 };
 
 struct timed_stack {
@@ -25,7 +26,7 @@ struct timed_stack {
 
 struct run {
     struct stacks *stacks;
-    struct column columns[METRIC_COUNT + COUNTERS_MAX]; /* the first is t_ns */
+    struct stream columns[LAYOUT_MAX]; /* the first is t_ns */
     size_t column_count;
     uint64_t *cells; /* a row for each sample */
     size_t row_count;
@@ -45,17 +46,15 @@ struct output {
 
 static void choose_columns(struct run *run, const struct layout *layout)
 {
-    static const char *const units[] = {[UNIT_NS] = "ns", [UNIT_BYTES] = "By", [UNIT_COUNT] = "1"};
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        const struct metric *metric = &metrics[id];
-        if (id == METRIC_T_NS || layout->has[id]) {
-            run->columns[run->column_count++] = (struct column){
-                metric->name, metric->help, units[metric->unit], metric->kind == KIND_COUNTER, id};
+    static const char *const units[] = {
+        [UNIT_NS] = "ns",     [UNIT_BYTES] = "By",       [UNIT_COUNT] = "1", [UNIT_PERCENT] = "%",
+        [UNIT_MICROJOULES] = "uJ", [UNIT_HERTZ] = "Hz", [UNIT_OTHER] = "1"};
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        const struct column *column = layout_column(layout, id);
+        if (layout->has[id]) {
+            run->columns[run->column_count++] = (struct stream){
+                column->name, column->help, units[column->unit], column->kind == KIND_COUNTER, id, column->is_event};
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        run->columns[run->column_count++] =
-            (struct column){layout->counter_names[i], NULL, "1", true, i};
     }
 }
 
@@ -75,8 +74,8 @@ static bool add_row(struct run *run, const struct sample *sample)
     }
     uint64_t *row = run->cells + run->row_count++ * run->column_count;
     for (size_t i = 0; i < run->column_count; i++) {
-        const struct column *column = &run->columns[i];
-        row[i] = column->help ? sample->values[column->place] : sample->counters[column->place];
+        const struct stream *column = &run->columns[i];
+        row[i] = sample->values[column->place];
     }
     if (run->started_unix_ns == VALUE_UNKNOWN && sample->unix_ns != VALUE_UNKNOWN) {
         run->started_unix_ns = sample->unix_ns - u64_min(row[0], sample->unix_ns);
@@ -204,7 +203,7 @@ static void write_resource(struct output *out, const cJSON *header)
     text_free(&command);
 }
 
-static void begin_metric(struct output *out, const char *prefix, const struct column *column)
+static void begin_metric(struct output *out, const char *prefix, const struct stream *column)
 {
     struct text name = {0};
     text_printf(&name, "%s%s", prefix, column->name);
@@ -213,7 +212,7 @@ static void begin_metric(struct output *out, const char *prefix, const struct co
     fputs("{\"name\":", out->file);
     write_string(out, text_string(&name));
     fputs(",\"description\":", out->file);
-    write_string(out, column->help ? column->help : "A performance counter");
+    write_string(out, column->help);
     fprintf(out->file, ",\"unit\":\"%s\",%s", column->unit,
             column->is_counter ? "\"sum\":{\"aggregationTemporality\":" TEMPORALITY_DELTA
                                  ",\"isMonotonic\":true,"
@@ -239,7 +238,7 @@ static void begin_point(struct output *out, const struct run *run, uint64_t from
 /* An unknown value makes no point, nor does an interval of no length; the next one spans them. */
 static void write_column(struct output *out, const struct run *run, size_t index)
 {
-    const struct column *column = &run->columns[index];
+    const struct stream *column = &run->columns[index];
     uint64_t from_ns = column->is_counter ? run->origin_ns : VALUE_UNKNOWN;
     uint64_t before = 0;
     bool begun = false;
@@ -249,7 +248,7 @@ static void write_column(struct output *out, const struct run *run, size_t index
             continue;
         }
         if (!begun) {
-            begin_metric(out, column->help ? "timem." : "timem.counters.", column);
+            begin_metric(out, column->is_event ? "timem.counters." : "timem.", column);
             begun = true;
         }
         begin_point(out, run, from_ns, cell(run, row, 0), u64_excess(value, before));
@@ -290,10 +289,9 @@ static bool has_stacks(const struct run *run, bool in_kernel)
 /* The intervals are those between samples, and one more for any stacks after the last. */
 static void write_stack_counts(struct output *out, const struct run *run, bool in_kernel)
 {
-    static const struct column user = {"user.count", "Stack samples in user mode", "{sample}", true,
-                                       0};
-    static const struct column kernel = {"kernel.count", "Stack samples in the kernel", "{sample}",
-                                         true, 0};
+    static const struct stream user = {"user.count", "Stack samples in user mode", "{sample}", true, 0, false};
+    static const struct stream kernel = {"kernel.count", "Stack samples in the kernel", "{sample}",
+                                         true, 0, false};
     if (!has_stacks(run, in_kernel)) {
         return;
     }

@@ -41,7 +41,7 @@ struct track {
 };
 
 /* The track of t_ns holds CPU time. */
-#define TRACKS (METRIC_COUNT + COUNTERS_MAX)
+#define TRACKS LAYOUT_MAX
 
 struct run {
     struct trace_events *trace;
@@ -76,18 +76,15 @@ static void name_track(struct track *track, const char *name, bool is_rate, bool
 
 static void name_tracks(struct run *run, uint64_t origin_ns)
 {
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        const struct metric *metric = &metrics[id];
+    for (size_t id = 0; id < layout_count(run->layout); id++) {
+        const struct column *metric = layout_column(run->layout, id);
         bool is_time = metric->unit == UNIT_NS && metric->kind == KIND_COUNTER;
-        char name[64];
-        snprintf(name, sizeof name, "%.*s",
-                 (int)strlen(metric->name) - (is_time ? (int)strlen("_ns") : 0), metric->name);
+        const char *suffix = is_time ? strrchr(metric->name, '_') : NULL;
+        size_t length = suffix && strcmp(suffix, "_ns") == 0 ? (size_t)(suffix - metric->name) : strlen(metric->name);
+        char name[256];
+        snprintf(name, sizeof name, "%.*s", (int)length, metric->name);
         name_track(&run->tracks[id], id == METRIC_T_NS ? "cpu" : name, metric->kind == KIND_COUNTER,
                    is_time, origin_ns);
-    }
-    for (size_t i = 0; i < run->layout->counter_count; i++) {
-        name_track(&run->tracks[METRIC_COUNT + i], run->layout->counter_names[i], true, false,
-                   origin_ns);
     }
 }
 
@@ -133,14 +130,10 @@ static void add_reading(struct run *run, struct track *track, struct reading rea
 static void add_sample(struct run *run, const struct sample *sample)
 {
     uint64_t t_ns = run->end_ns = sample->values[METRIC_T_NS];
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(run->layout); id++) {
         add_reading(
             run, &run->tracks[id],
             (struct reading){t_ns, id == METRIC_T_NS ? sample_cpu_ns(sample) : sample->values[id]});
-    }
-    for (size_t i = 0; i < run->layout->counter_count; i++) {
-        add_reading(run, &run->tracks[METRIC_COUNT + i],
-                    (struct reading){t_ns, sample->counters[i]});
     }
 }
 

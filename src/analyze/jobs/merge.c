@@ -139,12 +139,12 @@ static bool find_nodes(struct merge *merge)
 
 bool merge_job(struct merge *merge, const struct job *job)
 {
-    *merge = (struct merge){.job = job};
+    *merge = (struct merge){.job = job, .layout = job->runs[0]->layout};
     uint64_t *values = calloc(job->count, sizeof *values);
     if (!values) {
         return false;
     }
-    for (size_t column = 0; column < COLUMNS_MAX; column++) {
+    for (size_t column = 0; column < layout_count(merge->layout); column++) {
         merge->spreads[column] = find_spread(job, column, values);
     }
     free(values);
@@ -163,8 +163,8 @@ uint64_t merge_total(const struct merge *merge, size_t column)
     if (spread->count == 0) {
         return VALUE_UNKNOWN;
     }
-    bool highest = column == METRIC_T_NS || runs_column_is_shared(column) ||
-                   (column < METRIC_COUNT && metrics[column].kind == KIND_HIGH_WATER);
+    const struct column *described = layout_column(merge->layout, column);
+    bool highest = column == METRIC_T_NS || described->scope != SCOPE_JOB || described->kind == KIND_HIGH_WATER;
     return highest ? spread->max->values[column] : spread->sum;
 }
 

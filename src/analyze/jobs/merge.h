@@ -24,12 +24,13 @@ struct node {
 
 struct merge {
     const struct job *job;
+    const struct layout *layout;
     uint64_t size; /* as the launcher gave it, or else as far as the highest rank shows */
     uint64_t missing;
     size_t failed;
     size_t incomplete;
     const struct run *first_to_fail; /* or NULL */
-    struct spread spreads[COLUMNS_MAX];
+    struct spread spreads[LAYOUT_MAX];
     struct node *nodes; /* by falling peak; ranks without a host are in none */
     size_t node_count;
     struct needs needs; /* memory for a node, CPUs for a rank */

@@ -10,19 +10,20 @@ static void set_rank(cJSON *object, const char *rank_key, const char *host_key,
     json_set(object, host_key, json_text(run->host));
 }
 
-static void add_spreads(cJSON *across, const struct runs *runs, const struct merge *merge)
+static void add_spreads(cJSON *across, const struct merge *merge)
 {
-    for (size_t column = 0; column < COLUMNS_MAX; column++) {
+    for (size_t column = 0; column < layout_count(merge->layout); column++) {
+ const struct column *described = layout_column(merge->layout, column);
         const struct spread *spread = &merge->spreads[column];
-        if (spread->count == 0 || json_get(across, runs_column_name(runs, column))) {
+        if (spread->count == 0 || json_get(across, described->name)) {
             continue;
         }
-        cJSON *row = json_object_at(across, runs_column_name(runs, column));
+        cJSON *row = json_object_at(across, described->name);
         json_set(row, "min", json_u64(spread->min->values[column]));
         json_set(row, "median", json_real(spread->median));
         json_set(row, "mean", json_real(spread->mean));
         json_set(row, "max", json_u64(spread->max->values[column]));
-        json_set(row, "sum", json_u64(runs_column_is_shared(column) ? VALUE_UNKNOWN : spread->sum));
+        json_set(row, "sum", json_u64(described->scope != SCOPE_JOB ? VALUE_UNKNOWN : spread->sum));
         set_rank(row, "min_rank", "min_host", spread->min);
         set_rank(row, "max_rank", "max_host", spread->max);
         json_set(row, "imbalance", json_real(spread->imbalance));
@@ -30,21 +31,22 @@ static void add_spreads(cJSON *across, const struct runs *runs, const struct mer
     }
 }
 
-static void add_totals(cJSON *summary, const struct runs *runs, const struct merge *merge)
+static void add_totals(cJSON *summary, const struct merge *merge)
 {
     cJSON *totals = json_object_at(summary, "totals");
     cJSON *counters = cJSON_CreateObject();
-    for (size_t column = 0; column < COLUMNS_MAX; column++) {
-        if (!runs->has[column] || (column >= METRIC_COUNT && column < COLUMN_COUNTERS)) {
+    for (size_t column = 0; column < layout_count(merge->layout); column++) {
+ const struct column *described = layout_column(merge->layout, column);
+        if (!merge->layout->has[column] || runs_column_is_derived(column)) {
             continue;
         }
-        const char *name = runs_column_name(runs, column);
+        const char *name = described->name;
         size_t count = merge->spreads[column].count;
-        json_set(column < METRIC_COUNT ? totals : counters, name,
+        json_set(described->is_event ? counters : totals, name,
                  json_u64(merge_total(merge, column)));
         if (count > 0 && (count < merge->size || merge->incomplete > 0)) {
             summary_set_lower_bound(summary, name, "not every rank has a full figure");
-        } else if (count > 0 && runs_column_is_shared(column)) {
+        } else if (count > 0 && described->scope != SCOPE_JOB) {
             summary_set_lower_bound(summary, name, "ranks may share it, so this is the highest");
         }
     }
@@ -115,7 +117,7 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     json_set(summary, "exit", merge_create_exit(merge));
     json_object_at(summary, "totals");
     json_set(summary, "quality", cJSON_Duplicate(runs->quality, true));
-    add_totals(summary, runs, merge);
+    add_totals(summary, merge);
 
     cJSON *job = json_object_at(summary, "job");
     json_set(job, "id", json_text(first->job_id));
@@ -123,7 +125,7 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     json_set(job, "size", json_u64(first->size));
     json_set(job, "launcher", json_text(first->launcher));
     add_ranks(json_object_at(summary, "ranks"), merge);
-    add_spreads(json_object_at(summary, "across_ranks"), runs, merge);
+    add_spreads(json_object_at(summary, "across_ranks"), merge);
     add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);
     return summary;
 }

@@ -49,18 +49,6 @@ static void print_title(struct text *out, const struct merge *merge)
     text_add(out, "\n\n");
 }
 
-static struct human human_value(size_t column, double value)
-{
-    switch (runs_column_unit(column)) {
-    case UNIT_NS:
-        return human_duration(value);
-    case UNIT_BYTES:
-        return human_bytes(value);
-    default:
-        return human_count(value);
-    }
-}
-
 static void pad_from(struct text *out, size_t start, size_t width)
 {
     text_printf(out, "%*s", (int)u64_excess(width, out->length - start), "");
@@ -82,7 +70,7 @@ static size_t place_width(const struct job *job)
 static void print_extreme(struct text *out, size_t column, const struct run *run, bool differs,
                           size_t width)
 {
-    text_printf(out, " %9s  ", human_value(column, (double)run->values[column]).text);
+    text_printf(out, " %9s  ", column_human(layout_column(run->layout, column), (double)run->values[column]).text);
     size_t start = out->length;
     if (differs) {
         print_rank(out, "", run);
@@ -90,7 +78,7 @@ static void print_extreme(struct text *out, size_t column, const struct run *run
     pad_from(out, start, width);
 }
 
-static void print_spread(struct text *out, const struct runs *runs, const struct merge *merge,
+static void print_spread(struct text *out, const struct merge *merge,
                          size_t column, size_t width)
 {
     const struct spread *spread = &merge->spreads[column];
@@ -98,10 +86,10 @@ static void print_spread(struct text *out, const struct runs *runs, const struct
         return;
     }
     size_t start = out->length;
-    text_add_printable(out, runs_column_name(runs, column));
+    text_add_printable(out, layout_column(merge->layout, column)->name);
     pad_from(out, start, LABEL_WIDTH);
     print_extreme(out, column, spread->min, spread->min != spread->max, width);
-    text_printf(out, " %9s", human_value(column, spread->median).text);
+    text_printf(out, " %9s", column_human(layout_column(merge->layout, column), spread->median).text);
     print_extreme(out, column, spread->max, spread->min != spread->max, width);
     text_printf(out, " %8.2f", spread->imbalance);
     if (spread->count < merge->job->count) {
@@ -110,18 +98,18 @@ static void print_spread(struct text *out, const struct runs *runs, const struct
     text_add(out, "\n");
 }
 
-static void print_spreads(struct text *out, const struct runs *runs, const struct merge *merge)
+static void print_spreads(struct text *out, const struct merge *merge)
 {
     size_t width = place_width(merge->job);
     text_printf(out, "%*s %9s  %-*s %9s %9s  %-*s %8s\n", LABEL_WIDTH, "", "min", (int)width,
                 "rank", "median", "max", (int)width, "rank", "max/mean");
-    print_spread(out, runs, merge, METRIC_T_NS, width);
-    for (size_t column = COLUMN_CPU_NS; column < COLUMN_COUNTERS; column++) {
-        print_spread(out, runs, merge, column, width);
+    print_spread(out, merge, METRIC_T_NS, width);
+    for (size_t column = COLUMN_CPU_NS; column < COLUMN_DERIVED_END; column++) {
+        print_spread(out, merge, column, width);
     }
-    for (size_t column = 0; column < COLUMNS_MAX; column++) {
-        if (column != METRIC_T_NS && (column < METRIC_COUNT || column >= COLUMN_COUNTERS)) {
-            print_spread(out, runs, merge, column, width);
+    for (size_t column = 0; column < layout_count(merge->layout); column++) {
+        if (column != METRIC_T_NS && !runs_column_is_derived(column)) {
+            print_spread(out, merge, column, width);
         }
     }
 }
@@ -277,7 +265,7 @@ static void print_losses(struct text *out, const struct runs *runs)
 void merge_print(struct text *out, const struct runs *runs, const struct merge *merge)
 {
     print_title(out, merge);
-    print_spreads(out, runs, merge);
+    print_spreads(out, merge);
     print_application_time(out, merge);
     print_nodes(out, merge);
     print_losses(out, runs);

@@ -19,7 +19,6 @@ struct loader {
     const struct report_request *request;
     struct text scratch;
     bool failed;
-    bool counters_left_out;
 };
 
 static const struct tally_entry *intern(struct loader *loader, const char *string)
@@ -101,39 +100,40 @@ static void take_header(struct loader *loader, struct run *run, const cJSON *hea
     run->stem = number_scratch(loader);
 }
 
-static void take_counters(struct loader *loader, struct run *run, const struct layout *layout,
-                          const struct sample *totals)
+/* Makes room for the columns that later runs have brought. */
+static bool widen(struct run *run)
 {
-    struct tally *names = &loader->runs->counter_names;
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        const struct tally_entry *name = tally_find(names, layout->counter_names[i]);
-        if (!name && names->count < COUNTERS_MAX) {
-            name = tally_add(names, layout->counter_names[i], 0);
-        }
-        if (name) {
-            run->values[COLUMN_COUNTERS + name->index] = totals->counters[i];
-            loader->runs->has[COLUMN_COUNTERS + name->index] = true;
-        }
-        loader->counters_left_out |= !name;
+    size_t count = layout_count(run->layout);
+    uint64_t *values = reallocarray(run->values, count, sizeof *values);
+    if (!values) {
+        return false;
     }
+    for (run->values = values; run->value_count < count; run->value_count++) {
+        values[run->value_count] = VALUE_UNKNOWN;
+    }
+    return true;
 }
 
-static void take_values(struct loader *loader, struct run *run, const struct layout *layout,
+static bool take_values(struct runs *runs, struct run *run, const struct layout *layout,
                         const cJSON *summary)
 {
+    size_t places[LAYOUT_MAX];
+    run->layout = &runs->columns.layout;
+    if (!layout_union_add(&runs->columns, layout, places) || !widen(run)) {
+        return false;
+    }
     struct sample totals;
     summary_get_totals(summary, layout, &totals);
-    memset(run->values, 0xff, sizeof run->values);
-    memcpy(run->values, totals.values, sizeof totals.values);
+    for (size_t i = 0; i < layout_count(layout); i++) {
+        if (places[i] != LAYOUT_NONE) {
+            run->values[places[i]] = totals.values[i];
+        }
+    }
     const cJSON *profile = json_get(summary, "profile");
     run->values[COLUMN_CPU_NS] = sample_cpu_ns(&totals);
     run->values[COLUMN_APPLICATION_NS] = json_get_u64(profile, "application_ns");
     run->values[COLUMN_MPI_NS] = json_get_u64(profile, "mpi_ns");
-    for (size_t column = 0; column < COLUMN_COUNTERS; column++) {
-        loader->runs->has[column] |=
-            run->values[column] != VALUE_UNKNOWN || (column < METRIC_COUNT && layout->has[column]);
-    }
-    take_counters(loader, run, layout, &totals);
+    return true;
 }
 
 /* Numbers add up, but for peaks; of the reasons under one name, the first stays. */
@@ -168,7 +168,7 @@ static void take_summary(struct loader *loader, struct run *run, const struct re
     run->exit_signal = json_get_i64(ending, "signal", 0);
     run->core_dumped = cJSON_IsTrue(json_get(ending, "core_dumped"));
     run->needs = needs_of_run(header, summary);
-    take_values(loader, run, reader_layout(reader), summary);
+    loader->failed |= !take_values(loader->runs, run, reader_layout(reader), summary);
     merge_quality(loader->runs->quality, json_get(summary, "quality"));
 
     struct text *diagnosis = fresh_scratch(loader);
@@ -220,7 +220,7 @@ static void load_input(struct loader *loader, size_t index)
     } else {
         take_header(loader, run, reader_header(reader));
         take_summary(loader, run, reader);
-        if (run->memory.count == 0) {
+        if (run->memory.count == 0 && !loader->failed) {
             assume_constant_memory(loader, run);
         }
         runs->count++;
@@ -236,11 +236,19 @@ bool runs_load(struct runs *runs, const struct report_request *request)
     struct loader loader = {.runs = runs,
                             .request = request,
                             .failed = !runs->items || !runs->quality || !runs->unreadable};
+    static const char *const derived[] = {"cpu_ns", "application_ns", "mpi_ns"};
+    for (size_t i = 0; i < ARRAY_LENGTH(derived); i++) {
+        layout_add(&runs->columns.layout, &(struct column){.name = derived[i], .unit = UNIT_NS});
+    }
     for (size_t i = 0; i < request->input_count && !loader.failed; i++) {
         load_input(&loader, i);
     }
-    if (loader.counters_left_out) {
-        log_warning("only the first %d different counters are compared", COUNTERS_MAX);
+    for (size_t i = 0; i < runs->count && !loader.failed; i++) {
+        loader.failed = !widen(&runs->items[i]);
+    }
+    if (runs->columns.is_overfull) {
+        log_warning("only the first %zu different counters and added columns are compared",
+                    LAYOUT_ADDED_MAX - ARRAY_LENGTH(derived));
     }
     text_free(fresh_scratch(&loader));
     return !loader.failed;
@@ -250,36 +258,13 @@ void runs_free(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++) {
         timeline_free(&runs->items[i].memory);
+        free(runs->items[i].values);
     }
     free(runs->items);
-    tally_free(&runs->counter_names);
+    layout_union_free(&runs->columns);
     tally_free(&runs->strings);
     cJSON_Delete(runs->quality);
     cJSON_Delete(runs->unreadable);
-}
-
-const char *runs_column_name(const struct runs *runs, size_t column)
-{
-    static const char *const derived[] = {"cpu_ns", "application_ns", "mpi_ns"};
-    if (column >= COLUMN_COUNTERS) {
-        return runs->counter_names.entries[column - COLUMN_COUNTERS]->key;
-    }
-    return column < METRIC_COUNT ? metrics[column].name : derived[column - METRIC_COUNT];
-}
-
-enum metric_unit runs_column_unit(size_t column)
-{
-    if (column >= METRIC_COUNT) {
-        return column < COLUMN_COUNTERS ? UNIT_NS : UNIT_COUNT;
-    }
-    return metrics[column].unit;
-}
-
-bool runs_column_is_shared(size_t column)
-{
-    const char *name = column < METRIC_COUNT ? metrics[column].name : "";
-    return strncmp(name, "network_", strlen("network_")) == 0 ||
-           strncmp(name, "cgroup_", strlen("cgroup_")) == 0;
 }
 
 bool run_failed(const struct run *run)

@@ -8,13 +8,12 @@
 #include "timem/base/tally.h"
 #include "timem/report/needs.h"
 
-/* The quantities that are compared: the metrics, then these, then the counters. */
+/* In `runs.columns`, these follow the built-in metrics. No recording has them as columns. */
 enum {
     COLUMN_CPU_NS = METRIC_COUNT,
     COLUMN_APPLICATION_NS,
     COLUMN_MPI_NS,
-    COLUMN_COUNTERS,
-    COLUMNS_MAX = COLUMN_COUNTERS + COUNTERS_MAX
+    COLUMN_DERIVED_END
 };
 
 struct run {
@@ -44,7 +43,9 @@ struct run {
     bool core_dumped;
     int64_t exit_code;   /* -1 for none */
     int64_t exit_signal; /* 0 for none */
-    uint64_t values[COLUMNS_MAX];
+    const struct layout *layout; /* of `runs.columns` */
+    uint64_t *values; /* its totals */
+ size_t value_count;
     struct needs needs;
     struct timeline memory;
 };
@@ -52,8 +53,7 @@ struct run {
 struct runs {
     struct run *items;
     size_t count;
-    bool has[COLUMNS_MAX]; /* in any run */
-    struct tally counter_names;
+    struct layout_union columns;
     struct tally strings;
     cJSON *quality;    /* the runs' counts summed, and their reasons */
     cJSON *unreadable; /* the paths that were left out */
@@ -63,11 +63,10 @@ struct runs {
 bool runs_load(struct runs *runs, const struct report_request *request);
 void runs_free(struct runs *runs);
 
-const char *runs_column_name(const struct runs *runs, size_t column);
-enum metric_unit runs_column_unit(size_t column);
-
-/* Whether it is a node's or a cgroup's figure, which several ranks may each have counted. */
-bool runs_column_is_shared(size_t column);
+static inline bool runs_column_is_derived(size_t column)
+{
+ return column >= COLUMN_CPU_NS && column < COLUMN_DERIVED_END;
+}
 
 bool run_failed(const struct run *run);
 

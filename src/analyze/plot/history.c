@@ -8,21 +8,10 @@
 struct pass {
     struct history *history;
     struct reader *reader;
-    size_t counter_slots[ARRAY_LENGTH(((struct selection *)NULL)->quantities)];
+    size_t places[ARRAY_LENGTH(((struct selection *)NULL)->quantities)];
     uint64_t last_ns;
     uint64_t last_seq;
 };
-
-/* Runs may list their counters in different orders. COUNTERS_MAX stands for one that is missing. */
-static size_t find_counter(const struct layout *layout, const char *name)
-{
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        if (strcmp(layout->counter_names[i], name) == 0) {
-            return i;
-        }
-    }
-    return COUNTERS_MAX;
-}
 
 static void prepare_meters(struct pass *pass)
 {
@@ -34,15 +23,15 @@ static void prepare_meters(struct pass *pass)
                                             .window_ns = quantity->window_ns,
                                             .scale = is_time ? 1e-9 : 1,
                                             .stepped = is_time};
-        pass->counter_slots[i] = find_counter(reader_layout(pass->reader), quantity->name);
+        pass->places[i] = layout_find(reader_layout(pass->reader), quantity->name);
     }
 }
 
-static uint64_t value_of(const struct quantity *quantity, size_t counter_slot,
+static uint64_t value_of(const struct quantity *quantity, size_t place,
                          const struct layout *layout, const struct sample *sample)
 {
-    if (quantity->origin == FROM_COUNTER) {
-        return counter_slot < COUNTERS_MAX ? sample->counters[counter_slot] : VALUE_UNKNOWN;
+    if (quantity->origin == FROM_ADDED) {
+        return place != LAYOUT_NONE ? sample->values[place] : VALUE_UNKNOWN;
     }
     if (quantity->origin == FROM_CPU_SUM) {
         return sample_cpu_ns(sample);
@@ -72,7 +61,7 @@ static void add_sample(struct pass *pass, const struct sample *sample)
     for (size_t i = 0; i < selection->count; i++) {
         const struct quantity *quantity = &selection->quantities[i];
         if (sample->trigger != TRIGGER_EXIT || !quantity->skips_exit) {
-            uint64_t value = value_of(quantity, pass->counter_slots[i], layout, sample);
+            uint64_t value = value_of(quantity, pass->places[i], layout, sample);
             meter_add(&history->meters[i], (struct reading){t_ns, value}, sample, unwatched);
         }
     }

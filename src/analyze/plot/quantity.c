@@ -88,13 +88,12 @@ struct offer {
 };
 
 struct catalog {
-    struct offer offers[METRIC_COUNT + 1 + COUNTERS_MAX];
+    struct offer offers[LAYOUT_MAX + 1];
     size_t count;
 };
 
-static struct quantity describe_metric(enum metric_id id)
+static struct quantity describe_column(const struct column *metric, enum metric_id id)
 {
-    const struct metric *metric = &metrics[id == CPU_SUM ? METRIC_USER_NS : id];
     bool rate = metric->kind == KIND_COUNTER;
     struct quantity quantity = {
         .name = id == CPU_SUM ? "cpu" : metric->name,
@@ -116,6 +115,11 @@ static struct quantity describe_metric(enum metric_id id)
     return quantity;
 }
 
+static struct quantity describe_metric(enum metric_id id)
+{
+    return describe_column(&metrics[id == CPU_SUM ? METRIC_USER_NS : id], id);
+}
+
 static void list_offers(struct catalog *catalog, const struct layout *layout)
 {
     bool listed[METRIC_COUNT + 1] = {[METRIC_T_NS] = true};
@@ -134,13 +138,12 @@ static void list_offers(struct catalog *catalog, const struct layout *layout)
         quantity.measure = member->group == CPU ? MEASURE_CPUS : quantity.measure;
         catalog->offers[catalog->count++] = (struct offer){quantity, group->name, group->detail};
     }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        struct quantity quantity = {.name = layout->counter_names[i],
-                                    .title = layout->counter_names[i],
-                                    .origin = FROM_COUNTER,
-                                    .measure = MEASURE_RATE,
-                                    .window_ns = TIME_WINDOW_NS};
-        catalog->offers[catalog->count++] = (struct offer){quantity, "counters", DETAIL_USUAL};
+    for (const struct column *column = layout->added; column < layout->added + layout->added_count; column++) {
+        struct quantity quantity = describe_column(column, METRIC_T_NS);
+        quantity.origin = FROM_ADDED;
+        quantity.title = column->is_event || column->instance ? column->name : column->help;
+        quantity.window_ns = column->kind == KIND_COUNTER ? TIME_WINDOW_NS : 0;
+        catalog->offers[catalog->count++] = (struct offer){quantity, column->is_event ? "counters" : NULL, DETAIL_USUAL};
     }
     for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
         if (layout->has[id] && !listed[id]) {

@@ -23,7 +23,7 @@ enum role {
 enum origin {
     FROM_METRIC,
     FROM_CPU_SUM,
-    FROM_COUNTER
+    FROM_ADDED /* found by name, since runs may list such columns in different orders */
 };
 
 struct quantity {
@@ -44,7 +44,7 @@ struct quantity {
 };
 
 struct selection {
-    struct quantity quantities[METRIC_COUNT + 1 + COUNTERS_MAX];
+    struct quantity quantities[LAYOUT_MAX + 1];
     size_t count;
     bool waits;
     bool waits_named;

@@ -167,7 +167,7 @@ bool document_step(struct parser *parser)
     if (scanner->state != SCANNER_OK) {
         return false;
     }
-    parser->sample = entry.sample;
+    sample_copy(&parser->sample, &entry.sample, &parser->layout);
     parser->pass.intact = scanner_tell(scanner);
     if (parser->is_original) {
         original_mend_sample(parser);

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* There is a reason for each metric and counter at most, and they are compared in pairs. */
+/* There is a reason for each column at most, and they are compared in pairs. */
 #define REASONS_MAX 1000
 
 void summary_add_note(cJSON *summary, const char *format, ...)
@@ -43,13 +43,11 @@ static void check_total(cJSON *summary, cJSON *totals, const char *name)
 static void check_summary(const struct parser *parser, cJSON *summary)
 {
     cJSON *totals = json_object_at(summary, "totals");
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (parser->layout.has[id] || json_get(totals, metrics[id].name)) {
-            check_total(summary, totals, metrics[id].name);
+    for (size_t id = 0; id < layout_count(&parser->layout); id++) {
+        const struct column *column = layout_column(&parser->layout, id);
+        if (parser->layout.has[id] || json_get(totals, column->name)) {
+            check_total(summary, values_holder(totals, column), column->name);
         }
-    }
-    for (size_t i = 0; i < parser->layout.counter_count; i++) {
-        check_total(summary, json_object_at(totals, "counters"), parser->layout.counter_names[i]);
     }
     static const char *const reasons[] = {"unavailable", "lower_bounds", "estimates"};
     for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++) {
@@ -76,14 +74,10 @@ static cJSON *summary_from_samples(const struct parser *parser)
     cJSON *summary = summary_create(&parser->layout, &pass->totals);
     summary_set_counts(summary, &pass->counts);
     json_set(json_get(summary, "quality"), "dropped_events", cJSON_CreateNull());
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(&parser->layout); id++) {
+        const struct column *column = layout_column(&parser->layout, id);
         if (parser->layout.has[id] && pass->totals.values[id] == VALUE_UNKNOWN) {
-            summary_set_unavailable(summary, metrics[id].name, reason);
-        }
-    }
-    for (size_t i = 0; i < parser->layout.counter_count; i++) {
-        if (pass->totals.counters[i] == VALUE_UNKNOWN) {
-            summary_set_unavailable(summary, parser->layout.counter_names[i], reason);
+            summary_set_unavailable(summary, column->name, reason);
         }
     }
     return summary;

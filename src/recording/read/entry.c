@@ -47,7 +47,7 @@ static void read_quantity(struct parser *parser, enum metric_id id, struct entry
         parser->scales[metrics[id].unit] = scale;
     }
     entry->sample.values[id] = parser_value(parser, amount, scale);
-    entry->seen.has[id] = true;
+    entry->seen[id] = true;
 }
 
 static void read_network(struct parser *parser, struct entry *entry)
@@ -62,7 +62,7 @@ static void read_network(struct parser *parser, struct entry *entry)
             enum metric_id id = network_quantities[index].metric;
             entry->sample.values[id] =
                 parser_value(parser, amount, metrics[id].unit == UNIT_BYTES ? 1000 : 1);
-            entry->seen.has[id] = true;
+            entry->seen[id] = true;
         }
     }
 }
@@ -73,11 +73,11 @@ static void read_counters(struct parser *parser, struct entry *entry)
     bool inside = scanner_enter(scanner, '[');
     while (inside && scanner_element(scanner)) {
         uint64_t count = parser_value(parser, scanner_decimal(scanner), 1);
-        if (entry->seen.counter_count == COUNTERS_MAX) {
+        if (entry->event_count == COUNTERS_MAX) {
             scanner_refuse(scanner, "papi_array holds more than the limit of %d counters",
                            COUNTERS_MAX);
-        } else {
-            entry->sample.counters[entry->seen.counter_count++] = count;
+        } else if (!parser->header || entry->event_count < parser->event_count) {
+            entry->sample.values[METRIC_COUNT + entry->event_count++] = count;
         }
     }
 }
@@ -142,8 +142,12 @@ static enum metric_id find_quantity(const char *key)
 void entry_read(struct parser *parser, struct entry *entry)
 {
     struct scanner *scanner = &parser->scanner;
-    *entry = (struct entry){0};
-    sample_clear(&entry->sample);
+    memset(&entry->seen, 0, sizeof *entry - offsetof(struct entry, seen));
+    if (parser->header) {
+        sample_reset(&entry->sample, &parser->layout);
+    } else {
+        sample_clear(&entry->sample);
+    }
     entry->sample.seq = entry->sample.unix_ns = VALUE_UNKNOWN;
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-/* Below these, a field's id is a metric's. */
+/* Below these, a field's id is a column's index. */
 enum {
-    FIELD_ID_SEQ = METRIC_COUNT,
+    FIELD_ID_SEQ = LAYOUT_MAX,
     FIELD_ID_UNIX_NS,
     FIELD_ID_TRIGGER,
     FIELD_ID_PERIOD_NS,
@@ -19,20 +19,6 @@ static void add_field(struct parser *parser, const char *name, int id)
 {
     parser->field_names[parser->field_count] = name;
     parser->field_ids[parser->field_count++] = id;
-}
-
-void fields_prepare(struct parser *parser)
-{
-    static const char *const names[] = {"seq",       "unix_ns", "trigger",
-                                        "period_ns", "missed",  "counters"};
-    for (int i = 0; i < (int)ARRAY_LENGTH(names); i++) {
-        add_field(parser, names[i], FIELD_ID_SEQ + i);
-    }
-    for (int id = 0; id < METRIC_COUNT; id++) {
-        if (parser->layout.has[id]) {
-            add_field(parser, metrics[id].name, id);
-        }
-    }
 }
 
 /* Tries `guess` first. Gives `count` if the name is not there. */
@@ -48,6 +34,28 @@ static size_t find_name(const char *const *names, size_t count, size_t guess, co
     return index;
 }
 
+void fields_prepare(struct parser *parser)
+{
+    /* The last two are read by the callers. */
+    static const char *const names[] = {"seq",    "unix_ns",  "trigger", "period_ns",
+                                        "missed", "counters", "type",    "events"};
+    for (int id = FIELD_ID_SEQ; id < FIELD_ID_UNKNOWN; id++) {
+        add_field(parser, names[id - FIELD_ID_SEQ], id);
+    }
+    for (size_t i = 0; i < layout_count(&parser->layout); i++) {
+        const struct column *column = layout_column(&parser->layout, i);
+        if (!parser->layout.has[i] || column->is_event) {
+            continue;
+        }
+        if (find_name(names, ARRAY_LENGTH(names), 0, column->name) < ARRAY_LENGTH(names)) {
+            scanner_refuse(&parser->scanner,
+                           "a column cannot be named '%s': samples use that key for something else",
+                           column->name);
+        }
+        add_field(parser, column->name, (int)i);
+    }
+}
+
 static uint64_t read_value(struct parser *parser)
 {
     return parser_value(parser, scanner_decimal(&parser->scanner), 1);
@@ -61,9 +69,10 @@ static void read_counters(struct parser *parser, struct sample *sample)
     }
     size_t guess = 0;
     for (const char *name; (name = scanner_key(&parser->scanner)); guess++) {
-        size_t index = find_name(layout->counter_names, layout->counter_count, guess, name);
-        if (index < layout->counter_count) {
-            sample->counters[index] = read_value(parser);
+        bool guessed = guess < parser->event_count && strcmp(layout->added[guess].name, name) == 0;
+        size_t index = guessed ? METRIC_COUNT + guess : layout_find(layout, name);
+        if (index != LAYOUT_NONE && layout_column(layout, index)->is_event) {
+            sample->values[index] = read_value(parser);
         } else {
             scanner_skip(&parser->scanner);
         }

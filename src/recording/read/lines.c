@@ -22,7 +22,7 @@ void lines_open(struct parser *parser)
 static bool read_sample(struct parser *parser)
 {
     struct scanner *scanner = &parser->scanner;
-    sample_clear(&parser->sample);
+    sample_reset(&parser->sample, &parser->layout);
     parser->sample.seq = parser->sample.unix_ns = VALUE_UNKNOWN;
     bool is_sample = false;
     size_t previous = FIELDS_MAX;

@@ -40,8 +40,8 @@ static const char *name_counter(char name[NAME_SIZE], const char *repr, size_t i
 /* Without a PMU it writes zeros. */
 static bool counted_anything(const struct entry *entry)
 {
-    for (size_t i = 0; i < entry->seen.counter_count; i++) {
-        if (entry->sample.counters[i] != 0) {
+    for (size_t i = 0; i < entry->event_count; i++) {
+        if (entry->sample.values[METRIC_COUNT + i] != 0) {
             return true;
         }
     }
@@ -52,20 +52,21 @@ static cJSON *header_of_layout(const struct entry *totals, const struct entry *f
 {
     struct layout layout = {0};
     for (size_t id = 0; id < METRIC_COUNT; id++) {
-        layout.has[id] = totals->seen.has[id] || first->seen.has[id];
+        layout.has[id] = totals->seen[id] || first->seen[id];
     }
     char names[COUNTERS_MAX][NAME_SIZE];
     const struct entry *counted = counted_anything(totals) ? totals : first;
     const char *repr = counted->counters_repr ? counted->counters_repr : "";
-    layout.counter_count = counted_anything(counted) ? counted->seen.counter_count : 0;
-    for (size_t i = 0; i < layout.counter_count; i++) {
+    size_t count = counted_anything(counted) ? counted->event_count : 0;
+    for (size_t i = 0; i < count; i++) {
         repr = name_counter(names[i], repr, i);
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (strcmp(names[earlier], names[i]) == 0) {
                 name_counter(names[i], "", i);
             }
         }
-        layout.counter_names[i] = names[i];
+        struct column column = column_of_event(names[i]);
+        layout_add(&layout, &column);
     }
     return header_create(&layout);
 }
@@ -180,11 +181,8 @@ cJSON *original_summary(const struct parser *parser)
         summary, &(struct sample_counts){pass->counts.samples, VALUE_UNKNOWN, VALUE_UNKNOWN, 0});
     for (size_t i = 0; i < ARRAY_LENGTH(counted_twice); i++) {
         if (mended[i]) {
-            json_set(
-                json_object_at(json_get(summary, "quality"), "estimates"),
-                metrics[counted_twice[i]].name,
-                json_text(
-                    "timemory's timem doubles its I/O totals; the double count was taken out"));
+            summary_set_estimate(summary, metrics[counted_twice[i]].name,
+                "timemory's timem doubles its I/O totals; the double count was taken out");
         }
     }
     flag_faults(parser, summary);

@@ -19,7 +19,8 @@ void outline_free(struct outline *outline)
 void parser_set_header(struct parser *parser, cJSON *header)
 {
     parser->header = header;
-    header_get_layout(header, &parser->layout);
+    bool fits = header_get_layout(header, &parser->layout);
+    parser->event_count = layout_event_count(&parser->layout);
     parser->layout.has[METRIC_T_NS] = true;
     fields_prepare(parser);
 
@@ -36,6 +37,10 @@ void parser_set_header(struct parser *parser, cJSON *header)
     } else if (cJSON_GetArraySize(json_get(header, "events")) > COUNTERS_MAX) {
         scanner_refuse(&parser->scanner, "the header lists more than the limit of %d counters",
                        COUNTERS_MAX);
+    } else if (!fits) {
+        scanner_refuse(&parser->scanner,
+                       "the header lists more than the limit of %d counters and added columns",
+                       LAYOUT_ADDED_MAX);
     }
 }
 
@@ -162,15 +167,12 @@ static bool accept_sample(struct parser *parser)
                        pass->highest.values[METRIC_T_NS], t_ns);
         return false;
     }
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(&parser->layout); id++) {
         if (!parser->layout.has[id]) {
             sample->values[id] = VALUE_UNKNOWN;
-        } else if (metrics[id].kind == KIND_COUNTER) {
+        } else if (layout_column(&parser->layout, id)->kind == KIND_COUNTER) {
             keep_from_falling(parser, &sample->values[id], &pass->highest.values[id]);
         }
-    }
-    for (size_t i = 0; i < parser->layout.counter_count; i++) {
-        keep_from_falling(parser, &sample->counters[i], &pass->highest.counters[i]);
     }
     sample->seq = sample->seq == VALUE_UNKNOWN ? pass->next_seq : sample->seq;
     sample->missed = sample->missed == VALUE_UNKNOWN ? 0 : sample->missed;

@@ -8,7 +8,7 @@
 #include "timem/model/stretch.h"
 #include "timem/recording/inputs.h"
 
-#define FIELDS_MAX (METRIC_COUNT + 7)
+#define FIELDS_MAX (LAYOUT_MAX + 7)
 
 /* Where the runs of a document start. Kept for a file of several, to go through it only once. */
 struct outline {
@@ -21,7 +21,8 @@ struct outline {
 /* A history entry, or the totals, which have the same shape. */
 struct entry {
     struct sample sample;
-    struct layout seen;
+    bool seen[METRIC_COUNT];
+    size_t event_count;
     uint64_t laps;
     bool has_extra;
     bool has_events;     /* the last member that timem writes */
@@ -59,6 +60,7 @@ struct parser {
 
     cJSON *header;
     struct layout layout;
+    size_t event_count;
     cJSON *early_summary; /* sorted keys put it before the history */
     struct entry original_totals;
     struct position start;
@@ -92,7 +94,8 @@ uint64_t parser_value(struct parser *parser, struct decimal number, uint64_t sca
 /* ending.c: sets `pass.summary`. */
 void ending_summarize(struct parser *parser);
 
-/* fields.c: the members of a sample, read without a tree. */
+/* fields.c: the members of a sample, read without a tree. Preparing refuses a column that is named
+ * like one of the other members. */
 void fields_prepare(struct parser *parser);
 void fields_read(struct parser *parser, const char *key, size_t *previous, struct sample *sample);
 

@@ -187,7 +187,7 @@ bool narrowing_pass(struct narrowing *narrowing, const struct layout *layout, st
     }
     narrowing->last_seq = sample->seq;
     stretch_add(&narrowing->stretch, sample, layout);
-    narrowing->sample = *sample;
+    sample_copy(&narrowing->sample, sample, layout);
     stretch_rebase(&narrowing->stretch, &narrowing->sample, layout);
     record->sample = &narrowing->sample;
     return true;
@@ -223,11 +223,12 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
     if (!is_measured) {
         summary_add_note(summary, "too few samples lie inside the window to measure it");
     }
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(&parser->layout); id++) {
+        const struct column *column = layout_column(&parser->layout, id);
         if (parser->layout.has[id] && totals.values[id] == VALUE_UNKNOWN) {
             bool sampled = is_measured && narrowing->stretch.highest.values[id] != VALUE_UNKNOWN;
-            summary_set_unavailable(summary, metrics[id].name,
-                                    sampled && metrics[id].kind == KIND_HIGH_WATER
+            summary_set_unavailable(summary, column->name,
+                                    sampled && column->kind == KIND_HIGH_WATER
                                         ? "its peak came before the window"
                                         : "the window's samples do not have it");
         }

@@ -1,5 +1,7 @@
 #include "sample_fields.h"
 
+#include "timem/model/records.h"
+
 #include <string.h>
 
 void sample_fields_add(cJSON *object, const struct layout *layout)
@@ -9,14 +11,11 @@ void sample_fields_add(cJSON *object, const struct layout *layout)
     json_set(object, "trigger", form_blank(BLANK_TRIGGER));
     json_set(object, "period_ns", form_blank(BLANK_PERIOD_NS));
     json_set(object, "missed", form_blank(BLANK_MISSED));
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout->has[id]) {
-            json_set(object, metrics[id].name, form_blank(BLANK_METRICS + id));
+            const struct column *column = layout_column(layout, id);
+ json_set(values_holder(object, column), column->name, form_blank(BLANK_VALUES + id));
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        json_set(json_object_at(object, "counters"), layout->counter_names[i],
-                 form_blank(BLANK_COUNTERS + i));
     }
 }
 
@@ -29,12 +28,9 @@ void sample_fields_set(struct form *form, const struct layout *layout, const str
     form_set_u64(form, BLANK_UNIX_NS, sample->unix_ns);
     form_set_u64(form, BLANK_PERIOD_NS, sample->period_ns);
     form_set_u64(form, BLANK_MISSED, sample->missed);
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout->has[id]) {
-            form_set_u64(form, BLANK_METRICS + id, sample->values[id]);
+            form_set_u64(form, BLANK_VALUES + id, sample->values[id]);
         }
-    }
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        form_set_u64(form, BLANK_COUNTERS + i, sample->counters[i]);
     }
 }

@@ -12,9 +12,8 @@ enum {
     BLANK_TRIGGER,
     BLANK_PERIOD_NS,
     BLANK_MISSED,
-    BLANK_METRICS,
-    BLANK_COUNTERS = BLANK_METRICS + METRIC_COUNT,
-    SAMPLE_BLANKS = BLANK_COUNTERS + COUNTERS_MAX
+    BLANK_VALUES,
+    SAMPLE_BLANKS = BLANK_VALUES + LAYOUT_MAX
 };
 
 void sample_fields_add(cJSON *object, const struct layout *layout);

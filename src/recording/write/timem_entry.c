@@ -114,10 +114,10 @@ static void add_counters(cJSON *entry, const struct layout *layout)
 {
     cJSON *values = cJSON_CreateArray();
     struct text repr = {0};
-    for (size_t i = 0; i < layout->counter_count; i++) {
+    for (size_t i = 0; i < layout_event_count(layout); i++) {
         size_t blanks = BLANK_PAPI + i * PARTS;
         json_append(values, form_blank(blanks + PART_VALUE));
-        repr_add(&repr, "\\n", blanks + PART_SHOWN_VALUE, layout->counter_names[i]);
+        repr_add(&repr, "\\n", blanks + PART_SHOWN_VALUE, layout->added[i].name);
     }
     add_quantity(entry, "papi_array", values, repr_finish(&repr), json_u64(1), json_text(""));
 }
@@ -143,7 +143,7 @@ static void add_quantities(cJSON *shape, struct timem_entry *entry)
     if (entry->layout.has[METRIC_NET_RX_BYTES]) {
         add_network(shape);
     }
-    if (entry->layout.counter_count > 0) {
+    if (entry->event_count > 0) {
         add_counters(shape, &entry->layout);
     }
 }
@@ -155,7 +155,10 @@ bool timem_entry_create(struct timem_entry *entry, const cJSON *header, const st
     entry->in_history = in_history;
     quantities_get_layout(header, &entry->layout);
     entry->extra = entry->layout;
-    entry->extra.counter_count = 0;
+    entry->event_count = layout_event_count(&entry->layout);
+    for (size_t i = 0; i < entry->event_count; i++) {
+        entry->extra.has[METRIC_COUNT + i] = false;
+    }
 
     cJSON *shape = cJSON_CreateObject();
     if (in_history) {
@@ -256,9 +259,9 @@ void timem_entry_print(struct timem_entry *entry, const struct sample *sample, u
         form_set_u64(form, BLANK_NETWORK + i * PARTS + PART_VALUE, value);
         set_shown_count(entry, BLANK_NETWORK + i * PARTS + PART_SHOWN_VALUE, value);
     }
-    for (size_t i = 0; i < entry->layout.counter_count; i++) {
-        form_set_ratio(form, BLANK_PAPI + i * PARTS + PART_VALUE, sample->counters[i], 1);
-        set_shown_count(entry, BLANK_PAPI + i * PARTS + PART_SHOWN_VALUE, sample->counters[i]);
+    for (size_t i = 0; i < entry->event_count; i++) {
+        form_set_ratio(form, BLANK_PAPI + i * PARTS + PART_VALUE, sample->values[METRIC_COUNT + i], 1);
+        set_shown_count(entry, BLANK_PAPI + i * PARTS + PART_SHOWN_VALUE, sample->values[METRIC_COUNT + i]);
     }
     if (entry->in_history) {
         set_localtime(entry, sample->unix_ns);

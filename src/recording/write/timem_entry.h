@@ -12,7 +12,8 @@ struct timem_entry {
     struct form form;
     struct units units;
     struct layout layout;
-    struct layout extra; /* the metrics that no quantity holds exactly */
+    struct layout extra; /* the columns that no quantity holds exactly */
+    size_t event_count;
     bool in_history;
     uint64_t localtime_second;
     struct text localtime;

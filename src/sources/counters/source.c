@@ -170,9 +170,9 @@ static int open_source(struct source_context *context, void **state)
     start_papi(counters, context->pid);
     warn_of_uncounted(counters);
     for (size_t i = 0; i < counters->count; i++) {
-        context->layout->counter_names[i] = counters->each[i].name;
+        struct column column = column_of_event(counters->each[i].name);
+        layout_add(context->layout, &column);
     }
-    context->layout->counter_count = counters->count;
     *state = counters;
     return 0;
 }
@@ -225,11 +225,11 @@ static void sample_counters(void *state, struct sample *sample)
     for (size_t i = 0; i < counters->count; i++) {
         const struct counter *counter = &counters->each[i];
         enum coverage coverage = COVERAGE_UNREADABLE;
-        sample->counters[i] = VALUE_UNKNOWN;
+        uint64_t *value = &sample->values[METRIC_COUNT + i];
         if (counter->backend == BACKEND_PAPI && papi_read) {
-            coverage = take_papi_value(counters, *next++, &sample->counters[i]);
+            coverage = take_papi_value(counters, *next++, value);
         } else if (counter->direct.fd_count > 0) {
-            coverage = direct_read(&counter->direct, &sample->counters[i]);
+            coverage = direct_read(&counter->direct, value);
         }
         counters->seen[i] |= 1U << coverage;
     }
@@ -258,9 +258,9 @@ static void summarize_counter(const struct counter *counter, unsigned seen, cJSO
                                 "that kind, or use generic perf:: events");
     }
     if (seen & 1U << COVERAGE_SCALED) {
-        json_set(json_object_at(json_object_at(summary, "quality"), "estimates"), name,
-                 json_text("multiplexed: there were more events than free counters, so each was "
-                           "counted for part of the time and scaled up"));
+        summary_set_estimate(summary, name,
+                 "multiplexed: there were more events than free counters, so each was "
+                           "counted for part of the time and scaled up");
     }
 }
 
