@@ -78,11 +78,12 @@ static void add_side(struct comparison *comparison, enum side side)
     for (size_t id = 0; id < layout_count(layout); id++) {
         const char *sign = figure_sign(summary, layout_column(layout, id)->name);
         if (id == METRIC_USER_NS) {
-            set_count(row_named(comparison, (struct column){.name = "cpu_ns", .unit = UNIT_NS}), side, sample_cpu_ns(&totals), sign);
+            set_count(row_named(comparison, (struct column){.name = "cpu_ns", .unit = UNIT_NS}),
+                      side, sample_cpu_ns(&totals), sign);
         }
         if (layout->has[id]) {
-            set_count(row_named(comparison, *layout_column(layout, id)), side,
-                      totals.values[id], sign);
+            set_count(row_named(comparison, *layout_column(layout, id)), side, totals.values[id],
+                      sign);
         }
     }
     struct figure figures[FIGURES_MAX];

@@ -43,9 +43,10 @@ static size_t find_counter(const struct layout *layout, const char *names)
     while (*names) {
         size_t length = strcspn(names, " ");
         for (size_t i = METRIC_COUNT; i < layout_count(layout); i++) {
-            const char *name =
-                skip_prefix(skip_prefix(layout_column(layout, i)->name, "perf::"), "PERF_COUNT_HW_");
-            if (layout_column(layout, i)->is_event && strlen(name) == length && strncasecmp(name, names, length) == 0) {
+            const char *name = skip_prefix(skip_prefix(layout_column(layout, i)->name, "perf::"),
+                                           "PERF_COUNT_HW_");
+            if (layout_column(layout, i)->is_event && strlen(name) == length &&
+                strncasecmp(name, names, length) == 0) {
                 return i;
             }
         }

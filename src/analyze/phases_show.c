@@ -100,8 +100,10 @@ static void print_counters(struct text *out, const struct phase *const *rows, si
         const struct sample *totals = &rows[row]->totals;
         add_name(&table, rows[row]);
         for (size_t i = first; i < end; i++) {
-            columns_add(&table, "%s%s", *figure_sign(summary, layout->added[i].name) ? "~" : "",
-                        column_human(&layout->added[i], figure_real(totals->values[METRIC_COUNT + i])).text);
+            columns_add(
+                &table, "%s%s", *figure_sign(summary, layout->added[i].name) ? "~" : "",
+                column_human(&layout->added[i], figure_real(totals->values[METRIC_COUNT + i]))
+                    .text);
         }
         if (has_ipc && figures_derive(figures, totals, layout, summary) > 0 &&
             figures[0].form == FIGURE_RATIO) {

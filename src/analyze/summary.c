@@ -14,7 +14,7 @@ static void add_levels(cJSON *result, const struct digest *digest)
              wall_ns > 0 ? json_real(figure_real(sample_cpu_ns(&digest->totals)) / wall_ns)
                          : cJSON_CreateNull());
     for (size_t id = 0; id < layout_count(digest->layout); id++) {
- const struct column *column = layout_column(digest->layout, id);
+        const struct column *column = layout_column(digest->layout, id);
         if (digest->layout->has[id] && column->kind != KIND_COUNTER) {
             cJSON *peak = json_object_at(peaks, column->name);
             json_set(peak, "value", json_u64(digest->totals.values[id]));

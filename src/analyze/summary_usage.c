@@ -61,7 +61,8 @@ static void add_peak(struct usage *usage, const char *before, size_t id, const c
 {
     uint64_t t_ns = digest_peak_t_ns(usage->digest, id);
     if (add_total(usage, before, id, after) && t_ns != VALUE_UNKNOWN) {
-        text_printf(usage->out, " %s %s", layout_column(usage->digest->layout, id)->kind == KIND_GAUGE ? "at" : "by",
+        text_printf(usage->out, " %s %s",
+                    layout_column(usage->digest->layout, id)->kind == KIND_GAUGE ? "at" : "by",
                     human_duration((double)t_ns).text);
     }
 }

@@ -1,10 +1,13 @@
 libtimem_a_SOURCES += src/model/column.c
+libtimem_a_SOURCES += src/model/ending.c
 libtimem_a_SOURCES += src/model/event.c
 libtimem_a_SOURCES += src/model/layout.c
 libtimem_a_SOURCES += src/model/metrics.c
 libtimem_a_SOURCES += src/model/profile.c
+libtimem_a_SOURCES += src/model/quality.c
 libtimem_a_SOURCES += src/model/quantities.c
 libtimem_a_SOURCES += src/model/records.c
+libtimem_a_SOURCES += src/model/run_view.c
 libtimem_a_SOURCES += src/model/sample.c
 libtimem_a_SOURCES += src/model/stretch.c
 libtimem_a_SOURCES += src/model/syscall_event.c

@@ -2,8 +2,12 @@
 
 #include <string.h>
 
-#define METRIC_ROW(id, its_name, its_unit, its_kind, its_scope, its_help) \
-    {.name = (its_name), .help = (its_help), .unit = UNIT_##its_unit, .kind = KIND_##its_kind, .scope = SCOPE_##its_scope},
+#define METRIC_ROW(id, its_name, its_unit, its_kind, its_scope, its_help)                          \
+    {.name = (its_name),                                                                           \
+     .help = (its_help),                                                                           \
+     .unit = UNIT_##its_unit,                                                                      \
+     .kind = KIND_##its_kind,                                                                      \
+     .scope = SCOPE_##its_scope},
 const struct column metrics[METRIC_COUNT] = {METRIC_TABLE(METRIC_ROW)};
 
 enum metric_id metric_find(const char *name)

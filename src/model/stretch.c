@@ -52,7 +52,8 @@ void stretch_totals(const struct stretch *stretch, const struct layout *layout,
     totals->values[METRIC_T_NS] =
         growth(totals->values[METRIC_T_NS], stretch->base.values[METRIC_T_NS]);
     for (size_t id = 0; id < layout_count(layout); id++) {
-        if (layout_column(layout, id)->kind == KIND_HIGH_WATER && totals->values[id] <= stretch->base.values[id]) {
+        if (layout_column(layout, id)->kind == KIND_HIGH_WATER &&
+            totals->values[id] <= stretch->base.values[id]) {
             totals->values[id] = VALUE_UNKNOWN;
         }
     }

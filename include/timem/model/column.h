@@ -32,9 +32,9 @@ enum scope {
 /* It borrows its strings. */
 struct column {
     const char *name;
-    const char *help;     /* one line; never NULL in a layout */
-    const char *metric;   /* for one of a set, "gpu_memory_bytes"; otherwise NULL */
-    const char *instance; /* and "gpu0" */
+    const char *help;       /* one line; never NULL in a layout */
+    const char *metric;     /* for one of a set, "gpu_memory_bytes"; otherwise NULL */
+    const char *instance;   /* and "gpu0" */
     const char *other_unit; /* how UNIT_OTHER is spelt */
     enum unit unit;
     enum kind kind;

@@ -31,7 +31,8 @@ static inline const struct column *layout_column(const struct layout *layout, si
     return index < METRIC_COUNT ? &metrics[index] : &layout->added[index - METRIC_COUNT];
 }
 
-/* Gives the column's index, which for a built-in name is its fixed one; LAYOUT_NONE if it is full. */
+/* Gives the column's index, which for a built-in name is its fixed one; LAYOUT_NONE if it is full.
+ */
 size_t layout_add(struct layout *layout, const struct column *column);
 
 /* The first column of that name that the layout has, or LAYOUT_NONE. */

@@ -47,13 +47,14 @@ struct output {
 static void choose_columns(struct run *run, const struct layout *layout)
 {
     static const char *const units[] = {
-        [UNIT_NS] = "ns",     [UNIT_BYTES] = "By",       [UNIT_COUNT] = "1", [UNIT_PERCENT] = "%",
+        [UNIT_NS] = "ns",          [UNIT_BYTES] = "By", [UNIT_COUNT] = "1", [UNIT_PERCENT] = "%",
         [UNIT_MICROJOULES] = "uJ", [UNIT_HERTZ] = "Hz", [UNIT_OTHER] = "1"};
     for (size_t id = 0; id < layout_count(layout); id++) {
         const struct column *column = layout_column(layout, id);
         if (layout->has[id]) {
             run->columns[run->column_count++] = (struct stream){
-                column->name, column->help, units[column->unit], column->kind == KIND_COUNTER, id, column->is_event};
+                column->name, column->help,    units[column->unit], column->kind == KIND_COUNTER,
+                id,           column->is_event};
         }
     }
 }
@@ -289,9 +290,10 @@ static bool has_stacks(const struct run *run, bool in_kernel)
 /* The intervals are those between samples, and one more for any stacks after the last. */
 static void write_stack_counts(struct output *out, const struct run *run, bool in_kernel)
 {
-    static const struct stream user = {"user.count", "Stack samples in user mode", "{sample}", true, 0, false};
-    static const struct stream kernel = {"kernel.count", "Stack samples in the kernel", "{sample}",
-                                         true, 0, false};
+    static const struct stream user = {
+        "user.count", "Stack samples in user mode", "{sample}", true, 0, false};
+    static const struct stream kernel = {
+        "kernel.count", "Stack samples in the kernel", "{sample}", true, 0, false};
     if (!has_stacks(run, in_kernel)) {
         return;
     }

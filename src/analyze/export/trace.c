@@ -80,7 +80,8 @@ static void name_tracks(struct run *run, uint64_t origin_ns)
         const struct column *metric = layout_column(run->layout, id);
         bool is_time = metric->unit == UNIT_NS && metric->kind == KIND_COUNTER;
         const char *suffix = is_time ? strrchr(metric->name, '_') : NULL;
-        size_t length = suffix && strcmp(suffix, "_ns") == 0 ? (size_t)(suffix - metric->name) : strlen(metric->name);
+        size_t length = suffix && strcmp(suffix, "_ns") == 0 ? (size_t)(suffix - metric->name)
+                                                             : strlen(metric->name);
         char name[256];
         snprintf(name, sizeof name, "%.*s", (int)length, metric->name);
         name_track(&run->tracks[id], id == METRIC_T_NS ? "cpu" : name, metric->kind == KIND_COUNTER,

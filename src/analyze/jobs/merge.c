@@ -164,7 +164,8 @@ uint64_t merge_total(const struct merge *merge, size_t column)
         return VALUE_UNKNOWN;
     }
     const struct column *described = layout_column(merge->layout, column);
-    bool highest = column == METRIC_T_NS || described->scope != SCOPE_JOB || described->kind == KIND_HIGH_WATER;
+    bool highest = column == METRIC_T_NS || described->scope != SCOPE_JOB ||
+                   described->kind == KIND_HIGH_WATER;
     return highest ? spread->max->values[column] : spread->sum;
 }
 

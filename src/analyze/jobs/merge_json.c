@@ -13,7 +13,7 @@ static void set_rank(cJSON *object, const char *rank_key, const char *host_key,
 static void add_spreads(cJSON *across, const struct merge *merge)
 {
     for (size_t column = 0; column < layout_count(merge->layout); column++) {
- const struct column *described = layout_column(merge->layout, column);
+        const struct column *described = layout_column(merge->layout, column);
         const struct spread *spread = &merge->spreads[column];
         if (spread->count == 0 || json_get(across, described->name)) {
             continue;
@@ -36,7 +36,7 @@ static void add_totals(cJSON *summary, const struct merge *merge)
     cJSON *totals = json_object_at(summary, "totals");
     cJSON *counters = cJSON_CreateObject();
     for (size_t column = 0; column < layout_count(merge->layout); column++) {
- const struct column *described = layout_column(merge->layout, column);
+        const struct column *described = layout_column(merge->layout, column);
         if (!merge->layout->has[column] || runs_column_is_derived(column)) {
             continue;
         }

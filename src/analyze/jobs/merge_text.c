@@ -70,7 +70,8 @@ static size_t place_width(const struct job *job)
 static void print_extreme(struct text *out, size_t column, const struct run *run, bool differs,
                           size_t width)
 {
-    text_printf(out, " %9s  ", column_human(layout_column(run->layout, column), (double)run->values[column]).text);
+    text_printf(out, " %9s  ",
+                column_human(layout_column(run->layout, column), (double)run->values[column]).text);
     size_t start = out->length;
     if (differs) {
         print_rank(out, "", run);
@@ -78,8 +79,7 @@ static void print_extreme(struct text *out, size_t column, const struct run *run
     pad_from(out, start, width);
 }
 
-static void print_spread(struct text *out, const struct merge *merge,
-                         size_t column, size_t width)
+static void print_spread(struct text *out, const struct merge *merge, size_t column, size_t width)
 {
     const struct spread *spread = &merge->spreads[column];
     if (isnan(spread->imbalance)) {
@@ -89,7 +89,8 @@ static void print_spread(struct text *out, const struct merge *merge,
     text_add_printable(out, layout_column(merge->layout, column)->name);
     pad_from(out, start, LABEL_WIDTH);
     print_extreme(out, column, spread->min, spread->min != spread->max, width);
-    text_printf(out, " %9s", column_human(layout_column(merge->layout, column), spread->median).text);
+    text_printf(out, " %9s",
+                column_human(layout_column(merge->layout, column), spread->median).text);
     print_extreme(out, column, spread->max, spread->min != spread->max, width);
     text_printf(out, " %8.2f", spread->imbalance);
     if (spread->count < merge->job->count) {

@@ -41,11 +41,11 @@ struct run {
 
     bool complete;
     bool core_dumped;
-    int64_t exit_code;   /* -1 for none */
-    int64_t exit_signal; /* 0 for none */
+    int64_t exit_code;           /* -1 for none */
+    int64_t exit_signal;         /* 0 for none */
     const struct layout *layout; /* of `runs.columns` */
-    uint64_t *values; /* its totals */
- size_t value_count;
+    uint64_t *values;            /* its totals */
+    size_t value_count;
     struct needs needs;
     struct timeline memory;
 };
@@ -65,7 +65,7 @@ void runs_free(struct runs *runs);
 
 static inline bool runs_column_is_derived(size_t column)
 {
- return column >= COLUMN_CPU_NS && column < COLUMN_DERIVED_END;
+    return column >= COLUMN_CPU_NS && column < COLUMN_DERIVED_END;
 }
 
 bool run_failed(const struct run *run);

@@ -27,8 +27,8 @@ static void prepare_meters(struct pass *pass)
     }
 }
 
-static uint64_t value_of(const struct quantity *quantity, size_t place,
-                         const struct layout *layout, const struct sample *sample)
+static uint64_t value_of(const struct quantity *quantity, size_t place, const struct layout *layout,
+                         const struct sample *sample)
 {
     if (quantity->origin == FROM_ADDED) {
         return place != LAYOUT_NONE ? sample->values[place] : VALUE_UNKNOWN;

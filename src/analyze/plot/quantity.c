@@ -138,12 +138,14 @@ static void list_offers(struct catalog *catalog, const struct layout *layout)
         quantity.measure = member->group == CPU ? MEASURE_CPUS : quantity.measure;
         catalog->offers[catalog->count++] = (struct offer){quantity, group->name, group->detail};
     }
-    for (const struct column *column = layout->added; column < layout->added + layout->added_count; column++) {
+    for (const struct column *column = layout->added; column < layout->added + layout->added_count;
+         column++) {
         struct quantity quantity = describe_column(column, METRIC_T_NS);
         quantity.origin = FROM_ADDED;
         quantity.title = column->is_event || column->instance ? column->name : column->help;
         quantity.window_ns = column->kind == KIND_COUNTER ? TIME_WINDOW_NS : 0;
-        catalog->offers[catalog->count++] = (struct offer){quantity, column->is_event ? "counters" : NULL, DETAIL_USUAL};
+        catalog->offers[catalog->count++] =
+            (struct offer){quantity, column->is_event ? "counters" : NULL, DETAIL_USUAL};
     }
     for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
         if (layout->has[id] && !listed[id]) {

@@ -15,25 +15,6 @@ struct label roster_command_of(const struct reader *reader)
     return label;
 }
 
-static bool add_layout(struct roster *roster, const struct layout *layout)
-{
-    struct layout *all = &roster->layout;
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        all->has[id] |= layout->has[id];
-    }
-    for (size_t i = 0; i < layout->counter_count && all->counter_count < COUNTERS_MAX; i++) {
-        const struct tally_entry *name = tally_add(&roster->counters, layout->counter_names[i], 0);
-        if (!name) {
-            log_error("out of memory");
-            return false;
-        }
-        if (name->count == 1) {
-            all->counter_names[all->counter_count++] = name->key;
-        }
-    }
-    return true;
-}
-
 static struct label job_identity(const cJSON *job)
 {
     const char *id = json_get_text(job, "id");
@@ -96,7 +77,11 @@ static bool add_entry(struct roster *roster, const struct input *input, struct r
     roster->one_job &=
         rank != VALUE_UNKNOWN && strcmp(job_identity(job).text, roster->job.text) == 0;
     roster->one_command &= strcmp(command.text, roster->command.text) == 0;
-    return add_layout(roster, reader_layout(reader));
+    if (!layout_union_add(&roster->columns, reader_layout(reader), NULL)) {
+        log_error("out of memory");
+        return false;
+    }
+    return true;
 }
 
 bool roster_read(struct roster *roster, const struct report_request *request)
@@ -162,5 +147,5 @@ void roster_free(struct roster *roster)
         }
     }
     free(roster->entries);
-    tally_free(&roster->counters);
+    layout_union_free(&roster->columns);
 }

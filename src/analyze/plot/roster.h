@@ -5,7 +5,6 @@
 #include "label.h"
 
 #include "timem/analyze/commands.h"
-#include "timem/base/tally.h"
 
 struct roster_entry {
     const struct input *input;
@@ -21,10 +20,9 @@ struct roster {
     struct label job;
     uint64_t job_size; /* 0 if it is not known */
     bool one_command;
-    struct label command;  /* the first input's */
-    size_t common_folder;  /* the length of the folder with which every path starts */
-    struct layout layout;  /* all that any input has */
-    struct tally counters; /* holds the layout's names */
+    struct label command; /* the first input's */
+    size_t common_folder; /* the length of the folder with which every path starts */
+    struct layout_union columns;
 };
 
 /* An input that cannot be opened is logged and left out. False, with an error, without memory. The

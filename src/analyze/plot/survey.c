@@ -140,7 +140,7 @@ bool survey_read(struct survey *survey, struct picture *picture,
     survey->crowded = roster->one_job || roster->count > RUNS_MAX;
     survey->unreadable_runs = request->input_count - roster->count;
     if ((survey->unreadable_runs > 0 && !survey->crowded) ||
-        !selection_make(selection, &roster->layout, request->metrics, medium->detail)) {
+        !selection_make(selection, &roster->columns.layout, request->metrics, medium->detail)) {
         return false;
     }
     survey->findings = calloc(selection->count + 1, sizeof *survey->findings);

@@ -181,7 +181,8 @@ cJSON *original_summary(const struct parser *parser)
         summary, &(struct sample_counts){pass->counts.samples, VALUE_UNKNOWN, VALUE_UNKNOWN, 0});
     for (size_t i = 0; i < ARRAY_LENGTH(counted_twice); i++) {
         if (mended[i]) {
-            summary_set_estimate(summary, metrics[counted_twice[i]].name,
+            summary_set_estimate(
+                summary, metrics[counted_twice[i]].name,
                 "timemory's timem doubles its I/O totals; the double count was taken out");
         }
     }

@@ -14,7 +14,7 @@ void sample_fields_add(cJSON *object, const struct layout *layout)
     for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout->has[id]) {
             const struct column *column = layout_column(layout, id);
- json_set(values_holder(object, column), column->name, form_blank(BLANK_VALUES + id));
+            json_set(values_holder(object, column), column->name, form_blank(BLANK_VALUES + id));
         }
     }
 }

@@ -260,8 +260,10 @@ void timem_entry_print(struct timem_entry *entry, const struct sample *sample, u
         set_shown_count(entry, BLANK_NETWORK + i * PARTS + PART_SHOWN_VALUE, value);
     }
     for (size_t i = 0; i < entry->event_count; i++) {
-        form_set_ratio(form, BLANK_PAPI + i * PARTS + PART_VALUE, sample->values[METRIC_COUNT + i], 1);
-        set_shown_count(entry, BLANK_PAPI + i * PARTS + PART_SHOWN_VALUE, sample->values[METRIC_COUNT + i]);
+        form_set_ratio(form, BLANK_PAPI + i * PARTS + PART_VALUE, sample->values[METRIC_COUNT + i],
+                       1);
+        set_shown_count(entry, BLANK_PAPI + i * PARTS + PART_SHOWN_VALUE,
+                        sample->values[METRIC_COUNT + i]);
     }
     if (entry->in_history) {
         set_localtime(entry, sample->unix_ns);

@@ -259,8 +259,8 @@ static void summarize_counter(const struct counter *counter, unsigned seen, cJSO
     }
     if (seen & 1U << COVERAGE_SCALED) {
         summary_set_estimate(summary, name,
-                 "multiplexed: there were more events than free counters, so each was "
-                           "counted for part of the time and scaled up");
+                             "multiplexed: there were more events than free counters, so each was "
+                             "counted for part of the time and scaled up");
     }
 }
 

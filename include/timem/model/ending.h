@@ -1,0 +1,28 @@
+/* How a run ended, and the one way to say so. */
+#ifndef TIMEM_ENDING_H
+#define TIMEM_ENDING_H
+
+#include "timem/base/json.h"
+
+struct ending {
+    bool is_complete; /* false while it runs, or if timem was killed */
+    bool core_dumped;
+    int signal;   /* 0 for none */
+    int64_t code; /* -1 for none */
+};
+
+struct ending ending_decode(const cJSON *summary);
+
+/* A summary's `exit`. */
+cJSON *ending_create_exit(const struct ending *ending);
+
+/* By a signal or a status other than 0. */
+bool ending_is_failure(const struct ending *ending);
+
+/* "killed by SIGSEGV, core dumped", "exited with status 3", or why neither is known. */
+void ending_print(struct text *out, const struct ending *ending);
+
+/* For a list of runs: "ok", "status 3", "killed by SIGSEGV", "incomplete" or "unknown". */
+void ending_print_brief(struct text *out, const struct ending *ending);
+
+#endif

@@ -1,0 +1,39 @@
+/* A recording, or a window of one, decoded once. Reports ask this, not the JSON, what a run used,
+ * how far to trust it and how it ended. */
+#ifndef TIMEM_RUN_VIEW_H
+#define TIMEM_RUN_VIEW_H
+
+#include "timem/model/ending.h"
+#include "timem/model/quality.h"
+#include "timem/model/records.h"
+
+/* What the scheduler granted; each is VALUE_UNKNOWN where the header does not say. */
+struct allocation {
+    uint64_t cpus; /* these three on this node */
+    uint64_t memory_bytes;
+    uint64_t gpus;
+    uint64_t time_ns;
+};
+
+/* It borrows from both records, and needs no freeing. */
+struct run_view {
+    const cJSON *header;
+    const cJSON *summary; /* for the parts that sources add */
+    bool is_window;
+    struct ending ending;
+    struct allocation allocation;
+
+    struct layout layout;
+    struct sample totals;
+    struct quality quality[LAYOUT_MAX]; /* of each total */
+};
+
+void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *summary);
+
+/* Of user plus system time. */
+struct quality run_view_cpu_quality(const struct run_view *view);
+
+/* The uuid that the header's `gpus` give the column's instance, or NULL. */
+const char *run_view_device_uuid(const struct run_view *view, const struct column *column);
+
+#endif

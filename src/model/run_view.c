@@ -1,0 +1,50 @@
+#include "timem/model/run_view.h"
+
+#include "timem/base/clock.h"
+
+#include <string.h>
+
+static struct allocation decode_allocation(const cJSON *granted)
+{
+    double time_ns = json_get_real(granted, "time_s") * (double)NS_PER_S;
+    return (struct allocation){
+        .cpus = json_get_u64(granted, "cpus"),
+        .memory_bytes = json_get_u64(granted, "memory_bytes"),
+        .gpus = json_get_u64(granted, "gpus"),
+        .time_ns = time_ns >= 0 && time_ns < 0x1p63 ? (uint64_t)time_ns : VALUE_UNKNOWN,
+    };
+}
+
+void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *summary)
+{
+    view->header = header;
+    view->summary = summary;
+    view->is_window = json_get(summary, "window") != NULL;
+    view->ending = ending_decode(summary);
+    view->allocation = decode_allocation(json_get(header, "allocation"));
+
+    header_get_layout(header, &view->layout);
+    view->layout.has[METRIC_T_NS] = true;
+    summary_get_totals(summary, &view->layout, &view->totals);
+    for (size_t i = 0; i < layout_count(&view->layout); i++) {
+        view->quality[i] = quality_decode(summary, layout_column(&view->layout, i)->name,
+                                          view->totals.values[i] != VALUE_UNKNOWN);
+    }
+}
+
+struct quality run_view_cpu_quality(const struct run_view *view)
+{
+    return quality_worse(view->quality[METRIC_USER_NS], view->quality[METRIC_SYSTEM_NS]);
+}
+
+const char *run_view_device_uuid(const struct run_view *view, const struct column *column)
+{
+    const cJSON *gpus = column->instance ? json_get(view->header, "gpus") : NULL;
+    for (const cJSON *gpu = gpus ? gpus->child : NULL; gpu; gpu = gpu->next) {
+        const char *instance = json_get_text(gpu, "instance");
+        if (instance && strcmp(instance, column->instance) == 0) {
+            return json_get_text(gpu, "uuid");
+        }
+    }
+    return NULL;
+}
