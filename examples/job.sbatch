@@ -12,7 +12,10 @@ folder=timem-output/$SLURM_JOB_ID
 # Slurm sends TERM to cancel a job and at its time limit. Stay for the summary.
 trap : TERM
 
-srun timem -q -o "$folder/run.jsonl" -- "$@"
+# Some releases of srun do not inherit sbatch's --cpus-per-task. With %{step} in the name, a second
+# srun in this script leaves the first one's recordings alone.
+srun ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} \
+    timem -q -o "$folder/step%{step}.jsonl" -- "$@"
 status=$?
 timem-report summary "$folder"
 exit "$status"

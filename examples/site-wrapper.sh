@@ -14,5 +14,5 @@ export SITE_TIMEM=off
 
 # A sample every ten seconds and a write every minute keep thousands of ranks light on a shared
 # file system. With --best-effort the command runs even if its recording cannot be written.
-folder=${SITE_TIMEM_DIR:-/var/spool/timem}/${USER:-$(id -u)}/$(date +%F)
-exec timem --best-effort -q -f 0.1 --flush-interval 60 -o "$folder/%j/%h.%p.jsonl" -- "$@"
+folder="${SITE_TIMEM_DIR:-/var/spool/timem}/%{user}/$(date +%F)"
+exec timem --best-effort -q -f 0.1 --flush-interval 60 -o "$folder/%j/step%{step}.%h.%p.jsonl" -- "$@"

@@ -2,6 +2,7 @@ libtimem_a_SOURCES += src/model/column.c
 libtimem_a_SOURCES += src/model/ending.c
 libtimem_a_SOURCES += src/model/event.c
 libtimem_a_SOURCES += src/model/layout.c
+libtimem_a_SOURCES += src/model/job.c
 libtimem_a_SOURCES += src/model/metrics.c
 libtimem_a_SOURCES += src/model/profile.c
 libtimem_a_SOURCES += src/model/quality.c

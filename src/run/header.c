@@ -12,19 +12,6 @@
 
 #define CPUS_MAX 8192
 
-static void describe_job(cJSON *part, const struct job *job)
-{
-    json_set(part, "id", json_text(job->id));
-    json_set(part, "step", json_text(job->step));
-    json_set(part, "rank", json_u64(job->rank));
-    json_set(part, "size", json_u64(job->size));
-    json_set(part, "launcher", json_text(job->launcher));
-    if (job->array_id) {
-        json_set(part, "array_id", json_text(job->array_id));
-        json_set(part, "array_task", json_text(job->array_task));
-    }
-}
-
 static void describe_allowed_cpus(cJSON *machine)
 {
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
@@ -115,7 +102,7 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
     json_set(header, "host", json_text(system.nodename));
     json_set(header, "pid", json_i64(pid));
     header_start_clock(header);
-    describe_job(json_object_at(header, "job"), job);
+    job_describe(job, header);
     describe_allowed_cpus(json_object_at(header, "machine"));
     /* Only a recording shows these, and they take a tenth of the start-up time. */
     if (config->output) {

@@ -2,9 +2,8 @@
 #ifndef TIMEM_RUN_HEADER_H
 #define TIMEM_RUN_HEADER_H
 
-#include "launcher.h"
-
 #include "timem/model/config.h"
+#include "timem/model/job.h"
 #include "timem/model/records.h"
 
 #include <sys/types.h>

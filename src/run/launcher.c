@@ -1,69 +1,85 @@
 #include "launcher.h"
 
+#include "environment.h"
+
 #include "timem/base/number.h"
 #include "timem/model/sample.h"
 
-#include <stdlib.h>
-
+/* A launcher's name, and those of its variables. */
 struct launcher {
     const char *name;
     const char *rank;
     const char *size;
     const char *required;
+    const char *launch;
+    bool has_no_step; /* the scheduler's step is its daemons', and differs between nodes */
 };
 
-/* Slurm comes last: under mpirun inside sbatch, every rank inherits SLURM_PROCID=0. A batch script
- * has that too, but no step. */
+/* Schedulers come last: under mpirun inside sbatch, every rank inherits SLURM_PROCID=0. A batch
+ * script has that too, but no step. */
 static const struct launcher launchers[] = {
-    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", NULL},
-    {"pals", "PALS_RANKID", "PMI_SIZE", NULL},
-    {"flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL},
-    {"jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", NULL},
-    {"mpich", "PMI_RANK", "PMI_SIZE", NULL},
-    {"pmix", "PMIX_RANK", NULL, NULL},
-    {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID"},
+    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", .launch = "PMIX_NAMESPACE",
+     .has_no_step = true},
+    {"pals", "PALS_RANKID", .size = "PMI_SIZE"},
+    {"flux", "FLUX_TASK_RANK", .size = "FLUX_JOB_SIZE"},
+    {"jsrun", "JSM_NAMESPACE_RANK", .size = "JSM_NAMESPACE_SIZE"},
+    {"mpich", "PMI_RANK", .size = "PMI_SIZE"},
+    {"mvapich", "MV2_COMM_WORLD_RANK", .size = "MV2_COMM_WORLD_SIZE"},
+    {"pmix", .rank = "PMIX_RANK"},
+    {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .required = "SLURM_STEP_ID"},
+    {"htcondor", "_CONDOR_PROCNO", .size = "_CONDOR_NPROCS", .required = "_CONDOR_NPROCS"},
 };
 
-static const char *const job_ids[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID",
-                                      "PALS_APID"};
+/* It runs inside any of the others, one on each node. DeepSpeed sets the same variables. */
+static const struct launcher torchrun = {"torchrun", "RANK", "WORLD_SIZE", .required = "LOCAL_RANK",
+                                         .launch = "TORCHELASTIC_RUN_ID"};
 
-static const char *variable(const char *name)
+static bool take_rank(char *const *environment, const struct launcher *launcher, struct job *job)
 {
-    const char *value = name ? getenv(name) : NULL;
-    return value && *value ? value : NULL;
-}
-
-static uint64_t number_in(const char *name)
-{
-    const char *value = variable(name);
-    uint64_t number;
-    return value && number_parse_u64(value, &number) ? number : VALUE_UNKNOWN;
-}
-
-struct job launcher_detect(void)
-{
-    struct job job = {.step = variable("SLURM_STEP_ID"),
-                      .array_id = variable("SLURM_ARRAY_JOB_ID"),
-                      .array_task = variable("SLURM_ARRAY_TASK_ID"),
-                      .size = 1};
-    for (size_t i = 0; !job.id && i < ARRAY_LENGTH(job_ids); i++) {
-        job.id = variable(job_ids[i]);
+    uint64_t rank = environment_number(environment, launcher->rank);
+    if (rank == VALUE_UNKNOWN ||
+        (launcher->required && !environment_text(environment, launcher->required))) {
+        return false;
     }
-    for (size_t i = 0; !job.launcher && i < ARRAY_LENGTH(launchers); i++) {
-        const struct launcher *launcher = &launchers[i];
-        uint64_t rank = number_in(launcher->rank);
-        if (rank != VALUE_UNKNOWN && (!launcher->required || variable(launcher->required))) {
-            job.launcher = launcher->name;
-            job.rank = rank;
-            job.size = number_in(launcher->size);
+    job->launcher = launcher->name;
+    job->launch = environment_text(environment, launcher->launch);
+    job->rank = rank;
+    job->size = environment_number(environment, launcher->size);
+    job->step = launcher->has_no_step ? NULL : job->step;
+    return true;
+}
+
+/* Batch scripts export RANK and WORLD_SIZE too, and then every task inherits the same rank. So the
+ * variables count only with a sign that they were set further in: more ranks, or torchrun's id. */
+static bool is_further_in(const struct job *inner, const struct job *outer)
+{
+    if (inner->size == VALUE_UNKNOWN || inner->rank >= inner->size) {
+        return false;
+    }
+    bool is_no_clue = outer->size == VALUE_UNKNOWN || outer->size == inner->size;
+    return is_no_clue ? inner->launch != NULL : inner->size > outer->size;
+}
+
+void launcher_detect(char *const *environment, struct job *job)
+{
+    job->rank = 0;
+    job->size = 1;
+    for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
+        if (take_rank(environment, &launchers[i], job)) {
+            break;
         }
     }
     /* srun --mpi=pmix: PMIx gives the rank, and Slurm, which agrees on it, the size. */
-    if (job.size == VALUE_UNKNOWN && job.step && number_in("SLURM_PROCID") == job.rank) {
-        job.size = number_in("SLURM_STEP_NUM_TASKS");
+    if (job->size == VALUE_UNKNOWN &&
+        environment_number(environment, "SLURM_PROCID") == job->rank &&
+        environment_text(environment, "SLURM_STEP_ID")) {
+        job->size = environment_number(environment, "SLURM_STEP_NUM_TASKS");
     }
-    if (job.size <= job.rank) {
-        job.size = VALUE_UNKNOWN;
+    if (job->size <= job->rank) {
+        job->size = VALUE_UNKNOWN;
     }
-    return job;
+    struct job inner = *job;
+    if (take_rank(environment, &torchrun, &inner) && is_further_in(&inner, job)) {
+        *job = inner;
+    }
 }

@@ -7,8 +7,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #ifdef HAVE_MD
 #include <md5.h>
@@ -74,28 +77,79 @@ static void add_command_name(struct text *name, const struct config *config)
     add_safely(name, word + start, u64_min(end - start, 200));
 }
 
-static const char *add_placeholder(struct text *name, char letter, const struct config *config,
-                                   const struct job *job, pid_t pid)
+static void add_word(struct text *name, const char *word)
+{
+    add_safely(name, word, strlen(word));
+}
+
+/* Compute nodes and containers often have no entry for the user. */
+static void add_user(struct text *name)
+{
+    const struct passwd *entry = getpwuid(getuid());
+    const char *user = entry ? entry->pw_name : getenv("USER");
+    if (user && *user) {
+        add_word(name, user);
+    } else {
+        text_printf(name, "%u", (unsigned)getuid());
+    }
+}
+
+enum placeholder {
+    PLACEHOLDER_PID,
+    PLACEHOLDER_JOB,
+    PLACEHOLDER_STEP,
+    PLACEHOLDER_RANK,
+    PLACEHOLDER_SIZE,
+    PLACEHOLDER_HOST,
+    PLACEHOLDER_USER,
+    PLACEHOLDER_MD5,
+    PLACEHOLDER_PERCENT,
+    PLACEHOLDER_NONE
+};
+
+static const char *const spellings[PLACEHOLDER_NONE] = {
+    [PLACEHOLDER_PID] = "%p",       [PLACEHOLDER_JOB] = "%j",  [PLACEHOLDER_STEP] = "%{step}",
+    [PLACEHOLDER_RANK] = "%r",      [PLACEHOLDER_SIZE] = "%s", [PLACEHOLDER_HOST] = "%h",
+    [PLACEHOLDER_USER] = "%{user}", [PLACEHOLDER_MD5] = "%m",  [PLACEHOLDER_PERCENT] = "%%"};
+
+static enum placeholder placeholder_at(const char *pattern)
+{
+    enum placeholder found = 0;
+    while (found < PLACEHOLDER_NONE &&
+           strncmp(pattern, spellings[found], strlen(spellings[found])) != 0) {
+        found++;
+    }
+    return found;
+}
+
+static const char *add_placeholder(struct text *name, enum placeholder placeholder,
+                                   const struct config *config, const struct job *job, pid_t pid)
 {
     struct utsname system;
-    switch (letter) {
-    case 'p':
+    switch (placeholder) {
+    case PLACEHOLDER_PID:
         text_printf(name, "%d", (int)pid);
         break;
-    case 'j':
-        add_safely(name, job->id ? job->id : "0", job->id ? strlen(job->id) : 1);
+    case PLACEHOLDER_JOB:
+        add_word(name, job->id ? job->id : "0");
         break;
-    case 'r':
+    case PLACEHOLDER_STEP:
+        add_word(name, job->step ? job->step : "0");
+        break;
+    case PLACEHOLDER_RANK:
         text_printf(name, "%" PRIu64, job->rank);
         break;
-    case 's':
+    case PLACEHOLDER_SIZE:
         text_printf(name, "%" PRIu64, job->size == VALUE_UNKNOWN ? 1 : job->size);
         break;
-    case 'h':
+    case PLACEHOLDER_HOST:
         uname(&system);
-        add_safely(name, system.nodename, strlen(system.nodename));
+        add_word(name, system.nodename);
         break;
-    case 'm':
+    case PLACEHOLDER_USER:
+        add_user(name);
+        break;
+    case PLACEHOLDER_MD5:
         return add_md5(name, config->command);
     default:
         text_add(name, "%");
@@ -121,14 +175,15 @@ const char *output_name_expand(const struct config *config, const struct job *jo
     }
     bool tells_ranks_apart = false;
     size_t length = length_without_suffix(pattern);
-    for (size_t i = 0; i < length; i++) {
-        if (pattern[i] != '%' || i + 1 == length || !strchr("pjrshm%", pattern[i + 1])) {
-            text_add_bytes(name, pattern + i, 1);
+    for (size_t i = 0; i < length;) {
+        enum placeholder placeholder = placeholder_at(pattern + i);
+        if (placeholder == PLACEHOLDER_NONE) {
+            text_add_bytes(name, pattern + i++, 1);
             continue;
         }
-        char letter = pattern[++i];
-        tells_ranks_apart |= letter == 'r' || letter == 'p';
-        const char *error = add_placeholder(name, letter, config, job, pid);
+        i += strlen(spellings[placeholder]);
+        tells_ranks_apart |= placeholder == PLACEHOLDER_RANK || placeholder == PLACEHOLDER_PID;
+        const char *error = add_placeholder(name, placeholder, config, job, pid);
         if (error) {
             return error;
         }

@@ -1,10 +1,9 @@
 #ifndef TIMEM_RUN_OUTPUT_NAME_H
 #define TIMEM_RUN_OUTPUT_NAME_H
 
-#include "launcher.h"
-
 #include "timem/base/text.h"
 #include "timem/model/config.h"
+#include "timem/model/job.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,9 @@
 #include "timem/run/run.h"
 
 #include "header.h"
+#include "launcher.h"
 #include "output_name.h"
+#include "replacement.h"
 #include "state.h"
 
 #include "timem/base/clock.h"
@@ -118,7 +120,15 @@ static bool prepare_recording(struct run *run)
         return true;
     }
     describe(run);
+    struct text warning = {0};
+    if (!writer_name_is_stream(run->output_name.data)) {
+        replacement_explain(&warning, run->output_name.data, &run->job);
+    }
     int error = writer_prepare(run->writer, run->header, &run->layout, &run->context.events);
+    if (!error && warning.length > 0) {
+        log_warning("%s", warning.data);
+    }
+    text_free(&warning);
     if (!error) {
         return true;
     }
@@ -205,6 +215,7 @@ static void free_run(struct run *run)
     proctree_destroy(run->context.tree);
     cJSON_Delete(run->header);
     text_free(&run->output_name);
+    scheduler_strings_free(&run->job_strings);
     fd_close(&run->front);
 }
 
@@ -251,10 +262,11 @@ static int finish(struct run *run)
 int run_command(const struct config *config)
 {
     struct run run = {.config = config,
-                      .job = launcher_detect(),
                       .relay = {.forwarded = config->forwarded_signals,
                                 .leads_session = getsid(0) == getpid(),
                                 .leads_group = getpgrp() == getpid()}};
+    scheduler_detect(environ, &run.job, &run.job_strings);
+    launcher_detect(environ, &run.job);
     struct inheritance inheritance;
     inheritance_take(&inheritance, &run.blocked);
     run.front = split_off_recorder(&run.blocked);

@@ -2,7 +2,7 @@
 #ifndef TIMEM_RUN_STATE_H
 #define TIMEM_RUN_STATE_H
 
-#include "launcher.h"
+#include "scheduler.h"
 #include "steering.h"
 
 #include "timem/base/signame.h"
@@ -11,6 +11,7 @@
 struct run {
     const struct config *config;
     struct job job;
+    struct scheduler_strings job_strings;
     sigset_t blocked;
     int front; /* see split_off_recorder */
     struct child child;

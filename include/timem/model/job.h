@@ -1,0 +1,30 @@
+/* A run's place in a batch job: the header's `job`. */
+#ifndef TIMEM_JOB_H
+#define TIMEM_JOB_H
+
+#include "timem/base/json.h"
+
+/* The strings are borrowed, and NULL where there is none. */
+struct job {
+    const char *id; /* differs for each task of an array */
+    const char *step;
+    const char *array_id;
+    const char *array_task;
+    const char *launcher;
+    const char *launch; /* the launcher's own name for one start of the ranks */
+    uint64_t rank;      /* VALUE_UNKNOWN only in a file that does not say */
+    uint64_t size;      /* VALUE_UNKNOWN if the launcher gives a rank alone */
+};
+
+void job_describe(const struct job *job, cJSON *header);
+
+/* Borrows the header's strings. */
+struct job job_decode(const cJSON *header);
+
+/* Whether a launcher started it as one of several. */
+bool job_is_rank(const struct job *job);
+
+/* Orders jobs, and gives 0 for ranks that, as far as their headers tell, were started together. */
+int job_compare_launches(const struct job *a, const struct job *b);
+
+#endif

@@ -1,0 +1,60 @@
+#include "timem/model/job.h"
+
+#include "timem/model/sample.h"
+
+#include <string.h>
+
+void job_describe(const struct job *job, cJSON *header)
+{
+    cJSON *part = json_object_at(header, "job");
+    json_set(part, "id", json_text(job->id));
+    json_set(part, "step", json_text(job->step));
+    json_set(part, "rank", json_u64(job->rank));
+    json_set(part, "size", json_u64(job->size));
+    json_set(part, "launcher", json_text(job->launcher));
+    if (job->launch) {
+        json_set(part, "launch", json_text(job->launch));
+    }
+    if (job->array_id) {
+        json_set(part, "array_id", json_text(job->array_id));
+        json_set(part, "array_task", json_text(job->array_task));
+    }
+}
+
+/* NULL comes first. */
+static int compare_texts(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
+}
+
+struct job job_decode(const cJSON *header)
+{
+    const cJSON *part = json_get(header, "job");
+    struct job job = {.id = json_get_text(part, "id"),
+                      .step = json_get_text(part, "step"),
+                      .array_id = json_get_text(part, "array_id"),
+                      .array_task = json_get_text(part, "array_task"),
+                      .launcher = json_get_text(part, "launcher"),
+                      .launch = json_get_text(part, "launch"),
+                      .rank = json_get_u64(part, "rank"),
+                      .size = json_get_u64(part, "size")};
+    /* timem 1.0 recorded the step of Open MPI's daemon, which mpirun's own node lacks. */
+    if (compare_texts(job.launcher, "openmpi") == 0) {
+        job.step = NULL;
+    }
+    return job;
+}
+
+bool job_is_rank(const struct job *job)
+{
+    return job->rank != VALUE_UNKNOWN && job->size > 1;
+}
+
+int job_compare_launches(const struct job *a, const struct job *b)
+{
+    int order = compare_texts(a->id, b->id);
+    order = order ? order : compare_texts(a->step, b->step);
+    order = order ? order : compare_texts(a->launcher, b->launcher);
+    order = order ? order : compare_texts(a->launch, b->launch);
+    return order ? order : (a->size > b->size) - (a->size < b->size);
+}

@@ -1,0 +1,121 @@
+#include "scheduler.h"
+
+#include "environment.h"
+
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define CONDOR_AD_MAX ((size_t)1 << 20)
+
+/* The names of a scheduler's variables. The first row that has its `id` and `required` counts. */
+struct scheduler {
+    const char *id;
+    const char *required;
+    const char *step;
+    const char *array_id; /* none: the tasks of an array share `id`, so the task is added to it */
+    const char *array_task;
+    const char *no_task; /* the value of `array_task` outside an array */
+
+    /* For what no variable holds. */
+    void (*complete)(struct job *job, struct scheduler_strings *strings);
+};
+
+/* The task is in brackets in the id, "7[3].server"; the array is "7[].server". */
+static void complete_pbs(struct job *job, struct scheduler_strings *strings)
+{
+    const char *open = strchr(job->id, '[');
+    const char *close = open ? strchr(open, ']') : NULL;
+    if (close && close > open + 1) {
+        text_printf(&strings->array_id, "%.*s%s", (int)(open + 1 - job->id), job->id, close);
+        text_add_bytes(&strings->array_task, open + 1, (size_t)(close - open - 1));
+        job->array_id = strings->array_id.data;
+        job->array_task = strings->array_task.data;
+    }
+}
+
+/* The variable names a file of lines such as "ProcId = 3". */
+static void complete_condor(struct job *job, struct scheduler_strings *strings)
+{
+    struct text ad = {0};
+    uint64_t cluster;
+    uint64_t process;
+    bool found = text_reserve(&ad, CONDOR_AD_MAX) &&
+                 fd_read_file(job->id, ad.data, CONDOR_AD_MAX) > 0 &&
+                 fd_find_value(ad.data, "ClusterId =", &cluster) &&
+                 fd_find_value(ad.data, "ProcId =", &process);
+    text_free(&ad);
+    if (found) {
+        text_printf(&strings->array_id, "%" PRIu64, cluster);
+        text_printf(&strings->array_task, "%" PRIu64, process);
+        text_printf(&strings->id, "%" PRIu64 ".%" PRIu64, cluster, process);
+    }
+    job->id = strings->id.data;
+    job->array_id = strings->array_id.data;
+    job->array_task = strings->array_task.data;
+}
+
+static const struct scheduler schedulers[] = {
+    {.id = "SLURM_JOB_ID",
+     .step = "SLURM_STEP_ID",
+     .array_id = "SLURM_ARRAY_JOB_ID",
+     .array_task = "SLURM_ARRAY_TASK_ID"},
+    /* PBS and Torque */
+    {.id = "PBS_JOBID", .step = "PALS_APID", .complete = complete_pbs},
+    /* LSF */
+    {.id = "LSB_JOBID", .step = "FLUX_JOB_ID", .array_task = "LSB_JOBINDEX", .no_task = "0"},
+    /* Inside `flux batch`, ids start again and can repeat those of another batch. */
+    {.id = "FLUX_ENCLOSING_ID", .array_task = "FLUX_JOB_ID"},
+    {.id = "FLUX_JOB_ID"},
+    /* Grid Engine. Other programs set JOB_ID too. */
+    {.id = "JOB_ID",
+     .required = "SGE_TASK_ID",
+     .array_task = "SGE_TASK_ID",
+     .no_task = "undefined"},
+    {.id = "_CONDOR_JOB_AD", .complete = complete_condor},
+    {.id = "OAR_JOB_ID"},
+    /* Fujitsu's TCS */
+    {.id = "PJM_SUBJOBID"},
+    {.id = "AWS_BATCH_JOB_ID"},
+    {.id = "PALS_APID"},
+};
+
+/* Outside any job, the first row serves, and finds its variables unset. */
+static const struct scheduler *find_scheduler(char *const *environment)
+{
+    for (const struct scheduler *row = schedulers; row < schedulers + ARRAY_LENGTH(schedulers);
+         row++) {
+        if (environment_text(environment, row->id) &&
+            (!row->required || environment_text(environment, row->required))) {
+            return row;
+        }
+    }
+    return schedulers;
+}
+
+void scheduler_detect(char *const *environment, struct job *job, struct scheduler_strings *strings)
+{
+    const struct scheduler *scheduler = find_scheduler(environment);
+    const char *task = environment_text(environment, scheduler->array_task);
+    job->id = environment_text(environment, scheduler->id);
+    job->step = environment_text(environment, scheduler->step);
+    job->array_id = environment_text(environment, scheduler->array_id);
+    job->array_task = task && scheduler->no_task && !strcmp(task, scheduler->no_task) ? NULL : task;
+    if (job->array_task && !scheduler->array_id) {
+        text_printf(&strings->id, "%s.%s", job->id, job->array_task);
+        job->array_id = job->id;
+        job->id = strings->id.data;
+    }
+    if (scheduler->complete) {
+        scheduler->complete(job, strings);
+    }
+}
+
+void scheduler_strings_free(struct scheduler_strings *strings)
+{
+    text_free(&strings->id);
+    text_free(&strings->array_id);
+    text_free(&strings->array_task);
+}
