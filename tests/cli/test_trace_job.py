@@ -96,11 +96,11 @@ def test_the_job_survives_timem(user, attempt):
     assert finish(timem, -signal.SIGKILL).stdout == "signalled\n"
 
 
-def leave_behind(user, command):
+def leave_behind(user, command, **options):
     """Starts a shell that ends at a line of input; `command` reads from a pipe of its own."""
     reader, writer = os.pipe()
     timem = user.start(*TIMEM, "bash", "-c", f"{command} <&{reader} & echo $! >&2; read",
-                       pass_fds=[reader])
+                       pass_fds=[reader], **options)
     os.close(reader)
     return timem, int(read_line(timem.stderr)), open(writer, "wb", buffering=0)
 
@@ -128,6 +128,19 @@ def test_a_waiting_process_is_left_undisturbed(user):
     assert read_line(timem.stdout) == "undisturbed"
     last = [row for row in user.recording().of_type("syscall") if row["pid"] == pid][-1]
     assert last["syscall"].startswith("epoll_") and last["ret"] is None
+
+
+@pytest.mark.parametrize("kernel", ["new", "old"])
+@pytest.mark.parametrize("scene", ["long-write", "timed-read", "restless"])
+def test_the_end_of_tracing_cuts_no_call(user, scene, kernel):
+    """Some of the restless threads are just entering a call as the tracing ends."""
+    timem, pid, pipe = leave_behind(user, f"calls {scene}", env=shim(user, kernel))
+    with pipe:
+        assert read_line(timem.stdout) == "ready"
+        wait_until(lambda: status_of(pid, "State") == "S")
+        end_shell(timem)
+        assert status_of(pid, "TracerPid") == "0"
+    assert read_line(timem.stdout) == "undisturbed"
 
 
 def test_a_stopped_process_is_left_stopped(user):

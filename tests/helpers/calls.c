@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -229,6 +230,79 @@ static int patient(void)
     return 0;
 }
 
+/* Says whether a read with a time limit lasted until its byte came. A thread sends that once our
+ * input ends. */
+static void *send_after_input(void *socket)
+{
+    bool sent = read(STDIN_FILENO, buffer, 1) == 0 && write(*(int *)socket, "", 1) == 1;
+    return sent ? socket : NULL;
+}
+
+static int timed_read(void)
+{
+    static int ends[2];
+    pthread_t thread;
+    struct timeval limit = {.tv_sec = TIME_LIMIT_S};
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    pthread_create(&thread, NULL, send_after_input, &ends[1]);
+    say("ready");
+    say(read(ends[0], &(char){0}, 1) == 1 ? "undisturbed" : "interrupted");
+    return 0;
+}
+
+/* Says whether a write to a full pipe was whole. A thread empties the pipe once our input ends. */
+static void *empty_after_input(void *pipe)
+{
+    for (int from = STDIN_FILENO; read(from, buffer, sizeof buffer) >= 0;) {
+        from = *(int *)pipe;
+    }
+    return NULL;
+}
+
+static int long_write(void)
+{
+    static int ends[2];
+    static char block[64 * PAGE];
+    pthread_t thread;
+    if (pipe(ends) != 0 || pthread_create(&thread, NULL, empty_after_input, &ends[0]) != 0) {
+        return 1;
+    }
+    say("ready");
+    say(write(ends[1], block, sizeof block) == sizeof block ? "undisturbed" : "interrupted");
+    return 0;
+}
+
+/* Says whether any of many short waits was cut before input came. */
+static void *wait_often(void *interrupted)
+{
+    int epoll = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN};
+    epoll_ctl(epoll, EPOLL_CTL_ADD, STDIN_FILENO, &event);
+    int ready;
+    while ((ready = epoll_wait(epoll, &event, 1, 1)) == 0) {
+    }
+    return ready < 0 ? interrupted : NULL;
+}
+
+static int restless(void)
+{
+    pthread_t threads[32];
+    const size_t count = sizeof threads / sizeof *threads;
+    for (size_t i = 0; i < count; i++) {
+        pthread_create(&threads[i], NULL, wait_often, buffer);
+    }
+    say("ready");
+    bool interrupted = false;
+    for (size_t i = 0; i < count; i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        interrupted |= result != NULL;
+    }
+    say(interrupted ? "interrupted" : "undisturbed");
+    return 0;
+}
+
 /* Makes calls until a signal comes, then says so. */
 static volatile sig_atomic_t signalled;
 
@@ -265,11 +339,12 @@ static const struct {
     const char *name;
     int (*play)(void);
 } scenes[] = {
-    {"files", files},     {"messages", messages},       {"memory", memory},
-    {"sleeps", sleeps},   {"polling", polling},         {"interrupted", interrupted},
-    {"renamed", renamed}, {"hidden", hidden},           {"unknown", unknown},
-    {"blocked", blocked}, {"thread-exec", thread_exec}, {"patient", patient},
-    {"storm", storm},
+    {"files", files},       {"messages", messages},       {"memory", memory},
+    {"sleeps", sleeps},     {"polling", polling},         {"interrupted", interrupted},
+    {"renamed", renamed},   {"hidden", hidden},           {"unknown", unknown},
+    {"blocked", blocked},   {"thread-exec", thread_exec}, {"patient", patient},
+    {"storm", storm},       {"timed-read", timed_read},   {"long-write", long_write},
+    {"restless", restless},
 };
 
 int main(int argc, char **argv)

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* Without PTRACE_O_EXITKILL, so that the job outlives us. */
@@ -19,6 +18,7 @@
 
 #define YAMA_ADMIN_ONLY 2
 #define DETACH_PATIENCE_NS (250 * NS_PER_MS)
+#define DETACH_GRACE_NS (5 * NS_PER_MS)
 #define DETACH_POLL_NS (100 * NS_PER_US)
 
 enum finding {
@@ -105,41 +105,47 @@ void attach_await_exec(struct tracer *tracer)
     }
 }
 
-/* Only a stopped thread can be detached, and stopping one breaks it out of its call. Where that
- * would show as EINTR, or the thread has exited, we leave it to the kernel, which detaches without
- * stopping as timem ends. */
-static bool can_be_interrupted(const struct tracee *tracee)
+/* Only a stopped thread can be detached. Both stopping and detaching mark it as if a signal had
+ * come, which ends a call that waits: with EINTR, or with only a part of the bytes moved. So a
+ * thread in a call, or about to enter one, is left to the kernel, which lets go without that as we
+ * exit. */
+static void let_go(struct tracer *tracer, const struct tracee *tracee, int status)
 {
-    const struct call *call = &tracee->call;
-    return !tracee->in_call || !(call->shape.never_resumes || call->entry.number == SYS_exit);
+    if (stop_enters_call(tracer, tracee, status)) {
+        ptrace(PTRACE_CONT, tracee->tid, NULL, NULL);
+    } else {
+        tracees_meet_offspring(tracer, tracee->tid, status);
+        ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)stop_pending_signal(status));
+    }
 }
 
-/* True once there is no more to do for this thread. */
-static bool try_to_detach(struct tracer *tracer, struct tracee *tracee)
+static enum parting try_to_part(struct tracer *tracer, struct tracee *tracee, bool may_interrupt)
 {
     int status;
     enum finding finding = collect_stop(tracee->tid, WNOHANG, &status);
     if (finding == FOUND_STOP) {
-        tracees_meet_offspring(tracer, tracee->tid, status);
-        ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)stop_pending_signal(status));
+        let_go(tracer, tracee, status);
     }
-    if (finding != FOUND_NOTHING) {
-        return true;
+    if (finding != FOUND_NOTHING || tracee->in_call) {
+        return PARTING_DONE;
     }
-    return tracee->parting == PARTING_NOT_BEGUN &&
-           (!can_be_interrupted(tracee) || ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) != 0);
+    if (tracee->parting == PARTING_INTERRUPTED || !may_interrupt) {
+        return tracee->parting;
+    }
+    return ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) == 0 ? PARTING_INTERRUPTED
+                                                                  : PARTING_DONE;
 }
 
 /* True if there was nothing left to do. A new thread can rearrange the table under us, so only such
  * a pass is sure to have seen them all. */
-static bool detach_pass(struct tracer *tracer)
+static bool detach_pass(struct tracer *tracer, bool may_interrupt)
 {
     bool idle = true;
     for (size_t i = 0; i < tracer->tracees.capacity; i++) {
         struct tracee *tracee = tracer->tracees.slots[i].value;
         if (tracee && tracee->parting != PARTING_DONE) {
             tracees_abandon_call(tracer, tracee);
-            tracee->parting = try_to_detach(tracer, tracee) ? PARTING_DONE : PARTING_AWAITED;
+            tracee->parting = try_to_part(tracer, tracee, may_interrupt);
             idle = false;
         }
     }
@@ -148,10 +154,13 @@ static bool detach_pass(struct tracer *tracer)
 
 void detach_all(struct tracer *tracer)
 {
-    /* A thread in an uninterruptible sleep may never stop. */
-    uint64_t deadline = clock_boot_ns() + DETACH_PATIENCE_NS;
+    /* A thread that makes many calls stops by itself within the grace, and an interrupt could meet
+     * it on its way into one. A thread in an uninterruptible sleep may never stop. */
+    uint64_t began = clock_boot_ns();
     struct timespec pause = clock_timespec(DETACH_POLL_NS);
-    while (!detach_pass(tracer) && clock_boot_ns() < deadline) {
+    for (uint64_t waited = 0;
+         !detach_pass(tracer, waited >= DETACH_GRACE_NS) && waited < DETACH_PATIENCE_NS;
+         waited = clock_boot_ns() - began) {
         nanosleep(&pause, NULL);
     }
 }

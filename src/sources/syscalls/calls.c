@@ -104,11 +104,6 @@ static const char opening[] =
     "creat epoll_create* eventfd* fanotify_init fsopen fspick inotify_init* io_uring_setup "
     "memfd_* mq_open open* perf_event_open pidfd_open signalfd* socket timerfd_create userfaultfd ";
 
-/* See signal(7). Calls on a socket are among them if it has a timeout. */
-static const char never_resuming[] =
-    "accept* connect epoll_pwait* epoll_wait io_getevents io_pgetevents io_uring_enter recv* "
-    "rt_sigtimedwait semop semtimedop send* ";
-
 static bool is_listed(const char *list, const char *name)
 {
     size_t name_length = strlen(name);
@@ -154,7 +149,6 @@ static struct call_shape shape_of(const char *name)
         .detail = (enum call_detail)detail.kind,
         .detail_argument = detail.argument,
         .opens = is_listed(opening, name),
-        .never_resumes = is_listed(never_resuming, name),
     };
 }
 

@@ -54,8 +54,7 @@ struct call_shape {
     enum call_detail detail;
     uint8_t subject_argument;
     uint8_t detail_argument;
-    bool opens;         /* it returns a new descriptor, which becomes its subject */
-    bool never_resumes; /* if it is interrupted it fails with EINTR, even without a handler */
+    bool opens; /* it returns a new descriptor, which becomes its subject */
 };
 
 /* Fills in the shape of each number. */

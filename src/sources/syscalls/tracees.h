@@ -10,7 +10,7 @@
 
 enum parting {
     PARTING_NOT_BEGUN,
-    PARTING_AWAITED,
+    PARTING_INTERRUPTED,
     PARTING_DONE
 };
 
@@ -52,13 +52,17 @@ void tracees_free(struct tracer *tracer);
 /* The signal that a stopped thread was about to receive, or 0. */
 int stop_pending_signal(int status);
 
+/* Whether a stopped thread is about to make a call. */
+bool stop_enters_call(const struct tracer *tracer, const struct tracee *tracee, int status);
+
 /* Attaches to the held command, and leaves it stopped. Says why it could not in `error`. */
 bool attach_command(struct tracer *tracer, struct text *error);
 
 /* Serves the released command until it has made its exec, or died. */
 void attach_await_exec(struct tracer *tracer);
 
-/* Lets every thread go on, or stay stopped, as it would have without us. */
+/* Lets every thread go on, or stay stopped, as it would have without us. One that is in a call is
+ * let go only by our exit, which should follow soon. */
 void detach_all(struct tracer *tracer);
 
 #endif

@@ -22,6 +22,13 @@ int stop_pending_signal(int status)
     return event_of(status) == 0 && WSTOPSIG(status) != CALL_TRAP ? WSTOPSIG(status) : 0;
 }
 
+bool stop_enters_call(const struct tracer *tracer, const struct tracee *tracee, int status)
+{
+    struct call_stop stop;
+    return WSTOPSIG(status) == CALL_TRAP &&
+           registers_read(&tracer->access, tracee->tid, tracee->in_call, &stop) && stop.is_entry;
+}
+
 static void free_tracee(void *pointer)
 {
     struct tracee *tracee = pointer;
