@@ -103,6 +103,26 @@ static void settle(struct document *document)
     text_truncate(&document->pending, 0);
 }
 
+/* The events that only a new closing text can tell of. */
+static uint64_t unlined_events(const struct document *document)
+{
+    return encoder_held_events(document->encoder) + document_counts(document).dropped_events;
+}
+
+/* Narrows [*from, *to) of what is pending to the part that the file does not hold already. With no
+ * samples to carry them, events pile up in the closing text, and only its end changes. */
+static void skip_unchanged(const struct document *document, size_t *from, size_t *to)
+{
+    const struct text *old = &document->closing;
+    const char *fresh = document->pending.data;
+    while (*from < u64_min(*to, old->length) && fresh[*from] == old->data[*from]) {
+        ++*from;
+    }
+    while (*to > *from && *to <= old->length && fresh[*to - 1] == old->data[*to - 1]) {
+        --*to;
+    }
+}
+
 /* Writes what is pending and the closing text. `reached` is how far the file is then good. */
 static int write_pending(struct document *document, cJSON *final_summary, off_t *reached)
 {
@@ -116,11 +136,17 @@ static int write_pending(struct document *document, cJSON *final_summary, off_t 
         text_add(pending, " ");
     }
 
+    size_t from = 0;
+    size_t to = pending->length;
+    if (lines_length == 0 && document->closing_intact) {
+        skip_unchanged(document, &from, &to);
+    }
     size_t written = 0;
-    int error = pending->failed
-                    ? -ENOMEM
-                    : sink_write(&document->sink, start, pending->data, pending->length, &written);
-    *reached = start + (off_t)written;
+    int error = pending->failed ? -ENOMEM
+                                : sink_write(&document->sink, start + (off_t)from,
+                                             text_string(pending) + from, to - from, &written);
+    *reached = start + (off_t)(error ? from + written : pending->length);
+    document->closing_intact = !error && document->needs_closing;
     if (error) {
         document->file_size = *reached > document->file_size ? *reached : document->file_size;
         return error;
@@ -132,6 +158,7 @@ static int write_pending(struct document *document, cJSON *final_summary, off_t 
     }
     text_truncate(&document->closing, 0);
     text_add_bytes(&document->closing, text_string(pending) + lines_length, length - lines_length);
+    document->closing_events = unlined_events(document);
     settle(document);
     return 0;
 }
@@ -170,8 +197,9 @@ static bool close_again(struct document *document, cJSON *final_summary)
 int document_write(struct document *document, cJSON *final_summary, bool *ended)
 {
     *ended = false;
-    if (document->pending.length == 0 && !final_summary &&
-        !(document->needs_closing && encoder_held_events(document->encoder) > 0)) {
+    bool closing_outdated =
+        document->needs_closing && unlined_events(document) != document->closing_events;
+    if (document->pending.length == 0 && !final_summary && !closing_outdated) {
         return 0;
     }
     off_t lines_end = last_line(document)->offset;

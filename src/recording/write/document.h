@@ -31,7 +31,9 @@ struct document {
     uint64_t dropped_events;
 
     struct text pending;
-    struct text closing; /* as it stands in the file */
+    struct text closing;     /* as it was last written */
+    bool closing_intact;     /* no write has failed since */
+    uint64_t closing_events; /* those that it holds or counts as dropped */
     off_t file_size;
 
     /* Recent lines, oldest first: those up to `last_written`, and then the pending ones. */
