@@ -1,7 +1,7 @@
 #include "timem/analyze/output.h"
 
 #include "timem/base/fd.h"
-#include "timem/base/text.h"
+#include "timem/base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,36 +38,22 @@ static void remove_on_signals(char *scratch)
     }
 }
 
-static mode_t default_mode(void)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
 static int open_scratch(struct report_output *output, const struct stat *existing)
 {
     output->target = existing ? realpath(output->name, NULL) : strdup(output->name);
     if (!output->target || (existing && access(output->target, W_OK) < 0)) {
         return -errno;
     }
-    int status = existing ? 0 : fd_make_parents(output->target);
-    const char *slash = strrchr(output->target, '/');
-    struct text name = {0};
-    text_printf(&name, "%.*s.timem-report-XXXXXX", slash ? (int)(slash + 1 - output->target) : 0,
-                output->target);
-    int fd = status < 0 ? status : name.failed ? -ENOMEM : mkostemp(name.data, O_CLOEXEC);
-    if (fd < 0) {
-        fd = status < 0 || name.failed ? fd : -errno;
-        text_free(&name);
-        return fd;
+    int fd = draft_open(&output->draft, output->target);
+    if (output->draft.temporary) {
+        remove_on_signals(output->draft.temporary);
     }
-    output->scratch = name.data;
-    remove_on_signals(output->scratch);
-    if (existing && fchown(fd, existing->st_uid, existing->st_gid) < 0) {
-        log_info("the new %s has another owner or group than the old", output->name);
+    if (fd >= 0 && existing) {
+        if (fchown(fd, existing->st_uid, existing->st_gid) < 0) {
+            log_info("the new %s has another owner or group than the old", output->name);
+        }
+        fchmod(fd, existing->st_mode & 0777);
     }
-    fchmod(fd, existing ? existing->st_mode & 0777 : default_mode());
     return fd;
 }
 
@@ -104,34 +90,39 @@ bool report_output_open(struct report_output *output, const char *path)
 }
 
 /* A failed stream has lost its errno, but another write mostly fails the same way. */
-static int close_stream(FILE *stream, bool sync)
+static int flush_stream(FILE *stream)
 {
-    int error = 0;
     if (ferror(stream)) {
-        error = write(fileno(stream), "\n", 1) < 0 ? errno : EIO;
-    } else if (fflush(stream) != 0 || (sync && fsync(fileno(stream)) < 0 && errno != EINVAL)) {
-        error = errno;
+        return write(fileno(stream), "\n", 1) < 0 ? errno : EIO;
     }
-    if (stream != stdout && fclose(stream) != 0 && !error) {
-        error = errno;
+    return fflush(stream) != 0 ? errno : 0;
+}
+
+static int publish(struct report_output *output)
+{
+    int fd = fileno(output->stream);
+    if (fsync(fd) < 0 && errno != EINVAL) {
+        return errno;
     }
-    return error;
+    scratch_to_remove = NULL;
+    return -draft_publish(&output->draft, fd, output->target);
 }
 
 bool report_output_close(struct report_output *output, bool keep)
 {
-    int error = output->stream ? close_stream(output->stream, keep && output->scratch) : 0;
-    if (!error && keep && output->scratch && rename(output->scratch, output->target) < 0) {
+    FILE *stream = output->stream;
+    int error = stream ? flush_stream(stream) : 0;
+    if (stream && !error && keep && output->target) {
+        error = publish(output);
+    }
+    if (stream && stream != stdout && fclose(stream) != 0 && !error) {
         error = errno;
     }
     if (error) {
         log_error("cannot write %s: %s", output->name, strerror(error));
     }
-    if (output->scratch && (error || !keep)) {
-        unlink(output->scratch);
-    }
     scratch_to_remove = NULL;
-    free(output->scratch);
+    draft_discard(&output->draft);
     free(output->target);
     *output = (struct report_output){0};
     return keep && !error;

@@ -1,15 +1,18 @@
 """Whatever happens to timem or its output, the job is unharmed and no sample is silently lost."""
 import os
 import random
+import re
 import resource
 import select
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from harness import (IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, await_samples, count_samples,
-                     fault, finish, read_line, strict_json, wait_until)
+from harness import (FIXTURES, IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, await_samples,
+                     count_samples, fault, finish, read_line, strict_json, wait_until)
 
 FAST = ("-f", "500", "--flush-interval", "0.01")
 HOLD = ("work", "say", "ready", "hold")
@@ -57,13 +60,14 @@ def kill_once(user, number):
     else:
         try:
             document = strict_json(content)["timemory"]
-            history, torn = document["timem"][0]["history"], False
-            assert not document["summary"]["complete"]
-            assert document["summary"]["quality"]["samples"] == len(history)
-        except (ValueError, AssertionError):
+        except ValueError:
             # The last line may be the start of a new one over the end of the old closing text.
             whole = lines[1:] if rest else lines[1:-1]
             history, torn = [strict_json(line.lstrip(b",")) for line in whole], True
+        else:
+            history, torn = document["timem"][0]["history"], False
+            assert not document["summary"]["complete"]
+            assert document["summary"]["quality"]["samples"] == len(history)
         numbers = [entry["extra"]["seq"] for entry in history]
     assert numbers == list(range(len(numbers))) and len(numbers) >= flushed - torn
     return torn
@@ -206,6 +210,99 @@ def test_a_job_that_deletes_the_folder_does_not_lose_the_recording(user):
     user.run("timem", "-o", "out/deep/run", *FAST, "sh", "-c", "sleep 0.1; rm -r out; sleep 0.1")
     numbers, summary = history_and_summary(user, "out/deep/run.json")
     assert summary["complete"] and numbers == list(range(len(numbers)))
+
+
+def files_held(pid, folder):
+    """What a process has open in a folder, with a name or without."""
+    names = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            names.append(os.readlink(link))
+    return [name for name in names if name.startswith(f"{folder}/")]
+
+
+def require_nameless_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_RDWR))
+    except OSError as error:
+        pytest.skip(f"this file system makes no file without a name: {error}")
+
+
+def test_a_kill_before_the_header_is_in_leaves_only_the_old_recording(user):
+    require_nameless_files(user.home)
+    user.write("stall", "")
+    user.write("run.json", "old")
+    process = user.start("timem", "-o", "run", "true", env=fault(user, "stall"))
+    wait_until(lambda: files_held(process.pid, user.home))
+    process.kill()
+    finish(process, -signal.SIGKILL)
+    assert sorted(os.listdir(user.home)) == ["run.json", "stall"]
+    assert (user.home / "run.json").read_text() == "old"
+
+
+@pytest.mark.parametrize("file_system, number", [("", signal.SIGKILL),
+                                                 ("notmpfile", signal.SIGTERM)])
+def test_a_killed_export_leaves_only_the_old_file(user, file_system, number):
+    if not file_system:
+        require_nameless_files(user.home)
+    user.write("run.jsonl", (FIXTURES / "version1.jsonl").read_bytes())
+    user.write("out.csv", "old")
+    process = user.start("timem-report", "export", "-o", "out.csv", "run.jsonl",
+                         env=fault(user, f"{file_system} nosync"))
+    assert read_line(process.stdout) == "syncing"
+    assert len(os.listdir(user.home)) == (3 if file_system else 2)
+    process.send_signal(number)
+    finish(process, -number)
+    assert sorted(os.listdir(user.home)) == ["out.csv", "run.jsonl"]
+    assert (user.home / "out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("file_system", ["", "notmpfile"])
+def test_files_are_made_and_replaced_under_their_own_names(user, file_system):
+    options = dict(env=fault(user, file_system), umask=0o027)
+    for _ in "new", "replaced":
+        process = user.start("timem", "-o", "run.jsonl", *HOLD, **options)
+        read_line(process.stdout)
+        assert files_held(process.pid, user.home) == [f"{user.home}/run.jsonl"]
+        finish(process)
+        user.run("timem-report", "export", "-o", "out.csv", "run.jsonl", **options)
+        assert {path.name: path.stat().st_mode & 0o777 for path in user.home.iterdir()} == {
+            "run.jsonl": 0o640, "out.csv": 0o640}
+        rows = (user.home / "out.csv").read_text().splitlines()
+        assert len(rows) == 1 + len(user.recording().samples)
+
+
+def test_events_with_no_samples_are_written_once(user):
+    """They wait in the closing text of a .json, which a flush must not write all over again."""
+    def written():
+        return int(re.search(r"wchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1])
+
+    def flush():
+        user.run("timem-ctl", "--pid", process.pid, "flush")
+
+    def labels():
+        flush()
+        return [event["text"] for event in user.json("run.json")["timemory"]["summary"]["events"]
+                if event["type"] == "mark"]
+
+    def mark(label):
+        user.run("timem-ctl", "--pid", process.pid, "mark", label)
+
+    process = user.start("timem", "-o", "run.json", "-b", "0", "--control", "--flush-interval",
+                         "1000", *HOLD)
+    read_line(process.stdout)
+    sent = [f"{number}" * 100 for number in range(10)]
+    for label in sent:
+        mark(label)
+    assert labels() == sent
+    stamp = (user.home / "run.json").stat().st_mtime_ns
+    flush()
+    assert (user.home / "run.json").stat().st_mtime_ns == stamp
+    before = written()
+    mark("last")
+    assert labels() == [*sent, "last"] and written() - before < 500
+    finish(process)
+    assert user.json("run.json")["timemory"]["summary"]["complete"]
 
 
 def test_a_refused_run_leaves_the_old_recording(user):

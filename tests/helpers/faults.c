@@ -1,8 +1,10 @@
 /* Preloaded into timem to stand in for trouble that a test cannot cause unprivileged. The variable
- * FAULT chooses:
+ * FAULT chooses one or more:
  *
  *   full         pwrite stops at the size written in the file "space", while that file exists
  *   stall        pwrite hangs while the file "stall" exists
+ *   nosync       fsync says "syncing" and hangs
+ *   notmpfile    the file system cannot make a file without a name, like NFS
  *   nochildren   /proc has no `children` files
  *   zombieio     /proc/PID/io cannot be read for a zombie, as on older kernels
  *
@@ -28,7 +30,7 @@ __attribute__((constructor)) static void choose_fault(void)
 
 static bool is_on(const char *name)
 {
-    return strcmp(fault, name) == 0;
+    return strstr(fault, name);
 }
 
 static int real_open(const char *path, int flags, int mode)
@@ -65,6 +67,15 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
     return syscall(SYS_pwrite64, fd, data, size, offset);
 }
 
+int fsync(int fd)
+{
+    if (is_on("nosync")) {
+        dprintf(STDOUT_FILENO, "syncing\n");
+        sleep(120);
+    }
+    return (int)syscall(SYS_fsync, fd);
+}
+
 static bool is_zombies_io(const char *path)
 {
     char *end;
@@ -80,8 +91,13 @@ int open(const char *path, int flags, ...)
 {
     va_list rest;
     va_start(rest, flags);
-    int mode = flags & O_CREAT ? va_arg(rest, int) : 0;
+    bool nameless = (flags & O_TMPFILE) == O_TMPFILE;
+    int mode = nameless || flags & O_CREAT ? va_arg(rest, int) : 0;
     va_end(rest);
+    if (is_on("notmpfile") && nameless) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
     if (is_on("nochildren") && strstr(path, "/children")) {
         errno = ENOENT;
         return -1;

@@ -2,14 +2,16 @@
 #ifndef TIMEM_REPORT_OUTPUT_H
 #define TIMEM_REPORT_OUTPUT_H
 
+#include "timem/base/draft.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
 struct report_output {
     FILE *stream;
     const char *name;
-    char *target;  /* the name with its links followed */
-    char *scratch; /* NULL when writing directly */
+    char *target; /* the name with its links followed; NULL when writing directly */
+    struct draft draft;
 };
 
 /* NULL is stdout. Failures are logged. */

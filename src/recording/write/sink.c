@@ -1,6 +1,5 @@
 #include "sink.h"
 
-#include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/text.h"
@@ -8,10 +7,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -69,24 +66,6 @@ static int open_stream(struct sink *sink)
     return awaits_reader ? 0 : error;
 }
 
-/* Returns the descriptor of a new file in the folder of `sink->path`. */
-static int create_temporary(struct sink *sink)
-{
-    const char *slash = strrchr(sink->path, '/');
-    struct text name = {0};
-    text_printf(&name, "%.*s.timem-%d-%" PRIx64 ".tmp", slash ? (int)(slash + 1 - sink->path) : 0,
-                sink->path, (int)getpid(), clock_unix_ns());
-    int error = name.failed ? -ENOMEM : fd_make_parents(sink->path);
-    int fd = error ? -1 : open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        error = error ? error : -errno;
-        text_free(&name);
-        return error;
-    }
-    sink->temporary = name.data;
-    return fd;
-}
-
 int sink_open(struct sink *sink, const char *name)
 {
     *sink = (struct sink){.fd = -1, .is_stream = writer_name_is_stream(name)};
@@ -103,18 +82,39 @@ int sink_open(struct sink *sink, const char *name)
     if (sink->is_stream) {
         return open_stream(sink);
     }
-    sink->fd = create_temporary(sink);
+    sink->fd = draft_open(&sink->draft, sink->path);
     return sink->fd < 0 ? sink->fd : 0;
+}
+
+static bool is_our_file(const struct sink *sink, const struct stat *other)
+{
+    struct stat ours;
+    return fstat(sink->fd, &ours) == 0 && ours.st_dev == other->st_dev &&
+           ours.st_ino == other->st_ino;
+}
+
+/* A draft's descriptor never learns the name: lsof would call the recording deleted, and whoever
+ * watches the folder would not hear of its growth. */
+static void reopen_by_name(struct sink *sink)
+{
+    struct stat named;
+    int fd = open(sink->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0 && fstat(fd, &named) == 0 && is_our_file(sink, &named)) {
+        close(sink->fd);
+        sink->fd = fd;
+    } else {
+        fd_close(&fd);
+    }
 }
 
 int sink_publish(struct sink *sink)
 {
-    if (sink->temporary && rename(sink->temporary, sink->path) != 0) {
-        return -errno;
+    bool was_nameless = !sink->draft.temporary;
+    int error = draft_publish(&sink->draft, sink->fd, sink->path);
+    if (!error && was_nameless) {
+        reopen_by_name(sink);
     }
-    free(sink->temporary);
-    sink->temporary = NULL;
-    return 0;
+    return error;
 }
 
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written)
@@ -158,13 +158,11 @@ static int copy_file(int from, int to, void (*progressed)(void *), void *context
 
 int sink_restore(struct sink *sink, void (*progressed)(void *), void *context)
 {
-    struct stat ours;
     struct stat named;
-    if (sink->is_stream || (fstat(sink->fd, &ours) == 0 && stat(sink->path, &named) == 0 &&
-                            ours.st_dev == named.st_dev && ours.st_ino == named.st_ino)) {
+    if (sink->is_stream || (stat(sink->path, &named) == 0 && is_our_file(sink, &named))) {
         return 0;
     }
-    int copy = create_temporary(sink);
+    int copy = draft_open(&sink->draft, sink->path);
     if (copy < 0) {
         return copy;
     }
@@ -178,10 +176,7 @@ int sink_restore(struct sink *sink, void (*progressed)(void *), void *context)
 int sink_close(struct sink *sink)
 {
     int error = sink->fd >= 0 && close(sink->fd) != 0 ? -errno : 0;
-    if (sink->temporary) {
-        unlink(sink->temporary);
-    }
-    free(sink->temporary);
+    draft_discard(&sink->draft);
     free(sink->path);
     *sink = (struct sink){.fd = -1};
     return error;

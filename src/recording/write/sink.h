@@ -3,20 +3,22 @@
 #ifndef TIMEM_WRITE_SINK_H
 #define TIMEM_WRITE_SINK_H
 
+#include "timem/base/draft.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
 
 struct sink {
     int fd; /* -1 for a pipe that has no reader yet */
     bool is_stream;
-    char *path;      /* absolute for a file, since the job may move our working folder */
-    char *temporary; /* the file's name until it is published */
+    char *path; /* absolute for a file, since the job may move our working folder */
+    struct draft draft;
 };
 
 /* Makes a new file beside `name`, which stays as it is. Never waits for a pipe's reader. */
 int sink_open(struct sink *sink, const char *name);
 
-/* Gives the file its name, replacing whatever had it. */
+/* Gives a file its name, replacing whatever had it. Once only, and not for a stream. */
 int sink_publish(struct sink *sink);
 
 /* A stream ignores `offset`. Even on failure, `written` says how far the write got. */

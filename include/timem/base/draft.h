@@ -1,0 +1,21 @@
+/* A new file that takes its name, and the place of the file that had it, only when it is published.
+ * Until then it has no name at all, so that not even a kill leaves it behind. A file system that
+ * cannot do that, such as NFS, gets a hidden .timem-*.tmp. Errors are negative errno values. */
+#ifndef TIMEM_DRAFT_H
+#define TIMEM_DRAFT_H
+
+/* Start from {0}. */
+struct draft {
+    char *temporary; /* the hidden name, if the file has one */
+};
+
+/* Makes the folders that lead to `path`, and returns the descriptor of a new file in the last. */
+int draft_open(struct draft *draft, const char *path);
+
+/* `fd` is the draft's descriptor or a copy of it, and stays open. */
+int draft_publish(struct draft *draft, int fd, const char *path);
+
+/* Removes the hidden name of a draft that was not published. */
+void draft_discard(struct draft *draft);
+
+#endif
