@@ -51,14 +51,15 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     if (invocation->format && invocation->format->is_binary && writes_to_terminal) {
         log_error("%s is a binary format: give -o FILE, or pipe it to a program",
                   invocation->format->name);
+    } else if (invocation->format && inputs->count > 1 && command != report_export_json &&
+               command != report_export_jsonl) {
+        status = report_export_several(&request, command);
     } else {
         status = command(&request);
     }
     inputs_clear_progress(inputs);
-    /* One unreadable rank is trouble, but the summary of the others is still worth having. */
-    bool keep =
-        status != REPORT_TROUBLE || (command == report_summary_many && ftell(output.stream) > 0);
-    return report_output_close(&output, keep) ? status : REPORT_TROUBLE;
+    bool kept = report_output_close(&output, status != REPORT_TROUBLE);
+    return kept && status != REPORT_PARTIAL ? status : REPORT_TROUBLE;
 }
 
 int main(int argc, char **argv)

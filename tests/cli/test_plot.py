@@ -220,10 +220,12 @@ class TestChoosing:
         write_ranks(user, size, slow=0)
         lines = (user.home / "ranks/1.jsonl").read_text().splitlines()
         user.write("ranks/1.jsonl", "\n".join([*lines[:lines_before_damage], "?", *lines[4:], ""]))
-        result = user.run("timem-report", "plot", *(f"ranks/{n}.jsonl" for n in range(size)))
+        result = user.run("timem-report", "plot", *(f"ranks/{n}.jsonl" for n in range(size)),
+                          status=2)
         assert "1.jsonl" in result.stderr and "1 rank unreadable" in result.stdout
-        user.run("timem-report", "plot", user.write("a.jsonl", phased().text()), "ranks/1.jsonl",
-                 status=2)
+        result = user.run("timem-report", "plot", "ranks/1.jsonl",
+                          user.write("a.jsonl", phased().text()), status=2)
+        assert "1 run unreadable" in result.stdout
 
     def test_an_unknown_suffix(self, user):
         assert ".svg, .html" in plot(user, phased(), "-o", "plot.png", status=2).stderr

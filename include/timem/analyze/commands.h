@@ -9,12 +9,14 @@
 enum report_status {
     REPORT_OK,
     REPORT_GATE_FAILED,
-    REPORT_TROUBLE
+    REPORT_TROUBLE,
+    REPORT_PARTIAL /* exits as REPORT_TROUBLE, but the output is kept */
 };
 
 struct report_request {
     const struct input *inputs; /* at least one; folders are already expanded, in name order */
     size_t input_count;
+    bool had_several; /* export: even if only one input is left, which could be read */
     struct window window;
 
     /* stdout, or a new file that the caller renames to `output_path` if the command succeeds. */
@@ -39,6 +41,10 @@ int report_open_one(const struct report_request *request, const char *command,
  * after a write error too, which the caller of the command reports. */
 bool report_write(const struct report_request *request, struct text *text);
 
+/* The status of a command that went on without `unreadable` of its inputs. Warns of those. */
+enum report_status report_conclude(const struct report_request *request, enum report_status status,
+                                   size_t unreadable);
+
 enum report_status report_summary(const struct report_request *request);
 enum report_status report_compare(const struct report_request *request);
 
@@ -49,6 +55,10 @@ enum report_status report_repair(const struct report_request *request);
 enum report_status report_summary_many(const struct report_request *request);
 
 enum report_status report_plot(const struct report_request *request);
+
+/* Runs an export on those of several inputs that can be read to their end. */
+enum report_status report_export_several(const struct report_request *request,
+                                         enum report_status export(const struct report_request *));
 
 enum report_status report_export_csv(const struct report_request *request);
 enum report_status report_export_json(const struct report_request *request);

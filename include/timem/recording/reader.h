@@ -23,6 +23,13 @@ struct input {
 /* For messages: the path, or "standard input". */
 const char *input_name(const struct input *input);
 
+/* Whether its file holds other runs too. */
+bool input_shares_file(const struct input *input);
+
+/* Reads the run without a word, as far as it can be read. Gives its wall time, and returns whether
+ * it is complete. */
+bool input_measure(const struct input *input, uint64_t *wall_ns);
+
 /* Exactly one is set. It lasts until the next call on the reader. A sample's t_ns is always known
  * and never falls, nor does a counter that is known; every known value is below 2^63. */
 struct record {

@@ -3,9 +3,11 @@
 #include "timem/analyze/commands.h"
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
+#include "timem/base/utf8.h"
 #include "timem/model/syscall_event.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COLUMNS_MAX 1024
@@ -179,8 +181,7 @@ static void add_sample(struct table *table, const struct sample *sample, const s
     }
 }
 
-static bool write_rows(struct table *table, const struct input *input, struct reader *reader,
-                       uint64_t *rows)
+static bool write_rows(struct table *table, const char *name, struct reader *reader, uint64_t *rows)
 {
     size_t places[COLUMNS_MAX] = {0};
     locate_values(table, reader_layout(reader), places);
@@ -190,8 +191,8 @@ static bool write_rows(struct table *table, const struct input *input, struct re
         if (table->of_samples ? !record.sample : !record_is(&record, table->request->records)) {
             continue;
         }
-        if (table->request->input_count > 1) {
-            add_text(table, input->path);
+        if (table->request->had_several) {
+            add_text(table, name);
             add_item(table, json_get(json_get(reader_header(reader), "job"), "rank"));
         }
         if (record.sample) {
@@ -210,7 +211,7 @@ static bool write_rows(struct table *table, const struct input *input, struct re
 
 static void add_heading(struct table *table)
 {
-    if (table->request->input_count > 1) {
+    if (table->request->had_several) {
         add_text(table, "recording");
         add_text(table, "rank");
     }
@@ -233,7 +234,12 @@ static bool write_table(struct table *table)
             add_heading(table);
             written = end_row(table);
         }
-        written = written && write_rows(table, &request->inputs[i], reader, &rows);
+        char *name = utf8_repair(request->inputs[i].path);
+        if (!name) {
+            log_error("out of memory");
+        }
+        written = written && name && write_rows(table, name, reader, &rows);
+        free(name);
         reader_close(reader);
     }
     if (written && rows == 0) {

@@ -92,7 +92,7 @@ static void print_row(struct text *out, const struct heaviest_row *row)
                 human_bytes(or_nan(row->memory_bytes)).text, text_string(&ending));
     text_free(&ending);
     text_add_printable(out, row->run->path);
-    if (row->run->is_rank) {
+    if (job_is_rank(&row->run->job)) {
         text_printf(out, " (%zu of %" PRIu64 " ranks)", row->found, row->size);
     }
     text_printf(out, "  %s\n", row->run->command);
@@ -164,7 +164,7 @@ cJSON *heaviest_create_json(const struct heaviest *table)
         cJSON *entry = json_append(rows, cJSON_CreateObject());
         json_set(entry, "file", json_text(row->run->path));
         json_set(entry, "command_text", json_text(row->run->command));
-        json_set(entry, "job_id", json_text(row->run->job_id));
+        json_set(entry, "job_id", json_text(row->run->job.id));
         json_set(entry, "ranks", json_u64(row->found));
         json_set(entry, "complete", cJSON_CreateBool(row->complete));
         json_set(entry, "exit", cJSON_Duplicate(row->ending, true));

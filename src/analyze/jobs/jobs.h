@@ -1,10 +1,10 @@
-/* Sorts runs into jobs: the ranks of one launch, or a run on its own. */
+/* The runs of each job that the grouping found. */
 #ifndef TIMEM_JOBS_H
 #define TIMEM_JOBS_H
 
 #include "runs.h"
 
-struct job {
+struct job_runs {
     /* By rank, with no rank twice; `duplicate_count` more follow them. */
     struct run **runs;
     size_t count;
@@ -12,7 +12,7 @@ struct job {
 };
 
 struct jobs {
-    struct job *items;
+    struct job_runs *items;
     size_t count;
     struct run **sorted;
 };

@@ -18,7 +18,7 @@ static uint64_t add_or_unknown(uint64_t a, uint64_t b)
     return a > VALUE_UNKNOWN - b ? VALUE_UNKNOWN : a + b;
 }
 
-static struct spread find_spread(const struct job *job, size_t column, uint64_t *values)
+static struct spread find_spread(const struct job_runs *job, size_t column, uint64_t *values)
 {
     struct spread spread = {.median = NAN, .mean = NAN, .imbalance = NAN};
     double sum = 0;
@@ -51,13 +51,15 @@ static uint64_t end_of(const struct run *run)
 
 static void count_ranks(struct merge *merge)
 {
-    const struct job *job = merge->job;
+    const struct job_runs *job = merge->job;
     const struct run *last = job->runs[job->count - 1];
-    merge->size = !last->is_rank ? 1 : last->size != VALUE_UNKNOWN ? last->size : last->rank + 1;
+    merge->size = !job_is_rank(&last->job)          ? 1
+                  : last->job.size != VALUE_UNKNOWN ? last->job.size
+                                                    : last->job.rank + 1;
     merge->missing = merge->size;
     for (size_t i = 0; i < job->count; i++) {
         const struct run *run = job->runs[i];
-        merge->missing -= !run->is_rank || run->rank < merge->size;
+        merge->missing -= !job_is_rank(&run->job) || run->job.rank < merge->size;
         merge->incomplete += !run->complete;
         if (run_failed(run)) {
             merge->failed++;
@@ -112,7 +114,7 @@ static int by_falling_peak(const void *left, const void *right)
 
 static bool find_nodes(struct merge *merge)
 {
-    const struct job *job = merge->job;
+    const struct job_runs *job = merge->job;
     struct run **runs = calloc(job->count, sizeof *runs);
     const struct timeline **timelines = calloc(job->count, sizeof *timelines);
     merge->nodes = calloc(job->count, sizeof *merge->nodes);
@@ -137,7 +139,7 @@ static bool find_nodes(struct merge *merge)
     return ok;
 }
 
-bool merge_job(struct merge *merge, const struct job *job)
+bool merge_job(struct merge *merge, const struct job_runs *job)
 {
     *merge = (struct merge){.job = job, .layout = job->runs[0]->layout};
     uint64_t *values = calloc(job->count, sizeof *values);
@@ -171,11 +173,12 @@ uint64_t merge_total(const struct merge *merge, size_t column)
 
 bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *first, uint64_t *last)
 {
-    const struct job *job = merge->job;
+    const struct job_runs *job = merge->job;
     while (merge->missing > 0 && *cursor <= job->count) {
         size_t gap = (*cursor)++;
-        uint64_t end = gap < job->count ? u64_min(job->runs[gap]->rank, merge->size) : merge->size;
-        *first = gap > 0 ? job->runs[gap - 1]->rank + 1 : 0;
+        uint64_t end =
+            gap < job->count ? u64_min(job->runs[gap]->job.rank, merge->size) : merge->size;
+        *first = gap > 0 ? job->runs[gap - 1]->job.rank + 1 : 0;
         if (*first < end) {
             *last = end - 1;
             return true;

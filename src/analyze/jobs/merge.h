@@ -23,7 +23,7 @@ struct node {
 };
 
 struct merge {
-    const struct job *job;
+    const struct job_runs *job;
     const struct layout *layout;
     uint64_t size; /* as the launcher gave it, or else as far as the highest rank shows */
     uint64_t missing;
@@ -37,7 +37,7 @@ struct merge {
 };
 
 /* False without memory. */
-bool merge_job(struct merge *merge, const struct job *job);
+bool merge_job(struct merge *merge, const struct job_runs *job);
 void merge_free(struct merge *merge);
 
 /* The job's total: the highest for times, marks and shared figures, otherwise the sum. */

@@ -6,7 +6,7 @@
 static void set_rank(cJSON *object, const char *rank_key, const char *host_key,
                      const struct run *run)
 {
-    json_set(object, rank_key, json_u64(run->rank));
+    json_set(object, rank_key, json_u64(run->job.rank));
     json_set(object, host_key, json_text(run->host));
 }
 
@@ -76,7 +76,7 @@ static cJSON *append_run(cJSON *list, const struct run *run)
 
 static void add_ranks(cJSON *ranks, const struct merge *merge)
 {
-    const struct job *job = merge->job;
+    const struct job_runs *job = merge->job;
     json_set(ranks, "found", json_u64(job->count));
     add_missing(ranks, merge);
     cJSON *failed = json_set(ranks, "failed", cJSON_CreateArray());
@@ -120,10 +120,10 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     add_totals(summary, merge);
 
     cJSON *job = json_object_at(summary, "job");
-    json_set(job, "id", json_text(first->job_id));
-    json_set(job, "step", json_text(first->step));
-    json_set(job, "size", json_u64(first->size));
-    json_set(job, "launcher", json_text(first->launcher));
+    json_set(job, "id", json_text(first->job.id));
+    json_set(job, "step", json_text(first->job.step));
+    json_set(job, "size", json_u64(first->job.size));
+    json_set(job, "launcher", json_text(first->job.launcher));
     add_ranks(json_object_at(summary, "ranks"), merge);
     add_spreads(json_object_at(summary, "across_ranks"), merge);
     add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);

@@ -25,7 +25,7 @@ static void print_more(struct text *out, uint64_t count)
 
 static void print_rank(struct text *out, const char *word, const struct run *run)
 {
-    text_printf(out, "%s%" PRIu64 "%s", word, run->rank, run->host ? " on " : "");
+    text_printf(out, "%s%" PRIu64 "%s", word, run->job.rank, run->host ? " on " : "");
     text_add_printable(out, run->host ? run->host : "");
 }
 
@@ -40,8 +40,9 @@ static void print_title(struct text *out, const struct merge *merge)
     if (merge->node_count > 0) {
         text_printf(out, " on %zu node%s", merge->node_count, plural(merge->node_count));
     }
-    const char *const parts[][2] = {
-        {", job ", first->job_id}, {", step ", first->step}, {", launched by ", first->launcher}};
+    const char *const parts[][2] = {{", job ", first->job.id},
+                                    {", step ", first->job.step},
+                                    {", launched by ", first->job.launcher}};
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
         text_add(out, parts[i][1] ? parts[i][0] : "");
         text_add_printable(out, parts[i][1] ? parts[i][1] : "");
@@ -54,7 +55,7 @@ static void pad_from(struct text *out, size_t start, size_t width)
     text_printf(out, "%*s", (int)u64_excess(width, out->length - start), "");
 }
 
-static size_t place_width(const struct job *job)
+static size_t place_width(const struct job_runs *job)
 {
     size_t width = strlen("rank");
     struct text place = {0};
@@ -192,7 +193,7 @@ static void print_failed(struct text *out, const struct merge *merge)
     print_more(out, merge->failed);
 }
 
-static void print_files(struct text *out, const char *heading, const struct job *job,
+static void print_files(struct text *out, const char *heading, const struct job_runs *job,
                         bool duplicates)
 {
     size_t count = 0;

@@ -2,6 +2,7 @@
 
 #include "timem/base/number.h"
 #include "timem/base/signame.h"
+#include "timem/base/wording.h"
 #include "timem/report/sections.h"
 
 #include <inttypes.h>
@@ -21,16 +22,10 @@ struct loader {
     bool failed;
 };
 
-static const struct tally_entry *intern(struct loader *loader, const char *string)
+static const char *keep(struct loader *loader, const char *string)
 {
     const struct tally_entry *entry = string ? tally_add(&loader->runs->strings, string, 0) : NULL;
     loader->failed |= string && !entry;
-    return entry;
-}
-
-static const char *keep(struct loader *loader, const char *string)
-{
-    const struct tally_entry *entry = intern(loader, string);
     return entry ? entry->key : NULL;
 }
 
@@ -41,63 +36,20 @@ static struct text *fresh_scratch(struct loader *loader)
     return &loader->scratch;
 }
 
-static size_t number_scratch(struct loader *loader)
-{
-    const struct tally_entry *entry = intern(loader, text_string(&loader->scratch));
-    return entry ? entry->index : 0;
-}
-
-/* What the files of one launch have in common: the name up to ".rank<N>", or else the folder. */
-static size_t stem_length(const struct report_request *request, size_t index)
-{
-    const struct input *input = &request->inputs[index];
-    const char *path = input_name(input);
-    if (input->part > 0 || (index + 1 < request->input_count && input[1].part > 0)) {
-        return strlen(path);
-    }
-    const char *slash = strrchr(path, '/');
-    const char *end = slash ? slash : path;
-    for (const char *at = end; (at = strstr(at, ".rank")); at++) {
-        end = at;
-    }
-    return (size_t)(end - path);
-}
-
-static void take_command(struct loader *loader, struct run *run, const cJSON *header)
-{
-    struct text *command = fresh_scratch(loader);
-    header_print_command(command, header);
-    if (command->length > COMMAND_SHOWN) {
-        size_t length = COMMAND_SHOWN - strlen("...");
-        while ((command->data[length] & 0xc0) == 0x80) {
-            length--;
-        }
-        text_truncate(command, length);
-        text_add(command, "...");
-    }
-    run->command = keep(loader, text_string(command));
-}
-
 static void take_header(struct loader *loader, struct run *run, const cJSON *header)
 {
-    const cJSON *job = json_get(header, "job");
-    const char *host = json_get_text(header, "host");
-    run->host = keep(loader, host && *host ? host : NULL);
-    run->job_id = keep(loader, json_get_text(job, "id"));
-    run->step = keep(loader, json_get_text(job, "step"));
-    run->launcher = keep(loader, json_get_text(job, "launcher"));
-    run->rank = json_get_u64(job, "rank");
-    run->size = json_get_u64(job, "size");
-    run->is_rank = run->rank != VALUE_UNKNOWN && run->size > 1;
-    run->pid = json_get_u64(header, "pid");
-    run->started_unix_ns = (uint64_t)json_get_i64(header, "started_unix_ns", 0);
-    take_command(loader, run, header);
-
-    text_printf(fresh_scratch(loader), "%p %p %p %" PRIu64, (const void *)run->job_id,
-                (const void *)run->step, (const void *)run->launcher, run->size);
-    run->launch = number_scratch(loader);
-    text_add_bytes(fresh_scratch(loader), run->path, stem_length(loader->request, run->order));
-    run->stem = number_scratch(loader);
+    const struct member *member =
+        grouping_add(&loader->runs->grouping, &loader->request->inputs[run->order], header);
+    loader->failed |= !member;
+    if (member) {
+        run->job = member->job;
+        run->host = member->host;
+        run->started_unix_ns = member->started_unix_ns;
+    }
+    struct text *command = fresh_scratch(loader);
+    header_print_command(command, header);
+    wording_shorten(command, 0, COMMAND_SHOWN);
+    run->command = keep(loader, text_string(command));
 }
 
 /* Makes room for the columns that later runs have brought. */
@@ -262,6 +214,7 @@ void runs_free(struct runs *runs)
     }
     free(runs->items);
     layout_union_free(&runs->columns);
+    grouping_free(&runs->grouping);
     tally_free(&runs->strings);
     cJSON_Delete(runs->quality);
     cJSON_Delete(runs->unreadable);

@@ -2,6 +2,7 @@
 #ifndef TIMEM_RUNS_H
 #define TIMEM_RUNS_H
 
+#include "../grouping.h"
 #include "timeline.h"
 
 #include "timem/analyze/commands.h"
@@ -20,23 +21,13 @@ struct run {
     const char *path;
     size_t order; /* among the inputs */
 
-    /* These belong to runs.strings, so equal strings are equal pointers. NULL where unknown. */
+    /* The strings belong to `runs`, and equal hosts are equal pointers. NULL where unknown. */
+    struct job job;
     const char *host;
-    const char *job_id;
-    const char *step;
-    const char *launcher;
     const char *command; /* shortened, and safe for a terminal */
     const char *diagnosis;
 
-    /* Numbers that are equal for runs with the same launch, and with the same output name. */
-    size_t launch;
-    size_t stem;
-
-    bool is_rank;
-    bool duplicate; /* another run of its job has the same rank */
-    uint64_t rank;
-    uint64_t size;
-    uint64_t pid;
+    bool duplicate;           /* another run of its job has the same rank */
     uint64_t started_unix_ns; /* 0 where unknown */
 
     bool complete;
@@ -54,6 +45,7 @@ struct runs {
     struct run *items;
     size_t count;
     struct layout_union columns;
+    struct grouping grouping; /* has a member for each run */
     struct tally strings;
     cJSON *quality;    /* the runs' counts summed, and their reasons */
     cJSON *unreadable; /* the paths that were left out */

@@ -1,6 +1,8 @@
 #include "heaviest.h"
 #include "merge.h"
 
+#include "timem/base/wording.h"
+
 /* Takes `result`. */
 static void finish_json(struct text *out, cJSON *result, const struct runs *runs,
                         const struct needs *needs)
@@ -19,13 +21,13 @@ static void finish_text(struct text *out, const struct runs *runs, const struct 
     int unreadable = cJSON_GetArraySize(runs->unreadable);
     if (unreadable > 0) {
         text_printf(out, "\nLeft out: %d file%s that could not be read\n", unreadable,
-                    unreadable == 1 ? "" : "s");
+                    plural((uint64_t)unreadable));
     }
     text_add(out, "\n");
     needs_print_advice(out, needs, scope);
 }
 
-static bool summarize_ranks(struct text *out, const struct runs *runs, const struct job *job,
+static bool summarize_ranks(struct text *out, const struct runs *runs, const struct job_runs *job,
                             bool json)
 {
     struct merge merge;
@@ -59,7 +61,7 @@ static bool summarize_jobs(struct text *out, const struct runs *runs, const stru
 /* A folder may hold one ordinary run, which has a fuller summary of its own. */
 static bool is_one_ordinary_run(const struct report_request *request, const struct runs *runs)
 {
-    return request->input_count == 1 && runs->count == 1 && !runs->items[0].is_rank;
+    return request->input_count == 1 && runs->count == 1 && !job_is_rank(&runs->items[0].job);
 }
 
 enum report_status report_summary_many(const struct report_request *request)
@@ -73,15 +75,16 @@ enum report_status report_summary_many(const struct report_request *request)
         return report_summary(request);
     }
     ok = ok && jobs_find(&jobs, &runs);
-    if (ok && jobs.count == 1 && jobs.items[0].runs[0]->is_rank) {
+    if (ok && jobs.count == 1 && job_is_rank(&jobs.items[0].runs[0]->job)) {
         ok = summarize_ranks(&out, &runs, &jobs.items[0], request->json);
     } else if (ok && jobs.count > 0) {
         ok = summarize_jobs(&out, &runs, &jobs, request->json);
     }
     out.failed |= !ok;
-    bool whole = report_write(request, &out) && runs.count == request->input_count;
+    bool written = report_write(request, &out) && jobs.count > 0;
+    size_t unreadable = request->input_count - runs.count;
     text_free(&out);
     jobs_free(&jobs);
     runs_free(&runs);
-    return whole ? REPORT_OK : REPORT_TROUBLE;
+    return report_conclude(request, written ? REPORT_OK : REPORT_TROUBLE, unreadable);
 }

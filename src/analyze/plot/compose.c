@@ -220,7 +220,7 @@ static void write_titles(const struct composer *composer)
     add_count(&text, survey->samples, survey->samples == 1 ? "sample" : "samples");
     add_count(&text, survey->missed, "missed");
     add_count(&text, survey->dropped, "dropped");
-    if (roster->count > 1) {
+    if (roster->count > 1 || survey->unreadable_runs > 0) {
         const char *separator = "; ";
         const size_t counts[] = {survey->failed_runs, survey->incomplete_runs, survey->empty_runs,
                                  survey->unreadable_runs};
@@ -283,20 +283,17 @@ static bool compose(struct composer *composer)
         explain_empty(composer);
         return false;
     }
-    if (composer->survey.unreadable_runs > 0) {
-        log_warning("the plot leaves out %zu of the %zu inputs, which could not be read",
-                    composer->survey.unreadable_runs, composer->request->input_count);
-    }
     write_titles(composer);
     write_captions(composer, thin_lines(picture, composer->medium->columns));
     return true;
 }
 
 bool compose_picture(struct picture *picture, const struct report_request *request,
-                     const struct medium *medium)
+                     const struct medium *medium, size_t *unreadable)
 {
     struct composer composer = {.picture = picture, .medium = medium, .request = request};
     bool done = compose(&composer);
+    *unreadable = composer.survey.unreadable_runs;
     survey_free(&composer.survey);
     return done;
 }

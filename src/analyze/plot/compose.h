@@ -6,8 +6,9 @@
 
 #include "timem/analyze/commands.h"
 
-/* Fills a zeroed picture, which must be freed either way. Logs what fails. */
+/* Fills a zeroed picture, which must be freed either way. Logs what fails, and counts the
+ * inputs that were left out for it. */
 bool compose_picture(struct picture *picture, const struct report_request *request,
-                     const struct medium *medium);
+                     const struct medium *medium, size_t *unreadable);
 
 #endif

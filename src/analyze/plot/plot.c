@@ -48,7 +48,8 @@ enum report_status report_plot(const struct report_request *request)
                                                    : terminal_medium(&terminal);
     struct picture picture = {0};
     struct text text = {0};
-    bool done = compose_picture(&picture, request, &medium);
+    size_t unreadable;
+    bool done = compose_picture(&picture, request, &medium, &unreadable);
     if (done && output == OUTPUT_SVG) {
         svg_render(&text, &picture);
     } else if (done && output == OUTPUT_HTML) {
@@ -59,5 +60,5 @@ enum report_status report_plot(const struct report_request *request)
     done = done && report_write(request, &text);
     text_free(&text);
     picture_free(&picture);
-    return done ? REPORT_OK : REPORT_TROUBLE;
+    return report_conclude(request, done ? REPORT_OK : REPORT_TROUBLE, unreadable);
 }

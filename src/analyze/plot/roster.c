@@ -1,5 +1,6 @@
 #include "roster.h"
 
+#include "../grouping.h"
 #include "picture.h"
 
 #include <inttypes.h>
@@ -15,40 +16,6 @@ struct label roster_command_of(const struct reader *reader)
     return label;
 }
 
-static struct label job_identity(const cJSON *job)
-{
-    const char *id = json_get_text(job, "id");
-    const char *step = json_get_text(job, "step");
-    return label_printf("%" PRIu64 " %s %s", json_get_u64(job, "size"), id ? id : "",
-                        step ? step : "");
-}
-
-static int compare_ranks(const void *left, const void *right)
-{
-    const struct roster_entry *a = left;
-    const struct roster_entry *b = right;
-    return (a->rank > b->rank) - (a->rank < b->rank);
-}
-
-static int compare_places(const void *left, const void *right)
-{
-    const struct roster_entry *a = left;
-    const struct roster_entry *b = right;
-    return (a->input > b->input) - (a->input < b->input);
-}
-
-/* Launchers need not give a job an id, so a rank that comes twice is the sign of two jobs. */
-static void order_ranks(struct roster *roster)
-{
-    qsort(roster->entries, roster->count, sizeof *roster->entries, compare_ranks);
-    for (size_t i = 1; i < roster->count; i++) {
-        roster->one_job &= roster->entries[i].rank != roster->entries[i - 1].rank;
-    }
-    if (!roster->one_job) {
-        qsort(roster->entries, roster->count, sizeof *roster->entries, compare_places);
-    }
-}
-
 static size_t measure_common_folder(const struct report_request *request)
 {
     const char *first = request->inputs[0].path;
@@ -62,25 +29,41 @@ static size_t measure_common_folder(const struct report_request *request)
     return length;
 }
 
-static bool add_entry(struct roster *roster, const struct input *input, struct reader *reader)
+static bool add_entry(struct roster *roster, struct grouping *grouping, const struct input *input,
+                      struct reader *reader)
 {
-    const cJSON *job = json_get(reader_header(reader), "job");
     struct label command = roster_command_of(reader);
     if (roster->count == 0) {
-        uint64_t size = json_get_u64(job, "size");
-        roster->job_size = size == VALUE_UNKNOWN ? 0 : size;
         roster->command = command;
-        roster->job = job_identity(job);
     }
-    uint64_t rank = json_get_u64(job, "rank");
-    roster->entries[roster->count++] = (struct roster_entry){input, rank, reader};
-    roster->one_job &=
-        rank != VALUE_UNKNOWN && strcmp(job_identity(job).text, roster->job.text) == 0;
+    roster->entries[roster->count++] = (struct roster_entry){.input = input, .reader = reader};
     roster->one_command &= strcmp(command.text, roster->command.text) == 0;
-    if (!layout_union_add(&roster->columns, reader_layout(reader), NULL)) {
-        log_error("out of memory");
+    return grouping_add(grouping, input, reader_header(reader)) &&
+           layout_union_add(&roster->columns, reader_layout(reader), NULL);
+}
+
+static bool order_ranks(struct roster *roster, const struct group *group)
+{
+    struct roster_entry *ranks = calloc(group->count, sizeof *ranks);
+    if (!ranks) {
         return false;
     }
+    for (size_t i = 0; i < group->count + group->duplicate_count; i++) {
+        const struct member *member = group->members[i];
+        if (i < group->count) {
+            ranks[i] = roster->entries[member->index];
+            ranks[i].rank = member->job.rank;
+        } else {
+            grouping_warn_of_duplicate(member);
+            reader_close(roster->entries[member->index].reader);
+        }
+    }
+    uint64_t size = group->members[0]->job.size;
+    free(roster->entries);
+    roster->entries = ranks;
+    roster->count = group->count;
+    roster->one_job = group->count > 1;
+    roster->job_size = size == VALUE_UNKNOWN ? 0 : size;
     return true;
 }
 
@@ -88,32 +71,36 @@ bool roster_read(struct roster *roster, const struct report_request *request)
 {
     *roster = (struct roster){.entries = calloc(request->input_count, sizeof *roster->entries),
                               .window = &request->window,
-                              .one_job = true,
                               .one_command = true,
                               .common_folder = measure_common_folder(request)};
-    if (!roster->entries) {
-        log_error("out of memory");
-        return false;
-    }
+    struct grouping grouping = {0};
+    bool ok = roster->entries != NULL;
     /* A few inputs stay open. Of many, only the header is read for now. */
     bool few = request->input_count <= RUNS_MAX;
-    for (size_t i = 0; i < request->input_count; i++) {
+    for (size_t i = 0; ok && i < request->input_count; i++) {
         struct reader *reader = NULL;
         if (reader_open(&request->inputs[i], few ? roster->window : NULL, &reader) < 0) {
+            roster->unreadable++;
             continue;
         }
-        if (!add_entry(roster, &request->inputs[i], reader)) {
-            return false;
-        }
+        ok = add_entry(roster, &grouping, &request->inputs[i], reader);
         if (!few) {
             reader_close(roster_open(roster, roster->count - 1));
         }
     }
-    roster->one_job &= roster->count > 1;
-    if (roster->one_job) {
-        order_ranks(roster);
+    ok = ok && grouping_finish(&grouping) &&
+         (grouping.group_count != 1 || order_ranks(roster, grouping.groups));
+    if (!ok) {
+        log_error("out of memory");
     }
-    return true;
+    grouping_free(&grouping);
+    return ok;
+}
+
+void roster_remove(struct roster *roster, size_t index)
+{
+    struct roster_entry *entry = &roster->entries[index];
+    memmove(entry, entry + 1, (--roster->count - index) * sizeof *entry);
 }
 
 struct reader *roster_open(struct roster *roster, size_t index)

@@ -15,9 +15,9 @@ struct roster_entry {
 struct roster {
     struct roster_entry *entries; /* by rank for a job, otherwise as given */
     size_t count;
+    size_t unreadable; /* the inputs that could not be opened */
     const struct window *window;
     bool one_job;
-    struct label job;
     uint64_t job_size; /* 0 if it is not known */
     bool one_command;
     struct label command; /* the first input's */
@@ -25,12 +25,15 @@ struct roster {
     struct layout_union columns;
 };
 
-/* An input that cannot be opened is logged and left out. False, with an error, without memory. The
- * roster must be freed either way. */
+/* An input that cannot be opened is logged and left out, as is a rank's second file. False, with an
+ * error, without memory. The roster must be freed either way. */
 bool roster_read(struct roster *roster, const struct report_request *request);
 
 /* A reader at the start of an entry's input, which the caller closes. Logs what fails. */
 struct reader *roster_open(struct roster *roster, size_t index);
+
+/* Takes out an entry whose reader is not open. */
+void roster_remove(struct roster *roster, size_t index);
 
 /* "rank 3", or the part of the path that tells the input from the others. */
 struct label roster_name(const struct roster *roster, size_t index);

@@ -109,9 +109,10 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
     };
     struct reader *reader = roster_open(roster, index);
     bool done = reader && history_read(history, reader);
-    if (!done) {
+    bool is_unreadable = !done;
+    if (is_unreadable) {
         survey->unreadable_runs++;
-        done = survey->crowded;
+        done = true;
     } else if ((with_stacks && !history->stacks) ||
                !place_run(survey, picture, index, history, reader)) {
         log_error("out of memory");
@@ -123,8 +124,13 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
     if (history->stacks) {
         stacks_destroy(history->stacks);
     }
-    if (survey->crowded) {
+    if (survey->crowded || is_unreadable) {
         history_free(history);
+    }
+    /* A crowd keeps the rank's empty row. */
+    if (is_unreadable && !survey->crowded) {
+        roster_remove(roster, index);
+        picture->lane_count--;
     }
     return done;
 }
@@ -138,8 +144,8 @@ bool survey_read(struct survey *survey, struct picture *picture,
         return false;
     }
     survey->crowded = roster->one_job || roster->count > RUNS_MAX;
-    survey->unreadable_runs = request->input_count - roster->count;
-    if ((survey->unreadable_runs > 0 && !survey->crowded) ||
+    survey->unreadable_runs = roster->unreadable;
+    if (roster->count == 0 ||
         !selection_make(selection, &roster->columns.layout, request->metrics, medium->detail)) {
         return false;
     }
@@ -154,14 +160,15 @@ bool survey_read(struct survey *survey, struct picture *picture,
     }
     picture->lane_count = survey->crowded ? 1 : roster->count;
     picture->start = INFINITY;
-    for (size_t i = 0; i < roster->count; i++) {
-        if (!read_run(survey, picture, i, selection->flame && medium->draws_flame)) {
+    for (size_t left = roster->count; left > 0; left--) {
+        if (!read_run(survey, picture, roster->count - left,
+                      selection->flame && medium->draws_flame)) {
             return false;
         }
     }
     picture->start = fmin(picture->start, picture->end);
     picture->end = fmax(picture->end, picture->start + SHORTEST_SECONDS);
-    return true;
+    return roster->count > 0;
 }
 
 void survey_free(struct survey *survey)

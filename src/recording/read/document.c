@@ -56,6 +56,7 @@ void document_outline(struct parser *parser, struct outline *outline)
         }
     }
     if (outline->part_count == 0) {
+        parser->is_foreign = scanner->state == SCANNER_OK && !json_get(outline->opening, "header");
         scanner_refuse(scanner, "not a timem recording: \"timemory\" holds no run under \"timem\"");
     } else if (scanner->state == SCANNER_MALFORMED) {
         /* Reading the last run meets the failure again, and can then judge it. */

@@ -19,12 +19,44 @@ const char *input_name(const struct input *input)
     return strcmp(input->path, "-") == 0 ? "standard input" : input->path;
 }
 
-int input_open_bytes(const struct input *input, struct bytes **bytes)
+bool input_shares_file(const struct input *input)
+{
+    return input->file && input->file->outline.part_count > 1;
+}
+
+static int open_quietly(const struct input *input, struct bytes **bytes)
 {
     const struct input_file *file = input->file;
     bool held = file && file->fd >= 0;
     int fd = held ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(input->path, O_RDONLY | O_CLOEXEC);
-    int status = fd < 0 ? -errno : bytes_open(fd, held ? file->start : 0, bytes);
+    return fd < 0 ? -errno : bytes_open(fd, held ? file->start : 0, bytes);
+}
+
+bool input_measure(const struct input *input, uint64_t *wall_ns)
+{
+    struct bytes *bytes = NULL;
+    *wall_ns = 0;
+    if (open_quietly(input, &bytes) < 0) {
+        return false;
+    }
+    struct parser parser;
+    struct outline own = {0};
+    struct record record;
+    int status = parser_open(&parser, bytes,
+                             input_shares_file(input) ? &input->file->outline : &own, input->part);
+    while (status >= 0 && (status = parser_next(&parser, &record)) > 0) {
+    }
+    const cJSON *summary = parser.pass.summary;
+    *wall_ns = (uint64_t)json_get_i64(json_get(summary, "totals"), "t_ns", 0);
+    bool is_complete = summary && !cJSON_IsFalse(json_get(summary, "complete"));
+    parser_close(&parser);
+    outline_free(&own);
+    return is_complete;
+}
+
+int input_open_bytes(const struct input *input, struct bytes **bytes)
+{
+    int status = open_quietly(input, bytes);
     if (status < 0) {
         input_clear_progress(input);
         log_error("cannot read %s: %s", input_name(input), strerror(-status));
@@ -104,27 +136,33 @@ static int hold_stream(const struct input *input)
 
 /* Reads only the header of a file of ours. A failure is left for the command to meet and report,
  * but what is plainly no recording gives 0 in a folder. */
-static int count_runs(const struct input *input, bool in_folder, size_t *count)
+static size_t count_runs(const struct input *input, bool in_folder)
 {
     struct input_file *file = input->file;
     struct bytes *bytes = NULL;
-    int status = input_open_bytes(input, &bytes);
-    if (status < 0) {
-        return status;
+    if (open_quietly(input, &bytes) < 0) {
+        return 1;
     }
     struct parser parser;
-    status = parser_open(&parser, bytes, &file->outline, 0);
-    *count = status == 0 && parser.is_original ? file->outline.part_count : 1;
-    if (status == -ENOMSG && in_folder) {
-        input_clear_progress(input);
-        log_warning("%s is left out: %s", file->path, parser.scanner.problem);
-        *count = 0;
+    int status = parser_open(&parser, bytes, &file->outline, 0);
+    size_t count = status == 0 && parser.is_original ? file->outline.part_count : 1;
+    if (status < 0 && parser.is_foreign && in_folder) {
+        log_warning("%s is left out: it is not a timem recording", file->path);
+        count = 0;
     }
     parser_close(&parser);
-    if (*count <= 1) {
+    if (count <= 1) {
         outline_free(&file->outline);
     }
-    return 0;
+    return count;
+}
+
+static void free_file(struct input_file *file)
+{
+    fd_close(&file->fd);
+    outline_free(&file->outline);
+    free(file->path);
+    free(file);
 }
 
 static int out_of_memory(void)
@@ -144,9 +182,13 @@ static int add_file(struct inputs *inputs, const char *path, bool is_stream, boo
         .set = inputs, .index = inputs->file_count, .path = strdup(path), .fd = -1};
     inputs->files[inputs->file_count++] = file;
     struct input input = {.path = file->path, .file = file};
-    size_t count = 0;
     int status = !file->path ? out_of_memory() : is_stream ? hold_stream(&input) : 0;
-    status = status < 0 ? status : count_runs(&input, in_folder, &count);
+    size_t count = status < 0 ? 0 : count_runs(&input, in_folder);
+    /* A stray is no input, so the output may replace it: that of the last time, for one. */
+    if (count == 0) {
+        free_file(inputs->files[--inputs->file_count]);
+        return status;
+    }
     if (!ARRAY_RESERVE(inputs->items, inputs->capacity, inputs->count + count + 1)) {
         return out_of_memory();
     }
@@ -169,6 +211,19 @@ static int is_recording(const struct dirent *entry)
     return false;
 }
 
+static int add_entry(struct inputs *inputs, const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) == 0) {
+        return S_ISREG(about.st_mode) ? add_file(inputs, path, false, true) : 0;
+    }
+    if (errno == ENOENT || errno == ELOOP || errno == ENOTDIR) {
+        log_warning("%s is left out: it leads to no file", path);
+        return 0;
+    }
+    return add_file(inputs, path, false, true);
+}
+
 static int add_folder(struct inputs *inputs, const char *folder)
 {
     struct dirent **entries;
@@ -183,13 +238,10 @@ static int add_folder(struct inputs *inputs, const char *folder)
     struct text path = {0};
     int status = 0;
     for (int i = 0; i < count; i++) {
-        struct stat about;
         text_truncate(&path, 0);
         text_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
                     entries[i]->d_name);
-        if (status == 0 && (stat(text_string(&path), &about) < 0 || S_ISREG(about.st_mode))) {
-            status = add_file(inputs, text_string(&path), false, true);
-        }
+        status = status < 0 ? status : add_entry(inputs, text_string(&path));
         free(entries[i]);
     }
     free(entries);
@@ -209,6 +261,10 @@ int inputs_add(struct inputs *inputs, const char *path)
     }
     if (stat(path, &about) < 0) {
         int error = errno;
+        /* A shell's * takes in broken links, and they must not hide the other files. */
+        if (lstat(path, &about) == 0) {
+            return add_file(inputs, path, false, false);
+        }
         log_error("cannot read %s: %s", path, strerror(error));
         return -error;
     }
@@ -232,10 +288,7 @@ bool inputs_include(const struct inputs *inputs, const struct stat *other)
 void inputs_free(struct inputs *inputs)
 {
     for (size_t i = 0; i < inputs->file_count; i++) {
-        fd_close(&inputs->files[i]->fd);
-        outline_free(&inputs->files[i]->outline);
-        free(inputs->files[i]->path);
-        free(inputs->files[i]);
+        free_file(inputs->files[i]);
     }
     free(inputs->files);
     free(inputs->items);

@@ -60,12 +60,16 @@ static int recognize(struct parser *parser)
                 return 0;
             }
             if (strcmp(key, "type") == 0) {
+                const char *type = scanner_string(scanner);
+                parser->is_foreign =
+                    scanner->state == SCANNER_OK && !(type && strcmp(type, "header") == 0);
                 scanner_seek(scanner, start);
                 return 0;
             }
             scanner_skip(scanner);
         }
     }
+    parser->is_foreign = !bytes_problem(parser->bytes);
     if (scanner->state != SCANNER_OK) {
         return -EBADMSG;
     }

@@ -55,6 +55,7 @@ struct parser {
     bool is_document; /* the timem layout */
     bool is_list;     /* JSON Lines' records in an array, as `jq -s` leaves them */
     bool is_original;
+    bool is_foreign; /* after a failure to open: nothing in the file says that it is a recording */
     bool is_last_part;
     bool has_history;
 
