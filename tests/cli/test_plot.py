@@ -146,8 +146,10 @@ class TestNumbers:
 
     @pytest.mark.parametrize("second_job", [{"rank": 0, "id": "1"}, {"rank": 1, "id": "2"}])
     def test_ranks_of_different_jobs_are_not_merged(self, user, second_job):
-        for name, job in ("a", {"rank": 0, "id": "1"}), ("b", second_job):
-            user.write(f"{name}.jsonl", Run(job={"size": 2, **job}).tick(1).end().text())
+        for name, job, start in ("a", {"rank": 0, "id": "1"}, 0), ("b", second_job, 2 * SECOND):
+            run = Run(job={"size": 2, **job})
+            run.records[0]["started_unix_ns"] += start
+            user.write(f"{name}.jsonl", run.tick(1).end().text())
         assert len(picture_of(user, "a.jsonl", "b.jsonl")["lanes"]) == 2
 
     def test_more_runs_than_colours_get_a_heat_map(self, user):
