@@ -1,14 +1,13 @@
 #include "timem/analyze/stacks.h"
 
-#include "timem/model/sample.h"
+#include "timem/model/stack_decoder.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct stacks {
-    struct profile *profile;
-    struct idmap frames_by_id;
+    struct stack_decoder decoder;
     struct tally names;    /* holds each comm and syscall_name once, so that pointers compare */
     struct tally distinct; /* each entry's data is a stored_stack, and its sum the weight */
     const struct tally_entry *latest;
@@ -36,15 +35,15 @@ struct stacks *stacks_create(void)
         free(stacks);
         return NULL;
     }
-    stacks->profile = profile;
+    stacks->decoder.profile = profile;
     return stacks;
 }
 
 void stacks_destroy(struct stacks *stacks)
 {
     if (stacks) {
-        profile_destroy(stacks->profile);
-        idmap_free(&stacks->frames_by_id, NULL);
+        profile_destroy(stacks->decoder.profile);
+        stack_decoder_forget(&stacks->decoder);
         tally_free(&stacks->names);
         tally_free(&stacks->distinct);
         free(stacks);
@@ -53,20 +52,7 @@ void stacks_destroy(struct stacks *stacks)
 
 void stacks_next_recording(struct stacks *stacks)
 {
-    idmap_free(&stacks->frames_by_id, NULL);
-}
-
-static int add_frame(struct stacks *stacks, const cJSON *event)
-{
-    uint64_t id = json_get_u64(event, "id");
-    const char *shlib_name = json_get_text(event, "shlib_name");
-    if (id == VALUE_UNKNOWN) {
-        return -EBADMSG;
-    }
-    struct frame *frame =
-        profile_frame(stacks->profile, json_get_text(event, "function"),
-                      shlib_name ? shlib_name : SHLIB_UNKNOWN, json_get_u64(event, "offset"));
-    return frame && idmap_put(&stacks->frames_by_id, id, frame) ? 0 : -ENOMEM;
+    stack_decoder_forget(&stacks->decoder);
 }
 
 static bool keep_name(struct stacks *stacks, const char *name, const char **kept)
@@ -76,54 +62,23 @@ static bool keep_name(struct stacks *stacks, const char *name, const char **kept
     return entry || !name;
 }
 
-/* A full disk can cost a recording the line of a frame and leave it those of later stacks. */
-static struct frame *frame_of(struct stacks *stacks, uint64_t id)
-{
-    struct frame *frame = idmap_get(&stacks->frames_by_id, id);
-    return frame ? frame : profile_frame(stacks->profile, NULL, SHLIB_UNKNOWN, VALUE_UNKNOWN);
-}
-
-/* Returns the depth, or a negative errno. */
-static int read_key(struct stacks *stacks, const cJSON *event, struct stack_key *key)
-{
-    const cJSON *ids = json_get(event, "frames");
-    const char *mode = json_get_text(event, "mode");
-    if (!cJSON_IsArray(ids) || !ids->child) {
-        return -EBADMSG;
-    }
-    key->in_kernel = mode && strcmp(mode, "kernel") == 0;
-    key->truncated = cJSON_IsTrue(json_get(event, "truncated"));
-    if (!keep_name(stacks, json_get_text(event, "comm"), &key->comm) ||
-        !keep_name(stacks, json_get_text(event, "syscall_name"), &key->syscall_name)) {
-        return -ENOMEM;
-    }
-    int depth = 0;
-    const cJSON *id = ids->child;
-    for (; id && depth < STACK_DEPTH_MAX; id = id->next) {
-        key->frames[depth] = frame_of(stacks, json_as_u64(id));
-        if (!key->frames[depth++]) {
-            return -ENOMEM;
-        }
-    }
-    key->truncated |= id != NULL;
-    return depth;
-}
-
-static int add_stack(struct stacks *stacks, const cJSON *event)
+static int add_stack(struct stacks *stacks, const struct stack *stack, uint64_t weight_ns)
 {
     struct stack_key key;
-    uint64_t weight_ns = json_get_u64(event, "weight_ns");
-    int depth = weight_ns > INT64_MAX ? -EBADMSG : read_key(stacks, event, &key);
-    if (depth < 0) {
-        return depth;
+    key.in_kernel = stack->in_kernel;
+    key.truncated = stack->truncated;
+    if (!keep_name(stacks, stack->comm, &key.comm) ||
+        !keep_name(stacks, stack->syscall_name, &key.syscall_name)) {
+        return -ENOMEM;
     }
-    size_t frame_bytes = (size_t)depth * sizeof *key.frames;
+    size_t frame_bytes = stack->depth * sizeof *key.frames;
+    memcpy(key.frames, stack->frames, frame_bytes);
     struct stored_stack *stored = malloc(sizeof *stored + frame_bytes);
     if (!stored) {
         return -ENOMEM;
     }
     memcpy(stored->frames, key.frames, frame_bytes);
-    stored->stack = (struct stack){stored->frames,   (size_t)depth, key.comm,
+    stored->stack = (struct stack){stored->frames,   stack->depth, key.comm,
                                    key.syscall_name, key.in_kernel, key.truncated};
     struct tally_entry *entry = tally_add_bytes(
         &stacks->distinct, &key, offsetof(struct stack_key, frames) + frame_bytes, weight_ns);
@@ -132,7 +87,7 @@ static int add_stack(struct stacks *stacks, const cJSON *event)
     } else {
         free(stored);
     }
-    if (!entry || !profile_add(stacks->profile, entry->data, weight_ns)) {
+    if (!entry) {
         return -ENOMEM;
     }
     stacks->latest = entry;
@@ -141,12 +96,11 @@ static int add_stack(struct stacks *stacks, const cJSON *event)
 
 int stacks_add_event(struct stacks *stacks, const cJSON *event)
 {
-    const char *type = json_get_text(event, "type");
+    struct stack stack;
+    uint64_t weight_ns;
     stacks->latest = NULL;
-    if (type && strcmp(type, "frame") == 0) {
-        return add_frame(stacks, event);
-    }
-    return type && strcmp(type, "stack") == 0 ? add_stack(stacks, event) : 0;
+    int result = stack_decode(&stacks->decoder, event, &stack, &weight_ns);
+    return result > 0 ? add_stack(stacks, &stack, weight_ns) : result;
 }
 
 bool stacks_latest(const struct stacks *stacks, size_t *number)
@@ -169,7 +123,7 @@ const struct stack *stacks_at(const struct stacks *stacks, size_t number)
 
 const struct profile *stacks_profile(const struct stacks *stacks)
 {
-    return stacks->profile;
+    return stacks->decoder.profile;
 }
 
 /* The format has no escape for its separator. */
@@ -213,5 +167,5 @@ int stacks_fold(const struct stacks *stacks, struct tally *folded)
 
 cJSON *stacks_summarize(const struct stacks *stacks)
 {
-    return stacks_count(stacks) > 0 ? profile_summarize(stacks->profile, false) : NULL;
+    return stacks_count(stacks) > 0 ? profile_summarize(stacks->decoder.profile, false) : NULL;
 }

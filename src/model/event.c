@@ -1,26 +1,8 @@
 #include "timem/model/event.h"
 
 #include "timem/base/json.h"
-#include "timem/base/number.h"
 
 #include <string.h>
-
-static const struct event_field signal_fields[] = {
-    {"signal", FIELD_U64, "The signal's number"},
-    {"name", FIELD_TEXT, "Its name, without SIG"},
-    {"sender_pid", FIELD_U64, "Who sent it; null for the kernel and the terminal"},
-    {"relayed", FIELD_BOOL, "Whether timem passed it on to the command"},
-};
-const struct event_type signal_event = {"signal", signal_fields, ARRAY_LENGTH(signal_fields)};
-
-static const struct event_field mark_fields[] = {{"text", FIELD_TEXT, "The phase that starts"}};
-const struct event_type mark_event = {"mark", mark_fields, ARRAY_LENGTH(mark_fields)};
-
-static const struct event_field rate_fields[] = {
-    {"period_ns", FIELD_U64, "The period from now on; 0 while paused"},
-    {"cause", FIELD_TEXT, "rate, pause, resume or auto"},
-};
-const struct event_type rate_event = {"rate", rate_fields, ARRAY_LENGTH(rate_fields)};
 
 /* Packs into `bytes`, or only measures while that is NULL. */
 struct packer {

@@ -58,8 +58,11 @@ cJSON *event_unpack(const void *packed);
 bool event_unpack_flat(const void *packed, struct event *event,
                        struct event_value values[EVENT_FIELDS_MAX]);
 
-extern const struct event_type signal_event; /* signal, name, sender_pid, relayed */
-extern const struct event_type mark_event;   /* text */
-extern const struct event_type rate_event;   /* period_ns (0 while paused), cause */
+/* Their fields are in event_types.c. System calls have a header of their own. */
+extern const struct event_type signal_event, mark_event, rate_event, process_event, program_event,
+    frame_event, stack_event, waits_event;
+
+/* NULL for a type that this version does not know. */
+const struct event_type *event_type_find(const char *name);
 
 #endif

@@ -16,6 +16,21 @@ enum io_kind {
     IO_KINDS
 };
 
+/* What samples saw of a program: `peak` since its last event, the rest in the latest sample. */
+struct presence {
+    uint64_t peak_rss_bytes;
+    uint64_t rss_bytes;
+    uint64_t processes;
+};
+
+/* As of a program's last event. */
+struct announced {
+    uint64_t t_ns;
+    uint64_t cpu_ns;
+    uint64_t io[IO_KINDS];
+    struct presence presence;
+};
+
 /* Memory and I/O are VALUE_UNKNOWN until a sample has seen them. */
 struct account {
     uint64_t runs;
@@ -24,6 +39,8 @@ struct account {
     uint64_t io[IO_KINDS];
     uint64_t rss_at_peak_bytes;
     uint64_t processes_at_peak;
+    struct presence presence;
+    struct announced announced;
 };
 
 struct accounts {

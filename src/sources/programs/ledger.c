@@ -13,17 +13,6 @@
  * there for this long without them has left perf's sight, as set-user-ID programs do. */
 #define UNTRACED_AFTER_NS (100 * NS_PER_MS)
 
-static const struct event_field process_fields[] = {
-    {"action", FIELD_TEXT, "start, exec or exit"},
-    {"pid", FIELD_U64, "The process"},
-    {"parent_pid", FIELD_U64, "The process that started it"},
-    {"name", FIELD_TEXT, "The program that it runs"},
-    {"cpu_ns", FIELD_U64, "At its exit, the CPU time of all its threads"},
-    {"sampled", FIELD_BOOL, "Whether this was inferred from samples"},
-};
-
-const struct event_type process_event = {"process", process_fields, ARRAY_LENGTH(process_fields)};
-
 struct process {
     TAILQ_ENTRY(process) link;
     pid_t pid;
@@ -295,9 +284,14 @@ static void observe_memory(struct process *process, const struct sighting *sight
         u64_max(view->rss_bytes,
                 view->peak_rss_bytes > process->earlier_peak_bytes ? view->peak_rss_bytes : 0);
     uint64_t *booked = &process->account->peak_rss_bytes;
-    if (peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked)) {
-        *booked = peak;
-    }
+    bool is_record = peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked);
+    *booked = is_record ? peak : *booked;
+
+    /* A mark that is no record may have been set long ago. */
+    struct presence *presence = &process->account->presence;
+    presence->peak_rss_bytes = u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
+    presence->rss_bytes += view->rss_bytes;
+    presence->processes += view->alive;
 }
 
 /* Without task records, a new name is an exec unless the process's image is known to be the same.

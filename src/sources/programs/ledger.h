@@ -12,9 +12,6 @@
 /* How many ended processes are remembered, so that a sample of a dying one is not a new run. */
 #define LEDGER_ENDED_MAX 4096
 
-/* action, pid, parent_pid, name, cpu_ns, sampled */
-extern const struct event_type process_event;
-
 struct ledger_setup {
     uint32_t clock_parts; /* of each thread's CPU time; 0 if no task records will come */
     pid_t command;

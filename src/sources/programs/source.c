@@ -2,6 +2,7 @@
 #include "timem/sources/source.h"
 
 #include "image.h"
+#include "news.h"
 #include "tasks.h"
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
@@ -48,6 +49,7 @@ struct programs {
     struct accounts accounts;
     struct ledger *ledger;
     struct channel *events;
+    struct news news;
 };
 
 static void send_event(void *state, const struct event *event)
@@ -172,6 +174,7 @@ static void update_ledger(struct programs *programs, const struct sample *sample
     if (sample->trigger == TRIGGER_EXIT) {
         ledger_finish(programs->ledger, t_ns);
     }
+    news_send(&programs->news, &programs->accounts, sample, programs->events);
 }
 
 static uint64_t sum_rss(const struct proctree *tree)

@@ -63,12 +63,6 @@ struct waits {
     uint64_t calls_ns[WAIT_CODE_COUNT];
 };
 
-static const struct event_field waits_fields[] = {
-    {"states", FIELD_COUNTS, "The number of threads in each state"},
-    {"syscalls", FIELD_COUNTS, "The number of threads blocked in each call"},
-};
-static const struct event_type waits_event = {"waits", waits_fields, ARRAY_LENGTH(waits_fields)};
-
 static enum state state_of(char letter)
 {
     switch (letter) {

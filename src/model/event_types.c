@@ -1,0 +1,89 @@
+/* Every type of event. */
+#include "timem/base/number.h"
+#include "timem/model/event.h"
+#include "timem/model/syscall_event.h"
+
+#include <string.h>
+
+static const struct event_field signal_fields[] = {
+    {"signal", FIELD_U64, "The signal's number"},
+    {"name", FIELD_TEXT, "Its name, without SIG"},
+    {"sender_pid", FIELD_U64, "Who sent it; null for the kernel and the terminal"},
+    {"relayed", FIELD_BOOL, "Whether timem passed it on to the command"},
+};
+const struct event_type signal_event = {"signal", signal_fields, ARRAY_LENGTH(signal_fields)};
+
+static const struct event_field mark_fields[] = {{"text", FIELD_TEXT, "The phase that starts"}};
+const struct event_type mark_event = {"mark", mark_fields, ARRAY_LENGTH(mark_fields)};
+
+static const struct event_field rate_fields[] = {
+    {"period_ns", FIELD_U64, "The period from now on; 0 while paused"},
+    {"cause", FIELD_TEXT, "rate, pause, resume or auto"},
+};
+const struct event_type rate_event = {"rate", rate_fields, ARRAY_LENGTH(rate_fields)};
+
+static const struct event_field process_fields[] = {
+    {"action", FIELD_TEXT, "start, exec or exit"},
+    {"pid", FIELD_U64, "The process"},
+    {"parent_pid", FIELD_U64, "The process that started it"},
+    {"name", FIELD_TEXT, "The program that it runs"},
+    {"cpu_ns", FIELD_U64, "At its exit, the CPU time of all its threads"},
+    {"sampled", FIELD_BOOL, "Whether this was inferred from samples"},
+};
+
+const struct event_type process_event = {"process", process_fields, ARRAY_LENGTH(process_fields)};
+
+static const struct event_field program_fields[] = {
+    {"name", FIELD_TEXT, "The program"},
+    {"from_ns", FIELD_U64, "The start of the time that this event covers"},
+    {"cpu_ns", FIELD_U64, "The CPU time that it used since then"},
+    {"read_chars", FIELD_U64, "What it was seen to read since then"},
+    {"written_chars", FIELD_U64, "What it was seen to write"},
+    {"read_bytes", FIELD_U64, "What it was seen to read from storage"},
+    {"written_bytes", FIELD_U64, "What it was seen to write to storage"},
+    {"peak_rss_bytes", FIELD_U64, "The most that one of its processes held since then"},
+    {"rss_bytes", FIELD_U64, "What its processes hold now"},
+    {"processes", FIELD_U64, "How many they are"},
+};
+const struct event_type program_event = {"program", program_fields, ARRAY_LENGTH(program_fields)};
+
+static const struct event_field frame_fields[] = {
+    {"id", FIELD_U64, "What stacks call it"},
+    {"function", FIELD_TEXT, "Its name, demangled"},
+    {"shlib_name", FIELD_TEXT, "The program or library that holds it"},
+    {"offset", FIELD_U64, "Its address in that file"},
+};
+
+static const struct event_field stack_fields[] = {
+    {"pid", FIELD_U64, "The process"},
+    {"tid", FIELD_U64, "The thread"},
+    {"comm", FIELD_TEXT, "The program's name"},
+    {"weight_ns", FIELD_U64, "The CPU time that the sample stands for"},
+    {"mode", FIELD_TEXT, "user or kernel"},
+    {"syscall_name", FIELD_TEXT, "The call that the kernel was serving"},
+    {"truncated", FIELD_BOOL, "Whether the outermost callers are missing"},
+    {"frames", FIELD_LIST, "Ids, leaf first"},
+};
+
+const struct event_type frame_event = {"frame", frame_fields, ARRAY_LENGTH(frame_fields)};
+const struct event_type stack_event = {"stack", stack_fields, ARRAY_LENGTH(stack_fields)};
+
+static const struct event_field waits_fields[] = {
+    {"states", FIELD_COUNTS, "The number of threads in each state"},
+    {"syscalls", FIELD_COUNTS, "The number of threads blocked in each call"},
+};
+const struct event_type waits_event = {"waits", waits_fields, ARRAY_LENGTH(waits_fields)};
+
+const struct event_type *event_type_find(const char *name)
+{
+    static const struct event_type *const types[] = {
+        &signal_event, &mark_event, &rate_event, &process_event, &program_event,
+        &frame_event, &stack_event, &waits_event, &syscall_event,
+    };
+    for (size_t i = 0; name && i < ARRAY_LENGTH(types); i++) {
+        if (strcmp(types[i]->name, name) == 0) {
+            return types[i];
+        }
+    }
+    return NULL;
+}
