@@ -78,7 +78,7 @@ static int add_stack(struct stacks *stacks, const struct stack *stack, uint64_t 
         return -ENOMEM;
     }
     memcpy(stored->frames, key.frames, frame_bytes);
-    stored->stack = (struct stack){stored->frames,   stack->depth, key.comm,
+    stored->stack = (struct stack){stored->frames,   stack->depth,  key.comm,
                                    key.syscall_name, key.in_kernel, key.truncated};
     struct tally_entry *entry = tally_add_bytes(
         &stacks->distinct, &key, offsetof(struct stack_key, frames) + frame_bytes, weight_ns);

@@ -172,10 +172,7 @@ void digest_print(struct text *out, const struct digest *digest, bool colour)
     digest_print_counters(next_part(out), digest);
     digest_print_strips(next_part(out), digest);
     phases_print(next_part(out), &digest->phases, summary);
-    section_programs(next_part(out), summary);
-    section_profile(next_part(out), summary);
-    section_waits(next_part(out), summary);
-    section_syscalls(next_part(out), summary);
+    sections_print(next_part(out), summary);
     if (is_whole) {
         section_advice(next_part(out), digest->header, summary);
     }

@@ -77,8 +77,8 @@ const struct event_type waits_event = {"waits", waits_fields, ARRAY_LENGTH(waits
 const struct event_type *event_type_find(const char *name)
 {
     static const struct event_type *const types[] = {
-        &signal_event, &mark_event, &rate_event, &process_event, &program_event,
-        &frame_event, &stack_event, &waits_event, &syscall_event,
+        &signal_event, &mark_event,  &rate_event,  &process_event, &program_event,
+        &frame_event,  &stack_event, &waits_event, &syscall_event,
     };
     for (size_t i = 0; name && i < ARRAY_LENGTH(types); i++) {
         if (strcmp(types[i]->name, name) == 0) {

@@ -3,6 +3,7 @@
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
 #include "timem/base/utf8.h"
+#include "timem/model/amount.h"
 #include "timem/model/sample.h"
 
 #include <fnmatch.h>
@@ -152,6 +153,60 @@ bool profile_add(struct profile *profile, const struct stack *stack, uint64_t we
     }
     profile->mpi_ns += in_mpi ? weight_ns : 0;
     return true;
+}
+
+uint64_t profile_sample_count(const struct profile *profile)
+{
+    return profile->samples;
+}
+
+static bool merge_counts(struct tally *counts, const cJSON *by_name)
+{
+    bool merged = true;
+    for (const cJSON *item = cJSON_IsObject(by_name) ? by_name->child : NULL; item;
+         item = item->next) {
+        merged &= tally_add(counts, item->string, amount_as(item)) != NULL;
+    }
+    return merged;
+}
+
+static bool merge_frame(struct profile *profile, const struct frame *other)
+{
+    struct frame *frame = profile_frame(profile, other->function, other->shlib_name, other->offset);
+    if (frame) {
+        frame->self_ns = amount_sum(frame->self_ns, other->self_ns);
+        frame->total_ns = amount_sum(frame->total_ns, other->total_ns);
+    }
+    return frame != NULL;
+}
+
+bool profile_merge(struct profile *profile, const cJSON *part, const struct profile *whole)
+{
+    const cJSON *samples = json_get(part, "samples");
+    profile->samples = amount_sum(profile->samples, amount_get(samples, "count"));
+    profile->truncated = amount_sum(profile->truncated, amount_get(part, "truncated_samples"));
+    profile->sampled_ns = amount_sum(profile->sampled_ns, amount_get(part, "sampled_ns"));
+    profile->mpi_ns =
+        u64_min(amount_sum(profile->mpi_ns, amount_get(part, "mpi_ns")), profile->sampled_ns);
+    bool merged = merge_counts(&profile->user_by_shlib,
+                               json_get(json_get(samples, "user"), "by_shlib_name")) &&
+                  merge_counts(&profile->kernel_by_syscall,
+                               json_get(json_get(samples, "kernel"), "by_syscall_name"));
+    for (size_t i = 0; whole && i < whole->frames.count; i++) {
+        merged &= merge_frame(profile, whole->frames.entries[i]->data);
+    }
+    const cJSON *rows = whole ? NULL : json_get(part, "functions");
+    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next) {
+        const char *shlib_name = json_get_text(row, "shlib_name");
+        merged &= merge_frame(profile, &(struct frame){
+                                           .function = json_get_text(row, "function"),
+                                           .shlib_name = shlib_name ? shlib_name : SHLIB_UNKNOWN,
+                                           .offset = json_get_u64(row, "offset"),
+                                           .self_ns = amount_get(row, "self_ns"),
+                                           .total_ns = amount_get(row, "total_ns"),
+                                       });
+    }
+    return merged;
 }
 
 static void add_counts(cJSON *mode, const char *key, struct tally *counts)

@@ -1,9 +1,13 @@
 libtimem_a_SOURCES += src/report/advice.c
 libtimem_a_SOURCES += src/report/diagnosis.c
 libtimem_a_SOURCES += src/report/needs.c
-libtimem_a_SOURCES += src/report/profile.c
-libtimem_a_SOURCES += src/report/programs.c
-libtimem_a_SOURCES += src/report/syscalls.c
 libtimem_a_SOURCES += src/report/text_notes.c
 libtimem_a_SOURCES += src/report/text_report.c
-libtimem_a_SOURCES += src/report/waits.c
+libtimem_a_SOURCES += src/report/sections/profile.c
+libtimem_a_SOURCES += src/report/sections/profile_table.c
+libtimem_a_SOURCES += src/report/sections/programs.c
+libtimem_a_SOURCES += src/report/sections/programs_table.c
+libtimem_a_SOURCES += src/report/sections/section.h
+libtimem_a_SOURCES += src/report/sections/sections.c
+libtimem_a_SOURCES += src/report/sections/syscalls.c
+libtimem_a_SOURCES += src/report/sections/waits.c

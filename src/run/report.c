@@ -21,14 +21,6 @@ static void add_diagnosis(struct text *out, const cJSON *header, const cJSON *su
     text_free(&findings);
 }
 
-static void add_table(struct text *out, void (*section)(struct text *, const cJSON *),
-                      const cJSON *summary)
-{
-    size_t start = out->length;
-    section(out, summary);
-    text_add(out, out->length > start ? "\n" : "");
-}
-
 void run_report(const struct run *run, const cJSON *summary, bool recording_is_whole)
 {
     const struct config *config = run->config;
@@ -39,10 +31,7 @@ void run_report(const struct run *run, const cJSON *summary, bool recording_is_w
                                      run->writer ? run->output_name.data : NULL,
                                      log_colour_on(STDERR_FILENO)};
         text_report_totals(&out, &report, summary);
-        add_table(&out, section_programs, summary);
-        add_table(&out, section_profile, summary);
-        add_table(&out, section_waits, summary);
-        add_table(&out, section_syscalls, summary);
+        sections_print(&out, summary);
         text_report_notes(&out, run->header, summary);
         add_diagnosis(&out, run->header, summary);
     }

@@ -246,7 +246,7 @@ Test(programs, the_table_takes_any_summary)
         "{\"programs\": [{\"name\": \"\\u001b[2J\", \"runs\": 1e300, \"cpu_ns\": \"x\"}, 7, {}],"
         "\"programs_remainder\": [], \"programs_quality\": {\"lost_records\": 3}}");
     struct text out = {0};
-    section_programs(&out, summary);
+    sections_print(&out, summary);
     cr_expect_not_null(strstr(text_string(&out), "\\x1b[2J"), "%s", text_string(&out));
     cr_expect_not_null(strstr(text_string(&out), "3 of the kernel's records were lost"));
     cr_expect_null(strstr(text_string(&out), "nan"));

@@ -105,13 +105,12 @@ Test(trace, a_string_may_end_where_its_mapping_does)
     munmap(area, 3 * page);
 }
 
-static void assert_section(void (*section)(struct text *, const cJSON *), const char *summary,
-                           const char *expected)
+static void assert_section(const char *summary, const char *expected)
 {
     struct text out = {0};
     cJSON *parsed = cJSON_Parse(summary);
     cr_assert_not_null(parsed);
-    section(&out, parsed);
+    sections_print(&out, parsed);
     cr_assert(*expected ? !!strstr(text_string(&out), expected) : out.length == 0, "%s",
               text_string(&out));
     cJSON_Delete(parsed);
@@ -123,16 +122,15 @@ Test(trace, the_waits_table_shows_shares_of_thread_time)
     const char *summary = "{\"waits\":{\"ticks\":11,\"observed_ns\":2e9,"
                           "\"states_ns\":{\"running\":2e9,\"sleeping\":6e9},"
                           "\"syscalls_ns\":{\"futex\":6e9}}}";
-    assert_section(section_waits, summary, "futex                   75.0%");
-    assert_section(section_waits, summary, " 3.00\n    running ");
-    assert_section(section_waits, "{}", "");
-    assert_section(section_waits, "{\"waits\":{\"states_ns\":[1],\"syscalls_ns\":[1]}}", "soon");
+    assert_section(summary, "futex  75.0%");
+    assert_section(summary, " 3.00\n    running ");
+    assert_section("{}", "");
+    assert_section("{\"waits\":{\"states_ns\":[1],\"syscalls_ns\":[1]}}", "soon");
 }
 
 Test(trace, the_calls_table_keeps_names_off_the_terminal)
 {
-    assert_section(section_syscalls, "{\"syscalls\":{\"calls\":1,\"by_name\":{\"\\u001b\":{}}}}",
-                   "    \\x1b ");
-    assert_section(section_syscalls, "{\"syscalls\":{\"calls\":1,\"by_name\":[1]}}", "1 traced");
-    assert_section(section_syscalls, "{}", "");
+    assert_section("{\"syscalls\":{\"calls\":1,\"by_name\":{\"\\u001b\":{}}}}", "    \\x1b ");
+    assert_section("{\"syscalls\":{\"calls\":1,\"by_name\":[1]}}", "1 traced");
+    assert_section("{}", "");
 }

@@ -55,6 +55,12 @@ const struct frame *profile_frame_at(const struct profile *profile, uint64_t id)
 /* Counts one sample. False without memory, and then it is not counted. */
 bool profile_add(struct profile *profile, const struct stack *stack, uint64_t weight_ns);
 
+uint64_t profile_sample_count(const struct profile *profile);
+
+/* Adds another run's summary `profile`. That lists only the busiest functions, so they are taken
+ * from `whole`, the profile behind it, unless that is NULL. False without memory. */
+bool profile_merge(struct profile *profile, const cJSON *part, const struct profile *whole);
+
 /* The summary's `profile`. It has samples.kernel if there are any, or if `kernel_sampled`. */
 cJSON *profile_summarize(struct profile *profile, bool kernel_sampled);
 

@@ -4,7 +4,7 @@
 #ifndef TIMEM_PROGRAMS_IO_WATCH_H
 #define TIMEM_PROGRAMS_IO_WATCH_H
 
-#include "accounts.h"
+#include "timem/model/accounts.h"
 #include "timem/sources/proctree.h"
 
 struct io_watch {

@@ -289,7 +289,8 @@ static void observe_memory(struct process *process, const struct sighting *sight
 
     /* A mark that is no record may have been set long ago. */
     struct presence *presence = &process->account->presence;
-    presence->peak_rss_bytes = u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
+    presence->peak_rss_bytes =
+        u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
     presence->rss_bytes += view->rss_bytes;
     presence->processes += view->alive;
 }

@@ -5,7 +5,7 @@
 #ifndef TIMEM_PROGRAMS_LEDGER_H
 #define TIMEM_PROGRAMS_LEDGER_H
 
-#include "accounts.h"
+#include "timem/model/accounts.h"
 #include "timem/model/event.h"
 #include "timem/sources/proctree.h"
 

@@ -1,5 +1,3 @@
-libtimem_a_SOURCES += src/sources/programs/accounts.c
-libtimem_a_SOURCES += src/sources/programs/accounts.h
 libtimem_a_SOURCES += src/sources/programs/image.c
 libtimem_a_SOURCES += src/sources/programs/image.h
 libtimem_a_SOURCES += src/sources/programs/io_watch.c

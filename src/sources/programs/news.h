@@ -3,7 +3,7 @@
 #ifndef TIMEM_PROGRAMS_NEWS_H
 #define TIMEM_PROGRAMS_NEWS_H
 
-#include "accounts.h"
+#include "timem/model/accounts.h"
 #include "timem/model/channel.h"
 
 struct news {

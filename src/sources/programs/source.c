@@ -238,6 +238,16 @@ static void sample_programs(void *state, struct sample *sample)
     programs->last_sample_boot_ns = clock_boot_ns();
 }
 
+static const char *method_of(const struct programs *programs)
+{
+    return programs->tasks ? "perf" : "sampling";
+}
+
+static void describe(void *state, cJSON *header)
+{
+    json_set(json_object_at(header, "programs"), "method", json_text(method_of(state)));
+}
+
 static void summarize(void *state, cJSON *summary)
 {
     struct programs *programs = state;
@@ -248,13 +258,13 @@ static void summarize(void *state, cJSON *summary)
         account->rss_at_peak_bytes += peak->holders[i].rss_bytes;
         account->processes_at_peak++;
     }
-    accounts_summarize(&programs->accounts, summary);
+    bool has_peak = json_get_u64(json_get(summary, "totals"), "rss_bytes") != VALUE_UNKNOWN;
+    accounts_summarize(&programs->accounts, summary, has_peak);
 
     bool exact = true;
     uint64_t lost = programs->tasks ? tasks_lost(programs->tasks, programs->ledger, &exact) : 0;
-    bool has_peak = json_get_u64(json_get(summary, "totals"), "rss_bytes") != VALUE_UNKNOWN;
     cJSON *quality = json_object_at(summary, "programs_quality");
-    json_set(quality, "method", json_text(programs->tasks ? "perf" : "sampling"));
+    json_set(quality, "method", json_text(method_of(programs)));
     json_set(quality, "reason", json_text(programs->tasks ? NULL : programs->fallback.text));
     json_set(quality, "lost_records", json_u64(lost));
     json_set(quality, "lost_records_exact", cJSON_CreateBool(exact));
@@ -263,6 +273,7 @@ static void summarize(void *state, cJSON *summary)
 
 const struct source programs_source = {
     .open = open_source,
+    .describe = describe,
     .start = start,
     .sample = sample_programs,
     .stop = stop,

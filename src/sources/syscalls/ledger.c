@@ -7,23 +7,14 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-
-/* Keeps the summary small when a job tries numbers at random. */
-#define NAMES_MAX 1024
 
 /* The kernel's own codes for a call that a signal interrupted. The job never sees them. */
 #define ERESTARTSYS 512
 #define ERESTARTNOINTR 513
 #define ERESTARTNOHAND 514
 #define ERESTART_RESTARTBLOCK 516
-
-struct name_totals {
-    enum family family;
-    uint64_t errors;
-};
 
 static bool is_error(int64_t result)
 {
@@ -55,7 +46,7 @@ static void send_row(const struct ledger *ledger, const struct call *call, const
     bool is_epoll = call->shape.detail == DETAIL_EPOLL;
     char digits[NUMBER_SIZE];
     const struct event_value values[SYSCALL_COLUMN_COUNT] = {
-        [SYSCALL_SEQ].u64 = ledger->calls,
+        [SYSCALL_SEQ].u64 = ledger->totals.all.calls,
         [SYSCALL_TIME_NS].u64 = call->entry_ns,
         [SYSCALL_LATENCY_NS].u64 = ending ? ending->exit_ns - call->entry_ns : VALUE_UNKNOWN,
         [SYSCALL_GAP_NS].u64 = call->gap_ns,
@@ -80,46 +71,18 @@ static void send_row(const struct ledger *ledger, const struct call *call, const
     channel_send_event(ledger->channel, &(struct event){&syscall_event, t_ns, values});
 }
 
-static void add_by_name(struct ledger *ledger, const char *name, enum family family,
-                        uint64_t time_ns, bool failed)
-{
-    if (ledger->by_name.count >= NAMES_MAX && !tally_find(&ledger->by_name, name) &&
-        family == FAMILY_MISC) {
-        name = "other";
-    }
-    struct tally_entry *entry = tally_add(&ledger->by_name, name, time_ns);
-    if (entry && !entry->data) {
-        entry->data = calloc(1, sizeof(struct name_totals));
-    }
-    struct name_totals *totals = entry ? entry->data : NULL;
-    if (totals) {
-        totals->family = family;
-        totals->errors += failed;
-    }
-}
-
 void ledger_add(struct ledger *ledger, const struct call *call, const struct call_ending *ending)
 {
     struct syscall_label name = call->entry.is_32_bit ? syscall_label_of_32_bit(call->entry.number)
                                                       : syscall_label_of(call->entry.number);
     uint64_t time_ns = ending ? ending->exit_ns - call->entry_ns : 0;
     bool failed = ending && is_error(ending->result);
-    ledger->calls++;
-    ledger->errors += failed;
-    ledger->time_ns += time_ns;
-    add_by_name(ledger, name.text, call->shape.family, time_ns, failed);
+    call_totals_add(&ledger->totals, name.text, family_name(call->shape.family),
+                    (struct call_counts){1, failed, time_ns});
     if (ledger->channel) {
         ledger->failure = ledger->failure ? ledger->failure : call->decoded.failure;
         send_row(ledger, call, name.text, ending);
     }
-}
-
-static cJSON *set_totals(cJSON *object, uint64_t calls, uint64_t errors, uint64_t time_ns)
-{
-    json_set(object, "calls", json_u64(calls));
-    json_set(object, "errors", json_u64(errors));
-    json_set(object, "time_ns", json_u64(time_ns));
-    return object;
 }
 
 static void explain_nulls(int failure, cJSON *summary)
@@ -135,19 +98,7 @@ static void explain_nulls(int failure, cJSON *summary)
 
 cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary)
 {
-    cJSON *part = set_totals(json_object_at(summary, "syscalls"), ledger->calls, ledger->errors,
-                             ledger->time_ns);
-    cJSON *by_name = json_object_at(part, "by_name");
-    tally_sort(&ledger->by_name);
-    for (size_t i = 0; i < ledger->by_name.count; i++) {
-        const struct tally_entry *entry = ledger->by_name.entries[i];
-        const struct name_totals *totals = entry->data;
-        if (totals) {
-            cJSON *row = json_object_at(by_name, entry->key);
-            json_set(row, "family", json_text(family_name(totals->family)));
-            set_totals(row, entry->count, totals->errors, entry->sum);
-        }
-    }
+    cJSON *part = call_totals_summarize(&ledger->totals, summary);
     if (ledger->failure) {
         explain_nulls(ledger->failure, summary);
     }
@@ -156,5 +107,5 @@ cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary)
 
 void ledger_free(struct ledger *ledger)
 {
-    tally_free(&ledger->by_name);
+    call_totals_free(&ledger->totals);
 }

@@ -3,16 +3,13 @@
 #define TIMEM_TRACE_LEDGER_H
 
 #include "decode.h"
-#include "timem/base/tally.h"
+#include "timem/model/call_totals.h"
 #include "timem/model/channel.h"
 
 struct ledger {
     struct channel *channel; /* NULL without a recording */
     uint64_t start_ns;
-    uint64_t calls;
-    uint64_t errors;
-    uint64_t time_ns;
-    struct tally by_name;
+    struct call_totals totals;
     int failure; /* the first errno that left a column unknown */
 };
 

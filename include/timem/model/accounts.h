@@ -1,6 +1,7 @@
-/* What each program used, and how that goes into the summary. Start from {0}. */
-#ifndef TIMEM_PROGRAMS_ACCOUNTS_H
-#define TIMEM_PROGRAMS_ACCOUNTS_H
+/* What each program used, and how that goes into the summary. The recorder and the readers both
+ * count with this. Start from {0}. */
+#ifndef TIMEM_ACCOUNTS_H
+#define TIMEM_ACCOUNTS_H
 
 #include "timem/base/tally.h"
 #include "timem/model/records.h"
@@ -51,8 +52,13 @@ struct accounts {
 /* Opens the account if it is new. It never moves, and is `other` if there can be none. */
 struct account *accounts_get(struct accounts *accounts, const char *name);
 
-/* Adds `programs` and `programs_remainder` to a summary that has its totals. */
-void accounts_summarize(struct accounts *accounts, cJSON *summary);
+/* Adds a row of a summary's `programs`, or a `program` event. */
+void account_add(struct account *account, const cJSON *amounts);
+void account_raise_peak(struct account *account, uint64_t rss_bytes);
+
+/* Adds `programs` and `programs_remainder` to a summary that has its totals. `has_peak` says that
+ * the accounts know their shares of its rss_bytes. */
+void accounts_summarize(struct accounts *accounts, cJSON *summary, bool has_peak);
 void accounts_free(struct accounts *accounts);
 
 #endif

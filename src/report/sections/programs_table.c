@@ -1,6 +1,4 @@
-#include "timem/report/sections.h"
-
-#include "timem/base/number.h"
+#include "section.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,7 +7,6 @@
 
 #define ROWS_SHOWN 12
 #define HOLDERS_SHOWN 4
-#define NAME_WIDTH 17
 
 /* The columns that add up, as reals: a recording may hold any number. NaN where not known. */
 struct amounts {
@@ -49,60 +46,50 @@ static const char *name_of(const cJSON *row)
     return name ? name : "?";
 }
 
-static void print_name(struct text *out, const char *name)
+static void add_cell(struct table *table, struct human (*format)(double), double value)
 {
-    size_t start = out->length;
-    text_add_printable(out, name);
-    int width = 0;
-    for (const char *at = text_string(out) + u64_min(start, out->length); *at; at++) {
-        width += (*at & 0xc0) != 0x80;
-    }
-    text_printf(out, "%*s", width < NAME_WIDTH ? NAME_WIDTH - width : 0, "");
+    table_cell(table, "%s", value >= 0 ? format(value).text : "-");
 }
 
-static void print_cell(struct text *out, struct human (*format)(double), double value)
+static void add_row(struct table *table, const char *name, struct amounts amounts, double peak,
+                    double total_ns)
 {
-    text_printf(out, " %11s", value >= 0 ? format(value).text : "-");
-}
-
-static void print_row(struct text *out, const char *name, struct amounts amounts, double peak,
-                      double total_ns)
-{
-    text_add(out, "    ");
-    print_name(out, name);
+    table_cell(table, "%s", name);
     if (amounts.runs > 0) {
-        text_printf(out, " %7.0f", amounts.runs);
+        table_cell(table, "%.0f", amounts.runs);
     } else {
-        text_printf(out, " %7s", "-");
+        table_cell(table, "-");
     }
-    print_cell(out, human_duration, amounts.cpu_ns);
+    add_cell(table, human_duration, amounts.cpu_ns);
     if (amounts.cpu_ns >= 0 && total_ns > 0) {
-        text_printf(out, " %5.1f%%", 100 * amounts.cpu_ns / total_ns);
+        table_cell(table, "%.1f%%", 100 * amounts.cpu_ns / total_ns);
     } else {
-        text_printf(out, " %6s", "-");
+        table_cell(table, "-");
     }
-    print_cell(out, human_bytes, peak);
-    print_cell(out, human_bytes, amounts.read_chars);
-    print_cell(out, human_bytes, amounts.written_chars);
-    text_add(out, "\n");
+    add_cell(table, human_bytes, peak);
+    add_cell(table, human_bytes, amounts.read_chars);
+    add_cell(table, human_bytes, amounts.written_chars);
 }
 
-static void print_table(struct text *out, const cJSON *rows, const cJSON *remainder)
+static void add_rows(struct table *table, const cJSON *rows, const cJSON *remainder)
 {
+    static const char *const headings[] = {"program",  "runs", "CPU",    "share",
+                                           "peak RSS", "read", "written"};
+    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
+        table_column(table, headings[i], i == 0 ? ALIGN_LEFT : ALIGN_RIGHT);
+    }
     struct amounts left = amounts_of(remainder);
     double total_ns = left.cpu_ns > 0 ? left.cpu_ns : 0;
     for (const cJSON *row = rows->child; row; row = row->next) {
         total_ns = sum_known(total_ns, json_get_real(row, "cpu_ns"));
     }
-    text_printf(out, "    %-*s %7s %11s %6s %11s %11s %11s\n", NAME_WIDTH, "program", "runs", "CPU",
-                "share", "peak RSS", "read", "written");
     /* One row is no longer than the line that would stand for it. */
     int count = cJSON_GetArraySize(rows);
     int shown = count <= ROWS_SHOWN + 1 ? count : ROWS_SHOWN;
     const cJSON *row = rows->child;
     for (int i = 0; row && i < shown; i++, row = row->next) {
-        print_row(out, name_of(row), amounts_of(row), json_get_real(row, "peak_rss_bytes"),
-                  total_ns);
+        add_row(table, name_of(row), amounts_of(row), json_get_real(row, "peak_rss_bytes"),
+                total_ns);
     }
     if (row) {
         struct amounts rest = amounts_of(NULL);
@@ -114,14 +101,14 @@ static void print_table(struct text *out, const cJSON *rows, const cJSON *remain
         }
         char label[NUMBER_SIZE];
         snprintf(label, sizeof label, "(%d more)", count - shown);
-        print_row(out, label, rest, peak, total_ns);
+        add_row(table, label, rest, peak, total_ns);
     }
-    print_row(out, "(unattributed)", left, -1, total_ns);
+    add_row(table, "(unattributed)", left, -1, total_ns);
     if (left.cpu_ns < -0.02 * total_ns) {
-        text_printf(out,
-                    "    The rows exceed the job's CPU total by %s: they also count children that "
-                    "nobody waited for, and time stolen from a virtual machine\n",
-                    human_duration(-left.cpu_ns).text);
+        table_note(table,
+                   "The rows exceed the job's CPU total by %s: they also count children that "
+                   "nobody waited for, and time stolen from a virtual machine",
+                   human_duration(-left.cpu_ns).text);
     }
 }
 
@@ -144,48 +131,50 @@ static const cJSON *next_holder(const cJSON *rows, const cJSON *const *taken, si
     return best;
 }
 
-static void print_holders(struct text *out, const cJSON *rows, const cJSON *summary)
+static void add_holders(struct table *table, const cJSON *rows, const cJSON *summary)
 {
     double peak = json_get_real(json_get(summary, "totals"), "rss_bytes");
     double t_ns = json_get_real(json_get(summary, "programs_quality"), "peak_t_ns");
     if (!is_known(peak) || !is_known(t_ns) || !next_holder(rows, NULL, 0)) {
         return;
     }
-    text_printf(out, "    At the memory peak (%s after %s): ", human_bytes(peak).text,
+    struct text line = {0};
+    text_printf(&line, "At the memory peak (%s after %s): ", human_bytes(peak).text,
                 human_duration(t_ns).text);
     const cJSON *taken[HOLDERS_SHOWN];
     for (size_t i = 0; i < HOLDERS_SHOWN && (taken[i] = next_holder(rows, taken, i)); i++) {
         double held = json_get_real(taken[i], "rss_at_peak_bytes");
         double processes = json_get_real(taken[i], "processes_at_peak");
-        text_add(out, i ? ", " : "");
-        text_add_printable(out, name_of(taken[i]));
-        text_printf(out, " %s", human_bytes(held).text);
+        text_add(&line, i ? ", " : "");
+        text_add(&line, name_of(taken[i]));
+        text_printf(&line, " %s", human_bytes(held).text);
         if (processes > 1) {
-            text_printf(out, " in %.0f processes", processes);
+            text_printf(&line, " in %.0f processes", processes);
         }
         peak -= held;
     }
     if (peak > 0) {
-        text_printf(out, ", others %s", human_bytes(peak).text);
+        text_printf(&line, ", others %s", human_bytes(peak).text);
     }
-    text_add(out, "\n");
+    table_note(table, "%s", text_string(&line));
+    text_free(&line);
 }
 
-static void print_losses(struct text *out, const cJSON *quality)
+static void add_losses(struct table *table, const cJSON *quality)
 {
     int64_t lost = json_get_i64(quality, "lost_records", 0);
-    bool maybe_more = cJSON_IsFalse(json_get(quality, "lost_records_exact"));
+    const cJSON *is_exact = json_get(quality, "lost_records_exact");
     if (lost > 0) {
-        text_printf(out,
-                    "    %s%" PRId64 " of the kernel's records were lost: some runs are missing, "
-                    "or booked to their parent's program\n",
-                    maybe_more ? "At least " : "", lost);
-    } else if (maybe_more) {
-        text_add(out, "    The kernel's last records may have been lost\n");
+        table_note(table,
+                   "%s%" PRId64 " of the kernel's records were lost: some runs are missing, "
+                   "or booked to their parent's program",
+                   cJSON_IsTrue(is_exact) ? "" : "At least ", lost);
+    } else if (cJSON_IsFalse(is_exact)) {
+        table_note(table, "The kernel's last records may have been lost");
     }
 }
 
-void section_programs(struct text *out, const cJSON *summary)
+void programs_tabulate(struct table *table, const cJSON *summary)
 {
     const cJSON *rows = json_get(summary, "programs");
     const cJSON *quality = json_get(summary, "programs_quality");
@@ -193,11 +182,11 @@ void section_programs(struct text *out, const cJSON *summary)
         return;
     }
     const char *method = json_get_text(quality, "method");
-    text_add(out,
-             method && strcmp(method, "perf") == 0
-                 ? "Programs (every process, from perf events; memory and I/O are lower bounds):\n"
-                 : "Programs (from samples alone, which miss short processes):\n");
-    print_table(out, rows, json_get(summary, "programs_remainder"));
-    print_holders(out, rows, summary);
-    print_losses(out, quality);
+    table_title(table, "Programs (%s):",
+                method && strcmp(method, "perf") == 0
+                    ? "every process, from perf events; memory and I/O are lower bounds"
+                    : "from samples alone, which miss short processes");
+    add_rows(table, rows, json_get(summary, "programs_remainder"));
+    add_holders(table, rows, summary);
+    add_losses(table, quality);
 }

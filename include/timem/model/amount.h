@@ -1,0 +1,29 @@
+/* Sums of figures from recordings, which may be unknown or absurd. A sum stops at INT64_MAX. */
+#ifndef TIMEM_AMOUNT_H
+#define TIMEM_AMOUNT_H
+
+#include "timem/base/json.h"
+#include "timem/base/number.h"
+
+/* 0 where the figure is missing or not one. */
+static inline uint64_t amount_as(const cJSON *item)
+{
+    uint64_t amount = json_as_u64(item);
+    return amount > INT64_MAX ? 0 : amount;
+}
+
+static inline uint64_t amount_get(const cJSON *object, const char *key)
+{
+    return amount_as(json_get(object, key));
+}
+
+/* The sum of those that are known; UINT64_MAX if neither is. */
+static inline uint64_t amount_sum(uint64_t a, uint64_t b)
+{
+    if (a > INT64_MAX || b > INT64_MAX) {
+        return u64_min(a, b) > INT64_MAX ? UINT64_MAX : u64_min(a, b);
+    }
+    return u64_min(a + b, INT64_MAX);
+}
+
+#endif

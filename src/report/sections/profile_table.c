@@ -1,0 +1,161 @@
+#include "section.h"
+
+#include "timem/base/wording.h"
+#include "timem/model/profile.h"
+
+#include <inttypes.h>
+
+#define FUNCTIONS_SHOWN 10
+#define SHARES_SHOWN 5
+
+/* Templates make names of any length; the exports have them whole. */
+#define NAME_WIDTH_MAX 72
+
+/* Below this share of the CPU time, and this many periods short of it, say what is missing. */
+#define COVERAGE_LOW 0.8
+#define UNSEEN_PERIODS_NOTED 10
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void add_function(struct table *table, const cJSON *row, uint64_t sampled_ns)
+{
+    const char *function = json_get_text(row, "function");
+    const char *shlib_name = json_get_text(row, "shlib_name");
+    shlib_name = shlib_name ? shlib_name : SHLIB_UNKNOWN;
+    struct text label = {0};
+    struct text name = {0};
+    frame_print_label(&label, function, shlib_name, json_get_u64(row, "offset"));
+    wording_add_short(&name, text_string(&label), NAME_WIDTH_MAX);
+    if (function) {
+        text_add(&name, shlib_name[0] == '[' ? "  " : "  (");
+        wording_add_short(&name, shlib_name, NAME_WIDTH_MAX);
+        text_add(&name, shlib_name[0] == '[' ? "" : ")");
+    }
+    table_cell(table, "%.1f%%", percent(amount_get(row, "self_ns"), sampled_ns));
+    table_cell(table, "%.1f%%", percent(amount_get(row, "total_ns"), sampled_ns));
+    table_cell(table, "%s", text_string(&name));
+    text_free(&label);
+    text_free(&name);
+}
+
+static void add_functions(struct table *table, const cJSON *profile)
+{
+    const cJSON *functions = json_get(profile, "functions");
+    table_column(table, "self", ALIGN_RIGHT);
+    table_column(table, "total", ALIGN_RIGHT);
+    table_column(table, "function", ALIGN_LEFT);
+    for (int i = 0; i < FUNCTIONS_SHOWN && cJSON_GetArrayItem(functions, i); i++) {
+        add_function(table, cJSON_GetArrayItem(functions, i), amount_get(profile, "sampled_ns"));
+    }
+}
+
+static void add_shares(struct table *table, const char *title, const cJSON *mode, const char *key)
+{
+    if (!mode) {
+        return;
+    }
+    struct text line = {0};
+    uint64_t left = amount_get(mode, "count");
+    text_printf(&line, "%s %" PRIu64 " sample%s", title, left, plural(left));
+    const cJSON *item = first_member(json_get(mode, key));
+    for (int i = 0; item && i < SHARES_SHOWN; i++, item = item->next) {
+        text_add(&line, i == 0 ? ": " : ", ");
+        wording_add_short(&line, item->string, NAME_WIDTH_MAX);
+        text_printf(&line, " %" PRIu64, amount_as(item));
+        left = u64_excess(left, amount_as(item));
+    }
+    if (item) {
+        text_printf(&line, ", others %" PRIu64, left);
+    }
+    table_note(table, "%s", text_string(&line));
+    text_free(&line);
+}
+
+static void add_mpi(struct table *table, const cJSON *profile)
+{
+    uint64_t mpi_ns = amount_get(profile, "mpi_ns");
+    if (mpi_ns > 0) {
+        table_note(table, "In MPI: %s (%.1f%%); in the application: %s",
+                   human_duration((double)mpi_ns).text,
+                   percent(mpi_ns, amount_get(profile, "sampled_ns")),
+                   human_duration((double)amount_get(profile, "application_ns")).text);
+    }
+}
+
+static void add_coverage(struct table *table, const cJSON *profile, const cJSON *totals)
+{
+    const cJSON *samples = json_get(profile, "samples");
+    bool has_kernel = json_get(samples, "kernel") != NULL;
+    uint64_t cpu_ns =
+        amount_get(totals, "user_ns") + (has_kernel ? amount_get(totals, "system_ns") : 0);
+    uint64_t sampled_ns = amount_get(profile, "sampled_ns");
+    uint64_t period_ns = sampled_ns / u64_max(amount_get(samples, "count"), 1);
+    if ((double)sampled_ns < COVERAGE_LOW * (double)cpu_ns &&
+        cpu_ns - sampled_ns > UNSEEN_PERIODS_NOTED * period_ns) {
+        table_note(
+            table,
+            "The samples cover %.0f%% of the job's %s time. Processes and threads that run for",
+            percent(sampled_ns, cpu_ns), has_kernel ? "CPU" : "user");
+        table_note(table,
+                   "less than one period are missed; a higher --profile=HZ sees more of them.");
+    }
+}
+
+static void add_losses(struct table *table, const cJSON *summary, const cJSON *profile)
+{
+    uint64_t lost = amount_get(profile, "lost_samples");
+    uint64_t unrecorded = amount_get(profile, "unrecorded_samples");
+    uint64_t truncated = amount_get(profile, "truncated_samples");
+    uint64_t throttles = amount_get(profile, "throttles");
+    const cJSON *bounds = json_get(json_get(summary, "quality"), "lower_bounds");
+    if (lost > 0) {
+        table_note(table, "Lost: %s%" PRIu64 " sample%s; lower the rate, or raise `ulimit -l`",
+                   json_get(bounds, "profile.lost_samples") ? "at least " : "", lost, plural(lost));
+    }
+    if (throttles > 0) {
+        table_note(table,
+                   "The kernel held sampling back %" PRIu64
+                   " time%s (kernel.perf_event_max_sample_rate)",
+                   throttles, plural(throttles));
+    }
+    if (unrecorded > 0) {
+        table_note(table, "Counted here, but missing from the recording: %" PRIu64 " stack%s",
+                   unrecorded, plural(unrecorded));
+    }
+    double share = percent(truncated, amount_get(json_get(profile, "samples"), "count"));
+    if (share >= 5) {
+        table_note(table, "%.0f%% of the stacks lack their outermost callers, so totals are low",
+                   share);
+    }
+    /* Stacks reach the file later than samples do, so an unfinished one lacks the last. */
+    if (lost == 0 && throttles == 0 && !cJSON_IsFalse(json_get(summary, "complete"))) {
+        add_coverage(table, profile, json_get(summary, "totals"));
+    }
+}
+
+void profile_tabulate(struct table *table, const cJSON *summary)
+{
+    const cJSON *profile = json_get(summary, "profile");
+    const cJSON *samples = json_get(profile, "samples");
+    uint64_t count = amount_get(samples, "count");
+    if (count == 0) {
+        table_title(table, "Profile: no samples; a thread must run for a whole period to get one");
+    } else {
+        table_title(table, "Profile: %" PRIu64 " sample%s, %s of CPU time", count, plural(count),
+                    human_duration((double)amount_get(profile, "sampled_ns")).text);
+        add_functions(table, profile);
+        add_shares(table, "User mode,", json_get(samples, "user"), "by_shlib_name");
+        add_shares(table, "Kernel,", json_get(samples, "kernel"), "by_syscall_name");
+        add_mpi(table, profile);
+    }
+    const char *no_kernel = json_get_text(profile, "kernel_unavailable");
+    if (no_kernel) {
+        table_note(table, "Kernel time is not sampled: that %s", no_kernel);
+    }
+    if (count > 0 || amount_get(profile, "lost_samples") > 0) {
+        add_losses(table, summary, profile);
+    }
+}

@@ -1,0 +1,168 @@
+#include "timem/report/sections.h"
+
+#include "section.h"
+#include "timem/base/wording.h"
+
+#include <stdlib.h>
+
+/* In the order of the report. */
+static const struct section *const list[] = {
+    &programs_section,
+    &profile_section,
+    &waits_section,
+    &syscalls_section,
+};
+
+#define SECTION_COUNT ARRAY_LENGTH(list)
+
+struct sections {
+    struct folding run;
+    void *states[SECTION_COUNT]; /* NULL for a section that is not in use */
+    bool failed;
+
+    size_t ranks;
+    size_t ranks_with[SECTION_COUNT];
+    cJSON *notes; /* of the ranks, the first for each section */
+};
+
+bool section_events_were_dropped(const cJSON *summary)
+{
+    return amount_get(json_get(summary, "quality"), "dropped_events") > 0;
+}
+
+static const char *note_of(const cJSON *summary, const struct section *section)
+{
+    return json_get_text(json_get(json_get(summary, "quality"), "table_notes"), section->key);
+}
+
+static void set_note(cJSON *summary, const struct section *section, const char *note)
+{
+    if (note) {
+        json_set(json_object_at(json_object_at(summary, "quality"), "table_notes"), section->key,
+                 json_text(note));
+    }
+}
+
+static void *state_at(struct sections *sections, size_t i)
+{
+    if (!sections->states[i]) {
+        sections->states[i] = calloc(1, list[i]->state_size);
+        sections->failed |= !sections->states[i];
+    }
+    return sections->states[i];
+}
+
+struct sections *sections_create(const cJSON *header, uint64_t origin_ns)
+{
+    struct sections *sections = calloc(1, sizeof *sections);
+    for (size_t i = 0; sections && header && i < SECTION_COUNT; i++) {
+        sections->run = (struct folding){header, origin_ns};
+        if (list[i]->is_recorded(header)) {
+            state_at(sections, i);
+        }
+    }
+    return sections;
+}
+
+void sections_destroy(struct sections *sections)
+{
+    if (!sections) {
+        return;
+    }
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        if (sections->states[i]) {
+            list[i]->release(sections->states[i]);
+        }
+        free(sections->states[i]);
+    }
+    cJSON_Delete(sections->notes);
+    free(sections);
+}
+
+void sections_fold(struct sections *sections, const cJSON *event)
+{
+    const char *type = json_get_text(event, "type");
+    for (size_t i = 0; type && i < SECTION_COUNT; i++) {
+        if (sections->states[i]) {
+            sections->failed |= !list[i]->fold(sections->states[i], &sections->run, type, event);
+        }
+    }
+}
+
+bool sections_complete(struct sections *sections, cJSON *summary)
+{
+    for (size_t i = 0; i < SECTION_COUNT && !sections->failed; i++) {
+        if (sections->states[i] && !json_get(summary, list[i]->key)) {
+            const char *note = list[i]->summarize(sections->states[i], &sections->run, summary);
+            if (!note && section_events_were_dropped(summary)) {
+                note = "Some events are missing from the file, so these figures may be low";
+            }
+            set_note(summary, list[i], note);
+        }
+    }
+    return !sections->failed;
+}
+
+void sections_merge(struct sections *job, const cJSON *summary, const struct sections *rank)
+{
+    job->ranks++;
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
+        const char *note = note_of(summary, list[i]);
+        if (note && !note_of(job->notes, list[i])) {
+            job->notes = job->notes ? job->notes : cJSON_CreateObject();
+            set_note(job->notes, list[i], note);
+        }
+        if (json_get(summary, list[i]->key) && state_at(job, i)) {
+            job->ranks_with[i]++;
+            job->failed |= !list[i]->merge(job->states[i], summary, rank->states[i]);
+        }
+    }
+}
+
+bool sections_summarize_job(struct sections *job, cJSON *summary)
+{
+    struct text partial = {0};
+    for (size_t i = 0; i < SECTION_COUNT && !job->failed; i++) {
+        set_note(summary, list[i], note_of(job->notes, list[i]));
+        if (!job->states[i]) {
+            continue;
+        }
+        set_note(summary, list[i], list[i]->summarize(job->states[i], NULL, summary));
+        if (job->ranks_with[i] < job->ranks) {
+            text_truncate(&partial, 0);
+            text_printf(&partial, "From %zu of %zu rank%s: the other files lack this table",
+                        job->ranks_with[i], job->ranks, plural(job->ranks));
+            set_note(summary, list[i], partial.data);
+        }
+    }
+    text_free(&partial);
+    return !job->failed;
+}
+
+bool sections_tabulate(struct table *table, const cJSON *summary, size_t number)
+{
+    if (number >= SECTION_COUNT) {
+        return false;
+    }
+    const struct section *section = list[number];
+    const char *note = note_of(summary, section);
+    if (json_get(summary, section->key)) {
+        section->tabulate(table, summary);
+    }
+    if (note && table->title.length > 0) {
+        table_note(table, "%s", note);
+    } else if (note) {
+        table_title(table, "%s: %s", section->label, note);
+    }
+    return true;
+}
+
+void sections_print(struct text *out, const cJSON *summary)
+{
+    struct table table = {0};
+    for (size_t number = 0; sections_tabulate(&table, summary, number); number++) {
+        size_t start = out->length;
+        table_print(out, &table);
+        text_add(out, out->length > start ? "\n" : "");
+    }
+}
