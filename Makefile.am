@@ -26,10 +26,9 @@ examplesdir = $(docdir)/examples
 dist_examples_SCRIPTS =
 
 pagesdir = $(docdir)/docs
-pages_DATA = docs/advice.md docs/clusters.md docs/control.md docs/counters.md docs/development.md \
-	docs/guarantees.md docs/metrics.md docs/performance.md docs/plots.md docs/profiling.md \
-	docs/programs.md docs/recording-format.md docs/recording.schema.json docs/report.md \
-	docs/syscalls.md
+pages_DATA = docs/advice.md docs/clusters.md docs/development.md docs/install.md docs/metrics.md \
+	docs/performance.md docs/profiling.md docs/recording.md docs/recording.schema.json \
+	docs/scripts.md
 imagesdir = $(pagesdir)/images
 images_DATA = docs/images/plot.svg
 

@@ -8,4 +8,5 @@ timem_SOURCES = src/cli/timem.c
 timem_ctl_SOURCES = src/cli/timem-ctl.c
 
 dist_man_MANS += man/timem.1 man/timem-ctl.1 man/timem-recording.5
+dist_man_MANS += man/timem-advice.7 man/timem-metrics.7
 dist_completion_DATA += completions/timem completions/timem-ctl

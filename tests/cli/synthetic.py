@@ -1,4 +1,4 @@
-"""Recordings whose right picture is known, written as docs/recording-format.md describes them."""
+"""Recordings whose right picture is known, written as timem-recording(5) describes them."""
 import json
 
 MS = 10**6

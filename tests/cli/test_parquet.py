@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import TIME_LIMIT
-from tracing import DOCUMENTED_COLUMNS, MANUAL, columns
+from harness import SOURCE, TIME_LIMIT
+from tracing import DOCUMENTED_COLUMNS, columns
 
 EXPORT = ("timem-report", "export", "--format", "parquet")
 
@@ -88,9 +88,10 @@ def test_users_text_stays_text(user, query):
 def test_the_manuals_queries(user, query):
     user.write("link", "")
     user.record("--trace-syscalls", "sh", "-c", "calls files; calls sleeps; work write 3")
-    for command in re.findall(r"^timem-report export .*", MANUAL, re.M):
+    guide = (SOURCE / "docs" / "scripts.md").read_text().split("## Query with SQL")[1]
+    for command in re.findall(r"^timem-report export .*", guide, re.M):
         user.run(*command.split())
-    by_time, by_file, missing, late, memory = map(query, re.findall(r"```sql\n(.*?)```", MANUAL,
+    by_time, by_file, missing, late, memory = map(query, re.findall(r"```sql\n(.*?)```", guide,
                                                                     re.S))
     assert ("Time", "nanosleep", 2) in [(row["family"], row["syscall"], row["calls"])
                                         for row in by_time]

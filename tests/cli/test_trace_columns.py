@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from harness import SOURCE
-from tracing import DOCUMENTED_COLUMNS, MANUAL, columns, shim
+from tracing import DOCUMENTED_COLUMNS, columns, shim
 
 PAGE = 65536
 MS = 1_000_000
@@ -44,8 +44,10 @@ def test_the_manual_lists_the_columns_of_the_code():
 
 
 def test_the_manual_has_each_call_in_its_family(user):
-    table = re.findall(r"^\| ([A-Z]\w+) \| (`.*) \|$", MANUAL, re.M)
-    documented = {name: family for family, names in table for name in re.findall(r"`(\w+)`", names)}
+    page = (SOURCE / "man" / "timem-metrics.7").read_text()
+    section = page.split(".SS Families")[1].split(".fi")[0]
+    table = re.findall(r"^([A-Z]\w+)  +(\w.*)$", section, re.M)
+    documented = {name: family for family, names in table for name in names.split()}
     script = "calls messages; calls sleeps; calls polling; uname"
     made = user.record("--trace-syscalls", "sh", "-c", script).summary["syscalls"]["by_name"]
     found = {name: made[name]["family"] for name in documented if name in made}

@@ -85,15 +85,15 @@ def test_values_and_commands_complete(user):
 def test_every_metric_is_listed_and_documented(user):
     names = [line.split()[0] for line in user.run("timem", "--list-metrics").stdout.splitlines()]
     assert set(user.record("true").totals) - {"counters"} <= set(names)
-    page = (SOURCE / "docs" / "metrics.md").read_text()
-    assert [name for name in names[1:] if f"`{name}`" not in page] == []
+    page = installed_text(user, "man/man7/timem-metrics.7")
+    assert [name for name in names[1:] if rf"\fB{name}\fR" not in page] == []
 
 
 def test_the_manuals_format_without_warnings(user):
     if not shutil.which("groff"):
         pytest.skip("groff is not installed")
     pages = list((user.prefix / "share" / "man").glob("*/*"))
-    assert len(pages) == 4
+    assert len(pages) == len(list((SOURCE / "man").iterdir()))
     for page in pages:
         assert user.run("groff", "-t", "-man", "-ww", "-z", "-Tutf8", page).stderr == ""
 

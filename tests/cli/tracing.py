@@ -5,8 +5,8 @@ from pathlib import Path
 
 from harness import SOURCE
 
-MANUAL = (SOURCE / "docs" / "syscalls.md").read_text()
-DOCUMENTED_COLUMNS = re.findall(r"^\| `(\w+)` \| (integer|text|boolean) \| (.*) \|$", MANUAL, re.M)
+DOCUMENTED_COLUMNS = re.findall(r"^\\fB(\w+)\\fR \((integer|text|boolean)\)\n(.*)\.$",
+                                (SOURCE / "man" / "timem-recording.5").read_text(), re.M)
 
 
 def shim(user, mode):
