@@ -1,9 +1,11 @@
 /* Two runs side by side, and gates on their difference. */
-#include "columns.h"
+#include "caveats.h"
 #include "describe.h"
 #include "figures.h"
 
 #include "timem/analyze/commands.h"
+#include "timem/base/table.h"
+#include "timem/model/run_view.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -25,7 +27,7 @@ struct row {
     bool is_figure;
     enum figure_form form;
     long double values[SIDES]; /* holds every count exactly; NaN if unknown */
-    const char *signs[SIDES];
+    struct quality quality[SIDES];
 };
 
 struct gate {
@@ -37,6 +39,7 @@ struct gate {
 struct comparison {
     const struct report_request *request;
     struct reader *readers[SIDES];
+    struct run_view views[SIDES];
     struct row rows[ROWS_MAX];
     size_t row_count;
     struct gate *gates;
@@ -58,43 +61,55 @@ static struct row *row_named(struct comparison *comparison, struct column column
     struct row *row = find_row(comparison, column.name, strlen(column.name));
     if (!row) {
         row = &comparison->rows[comparison->row_count++];
-        *row = (struct row){.column = column, .values = {NAN, NAN}, .signs = {"", ""}};
+        *row = (struct row){.column = column, .values = {NAN, NAN}};
+        row->quality[BASE].certainty = row->quality[NEW].certainty = CERTAINTY_UNKNOWN;
     }
     return row;
 }
 
-static void set_count(struct row *row, enum side side, uint64_t count, const char *sign)
+static void set_total(struct comparison *comparison, enum side side, struct column column,
+                      uint64_t total, struct quality quality)
 {
-    row->values[side] = count == VALUE_UNKNOWN ? NAN : (long double)count;
-    row->signs[side] = count == VALUE_UNKNOWN ? "" : sign;
+    struct row *row = row_named(comparison, column);
+    if (!column_is_alike(&row->column, &column)) {
+        total = VALUE_UNKNOWN;
+        quality = (struct quality){.certainty = CERTAINTY_UNKNOWN,
+                                   .gaps = "the two runs give it different units or kinds"};
+        log_warning("%s is not compared: %s", column.name, quality.gaps);
+    }
+    row->values[side] = total == VALUE_UNKNOWN ? NAN : (long double)total;
+    row->quality[side] = quality;
 }
 
 static void add_side(struct comparison *comparison, enum side side)
 {
-    const struct layout *layout = reader_layout(comparison->readers[side]);
-    const cJSON *summary = reader_summary(comparison->readers[side]);
-    struct sample totals;
-    summary_get_totals(summary, layout, &totals);
-    for (size_t id = 0; id < layout_count(layout); id++) {
-        const char *sign = figure_sign(summary, layout_column(layout, id)->name);
+    const struct reader *reader = comparison->readers[side];
+    struct run_view *view = &comparison->views[side];
+    run_view_decode(view, reader_header(reader), reader_summary(reader));
+    for (size_t id = 0; id < layout_count(&view->layout); id++) {
         if (id == METRIC_USER_NS) {
-            set_count(row_named(comparison, (struct column){.name = "cpu_ns", .unit = UNIT_NS}),
-                      side, sample_cpu_ns(&totals), sign);
+            set_total(comparison, side, (struct column){.name = "cpu_ns", .unit = UNIT_NS},
+                      sample_cpu_ns(&view->totals), run_view_cpu_quality(view));
         }
-        if (layout->has[id]) {
-            set_count(row_named(comparison, *layout_column(layout, id)), side, totals.values[id],
-                      sign);
+        if (view->layout.has[id]) {
+            set_total(comparison, side, *layout_column(&view->layout, id), view->totals.values[id],
+                      view->quality[id]);
         }
     }
     struct figure figures[FIGURES_MAX];
-    size_t count = figures_derive(figures, &totals, layout, summary);
+    size_t count = figures_derive(figures, &view->totals, &view->layout, view->summary);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
         struct row *row = row_named(comparison, (struct column){.name = figure->name});
         row->is_figure = true;
         row->form = figure->form;
         row->values[side] = figure->value;
-        row->signs[side] = figure->is_estimate ? "~" : "";
+        row->quality[side] = figure->quality;
     }
+}
+
+static bool is_inexact(const struct row *row, enum side side)
+{
+    return *quality_sign(row->quality[side]) != '\0';
 }
 
 static bool read_side(struct comparison *comparison, enum side side)
@@ -173,13 +188,17 @@ static bool judge_gate(struct comparison *comparison, const char *text, struct g
         return false;
     }
     for (enum side side = 0; side < SIDES; side++) {
-        const cJSON *quality = json_get(reader_summary(comparison->readers[side]), "quality");
-        const char *reason = json_get_text(json_get(quality, "unavailable"), row->column.name);
+        const char *reason = row->quality[side].gaps;
         if (isnan(row->values[side])) {
             log_error("cannot judge %s: %s has no value for it%s%s", row->column.name,
                       input_name(&comparison->request->inputs[side]), reason ? ": " : "",
                       reason ? reason : "");
             return false;
+        }
+        if (is_inexact(row, side)) {
+            log_warning("the gate on %s rests on %s's %s: %s", row->column.name,
+                        input_name(&comparison->request->inputs[side]),
+                        certainty_name(row->quality[side].certainty), row->quality[side].reason);
         }
     }
     gate->failed = change_percent(row) > gate->percent;
@@ -189,14 +208,13 @@ static bool judge_gate(struct comparison *comparison, const char *text, struct g
 /* A run that stopped early has used less of everything, and would pass any gate. */
 static bool can_be_judged(const struct comparison *comparison, enum side side)
 {
-    const cJSON *summary = reader_summary(comparison->readers[side]);
-    const cJSON *ending = json_get(summary, "exit");
+    const struct ending *ending = &comparison->views[side].ending;
     const char *name = input_name(&comparison->request->inputs[side]);
-    if (!cJSON_IsTrue(json_get(summary, "complete"))) {
+    if (!ending->is_complete) {
         log_error("cannot judge the gates: %s is incomplete", name);
         return false;
     }
-    if (json_get_i64(ending, "code", 0) || json_get_i64(ending, "signal", 0)) {
+    if (ending_is_failure(ending)) {
         log_warning("the command failed in %s, so it may have done less work", name);
     }
     return true;
@@ -219,28 +237,30 @@ static enum report_status judge(struct comparison *comparison)
 
 static void print_table(struct text *out, const struct comparison *comparison)
 {
-    struct columns table = {0};
-    bool has_signs = false;
-    columns_add(&table, "Metric");
-    columns_add(&table, "Base");
-    columns_add(&table, "New");
-    columns_add(&table, "Change");
-    columns_end_row(&table);
+    struct table table = {0};
+    struct caveats caveats[SIDES] = {0};
+    table_column(&table, "Metric", ALIGN_LEFT);
+    table_column(&table, "Base", ALIGN_RIGHT);
+    table_column(&table, "New", ALIGN_RIGHT);
+    table_column(&table, "Change", ALIGN_RIGHT);
     for (const struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
          row++) {
-        if (!isnan(row->values[BASE]) || !isnan(row->values[NEW])) {
-            columns_add(&table, "%s", row->column.name);
-            columns_add(&table, "%s%s", row->signs[BASE], show_value(row, BASE).text);
-            columns_add(&table, "%s%s", row->signs[NEW], show_value(row, NEW).text);
-            columns_add(&table, "%s", show_change(row).text);
-            columns_end_row(&table);
-            has_signs |= *row->signs[BASE] || *row->signs[NEW];
+        if (isnan(row->values[BASE]) && isnan(row->values[NEW])) {
+            continue;
         }
+        table_cell(&table, "%s", row->column.name);
+        for (enum side side = 0; side < SIDES; side++) {
+            table_cell(&table, "%s%s", quality_sign(row->quality[side]),
+                       show_value(row, side).text);
+            caveats_add(&caveats[side], row->column.name, row->quality[side]);
+        }
+        bool is_rough =
+            (is_inexact(row, BASE) || is_inexact(row, NEW)) && isfinite(change_percent(row));
+        table_cell(&table, "%s%s", is_rough ? "~" : "", show_change(row).text);
     }
-    columns_print(&table, out);
-    text_add(out, has_signs
-                      ? "~ is an estimate and >= a lower bound; `timem-report summary` says why.\n"
-                      : "");
+    table_print(out, &table);
+    caveats_print(out, "Base: ", &caveats[BASE]);
+    caveats_print(out, "New: ", &caveats[NEW]);
 }
 
 static void print_text(struct text *out, const struct comparison *comparison)
@@ -252,7 +272,7 @@ static void print_text(struct text *out, const struct comparison *comparison)
         text_add(out, ": ");
         describe_command(out, reader_header(comparison->readers[side]));
         text_add(out, " (");
-        describe_ending(out, reader_summary(comparison->readers[side]));
+        ending_print(out, &comparison->views[side].ending);
         text_add(out, ")\n");
     }
     text_add(out, "\n");
@@ -293,6 +313,12 @@ static void print_json(struct text *out, const struct comparison *comparison)
         json_set(item, side_names[BASE], create_value(row, BASE));
         json_set(item, side_names[NEW], create_value(row, NEW));
         json_set(item, "change_percent", json_real(change_percent(row)));
+        for (enum side side = 0; side < SIDES; side++) {
+            if (is_inexact(row, side)) {
+                json_set(json_object_at(item, "quality"), side_names[side],
+                         quality_create(row->quality[side]));
+            }
+        }
     }
     cJSON *gates = json_set(result, "gates", cJSON_CreateArray());
     for (size_t i = 0; i < comparison->request->gate_count; i++) {

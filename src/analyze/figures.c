@@ -56,7 +56,7 @@ static size_t find_counter(const struct layout *layout, const char *names)
 }
 
 static double operand(const char *names, const struct sample *totals, const struct layout *layout,
-                      const cJSON *summary, bool *is_estimate)
+                      const cJSON *summary, struct quality *quality)
 {
     if (!names) {
         return figure_real(totals->values[METRIC_T_NS]) / 1e9;
@@ -65,7 +65,8 @@ static double operand(const char *names, const struct sample *totals, const stru
     if (index == LAYOUT_NONE) {
         return NAN;
     }
-    *is_estimate |= *figure_sign(summary, layout_column(layout, index)->name) != '\0';
+    *quality =
+        quality_worse(*quality, quality_decode(summary, layout_column(layout, index)->name, true));
     return figure_real(totals->values[index]);
 }
 
@@ -76,10 +77,12 @@ size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *t
     for (const struct recipe *recipe = recipes; recipe < recipes + ARRAY_LENGTH(recipes);
          recipe++) {
         struct figure figure = {.name = recipe->name, .label = recipe->label, .form = recipe->form};
-        double above = operand(recipe->numerator, totals, layout, summary, &figure.is_estimate);
-        double below = operand(recipe->denominator, totals, layout, summary, &figure.is_estimate);
+        double above = operand(recipe->numerator, totals, layout, summary, &figure.quality);
+        double below = operand(recipe->denominator, totals, layout, summary, &figure.quality);
         if (!isnan(above) && below > 0) {
             figure.value = above / below;
+            figure.is_estimate = figure.quality.certainty != CERTAINTY_EXACT;
+            figure.quality.certainty = figure.is_estimate ? CERTAINTY_ESTIMATE : CERTAINTY_EXACT;
             figures[count++] = figure;
         }
     }

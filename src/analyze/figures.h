@@ -4,6 +4,7 @@
 
 #include "timem/base/json.h"
 #include "timem/base/number.h"
+#include "timem/model/quality.h"
 #include "timem/model/sample.h"
 
 #define FIGURES_MAX 12
@@ -18,6 +19,7 @@ struct figure {
     } form;
     double value;
     bool is_estimate;
+    struct quality quality; /* exact, or an estimate if either of its counters is inexact */
 };
 
 /* Those that the counters allow. `summary` tells which counters are estimates. Gives the count. */

@@ -1,5 +1,7 @@
 #include "timem/base/fd.h"
+#include "timem/base/table.h"
 #include "timem/cli/options.h"
+#include "timem/run/columns.h"
 #include "timem/run/run.h"
 #include "timem/sources/counters.h"
 #include "timem/sources/source.h"
@@ -11,12 +13,23 @@
 
 static void print_metrics(struct text *out)
 {
-    text_printf(out, "%-25s %-6s %-16s %s\n", "NAME", "UNIT", "KIND", "MEANING");
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        const struct column *metric = &metrics[id];
-        text_printf(out, "%-25s %-6s %-16s %s\n", metric->name, column_unit_name(metric),
-                    kind_name(metric->kind), metric->help);
+    static const char *const headings[] = {"NAME", "UNIT", "KIND", "MEANING"};
+    struct table table = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
+        table_column(&table, headings[i], ALIGN_LEFT);
     }
+    struct layout layout = {0};
+    run_list_columns(&layout);
+    for (size_t i = 0; i < layout_count(&layout); i++) {
+        const struct column *column = layout_column(&layout, i);
+        if (layout.has[i]) {
+            table_cell(&table, "%s", column->name);
+            table_cell(&table, "%s", column_unit_name(column));
+            table_cell(&table, "%s", kind_name(column->kind));
+            table_cell(&table, "%s", column->help);
+        }
+    }
+    table_print(out, &table);
 }
 
 static int answer_question(const struct options *options)

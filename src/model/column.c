@@ -1,5 +1,7 @@
 #include "timem/model/column.h"
 
+#include "timem/base/wording.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,6 +65,11 @@ struct column column_of_row(const cJSON *row)
     };
 }
 
+bool column_is_alike(const struct column *a, const struct column *b)
+{
+    return a->kind == b->kind && strcmp(column_unit_name(a), column_unit_name(b)) == 0;
+}
+
 const char *column_unit_name(const struct column *column)
 {
     return column->unit == UNIT_OTHER ? column->other_unit : unit_names[column->unit];
@@ -87,10 +94,7 @@ static struct human with_unit(double value, const char *unit, bool is_symbol)
         text_printf(&text, "%s%s", shown.text, is_symbol && strchr(shown.text, ' ') ? "" : " ");
         text_add_printable(&text, unit);
         const char *whole = text_string(&text);
-        size_t length = strnlen(whole, sizeof shown.text - 1);
-        while (((unsigned char)whole[length] & 0xc0) == 0x80) {
-            length--;
-        }
+        size_t length = wording_fit(whole, SIZE_MAX, sizeof shown.text - 1);
         snprintf(shown.text, sizeof shown.text, "%.*s", (int)length, whole);
         text_free(&text);
     }

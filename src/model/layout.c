@@ -73,6 +73,9 @@ bool layout_union_add(struct layout_union *all, const struct layout *layout, siz
             }
             place = layout_add(&all->layout, &column);
             all->is_overfull |= place == LAYOUT_NONE;
+        } else if (!column_is_alike(layout_column(&all->layout, place), &column)) {
+            all->unlike = layout_column(&all->layout, place)->name;
+            place = LAYOUT_NONE;
         } else {
             all->layout.has[place] |= layout->has[i];
         }

@@ -36,3 +36,11 @@ const char *certainty_name(enum certainty certainty)
     static const char *const names[] = {"exact", "lower bound", "estimate", "unknown"};
     return names[certainty];
 }
+
+cJSON *quality_create(struct quality quality)
+{
+    cJSON *object = cJSON_CreateObject();
+    json_set(object, "certainty", json_text(certainty_name(quality.certainty)));
+    json_set(object, "reason", json_text(quality.reason));
+    return object;
+}

@@ -50,10 +50,9 @@ void quantities_get_layout(const cJSON *header, struct layout *layout)
 void quantities_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals)
 {
     summary_get_totals(summary, layout, totals);
-    const cJSON *unavailable = json_get(json_get(summary, "quality"), "unavailable");
-    for (size_t id = METRIC_RSS_BYTES; id <= METRIC_VM_BYTES; id++) {
-        const char *reason = json_get_text(unavailable, metrics[id].name);
-        if (reason && strcmp(reason, REASON_NOT_SAMPLED) == 0) {
+    bool too_short = cJSON_IsTrue(json_get(json_get(summary, "quality"), "too_short_to_sample"));
+    for (size_t id = METRIC_RSS_BYTES; too_short && id <= METRIC_VM_BYTES; id++) {
+        if (totals->values[id] == VALUE_UNKNOWN) {
             totals->values[id] = 0;
         }
     }

@@ -21,6 +21,7 @@ void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *su
     view->summary = summary;
     view->is_window = json_get(summary, "window") != NULL;
     view->ending = ending_decode(summary);
+    view->job = job_decode(header);
     view->allocation = decode_allocation(json_get(header, "allocation"));
 
     header_get_layout(header, &view->layout);
@@ -47,4 +48,21 @@ const char *run_view_device_uuid(const struct run_view *view, const struct colum
         }
     }
     return NULL;
+}
+
+void run_view_print_owner(struct text *out, const struct run_view *view, size_t index)
+{
+    const struct column *column = layout_column(&view->layout, index);
+    const char *uuid = column->scope == SCOPE_DEVICE ? run_view_device_uuid(view, column) : NULL;
+    if (uuid && *uuid) {
+        text_add(out, uuid);
+        return;
+    }
+    const cJSON *cgroup = column->scope == SCOPE_CGROUP ? json_get(view->header, "cgroup") : NULL;
+    const char *const parts[] = {
+        json_get_text(view->header, "host"), column->instance,
+        json_get_text(cgroup, index == METRIC_CGROUP_THROTTLED_NS ? "cpu_path" : "memory_path")};
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        text_printf(out, "%s\n", parts[i] ? parts[i] : "");
+    }
 }

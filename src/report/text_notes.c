@@ -1,6 +1,7 @@
 #include "timem/report/text_report.h"
 
 #include "timem/base/signame.h"
+#include "timem/model/records.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -83,11 +84,14 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
 
     /* No news: gauges without sampling, and PSS before its first reading. */
     cJSON *unavailable = cJSON_Duplicate(json_get(quality, "unavailable"), true);
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        bool has_total = !cJSON_IsNull(json_get(json_get(summary, "totals"), metrics[id].name));
-        if ((metrics[id].kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) ||
+    struct layout layout;
+    header_get_layout(header, &layout);
+    for (size_t id = 0; id < layout_count(&layout); id++) {
+        const struct column *column = layout_column(&layout, id);
+        bool has_total = !cJSON_IsNull(json_get(json_get(summary, "totals"), column->name));
+        if ((column->kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) ||
             (has_total && (id == METRIC_PSS_BYTES || id == METRIC_SWAP_BYTES))) {
-            cJSON_DeleteItemFromObjectCaseSensitive(unavailable, metrics[id].name);
+            cJSON_DeleteItemFromObjectCaseSensitive(unavailable, column->name);
         }
     }
     note_reasons(out, header, "Not measured", unavailable);

@@ -5,6 +5,8 @@
 #include "timem/model/records.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 #define INDENT "    "
 
@@ -44,6 +46,31 @@ static void print_quantity(struct text *out, const struct units *units,
     text_add(out, "\n");
 }
 
+/* Sizes and times are shown in the chosen unit, so their names lose the unit that they end with. */
+static void print_column(struct text *out, const struct units *units, const struct column *column,
+                         uint64_t value)
+{
+    struct text label = {0};
+    text_add_printable(&label, column->name);
+    if (column->unit == UNIT_BYTES || column->unit == UNIT_NS) {
+        const struct quantity_style *style =
+            column->unit == UNIT_NS ? &units->timing : &units->memory;
+        const char *suffix = strrchr(text_string(&label), '_');
+        if (suffix && strcmp(suffix + 1, column_unit_name(column)) == 0) {
+            text_truncate(&label, (size_t)(suffix - label.data));
+        }
+        char shown[QUANTITY_SIZE];
+        units_format(shown, style,
+                     value == VALUE_UNKNOWN ? NAN : (double)value / (double)style->scale);
+        text_printf(out, INDENT "%s %s %s", shown, style->unit, text_string(&label));
+    } else {
+        print_count(out, units, value, "",
+                    column->unit == UNIT_COUNT ? "" : column_unit_name(column));
+        text_printf(out, "%s%s", column->unit == UNIT_COUNT ? "" : " ", text_string(&label));
+    }
+    text_free(&label);
+}
+
 static void print_values(struct text *out, const struct units *units, const struct layout *layout,
                          const struct sample *sample, const cJSON *estimates)
 {
@@ -59,9 +86,19 @@ static void print_values(struct text *out, const struct units *units, const stru
                     metrics[id].unit == UNIT_BYTES ? "KB " : "", metrics[id].name);
         text_add(out, "\n");
     }
-    for (size_t i = 0; i < layout_event_count(layout); i++) {
-        print_count(out, units, sample->values[METRIC_COUNT + i], "", layout->added[i].name);
-        text_add(out, json_get(estimates, layout->added[i].name) ? " (estimate)\n" : "\n");
+    /* The counters are the last of timemory's lines, and all of ours follow them. */
+    size_t events_end = METRIC_COUNT + layout_event_count(layout);
+    const size_t ranges[][2] = {{METRIC_COUNT, events_end},
+                                {METRIC_PSS_BYTES, METRIC_SWAP_BYTES + 1},
+                                {events_end, layout_count(layout)}};
+    for (size_t range = 0; range < ARRAY_LENGTH(ranges); range++) {
+        for (size_t i = ranges[range][0]; i < ranges[range][1]; i++) {
+            if (layout->has[i]) {
+                print_column(out, units, layout_column(layout, i), sample->values[i]);
+                bool is_estimate = json_get(estimates, layout_column(layout, i)->name);
+                text_add(out, is_estimate ? " (estimate)\n" : "\n");
+            }
+        }
     }
     text_add(out, "\n");
 }

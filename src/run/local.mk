@@ -16,6 +16,7 @@ libtimem_a_SOURCES += src/run/sampler.h
 libtimem_a_SOURCES += src/run/schedule.c
 libtimem_a_SOURCES += src/run/scheduler.c
 libtimem_a_SOURCES += src/run/scheduler.h
+libtimem_a_SOURCES += src/run/source_list.h
 libtimem_a_SOURCES += src/run/sources.c
 libtimem_a_SOURCES += src/run/sources.h
 libtimem_a_SOURCES += src/run/state.h

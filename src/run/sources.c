@@ -1,12 +1,17 @@
 #include "sources.h"
 
-#include "timem/base/number.h"
-#include "timem/sources/counters.h"
+#include "source_list.h"
 
-static const struct source *const all_sources[] = {
-    &network_source,  &counters_source, &cgroup_source, &pss_source,   &usage_source,
-    &programs_source, &profile_source,  &waits_source,  &trace_source,
-};
+#include "timem/run/columns.h"
+#include "timem/sources/proctree.h"
+
+#include <string.h>
+
+#define DECLARE(name) extern const struct source name##_source;
+SOURCE_LIST(DECLARE)
+
+#define POINT_AT(name) &name##_source,
+static const struct source *const all_sources[] = {SOURCE_LIST(POINT_AT)};
 _Static_assert(ARRAY_LENGTH(all_sources) <= SOURCES_MAX, "raise SOURCES_MAX");
 
 #define CALL_EACH(sources, function, ...)                                                          \
@@ -17,18 +22,45 @@ _Static_assert(ARRAY_LENGTH(all_sources) <= SOURCES_MAX, "raise SOURCES_MAX");
         }                                                                                          \
     }
 
+void run_list_columns(struct layout *layout)
+{
+    proctree_list_columns(layout);
+    for (size_t i = 0; i < ARRAY_LENGTH(all_sources); i++) {
+        for (size_t column = 0; column < all_sources[i]->column_count; column++) {
+            layout_add(layout, &all_sources[i]->columns[column]);
+        }
+    }
+}
+
 bool sources_need_hold(const struct config *config)
 {
-    return config->network_stats || config->pss || config->programs || config->profile_freq > 0 ||
-           config->waits || config->trace_syscalls ||
-           (config->use_papi && (config->events_given || counters_have_pmu()));
+    for (size_t i = 0; i < ARRAY_LENGTH(all_sources); i++) {
+        if (all_sources[i]->needs_hold && all_sources[i]->needs_hold(config)) {
+            return true;
+        }
+    }
+    return config->programs || config->profile_freq > 0 || config->waits;
+}
+
+static int open_one(const struct source *source, struct source_context *context, void **state)
+{
+    struct layout *layout = context->layout;
+    size_t added_count = layout->added_count;
+    bool had[LAYOUT_MAX];
+    memcpy(had, layout->has, sizeof had);
+    int error = source->open(context, state);
+    if (error) {
+        layout->added_count = added_count;
+        memcpy(layout->has, had, sizeof had);
+    }
+    return error;
 }
 
 bool sources_open(struct sources *sources, struct source_context *context)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(all_sources); i++) {
         void *state = NULL;
-        int error = all_sources[i]->open(context, &state);
+        int error = open_one(all_sources[i], context, &state);
         if (error && !context->config->best_effort) {
             return false;
         }

@@ -16,6 +16,7 @@
 #define READ_BYTES 4096
 
 struct network {
+    size_t first_column;
     int fd;
     struct text text;
     bool all_devices;
@@ -111,6 +112,8 @@ static int choose_devices(struct network *network, const struct config *config)
     return 0;
 }
 
+extern const struct source network_source;
+
 static int network_open(struct source_context *context, void **state)
 {
     if (!context->config->network_stats) {
@@ -122,12 +125,11 @@ static int network_open(struct source_context *context, void **state)
     }
     network->fd = open("/proc/net/dev", O_RDONLY | O_CLOEXEC);
     int error = choose_devices(network, context->config);
+    error =
+        error ? error : source_add_columns(context, &network_source, NULL, &network->first_column);
     if (error) {
         network_close(network);
         return error;
-    }
-    for (size_t i = 0; i < VALUES; i++) {
-        context->layout->has[METRIC_NET_RX_BYTES + i] = true;
     }
     *state = network;
     return 0;
@@ -148,7 +150,7 @@ static void network_sample(void *state, struct sample *sample)
 {
     struct network *network = state;
     if (update(network)) {
-        memcpy(&sample->values[METRIC_NET_RX_BYTES], network->totals, sizeof network->totals);
+        memcpy(&sample->values[network->first_column], network->totals, sizeof network->totals);
     } else {
         network->failed = true;
     }
@@ -163,7 +165,15 @@ static void network_summarize(void *state, cJSON *summary)
     }
 }
 
+static bool needs_hold(const struct config *config)
+{
+    return config->network_stats;
+}
+
 const struct source network_source = {
+    .columns = &metrics[METRIC_NET_RX_BYTES],
+    .column_count = VALUES,
+    .needs_hold = needs_hold,
     .open = network_open,
     .describe = network_describe,
     .sample = network_sample,

@@ -49,6 +49,9 @@ struct column column_of_event(const char *name);
 cJSON *column_create_row(const struct column *column);
 struct column column_of_row(const cJSON *row);
 
+/* Whether the values of two columns can be compared and combined. */
+bool column_is_alike(const struct column *a, const struct column *b);
+
 const char *column_unit_name(const struct column *column);
 const char *kind_name(enum kind kind);
 const char *scope_name(enum scope scope);

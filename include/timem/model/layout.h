@@ -46,7 +46,8 @@ size_t layout_event_count(const struct layout *layout);
 struct layout_union {
     struct layout layout;
     struct tally strings;
-    bool is_overfull; /* some columns were left out */
+    bool is_overfull;   /* some columns were left out */
+    const char *unlike; /* a name that has several units or kinds, of which the first is kept */
 };
 
 /* Fills `places`, unless it is NULL, with the union's index for each of the layout's, or

@@ -27,6 +27,9 @@ struct quality quality_worse(struct quality a, struct quality b);
 /* What stands before the value: ">=" for a lower bound, "~" for an estimate, otherwise "". */
 const char *quality_sign(struct quality quality);
 
+/* An object with `certainty` and `reason`. */
+cJSON *quality_create(struct quality quality);
+
 /* "exact", "lower bound", "estimate" or "unknown". */
 const char *certainty_name(enum certainty certainty);
 

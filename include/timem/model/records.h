@@ -32,8 +32,6 @@ void summary_set_counts(cJSON *summary, const struct sample_counts *counts);
 /* Takes a wait status, and makes the summary complete. */
 void summary_set_exit(cJSON *summary, int status);
 
-#define REASON_NOT_SAMPLED "no sample was taken while the command ran"
-
 /* Why a metric or counter is null, in the totals or in some samples. The first reason stays. */
 void summary_set_unavailable(cJSON *summary, const char *name, const char *reason);
 

@@ -4,6 +4,7 @@
 #define TIMEM_RUN_VIEW_H
 
 #include "timem/model/ending.h"
+#include "timem/model/job.h"
 #include "timem/model/quality.h"
 #include "timem/model/records.h"
 
@@ -21,6 +22,7 @@ struct run_view {
     const cJSON *summary; /* for the parts that sources add */
     bool is_window;
     struct ending ending;
+    struct job job;
     struct allocation allocation;
 
     struct layout layout;
@@ -32,6 +34,11 @@ void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *su
 
 /* Of user plus system time. */
 struct quality run_view_cpu_quality(const struct run_view *view);
+
+/* Appends a text that is the same for all runs whose column of that metric measured the same node,
+ * cgroup or device. A device goes by its uuid where the header has one, because schedulers number
+ * GPUs afresh for each task. */
+void run_view_print_owner(struct text *out, const struct run_view *view, size_t index);
 
 /* The uuid that the header's `gpus` give the column's instance, or NULL. */
 const char *run_view_device_uuid(const struct run_view *view, const struct column *column);

@@ -2,11 +2,6 @@
 #ifndef TIMEM_COUNTERS_H
 #define TIMEM_COUNTERS_H
 
-#include <stdbool.h>
-
-/* Whether the default events may be countable here. Opens no event. */
-bool counters_have_pmu(void);
-
 /* Prints the events that this user can count here, whose names hold `pattern` (NULL for all), on
  * stdout. Returns an exit status. */
 int counters_list(const char *pattern);

@@ -52,6 +52,10 @@ struct proctree;
 struct proctree *proctree_create(struct layout *layout);
 void proctree_destroy(struct proctree *tree);
 
+/* The built-in metrics that a tree fills. A new figure of the processes is a source's column,
+ * summed from proctree_process. */
+void proctree_list_columns(struct layout *layout);
+
 /* Before the first sample or reap. */
 void proctree_start(struct proctree *tree, pid_t command);
 

@@ -1,5 +1,5 @@
 /* A source measures one thing about the job. It knows no format: it fills samples, sends events and
- * adds its part to the header and summary records. run/sources.c lists them all. */
+ * adds its part to the header and summary records. run/source_list.h lists them all. */
 #ifndef TIMEM_SOURCE_H
 #define TIMEM_SOURCE_H
 
@@ -15,9 +15,9 @@ struct proctree;
 struct source_context {
     const struct config *config;
     pid_t pid;             /* the command */
-    bool is_held;          /* during `open`; see sources_need_hold */
+    bool is_held;          /* during `open`; see `needs_hold` */
     struct proctree *tree; /* for the sampling thread only; read afresh before any other source */
-    struct layout *layout; /* `open` adds what the source will fill */
+    struct layout *layout; /* `open` adds to it with source_add_columns */
     uint64_t start_ns;     /* time 0 on the boot clock; set before `start` */
 
     /* The sampling thread's events, each up to CHANNEL_SMALL_EVENT bytes packed. NULL without a
@@ -31,6 +31,14 @@ struct source_context {
 
 /* All of these run on the sampling thread, and all but `open` may be NULL. */
 struct source {
+    /* What it can put in samples, for --list-metrics and source_add_columns. Each of a set has its
+     * `metric`, and an N in its name: "gpuN_busy_percent" for "gpu_busy_percent". */
+    const struct column *columns;
+    size_t column_count;
+
+    /* Before the fork: whether `open` will attach to the command, or could refuse the run. */
+    bool (*needs_hold)(const struct config *config);
+
     /* The command is forked and, for any source that asks, held before its exec. A source that is
      * not wanted returns 0 and leaves `*state` NULL, at no cost; nothing else is then called. To
      * refuse the run, it frees what it holds, says why with source_refuse and returns that result.
@@ -45,7 +53,8 @@ struct source {
 
     /* The sample has its trigger, t_ns and the process tree's metrics. Never blocks or prints, and
      * does not allocate while the set of processes is steady. The exit sample is always taken, even
-     * with sampling off. Counters that fall are held at their last value by the caller. */
+     * with sampling off. Counters that fall are held at their last value by the caller. A value
+     * that is left alone is unknown, and so is the total of a gauge that no sample had. */
     void (*sample)(void *state, struct sample *sample);
 
     /* The job has ended and the exit sample comes next. Drain and join threads here. */
@@ -60,14 +69,14 @@ struct source {
 /* Prints why the run cannot go as asked: an error, or with --best-effort a warning. Negative. */
 int source_refuse(const struct config *config, const char *format, ...) PRINTF_LIKE(2, 3);
 
-extern const struct source network_source;
-extern const struct source counters_source;
-extern const struct source cgroup_source;
-extern const struct source pss_source;
-extern const struct source usage_source;
-extern const struct source programs_source;
-extern const struct source profile_source;
-extern const struct source waits_source;
+/* From `open`: adds the source's columns, and gives the index in a sample of the first, which the
+ * others follow. For a set, call it for each instance, such as "gpu0", which then takes the place
+ * of each name's first word; otherwise `instance` is NULL. Past the layout's limit it refuses the
+ * run, and returns that result. If `open` fails, its columns are taken out again. */
+int source_add_columns(struct source_context *context, const struct source *source,
+                       const char *instance, size_t *first);
+
+/* The run asks this one for more than its part as a source. */
 extern const struct source trace_source;
 
 #endif

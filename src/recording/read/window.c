@@ -212,7 +212,8 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
     summary_set_counts(summary, &narrowing->counts);
     copy_member(summary, whole, "complete");
     copy_member(summary, whole, "exit");
-    static const char *const kept[] = {"dropped_events", "unavailable", "estimates", "notes"};
+    static const char *const kept[] = {"dropped_events", "unavailable", "lower_bounds", "estimates",
+                                       "notes"};
     for (size_t i = 0; i < ARRAY_LENGTH(kept); i++) {
         copy_member(json_get(summary, "quality"), json_get(whole, "quality"), kept[i]);
     }

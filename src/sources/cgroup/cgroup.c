@@ -15,9 +15,8 @@
 
 #define REREAD_NS (100 * NS_PER_MS)
 
-static const enum metric_id cgroup_metrics[] = {METRIC_CGROUP_MEMORY_BYTES,
-                                                METRIC_CGROUP_TMPFS_BYTES, METRIC_CGROUP_OOM_KILLS,
-                                                METRIC_CGROUP_THROTTLED_NS};
+#define FIRST_METRIC METRIC_CGROUP_MEMORY_BYTES
+#define METRICS (METRIC_CGROUP_THROTTLED_NS + 1 - FIRST_METRIC)
 
 struct reading {
     uint64_t memory_bytes;
@@ -115,8 +114,8 @@ static int open_source(struct source_context *context, void **state)
         watch_throttling(watch);
         uint64_t values[METRIC_COUNT];
         get_values(watch, values);
-        for (size_t i = 0; i < ARRAY_LENGTH(cgroup_metrics); i++) {
-            context->layout->has[cgroup_metrics[i]] = values[cgroup_metrics[i]] != VALUE_UNKNOWN;
+        for (size_t id = FIRST_METRIC; id < FIRST_METRIC + METRICS; id++) {
+            context->layout->has[id] = values[id] != VALUE_UNKNOWN;
         }
     }
     *state = watch;
@@ -187,8 +186,8 @@ static void take_sample(void *state, struct sample *sample)
         reread(watch);
     }
     get_values(watch, sample->values);
-    for (size_t i = 0; i < ARRAY_LENGTH(cgroup_metrics); i++) {
-        watch->failed[cgroup_metrics[i]] |= sample->values[cgroup_metrics[i]] == VALUE_UNKNOWN;
+    for (size_t id = FIRST_METRIC; id < FIRST_METRIC + METRICS; id++) {
+        watch->failed[id] |= sample->values[id] == VALUE_UNKNOWN;
     }
 }
 
@@ -233,9 +232,13 @@ static void close_source(void *state)
     free(watch);
 }
 
-const struct source cgroup_source = {.open = open_source,
-                                     .describe = describe,
-                                     .start = start,
-                                     .sample = take_sample,
-                                     .summarize = summarize,
-                                     .close = close_source};
+const struct source cgroup_source = {
+    .columns = &metrics[FIRST_METRIC],
+    .column_count = METRICS,
+    .open = open_source,
+    .describe = describe,
+    .start = start,
+    .sample = take_sample,
+    .summarize = summarize,
+    .close = close_source,
+};

@@ -4,8 +4,6 @@
 #include "catalog.h"
 #include "suggest.h"
 
-#include "timem/sources/counters.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,9 +134,15 @@ static bool all_counted(const struct counters *counters)
     return true;
 }
 
-bool counters_have_pmu(void)
+static struct pmus find_pmus_once(void)
 {
-    return direct_find_pmus().count > 0;
+    static struct pmus pmus;
+    static bool is_found;
+    if (!is_found) {
+        pmus = direct_find_pmus();
+        is_found = true;
+    }
+    return pmus;
 }
 
 static int open_source(struct source_context *context, void **state)
@@ -147,7 +151,7 @@ static int open_source(struct source_context *context, void **state)
     if (!context->is_held || !config->use_papi || config->event_count == 0) {
         return 0;
     }
-    struct pmus pmus = direct_find_pmus();
+    struct pmus pmus = find_pmus_once();
     if (!config->events_given && pmus.count == 0) {
         log_info("no default counters: %s", catalog_no_pmu);
         return 0;
@@ -272,7 +276,13 @@ static void summarize(void *state, cJSON *summary)
     }
 }
 
+static bool needs_hold(const struct config *config)
+{
+    return config->use_papi && (config->events_given || find_pmus_once().count > 0);
+}
+
 const struct source counters_source = {
+    .needs_hold = needs_hold,
     .open = open_source,
     .describe = describe,
     .sample = sample_counters,

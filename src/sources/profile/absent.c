@@ -16,4 +16,12 @@ static int open_source(struct source_context *context, void **state)
     return source_refuse(context->config, "cannot profile: " REASON);
 }
 
-const struct source profile_source = {.open = open_source};
+static bool needs_hold(const struct config *config)
+{
+    return config->profile_freq > 0;
+}
+
+const struct source profile_source = {
+    .needs_hold = needs_hold,
+    .open = open_source,
+};

@@ -183,9 +183,19 @@ static void close_source(void *state)
     free(pss);
 }
 
-const struct source pss_source = {.open = open_source,
-                                  .start = start,
-                                  .sample = take_sample,
-                                  .stop = stop,
-                                  .summarize = summarize,
-                                  .close = close_source};
+static bool needs_hold(const struct config *config)
+{
+    return config->pss;
+}
+
+const struct source pss_source = {
+    .columns = &metrics[METRIC_PSS_BYTES],
+    .column_count = METRIC_SWAP_BYTES + 1 - METRIC_PSS_BYTES,
+    .needs_hold = needs_hold,
+    .open = open_source,
+    .start = start,
+    .sample = take_sample,
+    .stop = stop,
+    .summarize = summarize,
+    .close = close_source,
+};

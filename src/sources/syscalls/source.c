@@ -76,7 +76,13 @@ static void summarize_tracer(void *state, cJSON *summary)
     json_set(part, "filter_changes", json_u64(tracer->filter_epoch));
 }
 
+static bool needs_hold(const struct config *config)
+{
+    return config->trace_syscalls;
+}
+
 const struct source trace_source = {
+    .needs_hold = needs_hold,
     .open = open_tracer,
     .start = start_tracer,
     .stop = stop_tracer,

@@ -5,47 +5,77 @@
 #include <stdio.h>
 #include <string.h>
 
-struct counter {
-    enum metric_id metric;
-    size_t offset; /* in struct usage */
+struct sums {
+    struct usage usage;
+    uint64_t peak_rss_bytes;
+    uint64_t rss_bytes;
+    uint64_t vm_bytes;
+    uint64_t processes;
+    uint64_t threads;
+    bool any_hidden;
+    bool any_io_denied;
 };
 
-#define COUNTER(metric, member)                                                                    \
+/* What a metric is read from, beyond what /proc always has. */
+enum origin {
+    FROM_STAT,
+    FROM_IO,
+    FROM_SCHEDSTAT
+};
+
+#define ROW(metric, member, origin)                                                                \
     {                                                                                              \
-        METRIC_##metric, offsetof(struct usage, member)                                            \
+        METRIC_##metric, FROM_##origin, offsetof(struct sums, member)                              \
     }
-static const struct counter counters[] = {
-    COUNTER(USER_NS, user_ns),
-    COUNTER(SYSTEM_NS, system_ns),
-    COUNTER(MAJOR_FAULTS, major_faults),
-    COUNTER(MINOR_FAULTS, minor_faults),
-    COUNTER(VOLUNTARY_SWITCHES, voluntary_switches),
-    COUNTER(INVOLUNTARY_SWITCHES, involuntary_switches),
-    COUNTER(RUNQUEUE_WAIT_NS, runqueue_wait_ns),
-    COUNTER(READ_CHARS, read_chars),
-    COUNTER(WRITTEN_CHARS, written_chars),
-    COUNTER(READ_BYTES, read_bytes),
-    COUNTER(WRITTEN_BYTES, written_bytes),
+
+/* The tree's metrics. How each is summed and explained follows from its kind. */
+static const struct row {
+    enum metric_id metric;
+    enum origin origin;
+    size_t offset;
+} rows[] = {
+    ROW(USER_NS, usage.user_ns, STAT),
+    ROW(SYSTEM_NS, usage.system_ns, STAT),
+    ROW(MAJOR_FAULTS, usage.major_faults, STAT),
+    ROW(MINOR_FAULTS, usage.minor_faults, STAT),
+    ROW(VOLUNTARY_SWITCHES, usage.voluntary_switches, STAT),
+    ROW(INVOLUNTARY_SWITCHES, usage.involuntary_switches, STAT),
+    ROW(RUNQUEUE_WAIT_NS, usage.runqueue_wait_ns, SCHEDSTAT),
+    ROW(READ_CHARS, usage.read_chars, IO),
+    ROW(WRITTEN_CHARS, usage.written_chars, IO),
+    ROW(READ_BYTES, usage.read_bytes, IO),
+    ROW(WRITTEN_BYTES, usage.written_bytes, IO),
+    ROW(PEAK_RSS_BYTES, peak_rss_bytes, STAT),
+    ROW(RSS_BYTES, rss_bytes, STAT),
+    ROW(VM_BYTES, vm_bytes, STAT),
+    ROW(PROCESSES, processes, STAT),
+    ROW(THREADS, threads, STAT),
 };
 
-static const enum metric_id gauges[] = {METRIC_RSS_BYTES, METRIC_VM_BYTES, METRIC_PROCESSES,
-                                        METRIC_THREADS};
-
-static bool is_io(enum metric_id metric)
+static bool is_gauge(const struct row *row)
 {
-    return metric >= METRIC_READ_CHARS && metric <= METRIC_WRITTEN_BYTES;
+    return metrics[row->metric].kind == KIND_GAUGE;
 }
 
-static uint64_t *member_of(const struct usage *usage, const struct counter *counter)
+void proctree_list_columns(struct layout *layout)
 {
-    return (uint64_t *)((const char *)usage + counter->offset);
+    layout->has[METRIC_T_NS] = true;
+    for (size_t i = 0; i < ARRAY_LENGTH(rows); i++) {
+        layout->has[rows[i].metric] = true;
+    }
 }
 
+static uint64_t *member_at(const void *whole, size_t offset)
+{
+    return (uint64_t *)((const char *)whole + offset);
+}
+
+/* A usage is nothing but counters, so it can be gone through as an array. */
 void usage_add(struct usage *sum, const struct usage *part)
 {
 #pragma GCC unroll 16
-    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
-        *member_of(sum, &counters[i]) += *member_of(part, &counters[i]);
+    for (size_t at = 0; at < sizeof *sum; at += sizeof(uint64_t)) {
+        *member_at(sum, at) += *member_at(part, at);
     }
 }
 
@@ -56,9 +86,8 @@ static void hold_from_falling(struct usage *reported, struct usage sum)
     uint64_t cpu = u64_max(sum.user_ns + sum.system_ns, reported->user_ns + reported->system_ns);
     sum.system_ns = u64_min(u64_max(sum.system_ns, reported->system_ns), cpu - reported->user_ns);
     sum.user_ns = cpu - sum.system_ns;
-    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
-        uint64_t *value = member_of(reported, &counters[i]);
-        *value = u64_max(*value, *member_of(&sum, &counters[i]));
+    for (size_t at = 0; at < sizeof sum; at += sizeof(uint64_t)) {
+        *member_at(reported, at) = u64_max(*member_at(reported, at), *member_at(&sum, at));
     }
 }
 
@@ -69,16 +98,6 @@ static void name_first(char *name, size_t size, const struct process *process)
                  (int)process->view.pid);
     }
 }
-
-struct sums {
-    struct usage usage;
-    uint64_t rss_bytes;
-    uint64_t vm_bytes;
-    uint64_t processes;
-    uint64_t threads;
-    bool any_hidden;
-    bool any_io_denied;
-};
 
 static void add_process(struct proctree *tree, const struct process *process, struct sums *sums)
 {
@@ -121,23 +140,17 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
     usage_add(&sums.usage, &tree->ended);
     hold_from_falling(&tree->reported, sums.usage);
     tree->left_running = sums.processes;
+    sums.usage = tree->reported;
+    sums.peak_rss_bytes = tree->peak_rss_bytes;
 
     /* What still runs at exit makes the totals lower bounds anyway, so they need not be null. */
-    uint64_t *values = sample->values;
-    for (size_t i = 0; (at_exit || !sums.any_hidden) && i < ARRAY_LENGTH(counters); i++) {
-        enum metric_id metric = counters[i].metric;
-        bool unknown = is_io(metric) ? !tree->pass.has_io || (sums.any_io_denied && !at_exit)
-                                     : metric == METRIC_RUNQUEUE_WAIT_NS && !tree->has_schedstat;
-        values[metric] = unknown ? VALUE_UNKNOWN : *member_of(&tree->reported, &counters[i]);
-    }
-    if (at_exit || !sums.any_hidden) {
-        values[METRIC_PEAK_RSS_BYTES] = tree->peak_rss_bytes;
-    }
-    if (!sums.any_hidden) {
-        values[METRIC_RSS_BYTES] = sums.rss_bytes;
-        values[METRIC_VM_BYTES] = sums.vm_bytes;
-        values[METRIC_PROCESSES] = sums.processes;
-        values[METRIC_THREADS] = sums.threads;
+    const bool is_readable[] = {[FROM_STAT] = true,
+                                [FROM_IO] = tree->pass.has_io && (at_exit || !sums.any_io_denied),
+                                [FROM_SCHEDSTAT] = tree->has_schedstat};
+    for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
+        if (is_readable[row->origin] && (!sums.any_hidden || (at_exit && !is_gauge(row)))) {
+            sample->values[row->metric] = *member_at(&sums, row->offset);
+        }
     }
 }
 
@@ -145,31 +158,35 @@ typedef void set_reason(cJSON *summary, const char *name, const char *reason);
 
 static void explain_counters(cJSON *summary, set_reason *set, bool only_io, const char *reason)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
-        if (!only_io || is_io(counters[i].metric)) {
-            set(summary, metrics[counters[i].metric].name, reason);
+    for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
+        if (!is_gauge(row) && (!only_io || row->origin == FROM_IO)) {
+            set(summary, metrics[row->metric].name, reason);
         }
-    }
-    if (!only_io) {
-        set(summary, metrics[METRIC_PEAK_RSS_BYTES].name, reason);
     }
 }
 
-/* A gauge's total is the highest sampled, so 0 means that no sample saw the job. */
-static void explain_gauges(cJSON *summary, const char *reason, bool only_if_unseen)
+/* A gauge's total is the highest sampled, so 0 means that no sample saw the job. Gives whether
+ * that is so of any. */
+static bool explain_gauges(cJSON *summary, const char *reason, bool only_if_unseen)
 {
     cJSON *totals = json_get(summary, "totals");
-    for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++) {
-        const char *name = metrics[gauges[i]].name;
+    bool any_unseen = false;
+    for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
+        if (!is_gauge(row)) {
+            continue;
+        }
+        const char *name = metrics[row->metric].name;
         uint64_t total = json_get_u64(totals, name);
         bool unseen = total == 0 || total == VALUE_UNKNOWN;
         if (unseen) {
             json_set(totals, name, cJSON_CreateNull());
+            any_unseen = true;
         }
         if (unseen || !only_if_unseen) {
             summary_set_unavailable(summary, name, reason);
         }
     }
+    return any_unseen;
 }
 
 static void explain_nulls(const struct proctree *tree, cJSON *summary)
@@ -194,7 +211,10 @@ static void explain_nulls(const struct proctree *tree, cJSON *summary)
         summary_set_unavailable(summary, metrics[METRIC_RUNQUEUE_WAIT_NS].name,
                                 "the kernel gave no scheduler statistics");
     }
-    explain_gauges(summary, REASON_NOT_SAMPLED, true);
+    bool unseen = explain_gauges(summary, "no sample was taken while the command ran", true);
+    if (unseen && tree->has_proc && !*tree->hidden) {
+        json_set(json_get(summary, "quality"), "too_short_to_sample", cJSON_CreateTrue());
+    }
 }
 
 void proctree_summarize(const struct proctree *tree, cJSON *summary)
