@@ -272,7 +272,8 @@ const struct option option_table[] = {
     {.heading = "Recording", .letters = "o", .names = "output", .value_name = " [NAME]",
      .takes = TAKES_IF_NOT_OPTION, .set = set_output, .variable = "TIMEM_OUTPUT",
      .help = "Record to NAME.json, or to a NAME that ends in .jsonl\n"
-             "(%p pid, %j job, %r rank, %s ranks, %h host, %m MD5)"},
+             "(%p pid, %j job, %r rank, %s ranks, %h host, %m MD5,\n"
+             "%{step} job step, %{user} your name)"},
     {.names = "format", .value_name = " json|jsonl", .takes = TAKES_WORD, .set = set_format,
      .variable = "TIMEM_FORMAT", .help = "The encoding; jsonl is a fifth of the size (json)"},
     {.letters = "b", .names = "buffer-size", .value_name = " [N]", .takes = TAKES_IF_INTEGER,

@@ -59,6 +59,15 @@ def test_strays_change_nothing(user, command):
                for path in (user.home / "out").iterdir() if "rank" not in path.name)
 
 
+def test_a_link_counts_only_if_it_leads_out_of_the_folder(user):
+    user.run("mkdir", "out")
+    write_run(user, "out/run.jsonl")
+    (user.home / "out/latest.jsonl").symlink_to("../out/run.jsonl")
+    assert summarize(user, "out")[1]["type"] == "summary"
+    (user.home / "out/other.jsonl").symlink_to(write_run(user, "other.jsonl"))
+    assert len(summarize(user, "out")[1]["runs"]) == 2
+
+
 def test_a_report_may_be_kept_in_the_folder(user):
     write_ranks(user)
     clean = report(user, "summary --json", "out").stdout

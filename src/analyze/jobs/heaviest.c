@@ -3,6 +3,8 @@
 #include "merge.h"
 
 #include "timem/base/number.h"
+#include "timem/base/table.h"
+#include "timem/base/wording.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,23 +81,47 @@ static double or_nan(uint64_t value)
     return value == VALUE_UNKNOWN ? NAN : (double)value;
 }
 
-static void print_row(struct text *out, const struct heaviest_row *row)
+static void add_cells(struct table *cells, const struct heaviest_row *row)
 {
-    struct text ending = {0};
+    struct text text = {0};
     if (row->complete || run_failed(row->run)) {
-        run_print_ending(&ending, row->run);
+        run_print_ending(&text, row->run);
     } else {
-        text_add(&ending, "incomplete");
+        text_add(&text, "incomplete");
     }
-    text_printf(out, "%9s %9s %9s  %-10s  ", human_duration(or_nan(row->cpu_ns)).text,
-                human_duration(or_nan(row->wall_ns)).text,
-                human_bytes(or_nan(row->memory_bytes)).text, text_string(&ending));
-    text_free(&ending);
-    text_add_printable(out, row->run->path);
+    table_cell(cells, "%s", human_duration(or_nan(row->cpu_ns)).text);
+    table_cell(cells, "%s", human_duration(or_nan(row->wall_ns)).text);
+    table_cell(cells, "%s", human_bytes(or_nan(row->memory_bytes)).text);
+    table_cell(cells, "%s", text_string(&text));
+    text_truncate(&text, 0);
     if (job_is_rank(&row->run->job)) {
-        text_printf(out, " (%zu of %" PRIu64 " ranks)", row->found, row->size);
+        text_printf(&text, " (%zu of %" PRIu64 " ranks)", row->found, row->size);
     }
-    text_printf(out, "  %s\n", row->run->command);
+    table_cell(cells, "%s%s  %s", row->run->path, text_string(&text), row->run->command);
+    text_free(&text);
+}
+
+/* The first rows, and the one with the most memory, which decides the request. */
+static void print_rows(struct text *out, const struct heaviest *table, size_t largest)
+{
+    struct table cells = {0};
+    table_column(&cells, "CPU time", ALIGN_RIGHT);
+    table_column(&cells, "Wall time", ALIGN_RIGHT);
+    table_column(&cells, "Memory", ALIGN_RIGHT);
+    table_column(&cells, "Ending", ALIGN_LEFT);
+    table_column(&cells, "File and command", ALIGN_LEFT);
+    for (size_t i = 0; i < u64_min(table->count, ROWS_SHOWN); i++) {
+        add_cells(&cells, &table->rows[i]);
+    }
+    if (largest >= ROWS_SHOWN) {
+        add_cells(&cells, &table->rows[largest]);
+        table_note(&cells, "The last row is the run with the most memory.");
+    }
+    size_t hidden = u64_excess(table->count, ROWS_SHOWN + (largest >= ROWS_SHOWN));
+    if (hidden > 0) {
+        table_note(&cells, "... and %zu more", hidden);
+    }
+    table_print(out, &cells);
 }
 
 static void print_failures(struct text *out, const struct heaviest *table)
@@ -131,7 +157,7 @@ void heaviest_print(struct text *out, const struct heaviest *table)
         incomplete += !row->complete;
         largest = row->memory_bytes + 1 > table->rows[largest].memory_bytes + 1 ? i : largest;
     }
-    text_printf(out, "%zu run%s, %s of CPU time in all", table->count, table->count == 1 ? "" : "s",
+    text_printf(out, "%zu run%s, %s of CPU time in all", table->count, plural(table->count),
                 human_duration(cpu_ns).text);
     if (failed > 0) {
         text_printf(out, ", %zu failed", failed);
@@ -139,18 +165,8 @@ void heaviest_print(struct text *out, const struct heaviest *table)
     if (incomplete > 0) {
         text_printf(out, ", %zu incomplete", incomplete);
     }
-    text_printf(out, "\n\n%9s %9s %9s  %-10s  %s\n", "CPU time", "Wall time", "Memory", "Ending",
-                "File and command");
-    for (size_t i = 0; i < u64_min(table->count, ROWS_SHOWN); i++) {
-        print_row(out, &table->rows[i]);
-    }
-    if (table->count > ROWS_SHOWN) {
-        text_printf(out, "... and %zu more%s\n", table->count - ROWS_SHOWN,
-                    largest >= ROWS_SHOWN ? ", among them the one with the most memory:" : "");
-    }
-    if (largest >= ROWS_SHOWN) {
-        print_row(out, &table->rows[largest]);
-    }
+    text_add(out, "\n\n");
+    print_rows(out, table, largest);
     print_failures(out, table);
 }
 

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -198,24 +199,45 @@ static int add_file(struct inputs *inputs, const char *path, bool is_stream, boo
     return status;
 }
 
-static int is_recording(const struct dirent *entry)
+static bool is_recording_name(const char *name)
 {
     static const char *const suffixes[] = {".json", ".jsonl", ".json.gz", ".jsonl.gz"};
-    size_t length = strlen(entry->d_name);
-    for (size_t i = 0; entry->d_name[0] != '.' && i < ARRAY_LENGTH(suffixes); i++) {
+    size_t length = strlen(name);
+    for (size_t i = 0; name[0] != '.' && i < ARRAY_LENGTH(suffixes); i++) {
         size_t suffix = strlen(suffixes[i]);
-        if (length > suffix && strcmp(entry->d_name + length - suffix, suffixes[i]) == 0) {
+        if (length > suffix && strcmp(name + length - suffix, suffixes[i]) == 0) {
             return true;
         }
     }
     return false;
 }
 
-static int add_entry(struct inputs *inputs, const char *path)
+static int is_recording(const struct dirent *entry)
+{
+    return is_recording_name(entry->d_name);
+}
+
+/* A link such as latest.jsonl, to a file that the folder gives anyway. */
+static bool is_second_name(const char *folder, const char *path)
+{
+    struct stat about;
+    char target[PATH_MAX];
+    char home[PATH_MAX];
+    if (lstat(path, &about) < 0 || !S_ISLNK(about.st_mode) || !realpath(path, target) ||
+        !realpath(folder, home)) {
+        return false;
+    }
+    char *slash = strrchr(target, '/');
+    *slash = '\0';
+    return strcmp(target, home) == 0 && is_recording_name(slash + 1);
+}
+
+static int add_entry(struct inputs *inputs, const char *folder, const char *path)
 {
     struct stat about;
     if (stat(path, &about) == 0) {
-        return S_ISREG(about.st_mode) ? add_file(inputs, path, false, true) : 0;
+        bool is_new = S_ISREG(about.st_mode) && !is_second_name(folder, path);
+        return is_new ? add_file(inputs, path, false, true) : 0;
     }
     if (errno == ENOENT || errno == ELOOP || errno == ENOTDIR) {
         log_warning("%s is left out: it leads to no file", path);
@@ -241,7 +263,7 @@ static int add_folder(struct inputs *inputs, const char *folder)
         text_truncate(&path, 0);
         text_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
                     entries[i]->d_name);
-        status = status < 0 ? status : add_entry(inputs, text_string(&path));
+        status = status < 0 ? status : add_entry(inputs, folder, text_string(&path));
         free(entries[i]);
     }
     free(entries);
