@@ -148,7 +148,9 @@ static size_t count_runs(const struct input *input, bool in_folder)
     int status = parser_open(&parser, bytes, &file->outline, 0);
     size_t count = status == 0 && parser.is_original ? file->outline.part_count : 1;
     if (status < 0 && parser.is_foreign && in_folder) {
-        log_warning("%s is left out: it is not a timem recording", file->path);
+        log_warning("%s is left out: %s%s", file->path,
+                    parser.scanner.state == SCANNER_REFUSED ? "" : "not a timem recording: ",
+                    parser.scanner.problem);
         count = 0;
     }
     parser_close(&parser);
