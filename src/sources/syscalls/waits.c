@@ -303,7 +303,13 @@ static void close_waits(void *state)
     free(waits);
 }
 
+static bool needs_hold(const struct config *config)
+{
+    return config->waits;
+}
+
 const struct source waits_source = {
+    .needs_hold = needs_hold,
     .open = open_waits,
     .sample = sample_waits,
     .summarize = summarize_waits,
