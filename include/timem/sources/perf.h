@@ -21,7 +21,7 @@ struct perf_reason perf_explain(int error);
 /* The value of the setting kernel.perf_event_NAME; false if it cannot be read. */
 bool perf_read_setting(const char *name, int64_t *value);
 
-/* One event that follows a process and all its descendants, with a ring for each online CPU. */
+/* One event that follows a process and all its descendants, and the rings that it fills. */
 struct perf_rings;
 
 /* It lasts until the visitor returns. */
@@ -37,16 +37,27 @@ struct perf_record {
 
 typedef void perf_visitor(void *context, const struct perf_record *record);
 
+/* The part of the locked memory that --profile gets beside --programs. With it, the least sizes of
+ * both fit 8 MiB on 256 CPUs. */
+#define PERF_PROFILE_PERCENT 44
+
+/* Sizes are those of one ring, in powers of two. */
+struct perf_ring_needs {
+    size_t least_bytes;
+    size_t wanted_bytes; /* on the CPUs that we may run on, as far as the part allows */
+    unsigned percent;    /* the part of the locked memory that is for these rings */
+    bool is_broadcast;   /* each ring gets a record wherever the job runs, so all have one size */
+};
+
 /* Opens `attr` on `pid`, adding inherit, the boot clock, sample_id_all, PERF_SAMPLE_TID and _TIME
  * and a wake-up at a quarter full. Its sample_type may not hold IP, CPU or any kind of ID.
  * With inherit_stat it may ask for no other records: an exiting task writes to every CPU's ring,
  * and would race with them.
  *
- * The sizes are per CPU, in powers of two. CPUs on which we may run get up to `wanted_bytes`, as
- * far as a fair share of the locked memory allows; the others get `least_bytes`. -ENOBUFS if not
- * even that can be locked. */
-int perf_rings_open(const struct perf_event_attr *attr, pid_t pid, size_t wanted_bytes,
-                    size_t least_bytes, struct perf_rings **rings);
+ * If locked memory is too short for a ring on every CPU, those that we may not run on go unwatched.
+ * -ENOBUFS if even the rest cannot have their least. */
+int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
+                    const struct perf_ring_needs *needs, struct perf_rings **rings);
 void perf_rings_close(struct perf_rings *rings);
 
 /* Sleeps until a ring needs draining or the time is up. False once perf_rings_stop was called. */
@@ -57,14 +68,23 @@ bool perf_rings_wait(struct perf_rings *rings, int timeout_ms);
 void perf_rings_stop(struct perf_rings *rings);
 
 /* Visits the records made before this call, in time order across CPUs. PERF_RECORD_LOST is visited
- * too, as a sign of a gap. Allocates nothing. */
+ * too, as a sign of a gap, and also within a second of the job's running unwatched. Allocates
+ * nothing. */
 void perf_rings_drain(struct perf_rings *rings, perf_visitor *visit, void *context);
 
 /* Records, of any type, that found their ring full. Unless it is NULL, `*exact` becomes false if
- * there may be more: the kernel reports a loss only with the next record that fits. */
+ * there may be more: the kernel reports a loss only with the next record that fits, and none
+ * on an unwatched CPU. */
 uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact);
 
-/* Each CPU's descriptor, for read and ioctl. */
+/* The job's CPU time on CPUs without a ring, of which there is no record. */
+uint64_t perf_rings_unwatched_ns(const struct perf_rings *rings);
+
+/* The size of the rings on our own CPUs, and what a ring leaves of sample_stack_user. */
+size_t perf_rings_bytes(const struct perf_rings *rings);
+uint32_t perf_stack_in_ring(uint32_t stack_bytes, size_t ring_bytes);
+
+/* Each ring's descriptor, for read and ioctl. */
 size_t perf_rings_count(const struct perf_rings *rings);
 int perf_rings_fd(const struct perf_rings *rings, size_t index);
 

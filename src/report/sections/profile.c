@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const losses[] = {"lost_samples", "unrecorded_samples", "throttles"};
+static const char *const losses[] = {"lost_samples", "unrecorded_samples", "throttles",
+                                     "unwatched_cpu_ns"};
 
 struct profiling {
     struct stack_decoder decoder;

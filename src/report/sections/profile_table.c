@@ -110,10 +110,15 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
     uint64_t unrecorded = amount_get(profile, "unrecorded_samples");
     uint64_t truncated = amount_get(profile, "truncated_samples");
     uint64_t throttles = amount_get(profile, "throttles");
+    uint64_t unwatched_ns = amount_get(profile, "unwatched_cpu_ns");
     const cJSON *bounds = json_get(json_get(summary, "quality"), "lower_bounds");
     if (lost > 0) {
         table_note(table, "Lost: %s%" PRIu64 " sample%s; lower the rate, or raise `ulimit -l`",
                    json_get(bounds, "profile.lost_samples") ? "at least " : "", lost, plural(lost));
+    }
+    if (unwatched_ns > 0) {
+        table_note(table, "Not sampled: %s on CPUs without a buffer; raise `ulimit -l`",
+                   human_duration((double)unwatched_ns).text);
     }
     if (throttles > 0) {
         table_note(table,
@@ -131,7 +136,8 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
                    share);
     }
     /* Stacks reach the file later than samples do, so an unfinished one lacks the last. */
-    if (lost == 0 && throttles == 0 && !cJSON_IsFalse(json_get(summary, "complete"))) {
+    if (lost == 0 && throttles == 0 && unwatched_ns == 0 &&
+        !cJSON_IsFalse(json_get(summary, "complete"))) {
         add_coverage(table, profile, json_get(summary, "totals"));
     }
 }
@@ -155,7 +161,8 @@ void profile_tabulate(struct table *table, const cJSON *summary)
     if (no_kernel) {
         table_note(table, "Kernel time is not sampled: that %s", no_kernel);
     }
-    if (count > 0 || amount_get(profile, "lost_samples") > 0) {
+    if (count > 0 || amount_get(profile, "lost_samples") > 0 ||
+        amount_get(profile, "unwatched_cpu_ns") > 0) {
         add_losses(table, summary, profile);
     }
 }

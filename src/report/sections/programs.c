@@ -21,6 +21,7 @@ struct programs {
     bool any_traced;
     bool any_sampled;
     uint64_t lost_records;
+    uint64_t unwatched_ns;
     bool may_have_lost_more;
 
     uint64_t now_ns; /* of the latest `program` event */
@@ -162,6 +163,8 @@ static bool merge(void *state, const cJSON *summary, const void *folded)
     programs->any_sampled |= !method || strcmp(method, "perf") != 0;
     programs->lost_records =
         amount_sum(programs->lost_records, json_get_u64(quality, "lost_records"));
+    programs->unwatched_ns =
+        amount_sum(programs->unwatched_ns, amount_get(quality, "unwatched_cpu_ns"));
     programs->may_have_lost_more |= !cJSON_IsTrue(json_get(quality, "lost_records_exact"));
     return true;
 }
@@ -172,6 +175,7 @@ static void summarize_job(struct programs *programs, cJSON *summary)
     cJSON *quality = json_object_at(summary, "programs_quality");
     json_set(quality, "method", json_text(programs->any_sampled ? "sampling" : "perf"));
     json_set(quality, "lost_records", json_u64(programs->lost_records));
+    json_set(quality, "unwatched_cpu_ns", json_u64(programs->unwatched_ns));
     json_set(quality, "lost_records_exact",
              programs->may_have_lost_more ? cJSON_CreateNull() : cJSON_CreateTrue());
 }

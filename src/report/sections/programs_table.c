@@ -164,12 +164,17 @@ static void add_losses(struct table *table, const cJSON *quality)
 {
     int64_t lost = json_get_i64(quality, "lost_records", 0);
     const cJSON *is_exact = json_get(quality, "lost_records_exact");
+    uint64_t unwatched_ns = amount_get(quality, "unwatched_cpu_ns");
+    if (unwatched_ns > 0) {
+        table_note(table, "Runs may be missing: %s on CPUs without a buffer; raise `ulimit -l`",
+                   human_duration((double)unwatched_ns).text);
+    }
     if (lost > 0) {
         table_note(table,
                    "%s%" PRId64 " of the kernel's records were lost: some runs are missing, "
                    "or booked to their parent's program",
                    cJSON_IsTrue(is_exact) ? "" : "At least ", lost);
-    } else if (cJSON_IsFalse(is_exact)) {
+    } else if (cJSON_IsFalse(is_exact) && unwatched_ns == 0) {
         table_note(table, "The kernel's last records may have been lost");
     }
 }

@@ -1,3 +1,5 @@
+#include "budget.h"
+#include "cpus.h"
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
@@ -5,19 +7,16 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#define CPUS_MAX 8192
 #define RECORD_BYTES_MAX 65536
 #define FUTURE_NS_MAX (3600 * NS_PER_S)
-#define NODE_BYTES_WANTED ((uint64_t)32 << 20)
+#define UNWATCHED_CHECK_NS NS_PER_S
 
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
 #define FORMAT_LOST (1U << 4)
@@ -51,88 +50,44 @@ struct perf_rings {
     struct pollfd *polled; /* the rings, then stop_fd */
     int stop_fd;
     size_t page_bytes;
+    size_t own_bytes;
     bool kernel_counts_lost;
     uint64_t lost;
+
+    /* For each CPU without a ring, a clock of the job's time there. */
+    int *unwatched_fds;
+    size_t unwatched_count;
+    uint64_t unwatched_ns; /* as of the last check */
+    uint64_t next_check_ns;
+
     uint64_t unwrapped[RECORD_BYTES_MAX / sizeof(uint64_t)];
 };
 
-struct cpus {
-    cpu_set_t online[CPUS_MAX / CPU_SETSIZE];
-    cpu_set_t allowed[CPUS_MAX / CPU_SETSIZE];
-    size_t online_count;
-    size_t allowed_count;
+/* What the rings are to be opened on. */
+struct request {
+    struct perf_event_attr attr;
+    pid_t pid;
+    const struct perf_ring_needs *needs;
+    struct cpus cpus;
 };
 
-static void find_cpus(struct cpus *cpus)
+static int open_event(struct perf_rings *rings, const struct request *request, int cpu, size_t size)
 {
-    const size_t size = sizeof cpus->online;
-    char list[4096];
-    memset(cpus, 0, sizeof *cpus);
-    if (fd_read_file("/sys/devices/system/cpu/online", list, sizeof list) <= 0) {
-        strcpy(list, "0-");
-        number_format_u64(list + 2, (uint64_t)sysconf(_SC_NPROCESSORS_CONF) - 1);
-    }
-    uint64_t first;
-    for (const char *at = list; number_scan_u64(&at, &first); at += *at == ',') {
-        uint64_t last = first;
-        if (*at == '-') {
-            at++;
-            number_scan_u64(&at, &last);
-        }
-        for (uint64_t cpu = first; cpu <= last && cpu < CPUS_MAX; cpu++) {
-            CPU_SET_S(cpu, size, cpus->online);
-        }
-    }
-    if (sched_getaffinity(0, size, cpus->allowed) != 0) {
-        memcpy(cpus->allowed, cpus->online, size);
-    }
-    /* Containers can show a shortened list of online CPUs. */
-    CPU_OR_S(size, cpus->online, cpus->online, cpus->allowed);
-    cpus->online_count = (size_t)CPU_COUNT_S(size, cpus->online);
-    cpus->allowed_count = (size_t)CPU_COUNT_S(size, cpus->allowed);
-}
-
-/* The kernel charges rings first to a pool that all of a user's processes share, then to this
- * process's own limit. Take a quarter of our CPUs' part of the one and half of the other, so that
- * there is room for other ranks and for a second set of rings. */
-static uint64_t fair_share_bytes(const struct cpus *cpus)
-{
-    struct rlimit limit = {0};
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
-        /* The command is already forked, and keeps the limit that it was given. */
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_MEMLOCK, &limit);
-    }
-    int64_t pool_kib = 0;
-    perf_read_setting("mlock_kb", &pool_kib);
-    return (uint64_t)pool_kib * 1024 * cpus->allowed_count / 4 + limit.rlim_cur / 2;
-}
-
-/* Clusters set no limit on locked memory, but each rank's rings are memory that the job lacks. */
-static uint64_t modest_share_bytes(void)
-{
-    static const char *const ranks_on_node[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                                "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
-    for (size_t i = 0; i < ARRAY_LENGTH(ranks_on_node); i++) {
-        const char *value = getenv(ranks_on_node[i]);
-        uint64_t ranks;
-        if (value && number_scan_u64(&value, &ranks) && ranks > 0) {
-            return NODE_BYTES_WANTED / ranks;
-        }
-    }
-    return NODE_BYTES_WANTED;
-}
-
-static int open_ring(struct perf_rings *rings, struct perf_event_attr *attr, pid_t pid, int cpu,
-                     size_t size)
-{
-    attr->wakeup_watermark = (uint32_t)(size / 4);
-    int fd = perf_open(attr, pid, cpu, -1);
+    struct perf_event_attr attr = request->attr;
+    attr.wakeup_watermark = (uint32_t)(size / 4);
+    attr.sample_stack_user = perf_stack_in_ring(attr.sample_stack_user, size);
+    attr.read_format |= rings->kernel_counts_lost ? FORMAT_LOST : 0;
+    int fd = perf_open(&attr, request->pid, cpu, -1);
     if (fd == -EINVAL && rings->kernel_counts_lost) {
         rings->kernel_counts_lost = false;
-        attr->read_format &= ~(uint64_t)FORMAT_LOST;
-        fd = perf_open(attr, pid, cpu, -1);
+        return open_event(rings, request, cpu, size);
     }
+    return fd;
+}
+
+static int open_ring(struct perf_rings *rings, const struct request *request, int cpu, size_t size)
+{
+    int fd = open_event(rings, request, cpu, size);
     if (fd < 0) {
         return fd;
     }
@@ -148,6 +103,25 @@ static int open_ring(struct perf_rings *rings, struct perf_event_attr *attr, pid
     return 0;
 }
 
+static int open_unwatched_clock(struct perf_rings *rings, const struct request *request, int cpu)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .inherit = 1,
+        .disabled = request->attr.disabled,
+        .enable_on_exec = request->attr.enable_on_exec,
+        .exclude_kernel = 1, /* a clock runs in both modes all the same */
+        .exclude_hv = 1,
+    };
+    int fd = perf_open(&attr, request->pid, cpu, -1);
+    if (fd < 0) {
+        return fd;
+    }
+    rings->unwatched_fds[rings->unwatched_count++] = fd;
+    return 0;
+}
+
 static void close_rings(struct perf_rings *rings)
 {
     while (rings->count > 0) {
@@ -155,72 +129,80 @@ static void close_rings(struct perf_rings *rings)
         munmap(ring->control, rings->page_bytes + ring->size);
         close(ring->fd);
     }
+    while (rings->unwatched_count > 0) {
+        close(rings->unwatched_fds[--rings->unwatched_count]);
+    }
 }
 
-static int open_rings(struct perf_rings *rings, struct perf_event_attr *attr, pid_t pid,
-                      const struct cpus *cpus, size_t size, size_t least)
+static int open_planned(struct perf_rings *rings, const struct request *request,
+                        struct ring_plan plan)
 {
+    close_rings(rings);
+    rings->own_bytes = plan.own_bytes;
     for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
-        if (!CPU_ISSET_S(cpu, sizeof cpus->online, cpus->online)) {
+        if (!cpus_is_online(&request->cpus, cpu)) {
             continue;
         }
-        bool allowed = CPU_ISSET_S(cpu, sizeof cpus->allowed, cpus->allowed);
-        int error = open_ring(rings, attr, pid, cpu, allowed ? size : least);
+        size_t size = cpus_is_own(&request->cpus, cpu) ? plan.own_bytes : plan.other_bytes;
+        int error =
+            size ? open_ring(rings, request, cpu, size) : open_unwatched_clock(rings, request, cpu);
         if (error && error != -ENODEV) { /* ENODEV: the CPU has just gone offline */
-            close_rings(rings);
             return error;
         }
     }
     return rings->count > 0 ? 0 : -ENODEV;
 }
 
-static int open_largest_rings(struct perf_rings *rings, struct perf_event_attr *attr, pid_t pid,
-                              const struct cpus *cpus, size_t wanted, size_t least)
+/* Only trying shows how much of the pool is left. */
+static int open_largest_rings(struct perf_rings *rings, const struct request *request)
 {
-    least = u64_max(least, rings->page_bytes);
-    size_t size = u64_max(wanted, least);
-    uint64_t share =
-        u64_excess(fair_share_bytes(cpus), (cpus->online_count - cpus->allowed_count) * least);
-    share = u64_min(share, u64_max(modest_share_bytes(), 2 * least * cpus->allowed_count));
-    while (size > least && size * cpus->allowed_count > share) {
-        size /= 2;
-    }
+    const struct perf_ring_needs *needs = request->needs;
+    const struct cpus *cpus = &request->cpus;
+    struct budget budget = budget_find(cpus->own_count, cpus->other_count);
+    struct ring_plan plan = budget_plan(&budget, needs, cpus->own_count, cpus->other_count);
+    uint64_t ceiling = budget_charged() + budget_allowance(&budget, needs);
     int error;
-    while ((error = open_rings(rings, attr, pid, cpus, size, least)) == -ENOBUFS && size > least) {
-        size /= 2;
+    do {
+        error = open_planned(rings, request, plan);
+    } while ((error == -ENOBUFS || (!error && budget_charged() > ceiling)) &&
+             budget_shrink(&budget, needs, &plan));
+    if (error == -ENOBUFS && plan.other_bytes > 0 && cpus->other_count > 0) {
+        plan.other_bytes = 0;
+        error = open_planned(rings, request, plan);
     }
     return error;
 }
 
-int perf_rings_open(const struct perf_event_attr *attr, pid_t pid, size_t wanted_bytes,
-                    size_t least_bytes, struct perf_rings **rings)
+int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
+                    const struct perf_ring_needs *needs, struct perf_rings **rings)
 {
-    struct cpus cpus;
-    find_cpus(&cpus);
+    struct request request = {.attr = *attr, .pid = pid, .needs = needs};
+    cpus_find(&request.cpus);
+    size_t cpu_count = request.cpus.own_count + request.cpus.other_count;
     struct perf_rings *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
     }
     made->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    made->rings = calloc(cpus.online_count, sizeof *made->rings);
-    made->pending = calloc(cpus.online_count, sizeof *made->pending);
-    made->polled = calloc(cpus.online_count + 1, sizeof *made->polled);
+    made->rings = calloc(cpu_count, sizeof *made->rings);
+    made->pending = calloc(cpu_count, sizeof *made->pending);
+    made->polled = calloc(cpu_count + 1, sizeof *made->polled);
+    made->unwatched_fds = calloc(cpu_count, sizeof *made->unwatched_fds);
     made->stop_fd = eventfd(0, EFD_CLOEXEC);
     int error = made->stop_fd < 0 ? -errno : 0;
-    if (!made->rings || !made->pending || !made->polled) {
+    if (!made->rings || !made->pending || !made->polled || !made->unwatched_fds) {
         error = -ENOMEM;
     }
 
-    struct perf_event_attr full = *attr;
-    full.inherit = full.sample_id_all = full.watermark = full.use_clockid = 1;
-    full.clockid = CLOCK_BOOTTIME;
-    full.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    struct perf_event_attr *full = &request.attr;
+    full->inherit = full->sample_id_all = full->watermark = full->use_clockid = 1;
+    full->clockid = CLOCK_BOOTTIME;
+    full->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     /* Not where it would change the layout of values that the caller reads. */
     made->kernel_counts_lost = !attr->read_format;
-    full.read_format |= made->kernel_counts_lost ? FORMAT_LOST : 0;
 
     if (!error) {
-        error = open_largest_rings(made, &full, pid, &cpus, wanted_bytes, least_bytes);
+        error = open_largest_rings(made, &request);
     }
     if (error) {
         perf_rings_close(made);
@@ -239,6 +221,7 @@ void perf_rings_close(struct perf_rings *rings)
         free(rings->rings);
         free(rings->pending);
         free(rings->polled);
+        free(rings->unwatched_fds);
         free(rings);
     }
 }
@@ -261,6 +244,9 @@ void perf_rings_stop(struct perf_rings *rings)
 {
     for (size_t i = 0; i < rings->count; i++) {
         ioctl(rings->rings[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+    }
+    for (size_t i = 0; i < rings->unwatched_count; i++) {
+        ioctl(rings->unwatched_fds[i], PERF_EVENT_IOC_DISABLE, 0);
     }
     eventfd_write(rings->stop_fd, 1);
 }
@@ -330,6 +316,28 @@ static void deliver(struct perf_rings *rings, struct ring *ring, perf_visitor *v
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
+uint64_t perf_rings_unwatched_ns(const struct perf_rings *rings)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < rings->unwatched_count; i++) {
+        uint64_t ns;
+        sum += read(rings->unwatched_fds[i], &ns, sizeof ns) == sizeof ns ? ns : 0;
+    }
+    return sum;
+}
+
+/* Whether the job has been on a CPU without a ring since the last check. */
+static bool has_strayed(struct perf_rings *rings, uint64_t now_ns)
+{
+    if (now_ns < rings->next_check_ns) {
+        return false;
+    }
+    uint64_t before = rings->unwatched_ns;
+    rings->next_check_ns = now_ns + UNWATCHED_CHECK_NS;
+    rings->unwatched_ns = perf_rings_unwatched_ns(rings);
+    return rings->unwatched_ns > before;
+}
+
 void perf_rings_drain(struct perf_rings *rings, perf_visitor *visit, void *context)
 {
     /* The clock is read before the heads: whatever led to a record from before this instant is then
@@ -356,12 +364,15 @@ void perf_rings_drain(struct perf_rings *rings, perf_visitor *visit, void *conte
             rings->pending[oldest] = rings->pending[--count];
         }
     }
+    if (has_strayed(rings, horizon_ns)) {
+        visit(context, &(struct perf_record){.type = PERF_RECORD_LOST, .boot_ns = horizon_ns});
+    }
 }
 
 uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact)
 {
     uint64_t counted = 0;
-    bool certain = true;
+    bool certain = perf_rings_unwatched_ns(rings) == 0;
     for (size_t i = 0; i < rings->count; i++) {
         uint64_t values[2]; /* the count, and the records lost */
         if (rings->kernel_counts_lost &&
@@ -376,6 +387,16 @@ uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact)
         *exact = certain;
     }
     return u64_max(counted, rings->lost);
+}
+
+size_t perf_rings_bytes(const struct perf_rings *rings)
+{
+    return rings->own_bytes;
+}
+
+uint32_t perf_stack_in_ring(uint32_t stack_bytes, size_t ring_bytes)
+{
+    return (uint32_t)u64_min(stack_bytes, ring_bytes / 4 * 3);
 }
 
 size_t perf_rings_count(const struct perf_rings *rings)

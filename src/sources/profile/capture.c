@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define STACK_BYTES_WANTED 16384
 #define RING_BYTES_WANTED ((size_t)1 << 20)
-#define RING_BYTES_LEAST ((size_t)2 * CAPTURED_STACK_BYTES)
+#define RING_BYTES_LEAST ((size_t)8 << 10)
 
 /* Short enough that most programs are read before a build deletes them. */
 #define DRAIN_INTERVAL_MS 100
@@ -21,6 +22,7 @@
 #define FLAG_BUILD_ID (UINT64_C(1) << 34)
 
 struct capture {
+    struct perf_ring_needs needs;
     struct perf_rings *rings;
     bool has_kernel;
     pthread_t thread;
@@ -44,7 +46,7 @@ static int open_rings(struct capture *capture, pid_t pid, uint64_t period_ns, bo
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
                        (capture->has_kernel ? PERF_SAMPLE_CALLCHAIN : 0),
         .sample_regs_user = SAMPLED_REGISTERS,
-        .sample_stack_user = CAPTURED_STACK_BYTES,
+        .sample_stack_user = STACK_BYTES_WANTED,
         .disabled = 1,
         .enable_on_exec = 1,
         .exclude_kernel = !capture->has_kernel,
@@ -63,16 +65,18 @@ static int open_rings(struct capture *capture, pid_t pid, uint64_t period_ns, bo
         bits |= FLAG_BUILD_ID;
         memcpy(flags, &bits, sizeof bits);
     }
-    int error = perf_rings_open(&attr, pid, RING_BYTES_WANTED, RING_BYTES_LEAST, &capture->rings);
+    int error = perf_rings_open(&attr, pid, &capture->needs, &capture->rings);
     return error == -EINVAL && build_ids ? open_rings(capture, pid, period_ns, false) : error;
 }
 
-int capture_open(pid_t pid, uint64_t period_ns, struct capture **capture)
+int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, struct capture **capture)
 {
     struct capture *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
     }
+    made->needs = (struct perf_ring_needs){
+        .least_bytes = RING_BYTES_LEAST, .wanted_bytes = RING_BYTES_WANTED, .percent = percent};
     made->has_kernel = true;
     int error = open_rings(made, pid, period_ns, true);
     if (error == -EACCES || error == -EPERM) {
@@ -104,6 +108,11 @@ void capture_close(struct capture *capture)
 bool capture_has_kernel(const struct capture *capture)
 {
     return capture->has_kernel;
+}
+
+uint32_t capture_stack_bytes(const struct capture *capture)
+{
+    return perf_stack_in_ring(STACK_BYTES_WANTED, perf_rings_bytes(capture->rings));
 }
 
 /* Returns the snapshot's size. The kernel always sets aside a whole stack; keep what it filled. */
@@ -224,4 +233,9 @@ bool capture_next(struct capture *capture, perf_visitor *visit, void *context)
 uint64_t capture_lost(const struct capture *capture, bool *exact)
 {
     return perf_rings_lost(capture->rings, exact) + capture->dropped;
+}
+
+uint64_t capture_unwatched_ns(const struct capture *capture)
+{
+    return perf_rings_unwatched_ns(capture->rings);
 }

@@ -6,7 +6,6 @@
 #include "machine.h"
 #include "timem/sources/perf.h"
 
-#define CAPTURED_STACK_BYTES 16384
 #define KERNEL_DEPTH_MAX 127
 
 /* The body of a PERF_RECORD_SAMPLE as capture_next hands it on. */
@@ -20,11 +19,14 @@ struct snapshot {
 
 struct capture;
 
-/* Sampling begins at the exec of `pid`, in the kernel too if that is allowed. Errors are for
- * perf_explain. */
-int capture_open(pid_t pid, uint64_t period_ns, struct capture **capture);
+/* Sampling begins at the exec of `pid`, in the kernel too if that is allowed. The rings get
+ * `percent` of the locked memory. Errors are for perf_explain. */
+int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, struct capture **capture);
 void capture_close(struct capture *capture);
 bool capture_has_kernel(const struct capture *capture);
+
+/* How much of a stack a sample holds, on the CPUs that the job starts with. */
+uint32_t capture_stack_bytes(const struct capture *capture);
 
 int capture_start(struct capture *capture);
 
@@ -34,7 +36,8 @@ void capture_stop(struct capture *capture);
 /* Waits for records and visits them in time order. False after the last. */
 bool capture_next(struct capture *capture, perf_visitor *visit, void *context);
 
-/* After the stop. See perf_rings_lost. */
+/* After the stop. See perf_rings_lost and perf_rings_unwatched_ns. */
 uint64_t capture_lost(const struct capture *capture, bool *exact);
+uint64_t capture_unwatched_ns(const struct capture *capture);
 
 #endif

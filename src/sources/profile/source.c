@@ -132,7 +132,13 @@ static int prepare(struct profiler *profiler, struct source_context *context)
     if (failure) {
         return source_refuse(config, "cannot profile without libdw (elfutils): %s", failure);
     }
-    error = capture_open(context->pid, profiler->period_ns, &profiler->capture);
+    error = capture_open(context->pid, profiler->period_ns,
+                         config->programs ? PERF_PROFILE_PERCENT : 100, &profiler->capture);
+    if (error == -ENOBUFS && !config->strict) {
+        /* This strikes only the ranks that start last, and one that is refused ends them all. */
+        log_warning("the job runs without --profile: %s", perf_explain(error).text);
+        return -ENOBUFS;
+    }
     if (error) {
         return source_refuse(config, "cannot profile: %s", perf_explain(error).text);
     }
@@ -157,7 +163,7 @@ static int open_source(struct source_context *context, void **state)
     int error = prepare(profiler, context);
     if (error) {
         close_source(profiler);
-        return error;
+        return error == -ENOBUFS ? 0 : error;
     }
     *state = profiler;
     return 0;
@@ -168,7 +174,7 @@ static void describe_source(void *state, cJSON *header)
     const struct profiler *profiler = state;
     cJSON *part = json_object_at(header, "profile");
     json_set(part, "period_ns", json_u64(profiler->period_ns));
-    json_set(part, "stack_bytes", json_u64(CAPTURED_STACK_BYTES));
+    json_set(part, "stack_bytes", json_u64(capture_stack_bytes(profiler->capture)));
     json_set(part, "kernel", cJSON_CreateBool(capture_has_kernel(profiler->capture)));
 }
 
@@ -194,9 +200,13 @@ static void summarize_source(void *state, cJSON *summary)
     json_set(part, "lost_samples", json_u64(lost));
     json_set(part, "unrecorded_samples", json_u64(profiler->unrecorded));
     json_set(part, "throttles", json_u64(profiler->throttles));
+    uint64_t unwatched_ns = capture_unwatched_ns(profiler->capture);
+    json_set(part, "unwatched_cpu_ns", json_u64(unwatched_ns));
     if (!exact) {
         summary_set_lower_bound(summary, "profile.lost_samples",
-                                "a buffer may have been full when the job ended");
+                                unwatched_ns > 0
+                                    ? "the job moved to CPUs without a buffer"
+                                    : "a buffer may have been full when the job ended");
     }
     if (!has_kernel) {
         explain_no_kernel(part);

@@ -81,7 +81,8 @@ static int open_source(struct source_context *context, void **state)
     programs->context = context;
     programs->peak.t_ns = VALUE_UNKNOWN;
     pthread_mutex_init(&programs->lock, NULL);
-    int error = tasks_open(context->pid, &programs->tasks);
+    unsigned percent = context->config->profile_freq > 0 ? 100 - PERF_PROFILE_PERCENT : 100;
+    int error = tasks_open(context->pid, percent, &programs->tasks);
     if (error) {
         programs->fallback = perf_explain(error);
         log_warning("--programs will see only the processes that a sample finds: %s",
@@ -268,6 +269,8 @@ static void summarize(void *state, cJSON *summary)
     json_set(quality, "reason", json_text(programs->tasks ? NULL : programs->fallback.text));
     json_set(quality, "lost_records", json_u64(lost));
     json_set(quality, "lost_records_exact", cJSON_CreateBool(exact));
+    json_set(quality, "unwatched_cpu_ns",
+             json_u64(programs->tasks ? tasks_unwatched_ns(programs->tasks) : 0));
     json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
 }
 

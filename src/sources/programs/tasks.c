@@ -14,7 +14,7 @@
 
 /* A process that forks, execs and exits takes about 150 bytes. */
 #define WANTED_RING_BYTES ((size_t)512 * 1024)
-#define LEAST_RING_BYTES ((size_t)8 * 1024)
+#define LEAST_RING_BYTES ((size_t)4 * 1024)
 
 /* The body of PERF_RECORD_FORK and PERF_RECORD_EXIT. */
 struct task_body {
@@ -69,7 +69,7 @@ static int prepare_polling(struct tasks *tasks)
     return 0;
 }
 
-int tasks_open(pid_t command, struct tasks **tasks)
+int tasks_open(pid_t command, unsigned percent, struct tasks **tasks)
 {
     static const struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
@@ -87,9 +87,11 @@ int tasks_open(pid_t command, struct tasks **tasks)
         return -ENOMEM;
     }
     *made = (struct tasks){.command = command, .interrupt_fd = -1};
-    int error = perf_rings_open(&attr, command, WANTED_RING_BYTES, LEAST_RING_BYTES, &made->rings);
+    const struct perf_ring_needs needs = {
+        .least_bytes = LEAST_RING_BYTES, .wanted_bytes = WANTED_RING_BYTES, .percent = percent / 2};
+    int error = perf_rings_open(&attr, command, &needs, &made->rings);
     if (!error) {
-        error = thread_clocks_open(command, &made->clocks);
+        error = thread_clocks_open(command, percent / 2, &made->clocks);
     }
     if (!error) {
         error = prepare_polling(made);
@@ -205,4 +207,10 @@ uint64_t tasks_lost(const struct tasks *tasks, const struct ledger *ledger, bool
     uint64_t others = perf_rings_lost(tasks->rings, exact);
     *exact = *exact && clocks_exact;
     return others + u64_max(clocks, ledger_missing_clocks(ledger));
+}
+
+uint64_t tasks_unwatched_ns(const struct tasks *tasks)
+{
+    return u64_max(perf_rings_unwatched_ns(tasks->rings),
+                   perf_rings_unwatched_ns(thread_clocks_rings(tasks->clocks)));
 }

@@ -6,8 +6,9 @@
 
 struct tasks;
 
-/* From the command's exec on. Negative errno, for perf_explain. */
-int tasks_open(pid_t command, struct tasks **tasks);
+/* From the command's exec on, in `percent` of the locked memory. Negative errno, for perf_explain.
+ */
+int tasks_open(pid_t command, unsigned percent, struct tasks **tasks);
 void tasks_close(struct tasks *tasks);
 
 /* Sleeps until a ring needs draining or the time is up; false once tasks_interrupt was called.
@@ -23,5 +24,8 @@ uint32_t tasks_clock_parts(const struct tasks *tasks);
 
 /* Records that never reached the ledger. `*exact` is false if there may be more. */
 uint64_t tasks_lost(const struct tasks *tasks, const struct ledger *ledger, bool *exact);
+
+/* See perf_rings_unwatched_ns. */
+uint64_t tasks_unwatched_ns(const struct tasks *tasks);
 
 #endif

@@ -13,7 +13,7 @@
 
 /* A thread takes 48 bytes in each ring. */
 #define WANTED_RING_BYTES ((size_t)256 * 1024)
-#define LEAST_RING_BYTES ((size_t)16 * 1024)
+#define LEAST_RING_BYTES ((size_t)4 * 1024)
 
 /* The body of PERF_RECORD_READ. */
 struct read_body {
@@ -35,7 +35,7 @@ struct thread_clocks {
     uint32_t last_tid; /* a thread's parts mostly come together, and are summed here */
 };
 
-int thread_clocks_open(pid_t command, struct thread_clocks **clocks)
+int thread_clocks_open(pid_t command, unsigned percent, struct thread_clocks **clocks)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
@@ -52,7 +52,11 @@ int thread_clocks_open(pid_t command, struct thread_clocks **clocks)
     int error = made->first_thread_fd = perf_open(&attr, command, -1, -1);
     if (error >= 0) {
         attr.inherit_stat = 1;
-        error = perf_rings_open(&attr, command, WANTED_RING_BYTES, LEAST_RING_BYTES, &made->rings);
+        const struct perf_ring_needs needs = {.least_bytes = LEAST_RING_BYTES,
+                                              .wanted_bytes = WANTED_RING_BYTES,
+                                              .percent = percent,
+                                              .is_broadcast = true};
+        error = perf_rings_open(&attr, command, &needs, &made->rings);
     }
     if (error) {
         thread_clocks_close(made);

@@ -14,8 +14,8 @@ struct thread_clock {
     uint64_t boot_ns;
 };
 
-/* From the command's exec on. Negative errno, as for perf_rings_open. */
-int thread_clocks_open(pid_t command, struct thread_clocks **clocks);
+/* From the command's exec on. `percent` and the errors are as for perf_rings_open. */
+int thread_clocks_open(pid_t command, unsigned percent, struct thread_clocks **clocks);
 void thread_clocks_close(struct thread_clocks *clocks);
 
 /* To wait on, and to ask for losses. */
