@@ -126,6 +126,17 @@ def test_csv_keeps_its_columns_and_its_names_are_utf8(user):
         ("out/caf\ufffd.jsonl", "0")}
 
 
+@pytest.mark.parametrize("command", [*COMMANDS, "plot -o kept.svg", "compare", "compare --json"])
+def test_any_file_name_gives_utf8(user, command):
+    names = ["caf\udce9.jsonl", "b\udcff.jsonl"]
+    for name in names:
+        user.write(name, (FIXTURES / "version1.jsonl").read_bytes())
+    result = report(user, command, *names)
+    kept = [path.read_bytes().decode() for path in user.home.glob("kept.*")]
+    # The harness turns each invalid byte into a surrogate, which cannot be encoded.
+    assert "".join([result.stdout, result.stderr, *kept]).encode()
+
+
 @pytest.mark.parametrize("command", [command for command in COMMANDS if "summary" not in command])
 def test_a_copy_of_a_rank_is_not_counted_twice(user, command):
     paths = write_profiled_ranks(user)
