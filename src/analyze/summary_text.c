@@ -4,6 +4,7 @@
 #include "figures.h"
 
 #include "timem/base/clock.h"
+#include "timem/report/findings.h"
 #include "timem/report/sections.h"
 #include "timem/report/text_report.h"
 
@@ -163,18 +164,21 @@ static struct text *next_part(struct text *out)
 void digest_print(struct text *out, const struct digest *digest, bool colour)
 {
     const cJSON *summary = digest->summary;
-    bool is_whole = !json_get(summary, "window");
+    struct run_view view;
+    run_view_decode(&view, digest->header, summary);
+    struct facts facts = facts_of_run(&view);
+    struct findings findings = {0};
+    findings_add(&findings, &facts);
     print_run(out, digest, colour);
-    if (is_whole) {
-        section_diagnosis(next_part(out), digest->header, summary);
-    }
+    findings_print(next_part(out), &findings, "", SEVERITY_NOTE);
+    findings_free(&findings);
     digest_print_usage(next_part(out), digest);
     digest_print_counters(next_part(out), digest);
     digest_print_strips(next_part(out), digest);
     phases_print(next_part(out), &digest->phases, summary);
     sections_print(next_part(out), summary);
-    if (is_whole) {
-        section_advice(next_part(out), digest->header, summary);
+    if (!view.is_window) {
+        needs_print_run_advice(next_part(out), &view);
     }
     print_sampling(next_part(out), digest);
     print_notes(out, digest);

@@ -1,6 +1,6 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/model/sample.h"
+#include "timem/model/job.h"
 #include "timem/report/needs.h"
 #include "timem/report/sections.h"
 
@@ -36,13 +36,18 @@ static bool has_basis(const struct needs *needs)
     return needs->memory_high_bytes > 0 || needs->cpus > 0 || needs->wall_ns > 0;
 }
 
-static void print_flags(struct text *out, const struct needs *needs)
+void needs_print_memory_flag(struct text *out, const struct needs *needs)
 {
     uint64_t mib = memory_request(needs) / MIB;
     if (mib > 0) {
         text_printf(out, " --mem=%" PRIu64 "%c", mib % 1024 ? mib : mib / 1024,
                     mib % 1024 ? 'M' : 'G');
     }
+}
+
+static void print_flags(struct text *out, const struct needs *needs)
+{
+    needs_print_memory_flag(out, needs);
     if (needs->cpus > 0) {
         text_printf(out, " --cpus-per-task=%" PRIu64, needs->cpus);
     }
@@ -164,15 +169,17 @@ cJSON *needs_create_advice(const struct needs *needs)
     return advice;
 }
 
-void section_advice(struct text *out, const cJSON *header, const cJSON *summary)
+void needs_print_run_advice(struct text *out, const struct run_view *run)
 {
-    struct needs needs = needs_of_run(header, summary);
-    const cJSON *size = json_get(json_get(header, "job"), "size");
-    needs_print_advice(out, &needs, size && json_as_u64(size) != 1 ? " for this rank alone" : "");
+    struct needs needs = needs_of_run(run);
+    struct job job = job_decode(run->header);
+    needs_print_advice(out, &needs, job_is_rank(&job) ? " for this rank alone" : "");
 }
 
 cJSON *advice_create(const cJSON *header, const cJSON *summary)
 {
-    struct needs needs = needs_of_run(header, summary);
+    struct run_view run;
+    run_view_decode(&run, header, summary);
+    struct needs needs = needs_of_run(&run);
     return needs_create_advice(&needs);
 }

@@ -1,8 +1,13 @@
 libtimem_a_SOURCES += src/report/advice.c
-libtimem_a_SOURCES += src/report/diagnosis.c
+libtimem_a_SOURCES += src/report/findings.c
 libtimem_a_SOURCES += src/report/needs.c
 libtimem_a_SOURCES += src/report/text_notes.c
 libtimem_a_SOURCES += src/report/text_report.c
+libtimem_a_SOURCES += src/report/rules/cpu.c
+libtimem_a_SOURCES += src/report/rules/ending.c
+libtimem_a_SOURCES += src/report/rules/memory.c
+libtimem_a_SOURCES += src/report/rules/rule.h
+libtimem_a_SOURCES += src/report/rules/rules.c
 libtimem_a_SOURCES += src/report/sections/profile.c
 libtimem_a_SOURCES += src/report/sections/profile_table.c
 libtimem_a_SOURCES += src/report/sections/programs.c

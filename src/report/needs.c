@@ -2,55 +2,57 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/model/sample.h"
 
 #define FEW_SAMPLES 5
 #define STARVED_MIN_NS (100 * NS_PER_MS)
 
-static uint64_t amount_of(const cJSON *item)
+static uint64_t bounded(uint64_t value)
 {
-    uint64_t value = json_as_u64(item);
     return value <= NEEDS_AMOUNT_MAX ? value : 0;
 }
 
 static uint64_t amount(const cJSON *object, const char *key)
 {
-    return amount_of(json_get(object, key));
+    return bounded(json_get_u64(object, key));
 }
 
-const cJSON *needs_cgroup_item(const cJSON *header, const cJSON *summary, const char *key)
+static uint64_t total(const struct run_view *run, enum metric_id id)
 {
-    const cJSON *item = json_get(json_get(summary, "cgroup"), key);
-    return item ? item : json_get(json_get(header, "cgroup"), key);
+    return bounded(run->totals.values[id]);
 }
 
-uint64_t needs_oom_kills(const cJSON *summary)
+const cJSON *needs_cgroup_item(const struct run_view *run, const char *key)
 {
-    const cJSON *total = json_get(json_get(summary, "totals"), "cgroup_oom_kills");
-    return json_as_u64(total ? total : json_get(json_get(summary, "cgroup"), "oom_kills"));
+    const cJSON *item = json_get(json_get(run->summary, "cgroup"), key);
+    return item ? item : json_get(json_get(run->header, "cgroup"), key);
 }
 
-static enum cut_short find_cut_short(const cJSON *summary)
+uint64_t needs_oom_kills(const struct run_view *run)
 {
-    const cJSON *ending = json_get(summary, "exit");
-    const cJSON *received = json_get(summary, "signals");
+    uint64_t kills = run->totals.values[METRIC_CGROUP_OOM_KILLS];
+    return kills != VALUE_UNKNOWN ? kills
+                                  : json_get_u64(json_get(run->summary, "cgroup"), "oom_kills");
+}
+
+static enum cut_short find_cut_short(const struct run_view *run)
+{
+    const cJSON *received = json_get(run->summary, "signals");
     /* A job that is told to end may write a checkpoint and exit with 0. */
-    if (json_get_i64(ending, "signal", 0) != 0 || json_get(received, "TERM") ||
-        json_get(received, "XCPU")) {
+    if (run->ending.signal != 0 || json_get(received, "TERM") || json_get(received, "XCPU")) {
         return CUT_SHORT_SIGNAL;
     }
-    if (cJSON_IsFalse(json_get(summary, "complete"))) {
+    if (!run->ending.is_complete) {
         return CUT_SHORT_INCOMPLETE;
     }
-    return json_get_i64(ending, "code", 0) != 0 ? CUT_SHORT_FAILED : CUT_SHORT_NO;
+    return run->ending.code > 0 ? CUT_SHORT_FAILED : CUT_SHORT_NO;
 }
 
 /* A kill in the cgroup is taken for the job's if the job ended badly, or itself came near the
  * limit: a script may carry on after one of its steps was killed. */
-static void find_oom(struct needs *needs, const cJSON *header, const cJSON *summary)
+static void find_oom(struct needs *needs, const struct run_view *run)
 {
-    uint64_t kills = needs_oom_kills(summary);
-    uint64_t limit = amount_of(needs_cgroup_item(header, summary, "memory_limit_bytes"));
+    uint64_t kills = needs_oom_kills(run);
+    uint64_t limit = bounded(json_as_u64(needs_cgroup_item(run, "memory_limit_bytes")));
     bool came_near = limit > 0 && needs->memory_high_bytes >= limit - limit / 10;
     if (kills != VALUE_UNKNOWN && kills > 0 && (needs->cut_short != CUT_SHORT_NO || came_near)) {
         needs->cut_short = CUT_SHORT_OOM;
@@ -58,54 +60,52 @@ static void find_oom(struct needs *needs, const cJSON *header, const cJSON *summ
     }
 }
 
-static void find_memory(struct needs *needs, const cJSON *summary)
+static void find_memory(struct needs *needs, const struct run_view *run)
 {
-    const cJSON *totals = json_get(summary, "totals");
-    const cJSON *pss = json_get(summary, "pss");
-    uint64_t sampled = amount(totals, "rss_bytes");
+    const cJSON *pss = json_get(run->summary, "pss");
+    uint64_t sampled = total(run, METRIC_RSS_BYTES);
     uint64_t high = amount(pss, "high_bytes");
     if (high > 0) {
         needs->basis = BASIS_PSS;
     } else {
-        high = u64_max(sampled, amount(json_get(summary, "usage"), "rss_high_bytes"));
+        high = u64_max(sampled, amount(json_get(run->summary, "usage"), "rss_high_bytes"));
         needs->basis = sampled > 0 ? BASIS_RSS : BASIS_LARGEST_PROCESS;
     }
     needs->memory_low_bytes =
-        u64_max(amount(totals, "peak_rss_bytes"),
-                u64_max(amount(pss, "low_bytes"), amount(totals, "pss_bytes")));
+        u64_max(total(run, METRIC_PEAK_RSS_BYTES),
+                u64_max(amount(pss, "low_bytes"), total(run, METRIC_PSS_BYTES)));
     needs->memory_high_bytes = u64_max(high, needs->memory_low_bytes);
-    needs->mapped_file_bytes = amount(json_get(summary, "usage"), "mapped_file_bytes");
-    needs->tmpfs_bytes = amount(json_get(summary, "cgroup"), "tmpfs_growth_bytes");
+    needs->mapped_file_bytes = amount(json_get(run->summary, "usage"), "mapped_file_bytes");
+    needs->tmpfs_bytes = amount(json_get(run->summary, "cgroup"), "tmpfs_growth_bytes");
 }
 
-static void find_cpus(struct needs *needs, const cJSON *header, const cJSON *summary)
+static void find_cpus(struct needs *needs, const struct run_view *run)
 {
-    const cJSON *totals = json_get(summary, "totals");
-    const cJSON *usage = json_get(summary, "usage");
+    const cJSON *usage = json_get(run->summary, "usage");
     needs->cpus = amount(usage, "busy_cpus");
     needs->cpus_from_mean = needs->cpus == 0 || needs->basis == BASIS_LARGEST_PROCESS;
     if (needs->cpus == 0 && needs->wall_ns > 0 &&
-        json_get_u64(totals, "user_ns") != VALUE_UNKNOWN) {
-        uint64_t cpu_ns = amount(totals, "user_ns") + amount(totals, "system_ns");
+        run->totals.values[METRIC_USER_NS] != VALUE_UNKNOWN) {
+        uint64_t cpu_ns = total(run, METRIC_USER_NS) + total(run, METRIC_SYSTEM_NS);
         needs->cpus = 1 + cpu_ns / (needs->wall_ns + needs->wall_ns / 10);
     }
     /* CPU time is counted in steps, which can make a short run look busier than is possible. */
-    uint64_t online = amount(json_get(header, "machine"), "cpus");
+    uint64_t online = amount(json_get(run->header, "machine"), "cpus");
     needs->cpus = online > 0 ? u64_min(needs->cpus, online) : needs->cpus;
     needs->starved =
-        amount(totals, "runqueue_wait_ns") > u64_max(needs->wall_ns / 4, STARVED_MIN_NS);
+        total(run, METRIC_RUNQUEUE_WAIT_NS) > u64_max(needs->wall_ns / 4, STARVED_MIN_NS);
 }
 
-struct needs needs_of_run(const cJSON *header, const cJSON *summary)
+struct needs needs_of_run(const struct run_view *run)
 {
-    struct needs needs = {.wall_ns = amount(json_get(summary, "totals"), "t_ns"),
-                          .windowed = json_get(summary, "window") != NULL,
-                          .cut_short = find_cut_short(summary),
-                          .few_samples =
-                              json_get_u64(json_get(summary, "quality"), "samples") < FEW_SAMPLES};
-    find_memory(&needs, summary);
-    find_cpus(&needs, header, summary);
-    find_oom(&needs, header, summary);
+    struct needs needs = {
+        .wall_ns = total(run, METRIC_T_NS),
+        .windowed = run->is_window,
+        .cut_short = find_cut_short(run),
+        .few_samples = json_get_u64(json_get(run->summary, "quality"), "samples") < FEW_SAMPLES};
+    find_memory(&needs, run);
+    find_cpus(&needs, run);
+    find_oom(&needs, run);
     return needs;
 }
 

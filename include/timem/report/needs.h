@@ -3,7 +3,7 @@
 #ifndef TIMEM_NEEDS_H
 #define TIMEM_NEEDS_H
 
-#include "timem/base/json.h"
+#include "timem/model/run_view.h"
 
 /* Far above anything real, and low enough that sums and headroom cannot overflow. */
 #define NEEDS_AMOUNT_MAX (UINT64_C(1) << 60)
@@ -40,7 +40,7 @@ struct needs {
     bool windowed;
 };
 
-struct needs needs_of_run(const cJSON *header, const cJSON *summary);
+struct needs needs_of_run(const struct run_view *run);
 
 /* Raises `needs`, which starts from {0}, so that it also covers `other`. */
 void needs_cover(struct needs *needs, const struct needs *other);
@@ -49,10 +49,16 @@ void needs_cover(struct needs *needs, const struct needs *other);
 void needs_print_advice(struct text *out, const struct needs *needs, const char *scope);
 cJSON *needs_create_advice(const struct needs *needs);
 
+/* The advice for one run, or one rank. */
+void needs_print_run_advice(struct text *out, const struct run_view *run);
+
+/* " --mem=480M", or nothing. */
+void needs_print_memory_flag(struct text *out, const struct needs *needs);
+
 /* A key of the summary's `cgroup` part or, in an incomplete recording, of the header's. */
-const cJSON *needs_cgroup_item(const cJSON *header, const cJSON *summary, const char *key);
+const cJSON *needs_cgroup_item(const struct run_view *run, const char *key);
 
 /* OOM kills in the cgroup while the job ran, or VALUE_UNKNOWN. */
-uint64_t needs_oom_kills(const cJSON *summary);
+uint64_t needs_oom_kills(const struct run_view *run);
 
 #endif

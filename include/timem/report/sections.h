@@ -13,8 +13,9 @@ struct sections;
 struct sections *sections_create(const cJSON *header, uint64_t origin_ns);
 void sections_destroy(struct sections *sections);
 
-/* Each event of the run, and then its summary, which gains the parts that it lacks. What a part
- * still lacks is a line in `quality.table_notes`. False if memory ran out at any time. */
+/* Each event of the run (NULL is ignored), and then its summary, which gains the parts that it
+ * lacks. What a part still lacks is a line in `quality.table_notes`. False if memory ever ran out.
+ */
 void sections_fold(struct sections *sections, const cJSON *event);
 bool sections_complete(struct sections *sections, cJSON *summary);
 
@@ -28,13 +29,7 @@ bool sections_tabulate(struct table *table, const cJSON *summary, size_t number)
 /* Every table, each followed by an empty line. */
 void sections_print(struct text *out, const cJSON *summary);
 
-/* Why the job died or crawled, as far as the evidence goes, one line a finding. */
-void section_diagnosis(struct text *out, const cJSON *header, const cJSON *summary);
-
-/* What to request from a scheduler: the line to paste, and its basis. */
-void section_advice(struct text *out, const cJSON *header, const cJSON *summary);
-
-/* The same advice as a JSON object, or NULL if there is no basis for any. */
+/* What to request from a scheduler, or NULL if there is no basis for that. */
 cJSON *advice_create(const cJSON *header, const cJSON *summary);
 
 #endif

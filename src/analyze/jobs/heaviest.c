@@ -129,14 +129,14 @@ static void print_failures(struct text *out, const struct heaviest *table)
     size_t count = 0;
     for (size_t i = 0; i < table->count; i++) {
         const struct run *run = table->rows[i].run;
-        bool worth_a_line = run->diagnosis || (i >= ROWS_SHOWN && run_failed(run));
+        bool worth_a_line = run->findings.count > 0 || (i >= ROWS_SHOWN && run_failed(run));
         if (worth_a_line && count++ < FAILURES_SHOWN) {
             text_add(out, count == 1 ? "\n" : "");
             text_add_printable(out, run->path);
             text_add(out, ": ");
             run_print_ending(out, run);
             text_add(out, "\n");
-            run_print_diagnosis(out, run);
+            findings_print(out, &run->findings, "    ", SEVERITY_NOTE);
         }
     }
     if (count > FAILURES_SHOWN) {

@@ -9,6 +9,8 @@ libtimem_a_SOURCES += src/analyze/jobs/merge_text.c
 libtimem_a_SOURCES += src/analyze/jobs/runs.c
 libtimem_a_SOURCES += src/analyze/jobs/runs.h
 libtimem_a_SOURCES += src/analyze/jobs/summary.c
+libtimem_a_SOURCES += src/analyze/jobs/tables.c
+libtimem_a_SOURCES += src/analyze/jobs/tables.h
 libtimem_a_SOURCES += src/analyze/jobs/timeline.c
 libtimem_a_SOURCES += src/analyze/jobs/timeline.h
 

@@ -139,6 +139,21 @@ static bool find_nodes(struct merge *merge)
     return ok;
 }
 
+/* The first rank to fail speaks for the others if it can, and otherwise the lowest. */
+static void gather_findings(struct merge *merge)
+{
+    const struct run *first = merge->first_to_fail;
+    if (first) {
+        findings_add_rank(&merge->findings, &first->findings, first->job.rank, first->host);
+    }
+    for (size_t i = 0; i < merge->job->count; i++) {
+        const struct run *run = merge->job->runs[i];
+        if (run != first) {
+            findings_add_rank(&merge->findings, &run->findings, run->job.rank, run->host);
+        }
+    }
+}
+
 bool merge_job(struct merge *merge, const struct job_runs *job)
 {
     *merge = (struct merge){.job = job, .layout = job->runs[0]->layout};
@@ -151,12 +166,14 @@ bool merge_job(struct merge *merge, const struct job_runs *job)
     }
     free(values);
     count_ranks(merge);
-    return find_nodes(merge);
+    gather_findings(merge);
+    return find_nodes(merge) && !merge->findings.failed;
 }
 
 void merge_free(struct merge *merge)
 {
     free(merge->nodes);
+    findings_free(&merge->findings);
 }
 
 uint64_t merge_total(const struct merge *merge, size_t column)

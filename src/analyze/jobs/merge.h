@@ -33,6 +33,7 @@ struct merge {
     struct spread spreads[LAYOUT_MAX];
     struct node *nodes; /* by falling peak; ranks without a host are in none */
     size_t node_count;
+    struct findings findings;
     struct needs needs; /* memory for a node, CPUs for a rank */
 };
 

@@ -127,6 +127,7 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     add_ranks(json_object_at(summary, "ranks"), merge);
     add_spreads(json_object_at(summary, "across_ranks"), merge);
     add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);
+    json_set(summary, "findings", findings_create_json(&merge->findings));
     return summary;
 }
 

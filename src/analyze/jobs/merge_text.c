@@ -210,49 +210,6 @@ static void print_files(struct text *out, const char *heading, const struct job_
     print_more(out, count);
 }
 
-static void print_diagnosis(struct text *out, const struct run *run, size_t alike)
-{
-    print_rank(out, "\nRank ", run);
-    if (alike > 1) {
-        text_printf(out, " and %zu more", alike - 1);
-    }
-    text_add(out, ":\n");
-    run_print_diagnosis(out, run);
-}
-
-/* Runs have the same kind of diagnosis if its lines start with the same words. */
-static struct tally_entry *count_kind(struct tally *kinds, const char *diagnosis)
-{
-    struct text words = {0};
-    for (const char *line = diagnosis; *line; line += *line == '\n') {
-        text_add_bytes(&words, line, strcspn(line, " "));
-        line += strcspn(line, "\n");
-    }
-    struct tally_entry *kind = tally_add(kinds, text_string(&words), 0);
-    text_free(&words);
-    return kind;
-}
-
-/* One rank stands for each kind: the first to fail if it can, and otherwise the lowest. */
-static void print_diagnoses(struct text *out, const struct merge *merge)
-{
-    struct tally kinds = {0};
-    struct run *const *runs = merge->job->runs;
-    for (size_t i = 0; i < merge->job->count; i++) {
-        if (runs[i]->diagnosis) {
-            struct tally_entry *kind = count_kind(&kinds, runs[i]->diagnosis);
-            out->failed |= !kind;
-            if (kind && (kind->count == 1 || runs[i] == merge->first_to_fail)) {
-                kind->sum = i;
-            }
-        }
-    }
-    for (size_t i = 0; i < kinds.count; i++) {
-        print_diagnosis(out, runs[kinds.entries[i]->sum], kinds.entries[i]->count);
-    }
-    tally_free(&kinds);
-}
-
 static void print_losses(struct text *out, const struct runs *runs)
 {
     int64_t missed = json_get_i64(runs->quality, "missed", 0);
@@ -275,5 +232,6 @@ void merge_print(struct text *out, const struct runs *runs, const struct merge *
     print_failed(out, merge);
     print_files(out, "\nIncomplete (still running, or timem was killed):\n", merge->job, false);
     print_files(out, "\nLeft out, as the rank has another file:\n", merge->job, true);
-    print_diagnoses(out, merge);
+    text_add(out, merge->findings.count > 0 ? "\n" : "");
+    findings_print(out, &merge->findings, "", SEVERITY_NOTE);
 }

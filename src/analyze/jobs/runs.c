@@ -3,7 +3,6 @@
 #include "timem/base/number.h"
 #include "timem/base/signame.h"
 #include "timem/base/wording.h"
-#include "timem/report/sections.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -110,30 +109,37 @@ static void merge_quality(cJSON *merged, const cJSON *quality)
     }
 }
 
-static void take_summary(struct loader *loader, struct run *run, const struct reader *reader)
+static void take_summary(struct loader *loader, struct run *run, const struct reader *reader,
+                         struct sections *sections)
 {
-    const cJSON *header = reader_header(reader);
-    const cJSON *summary = reader_summary(reader);
+    cJSON *summary = cJSON_Duplicate(reader_summary(reader), true);
+    loader->failed |= !summary || !sections_complete(sections, summary);
+    struct run_view view;
+    run_view_decode(&view, reader_header(reader), summary);
+    struct facts facts = facts_of_run(&view);
+    findings_add(&run->findings, &facts);
     const cJSON *ending = json_get(summary, "exit");
     run->complete = !cJSON_IsFalse(json_get(summary, "complete"));
     run->exit_code = json_get_i64(ending, "code", -1);
     run->exit_signal = json_get_i64(ending, "signal", 0);
     run->core_dumped = cJSON_IsTrue(json_get(ending, "core_dumped"));
-    run->needs = needs_of_run(header, summary);
+    run->needs = facts.needs;
     loader->failed |= !take_values(loader->runs, run, reader_layout(reader), summary);
     merge_quality(loader->runs->quality, json_get(summary, "quality"));
-
-    struct text *diagnosis = fresh_scratch(loader);
-    section_diagnosis(diagnosis, header, summary);
-    run->diagnosis = keep(loader, diagnosis->length > 0 ? diagnosis->data : NULL);
+    if (job_is_rank(&run->job) && job_compare_launches(&run->job, &loader->runs->items->job) == 0) {
+        loader->failed |= !job_tables_add(&loader->runs->tables, summary, sections);
+    }
+    cJSON_Delete(summary);
 }
 
-static int read_memory(struct loader *loader, struct run *run, struct reader *reader)
+static int read_records(struct loader *loader, struct run *run, struct reader *reader,
+                        struct sections *sections)
 {
     struct record record;
     int result;
     while ((result = reader_next(reader, &record)) > 0) {
         const struct sample *sample = record.sample;
+        sections_fold(sections, record.event);
         if (sample && sample->unix_ns > 0 && sample->unix_ns != VALUE_UNKNOWN &&
             sample->values[METRIC_RSS_BYTES] != VALUE_UNKNOWN) {
             loader->failed |=
@@ -166,17 +172,21 @@ static void load_input(struct loader *loader, size_t index)
         json_append(runs->unreadable, json_text(run->path));
         return;
     }
-    if (read_memory(loader, run, reader) < 0) {
+    struct sections *sections = sections_create(reader_header(reader), reader_origin_ns(reader));
+    if (!sections) {
+        loader->failed = true;
+    } else if (read_records(loader, run, reader, sections) < 0) {
         json_append(runs->unreadable, json_text(run->path));
         timeline_free(&run->memory);
     } else {
         take_header(loader, run, reader_header(reader));
-        take_summary(loader, run, reader);
+        take_summary(loader, run, reader, sections);
         if (run->memory.count == 0 && !loader->failed) {
             assume_constant_memory(loader, run);
         }
         runs->count++;
     }
+    sections_destroy(sections);
     reader_close(reader);
 }
 
@@ -210,12 +220,14 @@ void runs_free(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++) {
         timeline_free(&runs->items[i].memory);
+        findings_free(&runs->items[i].findings);
         free(runs->items[i].values);
     }
     free(runs->items);
     layout_union_free(&runs->columns);
     grouping_free(&runs->grouping);
     tally_free(&runs->strings);
+    job_tables_free(&runs->tables);
     cJSON_Delete(runs->quality);
     cJSON_Delete(runs->unreadable);
 }
@@ -245,13 +257,4 @@ cJSON *run_create_exit(const struct run *run)
     json_set(ending, "signal", run->exit_signal ? json_i64(run->exit_signal) : cJSON_CreateNull());
     json_set(ending, "core_dumped", cJSON_CreateBool(run->core_dumped));
     return ending;
-}
-
-void run_print_diagnosis(struct text *out, const struct run *run)
-{
-    for (const char *line = run->diagnosis; line && *line;) {
-        size_t length = strcspn(line, "\n");
-        text_printf(out, "    %.*s\n", (int)length, line);
-        line += length + (line[length] == '\n');
-    }
 }

@@ -3,11 +3,12 @@
 #define TIMEM_RUNS_H
 
 #include "../grouping.h"
+#include "tables.h"
 #include "timeline.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/tally.h"
-#include "timem/report/needs.h"
+#include "timem/report/findings.h"
 
 /* In `runs.columns`, these follow the built-in metrics. No recording has them as columns. */
 enum {
@@ -25,7 +26,6 @@ struct run {
     struct job job;
     const char *host;
     const char *command; /* shortened, and safe for a terminal */
-    const char *diagnosis;
 
     bool duplicate;           /* another run of its job has the same rank */
     uint64_t started_unix_ns; /* 0 where unknown */
@@ -38,6 +38,7 @@ struct run {
     uint64_t *values;            /* its totals */
     size_t value_count;
     struct needs needs;
+    struct findings findings;
     struct timeline memory;
 };
 
@@ -47,6 +48,7 @@ struct runs {
     struct layout_union columns;
     struct grouping grouping; /* has a member for each run */
     struct tally strings;
+    struct job_tables tables;
     cJSON *quality;    /* the runs' counts summed, and their reasons */
     cJSON *unreadable; /* the paths that were left out */
 };
@@ -65,8 +67,5 @@ bool run_failed(const struct run *run);
 /* "ok", "status 3", "SIGKILL" or "incomplete". */
 void run_print_ending(struct text *out, const struct run *run);
 cJSON *run_create_exit(const struct run *run);
-
-/* Its lines, indented. */
-void run_print_diagnosis(struct text *out, const struct run *run);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "timem/base/wording.h"
 
-/* Takes `result`. */
 static void finish_json(struct text *out, cJSON *result, const struct runs *runs,
                         const struct needs *needs)
 {
@@ -12,11 +11,11 @@ static void finish_json(struct text *out, cJSON *result, const struct runs *runs
     json_set(result, "unreadable", cJSON_Duplicate(runs->unreadable, true));
     json_print_indented(out, result);
     text_add(out, "\n");
-    cJSON_Delete(result);
 }
 
-static void finish_text(struct text *out, const struct runs *runs, const struct needs *needs,
-                        const char *scope)
+/* `summary` may be NULL. */
+static void finish_text(struct text *out, const cJSON *summary, const struct runs *runs,
+                        const struct needs *needs, const char *scope)
 {
     int unreadable = cJSON_GetArraySize(runs->unreadable);
     if (unreadable > 0) {
@@ -24,21 +23,24 @@ static void finish_text(struct text *out, const struct runs *runs, const struct 
                     plural((uint64_t)unreadable));
     }
     text_add(out, "\n");
+    sections_print(out, summary);
     needs_print_advice(out, needs, scope);
 }
 
-static bool summarize_ranks(struct text *out, const struct runs *runs, const struct job_runs *job,
-                            bool json)
+static bool summarize_ranks(struct text *out, struct runs *runs, const struct job_runs *job,
+                            const struct report_request *request)
 {
     struct merge merge;
-    bool ok = merge_job(&merge, job);
-    if (ok && json) {
-        finish_json(out, merge_create_json(runs, &merge), runs, &merge.needs);
+    cJSON *summary = merge_job(&merge, job) ? merge_create_json(runs, &merge) : NULL;
+    bool ok = summary && job_tables_summarize(&runs->tables, job, request, summary);
+    if (ok && request->json) {
+        finish_json(out, summary, runs, &merge.needs);
     } else if (ok) {
         merge_print(out, runs, &merge);
-        finish_text(out, runs, &merge.needs,
+        finish_text(out, summary, runs, &merge.needs,
                     merge.node_count > 0 ? " (memory per node)" : " (memory per rank)");
     }
+    cJSON_Delete(summary);
     merge_free(&merge);
     return ok;
 }
@@ -49,10 +51,12 @@ static bool summarize_jobs(struct text *out, const struct runs *runs, const stru
     struct heaviest table;
     bool ok = heaviest_create(&table, jobs);
     if (ok && json) {
-        finish_json(out, heaviest_create_json(&table), runs, &table.needs);
+        cJSON *result = heaviest_create_json(&table);
+        finish_json(out, result, runs, &table.needs);
+        cJSON_Delete(result);
     } else if (ok) {
         heaviest_print(out, &table);
-        finish_text(out, runs, &table.needs, " (to fit every run)");
+        finish_text(out, NULL, runs, &table.needs, " (to fit every run)");
     }
     heaviest_free(&table);
     return ok;
@@ -76,7 +80,7 @@ enum report_status report_summary_many(const struct report_request *request)
     }
     ok = ok && jobs_find(&jobs, &runs);
     if (ok && jobs.count == 1 && job_is_rank(&jobs.items[0].runs[0]->job)) {
-        ok = summarize_ranks(&out, &runs, &jobs.items[0], request->json);
+        ok = summarize_ranks(&out, &runs, &jobs.items[0], request);
     } else if (ok && jobs.count > 0) {
         ok = summarize_jobs(&out, &runs, &jobs, request->json);
     }

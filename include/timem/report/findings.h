@@ -1,0 +1,61 @@
+/* What was wrong with a job, as far as the evidence goes, and what to change. timem and
+ * timem-report share the rules, which are in src/report/rules. */
+#ifndef TIMEM_FINDINGS_H
+#define TIMEM_FINDINGS_H
+
+#include "timem/model/run_view.h"
+#include "timem/report/needs.h"
+
+enum severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE
+};
+
+struct finding {
+    const char *id;
+    enum severity severity;
+    struct text text;   /* printable; a line for each sentence, without a stop or a last newline */
+    struct text remedy; /* one such sentence, or empty */
+    cJSON *evidence;    /* an object of figures */
+
+    /* In a job's list, how many ranks have it, and the one whose words these are. Otherwise 0. */
+    size_t rank_count;
+    uint64_t rank;
+    const char *host; /* borrowed; may be NULL */
+};
+
+/* Gravest first, and at most one of each id. Start from {0}. */
+struct findings {
+    struct finding *items;
+    size_t count;
+    size_t capacity;
+    bool failed; /* memory ran out */
+};
+
+/* All that rules may ask. A fact that takes a pass through the history, or through a job's ranks,
+ * belongs here too, as a member that is zero where the caller has not gathered it. */
+struct facts {
+    const struct run_view *run;
+    struct needs needs;
+};
+
+struct facts facts_of_run(const struct run_view *run);
+
+/* Tries every rule. */
+void findings_add(struct findings *findings, const struct facts *facts);
+
+/* Counts a rank's findings in those of its job. The first rank to have an id speaks for the others,
+ * unless a later one has it more gravely. */
+void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,
+                       const char *host);
+
+/* Whole lines, each after `prefix`, for the findings that are at least as grave as `least`. */
+void findings_print(struct text *out, const struct findings *findings, const char *prefix,
+                    enum severity least);
+
+/* The list for `summary --json`. */
+cJSON *findings_create_json(const struct findings *findings);
+void findings_free(struct findings *findings);
+
+#endif

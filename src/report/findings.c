@@ -1,0 +1,166 @@
+#include "timem/report/findings.h"
+
+#include "rules/rule.h"
+#include "timem/base/array.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct facts facts_of_run(const struct run_view *run)
+{
+    return (struct facts){.run = run, .needs = needs_of_run(run)};
+}
+
+static void finding_free(struct finding *finding)
+{
+    text_free(&finding->text);
+    text_free(&finding->remedy);
+    cJSON_Delete(finding->evidence);
+}
+
+/* Takes the finding, and puts it after those that are as grave. */
+static void insert(struct findings *findings, struct finding *finding)
+{
+    if (finding->text.failed || finding->remedy.failed || !finding->evidence ||
+        !ARRAY_RESERVE(findings->items, findings->capacity, findings->count + 1)) {
+        findings->failed = true;
+        finding_free(finding);
+        return;
+    }
+    size_t at = findings->count++;
+    for (; at > 0 && findings->items[at - 1].severity > finding->severity; at--) {
+        findings->items[at] = findings->items[at - 1];
+    }
+    findings->items[at] = *finding;
+}
+
+void findings_add(struct findings *findings, const struct facts *facts)
+{
+    for (const struct rule *rule = rules; rule->id; rule++) {
+        struct finding finding = {
+            .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
+        if (rule->check(facts, &finding)) {
+            insert(findings, &finding);
+        } else {
+            finding_free(&finding);
+        }
+    }
+}
+
+static struct finding *find(const struct findings *findings, const char *id)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        if (strcmp(findings->items[i].id, id) == 0) {
+            return &findings->items[i];
+        }
+    }
+    return NULL;
+}
+
+static void erase(struct findings *findings, struct finding *finding)
+{
+    finding_free(finding);
+    findings->count--;
+    memmove(finding, finding + 1,
+            (size_t)(findings->items + findings->count - finding) * sizeof *finding);
+}
+
+void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,
+                       const char *host)
+{
+    job->failed |= own->failed;
+    for (size_t i = 0; i < own->count; i++) {
+        const struct finding *finding = &own->items[i];
+        struct finding *known = find(job, finding->id);
+        if (known && known->severity <= finding->severity) {
+            known->rank_count++;
+            continue;
+        }
+        struct finding copy = {.id = finding->id,
+                               .severity = finding->severity,
+                               .evidence = cJSON_Duplicate(finding->evidence, true),
+                               .rank_count = known ? known->rank_count + 1 : 1,
+                               .rank = rank,
+                               .host = host};
+        text_add(&copy.text, text_string(&finding->text));
+        text_add(&copy.remedy, text_string(&finding->remedy));
+        if (known) {
+            erase(job, known);
+        }
+        insert(job, &copy);
+    }
+}
+
+static void print_ranks(struct text *out, const struct finding *finding, const char *prefix)
+{
+    text_printf(out, "%sRank %" PRIu64 "%s", prefix, finding->rank, finding->host ? " on " : "");
+    text_add_printable(out, finding->host ? finding->host : "");
+    if (finding->rank_count > 1) {
+        text_printf(out, " and %zu more", finding->rank_count - 1);
+    }
+    text_add(out, ":\n");
+}
+
+void findings_print(struct text *out, const struct findings *findings, const char *prefix,
+                    enum severity least)
+{
+    out->failed |= findings->failed;
+    for (size_t i = 0; i < findings->count && findings->items[i].severity <= least; i++) {
+        const struct finding *finding = &findings->items[i];
+        const char *indent = finding->rank_count > 0 ? "    " : "";
+        if (finding->rank_count > 0) {
+            print_ranks(out, finding, prefix);
+        }
+        for (const char *line = text_string(&finding->text); *line;) {
+            size_t length = strcspn(line, "\n");
+            text_printf(out, "%s%s%.*s\n", prefix, indent, (int)length, line);
+            line += length + (line[length] == '\n');
+        }
+        if (finding->remedy.length > 0) {
+            text_printf(out, "%s%s    %s\n", prefix, indent, finding->remedy.data);
+        }
+    }
+}
+
+static cJSON *create_sentences(const struct text *lines)
+{
+    struct text joined = {0};
+    for (const char *at = text_string(lines); *at; at++) {
+        text_add_bytes(&joined, *at == '\n' ? ". " : at, *at == '\n' ? 2 : 1);
+    }
+    cJSON *item = json_text(joined.data);
+    text_free(&joined);
+    return item;
+}
+
+cJSON *findings_create_json(const struct findings *findings)
+{
+    static const char *const severities[] = {
+        [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
+    cJSON *list = cJSON_CreateArray();
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        cJSON *entry = json_append(list, cJSON_CreateObject());
+        json_set(entry, "id", json_text(finding->id));
+        json_set(entry, "severity", json_text(severities[finding->severity]));
+        json_set(entry, "text", create_sentences(&finding->text));
+        json_set(entry, "evidence", cJSON_Duplicate(finding->evidence, true));
+        json_set(entry, "remedy", json_text(finding->remedy.data));
+        if (finding->rank_count > 0) {
+            json_set(entry, "ranks", json_u64(finding->rank_count));
+            json_set(entry, "rank", json_u64(finding->rank));
+            json_set(entry, "host", json_text(finding->host));
+        }
+    }
+    return list;
+}
+
+void findings_free(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        finding_free(&findings->items[i]);
+    }
+    free(findings->items);
+    *findings = (struct findings){0};
+}

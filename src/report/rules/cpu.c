@@ -1,0 +1,76 @@
+/* Findings about CPUs. */
+#include "rule.h"
+
+#include "timem/base/wording.h"
+
+#include <inttypes.h>
+
+/* Whether a time is at least `least_ns`, and at least `share` of the run. */
+static bool is_noticeable(uint64_t ns, const struct run_view *run, double share, double least_ns)
+{
+    return ns != VALUE_UNKNOWN && (double)ns >= least_ns &&
+           (double)ns >= share * (double)run->totals.values[METRIC_T_NS];
+}
+
+bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
+{
+    const struct run_view *run = facts->run;
+    const cJSON *cgroup = json_get(run->summary, "cgroup");
+    double quota = json_as_real(needs_cgroup_item(run, "cpu_quota"));
+    uint64_t held_ns = u64_min(run->totals.values[METRIC_CGROUP_THROTTLED_NS],
+                               json_get_u64(cgroup, "throttled_ns"));
+    /* A job that hardly asked for a CPU was not slowed, whatever its neighbours met with. */
+    uint64_t wanted_ns =
+        amount_sum(sample_cpu_ns(&run->totals), run->totals.values[METRIC_RUNQUEUE_WAIT_NS]);
+    if (!(quota > 0) ||
+        !is_noticeable(held_ns, run, thresholds.throttled_share, thresholds.throttled_min_ns) ||
+        !is_noticeable(wanted_ns, run, thresholds.throttled_share, thresholds.throttled_min_ns)) {
+        return false;
+    }
+    struct text *text = &finding->text;
+    text_printf(text, "Throttled: a quota of %.3g CPU%s held the job's cgroup back", quota,
+                quota == 1 ? "" : "s");
+    uint64_t periods = amount_get(cgroup, "periods");
+    uint64_t throttled = amount_get(cgroup, "throttled_periods");
+    if (periods > 0 && throttled > 0) {
+        text_printf(text, " in %" PRIu64 " of %" PRIu64 " periods,", throttled, periods);
+    }
+    text_printf(text, " for %s summed over CPUs", human_duration((double)held_ns).text);
+    text_add(&finding->remedy, "Request more CPUs");
+    if (quota >= 1 && quota < INT32_MAX) {
+        text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%d", (int)quota);
+    }
+    json_set(finding->evidence, "cpu_quota", json_real(quota));
+    finding_note(finding, "throttled_ns", held_ns);
+    finding_note(finding, "t_ns", run->totals.values[METRIC_T_NS]);
+    return true;
+}
+
+bool check_oversubscribed(const struct facts *facts, struct finding *finding)
+{
+    const struct run_view *run = facts->run;
+    const cJSON *part = json_get(json_get(run->summary, "usage"), "oversubscribed");
+    uint64_t crowded_ns = amount_get(part, "t_ns");
+    uint64_t threads = amount_get(part, "busy_threads");
+    uint64_t cpus = amount_get(part, "allowed_cpus");
+    uint64_t wall_ns = run->totals.values[METRIC_T_NS];
+    if (threads == 0 || cpus == 0 ||
+        !is_noticeable(crowded_ns, run, thresholds.oversubscribed_share,
+                       thresholds.oversubscribed_min_ns)) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Oversubscribed: about %" PRIu64 " busy threads shared %" PRIu64
+                " allowed CPU%s for %s of %s",
+                threads, cpus, plural(cpus), human_duration((double)crowded_ns).text,
+                human_duration((double)wall_ns).text);
+    text_printf(&finding->remedy,
+                "Request --cpus-per-task=%" PRIu64
+                ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
+                threads, cpus);
+    finding_note(finding, "busy_threads", threads);
+    finding_note(finding, "allowed_cpus", cpus);
+    finding_note(finding, "oversubscribed_ns", crowded_ns);
+    finding_note(finding, "t_ns", wall_ns);
+    return true;
+}
