@@ -74,15 +74,36 @@ static const struct event_field waits_fields[] = {
 };
 const struct event_type waits_event = {"waits", waits_fields, ARRAY_LENGTH(waits_fields)};
 
+static const struct {
+    const struct event_type *type;
+    const char *option;
+} types[] = {
+    {&signal_event, NULL},
+    {&mark_event, NULL},
+    {&rate_event, NULL},
+    {&process_event, "--programs"},
+    {&program_event, "--programs"},
+    {&frame_event, "--profile"},
+    {&stack_event, "--profile"},
+    {&waits_event, "--waits"},
+    {&syscall_event, "--trace-syscalls"},
+};
+
 const struct event_type *event_type_find(const char *name)
 {
-    static const struct event_type *const types[] = {
-        &signal_event, &mark_event,  &rate_event,  &process_event, &program_event,
-        &frame_event,  &stack_event, &waits_event, &syscall_event,
-    };
-    for (size_t i = 0; name && i < ARRAY_LENGTH(types); i++) {
-        if (strcmp(types[i]->name, name) == 0) {
-            return types[i];
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        if (strcmp(types[i].type->name, name) == 0) {
+            return types[i].type;
+        }
+    }
+    return NULL;
+}
+
+const char *event_type_option(const struct event_type *type)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        if (types[i].type == type) {
+            return types[i].option;
         }
     }
     return NULL;

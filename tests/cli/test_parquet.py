@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import SOURCE, TIME_LIMIT
+from harness import FIXTURES, SOURCE, TIME_LIMIT
 from tracing import DOCUMENTED_COLUMNS, columns
 
 EXPORT = ("timem-report", "export", "--format", "parquet")
@@ -121,6 +121,26 @@ def test_trouble_with_duckdb_is_named(user, script, cause):
     assert (user.home / "out.parquet").read_text() == "before"
 
 
-def test_other_types_are_refused(user):
-    user.record("--waits", "true")
-    assert "'waits'" in user.run(*EXPORT, "--records", "waits", "run.jsonl", status=2).stderr
+@pytest.mark.parametrize("kind, column, expected", [
+    ("process", "sampled", "BOOLEAN"), ("program", "cpu_ns", "BIGINT"),
+    ("frame", "function", "VARCHAR"), ("stack", "frames", "BIGINT[]"),
+    ("waits", "states", "VARCHAR"), ("novel", "share", "DOUBLE")])
+def test_every_type_of_event_comes_back(user, query, kind, column, expected):
+    records = [json.loads(line) for line in (FIXTURES / "version1.jsonl").open()]
+    records[-1:-1] = [
+        {"type": "program", "t_ns": 2, "name": "sh", "cpu_ns": 7, "read_chars": None},
+        {"type": "novel", "t_ns": 1, "share": 0.5, "count": 3, "on": True, "name": "a,\"b"},
+        {"type": "novel", "t_ns": 2, "share": 1, "count": None, "on": False, "name": "7"}]
+    user.write("run.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    user.run(*EXPORT, "--records", kind, "-o", "out.parquet", "run.jsonl")
+    assert (column, expected) in types_of(query, "out.parquet")
+    rows = read_back(query, "out.parquet")
+    for row in rows if kind == "waits" else []:
+        row.update(states=json.loads(row["states"]), syscalls=json.loads(row["syscalls"]))
+    assert [{"type": kind, **row} for row in rows] == [
+        record for record in records if record["type"] == kind]
+
+
+def test_a_type_that_was_not_recorded_names_its_option(user):
+    user.record("true")
+    assert "timem --waits" in user.run(*EXPORT, "--records", "waits", "run.jsonl", status=2).stderr

@@ -65,4 +65,7 @@ extern const struct event_type signal_event, mark_event, rate_event, process_eve
 /* NULL for a type that this version does not know. */
 const struct event_type *event_type_find(const char *name);
 
+/* The option of timem that records such events; NULL if any run can have them. */
+const char *event_type_option(const struct event_type *type);
+
 #endif

@@ -153,6 +153,10 @@ static bool find_columns(struct table *table)
         for (size_t i = 0; i < table->types.count; i++) {
             text_printf(&table->scratch, ", %s", table->types.entries[i]->key);
         }
+        const char *option = event_type_option(event_type_find(request->records));
+        if (option) {
+            text_printf(&table->scratch, " (timem %s records them)", option);
+        }
         log_error("there are no records of type '%s'; the types here are %s", request->records,
                   text_string(&table->scratch));
         return false;
@@ -250,13 +254,13 @@ static bool write_table(struct table *table)
 
 enum report_status report_export_csv(const struct report_request *request)
 {
-    const struct event_type *const known[] = {&signal_event, &mark_event, &rate_event,
-                                              &syscall_event};
+    const struct event_type *type = event_type_find(request->records);
+    /* A trace is too long to read twice. Other options' events show their own keys, and their
+     * absence is an error. */
+    bool is_fixed = type == &syscall_event || !event_type_option(type);
     struct table table = {.request = request,
-                          .of_samples = strcmp(request->records, "sample") == 0};
-    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
-        table.type = strcmp(known[i]->name, request->records) == 0 ? known[i] : table.type;
-    }
+                          .of_samples = strcmp(request->records, "sample") == 0,
+                          .type = is_fixed ? type : NULL};
     bool written = find_columns(&table) && write_table(&table);
     tally_free(&table.columns);
     tally_free(&table.types);

@@ -6,7 +6,8 @@
 #include "timem/analyze/commands.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
-#include "timem/model/syscall_event.h"
+#include "timem/base/tally.h"
+#include "timem/model/event.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,36 +20,83 @@
 
 #define DUCKDB "duckdb"
 
-static const struct event_type *find_event_type(const char *name)
+/* More keys than the CSV takes. */
+#define KEYS_MAX 2048
+
+/* What the values under a key were, as bits. */
+enum {
+    SEEN_INTEGER = 1,
+    SEEN_REAL = 2,
+    SEEN_BOOL = 4,
+    SEEN_OTHER = 8
+};
+
+/* The records to export. */
+struct schema {
+    bool of_samples;
+    const struct event_type *type; /* NULL for samples too */
+    struct tally keys;             /* of an unknown type; each one's sum holds its SEEN bits */
+};
+
+static uint64_t classify(const cJSON *item)
 {
-    const struct event_type *const types[] = {&syscall_event, &mark_event, &signal_event,
-                                              &rate_event};
-    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
-        if (strcmp(types[i]->name, name) == 0) {
-            return types[i];
-        }
+    int64_t integer;
+    if (cJSON_IsRaw(item)) {
+        return number_parse_i64(item->valuestring, &integer) ? SEEN_INTEGER : SEEN_REAL;
     }
-    return NULL;
+    return cJSON_IsNull(item) ? 0 : cJSON_IsBool(item) ? SEEN_BOOL : SEEN_OTHER;
 }
 
-/* Integers are signed wherever they fit, so that a query can subtract them. */
-static const char *sql_type(const struct event_type *type, const char *column)
+static bool survey_keys(struct tally *keys, const struct input *input, const char *type)
 {
-    for (size_t i = 0; type && i < type->field_count; i++) {
-        const struct event_field *field = &type->fields[i];
-        if (strcmp(field->name, column) != 0) {
-            continue;
-        }
-        if (type == &syscall_event && i == SYSCALL_ADDRESS_SPACE_BYTES) {
-            return "UBIGINT";
-        }
-        if (field->kind == FIELD_U64 || field->kind == FIELD_I64) {
-            return "BIGINT";
-        }
-        return field->kind == FIELD_BOOL ? "BOOLEAN" : "VARCHAR";
+    struct reader *reader;
+    if (reader_open(input, NULL, &reader) < 0) {
+        return false;
     }
-    return strcmp(column, "trigger") == 0 || strcmp(column, "recording") == 0 ? "VARCHAR"
-                                                                              : "BIGINT";
+    struct record record;
+    int status;
+    while ((status = reader_next(reader, &record)) > 0) {
+        const cJSON *item = record_is(&record, type) ? record.event->child : NULL;
+        for (; item && keys->count < KEYS_MAX; item = item->next) {
+            struct tally_entry *key = tally_add(keys, item->string, 0);
+            if (key) {
+                key->sum |= classify(item);
+            }
+        }
+    }
+    reader_close(reader);
+    return status == 0;
+}
+
+/* Integers are signed wherever they fit, so that a query can subtract them. Addresses do not. */
+static const char *sql_type_of_field(const struct event_field *field)
+{
+    static const char *const by_kind[] = {
+        [FIELD_U64] = "BIGINT",   [FIELD_I64] = "BIGINT",    [FIELD_BOOL] = "BOOLEAN",
+        [FIELD_TEXT] = "VARCHAR", [FIELD_LIST] = "BIGINT[]", [FIELD_COUNTS] = "VARCHAR"};
+    bool is_address =
+        strcmp(field->name, "address_space_bytes") == 0 || strcmp(field->name, "offset") == 0;
+    return is_address ? "UBIGINT" : by_kind[field->kind];
+}
+
+static const char *sql_type(const struct schema *schema, const char *column)
+{
+    for (size_t i = 0; schema->type && i < schema->type->field_count; i++) {
+        if (strcmp(schema->type->fields[i].name, column) == 0) {
+            return sql_type_of_field(&schema->type->fields[i]);
+        }
+    }
+    const struct tally_entry *key = tally_find(&schema->keys, column);
+    if (key && key->sum == SEEN_BOOL) {
+        return "BOOLEAN";
+    }
+    if (key) {
+        return key->sum >= SEEN_BOOL ? "VARCHAR" : key->sum & SEEN_REAL ? "DOUBLE" : "BIGINT";
+    }
+    bool is_number = schema->of_samples
+                         ? strcmp(column, "trigger") != 0 && strcmp(column, "recording") != 0
+                         : strcmp(column, "t_ns") == 0 || strcmp(column, "rank") == 0;
+    return is_number ? "BIGINT" : "VARCHAR";
 }
 
 /* Reads a field of the CSV's heading byte by byte, which leaves the rows in the pipe. Returns what
@@ -83,7 +131,7 @@ static void add_sql_string(struct text *sql, const char *string)
 }
 
 /* False if the CSV ended within its heading; its writer has then said why. */
-static bool build_statement(struct text *sql, int csv, const struct event_type *type, int parquet)
+static bool build_statement(struct text *sql, int csv, const struct schema *schema, int parquet)
 {
     text_add(sql, "COPY (SELECT * FROM read_csv('/dev/stdin', auto_detect = false, header = false, "
                   "delim = ',', quote = '\"', escape = '\"', new_line = '\\r\\n', "
@@ -93,7 +141,7 @@ static bool build_statement(struct text *sql, int csv, const struct event_type *
     while (end == ',') {
         end = read_column_name(csv, &name);
         add_sql_string(sql, text_string(&name));
-        text_printf(sql, ": '%s'%s", sql_type(type, text_string(&name)), end == ',' ? ", " : "");
+        text_printf(sql, ": '%s'%s", sql_type(schema, text_string(&name)), end == ',' ? ", " : "");
         sql->failed |= name.failed;
     }
     text_free(&name);
@@ -165,8 +213,7 @@ static pid_t start_csv_writer(const struct report_request *request, int *csv)
     return pid;
 }
 
-static bool convert(const struct report_request *request, const struct event_type *type,
-                    int parquet)
+static bool convert(const struct report_request *request, const struct schema *schema, int parquet)
 {
     int csv;
     /* If our parent left it ignored, the children's statuses would be lost. */
@@ -176,7 +223,7 @@ static bool convert(const struct report_request *request, const struct event_typ
         return false;
     }
     struct text sql = {0};
-    bool converted = build_statement(&sql, csv, type, parquet) && run_duckdb(sql.data, csv);
+    bool converted = build_statement(&sql, csv, schema, parquet) && run_duckdb(sql.data, csv);
     text_free(&sql);
     close(csv);
     int status = await(writer);
@@ -224,19 +271,19 @@ static bool copy_out(const struct report_request *request, int parquet)
 
 enum report_status report_export_parquet(const struct report_request *request)
 {
-    const struct event_type *type = find_event_type(request->records);
-    if (!type && strcmp(request->records, "sample") != 0) {
-        log_error("Parquet takes --records sample, syscall, mark, signal or rate, not '%s'; "
-                  "--format csv takes every type",
-                  request->records);
-        return REPORT_TROUBLE;
-    }
     if (isatty(fileno(request->out))) {
         log_error("Parquet is not for a terminal: give -o FILE");
         return REPORT_TROUBLE;
     }
-    int parquet = open_temporary_file();
-    bool done = parquet >= 0 && convert(request, type, parquet) && copy_out(request, parquet);
+    struct schema schema = {.of_samples = strcmp(request->records, "sample") == 0,
+                            .type = event_type_find(request->records)};
+    bool surveyed = true;
+    for (size_t i = 0; !schema.of_samples && !schema.type && i < request->input_count; i++) {
+        surveyed = surveyed && survey_keys(&schema.keys, &request->inputs[i], request->records);
+    }
+    int parquet = surveyed ? open_temporary_file() : -1;
+    bool done = parquet >= 0 && convert(request, &schema, parquet) && copy_out(request, parquet);
+    tally_free(&schema.keys);
     fd_close(&parquet);
     return done ? REPORT_OK : REPORT_TROUBLE;
 }
