@@ -8,14 +8,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_rate(struct digest *digest, enum strip_id id, uint64_t before, uint64_t now,
-                     uint64_t t_ns)
+static bool start_strips(struct digest *digest)
 {
-    uint64_t last_ns = digest->last.values[METRIC_T_NS];
-    if (before != VALUE_UNKNOWN && now != VALUE_UNKNOWN && t_ns > last_ns) {
-        strip_add(&digest->strips[id], last_ns - digest->origin_ns, t_ns - digest->origin_ns,
-                  (double)u64_excess(now, before) / (double)(t_ns - last_ns));
+    static const size_t columns[STRIP_COUNT] = {[STRIP_CPU] = TRACK_CPU,
+                                                [STRIP_READ] = METRIC_READ_CHARS,
+                                                [STRIP_WRITTEN] = METRIC_WRITTEN_CHARS};
+    digest->rates = (struct tracks){.layout = digest->layout, .last_ns = digest->origin_ns};
+    for (enum strip_id id = 0; id < STRIP_COUNT; id++) {
+        struct bins *strip = &digest->strips[id];
+        if (!bins_init(strip, 1, seconds_of(digest->origin_ns), 0) ||
+            (id != STRIP_MEMORY && !tracks_follow(&digest->rates, columns[id], bins_sink(strip)))) {
+            log_error("out of memory");
+            return false;
+        }
     }
+    return true;
 }
 
 /* A level holds until the next sample, but nothing is known of it during a pause. */
@@ -36,23 +43,20 @@ static void add_level(struct digest *digest, size_t id, const struct sample *sam
         level->peak_t_ns = t_ns;
     }
     if (id == METRIC_RSS_BYTES && digest->samples > 0 && before != VALUE_UNKNOWN) {
-        strip_add(&digest->strips[STRIP_MEMORY], last_ns - digest->origin_ns,
-                  (held ? t_ns : last_ns) - digest->origin_ns, (double)before);
+        bins_add_span(&digest->strips[STRIP_MEMORY], 0,
+                      &(struct span){.start = seconds_of(last_ns),
+                                     .end = seconds_of(held ? t_ns : last_ns),
+                                     .high = (float)before});
     }
 }
 
 static void add_sample(struct digest *digest, const struct sample *sample)
 {
-    const struct sample *last = &digest->last;
     uint64_t t_ns = sample->values[METRIC_T_NS];
     if (t_ns < digest->origin_ns) {
         return;
     }
-    add_rate(digest, STRIP_CPU, sample_cpu_ns(last), sample_cpu_ns(sample), t_ns);
-    add_rate(digest, STRIP_READ, last->values[METRIC_READ_CHARS], sample->values[METRIC_READ_CHARS],
-             t_ns);
-    add_rate(digest, STRIP_WRITTEN, last->values[METRIC_WRITTEN_CHARS],
-             sample->values[METRIC_WRITTEN_CHARS], t_ns);
+    tracks_add_sample(&digest->rates, sample);
     for (size_t id = 0; id < layout_count(digest->layout); id++) {
         if (digest->layout->has[id] && layout_column(digest->layout, id)->kind != KIND_COUNTER) {
             add_level(digest, id, sample);
@@ -77,6 +81,7 @@ static void end_pause(struct digest *digest, uint64_t t_ns)
 static void add_rate_change(struct digest *digest, const cJSON *event)
 {
     uint64_t t_ns = json_get_u64(event, "t_ns");
+    tracks_add_event(&digest->rates, event);
     end_pause(digest, t_ns);
     if (json_get_u64(event, "period_ns") == 0) {
         digest->paused_since_ns = t_ns;
@@ -126,7 +131,9 @@ struct digest *digest_create(struct reader *reader, bool is_window)
     phases_init(&digest->phases, digest->layout, digest->origin_ns);
 
     struct stacks *stacks = is_window ? stacks_create() : NULL;
-    if (read_records(digest, reader, stacks) == 0) {
+    bool is_read = start_strips(digest) && read_records(digest, reader, stacks) == 0;
+    tracks_finish(&digest->rates);
+    if (is_read) {
         digest->summary = cJSON_Duplicate(reader_summary(reader), true);
         json_set(digest->summary, "profile", stacks ? stacks_summarize(stacks) : NULL);
         summary_get_totals(digest->summary, digest->layout, &digest->totals);
@@ -144,6 +151,9 @@ struct digest *digest_create(struct reader *reader, bool is_window)
 void digest_destroy(struct digest *digest)
 {
     if (digest) {
+        for (enum strip_id id = 0; id < STRIP_COUNT; id++) {
+            bins_free(&digest->strips[id]);
+        }
         phases_free(&digest->phases);
         cJSON_Delete(digest->summary);
         free(digest);

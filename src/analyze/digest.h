@@ -3,7 +3,8 @@
 #define TIMEM_ANALYZE_DIGEST_H
 
 #include "phases.h"
-#include "strip.h"
+#include "series/bins.h"
+#include "series/tracks.h"
 
 enum strip_id {
     STRIP_CPU,
@@ -37,7 +38,8 @@ struct digest {
     bool paused_since_last;
 
     struct level levels[LAYOUT_MAX];
-    struct strip strips[STRIP_COUNT]; /* their time counts from the origin */
+    struct tracks rates;
+    struct bins strips[STRIP_COUNT]; /* of one row each */
     struct phases phases;
 };
 

@@ -2,9 +2,9 @@
 #include "columns.h"
 #include "digest.h"
 #include "figures.h"
-#include "plot/render.h"
 
 #include "timem/base/clock.h"
+#include "timem/base/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -212,12 +212,14 @@ static bool print_strip(struct text *out, const struct digest *digest, enum stri
     static const char *const labels[] = {"CPU", "Memory", "Read", "Written"};
     static const char *const bars[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
                                            {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
-    uint64_t width_ns = (digest->last.values[METRIC_T_NS] - digest->origin_ns) / columns;
+    double origin = seconds_of(digest->origin_ns);
+    double width = (seconds_of(digest->last.values[METRIC_T_NS]) - origin) / (double)columns;
     double values[STRIP_COLUMNS_MAX] = {0};
     double top = 0;
     for (size_t i = 0; i < columns; i++) {
-        values[i] = (id == STRIP_MEMORY ? strip_highest : strip_mean)(
-            &digest->strips[id], i * width_ns, (i + 1) * width_ns);
+        double start = origin + (double)i * width;
+        struct bin bin = bins_read(&digest->strips[id], 0, start, start + width);
+        values[i] = bin.seconds == 0 ? NAN : id == STRIP_MEMORY ? bin.high : bin.sum / bin.seconds;
         top = fmax(top, values[i]);
     }
     if (!(top > 0)) {
@@ -234,8 +236,7 @@ static bool print_strip(struct text *out, const struct digest *digest, enum stri
     if (id == STRIP_CPU) {
         text_printf(out, "  0 to %.2f CPUs\n", top);
     } else {
-        text_printf(out, "  0 to %s%s\n", human_bytes(id == STRIP_MEMORY ? top : top * 1e9).text,
-                    id == STRIP_MEMORY ? "" : "/s");
+        text_printf(out, "  0 to %s%s\n", human_bytes(top).text, id == STRIP_MEMORY ? "" : "/s");
     }
     return true;
 }

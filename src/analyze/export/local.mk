@@ -9,6 +9,7 @@ libtimem_a_SOURCES += src/analyze/export/screening.c
 libtimem_a_SOURCES += src/analyze/export/stack_input.c
 libtimem_a_SOURCES += src/analyze/export/stack_input.h
 libtimem_a_SOURCES += src/analyze/export/trace.c
+libtimem_a_SOURCES += src/analyze/export/trace_counters.c
 libtimem_a_SOURCES += src/analyze/export/trace_events.c
 libtimem_a_SOURCES += src/analyze/export/trace_events.h
 libtimem_a_SOURCES += src/analyze/export/trace_processes.c

@@ -1,8 +1,12 @@
 /* One OTLP ExportMetricsServiceRequest in JSON, with a resource for each recording. A day's
  * recording is too large for a tree of it, so only the values are kept and the text is streamed. */
 #include "stack_input.h"
+
 #include "timem/base/array.h"
-#include "timem/base/number.h"
+#include "timem/base/clock.h"
+#include "timem/base/json_stream.h"
+#include "timem/model/job.h"
+#include "timem/model/run_view.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,23 +14,16 @@
 
 #define TEMPORALITY_DELTA "1"
 
-struct stream {
-    const char *name;
-    const char *help;
-    const char *unit;
-    bool is_counter;
-    size_t place; /* in the sample's values */
-    bool is_event;
-};
-
 struct timed_stack {
     uint64_t t_ns;
     size_t stack;
 };
 
-struct run {
+struct kept_run {
+    const struct report_request *request;
     struct stacks *stacks;
-    struct stream columns[LAYOUT_MAX]; /* the first is t_ns */
+    struct run_view view;
+    size_t columns[LAYOUT_MAX]; /* indexes of those that it has; the first is t_ns */
     size_t column_count;
     uint64_t *cells; /* a row for each sample */
     size_t row_count;
@@ -38,33 +35,21 @@ struct run {
     uint64_t origin_ns;
 };
 
-struct output {
-    FILE *file;
-    const char *separator; /* before the next item of the innermost list */
-    bool out_of_memory;
-};
-
-static void choose_columns(struct run *run, const struct layout *layout)
+static void choose_columns(struct kept_run *run, const struct layout *layout)
 {
-    static const char *const units[] = {
-        [UNIT_NS] = "ns",          [UNIT_BYTES] = "By", [UNIT_COUNT] = "1", [UNIT_PERCENT] = "%",
-        [UNIT_MICROJOULES] = "uJ", [UNIT_HERTZ] = "Hz", [UNIT_OTHER] = "1"};
     for (size_t id = 0; id < layout_count(layout); id++) {
-        const struct column *column = layout_column(layout, id);
         if (layout->has[id]) {
-            run->columns[run->column_count++] = (struct stream){
-                column->name, column->help,    units[column->unit], column->kind == KIND_COUNTER,
-                id,           column->is_event};
+            run->columns[run->column_count++] = id;
         }
     }
 }
 
-static uint64_t cell(const struct run *run, size_t row, size_t column)
+static uint64_t cell(const struct kept_run *run, size_t row, size_t column)
 {
     return run->cells[row * run->column_count + column];
 }
 
-static bool add_row(struct run *run, const struct sample *sample)
+static bool add_row(struct kept_run *run, const struct sample *sample)
 {
     if (sample->values[METRIC_T_NS] == VALUE_UNKNOWN) {
         return true;
@@ -75,8 +60,7 @@ static bool add_row(struct run *run, const struct sample *sample)
     }
     uint64_t *row = run->cells + run->row_count++ * run->column_count;
     for (size_t i = 0; i < run->column_count; i++) {
-        const struct stream *column = &run->columns[i];
-        row[i] = sample->values[column->place];
+        row[i] = sample->values[run->columns[i]];
     }
     if (run->started_unix_ns == VALUE_UNKNOWN && sample->unix_ns != VALUE_UNKNOWN) {
         run->started_unix_ns = sample->unix_ns - u64_min(row[0], sample->unix_ns);
@@ -86,7 +70,7 @@ static bool add_row(struct run *run, const struct sample *sample)
 
 static bool add_timed_stack(void *context, const struct stack_sample *sample)
 {
-    struct run *run = context;
+    struct kept_run *run = context;
     if (!ARRAY_RESERVE(run->timed, run->timed_capacity, run->timed_count + 1)) {
         return false;
     }
@@ -101,7 +85,7 @@ static int by_time(const void *left, const void *right)
     return (a->t_ns > b->t_ns) - (a->t_ns < b->t_ns);
 }
 
-static bool read_run(struct run *run, const struct input *input, struct reader *reader)
+static bool read_run(struct kept_run *run, const struct input *input, struct reader *reader)
 {
     run->started_unix_ns = json_get_u64(reader_header(reader), "started_unix_ns");
     choose_columns(run, reader_layout(reader));
@@ -118,14 +102,11 @@ static bool read_run(struct run *run, const struct input *input, struct reader *
         return false;
     }
     run->origin_ns = reader_origin_ns(reader);
+    run_view_decode(&run->view, reader_header(reader), reader_summary(reader));
     /* Without a history, the whole run's totals are one interval. */
-    if (run->row_count == 0 && !json_get(reader_summary(reader), "window")) {
-        struct sample totals;
-        summary_get_totals(reader_summary(reader), reader_layout(reader), &totals);
-        totals.unix_ns = VALUE_UNKNOWN;
-        if (!add_row(run, &totals)) {
-            return false;
-        }
+    run->view.totals.unix_ns = VALUE_UNKNOWN;
+    if (run->row_count == 0 && !run->view.is_window && !add_row(run, &run->view.totals)) {
+        return false;
     }
     if (run->started_unix_ns == VALUE_UNKNOWN) {
         log_error("%s does not say when it was recorded, and OTLP needs that", input_name(input));
@@ -137,110 +118,160 @@ static bool read_run(struct run *run, const struct input *input, struct reader *
     return true;
 }
 
-static void begin_item(struct output *out)
+static void begin_attribute(struct json_stream *out, const char *key)
 {
-    fputs(out->separator, out->file);
-    out->separator = ",\n";
+    json_stream_open(out, NULL, '{');
+    json_stream_text(out, "key", key);
+    json_stream_open(out, "value", '{');
 }
 
-static void begin_list(struct output *out, const char *key)
-{
-    fprintf(out->file, "\"%s\":[", key);
-    out->separator = "\n";
-}
-
-static void end_list(struct output *out, const char *then)
-{
-    fprintf(out->file, "]%s", then);
-    out->separator = ",\n";
-}
-
-static void write_string(struct output *out, const char *string)
-{
-    struct text quoted = {0};
-    cJSON *item = json_text(string);
-    json_print(&quoted, item);
-    out->out_of_memory |= !item || quoted.failed;
-    fputs(text_string(&quoted), out->file);
-    cJSON_Delete(item);
-    text_free(&quoted);
-}
-
-static void write_text_attribute(struct output *out, const char *key, const char *value)
+static void write_text_attribute(struct json_stream *out, const char *key, const char *value)
 {
     if (value) {
-        begin_item(out);
-        fprintf(out->file, "{\"key\":\"%s\",\"value\":{\"stringValue\":", key);
-        write_string(out, value);
-        fputs("}}", out->file);
+        begin_attribute(out, key);
+        json_stream_text(out, "stringValue", value);
+        json_stream_close(out, "}}");
     }
 }
 
-static void write_number_attribute(struct output *out, const char *key, uint64_t value)
+static void write_number_attribute(struct json_stream *out, const char *key, uint64_t value)
 {
     if (value <= INT64_MAX) {
-        begin_item(out);
-        fprintf(out->file, "{\"key\":\"%s\",\"value\":{\"intValue\":\"%" PRIu64 "\"}}", key, value);
+        begin_attribute(out, key);
+        json_stream_digits(out, "intValue", value);
+        json_stream_close(out, "}}");
     }
 }
 
-static void write_resource(struct output *out, const cJSON *header)
+/* Gives the text built so far as an attribute, and empties it. */
+static void write_built_attribute(struct json_stream *out, const char *key, struct text *value)
 {
-    const cJSON *job = json_get(header, "job");
-    const char *program = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(header, "command"), 0));
-    const char *slash = program ? strrchr(program, '/') : NULL;
-    struct text command = {0};
-    header_print_command(&command, header);
-    fputs("\"resource\":{", out->file);
-    begin_list(out, "attributes");
-    write_text_attribute(out, "service.name", slash ? slash + 1 : program);
-    write_text_attribute(out, "host.name", json_get_text(header, "host"));
-    write_text_attribute(out, "process.command_line", command.data);
-    write_number_attribute(out, "process.pid", json_get_u64(header, "pid"));
-    write_text_attribute(out, "timem.job.id", json_get_text(job, "id"));
-    write_number_attribute(out, "timem.job.rank", json_get_u64(job, "rank"));
-    end_list(out, "},");
-    out->out_of_memory |= command.failed;
-    text_free(&command);
+    write_text_attribute(out, key, value->length > 0 ? value->data : NULL);
+    out->text.failed |= value->failed;
+    text_free(value);
 }
 
-static void begin_metric(struct output *out, const char *prefix, const struct stream *column)
+/* Backends keep one series for each service and instance, so ranks without one would mix. */
+static void print_instance(struct text *out, const struct kept_run *run, const struct job *job)
 {
-    struct text name = {0};
-    text_printf(&name, "%s%s", prefix, column->name);
-    out->out_of_memory |= name.failed;
-    begin_item(out);
-    fputs("{\"name\":", out->file);
-    write_string(out, text_string(&name));
-    fputs(",\"description\":", out->file);
-    write_string(out, column->help);
-    fprintf(out->file, ",\"unit\":\"%s\",%s", column->unit,
-            column->is_counter ? "\"sum\":{\"aggregationTemporality\":" TEMPORALITY_DELTA
-                                 ",\"isMonotonic\":true,"
-                               : "\"gauge\":{");
-    begin_list(out, "dataPoints");
-    text_free(&name);
+    const char *host = json_get_text(run->view.header, "host");
+    if (job_is_rank(job)) {
+        text_printf(out, "rank%" PRIu64 "@", job->rank);
+    }
+    text_printf(out, "%s:%" PRId64 ":%" PRIu64, host ? host : "",
+                json_get_i64(run->view.header, "pid", 0), run->started_unix_ns / NS_PER_MS);
+}
+
+static void write_doubts(struct json_stream *out, const struct run_view *view)
+{
+    static const char *const words[] = {[CERTAINTY_LOWER_BOUND] = "lower_bound",
+                                        [CERTAINTY_ESTIMATE] = "estimate",
+                                        [CERTAINTY_UNKNOWN] = "unknown"};
+    for (size_t id = 0; id < layout_count(&view->layout); id++) {
+        const struct quality *quality = &view->quality[id];
+        if (view->layout.has[id] && quality->certainty != CERTAINTY_EXACT) {
+            struct text key = {0};
+            text_printf(&key, "timem.%s.%s", words[quality->certainty],
+                        layout_column(&view->layout, id)->name);
+            write_text_attribute(out, text_string(&key), quality->reason);
+            out->text.failed |= key.failed;
+            text_free(&key);
+        }
+    }
+}
+
+static void write_resource(struct json_stream *out, const struct kept_run *run)
+{
+    const cJSON *header = run->view.header;
+    struct job job = job_decode(header);
+    const char *program = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(header, "command"), 0));
+    const char *slash = program ? strrchr(program, '/') : NULL;
+    struct text value = {0};
+    json_stream_open(out, "resource", '{');
+    json_stream_open(out, "attributes", '[');
+    write_text_attribute(out, "service.name", slash ? slash + 1 : program);
+    print_instance(&value, run, &job);
+    write_built_attribute(out, "service.instance.id", &value);
+    write_text_attribute(out, "host.name", json_get_text(header, "host"));
+    header_print_command(&value, header);
+    write_built_attribute(out, "process.command_line", &value);
+    write_number_attribute(out, "process.pid", json_get_u64(header, "pid"));
+    write_text_attribute(out, "timem.job.id", job.id);
+    write_number_attribute(out, "timem.job.rank", job.rank);
+    ending_print(&value, &run->view.ending);
+    write_built_attribute(out, "timem.ending", &value);
+    write_doubts(out, &run->view);
+    json_stream_close(out, "]}");
+}
+
+/* In UCUM, where braces hold a unit that it does not have. */
+static void print_unit(struct text *out, const struct column *column)
+{
+    static const char *const units[] = {
+        [UNIT_NS] = "ns",     [UNIT_BYTES] = "By",       [UNIT_COUNT] = "1",
+        [UNIT_PERCENT] = "%", [UNIT_MICROJOULES] = "uJ", [UNIT_HERTZ] = "Hz"};
+    if (column->unit == UNIT_OTHER) {
+        text_printf(out, "{%s}", column_unit_name(column));
+    } else {
+        text_add(out, units[column->unit]);
+    }
+}
+
+static void begin_metric(struct json_stream *out, const char *prefix, const struct column *column)
+{
+    struct text text = {0};
+    json_stream_open(out, NULL, '{');
+    text_printf(&text, "%s%s", prefix, column->name);
+    out->text.failed |= text.failed;
+    json_stream_text(out, "name", text_string(&text));
+    json_stream_text(out, "description", column->help);
+    text_truncate(&text, 0);
+    print_unit(&text, column);
+    json_stream_text(out, "unit", text_string(&text));
+    text_free(&text);
+    json_stream_open(out, column->kind == KIND_COUNTER ? "sum" : "gauge", '{');
+    if (column->kind == KIND_COUNTER) {
+        json_stream_raw(out, "aggregationTemporality", TEMPORALITY_DELTA);
+        json_stream_raw(out, "isMonotonic", "true");
+    }
+    json_stream_open(out, "dataPoints", '[');
 }
 
 /* Leaves the object open. A gauge's `from_ns` is VALUE_UNKNOWN. */
-static void begin_point(struct output *out, const struct run *run, uint64_t from_ns, uint64_t to_ns,
-                        uint64_t value)
+static void begin_point(struct json_stream *out, const struct kept_run *run, uint64_t from_ns,
+                        uint64_t to_ns, uint64_t value)
 {
-    begin_item(out);
-    fputc('{', out->file);
-    if (from_ns != VALUE_UNKNOWN) {
-        fprintf(out->file, "\"startTimeUnixNano\":\"%" PRIu64 "\",",
-                run->started_unix_ns + from_ns);
+    /* A failure stays in the text or the file, for the last write to report. */
+    if (out->text.length >= BUFSIZ && !out->text.failed) {
+        report_write(run->request, &out->text);
     }
-    fprintf(out->file, "\"timeUnixNano\":\"%" PRIu64 "\",\"asInt\":\"%" PRIu64 "\"",
-            run->started_unix_ns + to_ns, value);
+    json_stream_open(out, NULL, '{');
+    if (from_ns != VALUE_UNKNOWN) {
+        json_stream_digits(out, "startTimeUnixNano", run->started_unix_ns + from_ns);
+    }
+    json_stream_digits(out, "timeUnixNano", run->started_unix_ns + to_ns);
+    json_stream_digits(out, "asInt", value);
+}
+
+/* A query must not sum over ranks what they share. */
+static void write_owner(struct json_stream *out, const struct run_view *view,
+                        const struct column *column)
+{
+    if (column->scope != SCOPE_JOB || column->instance) {
+        json_stream_open(out, "attributes", '[');
+        write_text_attribute(out, "timem.scope", scope_name(column->scope));
+        write_text_attribute(out, "timem.instance", column->instance);
+        write_text_attribute(out, "hw.id", run_view_device_uuid(view, column));
+        json_stream_close(out, "]");
+    }
 }
 
 /* An unknown value makes no point, nor does an interval of no length; the next one spans them. */
-static void write_column(struct output *out, const struct run *run, size_t index)
+static void write_column(struct json_stream *out, const struct kept_run *run, size_t index)
 {
-    const struct stream *column = &run->columns[index];
-    uint64_t from_ns = column->is_counter ? run->origin_ns : VALUE_UNKNOWN;
+    const struct column *column = layout_column(&run->view.layout, run->columns[index]);
+    bool is_counter = column->kind == KIND_COUNTER;
+    uint64_t from_ns = is_counter ? run->origin_ns : VALUE_UNKNOWN;
     uint64_t before = 0;
     bool begun = false;
     for (size_t row = 0; row < run->row_count; row++) {
@@ -253,31 +284,31 @@ static void write_column(struct output *out, const struct run *run, size_t index
             begun = true;
         }
         begin_point(out, run, from_ns, cell(run, row, 0), u64_excess(value, before));
-        fputc('}', out->file);
-        if (column->is_counter) {
+        write_owner(out, &run->view, column);
+        json_stream_close(out, "}");
+        if (is_counter) {
             from_ns = cell(run, row, 0);
             before = u64_max(before, value);
         }
     }
     if (begun) {
-        end_list(out, "}}");
+        json_stream_close(out, "]}}");
     }
 }
 
-static void write_counts(struct output *out, const struct run *run, const struct tally *counts,
-                         const char *attribute, uint64_t from_ns, uint64_t to_ns)
+static void write_counts(struct json_stream *out, const struct kept_run *run,
+                         const struct tally *counts, const char *attribute, uint64_t from_ns,
+                         uint64_t to_ns)
 {
     for (size_t i = 0; i < counts->count; i++) {
         begin_point(out, run, from_ns, to_ns, counts->entries[i]->sum);
-        fputc(',', out->file);
-        begin_list(out, "attributes");
-        out->separator = "";
+        json_stream_open(out, "attributes", '[');
         write_text_attribute(out, attribute, counts->entries[i]->key);
-        end_list(out, "}");
+        json_stream_close(out, "]}");
     }
 }
 
-static bool has_stacks(const struct run *run, bool in_kernel)
+static bool has_stacks(const struct kept_run *run, bool in_kernel)
 {
     for (size_t i = 0; i < stacks_count(run->stacks); i++) {
         if (stacks_at(run->stacks, i)->in_kernel == in_kernel) {
@@ -288,16 +319,18 @@ static bool has_stacks(const struct run *run, bool in_kernel)
 }
 
 /* The intervals are those between samples, and one more for any stacks after the last. */
-static void write_stack_counts(struct output *out, const struct run *run, bool in_kernel)
+static void write_stack_counts(struct json_stream *out, const struct kept_run *run, bool in_kernel)
 {
-    static const struct stream user = {
-        "user.count", "Stack samples in user mode", "{sample}", true, 0, false};
-    static const struct stream kernel = {
-        "kernel.count", "Stack samples in the kernel", "{sample}", true, 0, false};
+    struct column column = {.name = in_kernel ? "kernel.count" : "user.count",
+                            .help = in_kernel ? "Stack samples in the kernel"
+                                              : "Stack samples in user mode",
+                            .unit = UNIT_OTHER,
+                            .other_unit = "sample",
+                            .kind = KIND_COUNTER};
     if (!has_stacks(run, in_kernel)) {
         return;
     }
-    begin_metric(out, "samples.", in_kernel ? &kernel : &user);
+    begin_metric(out, "samples.", &column);
     /* A window's stacks can begin before its first sample. */
     uint64_t from_ns = u64_min(run->origin_ns, u64_excess(run->timed[0].t_ns, 1));
     for (size_t row = 0, next = 0; next < run->timed_count; row++) {
@@ -307,43 +340,46 @@ static void write_stack_counts(struct output *out, const struct run *run, bool i
         for (; next < run->timed_count && run->timed[next].t_ns <= to_ns; next++) {
             const struct stack *stack = stacks_at(run->stacks, run->timed[next].stack);
             if (stack->in_kernel == in_kernel && !tally_add(&counts, stack_attribute(stack), 1)) {
-                out->out_of_memory = true;
+                out->text.failed = true;
             }
         }
         write_counts(out, run, &counts, in_kernel ? "syscall_name" : "shlib_name", from_ns, to_ns);
         tally_free(&counts);
         from_ns = to_ns;
     }
-    end_list(out, "}}");
+    json_stream_close(out, "]}}");
 }
 
-static void write_run(struct output *out, const struct run *run, const cJSON *header)
+static void write_run(struct json_stream *out, const struct kept_run *run)
 {
-    begin_item(out);
-    fputc('{', out->file);
-    write_resource(out, header);
-    fputs("\"scopeMetrics\":[{\"scope\":{\"name\":\"timem\",\"version\":\"" PACKAGE_VERSION "\"},",
-          out->file);
-    begin_list(out, "metrics");
+    json_stream_open(out, NULL, '{');
+    write_resource(out, run);
+    json_stream_open(out, "scopeMetrics", '[');
+    json_stream_open(out, NULL, '{');
+    json_stream_raw(out, "scope", "{\"name\":\"timem\",\"version\":\"" PACKAGE_VERSION "\"}");
+    json_stream_open(out, "metrics", '[');
     for (size_t i = 1; i < run->column_count; i++) {
         write_column(out, run, i);
     }
     write_stack_counts(out, run, false);
     write_stack_counts(out, run, true);
-    end_list(out, "}]}");
+    json_stream_close(out, "]}]}");
 }
 
-static bool export_input(struct output *out, const struct input *input, const struct window *window)
+static bool export_input(struct json_stream *out, const struct report_request *request,
+                         const struct input *input)
 {
     struct reader *reader;
-    if (reader_open(input, window, &reader) != 0) {
+    if (reader_open(input, &request->window, &reader) != 0) {
         return false;
     }
-    struct run run = {.stacks = stacks_create()};
-    out->out_of_memory |= !run.stacks;
+    struct kept_run run = {.request = request, .stacks = stacks_create()};
+    if (!run.stacks) {
+        log_error("out of memory");
+    }
     bool read = run.stacks && read_run(&run, input, reader);
     if (read) {
-        write_run(out, &run, reader_header(reader));
+        write_run(out, &run);
     }
     stacks_destroy(run.stacks);
     free(run.cells);
@@ -354,18 +390,15 @@ static bool export_input(struct output *out, const struct input *input, const st
 
 enum report_status report_export_otlp(const struct report_request *request)
 {
-    /* The opening waits for the first resource, so that a bad input leaves no output. */
-    struct output out = {.file = request->out, .separator = "{\"resourceMetrics\":[\n"};
+    struct json_stream out = {0};
+    json_stream_open(&out, NULL, '{');
+    json_stream_open(&out, "resourceMetrics", '[');
     bool done = true;
     for (size_t i = 0; done && i < request->input_count; i++) {
-        done = export_input(&out, &request->inputs[i], &request->window);
+        done = export_input(&out, request, &request->inputs[i]);
     }
-    if (out.out_of_memory) {
-        log_error("out of memory");
-    }
-    if (!done || out.out_of_memory) {
-        return REPORT_TROUBLE;
-    }
-    end_list(&out, "}\n");
-    return REPORT_OK;
+    json_stream_close(&out, "]}\n");
+    done = done && report_write(request, &out.text);
+    text_free(&out.text);
+    return done ? REPORT_OK : REPORT_TROUBLE;
 }

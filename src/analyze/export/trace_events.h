@@ -2,7 +2,8 @@
 #ifndef TIMEM_EXPORT_TRACE_EVENTS_H
 #define TIMEM_EXPORT_TRACE_EVENTS_H
 
-#include "timem/base/json.h"
+#include "timem/base/json_stream.h"
+#include "timem/recording/reader.h"
 
 /* Where an event is drawn: a viewer makes a group of each pid, and a row of each tid in it. */
 struct lane {
@@ -10,24 +11,26 @@ struct lane {
     uint64_t tid;
 };
 
-struct trace_events {
-    struct text out;
-    bool has_event;
-};
-
 /* `what` is "process_name" or "thread_name". */
-void trace_events_name(struct trace_events *trace, struct lane lane, const char *what,
+void trace_events_name(struct json_stream *trace, struct lane lane, const char *what,
                        const char *name);
 
 /* `details`, which may be NULL, is an object. */
-void trace_events_instant(struct trace_events *trace, struct lane lane, const char *name,
+void trace_events_instant(struct json_stream *trace, struct lane lane, const char *name,
                           uint64_t t_ns, const cJSON *details);
-void trace_events_span(struct trace_events *trace, struct lane lane, const char *name,
+void trace_events_span(struct json_stream *trace, struct lane lane, const char *name,
                        uint64_t from_ns, uint64_t to_ns, const cJSON *details);
 
 /* Takes JSON text: there are too many of these for trees. */
-void trace_events_level(struct trace_events *trace, uint64_t pid, const char *quoted_name,
+void trace_events_level(struct json_stream *trace, uint64_t pid, const char *quoted_name,
                         uint64_t t_ns, const char *number);
+
+/* trace_counters.c: a track for each column of a run. `lane` takes remarks on them. NULL without
+ * memory; finishing frees it. */
+struct trace_counters *trace_counters_create(struct json_stream *trace, struct lane lane,
+                                             const struct layout *layout, uint64_t origin_ns);
+void trace_counters_add(struct trace_counters *all, const struct record *record);
+void trace_counters_finish(struct trace_counters *all);
 
 /* trace_processes.c: the `process` events of a run, gathered, and drawn as spans at its end. */
 struct trace_processes {
@@ -38,7 +41,7 @@ struct trace_processes {
 bool trace_processes_add(struct trace_processes *processes, const cJSON *event);
 
 /* Also frees them. */
-void trace_processes_draw(struct trace_processes *processes, struct trace_events *trace,
+void trace_processes_draw(struct trace_processes *processes, struct json_stream *trace,
                           uint64_t pid, uint64_t origin_ns, uint64_t end_ns);
 
 #endif

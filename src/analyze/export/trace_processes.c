@@ -58,7 +58,7 @@ static int by_pid_and_time(const void *a, const void *b)
 }
 
 /* `closing` is NULL for a process whose end was not seen. */
-static void draw_span(struct trace_events *trace, uint64_t pid, const struct process_step *opening,
+static void draw_span(struct json_stream *trace, uint64_t pid, const struct process_step *opening,
                       const struct process_step *closing, uint64_t from_ns, uint64_t end_ns)
 {
     cJSON *details = cJSON_CreateObject();
@@ -74,7 +74,7 @@ static void draw_span(struct trace_events *trace, uint64_t pid, const struct pro
     cJSON_Delete(details);
 }
 
-void trace_processes_draw(struct trace_processes *processes, struct trace_events *trace,
+void trace_processes_draw(struct trace_processes *processes, struct json_stream *trace,
                           uint64_t pid, uint64_t origin_ns, uint64_t end_ns)
 {
     struct process_step *steps = processes->steps;

@@ -1,6 +1,8 @@
 #include "annotations.h"
 
-#include "meter.h"
+#include "../series/series.h"
+
+#include "timem/model/sample.h"
 
 #include "timem/base/array.h"
 

@@ -1,7 +1,10 @@
 #include "axis.h"
 
+#include "label.h"
+
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The least of 1, 2 and 5 times a power of ten that is no less than `least`. */
 static double round_step(double least)
@@ -11,37 +14,61 @@ static double round_step(double least)
     return power * (digits <= 1 ? 1 : digits <= 2 ? 2 : digits <= 5 ? 5 : 10);
 }
 
-static void choose_unit(struct axis *axis, enum measure measure, double peak)
+struct measure measure_of_column(const struct column *column)
 {
-    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    static const char *const counts[] = {"", "thousand", "million", "billion", "trillion"};
-    bool bytes = measure == MEASURE_BYTES || measure == MEASURE_BYTE_RATE;
-    size_t levels = bytes ? ARRAY_LENGTH(sizes) : ARRAY_LENGTH(counts);
-    size_t level = 0;
-    axis->divisor = 1;
-    while (measure != MEASURE_CPUS && measure != MEASURE_TIME_SHARE &&
-           peak >= 2000 * axis->divisor && level + 1 < levels) {
-        axis->divisor *= bytes ? 1024 : 1000;
-        level++;
+    static const struct measure known[][2] = {
+        [UNIT_NS] = {{SCALE_NUMBER, "s"}, {SCALE_NUMBER, "s/s"}},
+        [UNIT_BYTES] = {{SCALE_BINARY, "B"}, {SCALE_BINARY, "B/s"}},
+        [UNIT_COUNT] = {{SCALE_COUNT, ""}, {SCALE_NUMBER, "/s"}},
+        [UNIT_PERCENT] = {{SCALE_COUNT, "%"}, {SCALE_NUMBER, "%/s"}},
+        [UNIT_MICROJOULES] = {{SCALE_METRIC, "J"}, {SCALE_METRIC, "W"}},
+        [UNIT_HERTZ] = {{SCALE_METRIC, "Hz"}, {SCALE_METRIC, "Hz/s"}},
+    };
+    bool is_rate = column->kind == KIND_COUNTER;
+    if (column->unit != UNIT_OTHER) {
+        return known[column->unit][is_rate];
     }
-    const char *suffix = measure == MEASURE_CPUS         ? "CPUs"
-                         : measure == MEASURE_TIME_SHARE ? "s/s"
-                         : measure == MEASURE_BYTE_RATE  ? "/s"
-                         : measure != MEASURE_RATE       ? ""
-                         : level > 0                     ? "/s"
-                                                         : "per second";
-    snprintf(axis->unit, sizeof axis->unit, "%s%s", bytes ? sizes[level] : counts[level], suffix);
+    struct measure measure = {is_rate ? SCALE_NUMBER : SCALE_COUNT, ""};
+    struct label unit = label_of(column_unit_name(column));
+    size_t room = sizeof measure.unit - sizeof "/s";
+    unit.text[wording_fit(unit.text, room, room)] = '\0';
+    snprintf(measure.unit, sizeof measure.unit, "%.*s%s", (int)room, unit.text,
+             is_rate ? "/s" : "");
+    return measure;
 }
 
-struct axis axis_for_values(enum measure measure, double peak, int steps)
+/* Leaves `peak` below `limit` in the unit chosen. */
+static void choose_unit(struct axis *axis, struct measure measure, double peak, double limit)
+{
+    static const char *const binary[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
+    static const char *const metric[] = {"", "k", "M", "G", "T", "P", "E"};
+    static const char *const words[] = {"", "thousand", "million", "billion", "trillion"};
+    bool has_prefix = measure.scale == SCALE_BINARY || measure.scale == SCALE_METRIC;
+    size_t levels = has_prefix ? ARRAY_LENGTH(binary) : ARRAY_LENGTH(words);
+    size_t level = 0;
+    axis->divisor = 1;
+    while (measure.scale != SCALE_CPUS && peak >= limit * axis->divisor && level + 1 < levels) {
+        axis->divisor *= measure.scale == SCALE_BINARY ? 1024 : 1000;
+        level++;
+    }
+    bool is_bare_rate = strcmp(measure.unit, "/s") == 0;
+    const char *const *prefixes = !has_prefix                     ? words
+                                  : measure.scale == SCALE_BINARY ? binary
+                                                                  : metric;
+    snprintf(axis->unit, sizeof axis->unit, "%s%s%s", prefixes[level],
+             level > 0 && !has_prefix && *measure.unit && !is_bare_rate ? " " : "",
+             level == 0 && is_bare_rate ? "per second" : measure.unit);
+}
+
+struct axis axis_for_values(struct measure measure, double peak, int steps)
 {
     struct axis axis = {0};
-    choose_unit(&axis, measure, peak);
+    choose_unit(&axis, measure, peak, 2000);
     /* An idle job should look idle, not fill its chart with noise. */
-    double least = measure == MEASURE_CPUS || measure == MEASURE_COUNT || peak <= 0 ? 1 : 0;
+    double least = measure.scale == SCALE_CPUS || measure.scale == SCALE_COUNT || peak <= 0 ? 1 : 0;
     double top = fmax(peak / axis.divisor, least);
     double step = round_step(top / (steps + 0.5));
-    step = measure == MEASURE_COUNT && axis.divisor == 1 ? fmax(step, 1) : step;
+    step = measure.scale == SCALE_COUNT && axis.divisor == 1 ? fmax(step, 1) : step;
     /* A peak just above a tick gets a little room, not a whole step. */
     double ticks = ceil(top / step - 0.35);
     axis.step = step * axis.divisor;
@@ -93,22 +120,30 @@ double axis_fraction(const struct axis *axis, double value)
     return fmin(fmax((value - axis->low) / (axis->high - axis->low), 0), 1);
 }
 
-struct human measure_format(enum measure measure, double value)
+struct human measure_format(struct measure measure, double value)
 {
-    bool bytes = measure == MEASURE_BYTES || measure == MEASURE_BYTE_RATE;
-    bool rate = measure == MEASURE_RATE || measure == MEASURE_BYTE_RATE;
-    struct human number = bytes ? human_bytes(value) : human_count(value);
+    struct axis axis = {.divisor = 1};
     struct human result;
-    snprintf(result.text, sizeof result.text, "%.30s%s", number.text, rate ? "/s" : "");
+    if (measure.scale == SCALE_BINARY) {
+        snprintf(result.text, sizeof result.text, "%.20s%.2s", human_bytes(value).text,
+                 measure.unit + strlen("B"));
+    } else if (measure.scale == SCALE_METRIC) {
+        choose_unit(&axis, measure, value, 1000);
+        snprintf(result.text, sizeof result.text, "%.3g %.8s", value / axis.divisor, axis.unit);
+    } else {
+        const char *unit = measure.scale == SCALE_CPUS ? "" : measure.unit;
+        snprintf(result.text, sizeof result.text, "%.12s%s%s", human_count(value).text,
+                 strchr("/%", *unit) ? "" : " ", unit);
+    }
     return result;
 }
 
-const char *measure_name(enum measure measure)
+const char *scale_name(enum scale scale)
 {
-    static const char *const names[] = {
-        [MEASURE_CPUS] = "cpus",   [MEASURE_TIME_SHARE] = "share",
-        [MEASURE_BYTES] = "bytes", [MEASURE_BYTE_RATE] = "byte_rate",
-        [MEASURE_COUNT] = "count", [MEASURE_RATE] = "rate",
-    };
-    return names[measure];
+    static const char *const names[] = {[SCALE_CPUS] = "cpus",
+                                        [SCALE_COUNT] = "count",
+                                        [SCALE_NUMBER] = "number",
+                                        [SCALE_METRIC] = "metric",
+                                        [SCALE_BINARY] = "binary"};
+    return names[scale];
 }

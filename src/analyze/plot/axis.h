@@ -2,16 +2,24 @@
 #ifndef TIMEM_PLOT_AXIS_H
 #define TIMEM_PLOT_AXIS_H
 
-#include "timem/base/number.h"
+#include "timem/model/column.h"
 
-enum measure {
-    MEASURE_CPUS,
-    MEASURE_TIME_SHARE,
-    MEASURE_BYTES,
-    MEASURE_BYTE_RATE,
-    MEASURE_COUNT,
-    MEASURE_RATE
+enum scale {
+    SCALE_CPUS,
+    SCALE_COUNT,  /* whole things: "2 thousand" */
+    SCALE_NUMBER, /* "0.5 per second", "2 thousand celsius" */
+    SCALE_METRIC, /* "2 kW" */
+    SCALE_BINARY  /* "2 KiB/s" */
 };
+
+/* How the values of a chart are written. */
+struct measure {
+    enum scale scale;
+    char unit[24]; /* printable; may be empty */
+};
+
+/* Of what a plot shows for the column: a counter's rate, or a level. */
+struct measure measure_of_column(const struct column *column);
 
 /* Tick i stands at (first + i) * step, in the values' own unit. */
 struct axis {
@@ -21,11 +29,11 @@ struct axis {
     double first;
     size_t tick_count;
     double divisor; /* from the values' unit to the one shown */
-    char unit[24];  /* may be empty */
+    char unit[40];  /* may be empty */
 };
 
 /* From 0 to just above `peak`, with about `steps` steps. */
-struct axis axis_for_values(enum measure measure, double peak, int steps);
+struct axis axis_for_values(struct measure measure, double peak, int steps);
 
 /* From `start` to `end` exactly, with at most `steps` steps. */
 struct axis axis_for_time(double start, double end, int steps);
@@ -37,9 +45,9 @@ struct human axis_tick_label(const struct axis *axis, size_t index);
 double axis_fraction(const struct axis *axis, double value);
 
 /* The value with its unit: "1.50 GiB/s". */
-struct human measure_format(enum measure measure, double value);
+struct human measure_format(struct measure measure, double value);
 
 /* The name by which the page's script knows it. */
-const char *measure_name(enum measure measure);
+const char *scale_name(enum scale scale);
 
 #endif

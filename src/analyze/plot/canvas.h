@@ -2,10 +2,12 @@
 #ifndef TIMEM_PLOT_CANVAS_H
 #define TIMEM_PLOT_CANVAS_H
 
+#include "../series/series.h"
 #include "axis.h"
-#include "series.h"
 
-#define CANVAS_COLUMNS_MAX 240
+#include "timem/base/terminal.h"
+
+#define CANVAS_COLUMNS_MAX TERMINAL_WIDTH_MAX
 #define CANVAS_ROWS_MAX 9
 
 struct canvas_cell {

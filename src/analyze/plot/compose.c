@@ -10,6 +10,8 @@
 #define MISSED_PEAK_RATIO 1.1
 #define MISSED_PEAK_BYTES (4 << 20)
 
+#define NAMES_COLUMNS 48
+
 struct composer {
     struct survey survey;
     struct picture *picture;
@@ -23,9 +25,8 @@ static bool samples_missed_peak(const struct composer *composer, double peak)
     const struct survey *survey = &composer->survey;
     for (size_t i = 0; i < survey->selection.count; i++) {
         const struct quantity *quantity = &survey->selection.quantities[i];
-        const struct finding *resident = &survey->findings[i];
-        if (quantity->origin == FROM_METRIC && quantity->metric == METRIC_RSS_BYTES &&
-            resident->has_values) {
+        const struct observed *resident = &survey->observed[i];
+        if (quantity->column == &metrics[METRIC_RSS_BYTES] && resident->has_values) {
             /* The peak so far may date from before the window. */
             return !composer->request->window.from &&
                    peak > resident->size * MISSED_PEAK_RATIO + MISSED_PEAK_BYTES;
@@ -37,17 +38,31 @@ static bool samples_missed_peak(const struct composer *composer, double peak)
 static bool is_drawn(const struct composer *composer, size_t index)
 {
     const struct quantity *quantity = &composer->survey.selection.quantities[index];
-    const struct finding *finding = &composer->survey.findings[index];
-    if (!finding->has_values || quantity->named) {
-        return finding->has_values;
+    const struct observed *observed = &composer->survey.observed[index];
+    if (!observed->has_values || quantity->named) {
+        return observed->has_values;
     }
     if (quantity->role == ROLE_PEAK) {
-        return samples_missed_peak(composer, finding->size);
+        return samples_missed_peak(composer, observed->size);
     }
     if (quantity->role == ROLE_EXTRA && !composer->shares_charts) {
         return false;
     }
-    return quantity->leads || finding->size > quantity->floor;
+    return quantity->leads || observed->size > quantity->floor;
+}
+
+/* Lists those on the same chart as one quantity. A group with more than there are colours for has
+ * several charts. */
+static size_t list_sharers(const struct selection *selection, size_t index, size_t *sharers)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < selection->count && (count < RUNS_MAX || i <= index); i++) {
+        if (quantities_share_chart(&selection->quantities[i], &selection->quantities[index])) {
+            count %= RUNS_MAX;
+            sharers[count++] = i;
+        }
+    }
+    return count;
 }
 
 /* Adds the chart of a group, unless an earlier quantity of the group has done so. */
@@ -56,29 +71,28 @@ static bool draw_group(struct composer *composer, size_t index)
     struct survey *survey = &composer->survey;
     const struct quantity *quantities = survey->selection.quantities;
     const struct quantity *first = &quantities[index];
+    size_t sharers[RUNS_MAX];
+    size_t count = list_sharers(&survey->selection, index, sharers);
     struct panel *panel = NULL;
-    size_t colour = 0;
-    for (size_t i = 0; i < survey->selection.count; i++) {
-        if (quantities[i].group != first->group) {
+    for (size_t colour = 0; colour < count; colour++) {
+        size_t i = sharers[colour];
+        if (!is_drawn(composer, i)) {
             continue;
         }
-        if (is_drawn(composer, i)) {
-            if (i < index) {
-                return true;
-            }
-            panel = panel ? panel
-                          : picture_add_panel(composer->picture, label_of(first->group),
-                                              first->measure);
-            if (!panel) {
-                return false;
-            }
-            panel_add_line(panel, label_of(quantities[i].label), colour,
-                           &survey->histories[0].meters[i].series);
+        if (i < index) {
+            return true;
         }
-        colour++;
+        panel = panel
+                    ? panel
+                    : picture_add_panel(composer->picture, label_of(first->chart), first->measure);
+        if (!panel) {
+            return false;
+        }
+        panel_add_line(panel, label_of(quantities[i].label), colour,
+                       &survey->histories[0].series[i]);
     }
     if (panel && panel->line_count == 1) {
-        panel->title = label_of(first->title);
+        panel->title = first->title;
         panel->lines[0].label = label_of("");
     }
     return true;
@@ -88,10 +102,9 @@ static bool draw_overlay(struct composer *composer, size_t index)
 {
     struct survey *survey = &composer->survey;
     const struct quantity *quantity = &survey->selection.quantities[index];
-    struct panel *panel =
-        picture_add_panel(composer->picture, label_of(quantity->title), quantity->measure);
+    struct panel *panel = picture_add_panel(composer->picture, quantity->title, quantity->measure);
     for (size_t run = 0; panel && run < survey->roster.count; run++) {
-        panel_add_line(panel, label_of(""), run, &survey->histories[run].meters[index].series);
+        panel_add_line(panel, label_of(""), run, &survey->histories[run].series[index]);
     }
     return panel != NULL;
 }
@@ -99,14 +112,16 @@ static bool draw_overlay(struct composer *composer, size_t index)
 static bool draw_quantity(struct composer *composer, size_t index)
 {
     const struct quantity *quantity = &composer->survey.selection.quantities[index];
-    const struct crowd *crowd = &composer->survey.findings[index].crowd;
-    if (composer->survey.crowded) {
-        return crowd_draw_spread(crowd, quantity, composer->picture) &&
-               (!quantity->mapped || crowd_draw_heat(crowd, quantity, composer->picture,
-                                                     composer->medium->heat_columns));
+    const struct many_runs *runs = &composer->survey.observed[index].runs;
+    if (composer->survey.has_many) {
+        return many_runs_draw_spread(runs, quantity, composer->picture) &&
+               (!quantity->mapped || many_runs_draw_heat(runs, quantity, composer->picture,
+                                                         composer->medium->heat_columns));
     }
-    return composer->shares_charts && quantity->group ? draw_group(composer, index)
-                                                      : draw_overlay(composer, index);
+    /* The instances of a metric share a chart even where a group's quantities do not. */
+    bool shares = composer->shares_charts ||
+                  (quantity->column->instance && composer->survey.roster.count == 1);
+    return shares && quantity->chart ? draw_group(composer, index) : draw_overlay(composer, index);
 }
 
 static bool draw_panels(struct composer *composer)
@@ -114,11 +129,11 @@ static bool draw_panels(struct composer *composer)
     struct survey *survey = &composer->survey;
     for (size_t i = 0; i < survey->selection.count; i++) {
         const struct quantity *quantity = &survey->selection.quantities[i];
-        const struct finding *finding = &survey->findings[i];
-        if (!finding->has_values && composer->request->metrics &&
-            (quantity->named || finding->reason.text[0])) {
-            log_warning("%s has no values to draw%s%s", quantity->name,
-                        finding->reason.text[0] ? ": " : "", finding->reason.text);
+        const struct observed *observed = &survey->observed[i];
+        if (!observed->has_values && composer->request->metrics &&
+            (quantity->named || observed->reason.text[0])) {
+            log_warning("%s has no values to draw%s%s", label_of(quantity->column->name).text,
+                        observed->reason.text[0] ? ": " : "", observed->reason.text);
         }
         if (!is_drawn(composer, i)) {
             continue;
@@ -126,7 +141,7 @@ static bool draw_panels(struct composer *composer)
         if (!draw_quantity(composer, i)) {
             return false;
         }
-        if (quantity->origin == FROM_METRIC && quantity->metric == METRIC_PEAK_RSS_BYTES) {
+        if (quantity->column == &metrics[METRIC_PEAK_RSS_BYTES]) {
             picture_add_caption(composer->picture,
                                 label_of("The peak of a process that ended between samples shows "
                                          "only at the job's exit."));
@@ -153,12 +168,49 @@ static bool thin_lines(struct picture *picture, size_t columns)
     return banded;
 }
 
+static bool has_doubt(const struct composer *composer, size_t index, const struct observed *like)
+{
+    const struct observed *observed = &composer->survey.observed[index];
+    return is_drawn(composer, index) && observed->certainty == like->certainty &&
+           strcmp(observed->doubt.text, like->doubt.text) == 0;
+}
+
+/* One caption for each reason, which names all that are drawn and have it. */
+static void write_doubts(const struct composer *composer)
+{
+    const struct survey *survey = &composer->survey;
+    for (size_t i = 0; i < survey->selection.count; i++) {
+        const struct observed *observed = &survey->observed[i];
+        size_t first = 0;
+        while (first < i && !has_doubt(composer, first, observed)) {
+            first++;
+        }
+        if (observed->certainty == CERTAINTY_EXACT || first < i || !is_drawn(composer, i)) {
+            continue;
+        }
+        struct text names = {0};
+        for (size_t k = i; k < survey->selection.count; k++) {
+            if (has_doubt(composer, k, observed)) {
+                text_printf(&names, "%s%s", k > i ? ", " : "",
+                            survey->selection.quantities[k].column->name);
+            }
+        }
+        picture_add_caption(
+            composer->picture,
+            label_printf("%s for %s: %s.",
+                         observed->certainty == CERTAINTY_ESTIMATE ? "Estimate" : "Lower bound",
+                         label_fit(label_of(text_string(&names)).text, NAMES_COLUMNS).text,
+                         observed->doubt.text));
+        text_free(&names);
+    }
+}
+
 static void write_captions(const struct composer *composer, bool banded)
 {
     const struct survey *survey = &composer->survey;
     struct picture *picture = composer->picture;
     const char *noun = survey->roster.one_job ? "rank" : "run";
-    if (survey->crowded) {
+    if (survey->has_many) {
         picture_add_caption(picture, label_printf("Lines are the mean of the %ss still running; "
                                                   "bands reach the lowest and highest.",
                                                   noun));
@@ -166,7 +218,7 @@ static void write_captions(const struct composer *composer, bool banded)
         picture_add_caption(picture, label_of("Where samples are too dense to draw, lines are "
                                               "their mean and bands their range."));
     }
-    if (survey->crowded && survey->roster.count > composer->medium->heat_rows) {
+    if (survey->has_many && survey->roster.count > composer->medium->heat_rows) {
         picture_add_caption(
             picture, label_printf("A heat map's row shows whichever of its %ss is furthest from "
                                   "the mean.",
@@ -188,6 +240,11 @@ static void write_captions(const struct composer *composer, bool banded)
         picture_add_caption(picture, label_printf("%zu closely spaced marks, pauses or signals are "
                                                   "not shown.",
                                                   left_out));
+    }
+    write_doubts(composer);
+    if (survey->selection.left_out.text[0]) {
+        picture_add_caption(
+            picture, label_printf("For more: --metrics %s", survey->selection.left_out.text));
     }
 }
 

@@ -2,8 +2,8 @@
 #ifndef TIMEM_PLOT_HISTORY_H
 #define TIMEM_PLOT_HISTORY_H
 
+#include "../series/series.h"
 #include "annotations.h"
-#include "meter.h"
 #include "quantity.h"
 #include "wait_map.h"
 
@@ -16,7 +16,7 @@ struct history {
     struct wait_map *waits; /* receives those events, or is NULL */
     struct stacks *stacks;  /* likewise */
 
-    struct meter *meters; /* one for each quantity */
+    struct series *series; /* one for each quantity */
     struct annotations annotations;
     uint64_t sample_count;
     double start;

@@ -123,8 +123,11 @@ static void print_panel(struct text *out, const struct panel *panel)
 {
     text_add(out, "\n{");
     print_member(out, "title", panel->title.text);
-    print_member(out, "measure", measure_name(panel->measure));
-    text_printf(out, "\"peak\":%.6g,\"lines\":[", panel->peak);
+    text_add(out, "\"measure\":{");
+    print_member(out, "scale", scale_name(panel->measure.scale));
+    text_add(out, "\"unit\":");
+    print_text(out, panel->measure.unit);
+    text_printf(out, "},\"peak\":%.6g,\"lines\":[", panel->peak);
     for (size_t i = 0; i < panel->line_count; i++) {
         text_add(out, i ? "," : "");
         print_line(out, &panel->lines[i]);

@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_LABEL_H
 #define TIMEM_PLOT_LABEL_H
 
-#include "timem/base/text.h"
+#include "timem/base/wording.h"
 
 #define LABEL_SIZE 256
 
@@ -15,8 +15,10 @@ struct label {
 struct label label_of(const char *string);
 struct label label_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* The columns that it takes on a terminal. Elsewhere, a guide to its length. */
-size_t label_width(const char *text);
+static inline size_t label_width(const char *text)
+{
+    return wording_width(text);
+}
 
 /* A label's text in at most `columns`, ending in dots if it had to be cut. */
 struct label label_fit(const char *text, size_t columns);

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct panel *picture_add_panel(struct picture *picture, struct label title, enum measure measure)
+struct panel *picture_add_panel(struct picture *picture, struct label title, struct measure measure)
 {
     if (!ARRAY_RESERVE(picture->panels, picture->panel_capacity, picture->panel_count + 1)) {
         return NULL;
@@ -53,7 +53,7 @@ size_t picture_widest_row_label(const struct picture *picture)
     for (size_t i = 0; i < picture->panel_count; i++) {
         const struct heat *heat = &picture->panels[i].heat;
         for (size_t row = 0; row < heat->rows; row++) {
-            widest = u64_max(widest, label_width(heat->row_labels[row].text));
+            widest = u64_max(widest, wording_width(heat->row_labels[row].text));
         }
     }
     return widest;

@@ -2,14 +2,14 @@
 #ifndef TIMEM_PLOT_PICTURE_H
 #define TIMEM_PLOT_PICTURE_H
 
+#include "../series/series.h"
 #include "annotations.h"
 #include "flame.h"
 #include "quantity.h"
-#include "series.h"
 
 /* Up to this many runs overlay, each in a colour of its own. */
 #define RUNS_MAX 8
-#define CAPTIONS_MAX 8
+#define CAPTIONS_MAX 16
 
 struct line {
     struct label label; /* empty where the chart's title or the picture's legend says it all */
@@ -28,7 +28,7 @@ struct heat {
 /* A chart of lines, or a heat map. */
 struct panel {
     struct label title;
-    enum measure measure;
+    struct measure measure;
     double peak;
     struct line lines[RUNS_MAX];
     size_t line_count;
@@ -68,7 +68,8 @@ struct medium {
 };
 
 /* The new panel, which lasts until the next is added; NULL without memory. */
-struct panel *picture_add_panel(struct picture *picture, struct label title, enum measure measure);
+struct panel *picture_add_panel(struct picture *picture, struct label title,
+                                struct measure measure);
 
 /* Takes the series' spans, leaving it empty. */
 void panel_add_line(struct panel *panel, struct label label, size_t colour, struct series *series);

@@ -1,23 +1,17 @@
 #include "quantity.h"
 
-#include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The kernel accounts for time in steps of up to 10 ms, so ten of them make a window. A little less
- * is asked for, or jitter would pair up the ticks of a 10 Hz recording. */
-#define TIME_WINDOW_NS (95 * NS_PER_MS)
-/* Other counters are exact, but are not read at the very instant that their sample names. */
-#define COUNT_WINDOW_NS (9 * NS_PER_MS)
-
 /* Less than this is a program loading its libraries and printing a few lines. */
 #define NOTABLE_BYTES (1 << 20)
 
 #define HEAT_MAPS_MAX 8
-#define CPU_SUM METRIC_COUNT
+
+const struct column cpu_column = {.name = "cpu", .unit = UNIT_NS, .kind = KIND_COUNTER};
 
 enum group_id {
     CPU,
@@ -48,140 +42,156 @@ static const struct group {
     [CGROUP] = {"cgroup", "The cgroup's memory", DETAIL_FULL},
 };
 
-/* A metric that is not listed here gets a chart of its own, under its name. */
+/* Only what a header cannot say: which columns belong on one chart, and in what order. Any other
+ * gets a chart under its own help, which the instances of one metric share. */
 static const struct member {
-    enum metric_id metric;
+    const struct column *column;
     enum group_id group;
     enum role role;
     const char *label;
     const char *title;
 } members[] = {
-    {CPU_SUM, CPU, ROLE_MAIN, "total", "CPU use"},
-    {METRIC_SYSTEM_NS, CPU, ROLE_EXTRA, "system", "CPU in the kernel"},
-    {METRIC_USER_NS, CPU, ROLE_NAMED, "user", "CPU in user mode"},
-    {METRIC_RSS_BYTES, MEMORY, ROLE_MAIN, "resident", "Resident memory"},
-    {METRIC_PSS_BYTES, MEMORY, ROLE_MAIN, "PSS", "Proportional memory, PSS"},
-    {METRIC_SWAP_BYTES, MEMORY, ROLE_MAIN, "swapped", "Swapped memory"},
-    {METRIC_PEAK_RSS_BYTES, MEMORY, ROLE_PEAK, "largest process's peak", "Largest process's peak"},
-    {METRIC_VM_BYTES, MEMORY, ROLE_NAMED, "virtual", "Virtual memory"},
-    {METRIC_READ_CHARS, IO, ROLE_MAIN, "read", "Read through system calls"},
-    {METRIC_WRITTEN_CHARS, IO, ROLE_MAIN, "written", "Written through system calls"},
-    {METRIC_READ_BYTES, STORAGE, ROLE_MAIN, "read", "Read from storage"},
-    {METRIC_WRITTEN_BYTES, STORAGE, ROLE_MAIN, "written", "Written to storage"},
-    {METRIC_NET_RX_BYTES, NETWORK, ROLE_MAIN, "received", "Received by the node"},
-    {METRIC_NET_TX_BYTES, NETWORK, ROLE_MAIN, "sent", "Sent by the node"},
-    {METRIC_THREADS, TASKS, ROLE_MAIN, "threads", "Threads"},
-    {METRIC_PROCESSES, TASKS, ROLE_MAIN, "processes", "Processes"},
-    {METRIC_MINOR_FAULTS, FAULTS, ROLE_MAIN, "minor", "Minor page faults"},
-    {METRIC_MAJOR_FAULTS, FAULTS, ROLE_MAIN, "major", "Major page faults"},
-    {METRIC_VOLUNTARY_SWITCHES, SWITCHES, ROLE_MAIN, "voluntary", "Voluntary switches"},
-    {METRIC_INVOLUNTARY_SWITCHES, SWITCHES, ROLE_MAIN, "involuntary", "Involuntary switches"},
-    {METRIC_CGROUP_MEMORY_BYTES, CGROUP, ROLE_MAIN, "with page cache", "The cgroup's memory"},
-    {METRIC_CGROUP_TMPFS_BYTES, CGROUP, ROLE_MAIN, "tmpfs", "The cgroup's tmpfs"},
+    {&cpu_column, CPU, ROLE_MAIN, "total", "CPU use"},
+    {&metrics[METRIC_SYSTEM_NS], CPU, ROLE_EXTRA, "system", "CPU in the kernel"},
+    {&metrics[METRIC_USER_NS], CPU, ROLE_NAMED, "user", "CPU in user mode"},
+    {&metrics[METRIC_RSS_BYTES], MEMORY, ROLE_MAIN, "resident", "Resident memory"},
+    {&metrics[METRIC_PSS_BYTES], MEMORY, ROLE_MAIN, "PSS", "Proportional memory, PSS"},
+    {&metrics[METRIC_SWAP_BYTES], MEMORY, ROLE_MAIN, "swapped", "Swapped memory"},
+    {&metrics[METRIC_PEAK_RSS_BYTES], MEMORY, ROLE_PEAK, "largest process's peak",
+     "Largest process's peak"},
+    {&metrics[METRIC_VM_BYTES], MEMORY, ROLE_NAMED, "virtual", "Virtual memory"},
+    {&metrics[METRIC_READ_CHARS], IO, ROLE_MAIN, "read", "Read through system calls"},
+    {&metrics[METRIC_WRITTEN_CHARS], IO, ROLE_MAIN, "written", "Written through system calls"},
+    {&metrics[METRIC_READ_BYTES], STORAGE, ROLE_MAIN, "read", "Read from storage"},
+    {&metrics[METRIC_WRITTEN_BYTES], STORAGE, ROLE_MAIN, "written", "Written to storage"},
+    {&metrics[METRIC_NET_RX_BYTES], NETWORK, ROLE_MAIN, "received", "Received by the node"},
+    {&metrics[METRIC_NET_TX_BYTES], NETWORK, ROLE_MAIN, "sent", "Sent by the node"},
+    {&metrics[METRIC_THREADS], TASKS, ROLE_MAIN, "threads", "Threads"},
+    {&metrics[METRIC_PROCESSES], TASKS, ROLE_MAIN, "processes", "Processes"},
+    {&metrics[METRIC_MINOR_FAULTS], FAULTS, ROLE_MAIN, "minor", "Minor page faults"},
+    {&metrics[METRIC_MAJOR_FAULTS], FAULTS, ROLE_MAIN, "major", "Major page faults"},
+    {&metrics[METRIC_VOLUNTARY_SWITCHES], SWITCHES, ROLE_MAIN, "voluntary", "Voluntary switches"},
+    {&metrics[METRIC_INVOLUNTARY_SWITCHES], SWITCHES, ROLE_MAIN, "involuntary",
+     "Involuntary switches"},
+    {&metrics[METRIC_CGROUP_MEMORY_BYTES], CGROUP, ROLE_MAIN, "with page cache",
+     "The cgroup's memory"},
+    {&metrics[METRIC_CGROUP_TMPFS_BYTES], CGROUP, ROLE_MAIN, "tmpfs", "The cgroup's tmpfs"},
 };
 
-/* One quantity that the recordings have, and the group that selects it, if any. */
-struct offer {
-    struct quantity quantity;
-    const char *group_name;
-    enum detail detail;
-};
-
+/* All that the recordings have. */
 struct catalog {
-    struct offer offers[LAYOUT_MAX + 1];
+    struct quantity offers[LAYOUT_MAX];
     size_t count;
 };
 
-static struct quantity describe_column(const struct column *metric, enum metric_id id)
+bool quantities_share_chart(const struct quantity *a, const struct quantity *b)
 {
-    bool rate = metric->kind == KIND_COUNTER;
-    struct quantity quantity = {
-        .name = id == CPU_SUM ? "cpu" : metric->name,
-        .title = metric->help,
-        .origin = id == CPU_SUM ? FROM_CPU_SUM : FROM_METRIC,
-        .metric = id,
-        .measure = rate ? MEASURE_RATE : MEASURE_COUNT,
-        .window_ns = rate ? COUNT_WINDOW_NS : 0,
-        /* The switches of reaped descendants arrive all at once, in the last sample. */
-        .skips_exit = metric->kind == KIND_GAUGE || id == METRIC_VOLUNTARY_SWITCHES ||
-                      id == METRIC_INVOLUNTARY_SWITCHES,
-    };
-    if (metric->unit == UNIT_BYTES) {
-        quantity.measure = rate ? MEASURE_BYTE_RATE : MEASURE_BYTES;
-    } else if (metric->unit == UNIT_NS && rate) {
-        quantity.measure = MEASURE_TIME_SHARE;
-        quantity.window_ns = TIME_WINDOW_NS;
+    return a->chart && b->chart && strcmp(a->group, b->group) == 0 &&
+           !a->column->instance == !b->column->instance &&
+           strcmp(a->measure.unit, b->measure.unit) == 0;
+}
+
+static struct quantity describe_member(const struct member *member)
+{
+    const struct group *group = &groups[member->group];
+    return (struct quantity){.column = member->column,
+                             .title = label_of(member->title),
+                             .label = member->label,
+                             .group = group->name,
+                             .chart = group->title,
+                             .measure = member->group == CPU ? (struct measure){SCALE_CPUS, "CPUs"}
+                                                             : measure_of_column(member->column),
+                             .role = member->role,
+                             .detail = group->detail};
+}
+
+static struct quantity describe_column(const struct column *column, enum detail detail)
+{
+    struct quantity quantity = {.column = column,
+                                .title = label_of(column->is_event ? column->name : column->help),
+                                .group = column->is_event ? "counters" : NULL,
+                                .measure = measure_of_column(column),
+                                .detail = detail};
+    if (column->metric && column->instance) {
+        bool has_help = strcmp(column->help, column->name) != 0;
+        quantity.label = column->instance;
+        quantity.group = column->metric;
+        quantity.chart = has_help ? column->help : column->metric;
+        quantity.title = label_printf("%s: %s", column->instance, quantity.chart);
     }
     return quantity;
 }
 
-static struct quantity describe_metric(enum metric_id id)
-{
-    return describe_column(&metrics[id == CPU_SUM ? METRIC_USER_NS : id], id);
-}
-
 static void list_offers(struct catalog *catalog, const struct layout *layout)
 {
-    bool listed[METRIC_COUNT + 1] = {[METRIC_T_NS] = true};
+    bool listed[METRIC_COUNT] = {[METRIC_T_NS] = true};
     for (const struct member *member = members; member < members + ARRAY_LENGTH(members);
          member++) {
-        listed[member->metric] = true;
-        if (!layout->has[member->metric == CPU_SUM ? METRIC_USER_NS : member->metric]) {
-            continue;
+        size_t id =
+            member->column == &cpu_column ? METRIC_USER_NS : (size_t)(member->column - metrics);
+        listed[id] = true;
+        if (layout->has[id]) {
+            catalog->offers[catalog->count++] = describe_member(member);
         }
-        const struct group *group = &groups[member->group];
-        struct quantity quantity = describe_metric(member->metric);
-        quantity.title = member->title;
-        quantity.label = member->label;
-        quantity.group = group->title;
-        quantity.role = member->role;
-        quantity.measure = member->group == CPU ? MEASURE_CPUS : quantity.measure;
-        catalog->offers[catalog->count++] = (struct offer){quantity, group->name, group->detail};
     }
-    for (const struct column *column = layout->added; column < layout->added + layout->added_count;
-         column++) {
-        struct quantity quantity = describe_column(column, METRIC_T_NS);
-        quantity.origin = FROM_ADDED;
-        quantity.title = column->is_event || column->instance ? column->name : column->help;
-        quantity.window_ns = column->kind == KIND_COUNTER ? TIME_WINDOW_NS : 0;
-        catalog->offers[catalog->count++] =
-            (struct offer){quantity, column->is_event ? "counters" : NULL, DETAIL_USUAL};
+    for (size_t i = 0; i < layout->added_count; i++) {
+        catalog->offers[catalog->count++] = describe_column(&layout->added[i], DETAIL_USUAL);
     }
-    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+    for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (layout->has[id] && !listed[id]) {
-            catalog->offers[catalog->count++] =
-                (struct offer){describe_metric(id), NULL, DETAIL_FULL};
+            catalog->offers[catalog->count++] = describe_column(&metrics[id], DETAIL_FULL);
         }
     }
 }
 
-static struct quantity *choose(struct selection *selection, const struct offer *offer)
+/* Whether an offer is the first of its group, or has none. */
+static bool opens_group(const struct catalog *catalog, const struct quantity *offer)
+{
+    for (const struct quantity *each = catalog->offers; offer->group && each < offer; each++) {
+        if (each->group && strcmp(each->group, offer->group) == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct quantity *choose(struct selection *selection, const struct quantity *offer)
 {
     for (size_t i = 0; i < selection->count; i++) {
         struct quantity *chosen = &selection->quantities[i];
-        if (chosen->name == offer->quantity.name) {
+        if (chosen->column == offer->column) {
             return chosen;
         }
     }
-    selection->quantities[selection->count] = offer->quantity;
+    selection->quantities[selection->count] = *offer;
     return &selection->quantities[selection->count++];
 }
 
 static void choose_defaults(struct selection *selection, const struct catalog *catalog,
                             enum detail detail)
 {
-    for (const struct offer *offer = catalog->offers; offer < catalog->offers + catalog->count;
+    struct text left_out = {0};
+    for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
-        if (offer->detail > detail || offer->quantity.role == ROLE_NAMED) {
+        if (offer->detail > detail && metric_find(offer->column->name) == METRIC_COUNT &&
+            opens_group(catalog, offer)) {
+            text_printf(&left_out, "%s%s", left_out.length ? "," : "",
+                        offer->group ? offer->group : offer->column->name);
+        }
+        if (offer->detail > detail || offer->role == ROLE_NAMED) {
             continue;
         }
         struct quantity *quantity = choose(selection, offer);
-        quantity->leads = quantity->metric == CPU_SUM || quantity->metric == METRIC_RSS_BYTES;
+        quantity->leads =
+            offer->column == &cpu_column || offer->column == &metrics[METRIC_RSS_BYTES];
         quantity->mapped = quantity->leads;
-        if (quantity->measure == MEASURE_BYTE_RATE && detail != DETAIL_FULL) {
+        if (offer->column->unit == UNIT_BYTES && offer->column->kind == KIND_COUNTER &&
+            metric_find(offer->column->name) != METRIC_COUNT && detail != DETAIL_FULL) {
             quantity->floor = NOTABLE_BYTES;
         }
     }
+    selection->left_out = label_of(text_string(&left_out));
+    text_free(&left_out);
     selection->waits = selection->flame = true;
 }
 
@@ -198,11 +208,12 @@ static bool choose_word(struct selection *selection, const struct catalog *catal
     selection->flame_named |= flame;
 
     size_t found = 0;
-    for (const struct offer *offer = catalog->offers; offer < catalog->offers + catalog->count;
+    for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
-        bool in_group = offer->group_name && strcmp(word, offer->group_name) == 0;
-        bool by_name = strcmp(word, offer->quantity.name) == 0;
-        if (all || by_name || (in_group && offer->quantity.role != ROLE_NAMED)) {
+        bool in_group = offer->group && strcmp(word, offer->group) == 0;
+        bool by_name = strcmp(word, offer->column->name) == 0;
+        bool on_device = offer->column->instance && strcmp(word, offer->column->instance) == 0;
+        if (all || by_name || on_device || (in_group && offer->role != ROLE_NAMED)) {
             struct quantity *quantity = choose(selection, offer);
             quantity->role = all ? ROLE_MAIN : quantity->role;
             quantity->named |= by_name;
@@ -216,15 +227,14 @@ static void refuse_word(const struct catalog *catalog, const char *word)
 {
     struct text group_names = {0};
     struct text names = {0};
-    const char *group = "";
-    for (const struct offer *offer = catalog->offers; offer < catalog->offers + catalog->count;
+    for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
-        if (offer->group_name && strcmp(group, offer->group_name) != 0) {
-            group = offer->group_name;
-            text_printf(&group_names, "%s, ", group);
+        if (offer->group && opens_group(catalog, offer)) {
+            text_printf(&group_names, "%s, ", label_of(offer->group).text);
         }
-        if (offer->quantity.origin != FROM_CPU_SUM) {
-            text_printf(&names, "%s%s", names.length ? ", " : "", offer->quantity.name);
+        if (offer->column != &cpu_column) {
+            text_printf(&names, "%s%s", names.length ? ", " : "",
+                        label_of(offer->column->name).text);
         }
     }
     bool known = metric_find(word) != METRIC_COUNT || strcmp(word, "counters") == 0;

@@ -4,14 +4,8 @@
 
 #include "picture.h"
 
-struct terminal {
-    size_t width;
-    bool utf8;
-    bool colour;
-};
+#include "timem/base/terminal.h"
 
-/* From the descriptor and the environment. */
-struct terminal terminal_detect(int fd);
 struct medium terminal_medium(const struct terminal *terminal);
 void terminal_render(struct text *out, const struct picture *picture,
                      const struct terminal *terminal);

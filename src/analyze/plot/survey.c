@@ -1,8 +1,7 @@
 #include "survey.h"
 
-#include "timem/base/signame.h"
+#include "timem/model/run_view.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,31 +19,40 @@ static uint64_t count_of(const cJSON *quality, const char *key)
     return count == VALUE_UNKNOWN ? 0 : count;
 }
 
-static void note_summary(struct survey *survey, const cJSON *summary)
+static void note_quality(struct observed *observed, struct quality quality)
 {
-    const cJSON *quality = json_get(summary, "quality");
-    survey->missed += count_of(quality, "missed");
-    survey->dropped += count_of(quality, "dropped");
+    if (quality.gaps && !observed->reason.text[0]) {
+        observed->reason = label_of(quality.gaps);
+    }
+    if (quality.certainty != CERTAINTY_UNKNOWN && quality.certainty > observed->certainty) {
+        observed->certainty = quality.certainty;
+        observed->doubt = label_of(quality.reason);
+    }
+}
+
+static void note_summary(struct survey *survey, const struct reader *reader)
+{
+    struct run_view view;
+    run_view_decode(&view, reader_header(reader), reader_summary(reader));
+    const cJSON *counts = json_get(view.summary, "quality");
+    survey->missed += count_of(counts, "missed");
+    survey->dropped += count_of(counts, "dropped");
     for (size_t i = 0; i < survey->selection.count; i++) {
-        const char *reason =
-            json_get_text(json_get(quality, "unavailable"), survey->selection.quantities[i].name);
-        if (reason && !survey->findings[i].reason.text[0]) {
-            survey->findings[i].reason = label_of(reason);
+        const struct column *column = survey->selection.quantities[i].column;
+        size_t index = layout_find(&view.layout, column->name);
+        if (column == &cpu_column) {
+            note_quality(&survey->observed[i], run_view_cpu_quality(&view));
+        } else if (index != LAYOUT_NONE) {
+            note_quality(&survey->observed[i], view.quality[index]);
         }
     }
 
-    uint64_t code = json_get_u64(json_get(summary, "exit"), "code");
-    uint64_t signal = json_get_u64(json_get(summary, "exit"), "signal");
-    if (signal <= SIGNAL_MAX) {
-        survey->ending = label_printf("killed by %s", signame_of((int)signal).text);
-        survey->failed_runs++;
-    } else if (code != VALUE_UNKNOWN) {
-        survey->ending = label_printf("exit status %" PRIu64, code);
-        survey->failed_runs += code != 0;
-    } else if (cJSON_IsFalse(json_get(summary, "complete"))) {
-        survey->ending = label_of("incomplete");
-        survey->incomplete_runs++;
-    }
+    struct text ending = {0};
+    ending_print(&ending, &view.ending);
+    survey->ending = label_of(text_string(&ending));
+    text_free(&ending);
+    survey->failed_runs += ending_is_failure(&view.ending);
+    survey->incomplete_runs += !view.ending.is_complete;
 }
 
 static bool note_history(struct survey *survey, size_t index, const struct history *history)
@@ -52,14 +60,14 @@ static bool note_history(struct survey *survey, size_t index, const struct histo
     survey->samples += history->sample_count;
     survey->empty_runs += history->sample_count == 0;
     for (size_t i = 0; i < survey->selection.count; i++) {
-        const struct meter *meter = &history->meters[i];
-        const struct series *series = &meter->series;
-        struct finding *finding = &survey->findings[i];
-        finding->has_values |= series->count > 0;
-        finding->size =
-            fmax(finding->size, meter->window_ns ? series_integral(series) : series_peak(series));
-        if (survey->crowded &&
-            !crowd_add(&finding->crowd, index, series, history->start, history->end)) {
+        const struct series *series = &history->series[i];
+        bool is_rate = survey->selection.quantities[i].column->kind == KIND_COUNTER;
+        struct observed *observed = &survey->observed[i];
+        observed->has_values |= series->count > 0;
+        observed->size =
+            fmax(observed->size, is_rate ? series_integral(series) : series_peak(series));
+        if (survey->has_many &&
+            !many_runs_add(&observed->runs, index, series, history->start, history->end)) {
             return false;
         }
     }
@@ -78,20 +86,20 @@ static struct label name_run(const struct roster *roster, size_t index, const st
 static bool place_run(struct survey *survey, struct picture *picture, size_t index,
                       struct history *history, const struct reader *reader)
 {
-    struct lane *lane = &picture->lanes[survey->crowded ? 0 : index];
+    struct lane *lane = &picture->lanes[survey->has_many ? 0 : index];
     bool overlaid = picture->lane_count > 1;
     if (overlaid) {
         lane->label = name_run(&survey->roster, index, reader);
     }
     /* The notes of one among many unrelated runs would say nothing about the rest. */
-    if (!survey->crowded || survey->roster.one_job) {
+    if (!survey->has_many || survey->roster.one_job) {
         annotations_merge(&lane->annotations, &history->annotations);
     }
     if (history->sample_count > 0) {
         picture->start = fmin(picture->start, history->start);
         picture->end = fmax(picture->end, history->end);
     }
-    note_summary(survey, reader_summary(reader));
+    note_summary(survey, reader);
     return note_history(survey, index, history) && !lane->annotations.failed &&
            (!history->stacks ||
             flame_add(&picture->flame, history->stacks, overlaid ? lane->label.text : NULL) >= 0);
@@ -100,7 +108,7 @@ static bool place_run(struct survey *survey, struct picture *picture, size_t ind
 static bool read_run(struct survey *survey, struct picture *picture, size_t index, bool with_stacks)
 {
     struct roster *roster = &survey->roster;
-    struct history *history = &survey->histories[survey->crowded ? 0 : index];
+    struct history *history = &survey->histories[survey->has_many ? 0 : index];
     *history = (struct history){
         .selection = &survey->selection,
         .span_limit = u64_max(SPANS_MAX / roster->count, SPANS_MIN),
@@ -124,11 +132,11 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
     if (history->stacks) {
         stacks_destroy(history->stacks);
     }
-    if (survey->crowded || is_unreadable) {
+    if (survey->has_many || is_unreadable) {
         history_free(history);
     }
-    /* A crowd keeps the rank's empty row. */
-    if (is_unreadable && !survey->crowded) {
+    /* Among many, the rank keeps its empty row. */
+    if (is_unreadable && !survey->has_many) {
         roster_remove(roster, index);
         picture->lane_count--;
     }
@@ -143,22 +151,22 @@ bool survey_read(struct survey *survey, struct picture *picture,
     if (!roster_read(roster, request)) {
         return false;
     }
-    survey->crowded = roster->one_job || roster->count > RUNS_MAX;
+    survey->has_many = roster->one_job || roster->count > RUNS_MAX;
     survey->unreadable_runs = roster->unreadable;
     if (roster->count == 0 ||
         !selection_make(selection, &roster->columns.layout, request->metrics, medium->detail)) {
         return false;
     }
-    survey->findings = calloc(selection->count + 1, sizeof *survey->findings);
-    if (!survey->findings) {
+    survey->observed = calloc(selection->count + 1, sizeof *survey->observed);
+    if (!survey->observed) {
         log_error("out of memory");
         return false;
     }
     for (size_t i = 0; i < selection->count; i++) {
         size_t heat_rows = selection->quantities[i].mapped ? medium->heat_rows : 0;
-        survey->findings[i].crowd = (struct crowd){.roster = roster, .heat_rows = heat_rows};
+        survey->observed[i].runs = (struct many_runs){.roster = roster, .heat_rows = heat_rows};
     }
-    picture->lane_count = survey->crowded ? 1 : roster->count;
+    picture->lane_count = survey->has_many ? 1 : roster->count;
     picture->start = INFINITY;
     for (size_t left = roster->count; left > 0; left--) {
         if (!read_run(survey, picture, roster->count - left,
@@ -173,13 +181,13 @@ bool survey_read(struct survey *survey, struct picture *picture,
 
 void survey_free(struct survey *survey)
 {
-    for (size_t i = 0; survey->findings && i < survey->selection.count; i++) {
-        crowd_free(&survey->findings[i].crowd);
+    for (size_t i = 0; survey->observed && i < survey->selection.count; i++) {
+        many_runs_free(&survey->observed[i].runs);
     }
     for (size_t i = 0; i < RUNS_MAX; i++) {
         history_free(&survey->histories[i]);
     }
-    free(survey->findings);
+    free(survey->observed);
     wait_map_free(&survey->waits);
     roster_free(&survey->roster);
 }

@@ -2,30 +2,34 @@
 #ifndef TIMEM_PLOT_SURVEY_H
 #define TIMEM_PLOT_SURVEY_H
 
-#include "crowd.h"
 #include "history.h"
+#include "many_runs.h"
+
+#include "timem/model/quality.h"
 
 /* One quantity over all inputs. */
-struct finding {
+struct observed {
     bool has_values;
-    double size;         /* the highest total of a counter, or peak of a level */
-    struct label reason; /* why it was unavailable, if a summary says */
-    struct crowd crowd;
+    double size;              /* the highest total of a counter, or peak of a level */
+    struct label reason;      /* why it was unavailable, if a summary says */
+    enum certainty certainty; /* the worst of any known total */
+    struct label doubt;       /* why that is not exact */
+    struct many_runs runs;
 };
 
 /* Start from {0}. */
 struct survey {
     struct roster roster;
     struct selection selection;
-    bool crowded;                       /* ranks, or more runs than can overlay */
-    struct history histories[RUNS_MAX]; /* unless crowded */
-    struct finding *findings;           /* one for each quantity */
+    bool has_many;                      /* ranks, or more runs than can overlay */
+    struct history histories[RUNS_MAX]; /* unless it has many */
+    struct observed *observed;          /* one for each quantity */
     struct wait_map waits;
 
     uint64_t samples;
     uint64_t missed;
     uint64_t dropped;
-    size_t unreadable_runs; /* only a crowd is drawn in spite of any */
+    size_t unreadable_runs;
     size_t empty_runs;
     size_t failed_runs;
     size_t incomplete_runs;

@@ -45,7 +45,7 @@ void svg_line(struct sheet *sheet, double x1, double y1, double x2, double y2,
 
 double svg_key_width(const char *text)
 {
-    return KEY_WIDTH + (double)label_width(text) * SVG_CHARACTER;
+    return KEY_WIDTH + (double)wording_width(text) * SVG_CHARACTER;
 }
 
 void svg_key(struct sheet *sheet, double x, double y, size_t colour, const char *text, double room)
@@ -104,7 +104,7 @@ static void draw_signals(struct sheet *sheet, const struct notes *signals, const
         double x = svg_x(sheet, signals->items[i].start);
         double next =
             i + 1 < signals->count ? svg_x(sheet, signals->items[i + 1].start) : SVG_WIDTH;
-        double width = (double)label_width(name) * SVG_CHARACTER * 1.2;
+        double width = (double)wording_width(name) * SVG_CHARACTER * 1.2;
         text_printf(sheet->out,
                     "<path class=\"signal\" d=\"M%.1f %.1fl-4 8h8z\" fill=\"%s\"><title>", x,
                     sheet->y + 4, colour);

@@ -257,7 +257,7 @@ static double draw_heat_scale(const struct box *box)
     if (values->high / values->divisor >= 999.5) {
         number_format_u64(top.text, (uint64_t)llround(values->high / values->divisor));
     }
-    double x = SVG_RIGHT - (double)label_width(top.text) * SVG_CHARACTER - 5 - SCALE_WIDTH;
+    double x = SVG_RIGHT - (double)wording_width(top.text) * SVG_CHARACTER - 5 - SCALE_WIDTH;
     double step = (double)SCALE_WIDTH / (HEAT_LEVELS + 1);
     for (int level = 0; level <= HEAT_LEVELS; level++) {
         text_printf(sheet->out,

@@ -2,15 +2,12 @@
 #include "render.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
-#define WIDTH_DEFAULT 80
-#define WIDTH_MIN 30
 /* Left of the charts stand a label, a space and the axis. Only a heat map's labels may be wider. */
 #define LABEL_COLUMNS 11
 #define AXIS_COLUMNS 2
+#define KEY_COLUMNS 4
 
 #define BOLD "\033[1m"
 #define DIM "\033[2m"
@@ -52,31 +49,6 @@ struct screen {
     bool braille;
     int ink; /* the colour in force, or 0 */
 };
-
-static bool locale_is_utf8(void)
-{
-    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value && *value) {
-            return strcasestr(value, "utf-8") || strcasestr(value, "utf8");
-        }
-    }
-    return false;
-}
-
-struct terminal terminal_detect(int fd)
-{
-    const char *columns = getenv("COLUMNS");
-    struct winsize size;
-    uint64_t width;
-    if (!columns || !number_parse_u64(columns, &width) || width == 0) {
-        width = ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : WIDTH_DEFAULT;
-    }
-    return (struct terminal){.width = u64_min(u64_max(width, WIDTH_MIN), CANVAS_COLUMNS_MAX),
-                             .utf8 = locale_is_utf8(),
-                             .colour = log_colour_on(fd)};
-}
 
 struct medium terminal_medium(const struct terminal *terminal)
 {
@@ -125,7 +97,7 @@ static size_t add_text(struct screen *screen, const char *style, const char *tex
     struct label label = fit(screen, text, columns);
     bool styled = style && screen->terminal->colour;
     text_printf(screen->out, "%s%s%s", styled ? style : "", label.text, styled ? PLAIN : "");
-    return label_width(label.text);
+    return wording_width(label.text);
 }
 
 static void add_paragraph(struct screen *screen, const char *text)
@@ -146,7 +118,7 @@ static void add_paragraph(struct screen *screen, const char *text)
 static void add_gutter(struct screen *screen, const char *text, const char *axis)
 {
     struct label label = fit(screen, text, screen->label_columns);
-    repeat(screen, " ", screen->label_columns - label_width(label.text));
+    repeat(screen, " ", screen->label_columns - wording_width(label.text));
     text_printf(screen->out, "%s %s", label.text, axis);
 }
 
@@ -154,8 +126,8 @@ static void add_heading(struct screen *screen, const struct label *heading, cons
 {
     size_t width = screen->terminal->width;
     size_t used = add_text(screen, BOLD, heading->text, width);
-    if (used + 2 + label_width(remark) <= width) {
-        repeat(screen, " ", width - used - label_width(remark));
+    if (used + 2 + wording_width(remark) <= width) {
+        repeat(screen, " ", width - used - wording_width(remark));
         add_text(screen, DIM, remark, width);
     }
     end_line(screen);
@@ -175,6 +147,38 @@ static void add_cell(struct screen *screen, struct canvas_cell cell)
         text_printf(screen->out, "\xe2%c%c", 0xa0 | cell.dots >> 6, 0x80 | (cell.dots & 0x3f));
     } else {
         text_add_bytes(screen->out, &markers[cell.colour], 1);
+    }
+}
+
+static void add_key(struct screen *screen, size_t colour)
+{
+    for (int cell = 0; cell < KEY_COLUMNS - 1; cell++) {
+        add_cell(screen, (struct canvas_cell){.dots = 0x36, .colour = (unsigned char)colour});
+    }
+    set_ink(screen, 0);
+    text_add(screen->out, " ");
+}
+
+/* For a chart whose lines have names. */
+static void draw_keys(struct screen *screen, const struct panel *panel)
+{
+    size_t width = screen->terminal->width;
+    size_t used = 0;
+    for (size_t i = 0; panel->line_count > 1 && i < panel->line_count; i++) {
+        const char *name = panel->lines[i].label.text;
+        if (used > 0 && used + 2 + KEY_COLUMNS + wording_width(name) > width) {
+            end_line(screen);
+            used = 0;
+        }
+        if (*name) {
+            repeat(screen, " ", used ? 2 : 0);
+            add_key(screen, panel->lines[i].colour);
+            used +=
+                (used ? 2 : 0) + KEY_COLUMNS + add_text(screen, NULL, name, width - KEY_COLUMNS);
+        }
+    }
+    if (used > 0) {
+        end_line(screen);
     }
 }
 
@@ -198,6 +202,7 @@ static void draw_chart(struct screen *screen, const struct panel *panel)
     struct label heading = panel_heading(panel, &values);
     add_heading(screen, &heading,
                 label_printf("highest %s", measure_format(panel->measure, panel->peak).text).text);
+    draw_keys(screen, panel);
     for (size_t row = 0; row < canvas.rows; row++) {
         size_t height = rows_used - row;
         if (height % rows_per_step == 0) {
@@ -306,7 +311,7 @@ static void draw_notes(struct screen *screen, const char *name, size_t lane,
         if (start < at || (end <= start && !last)) {
             continue;
         }
-        size_t width = label_width(note->text.text);
+        size_t width = wording_width(note->text.text);
         bool is_signal = opening == screen->glyphs->signal;
         end = is_signal && last ? screen->columns : u64_max(end, start + 1);
         size_t room = end - start - 1;
@@ -325,14 +330,16 @@ static void draw_legend(struct screen *screen)
 {
     const struct picture *picture = screen->picture;
     for (size_t i = 0; picture->lane_count > 1 && i < picture->lane_count; i++) {
-        for (int cell = 0; cell < 3; cell++) {
-            add_cell(screen, (struct canvas_cell){.dots = 0x36, .colour = (unsigned char)i});
-        }
-        set_ink(screen, 0);
-        text_add(screen->out, " ");
-        add_text(screen, NULL, picture->lanes[i].label.text, screen->terminal->width - 4);
+        add_key(screen, i);
+        add_text(screen, NULL, picture->lanes[i].label.text, screen->terminal->width - KEY_COLUMNS);
         end_line(screen);
     }
+}
+
+/* Without colour, only a character of its own can tell one line from another. */
+static bool can_use_braille(const struct terminal *terminal, size_t lines)
+{
+    return terminal->utf8 && (terminal->colour || lines == 1);
 }
 
 void terminal_render(struct text *out, const struct picture *picture,
@@ -350,8 +357,7 @@ void terminal_render(struct text *out, const struct picture *picture,
         .time = axis_for_time(picture->start, picture->end, (int)u64_max(columns / 6, 3)),
         .label_columns = label_columns,
         .columns = columns,
-        /* Without colour, only a character of its own can tell one run from another. */
-        .braille = terminal->utf8 && (terminal->colour || picture->lane_count == 1),
+        .braille = can_use_braille(terminal, picture->lane_count),
     };
     add_text(&screen, BOLD, picture->title.text, terminal->width);
     end_line(&screen);
@@ -360,6 +366,7 @@ void terminal_render(struct text *out, const struct picture *picture,
     for (size_t i = 0; i < picture->panel_count; i++) {
         end_line(&screen);
         const struct panel *panel = &picture->panels[i];
+        screen.braille = can_use_braille(terminal, u64_max(picture->lane_count, panel->line_count));
         (panel->heat.rows ? draw_heat : draw_chart)(&screen, panel);
     }
     draw_time_axis(&screen);

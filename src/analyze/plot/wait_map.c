@@ -1,6 +1,8 @@
 #include "wait_map.h"
 
-#include "meter.h"
+#include "../series/series.h"
+
+#include "timem/model/sample.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -32,7 +34,7 @@ static bool add_counts(struct wait_map *waits, const cJSON *counts, const char *
         if (!row) {
             return false;
         }
-        grid_add_span(&waits->grid, row->index, &span);
+        bins_add_span(&waits->bins, row->index, &span);
     }
     return true;
 }
@@ -44,14 +46,14 @@ bool wait_map_add(struct wait_map *waits, const cJSON *event, const struct annot
     if (t_ns == VALUE_UNKNOWN || time < waits->last_time) {
         return true;
     }
-    bool first = !waits->grid.cells;
-    if (first && !grid_init(&waits->grid, NAMES_MAX + 1, time, 0.001)) {
+    bool first = !waits->bins.all;
+    if (first && !bins_init(&waits->bins, NAMES_MAX + 1, time, 0.001)) {
         return false;
     }
     bool alone = first || annotations_paused(annotations, waits->last_time, time);
     struct span span = {.start = alone ? time : waits->last_time, .end = time};
     waits->last_time = time;
-    grid_add_span(&waits->grid, WATCHED_ROW, &span);
+    bins_add_span(&waits->bins, WATCHED_ROW, &span);
     return add_counts(waits, json_get(event, "states"), "", span) &&
            add_counts(waits, json_get(event, "syscalls"), CALL_PREFIX, span);
 }
@@ -64,9 +66,9 @@ static void fill_row(const struct wait_map *waits, const struct tally_entry *sou
     for (size_t column = 0; column < columns; column++) {
         double start = picture_column_time(picture, column, columns);
         double end = picture_column_time(picture, column + 1, columns);
-        double watched = grid_read(&waits->grid, WATCHED_ROW, start, end).seconds;
-        double threads = grid_read(&waits->grid, source->index, start, end).sum / watched;
-        panel_set_heat(panel, row, column, watched > 0 && end > waits->grid.origin ? threads : NAN);
+        double watched = bins_read(&waits->bins, WATCHED_ROW, start, end).seconds;
+        double threads = bins_read(&waits->bins, source->index, start, end).sum / watched;
+        panel_set_heat(panel, row, column, watched > 0 && end > waits->bins.origin ? threads : NAN);
     }
 }
 
@@ -76,8 +78,8 @@ bool wait_map_draw(struct wait_map *waits, struct picture *picture, const struct
     if (rows == 0) {
         return true;
     }
-    struct panel *panel =
-        picture_add_panel(picture, label_of("Threads by state and system call"), MEASURE_COUNT);
+    struct panel *panel = picture_add_panel(picture, label_of("Threads by state and system call"),
+                                            (struct measure){SCALE_COUNT, ""});
     if (!panel || !panel_make_heat(panel, rows, medium->heat_columns)) {
         return false;
     }
@@ -102,5 +104,5 @@ bool wait_map_draw(struct wait_map *waits, struct picture *picture, const struct
 void wait_map_free(struct wait_map *waits)
 {
     tally_free(&waits->rows);
-    grid_free(&waits->grid);
+    bins_free(&waits->bins);
 }

@@ -2,13 +2,13 @@
 #ifndef TIMEM_PLOT_WAIT_MAP_H
 #define TIMEM_PLOT_WAIT_MAP_H
 
-#include "grid.h"
+#include "../series/bins.h"
 #include "picture.h"
 
 /* Start from {0}. */
 struct wait_map {
     struct tally rows; /* numbers the rows; a sum is thread-microseconds */
-    struct grid grid;
+    struct bins bins;
     double last_time;
 };
 

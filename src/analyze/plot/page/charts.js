@@ -64,7 +64,8 @@ function valueTicker(measure) {
   return (/** @type {number} */ low, /** @type {number} */ high) => {
     const unit = unitFor(measure, high / 1.5);
     const least = (high - low) / unit.size / 5;
-    const step = roundStep(measure === "count" && unit.size === 1 ? Math.max(least, 1) : least);
+    const whole = measure.scale === "count" && unit.size === 1;
+    const step = roundStep(whole ? Math.max(least, 1) : least);
     return ticksBetween(low, high, step * unit.size,
       (value) => (value === 0 ? "0" : significant(value / unit.size, 6) + unit.name));
   };
@@ -164,7 +165,7 @@ function rowTicker(names) {
  */
 function heatDrawing(panel, heat, keys) {
   const count = heat.rows.length;
-  const peak = Math.max(panel.peak, panel.measure === "cpus" ? 1 : 0) || 1;
+  const peak = Math.max(panel.peak, panel.measure.scale === "cpus" ? 1 : 0) || 1;
   const reading = addElement(keys, "span", "reading");
   addElement(keys, "span", "", "0");
   const scale = addElement(keys, "span", "scale");

@@ -59,17 +59,18 @@ function significant(value, digits) {
  * @param {number} value
  */
 function unitFor(measure, value) {
-  const bytes = measure === "bytes" || measure === "byte_rate";
-  const names = bytes
-    ? [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]
-    : ["", " k", " M", " G", " T"];
+  const bytes = measure.scale === "binary";
+  const names = bytes ? ["", "Ki", "Mi", "Gi", "Ti", "Pi"] : ["", "k", "M", "G", "T"];
   let level = 0;
   let size = 1;
   while (value >= 1000 * size && level + 1 < names.length) {
     size *= bytes ? 1024 : 1000;
     level++;
   }
-  return { size, name: names[level] + (measure === "rate" || measure === "byte_rate" ? "/s" : "") };
+  const unit = measure.scale === "cpus" ? "" : measure.unit;
+  const apart = level > 0 && !bytes && measure.scale !== "metric" && /^[^/]/.test(unit);
+  const name = names[level] + (apart ? " " : "") + unit;
+  return { size, name: /^[^/%]/.test(name) ? ` ${name}` : name };
 }
 
 /**

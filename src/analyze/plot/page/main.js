@@ -61,9 +61,8 @@ function axisLabelWidth() {
 function addChart(panel) {
   const figure = addElement(byId("charts"), "section", "panel");
   const heading = addElement(figure, "div", "heading");
-  /** @type {Partial<Record<Measure, string>>} The other units stand beside each number. */
-  const units = { cpus: " (CPUs)", share: " (s/s)" };
-  addElement(heading, "h2", "", panel.title + (units[panel.measure] || ""));
+  // The other units stand beside each number.
+  addElement(heading, "h2", "", panel.title + (panel.measure.scale === "cpus" ? " (CPUs)" : ""));
   const keys = addElement(heading, "div", "keys");
   const drawing = panel.heat ? heatDrawing(panel, panel.heat, keys) : lineDrawing(panel, keys);
   const plot = addElement(figure, "div", "plot");

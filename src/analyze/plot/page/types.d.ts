@@ -3,7 +3,7 @@
 /** Times are in seconds. A span without a low and a high holds one value. */
 type Span = [start: number, end: number, mean: number, low?: number, high?: number];
 type Note = [start: number, end: number, text: string];
-type Measure = "cpus" | "share" | "bytes" | "byte_rate" | "count" | "rate";
+type Measure = { scale: "cpus" | "count" | "number" | "metric" | "binary"; unit: string };
 type FlameNode = [parent: number, name: string, ns: number];
 type Interval = [number, number];
 

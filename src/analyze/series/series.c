@@ -61,6 +61,16 @@ void series_add(struct series *series, struct span span)
     series->spans[series->count++] = span;
 }
 
+static void add_to_series(void *series, struct span span)
+{
+    series_add(series, span);
+}
+
+struct span_sink series_sink(struct series *series)
+{
+    return (struct span_sink){add_to_series, series};
+}
+
 double series_peak(const struct series *series)
 {
     double peak = 0;

@@ -1,12 +1,13 @@
 /* One line of a chart, in bounded memory. It is exact until it outgrows its limit; from then on,
  * neighbours merge into spans that keep their mean, lowest and highest value. */
-#ifndef TIMEM_PLOT_SERIES_H
-#define TIMEM_PLOT_SERIES_H
+#ifndef TIMEM_SERIES_SERIES_H
+#define TIMEM_SERIES_SERIES_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-/* Times are seconds since the command's start, here and in the whole folder. */
+/* Times are seconds since the command's start, here and in plots. */
 struct span {
     double start;
     double end;
@@ -16,6 +17,17 @@ struct span {
     bool instant;   /* a level read at `end`; otherwise the values hold from start to end */
     bool after_gap; /* not joined to the span before */
 };
+
+/* Takes spans, in time order. */
+struct span_sink {
+    void (*add)(void *context, struct span span);
+    void *context;
+};
+
+static inline double seconds_of(uint64_t ns)
+{
+    return (double)ns / 1e9;
+}
 
 /* Start from {.limit = N}, with N at least 8. */
 struct series {
@@ -29,6 +41,8 @@ struct series {
 
 /* Spans come in time order and do not overlap. */
 void series_add(struct series *series, struct span span);
+
+struct span_sink series_sink(struct series *series);
 
 /* Merges what is finer than `resolution`. */
 void series_thin(struct series *series, double resolution);

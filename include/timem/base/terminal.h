@@ -1,0 +1,19 @@
+/* What a terminal can show. */
+#ifndef TIMEM_TERMINAL_H
+#define TIMEM_TERMINAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define TERMINAL_WIDTH_MAX 240
+
+struct terminal {
+    size_t width;
+    bool utf8;
+    bool colour;
+};
+
+/* From the descriptor and the environment. */
+struct terminal terminal_detect(int fd);
+
+#endif

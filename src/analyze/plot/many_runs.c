@@ -1,0 +1,113 @@
+#include "many_runs.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Ranks end at about the same time, so with this much to spare the columns rarely have to widen. */
+#define ROOM_TO_SPARE 1.1
+
+size_t many_runs_per_row(const struct many_runs *runs)
+{
+    return runs->heat_rows ? (runs->roster->count + runs->heat_rows - 1) / runs->heat_rows : 1;
+}
+
+bool many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
+                   double end)
+{
+    if (series->count == 0) {
+        return true;
+    }
+    size_t per_row = many_runs_per_row(runs);
+    if (!runs->spread.all) {
+        /* A window that starts at a mark starts at another time in each run. */
+        double margin = fmin(start, (end - start) * (ROOM_TO_SPARE - 1));
+        double length = (end - start + margin) * ROOM_TO_SPARE;
+        size_t rows = (runs->roster->count + per_row - 1) / per_row;
+        if (!bins_init(&runs->spread, 1, start - margin, length) ||
+            (runs->heat_rows && !bins_init(&runs->heat, rows, start - margin, length))) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < series->count; i++) {
+        bins_add_span(&runs->spread, 0, &series->spans[i]);
+    }
+    if (runs->heat_rows) {
+        bins_add_means(&runs->heat, index / per_row, series);
+    }
+    return true;
+}
+
+bool many_runs_draw_spread(const struct many_runs *runs, const struct quantity *quantity,
+                           struct picture *picture)
+{
+    const char *noun = runs->roster->one_job ? "rank" : "run";
+    /* What runs may share is not a part that each has. */
+    bool is_own = quantity->column->scope == SCOPE_JOB;
+    struct label title =
+        label_printf(is_own ? "%s, per %s" : "%s, as each %s saw it", quantity->title.text, noun);
+    struct panel *panel = picture_add_panel(picture, title, quantity->measure);
+    if (!panel) {
+        return false;
+    }
+    struct series series = {.limit = BINS_PER_ROW};
+    bins_copy_row(&runs->spread, 0, picture->end, &series);
+    bool failed = series.failed;
+    panel->spread = true;
+    panel_add_line(panel, label_of("mean"), 0, &series);
+    return !failed;
+}
+
+static struct label name_row(const struct many_runs *runs, size_t row)
+{
+    const struct roster *roster = runs->roster;
+    size_t first = row * many_runs_per_row(runs);
+    size_t last = u64_min(first + many_runs_per_row(runs), roster->count) - 1;
+    if (!roster->one_job) {
+        struct label name = roster_name(roster, first);
+        return last > first ? label_printf("%s +%zu", name.text, last - first) : name;
+    }
+    uint64_t rank = roster->entries[first].rank;
+    return last > first ? label_printf("%" PRIu64 "-%" PRIu64, rank, roster->entries[last].rank)
+                        : label_printf("%" PRIu64, rank);
+}
+
+/* A mean of many runs would hide the one that differs, which is what a heat map is for. */
+static double shown_value(const struct many_runs *runs, size_t row, double start, double end)
+{
+    struct bin bin = bins_read(&runs->heat, row, start, end);
+    if (bin.seconds == 0) {
+        return NAN;
+    }
+    if (many_runs_per_row(runs) == 1) {
+        return bin.sum / bin.seconds;
+    }
+    struct bin all = bins_read(&runs->spread, 0, start, end);
+    double mean = all.sum / all.seconds;
+    return mean - bin.low > bin.high - mean ? bin.low : bin.high;
+}
+
+bool many_runs_draw_heat(const struct many_runs *runs, const struct quantity *quantity,
+                         struct picture *picture, size_t columns)
+{
+    const char *noun = runs->roster->one_job ? "rank" : "run";
+    struct panel *panel = picture_add_panel(
+        picture, label_printf("%s, by %s", quantity->title.text, noun), quantity->measure);
+    if (!panel || !panel_make_heat(panel, runs->heat.rows, columns)) {
+        return false;
+    }
+    for (size_t row = 0; row < runs->heat.rows; row++) {
+        panel->heat.row_labels[row] = name_row(runs, row);
+        for (size_t column = 0; column < columns; column++) {
+            panel_set_heat(panel, row, column,
+                           shown_value(runs, row, picture_column_time(picture, column, columns),
+                                       picture_column_time(picture, column + 1, columns)));
+        }
+    }
+    return true;
+}
+
+void many_runs_free(struct many_runs *runs)
+{
+    bins_free(&runs->spread);
+    bins_free(&runs->heat);
+}

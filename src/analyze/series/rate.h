@@ -1,0 +1,39 @@
+/* A counter's rate over measured time, in windows long enough for it to be steady. */
+#ifndef TIMEM_SERIES_RATE_H
+#define TIMEM_SERIES_RATE_H
+
+#include "series.h"
+
+#include "timem/model/sample.h"
+
+struct reading {
+    uint64_t t_ns;
+    uint64_t value; /* or VALUE_UNKNOWN */
+};
+
+/* Set the first three members and zero the rest. */
+struct rate {
+    struct span_sink sink; /* is given the growth per second */
+    uint64_t window_ns;    /* the shortest time over which a rate is taken */
+    bool stepped;          /* the counter moves in coarse steps */
+
+    struct reading last;
+    /* The latest window is held back, since a remainder too short for a rate may yet join it. */
+    struct reading held_from;
+    struct reading open_from;
+    bool holding;
+    bool sealed; /* the held window ended at a mark */
+    bool joined; /* the next span follows the one before without a gap */
+};
+
+/* `origin_ns` is when the counter was zero. */
+void rate_start(struct rate *rate, uint64_t origin_ns);
+
+/* Readings come in time order. `unwatched` says that sampling had stopped since the last one: that
+ * time gets its mean rate. A counter that is unknown or falls leaves a gap. */
+void rate_add(struct rate *rate, struct reading reading, const struct sample *sample,
+              bool unwatched);
+
+void rate_finish(struct rate *rate);
+
+#endif

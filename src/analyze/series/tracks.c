@@ -1,0 +1,128 @@
+#include "tracks.h"
+
+#include "timem/base/clock.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The kernel accounts for time in steps of up to 10 ms, so ten of them make a window. Devices and
+ * the counters of -e are no finer. */
+#define COARSE_WINDOW_NS (100 * NS_PER_MS)
+/* The other built-in counters are exact, but are not read at the very instant of their sample. */
+#define EXACT_WINDOW_NS (10 * NS_PER_MS)
+
+struct track {
+    struct track *next;
+    size_t column;
+    double scale;
+    struct span_sink sink;
+    bool is_counter;
+    bool skips_exit; /* the sample at exit cannot be compared with the others */
+    struct rate rate;
+    uint64_t level_ns; /* of the last level, or VALUE_UNKNOWN before a gap */
+};
+
+static void give_span(void *context, struct span span)
+{
+    struct track *track = context;
+    span.mean *= track->scale;
+    span.low = span.high = (float)span.mean;
+    track->sink.add(track->sink.context, span);
+}
+
+bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
+{
+    struct track *track = malloc(sizeof *track);
+    if (!track) {
+        return false;
+    }
+    size_t index = column == TRACK_CPU ? METRIC_USER_NS : column;
+    const struct column *meaning = layout_column(tracks->layout, index);
+    bool is_time = meaning->unit == UNIT_NS;
+    *track = (struct track){
+        .next = tracks->first,
+        .column = column,
+        .scale = is_time                             ? 1e-9
+                 : meaning->unit == UNIT_MICROJOULES ? 1e-6
+                                                     : 1,
+        .sink = sink,
+        .is_counter = meaning->kind == KIND_COUNTER,
+        /* The switches of reaped descendants arrive all at once, in the last sample. */
+        .skips_exit = meaning->kind == KIND_GAUGE || index == METRIC_VOLUNTARY_SWITCHES ||
+                      index == METRIC_INVOLUNTARY_SWITCHES,
+        .rate = {.sink = {give_span, track},
+                 .window_ns = is_time || index >= METRIC_COUNT ? COARSE_WINDOW_NS : EXACT_WINDOW_NS,
+                 .stepped = is_time},
+        .level_ns = VALUE_UNKNOWN,
+    };
+    rate_start(&track->rate, tracks->last_ns);
+    tracks->first = track;
+    return true;
+}
+
+static void add_level(struct track *track, struct reading reading, bool unwatched)
+{
+    bool after_gap = unwatched || track->level_ns == VALUE_UNKNOWN;
+    if (reading.value != VALUE_UNKNOWN) {
+        give_span(track,
+                  (struct span){.start = seconds_of(after_gap ? reading.t_ns : track->level_ns),
+                                .end = seconds_of(reading.t_ns),
+                                .mean = (double)reading.value,
+                                .instant = true,
+                                .after_gap = after_gap});
+    }
+    track->level_ns = reading.value == VALUE_UNKNOWN ? VALUE_UNKNOWN : reading.t_ns;
+}
+
+void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
+{
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    if (t_ns == VALUE_UNKNOWN || t_ns < tracks->last_ns) {
+        return;
+    }
+    bool dropped = tracks->sample_count > 0 && u64_excess(sample->seq, tracks->last_seq) > 1;
+    bool unwatched =
+        dropped || (tracks->paused_from_ns < t_ns && tracks->paused_to_ns > tracks->last_ns);
+    for (struct track *track = tracks->first; track; track = track->next) {
+        if (sample->trigger == TRIGGER_EXIT && track->skips_exit) {
+            continue;
+        }
+        struct reading reading = {t_ns, track->column == TRACK_CPU ? sample_cpu_ns(sample)
+                                                                   : sample->values[track->column]};
+        if (track->is_counter) {
+            rate_add(&track->rate, reading, sample, unwatched);
+        } else {
+            add_level(track, reading, unwatched);
+        }
+    }
+    tracks->last_ns = t_ns;
+    tracks->last_seq = sample->seq;
+    tracks->sample_count++;
+}
+
+void tracks_add_event(struct tracks *tracks, const cJSON *event)
+{
+    const char *type = json_get_text(event, "type");
+    if (!type || strcmp(type, "rate") != 0) {
+        return;
+    }
+    uint64_t t_ns = json_get_u64(event, "t_ns");
+    bool was_paused = tracks->paused_to_ns == VALUE_UNKNOWN;
+    if (json_get_u64(event, "period_ns") == 0) {
+        tracks->paused_from_ns = was_paused ? tracks->paused_from_ns : t_ns;
+        tracks->paused_to_ns = VALUE_UNKNOWN;
+    } else if (was_paused) {
+        tracks->paused_to_ns = t_ns;
+    }
+}
+
+void tracks_finish(struct tracks *tracks)
+{
+    for (struct track *track; (track = tracks->first);) {
+        if (track->is_counter) {
+            rate_finish(&track->rate);
+        }
+        tracks->first = track->next;
+        free(track);
+    }
+}
