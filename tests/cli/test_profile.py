@@ -239,11 +239,10 @@ def test_works_with_no_locked_memory_of_its_own(user):
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
 
     require_profiling(user)
-    result = user.run("timem", "--profile", "--programs", "spin", "first", 0.2, preexec_fn=limit,
-                      status=None)
-    if result.returncode == 125 and "perf_event_mlock_kb" in result.stderr:
+    result = user.run("timem", "--profile", "--programs", "spin", "first", 0.2, preexec_fn=limit)
+    if "perf_event_mlock_kb" in result.stderr:
         pytest.skip("other processes of this user hold the shared locked memory")
-    assert result.returncode == 0 and "burn" in result.stderr
+    assert "burn" in result.stderr
 
 
 def test_ranks_that_share_a_node_take_smaller_buffers(user):
