@@ -146,6 +146,14 @@ def test_a_copy_of_a_rank_is_not_counted_twice(user, command):
     assert result.stdout == clean and "saved.jsonl is left out" in result.stderr
 
 
+def test_a_copy_adds_nothing_to_a_summary(user):
+    shutil.copy(write_ranks(user)[1], user.home / "out/saved.jsonl")
+    assert summarize(user, "out")[1]["quality"]["samples"] == 3 * 4
+    write_run(user, "out/alone.jsonl")
+    result = report(user, "summary", "out")
+    assert "2 runs, 4.00 s of CPU" in result.stdout and "saved.jsonl is left out" in result.stderr
+
+
 def job(rank, **keys):
     return {"job": {"id": "7", "step": None, "rank": rank, "size": 2, "launcher": "slurm", **keys}}
 

@@ -125,7 +125,7 @@ static void take_summary(struct loader *loader, struct run *run, const struct re
     run->core_dumped = cJSON_IsTrue(json_get(ending, "core_dumped"));
     run->needs = facts.needs;
     loader->failed |= !take_values(loader->runs, run, reader_layout(reader), summary);
-    merge_quality(loader->runs->quality, json_get(summary, "quality"));
+    run->quality = cJSON_Duplicate(json_get(summary, "quality"), true);
     if (job_is_rank(&run->job) && job_compare_launches(&run->job, &loader->runs->items->job) == 0) {
         loader->failed |= !job_tables_add(&loader->runs->tables, summary, sections);
     }
@@ -216,12 +216,20 @@ bool runs_load(struct runs *runs, const struct report_request *request)
     return !loader.failed;
 }
 
+void runs_merge_quality(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        merge_quality(runs->quality, runs->items[i].duplicate ? NULL : runs->items[i].quality);
+    }
+}
+
 void runs_free(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++) {
         timeline_free(&runs->items[i].memory);
         findings_free(&runs->items[i].findings);
         free(runs->items[i].values);
+        cJSON_Delete(runs->items[i].quality);
     }
     free(runs->items);
     layout_union_free(&runs->columns);

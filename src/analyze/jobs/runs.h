@@ -37,6 +37,7 @@ struct run {
     const struct layout *layout; /* of `runs.columns` */
     uint64_t *values;            /* its totals */
     size_t value_count;
+    cJSON *quality; /* its summary's */
     struct needs needs;
     struct findings findings;
     struct timeline memory;
@@ -56,6 +57,9 @@ struct runs {
 /* Reads every input. One that cannot be read is logged and left out. False without memory. */
 bool runs_load(struct runs *runs, const struct report_request *request);
 void runs_free(struct runs *runs);
+
+/* Once duplicates are known: fills `quality` from the other runs. */
+void runs_merge_quality(struct runs *runs);
 
 static inline bool runs_column_is_derived(size_t column)
 {

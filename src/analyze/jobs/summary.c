@@ -31,6 +31,7 @@ static bool summarize_ranks(struct text *out, struct runs *runs, const struct jo
                             const struct report_request *request)
 {
     struct merge merge;
+    runs_merge_quality(runs);
     cJSON *summary = merge_job(&merge, job) ? merge_create_json(runs, &merge) : NULL;
     bool ok = summary && job_tables_summarize(&runs->tables, job, request, summary);
     if (ok && request->json) {
@@ -48,6 +49,11 @@ static bool summarize_ranks(struct text *out, struct runs *runs, const struct jo
 static bool summarize_jobs(struct text *out, const struct runs *runs, const struct jobs *jobs,
                            bool json)
 {
+    for (size_t i = 0; i < runs->count; i++) {
+        if (runs->items[i].duplicate) {
+            grouping_warn_of_duplicate(&runs->grouping.members[i]);
+        }
+    }
     struct heaviest table;
     bool ok = heaviest_create(&table, jobs);
     if (ok && json) {
