@@ -61,6 +61,7 @@ include src/analyze/series/local.mk
 include src/cli/local.mk
 include bench/local.mk
 include tests/local.mk
+include tests/guest/local.mk
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
