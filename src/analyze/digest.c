@@ -1,7 +1,7 @@
 #include "digest.h"
 
-#include "timem/analyze/stacks.h"
 #include "timem/base/number.h"
+#include "timem/report/sections.h"
 
 #include <errno.h>
 #include <math.h>
@@ -89,7 +89,7 @@ static void add_rate_change(struct digest *digest, const cJSON *event)
     }
 }
 
-static int read_records(struct digest *digest, struct reader *reader, struct stacks *stacks)
+static int read_records(struct digest *digest, struct reader *reader, struct sections *sections)
 {
     struct record record;
     int status;
@@ -98,10 +98,8 @@ static int read_records(struct digest *digest, struct reader *reader, struct sta
             add_sample(digest, record.sample);
         } else if (record_is(&record, "rate")) {
             add_rate_change(digest, record.event);
-        } else if (stacks && (status = stacks_add_event(stacks, record.event)) < 0) {
-            log_error("cannot gather the window's stacks: %s", strerror(-status));
-            return status;
         }
+        sections_fold(sections, record.event);
         if (!phases_add(&digest->phases, &record)) {
             break;
         }
@@ -114,7 +112,21 @@ static int read_records(struct digest *digest, struct reader *reader, struct sta
     return status;
 }
 
-struct digest *digest_create(struct reader *reader, bool is_window)
+static bool conclude(struct digest *digest, const struct reader *reader, struct sections *sections)
+{
+    digest->summary = cJSON_Duplicate(reader_summary(reader), true);
+    if (!digest->summary || !sections_complete(sections, digest->summary)) {
+        log_error("out of memory");
+        return false;
+    }
+    summary_get_totals(digest->summary, digest->layout, &digest->totals);
+    run_view_decode(&digest->view, digest->header, digest->summary);
+    struct facts facts = facts_of_run(&digest->view);
+    findings_add(&digest->findings, &facts);
+    return true;
+}
+
+struct digest *digest_create(struct reader *reader)
 {
     struct digest *digest = calloc(1, sizeof *digest);
     if (!digest) {
@@ -130,18 +142,15 @@ struct digest *digest_create(struct reader *reader, bool is_window)
     }
     phases_init(&digest->phases, digest->layout, digest->origin_ns);
 
-    struct stacks *stacks = is_window ? stacks_create() : NULL;
-    bool is_read = start_strips(digest) && read_records(digest, reader, stacks) == 0;
+    struct sections *sections = sections_create(digest->header, digest->origin_ns);
+    if (!sections) {
+        log_error("out of memory");
+    }
+    bool is_read = sections && start_strips(digest) && read_records(digest, reader, sections) == 0;
     tracks_finish(&digest->rates);
-    if (is_read) {
-        digest->summary = cJSON_Duplicate(reader_summary(reader), true);
-        json_set(digest->summary, "profile", stacks ? stacks_summarize(stacks) : NULL);
-        summary_get_totals(digest->summary, digest->layout, &digest->totals);
-    }
-    if (stacks) {
-        stacks_destroy(stacks);
-    }
-    if (!digest->summary) {
+    is_read = is_read && conclude(digest, reader, sections);
+    sections_destroy(sections);
+    if (!is_read) {
         digest_destroy(digest);
         return NULL;
     }
@@ -154,6 +163,7 @@ void digest_destroy(struct digest *digest)
         for (enum strip_id id = 0; id < STRIP_COUNT; id++) {
             bins_free(&digest->strips[id]);
         }
+        findings_free(&digest->findings);
         phases_free(&digest->phases);
         cJSON_Delete(digest->summary);
         free(digest);

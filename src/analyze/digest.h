@@ -6,6 +6,8 @@
 #include "series/bins.h"
 #include "series/tracks.h"
 
+#include "timem/report/findings.h"
+
 enum strip_id {
     STRIP_CPU,
     STRIP_MEMORY,
@@ -25,8 +27,10 @@ struct level {
 struct digest {
     const cJSON *header;
     const struct layout *layout;
-    cJSON *summary; /* the reader's, with the window's profile */
+    cJSON *summary; /* the reader's, with the tables' parts that it lacked */
     struct sample totals;
+    struct run_view view;
+    struct findings findings;
 
     uint64_t origin_ns;
     uint64_t samples;
@@ -44,7 +48,7 @@ struct digest {
 };
 
 /* Reads to the end. The digest borrows from the reader. Failures are logged, and give NULL. */
-struct digest *digest_create(struct reader *reader, bool is_window);
+struct digest *digest_create(struct reader *reader);
 void digest_destroy(struct digest *digest);
 
 /* When a level first stood at its total, or VALUE_UNKNOWN; and its mean over time, or NaN. */

@@ -164,8 +164,3 @@ int stacks_fold(const struct stacks *stacks, struct tally *folded)
     text_free(&line);
     return error;
 }
-
-cJSON *stacks_summarize(const struct stacks *stacks)
-{
-    return stacks_count(stacks) > 0 ? profile_summarize(stacks->decoder.profile, false) : NULL;
-}

@@ -3,7 +3,6 @@
 #include "figures.h"
 
 #include "timem/analyze/commands.h"
-#include "timem/report/sections.h"
 
 static void add_levels(cJSON *result, const struct digest *digest)
 {
@@ -30,8 +29,11 @@ static void print_json(struct text *out, const struct digest *digest)
 {
     cJSON *result = cJSON_Duplicate(digest->summary, true);
     json_set(result, "header", cJSON_Duplicate(digest->header, true));
-    if (!json_get(result, "window")) {
-        cJSON *advice = advice_create(digest->header, digest->summary);
+    out->failed |= digest->findings.failed;
+    json_set(result, "findings", findings_create_json(&digest->findings));
+    if (!digest->view.is_window) {
+        struct needs needs = needs_of_run(&digest->view);
+        cJSON *advice = needs_create_advice(&needs);
         json_set(result, "advice", advice ? advice : cJSON_CreateNull());
     }
     json_set(json_object_at(result, "quality"), "paused_ns", json_u64(digest->paused_ns));
@@ -49,7 +51,7 @@ enum report_status report_summary(const struct report_request *request)
     if (report_open_one(request, "summary", &reader) < 0) {
         return REPORT_TROUBLE;
     }
-    struct digest *digest = digest_create(reader, request->window.from || request->window.to);
+    struct digest *digest = digest_create(reader);
     if (digest && digest->phases.is_inexact) {
         summary_add_note(digest->summary,
                          "a mark has no sample of its own: its phase starts at a later one");

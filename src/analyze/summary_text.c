@@ -4,16 +4,15 @@
 #include "figures.h"
 
 #include "timem/base/clock.h"
-#include "timem/report/findings.h"
+#include "timem/model/job.h"
 #include "timem/report/sections.h"
 #include "timem/report/text_report.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static void add_member(struct text *out, const char *before, const cJSON *object, const char *key)
+static void add_text(struct text *out, const char *before, const char *text)
 {
-    const char *text = json_get_text(object, key);
     if (text) {
         text_add(out, before);
         text_add_printable(out, text);
@@ -29,40 +28,36 @@ static void print_place(struct text *out, const cJSON *header)
         localtime_r(&(time_t){(time_t)(started_ns / NS_PER_S)}, &fields) &&
         strftime(date, sizeof date, "%F %T %Z", &fields)) {
         text_printf(out, "Started   %s", date);
-        add_member(out, " on ", header, "host");
-        add_member(out, " in ", header, "cwd");
+        add_text(out, " on ", json_get_text(header, "host"));
+        add_text(out, " in ", json_get_text(header, "cwd"));
         text_add(out, "\n");
     }
-    const cJSON *job = json_get(header, "job");
-    uint64_t size = json_get_u64(job, "size");
-    bool is_ranked = json_get(job, "size") && size != 1;
-    if (json_get_text(job, "id") || is_ranked) {
+    struct job job = job_decode(header);
+    if (job.id || job_is_rank(&job)) {
         text_add(out, "Job       ");
-        add_member(out, "", job, "id");
-        add_member(out, ".", job, "step");
-        if (is_ranked) {
-            text_printf(out, "%srank %" PRId64, json_get_text(job, "id") ? ", " : "",
-                        json_get_i64(job, "rank", 0));
+        add_text(out, "", job.id);
+        add_text(out, ".", job.id ? job.step : NULL);
+        if (job_is_rank(&job)) {
+            text_printf(out, "%srank %" PRIu64, job.id ? ", " : "", job.rank);
         }
-        if (is_ranked && size != VALUE_UNKNOWN) {
-            text_printf(out, " of %" PRIu64, size);
+        if (job_is_rank(&job) && job.size != VALUE_UNKNOWN) {
+            text_printf(out, " of %" PRIu64, job.size);
         }
-        add_member(out, ", under ", job, "launcher");
+        add_text(out, ", under ", job.launcher);
         text_add(out, "\n");
     }
 }
 
 static void print_run(struct text *out, const struct digest *digest, bool colour)
 {
-    const cJSON *ending = json_get(digest->summary, "exit");
-    bool is_amiss = !cJSON_IsTrue(json_get(digest->summary, "complete")) ||
-                    json_get_i64(ending, "code", 0) || json_get_i64(ending, "signal", 0);
+    const struct ending *ending = &digest->view.ending;
+    bool is_amiss = !ending->is_complete || ending_is_failure(ending);
     text_add(out, colour ? "Command   \033[1m" : "Command   ");
     describe_command(out, digest->header);
     text_add(out, colour ? "\033[0m\n" : "\n");
     print_place(out, digest->header);
     text_add(out, colour && is_amiss ? "Result    \033[1;31m" : "Result    ");
-    describe_ending(out, digest->summary);
+    ending_print(out, ending);
     text_add(out, colour && is_amiss ? "\033[0m\n" : "\n");
 
     const cJSON *signals = json_get(digest->summary, "signals");
@@ -164,21 +159,15 @@ static struct text *next_part(struct text *out)
 void digest_print(struct text *out, const struct digest *digest, bool colour)
 {
     const cJSON *summary = digest->summary;
-    struct run_view view;
-    run_view_decode(&view, digest->header, summary);
-    struct facts facts = facts_of_run(&view);
-    struct findings findings = {0};
-    findings_add(&findings, &facts);
     print_run(out, digest, colour);
-    findings_print(next_part(out), &findings, "", SEVERITY_NOTE);
-    findings_free(&findings);
+    findings_print(next_part(out), &digest->findings, "", SEVERITY_NOTE);
     digest_print_usage(next_part(out), digest);
     digest_print_counters(next_part(out), digest);
     digest_print_strips(next_part(out), digest);
     phases_print(next_part(out), &digest->phases, summary);
     sections_print(next_part(out), summary);
-    if (!view.is_window) {
-        needs_print_run_advice(next_part(out), &view);
+    if (!digest->view.is_window) {
+        needs_print_run_advice(next_part(out), &digest->view);
     }
     print_sampling(next_part(out), digest);
     print_notes(out, digest);

@@ -1,7 +1,8 @@
 /* The summary's screen: totals, counters and sparklines. */
-#include "columns.h"
 #include "digest.h"
 #include "figures.h"
+
+#include "timem/base/table.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/terminal.h"
@@ -183,27 +184,30 @@ void digest_print_counters(struct text *out, const struct digest *digest)
 {
     const struct layout *layout = digest->layout;
     double seconds = figure_real(digest->totals.values[METRIC_T_NS]) / 1e9;
-    struct columns table = {0};
+    struct table table = {0};
+    table_column(&table, "", ALIGN_LEFT);
+    table_column(&table, "", ALIGN_RIGHT);
+    table_column(&table, "", ALIGN_RIGHT);
     for (size_t i = 0; i < layout_event_count(layout); i++) {
         double count = figure_real(digest->totals.values[METRIC_COUNT + i]);
-        columns_add(&table, "%s", layout->added[i].name);
-        columns_add(&table, "%s%s", figure_sign(digest->summary, layout->added[i].name),
-                    human_count(count).text);
+        table_cell(&table, "%s", layout->added[i].name);
+        table_cell(&table, "%s%s", figure_sign(digest->summary, layout->added[i].name),
+                   human_count(count).text);
         if (count >= 0 && seconds > 0) {
-            columns_add(&table, "%s", figure_human(FIGURE_PER_SECOND, count / seconds).text);
+            table_cell(&table, "%s", figure_human(FIGURE_PER_SECOND, count / seconds).text);
         }
-        columns_end_row(&table);
+        table_end_row(&table);
     }
     struct figure figures[FIGURES_MAX];
     size_t count = figures_derive(figures, &digest->totals, layout, digest->summary);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
-        columns_add(&table, "%s", figure->label);
-        columns_add(&table, "%s%s", figure->is_estimate ? "~" : "",
-                    figure_human(figure->form, figure->value).text);
-        columns_add(&table, "%s", figure->is_estimate ? "estimate" : "");
-        columns_end_row(&table);
+        table_cell(&table, "%s", figure->label);
+        table_cell(&table, "%s%s", figure->is_estimate ? "~" : "",
+                   figure_human(figure->form, figure->value).text);
+        table_cell(&table, "%s", figure->is_estimate ? "estimate" : "");
+        table_end_row(&table);
     }
-    columns_print(&table, out);
+    table_print(out, &table);
 }
 
 static bool print_strip(struct text *out, const struct digest *digest, enum strip_id id,

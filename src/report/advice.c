@@ -2,7 +2,6 @@
 #include "timem/base/number.h"
 #include "timem/model/job.h"
 #include "timem/report/needs.h"
-#include "timem/report/sections.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -174,12 +173,4 @@ void needs_print_run_advice(struct text *out, const struct run_view *run)
     struct needs needs = needs_of_run(run);
     struct job job = job_decode(run->header);
     needs_print_advice(out, &needs, job_is_rank(&job) ? " for this rank alone" : "");
-}
-
-cJSON *advice_create(const cJSON *header, const cJSON *summary)
-{
-    struct run_view run;
-    run_view_decode(&run, header, summary);
-    struct needs needs = needs_of_run(&run);
-    return needs_create_advice(&needs);
 }

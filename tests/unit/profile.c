@@ -84,10 +84,8 @@ Test(profile, no_stack_precedes_its_frames_however_many_events_are_dropped)
             cJSON_Delete(event);
         }
     }
-    cJSON *summary = stacks_summarize(stacks);
     cr_assert(sent > 0 && sent < 3000);
-    cr_assert_eq(json_get_u64(summary, "sampled_ns"), sent);
-    cJSON_Delete(summary);
+    cr_assert_eq(profile_sample_count(stacks_profile(stacks)), sent);
     stacks_destroy(stacks);
     profile_destroy(profile);
     channels_free(&channels);

@@ -24,9 +24,6 @@ void stacks_next_recording(struct stacks *stacks);
 /* Adds each stack to `folded`, as "program;root;...;leaf", with its weight in nanoseconds. */
 int stacks_fold(const struct stacks *stacks, struct tally *folded);
 
-/* Makes the summary's `profile` from the stacks seen, as for a window; NULL if there were none. */
-cJSON *stacks_summarize(const struct stacks *stacks);
-
 /* Equal stacks are kept once, and numbered from 0. */
 size_t stacks_count(const struct stacks *stacks);
 const struct stack *stacks_at(const struct stacks *stacks, size_t number);

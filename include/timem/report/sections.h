@@ -29,7 +29,4 @@ bool sections_tabulate(struct table *table, const cJSON *summary, size_t number)
 /* Every table, each followed by an empty line. */
 void sections_print(struct text *out, const cJSON *summary);
 
-/* What to request from a scheduler, or NULL if there is no basis for that. */
-cJSON *advice_create(const cJSON *header, const cJSON *summary);
-
 #endif

@@ -1,0 +1,52 @@
+"""`findings` in summary --json, for one run and for a job's ranks."""
+import pytest
+
+from harness import MIB
+from summaries import summarize, write_run
+from synthetic import SECOND
+
+LIMITS = {"cgroup": {"memory_limit_bytes": 100 * MIB, "cpu_quota": 2}}
+OOM = dict(signal=9, totals={"cgroup_oom_kills": 1})
+CROWDED = {"usage": {"oversubscribed": {"t_ns": SECOND, "busy_threads": 8, "allowed_cpus": 2}}}
+
+
+@pytest.mark.parametrize("name, severity, evidence, remedy, run", [
+    ("out_of_memory", "error", {"oom_kills": 1, "limit_bytes": 100 * MIB}, "--mem=128M", OOM),
+    ("memory_near_limit", "warning", {"used_bytes": 98 * MIB}, "--mem=128M", dict(finished=False)),
+    ("outside_signal", "error", {"signal": 15}, "--time",
+     dict(signal=15, summary={"signals": {"TERM": 1}})),
+    ("cpu_throttled", "warning", {"throttled_ns": SECOND, "cpu_quota": 2}, "OMP_NUM_THREADS=2",
+     dict(totals={"cgroup_throttled_ns": SECOND})),
+    ("oversubscribed", "warning", {"busy_threads": 8}, "--cpus-per-task=8", dict(summary=CROWDED))])
+def test_a_finding_has_its_figures_and_a_remedy(user, name, severity, evidence, remedy, run):
+    write_run(user, "run.jsonl", header=LIMITS, rss=(98, 98), **run)
+    text, summary = summarize(user, "run.jsonl")
+    finding, = summary["findings"]
+    assert list(finding) == ["id", "severity", "text", "evidence", "remedy"]
+    assert (finding["id"], finding["severity"]) == (name, severity)
+    assert finding["evidence"].items() >= evidence.items()
+    assert remedy in finding["remedy"] and finding["remedy"] in text
+    assert all(sentence in text for sentence in finding["text"].split(". "))
+
+
+def test_a_healthy_run_has_none(user):
+    write_run(user, "run.jsonl", header=LIMITS)
+    assert summarize(user, "run.jsonl")[1]["findings"] == []
+
+
+def test_a_kill_that_may_be_a_neighbours_is_only_a_warning(user):
+    write_run(user, "run.jsonl", totals={"cgroup_oom_kills": 1})
+    assert summarize(user, "run.jsonl")[1]["findings"][0]["severity"] == "warning"
+
+
+def test_ranks_are_grouped_by_id_gravest_first(user):
+    runs = [dict(summary=CROWDED), dict(summary=CROWDED, **OOM),
+            dict(signal=15, summary={"signals": {"TERM": 1}}),
+            dict(signal=2, summary={"signals": {"INT": 1}}), dict()]
+    for rank, run in enumerate(runs):
+        write_run(user, f"run.rank{rank}.jsonl", rank=rank, size=5, header=LIMITS,
+                  rss=(9,) * (1 if rank == 1 else 2), **run)
+    text, summary = summarize(user, ".")
+    assert [(each["id"], each["rank"], each["ranks"]) for each in summary["findings"]] == [
+        ("out_of_memory", 1, 1), ("outside_signal", 2, 2), ("oversubscribed", 1, 2)]
+    assert text.count("most likely came from outside") == 1
