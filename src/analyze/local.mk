@@ -15,7 +15,6 @@ libtimem_a_SOURCES += src/analyze/output.c
 libtimem_a_SOURCES += src/analyze/phases.c
 libtimem_a_SOURCES += src/analyze/phases.h
 libtimem_a_SOURCES += src/analyze/phases_show.c
-libtimem_a_SOURCES += src/analyze/repair.c
 libtimem_a_SOURCES += src/analyze/request.c
 libtimem_a_SOURCES += src/analyze/stacks.c
 libtimem_a_SOURCES += src/analyze/summary.c

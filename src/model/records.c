@@ -1,5 +1,7 @@
 #include "timem/model/records.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -147,6 +149,25 @@ void summary_set_estimate(cJSON *summary, const char *name, const char *reason)
 cJSON *values_holder(cJSON *values, const struct column *column)
 {
     return column->is_event ? json_object_at(values, "counters") : values;
+}
+
+void summary_add_note(cJSON *summary, const char *format, ...)
+{
+    char note[512];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(note, sizeof note, format, values);
+    va_end(values);
+
+    cJSON *quality = json_object_at(summary, "quality");
+    cJSON *notes = json_get(quality, "notes");
+    for (const cJSON *other = notes ? notes->child : NULL; other; other = other->next) {
+        if (cJSON_IsString(other) && strcmp(other->valuestring, note) == 0) {
+            return;
+        }
+    }
+    json_append(cJSON_IsArray(notes) ? notes : json_set(quality, "notes", cJSON_CreateArray()),
+                json_text(note));
 }
 
 void summary_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals)

@@ -1,4 +1,4 @@
-#include "../../src/recording/read/scanner.h"
+#include "../../src/recording/json/scanner.h"
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"

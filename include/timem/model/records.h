@@ -44,6 +44,9 @@ void summary_set_estimate(cJSON *summary, const char *name, const char *reason);
 /* The object of a sample or of `totals` that holds the column: itself, or its `counters`. */
 cJSON *values_holder(cJSON *values, const struct column *column);
 
+/* Adds a sentence to `quality.notes`, unless it is there. */
+void summary_add_note(cJSON *summary, const char *format, ...) PRINTF_LIKE(2, 3);
+
 void summary_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals);
 
 #endif

@@ -67,9 +67,6 @@ int reader_next(struct reader *reader, struct record *record);
  * sentences in `quality.notes`. */
 const cJSON *reader_summary(const struct reader *reader);
 
-/* Adds a sentence to `quality.notes`, unless it is there. */
-void summary_add_note(cJSON *summary, const char *format, ...) PRINTF_LIKE(2, 3);
-
 /* After the end: how the file is stored, for mending it. */
 struct reader_extent {
     enum {

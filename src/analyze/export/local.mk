@@ -5,6 +5,7 @@ libtimem_a_SOURCES += src/analyze/export/parquet.c
 libtimem_a_SOURCES += src/analyze/export/pprof.c
 libtimem_a_SOURCES += src/analyze/export/recording.c
 libtimem_a_SOURCES += src/analyze/export/recording.h
+libtimem_a_SOURCES += src/analyze/export/repair.c
 libtimem_a_SOURCES += src/analyze/export/screening.c
 libtimem_a_SOURCES += src/analyze/export/stack_input.c
 libtimem_a_SOURCES += src/analyze/export/stack_input.h

@@ -47,7 +47,7 @@ bool input_measure(const struct input *input, uint64_t *wall_ns)
                              input_shares_file(input) ? &input->file->outline : &own, input->part);
     while (status >= 0 && (status = parser_next(&parser, &record)) > 0) {
     }
-    const cJSON *summary = parser.pass.summary;
+    const cJSON *summary = parser.pass.yield.summary;
     *wall_ns = (uint64_t)json_get_i64(json_get(summary, "totals"), "t_ns", 0);
     bool is_complete = summary && !cJSON_IsFalse(json_get(summary, "complete"));
     parser_close(&parser);
@@ -146,7 +146,8 @@ static size_t count_runs(const struct input *input, bool in_folder)
     }
     struct parser parser;
     int status = parser_open(&parser, bytes, &file->outline, 0);
-    size_t count = status == 0 && parser.is_original ? file->outline.part_count : 1;
+    size_t count =
+        status == 0 && parser.document.entries.is_original ? file->outline.part_count : 1;
     if (status < 0 && parser.is_foreign && in_folder) {
         log_warning("%s is left out: %s%s", file->path,
                     parser.scanner.state == SCANNER_REFUSED ? "" : "not a timem recording: ",

@@ -1,5 +1,4 @@
-/* JSON Lines. Line ends carry no meaning, since tools that re-save a file move them. */
-#include "parser.h"
+#include "lines.h"
 
 #include <string.h>
 
@@ -9,27 +8,27 @@ static bool has_type(const cJSON *record, const char *type)
     return its_type && strcmp(its_type, type) == 0;
 }
 
-void lines_open(struct parser *parser)
+cJSON *lines_read_header(struct scanner *scanner)
 {
-    cJSON *header = scanner_tree(&parser->scanner);
+    cJSON *header = scanner_tree(scanner);
     if (!has_type(header, "header")) {
-        scanner_refuse(&parser->scanner, "the first record is not a timem recording's header");
+        scanner_refuse(scanner, "the first record is not a timem recording's header");
     }
-    parser_set_header(parser, header);
+    return header;
 }
 
 /* Reads the record as a sample until its type says otherwise. */
-static bool read_sample(struct parser *parser)
+static bool read_sample(struct fields *fields, struct sample *sample)
 {
-    struct scanner *scanner = &parser->scanner;
-    sample_reset(&parser->sample, &parser->layout);
-    parser->sample.seq = parser->sample.unix_ns = VALUE_UNKNOWN;
+    struct scanner *scanner = fields->scanner;
+    sample_reset(sample, fields->layout);
+    sample->seq = sample->unix_ns = VALUE_UNKNOWN;
     bool is_sample = false;
     size_t previous = FIELDS_MAX;
     scanner_enter(scanner, '{');
     for (const char *key; (key = scanner_key(scanner));) {
         if (key[0] != 't' || strcmp(key, "type") != 0) {
-            fields_read(parser, key, &previous, &parser->sample);
+            fields_read(fields, key, &previous, sample);
             continue;
         }
         const char *type = scanner_string(scanner);
@@ -41,35 +40,33 @@ static bool read_sample(struct parser *parser)
     return is_sample;
 }
 
-static void read_other(struct parser *parser)
+static void read_other(struct scanner *scanner, struct yield *yield)
 {
-    struct pass *pass = &parser->pass;
-    cJSON *record = scanner_tree(&parser->scanner);
+    cJSON *record = scanner_tree(scanner);
     if (has_type(record, "summary")) {
-        cJSON_Delete(pass->summary);
-        pass->summary = record;
+        cJSON_Delete(yield->summary);
+        yield->summary = record;
         return;
     }
     if (has_type(record, "header")) {
-        scanner_refuse(&parser->scanner, "a second recording starts here: give each its own file");
+        scanner_refuse(scanner, "a second recording starts here: give each its own file");
     } else if (record && !json_get_text(record, "type")) {
-        scanner_refuse(&parser->scanner, "a record has no type");
+        scanner_refuse(scanner, "a record has no type");
     }
-    pass->events = pass->events ? pass->events : cJSON_CreateArray();
-    if (record && !json_append(pass->events, record)) {
-        scanner_refuse(&parser->scanner, "out of memory");
+    yield->events = yield->events ? yield->events : cJSON_CreateArray();
+    if (record && !json_append(yield->events, record)) {
+        scanner_refuse(scanner, "out of memory");
     }
 }
 
-bool lines_step(struct parser *parser)
+bool lines_step(struct fields *fields, bool is_list, struct yield *yield)
 {
-    struct scanner *scanner = &parser->scanner;
-    struct pass *pass = &parser->pass;
-    if (parser->is_list ? !scanner_element(scanner) : scanner_peek(scanner) == SCANNER_END) {
+    struct scanner *scanner = fields->scanner;
+    if (is_list ? !scanner_element(scanner) : scanner_peek(scanner) == SCANNER_END) {
         if (scanner_peek(scanner) != SCANNER_END) {
             scanner_malformed(scanner, "the end of the file");
         }
-        pass->ended = true;
+        yield->ended = true;
         return false;
     }
     if (scanner_peek(scanner) != '{') {
@@ -77,17 +74,14 @@ bool lines_step(struct parser *parser)
         return false;
     }
     scanner_begin_record(scanner);
-    uint64_t unfit_values = pass->unfit_values;
-    bool is_sample = read_sample(parser);
+    struct unfit_values unfit = fields->unfit;
+    bool is_sample = read_sample(fields, &yield->sample);
     if (!is_sample && scanner->state == SCANNER_OK) {
-        pass->unfit_values = unfit_values;
+        fields->unfit = unfit;
         scanner_seek(scanner, scanner->record);
-        read_other(parser);
+        read_other(scanner, yield);
     } else {
         scanner_end_record(scanner);
-    }
-    if (scanner->state == SCANNER_OK) {
-        pass->intact = scanner_tell(scanner);
     }
     return is_sample;
 }

@@ -1,21 +1,13 @@
-libtimem_a_SOURCES += src/recording/read/bytes.c
-libtimem_a_SOURCES += src/recording/read/bytes.h
-libtimem_a_SOURCES += src/recording/read/document.c
-libtimem_a_SOURCES += src/recording/read/ending.c
-libtimem_a_SOURCES += src/recording/read/entry.c
-libtimem_a_SOURCES += src/recording/read/fields.c
 libtimem_a_SOURCES += src/recording/read/input_file.h
 libtimem_a_SOURCES += src/recording/read/inputs.c
 libtimem_a_SOURCES += src/recording/read/lines.c
-libtimem_a_SOURCES += src/recording/read/original.c
+libtimem_a_SOURCES += src/recording/read/lines.h
 libtimem_a_SOURCES += src/recording/read/parser.c
 libtimem_a_SOURCES += src/recording/read/parser.h
 libtimem_a_SOURCES += src/recording/read/progress.c
 libtimem_a_SOURCES += src/recording/read/reader.c
-libtimem_a_SOURCES += src/recording/read/scanner.c
-libtimem_a_SOURCES += src/recording/read/scanner.h
-libtimem_a_SOURCES += src/recording/read/scanner_buffer.c
-libtimem_a_SOURCES += src/recording/read/scanner_buffer.h
+libtimem_a_SOURCES += src/recording/read/summary_check.c
+libtimem_a_SOURCES += src/recording/read/summary_check.h
 libtimem_a_SOURCES += src/recording/read/window.c
 libtimem_a_SOURCES += src/recording/read/window.h
 

@@ -1,28 +1,23 @@
 #include "input_file.h"
+#include "lines.h"
+#include "summary_check.h"
 
 #include "timem/base/number.h"
+#include "timem/base/wording.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define STEPS_PER_PROGRESS 2048
 
-void outline_free(struct outline *outline)
-{
-    cJSON_Delete(outline->opening);
-    free(outline->parts);
-    *outline = (struct outline){0};
-}
-
-void parser_set_header(struct parser *parser, cJSON *header)
+/* Takes over the header and checks it. */
+static void set_header(struct parser *parser, cJSON *header)
 {
     parser->header = header;
     bool fits = header_get_layout(header, &parser->layout);
-    parser->event_count = layout_event_count(&parser->layout);
     parser->layout.has[METRIC_T_NS] = true;
-    fields_prepare(parser);
+    fields_prepare(&parser->fields, &parser->layout);
 
     uint64_t version = json_get_u64(header, "format_version");
     if (version == VALUE_UNKNOWN) {
@@ -82,10 +77,11 @@ static int recognize(struct parser *parser)
 
 static void pass_reset(struct parser *parser)
 {
-    cJSON_Delete(parser->pass.events);
+    cJSON_Delete(parser->pass.yield.events);
     cJSON_Delete(parser->pass.event);
-    cJSON_Delete(parser->pass.summary);
+    cJSON_Delete(parser->pass.yield.summary);
     parser->pass = (struct pass){.intact = parser->start};
+    parser->fields.unfit = (struct unfit_values){0};
     sample_clear(&parser->pass.totals);
 }
 
@@ -93,18 +89,17 @@ int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outl
 {
     *parser = (struct parser){.bytes = bytes, .is_document = outline->part_count > 0};
     scanner_init(&parser->scanner, bytes);
+    parser->fields.scanner = &parser->scanner;
+    parser->document.entries.fields = &parser->fields;
     int status = parser->is_document ? 0 : recognize(parser);
     if (status < 0) {
         return status;
     }
     if (parser->is_document && outline->part_count == 0) {
-        document_outline(parser, outline);
+        parser->is_foreign = !outline_read(outline, &parser->scanner);
     }
-    if (parser->is_document) {
-        document_open(parser, outline, part);
-    } else {
-        lines_open(parser);
-    }
+    set_header(parser, parser->is_document ? document_reader_open(&parser->document, outline, part)
+                                           : lines_read_header(&parser->scanner));
     parser->start = scanner_tell(&parser->scanner);
     pass_reset(parser);
     return parser->scanner.state == SCANNER_OK ? 0 : -EBADMSG;
@@ -114,8 +109,7 @@ void parser_close(struct parser *parser)
 {
     pass_reset(parser);
     cJSON_Delete(parser->header);
-    cJSON_Delete(parser->early_summary);
-    free(parser->original_totals.counters_repr);
+    document_reader_close(&parser->document);
     scanner_free(&parser->scanner);
     bytes_close(parser->bytes);
 }
@@ -126,27 +120,10 @@ void parser_rewind(struct parser *parser)
     scanner_seek(&parser->scanner, parser->start);
 }
 
-static uint64_t count_unfit(struct parser *parser)
-{
-    if (parser->pass.unfit_values++ == 0) {
-        parser->pass.first_unfit_line = parser->scanner.line;
-    }
-    return VALUE_UNKNOWN;
-}
-
-uint64_t parser_value(struct parser *parser, struct decimal number, uint64_t scale)
-{
-    uint64_t value;
-    if (number.state == DECIMAL_NULL || parser->scanner.state != SCANNER_OK) {
-        return VALUE_UNKNOWN;
-    }
-    return decimal_scale(number, scale, &value) ? value : count_unfit(parser);
-}
-
 static void keep_from_falling(struct parser *parser, uint64_t *value, uint64_t *highest)
 {
     if (*value < *highest) {
-        *value = count_unfit(parser);
+        *value = fields_count_unfit(&parser->fields);
     } else if (*value != VALUE_UNKNOWN) {
         *highest = *value;
     }
@@ -159,7 +136,7 @@ static uint64_t add_saturating(uint64_t sum, uint64_t amount)
 
 static bool accept_sample(struct parser *parser)
 {
-    struct sample *sample = &parser->sample;
+    struct sample *sample = &parser->pass.yield.sample;
     struct pass *pass = &parser->pass;
     uint64_t t_ns = sample->values[METRIC_T_NS];
     if (t_ns == VALUE_UNKNOWN) {
@@ -195,18 +172,52 @@ static bool accept_sample(struct parser *parser)
 static bool take_event(struct parser *parser)
 {
     struct pass *pass = &parser->pass;
-    while (pass->events && pass->events->child) {
+    while (pass->yield.events && pass->yield.events->child) {
         cJSON_Delete(pass->event);
-        pass->event = cJSON_DetachItemViaPointer(pass->events, pass->events->child);
+        pass->event = cJSON_DetachItemViaPointer(pass->yield.events, pass->yield.events->child);
         const cJSON *time = json_get(pass->event, "t_ns");
         if (time && json_get_text(pass->event, "type")) {
             if (json_as_u64(time) <= INT64_MAX) {
                 return true;
             }
-            count_unfit(parser);
+            fields_count_unfit(&parser->fields);
         }
     }
     return false;
+}
+
+static void summarize(struct parser *parser)
+{
+    struct pass *pass = &parser->pass;
+    const struct document_reader *document = &parser->document;
+    cJSON *summary =
+        pass->yield.summary ? pass->yield.summary : cJSON_Duplicate(document->early_summary, true);
+    pass->had_summary = summary || document->entries.is_original;
+    if (summary) {
+        summary_check(summary, &parser->layout, pass->counts.samples);
+    } else if (document->entries.is_original) {
+        struct history_read history = {&parser->layout, &pass->totals, pass->counts.samples,
+                                       pass->torn_line > 0};
+        summary = original_summary(&document->original_totals, &history);
+    } else {
+        summary = summary_from_samples(&parser->layout, &pass->totals, &pass->counts);
+    }
+    pass->yield.summary = summary;
+    if (parser->is_document && cJSON_IsArray(json_get(summary, "events"))) {
+        cJSON_Delete(pass->yield.events);
+        pass->yield.events = cJSON_DetachItemFromObjectCaseSensitive(summary, "events");
+    }
+    if (pass->torn_line) {
+        summary_add_note(summary, "the recording was torn at line %" PRIu64 ", which is left out",
+                         pass->torn_line);
+    }
+    struct unfit_values unfit = parser->fields.unfit;
+    if (unfit.count) {
+        summary_add_note(summary,
+                         "%" PRIu64 " impossible value%s (negative, too large, not a number, or a "
+                         "counter that falls) read as unknown, the first on line %" PRIu64,
+                         unfit.count, plural(unfit.count), unfit.first_line);
+    }
 }
 
 static int step(struct parser *parser)
@@ -216,22 +227,28 @@ static int step(struct parser *parser)
     if (pass->steps++ % STEPS_PER_PROGRESS == 0 && parser->input) {
         input_show_progress(parser->input, bytes_fraction(parser->bytes));
     }
-    bool has_sample = parser->is_document ? document_step(parser) : lines_step(parser);
+    bool has_sample = parser->is_document
+                          ? document_reader_step(&parser->document, &pass->yield)
+                          : lines_step(&parser->fields, parser->is_list, &pass->yield);
+    if (scanner->state == SCANNER_OK && !pass->yield.ended) {
+        pass->intact = scanner_tell(scanner);
+    }
     pass->sample_waits = has_sample && scanner->state == SCANNER_OK && accept_sample(parser);
     if (scanner->state != SCANNER_OK) {
         uint64_t line = scanner->in_record ? scanner->record.line : scanner->failed_line;
-        if (!scanner_failed_at_tail(scanner, parser->is_document && !parser->is_original)) {
+        if (!scanner_failed_at_tail(scanner,
+                                    parser->is_document && !parser->document.entries.is_original)) {
             return -EBADMSG;
         }
-        cJSON_Delete(pass->events);
-        pass->events = NULL;
+        cJSON_Delete(pass->yield.events);
+        pass->yield.events = NULL;
         pass->torn_line = line;
-        pass->ended = true;
+        pass->yield.ended = true;
     }
-    if (pass->ended) {
-        ending_summarize(parser);
+    if (pass->yield.ended) {
+        summarize(parser);
     }
-    if (pass->ended && !pass->summary) {
+    if (pass->yield.ended && !pass->yield.summary) {
         scanner_refuse(scanner, "out of memory");
         return -EBADMSG;
     }
@@ -249,10 +266,10 @@ int parser_next(struct parser *parser, struct record *record)
         }
         if (pass->sample_waits) {
             pass->sample_waits = false;
-            record->sample = &parser->sample;
+            record->sample = &parser->pass.yield.sample;
             return 1;
         }
-        if (pass->ended) {
+        if (pass->yield.ended) {
             return 0;
         }
         if (step(parser) < 0) {

@@ -128,7 +128,7 @@ uint64_t reader_origin_ns(const struct reader *reader)
 
 const cJSON *reader_summary(const struct reader *reader)
 {
-    return reader->narrowed ? reader->window_summary : reader->parser.pass.summary;
+    return reader->narrowed ? reader->window_summary : reader->parser.pass.yield.summary;
 }
 
 /* Once a file, however many passes a command makes. */
@@ -197,12 +197,12 @@ struct reader_extent reader_extent(const struct reader *reader)
                                      : SHAPE_LINES,
         .is_packed = bytes_are_packed(parser->bytes),
         .is_growing = bytes_have_changed(parser->bytes),
-        .is_original = parser->is_original,
+        .is_original = parser->document.entries.is_original,
         .has_summary = parser->pass.had_summary,
-        .has_history = parser->has_history,
+        .has_history = parser->document.has_history,
         .samples = parser->pass.counts.samples,
-        .time_scale = parser->scales[UNIT_NS],
-        .memory_scale = parser->scales[UNIT_BYTES],
+        .time_scale = parser->document.entries.scales[UNIT_NS],
+        .memory_scale = parser->document.entries.scales[UNIT_BYTES],
         .torn_line = parser->pass.torn_line,
         .intact_size = parser->pass.intact.offset,
     };

@@ -200,7 +200,7 @@ static void copy_member(cJSON *to, const cJSON *from, const char *key)
 
 cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser *parser)
 {
-    const cJSON *whole = parser->pass.summary;
+    const cJSON *whole = parser->pass.yield.summary;
     struct sample totals;
     uint64_t from_ns = narrowing->stretch.base.values[METRIC_T_NS];
     bool is_measured = narrowing->counts.samples >= (from_ns ? 2U : 1U);

@@ -4,6 +4,8 @@
 
 #include "parser.h"
 
+#include "timem/model/stretch.h"
+
 struct narrowing {
     uint64_t from_ns;
     uint64_t to_ns;

@@ -1,10 +1,10 @@
 #include "timem/recording/encoder.h"
 
+#include "../json/sample_fields.h"
+#include "../timemory/timem_entry.h"
 #include "event_forms.h"
-#include "sample_fields.h"
-#include "timem/model/quantities.h"
-#include "timem_entry.h"
 
+#include "timem/model/quantities.h"
 #include "timem/model/records.h"
 
 #include <stdlib.h>

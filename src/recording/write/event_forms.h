@@ -3,7 +3,7 @@
 #ifndef TIMEM_RECORDING_EVENT_FORMS_H
 #define TIMEM_RECORDING_EVENT_FORMS_H
 
-#include "form.h"
+#include "../json/form.h"
 
 #include "timem/base/idmap.h"
 #include "timem/model/event.h"

@@ -1,5 +1,5 @@
-/* The timem layout's object of quantities, read without a tree. */
-#include "parser.h"
+#include "entry_reader.h"
+
 #include "timem/model/quantities.h"
 
 #include <stdlib.h>
@@ -23,9 +23,9 @@ static struct decimal read_amount(struct scanner *scanner)
     return amount;
 }
 
-static void read_quantity(struct parser *parser, enum metric_id id, struct entry *entry)
+static void read_quantity(struct entry_reader *reader, enum metric_id id, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     struct decimal amount = {.state = DECIMAL_UNFIT};
     uint64_t scale = metrics[id].unit == UNIT_COUNT;
     bool inside = scanner_enter(scanner, '{');
@@ -35,7 +35,7 @@ static void read_quantity(struct parser *parser, enum metric_id id, struct entry
         } else if (strcmp(key, "unit_value") == 0) {
             scale = decimal_scale(read_amount(scanner), 1, &scale) ? scale : 0;
         } else if (id == METRIC_T_NS && strcmp(key, "laps") == 0) {
-            entry->laps = parser_value(parser, scanner_decimal(scanner), 1);
+            entry->laps = fields_value(reader->fields, scanner_decimal(scanner), 1);
         } else {
             scanner_skip(scanner);
         }
@@ -44,15 +44,15 @@ static void read_quantity(struct parser *parser, enum metric_id id, struct entry
         amount.state = DECIMAL_UNFIT;
     }
     if (scale > 0 && scanner->state == SCANNER_OK) {
-        parser->scales[metrics[id].unit] = scale;
+        reader->scales[metrics[id].unit] = scale;
     }
-    entry->sample.values[id] = parser_value(parser, amount, scale);
+    entry->sample.values[id] = fields_value(reader->fields, amount, scale);
     entry->seen[id] = true;
 }
 
-static void read_network(struct parser *parser, struct entry *entry)
+static void read_network(struct entry_reader *reader, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
         bool numbered = strlen(key) == sizeof "value" && strncmp(key, "value", 5) == 0;
@@ -61,35 +61,35 @@ static void read_network(struct parser *parser, struct entry *entry)
         if (index < NETWORK_QUANTITIES) {
             enum metric_id id = network_quantities[index].metric;
             entry->sample.values[id] =
-                parser_value(parser, amount, metrics[id].unit == UNIT_BYTES ? 1000 : 1);
+                fields_value(reader->fields, amount, metrics[id].unit == UNIT_BYTES ? 1000 : 1);
             entry->seen[id] = true;
         }
     }
 }
 
-static void read_counters(struct parser *parser, struct entry *entry)
+static void read_counters(struct entry_reader *reader, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     bool inside = scanner_enter(scanner, '[');
     while (inside && scanner_element(scanner)) {
-        uint64_t count = parser_value(parser, scanner_decimal(scanner), 1);
+        uint64_t count = fields_value(reader->fields, scanner_decimal(scanner), 1);
         if (entry->event_count == COUNTERS_MAX) {
             scanner_refuse(scanner, "papi_array holds more than the limit of %d counters",
                            COUNTERS_MAX);
-        } else if (!parser->header || entry->event_count < parser->event_count) {
+        } else if (!reader->fields->layout || entry->event_count < reader->fields->event_count) {
             entry->sample.values[METRIC_COUNT + entry->event_count++] = count;
         }
     }
 }
 
-static void read_collection(struct parser *parser, bool is_network, struct entry *entry)
+static void read_collection(struct entry_reader *reader, bool is_network, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
         if (strcmp(key, "value") == 0) {
-            (is_network ? read_network : read_counters)(parser, entry);
-        } else if (!is_network && !parser->header && strcmp(key, "repr") == 0) {
+            (is_network ? read_network : read_counters)(reader, entry);
+        } else if (!is_network && !reader->fields->layout && strcmp(key, "repr") == 0) {
             const char *repr = scanner_string(scanner);
             free(entry->counters_repr);
             entry->counters_repr = repr ? strdup(repr) : NULL;
@@ -99,31 +99,31 @@ static void read_collection(struct parser *parser, bool is_network, struct entry
     }
 }
 
-static void read_timestamp(struct parser *parser, struct entry *entry)
+static void read_timestamp(struct entry_reader *reader, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
         if (strcmp(key, "time_since_epoch") == 0) {
-            entry->sample.unix_ns = parser_value(parser, scanner_decimal(scanner), 1);
+            entry->sample.unix_ns = fields_value(reader->fields, scanner_decimal(scanner), 1);
         } else {
             scanner_skip(scanner);
         }
     }
 }
 
-static void read_extra(struct parser *parser, struct entry *entry)
+static void read_extra(struct entry_reader *reader, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     size_t previous = FIELDS_MAX;
     entry->has_extra = scanner_enter(scanner, '{');
     for (const char *key; entry->has_extra && (key = scanner_key(scanner));) {
         if (strcmp(key, "events") != 0) {
-            fields_read(parser, key, &previous, &entry->sample);
+            fields_read(reader->fields, key, &previous, &entry->sample);
         } else {
             entry->has_events = true;
-            cJSON_Delete(parser->pass.events);
-            parser->pass.events = scanner_tree(scanner);
+            cJSON_Delete(entry->events);
+            entry->events = scanner_tree(scanner);
         }
     }
 }
@@ -139,12 +139,12 @@ static enum metric_id find_quantity(const char *key)
     return METRIC_COUNT;
 }
 
-void entry_read(struct parser *parser, struct entry *entry)
+void entry_read(struct entry_reader *reader, struct entry *entry)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->fields->scanner;
     memset(&entry->seen, 0, sizeof *entry - offsetof(struct entry, seen));
-    if (parser->header) {
-        sample_reset(&entry->sample, &parser->layout);
+    if (reader->fields->layout) {
+        sample_reset(&entry->sample, reader->fields->layout);
     } else {
         sample_clear(&entry->sample);
     }
@@ -153,15 +153,15 @@ void entry_read(struct parser *parser, struct entry *entry)
     for (const char *key; inside && (key = scanner_key(scanner));) {
         enum metric_id id = find_quantity(key);
         if (id != METRIC_COUNT) {
-            read_quantity(parser, id, entry);
-        } else if (!parser->is_original && strcmp(key, "extra") == 0) {
-            read_extra(parser, entry);
+            read_quantity(reader, id, entry);
+        } else if (!reader->is_original && strcmp(key, "extra") == 0) {
+            read_extra(reader, entry);
         } else if (strcmp(key, "sample_timestamp") == 0) {
-            read_timestamp(parser, entry);
+            read_timestamp(reader, entry);
         } else if (strcmp(key, "papi_array") == 0) {
-            read_collection(parser, false, entry);
-        } else if (parser->is_original && strcmp(key, "network_stats") == 0) {
-            read_collection(parser, true, entry);
+            read_collection(reader, false, entry);
+        } else if (reader->is_original && strcmp(key, "network_stats") == 0) {
+            read_collection(reader, true, entry);
         } else {
             scanner_skip(scanner);
         }

@@ -3,8 +3,8 @@
  *
  * The first failure sticks. After it every loop over members or elements ends, so callers check
  * once, when they have read a record. */
-#ifndef TIMEM_READ_SCANNER_H
-#define TIMEM_READ_SCANNER_H
+#ifndef TIMEM_JSON_SCANNER_H
+#define TIMEM_JSON_SCANNER_H
 
 #include "bytes.h"
 #include "timem/base/json.h"

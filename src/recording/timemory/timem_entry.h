@@ -1,8 +1,8 @@
 /* The timem layout's object of quantities: a history entry, or the totals. */
-#ifndef TIMEM_RECORDING_TIMEM_ENTRY_H
-#define TIMEM_RECORDING_TIMEM_ENTRY_H
+#ifndef TIMEM_TIMEMORY_TIMEM_ENTRY_H
+#define TIMEM_TIMEMORY_TIMEM_ENTRY_H
 
-#include "form.h"
+#include "../json/form.h"
 
 #include "timem/model/sample.h"
 #include "timem/model/units.h"

@@ -1,6 +1,7 @@
 #include "timem_entry.h"
 
-#include "sample_fields.h"
+#include "../json/sample_fields.h"
+
 #include "timem/model/quantities.h"
 
 #include "timem/base/clock.h"

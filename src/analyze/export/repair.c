@@ -1,5 +1,5 @@
 /* Makes a torn recording valid again. */
-#include "export/recording.h"
+#include "recording.h"
 
 #include "timem/analyze/output.h"
 #include "timem/base/fd.h"

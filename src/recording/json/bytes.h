@@ -1,7 +1,7 @@
 /* A file's bytes as they were when it was opened, unpacked if they are gzipped. The descriptor's
  * own position is never moved, so one descriptor can serve several readers. */
-#ifndef TIMEM_READ_BYTES_H
-#define TIMEM_READ_BYTES_H
+#ifndef TIMEM_JSON_BYTES_H
+#define TIMEM_JSON_BYTES_H
 
 #include <stdbool.h>
 #include <stdint.h>

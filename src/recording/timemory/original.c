@@ -1,8 +1,8 @@
-/* Files of timemory's timem: the header and summary that they lack, and their known faults. */
-#include "parser.h"
+#include "original.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/model/records.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -71,15 +71,14 @@ static cJSON *header_of_layout(const struct entry *totals, const struct entry *f
     return header_create(&layout);
 }
 
-cJSON *original_header(const struct outline *outline, size_t part, const struct entry *totals,
-                       const struct entry *first)
+cJSON *original_header(const cJSON *opening, size_t part, size_t part_count,
+                       const struct entry *totals, const struct entry *first)
 {
     cJSON *header = header_of_layout(totals, first);
     json_set(header, "written_by", json_text("timemory"));
-    cJSON *config =
-        json_set(header, "config", cJSON_Duplicate(json_get(outline->opening, "config"), true));
+    cJSON *config = json_set(header, "config", cJSON_Duplicate(json_get(opening, "config"), true));
     cJSON *command = json_set(header, "command", cJSON_CreateArray());
-    const cJSON *words = json_get(outline->opening, "command_line");
+    const cJSON *words = json_get(opening, "command_line");
     for (const cJSON *word = words ? words->child : NULL; word; word = word->next) {
         cJSON *text = json_text(cJSON_IsString(word) ? word->valuestring : "");
         if (word == words->child) {
@@ -101,71 +100,70 @@ cJSON *original_header(const struct outline *outline, size_t part, const struct 
     json_set(job, "id", cJSON_CreateNull());
     json_set(job, "step", cJSON_CreateNull());
     json_set(job, "rank", json_u64(part));
-    json_set(job, "size", json_u64(outline->part_count));
+    json_set(job, "size", json_u64(part_count));
     json_set(job, "launcher", cJSON_CreateNull());
     json_object_at(header, "machine");
     return header;
 }
 
-void original_mend_sample(struct parser *parser)
+uint64_t original_period_ns(const cJSON *header)
 {
-    struct sample *sample = &parser->sample;
+    double frequency = json_get_real(json_get(header, "config"), "sample_freq");
+    return frequency > 1e-9 ? (uint64_t)((double)NS_PER_S / frequency + 0.5) : 0;
+}
+
+void original_mend_sample(struct sample *sample)
+{
     for (size_t i = 0; i < ARRAY_LENGTH(known_only_at_exit); i++) {
         uint64_t *value = &sample->values[known_only_at_exit[i]];
         *value = *value ? *value : VALUE_UNKNOWN;
     }
-    double frequency = json_get_real(json_get(parser->header, "config"), "sample_freq");
-    sample->period_ns = frequency > 1e-9 ? (uint64_t)((double)NS_PER_S / frequency + 0.5) : 0;
 }
 
 /* Its total is the last sample plus the reading at exit. Gives whether anything was changed. */
-static bool undo_double_count(const struct parser *parser, struct sample *totals, enum metric_id id)
+static bool undo_double_count(uint64_t *total, uint64_t last, uint64_t laps)
 {
-    uint64_t *total = &totals->values[id];
-    uint64_t last = parser->pass.totals.values[id];
     if (*total == VALUE_UNKNOWN || *total == 0) {
         return false;
     }
     if (last == VALUE_UNKNOWN) {
-        last = parser->original_totals.laps > 1 ? *total / 2 : 0;
+        last = laps > 1 ? *total / 2 : 0;
     }
     bool doubled = last > 0 && last <= *total / 2;
     *total -= doubled ? last : 0;
     return doubled;
 }
 
-static void flag_faults(const struct parser *parser, cJSON *summary)
+static void flag_faults(const struct history_read *history, cJSON *summary)
 {
     summary_add_note(summary, "written by timemory's timem: it has no exit status, and its history "
                               "has no CPU time, peak memory, faults or context switches");
-    for (size_t i = 0; parser->pass.counts.samples && i < ARRAY_LENGTH(known_only_at_exit); i++) {
+    for (size_t i = 0; history->samples && i < ARRAY_LENGTH(known_only_at_exit); i++) {
         summary_set_unavailable(summary, metrics[known_only_at_exit[i]].name,
                                 "in the history only, where timemory's timem writes zeros");
     }
     summary_set_lower_bound(summary, metrics[METRIC_PEAK_RSS_BYTES].name,
                             "timemory's timem takes a KiB for 1000 bytes, which is 2.3% low");
     for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (parser->layout.has[id] &&
+        if (history->layout->has[id] &&
             json_get_u64(json_get(summary, "totals"), metrics[id].name) == VALUE_UNKNOWN) {
             summary_set_unavailable(summary, metrics[id].name,
                                     "timemory's timem did not record it");
         }
-        if (parser->layout.has[id] && metrics[id].kind == KIND_GAUGE &&
-            !parser->pass.counts.samples) {
+        if (history->layout->has[id] && metrics[id].kind == KIND_GAUGE && !history->samples) {
             summary_set_lower_bound(summary, metrics[id].name,
                                     "timemory's timem keeps the last reading, not the highest");
         }
     }
 }
 
-cJSON *original_summary(const struct parser *parser)
+cJSON *original_summary(const struct entry *stated, const struct history_read *history)
 {
-    const struct pass *pass = &parser->pass;
-    bool has_totals = parser->original_totals.sample.values[METRIC_T_NS] != VALUE_UNKNOWN;
-    struct sample totals = has_totals ? parser->original_totals.sample : pass->totals;
+    bool has_totals = stated->sample.values[METRIC_T_NS] != VALUE_UNKNOWN;
+    struct sample totals = has_totals ? stated->sample : *history->totals;
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         uint64_t *total = &totals.values[id];
-        uint64_t sampled = pass->totals.values[id];
+        uint64_t sampled = history->totals->values[id];
         if (metrics[id].kind == KIND_GAUGE &&
             (*total == 0 || (sampled != VALUE_UNKNOWN && sampled > *total))) {
             *total = sampled;
@@ -173,12 +171,14 @@ cJSON *original_summary(const struct parser *parser)
     }
     bool mended[ARRAY_LENGTH(counted_twice)];
     for (size_t i = 0; i < ARRAY_LENGTH(counted_twice); i++) {
-        mended[i] = has_totals && undo_double_count(parser, &totals, counted_twice[i]);
+        enum metric_id id = counted_twice[i];
+        mended[i] = has_totals && undo_double_count(&totals.values[id], history->totals->values[id],
+                                                    stated->laps);
     }
-    cJSON *summary = summary_create(&parser->layout, &totals);
-    json_set(summary, "complete", cJSON_CreateBool(has_totals && !pass->torn_line));
-    summary_set_counts(
-        summary, &(struct sample_counts){pass->counts.samples, VALUE_UNKNOWN, VALUE_UNKNOWN, 0});
+    cJSON *summary = summary_create(history->layout, &totals);
+    json_set(summary, "complete", cJSON_CreateBool(has_totals && !history->is_torn));
+    summary_set_counts(summary,
+                       &(struct sample_counts){history->samples, VALUE_UNKNOWN, VALUE_UNKNOWN, 0});
     for (size_t i = 0; i < ARRAY_LENGTH(counted_twice); i++) {
         if (mended[i]) {
             summary_set_estimate(
@@ -186,6 +186,6 @@ cJSON *original_summary(const struct parser *parser)
                 "timemory's timem doubles its I/O totals; the double count was taken out");
         }
     }
-    flag_faults(parser, summary);
+    flag_faults(history, summary);
     return summary;
 }

@@ -1,6 +1,6 @@
 /* What the two halves of the scanner share. */
-#ifndef TIMEM_READ_SCANNER_BUFFER_H
-#define TIMEM_READ_SCANNER_BUFFER_H
+#ifndef TIMEM_JSON_SCANNER_BUFFER_H
+#define TIMEM_JSON_SCANNER_BUFFER_H
 
 #include "scanner.h"
 

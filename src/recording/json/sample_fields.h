@@ -1,6 +1,6 @@
 /* The members of a sample record: all of a JSON Lines sample, and most of a history's `extra`. */
-#ifndef TIMEM_RECORDING_SAMPLE_FIELDS_H
-#define TIMEM_RECORDING_SAMPLE_FIELDS_H
+#ifndef TIMEM_JSON_SAMPLE_FIELDS_H
+#define TIMEM_JSON_SAMPLE_FIELDS_H
 
 #include "form.h"
 

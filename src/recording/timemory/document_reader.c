@@ -1,5 +1,4 @@
-/* The timem layout: one document, whose keys may come in any order. */
-#include "parser.h"
+#include "document_reader.h"
 
 #include "timem/base/array.h"
 
@@ -36,10 +35,9 @@ static bool find_parts(struct scanner *scanner, struct outline *outline)
     return false;
 }
 
-void document_outline(struct parser *parser, struct outline *outline)
+bool outline_read(struct outline *outline, struct scanner *scanner)
 {
     static const char *const kept[] = {"header", "summary", "command_line", "config", NULL};
-    struct scanner *scanner = &parser->scanner;
     outline->opening = cJSON_CreateObject();
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
@@ -52,27 +50,36 @@ void document_outline(struct parser *parser, struct outline *outline)
         } else if (strcmp(key, "timem") != 0) {
             scanner_skip(scanner);
         } else if (find_parts(scanner, outline)) {
-            return;
+            return true;
         }
     }
+    bool is_foreign = outline->part_count == 0 && scanner->state == SCANNER_OK &&
+                      !json_get(outline->opening, "header");
     if (outline->part_count == 0) {
-        parser->is_foreign = scanner->state == SCANNER_OK && !json_get(outline->opening, "header");
         scanner_refuse(scanner, "not a timem recording: \"timemory\" holds no run under \"timem\"");
     } else if (scanner->state == SCANNER_MALFORMED) {
         /* Reading the last run meets the failure again, and can then judge it. */
         scanner_seek(scanner, outline->parts[0]);
     }
+    return !is_foreign;
 }
 
-static void enter_history(struct parser *parser, struct position part)
+void outline_free(struct outline *outline)
 {
-    struct scanner *scanner = &parser->scanner;
+    cJSON_Delete(outline->opening);
+    free(outline->parts);
+    *outline = (struct outline){0};
+}
+
+static void enter_history(struct document_reader *reader, struct position part)
+{
+    struct scanner *scanner = reader->entries.fields->scanner;
     scanner_seek(scanner, part);
     scanner_enter(scanner, '{');
-    parser->has_history = false;
-    for (const char *key; !parser->has_history && (key = scanner_key(scanner));) {
+    reader->has_history = false;
+    for (const char *key; !reader->has_history && (key = scanner_key(scanner));) {
         if (strcmp(key, "history") == 0) {
-            parser->has_history = scanner_enter(scanner, '[');
+            reader->has_history = scanner_enter(scanner, '[');
         } else {
             scanner_skip(scanner);
         }
@@ -80,98 +87,110 @@ static void enter_history(struct parser *parser, struct position part)
 }
 
 /* The original has no header: what a run holds shows in its totals and first entry. */
-static cJSON *survey_original(struct parser *parser, const struct outline *outline, size_t part)
+static cJSON *survey_original(struct document_reader *reader, const struct outline *outline,
+                              size_t part)
 {
-    struct scanner *scanner = &parser->scanner;
+    struct scanner *scanner = reader->entries.fields->scanner;
     scanner_seek(scanner, outline->parts[part]);
-    entry_read(parser, &parser->original_totals);
+    entry_read(&reader->entries, &reader->original_totals);
 
     struct entry first = {.sample.unix_ns = VALUE_UNKNOWN};
-    enter_history(parser, outline->parts[part]);
-    if (parser->has_history && scanner_element(scanner)) {
-        entry_read(parser, &first);
+    enter_history(reader, outline->parts[part]);
+    if (reader->has_history && scanner_element(scanner)) {
+        entry_read(&reader->entries, &first);
     }
-    cJSON *header = original_header(outline, part, &parser->original_totals, &first);
+    cJSON *header = original_header(outline->opening, part, outline->part_count,
+                                    &reader->original_totals, &first);
     free(first.counters_repr);
+    reader->original_period_ns = original_period_ns(header);
     return header;
 }
 
-void document_open(struct parser *parser, const struct outline *outline, size_t part)
+cJSON *document_reader_open(struct document_reader *reader, const struct outline *outline,
+                            size_t part)
 {
+    struct scanner *scanner = reader->entries.fields->scanner;
     if (part >= outline->part_count) {
-        scanner_refuse(&parser->scanner, "it holds no run number %zu", part);
+        scanner_refuse(scanner, "it holds no run number %zu", part);
     }
-    if (parser->scanner.state != SCANNER_OK) {
-        return;
+    if (scanner->state != SCANNER_OK) {
+        return NULL;
     }
     const cJSON *header = json_get(outline->opening, "header");
     const cJSON *summary = json_get(outline->opening, "summary");
-    parser->is_original = !header;
-    parser->is_last_part = part + 1 == outline->part_count;
-    parser->early_summary = cJSON_IsObject(summary) ? cJSON_Duplicate(summary, true) : NULL;
-    cJSON *own = header ? cJSON_Duplicate(header, true) : survey_original(parser, outline, part);
-    enter_history(parser, outline->parts[part]);
-    parser_set_header(parser, own);
+    reader->entries.is_original = !header;
+    reader->is_last_part = part + 1 == outline->part_count;
+    reader->early_summary = cJSON_IsObject(summary) ? cJSON_Duplicate(summary, true) : NULL;
+    cJSON *own = header ? cJSON_Duplicate(header, true) : survey_original(reader, outline, part);
+    enter_history(reader, outline->parts[part]);
+    return own;
 }
 
-static void read_members(struct parser *parser)
+void document_reader_close(struct document_reader *reader)
 {
-    struct scanner *scanner = &parser->scanner;
+    cJSON_Delete(reader->early_summary);
+    free(reader->original_totals.counters_repr);
+}
+
+static void read_members(struct scanner *scanner, struct yield *yield)
+{
     for (const char *key; (key = scanner_key(scanner));) {
         if (scanner->depth == DEPTH_TIMEMORY && strcmp(key, "summary") == 0 &&
             scanner_peek(scanner) == '{') {
-            cJSON_Delete(parser->pass.summary);
-            parser->pass.summary = scanner_tree(scanner);
+            cJSON_Delete(yield->summary);
+            yield->summary = scanner_tree(scanner);
         } else {
             scanner_skip(scanner);
         }
     }
 }
 
-static void read_rest(struct parser *parser)
+static void read_rest(struct document_reader *reader, struct yield *yield)
 {
-    struct scanner *scanner = &parser->scanner;
-    if (parser->has_history) {
-        read_members(parser);
+    struct scanner *scanner = reader->entries.fields->scanner;
+    if (reader->has_history) {
+        read_members(scanner, yield);
     }
-    if (!parser->is_last_part) {
+    if (!reader->is_last_part) {
         return;
     }
     if (scanner_element(scanner) && scanner_peek(scanner) == '{') {
         scanner_refuse(scanner, "a second run follows under one header: give each its own file");
     }
-    read_members(parser);
-    read_members(parser);
+    read_members(scanner, yield);
+    read_members(scanner, yield);
     if (scanner_peek(scanner) != SCANNER_END) {
         scanner_malformed(scanner, "the end of the file");
     }
 }
 
-bool document_step(struct parser *parser)
+bool document_reader_step(struct document_reader *reader, struct yield *yield)
 {
-    struct scanner *scanner = &parser->scanner;
-    if (!parser->has_history || !scanner_element(scanner)) {
-        read_rest(parser);
-        parser->pass.ended = true;
+    struct scanner *scanner = reader->entries.fields->scanner;
+    if (!reader->has_history || !scanner_element(scanner)) {
+        read_rest(reader, yield);
+        yield->ended = true;
         return false;
     }
     struct entry entry;
     scanner_begin_record(scanner);
-    entry_read(parser, &entry);
+    entry_read(&reader->entries, &entry);
     free(entry.counters_repr);
+    cJSON_Delete(yield->events);
+    yield->events = entry.events;
     /* A flush that is cut off can splice half an entry to the totals of the flush before. */
     bool on_own_line = scanner->line > 1 && scanner->line == scanner->record.line;
-    if (!parser->is_original && !(on_own_line ? entry.has_events : entry.has_extra)) {
+    if (!reader->entries.is_original && !(on_own_line ? entry.has_events : entry.has_extra)) {
         scanner_malformed(scanner, "a history entry with a whole \"extra\"");
     }
     scanner_end_record(scanner);
     if (scanner->state != SCANNER_OK) {
         return false;
     }
-    sample_copy(&parser->sample, &entry.sample, &parser->layout);
-    parser->pass.intact = scanner_tell(scanner);
-    if (parser->is_original) {
-        original_mend_sample(parser);
+    sample_copy(&yield->sample, &entry.sample, reader->entries.fields->layout);
+    if (reader->entries.is_original) {
+        original_mend_sample(&yield->sample);
+        yield->sample.period_ns = reader->original_period_ns;
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* A JSON text with blanks. Every sample has the same shape, so cJSON prints it once, and each
  * sample costs only its numbers and some copying. */
-#ifndef TIMEM_RECORDING_FORM_H
-#define TIMEM_RECORDING_FORM_H
+#ifndef TIMEM_JSON_FORM_H
+#define TIMEM_JSON_FORM_H
 
 #include "timem/base/json.h"
 

@@ -1,0 +1,12 @@
+libtimem_a_SOURCES += src/recording/json/bytes.c
+libtimem_a_SOURCES += src/recording/json/bytes.h
+libtimem_a_SOURCES += src/recording/json/fields.c
+libtimem_a_SOURCES += src/recording/json/fields.h
+libtimem_a_SOURCES += src/recording/json/form.c
+libtimem_a_SOURCES += src/recording/json/form.h
+libtimem_a_SOURCES += src/recording/json/sample_fields.c
+libtimem_a_SOURCES += src/recording/json/sample_fields.h
+libtimem_a_SOURCES += src/recording/json/scanner.c
+libtimem_a_SOURCES += src/recording/json/scanner.h
+libtimem_a_SOURCES += src/recording/json/scanner_buffer.c
+libtimem_a_SOURCES += src/recording/json/scanner_buffer.h

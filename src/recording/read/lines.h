@@ -1,0 +1,12 @@
+/* JSON Lines. Line ends carry no meaning, since tools that re-save a file move them. */
+#ifndef TIMEM_READ_LINES_H
+#define TIMEM_READ_LINES_H
+
+#include "../json/fields.h"
+
+cJSON *lines_read_header(struct scanner *scanner);
+
+/* `is_list` if the records are in an array, as `jq -s` leaves them. True with a sample. */
+bool lines_step(struct fields *fields, bool is_list, struct yield *yield);
+
+#endif
