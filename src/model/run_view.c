@@ -40,11 +40,13 @@ struct quality run_view_cpu_quality(const struct run_view *view)
 
 const char *run_view_device_uuid(const struct run_view *view, const struct column *column)
 {
-    const cJSON *gpus = column->instance ? json_get(view->header, "gpus") : NULL;
+    const cJSON *gpus =
+        column->scope == SCOPE_DEVICE && column->instance ? json_get(view->header, "gpus") : NULL;
     for (const cJSON *gpu = gpus ? gpus->child : NULL; gpu; gpu = gpu->next) {
         const char *instance = json_get_text(gpu, "instance");
         if (instance && strcmp(instance, column->instance) == 0) {
-            return json_get_text(gpu, "uuid");
+            const char *uuid = json_get_text(gpu, "uuid");
+            return uuid && *uuid ? uuid : NULL;
         }
     }
     return NULL;
@@ -53,8 +55,8 @@ const char *run_view_device_uuid(const struct run_view *view, const struct colum
 void run_view_print_owner(struct text *out, const struct run_view *view, size_t index)
 {
     const struct column *column = layout_column(&view->layout, index);
-    const char *uuid = column->scope == SCOPE_DEVICE ? run_view_device_uuid(view, column) : NULL;
-    if (uuid && *uuid) {
+    const char *uuid = run_view_device_uuid(view, column);
+    if (uuid) {
         text_add(out, uuid);
         return;
     }

@@ -39,7 +39,7 @@ bool sources_need_hold(const struct config *config)
             return true;
         }
     }
-    return config->programs || config->profile_freq > 0;
+    return false;
 }
 
 static int open_one(const struct source *source, struct source_context *context, void **state)

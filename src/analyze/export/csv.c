@@ -1,9 +1,12 @@
 /* Samples, or the events of one type, as RFC 4180 CSV. Null is an empty field; an empty text is "".
  */
+#include "../caveats.h"
+
 #include "timem/analyze/commands.h"
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
 #include "timem/base/utf8.h"
+#include "timem/model/run_view.h"
 #include "timem/model/syscall_event.h"
 
 #include <errno.h>
@@ -17,7 +20,9 @@ struct table {
     bool of_samples;
     const struct event_type *type; /* NULL if the columns come from the events themselves */
     struct tally columns;
+    struct tally added;
     struct tally types; /* of the events met, for when there are none of the type asked for */
+    struct tally warnings;
     struct text out;
     struct text scratch;
     bool row_has_field;
@@ -89,17 +94,23 @@ static void add_item(struct table *table, const cJSON *item)
     }
 }
 
-static bool add_column(struct table *table, const char *name)
+static bool add_name(struct tally *names, const char *name)
 {
-    if (!tally_add(&table->columns, name, 0) || table->columns.count > COLUMNS_MAX) {
+    if (!tally_add(names, name, 0) || names->count > COLUMNS_MAX) {
         log_error("the records have more than the limit of %d columns", COLUMNS_MAX);
         return false;
     }
     return true;
 }
 
+static bool add_column(struct table *table, const char *name)
+{
+    return add_name(&table->columns, name);
+}
+
 static const char *const sample_columns[] = {"seq", "unix_ns", "trigger", "period_ns", "missed"};
 
+/* What sources add waits in `added`, to follow every input's built-in metrics and counters. */
 static bool add_sample_columns(struct table *table, const struct layout *layout)
 {
     bool added = true;
@@ -107,7 +118,12 @@ static bool add_sample_columns(struct table *table, const struct layout *layout)
         added = added && add_column(table, sample_columns[i]);
     }
     for (size_t id = 0; id < layout_count(layout); id++) {
-        added = added && (!layout->has[id] || add_column(table, layout_column(layout, id)->name));
+        const struct column *column = layout_column(layout, id);
+        if (id >= METRIC_COUNT && !column->is_event) {
+            added = added && add_name(&table->added, column->name);
+        } else if (layout->has[id]) {
+            added = added && add_column(table, column->name);
+        }
     }
     return added;
 }
@@ -147,6 +163,9 @@ static bool find_columns(struct table *table)
                                   : add_event_columns(table, reader);
         reader_close(reader);
     }
+    for (size_t i = 0; i < table->added.count; i++) {
+        found = found && add_column(table, table->added.entries[i]->key);
+    }
     if (found && !table->type && !table->of_samples &&
         !tally_find(&table->types, request->records)) {
         text_add(&table->scratch, "sample");
@@ -185,6 +204,28 @@ static void add_sample(struct table *table, const struct sample *sample, const s
     }
 }
 
+/* Ranks mostly have the same to say, and it is said once. */
+static void warn_of_marks(struct table *table, const struct reader *reader)
+{
+    struct run_view view;
+    struct caveats caveats = {0};
+    run_view_decode(&view, reader_header(reader), reader_summary(reader));
+    for (size_t i = 0; i < layout_count(&view.layout); i++) {
+        caveats_add(&caveats, layout_column(&view.layout, i)->name, view.quality[i]);
+    }
+    struct text lines = {0};
+    caveats_print(&lines, "", &caveats);
+    char *rest = NULL;
+    for (const char *line = lines.data ? strtok_r(lines.data, "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        const struct tally_entry *said = tally_add(&table->warnings, line, 0);
+        if (!said || said->count == 1) {
+            log_warning("the table cannot mark what %s", strchr(line, ' ') + 1);
+        }
+    }
+    text_free(&lines);
+}
+
 static bool write_rows(struct table *table, const char *name, struct reader *reader, uint64_t *rows)
 {
     size_t places[COLUMNS_MAX] = {0};
@@ -209,6 +250,9 @@ static bool write_rows(struct table *table, const char *name, struct reader *rea
             return false;
         }
         (*rows)++;
+    }
+    if (status == 0 && table->of_samples) {
+        warn_of_marks(table, reader);
     }
     return status == 0;
 }
@@ -263,7 +307,9 @@ enum report_status report_export_csv(const struct report_request *request)
                           .type = is_fixed ? type : NULL};
     bool written = find_columns(&table) && write_table(&table);
     tally_free(&table.columns);
+    tally_free(&table.added);
     tally_free(&table.types);
+    tally_free(&table.warnings);
     text_free(&table.out);
     text_free(&table.scratch);
     return written ? REPORT_OK : REPORT_TROUBLE;

@@ -1,5 +1,6 @@
 #include "heaviest.h"
 
+#include "../caveats.h"
 #include "merge.h"
 
 #include "timem/base/number.h"
@@ -20,6 +21,7 @@ struct heaviest_row {
     bool complete;
     cJSON *ending;
     uint64_t cpu_ns;
+    struct quality cpu_quality;
     uint64_t wall_ns;
     uint64_t memory_bytes;
 };
@@ -45,6 +47,7 @@ static void add_row(struct heaviest *table, const struct merge *merge)
         .complete = merge->missing == 0 && merge->incomplete == 0,
         .ending = merge_create_exit(merge),
         .cpu_ns = merge_total(merge, COLUMN_CPU_NS),
+        .cpu_quality = merge_total_quality(merge, COLUMN_CPU_NS),
         .wall_ns = merge_total(merge, METRIC_T_NS),
         .memory_bytes = memory > 0 ? memory : VALUE_UNKNOWN};
     needs_cover(&table->needs, &merge->needs);
@@ -84,12 +87,13 @@ static double or_nan(uint64_t value)
 static void add_cells(struct table *cells, const struct heaviest_row *row)
 {
     struct text text = {0};
-    if (row->complete || run_failed(row->run)) {
-        run_print_ending(&text, row->run);
+    if (row->complete || ending_is_failure(&row->run->ending)) {
+        ending_print_brief(&text, &row->run->ending);
     } else {
         text_add(&text, "incomplete");
     }
-    table_cell(cells, "%s", human_duration(or_nan(row->cpu_ns)).text);
+    table_cell(cells, "%s%s", quality_sign(row->cpu_quality),
+               human_duration(or_nan(row->cpu_ns)).text);
     table_cell(cells, "%s", human_duration(or_nan(row->wall_ns)).text);
     table_cell(cells, "%s", human_bytes(or_nan(row->memory_bytes)).text);
     table_cell(cells, "%s", text_string(&text));
@@ -129,12 +133,13 @@ static void print_failures(struct text *out, const struct heaviest *table)
     size_t count = 0;
     for (size_t i = 0; i < table->count; i++) {
         const struct run *run = table->rows[i].run;
-        bool worth_a_line = run->findings.count > 0 || (i >= ROWS_SHOWN && run_failed(run));
+        bool worth_a_line =
+            run->findings.count > 0 || (i >= ROWS_SHOWN && ending_is_failure(&run->ending));
         if (worth_a_line && count++ < FAILURES_SHOWN) {
             text_add(out, count == 1 ? "\n" : "");
             text_add_printable(out, run->path);
             text_add(out, ": ");
-            run_print_ending(out, run);
+            ending_print_brief(out, &run->ending);
             text_add(out, "\n");
             findings_print(out, &run->findings, "    ", SEVERITY_NOTE);
         }
@@ -146,19 +151,30 @@ static void print_failures(struct text *out, const struct heaviest *table)
 
 void heaviest_print(struct text *out, const struct heaviest *table)
 {
-    double cpu_ns = 0;
+    double cpu_ns = NAN;
+    struct quality quality = {0};
+    struct caveats caveats = {0};
     size_t failed = 0;
     size_t incomplete = 0;
     size_t largest = 0;
     for (size_t i = 0; i < table->count; i++) {
         const struct heaviest_row *row = &table->rows[i];
-        cpu_ns += row->cpu_ns == VALUE_UNKNOWN ? 0 : (double)row->cpu_ns;
-        failed += run_failed(row->run);
+        if (row->cpu_ns == VALUE_UNKNOWN) {
+            quality = quality_worse(quality, (struct quality){.certainty = CERTAINTY_LOWER_BOUND});
+        } else {
+            cpu_ns = (isnan(cpu_ns) ? 0 : cpu_ns) + (double)row->cpu_ns;
+            quality = quality_worse(quality, row->cpu_quality);
+        }
+        /* An incomplete run's row says why. */
+        if (row->complete) {
+            caveats_add(&caveats, row->run->path, row->cpu_quality);
+        }
+        failed += ending_is_failure(&row->run->ending);
         incomplete += !row->complete;
         largest = row->memory_bytes + 1 > table->rows[largest].memory_bytes + 1 ? i : largest;
     }
-    text_printf(out, "%zu run%s, %s of CPU time in all", table->count, plural(table->count),
-                human_duration(cpu_ns).text);
+    text_printf(out, "%zu run%s, %s%s of CPU time in all", table->count, plural(table->count),
+                isnan(cpu_ns) ? "" : quality_sign(quality), human_duration(cpu_ns).text);
     if (failed > 0) {
         text_printf(out, ", %zu failed", failed);
     }
@@ -167,6 +183,7 @@ void heaviest_print(struct text *out, const struct heaviest *table)
     }
     text_add(out, "\n\n");
     print_rows(out, table, largest);
+    caveats_print(out, "", &caveats);
     print_failures(out, table);
 }
 
@@ -186,6 +203,9 @@ cJSON *heaviest_create_json(const struct heaviest *table)
         json_set(entry, "exit", cJSON_Duplicate(row->ending, true));
         json_set(entry, "t_ns", json_u64(row->wall_ns));
         json_set(entry, "cpu_ns", json_u64(row->cpu_ns));
+        if (row->cpu_quality.certainty != CERTAINTY_EXACT) {
+            json_set(entry, "cpu_quality", quality_create(row->cpu_quality));
+        }
         json_set(entry, "memory_high_bytes", json_u64(row->memory_bytes));
     }
     return result;

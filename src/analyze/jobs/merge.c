@@ -28,6 +28,7 @@ static struct spread find_spread(const struct job_runs *job, size_t column, uint
         if (value != VALUE_UNKNOWN) {
             values[spread.count++] = value;
             sum += (double)value;
+            spread.quality = quality_worse(spread.quality, run_quality(run, column));
             spread.sum = add_or_unknown(spread.sum, value);
             spread.min = !spread.min || value < spread.min->values[column] ? run : spread.min;
             spread.max = !spread.max || value > spread.max->values[column] ? run : spread.max;
@@ -60,8 +61,8 @@ static void count_ranks(struct merge *merge)
     for (size_t i = 0; i < job->count; i++) {
         const struct run *run = job->runs[i];
         merge->missing -= !job_is_rank(&run->job) || run->job.rank < merge->size;
-        merge->incomplete += !run->complete;
-        if (run_failed(run)) {
+        merge->incomplete += !run->ending.is_complete;
+        if (ending_is_failure(&run->ending)) {
             merge->failed++;
             if (!merge->first_to_fail || end_of(run) < end_of(merge->first_to_fail)) {
                 merge->first_to_fail = run;
@@ -154,6 +155,53 @@ static void gather_findings(struct merge *merge)
     }
 }
 
+/* Ranks need not all have a device, but one that lists it should know its figure. */
+static bool lacks_a_rank(const struct merge *merge, size_t index)
+{
+    bool is_device = layout_column(merge->layout, index)->scope == SCOPE_DEVICE;
+    for (size_t i = 0; i < merge->job->count; i++) {
+        const struct run *run = merge->job->runs[i];
+        if (run->values[index] == VALUE_UNKNOWN && (!is_device || run->origins[index].is_listed)) {
+            return true;
+        }
+    }
+    return merge->missing > 0 || merge->incomplete > 0;
+}
+
+/* Without a host, ranks that look alike may be apart. So may those under one memory limit, whose
+ * kills are counted in each one's own cgroup. */
+static bool may_be_several(const struct share *share)
+{
+    bool is_placed = share->run->host || share->run->origins[share->column].owner_is_uuid;
+    return share->rank_count > 1 &&
+           (!is_placed || (share->column == METRIC_CGROUP_OOM_KILLS && share->value > 0));
+}
+
+static void find_totals(struct merge *merge)
+{
+    for (size_t i = 0; i < layout_count(merge->layout); i++) {
+        const struct column *column = layout_column(merge->layout, i);
+        struct spread *spread = &merge->spreads[i];
+        spread->total = VALUE_UNKNOWN;
+        if (spread->count > 0 && column->scope == SCOPE_JOB) {
+            bool highest = i == METRIC_T_NS || column->kind == KIND_HIGH_WATER;
+            spread->total = highest ? spread->max->values[i] : spread->sum;
+        }
+        if (spread->count > 0 && lacks_a_rank(merge, i)) {
+            spread->shortfall = "not every rank has a full figure";
+        }
+    }
+    for (size_t i = 0; i < merge->shares.count; i++) {
+        const struct share *share = merge->shares.entries[i]->data;
+        struct spread *spread = &merge->spreads[share->column];
+        spread->total = share_fold(spread->total, share);
+        spread->share_count++;
+        if (!spread->shortfall && may_be_several(share)) {
+            spread->shortfall = "ranks may share it, so this is the highest";
+        }
+    }
+}
+
 bool merge_job(struct merge *merge, const struct job_runs *job)
 {
     *merge = (struct merge){.job = job, .layout = job->runs[0]->layout};
@@ -166,6 +214,10 @@ bool merge_job(struct merge *merge, const struct job_runs *job)
     }
     free(values);
     count_ranks(merge);
+    if (!shares_find(&merge->shares, job)) {
+        return false;
+    }
+    find_totals(merge);
     gather_findings(merge);
     return find_nodes(merge) && !merge->findings.failed;
 }
@@ -173,19 +225,31 @@ bool merge_job(struct merge *merge, const struct job_runs *job)
 void merge_free(struct merge *merge)
 {
     free(merge->nodes);
+    tally_free(&merge->shares);
     findings_free(&merge->findings);
 }
 
 uint64_t merge_total(const struct merge *merge, size_t column)
 {
+    return merge->spreads[column].total;
+}
+
+struct quality merge_total_quality(const struct merge *merge, size_t column)
+{
     const struct spread *spread = &merge->spreads[column];
-    if (spread->count == 0) {
-        return VALUE_UNKNOWN;
+    if (spread->total == VALUE_UNKNOWN) {
+        return (struct quality){
+            .certainty = CERTAINTY_UNKNOWN,
+            .reason =
+                spread->count == 0 ? "no rank has it"
+                : layout_column(merge->layout, column)->scope == SCOPE_JOB
+                    ? "the sum is too large"
+                    : "it is counted under another number, which a lower rank gives the device"};
     }
-    const struct column *described = layout_column(merge->layout, column);
-    bool highest = column == METRIC_T_NS || described->scope != SCOPE_JOB ||
-                   described->kind == KIND_HIGH_WATER;
-    return highest ? spread->max->values[column] : spread->sum;
+    struct quality merged = {.certainty =
+                                 spread->shortfall ? CERTAINTY_LOWER_BOUND : CERTAINTY_EXACT,
+                             .reason = spread->shortfall};
+    return quality_worse(spread->quality, merged);
 }
 
 bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *first, uint64_t *last)

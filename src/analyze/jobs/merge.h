@@ -2,7 +2,7 @@
 #ifndef TIMEM_MERGE_H
 #define TIMEM_MERGE_H
 
-#include "jobs.h"
+#include "shares.h"
 
 /* Over the ranks that have the value. Of equal ranks, the lowest is named. */
 struct spread {
@@ -11,8 +11,15 @@ struct spread {
     const struct run *max;
     double median;
     double mean;
-    double imbalance; /* max / mean; NaN if all are 0 */
-    uint64_t sum;     /* VALUE_UNKNOWN on overflow */
+    double imbalance;       /* max / mean; NaN if all are 0 */
+    uint64_t sum;           /* VALUE_UNKNOWN on overflow */
+    struct quality quality; /* the worst of theirs */
+
+    /* The job's: the highest of a time or a high-water mark, otherwise the sum, in which each node,
+     * cgroup and device counts once. */
+    uint64_t total;
+    size_t share_count;
+    const char *shortfall; /* why merging makes the total a lower bound, or NULL */
 };
 
 struct node {
@@ -31,6 +38,7 @@ struct merge {
     size_t incomplete;
     const struct run *first_to_fail; /* or NULL */
     struct spread spreads[LAYOUT_MAX];
+    struct tally shares;
     struct node *nodes; /* by falling peak; ranks without a host are in none */
     size_t node_count;
     struct findings findings;
@@ -41,13 +49,15 @@ struct merge {
 bool merge_job(struct merge *merge, const struct job_runs *job);
 void merge_free(struct merge *merge);
 
-/* The job's total: the highest for times, marks and shared figures, otherwise the sum. */
 uint64_t merge_total(const struct merge *merge, size_t column);
+struct quality merge_total_quality(const struct merge *merge, size_t column);
 
 /* Finds the next stretch of missing ranks; start `*cursor` at 0. */
 bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *first, uint64_t *last);
 
 void merge_print(struct text *out, const struct runs *runs, const struct merge *merge);
+void merge_print_figures(struct text *out, const struct merge *merge);
+void merge_print_rank(struct text *out, const char *word, const struct run *run);
 cJSON *merge_create_json(const struct runs *runs, const struct merge *merge);
 
 /* The exit of the first rank to fail; nulls if none did but some are not known to have ended. */

@@ -28,6 +28,9 @@ static void add_spreads(cJSON *across, const struct merge *merge)
         set_rank(row, "max_rank", "max_host", spread->max);
         json_set(row, "imbalance", json_real(spread->imbalance));
         json_set(row, "ranks", json_u64(spread->count));
+        if (spread->quality.certainty != CERTAINTY_EXACT) {
+            json_set(row, "quality", quality_create(spread->quality));
+        }
     }
 }
 
@@ -41,16 +44,32 @@ static void add_totals(cJSON *summary, const struct merge *merge)
             continue;
         }
         const char *name = described->name;
-        size_t count = merge->spreads[column].count;
-        json_set(described->is_event ? counters : totals, name,
-                 json_u64(merge_total(merge, column)));
-        if (count > 0 && (count < merge->size || merge->incomplete > 0)) {
-            summary_set_lower_bound(summary, name, "not every rank has a full figure");
-        } else if (count > 0 && described->scope != SCOPE_JOB) {
-            summary_set_lower_bound(summary, name, "ranks may share it, so this is the highest");
+        const struct spread *spread = &merge->spreads[column];
+        json_set(described->is_event ? counters : totals, name, json_u64(spread->total));
+        if (spread->total == VALUE_UNKNOWN) {
+            summary_set_unavailable(summary, name, merge_total_quality(merge, column).reason);
+        } else if (spread->shortfall) {
+            summary_set_lower_bound(summary, name, spread->shortfall);
         }
     }
     json_set(totals, "counters", counters);
+}
+
+static void add_shares(cJSON *list, const struct merge *merge)
+{
+    for (size_t i = 0; i < merge->shares.count; i++) {
+        const struct share *share = merge->shares.entries[i]->data;
+        const struct column *column = layout_column(merge->layout, share->column);
+        const struct origin *origin = &share->run->origins[share->column];
+        cJSON *entry = json_append(list, cJSON_CreateObject());
+        json_set(entry, "name", json_text(column->name));
+        json_set(entry, "scope", json_text(scope_name(column->scope)));
+        json_set(entry, "host", json_text(share->run->host));
+        json_set(entry, "instance", json_text(column->instance));
+        json_set(entry, "uuid", json_text(origin->owner_is_uuid ? origin->owner : NULL));
+        json_set(entry, "ranks", json_u64(share->rank_count));
+        json_set(entry, "value", json_u64(share->value));
+    }
 }
 
 static void add_missing(cJSON *ranks, const struct merge *merge)
@@ -86,9 +105,9 @@ static void add_ranks(cJSON *ranks, const struct merge *merge)
         const struct run *run = job->runs[i];
         if (run->duplicate) {
             append_run(duplicate, run);
-        } else if (run_failed(run)) {
-            json_set(append_run(failed, run), "exit", run_create_exit(run));
-        } else if (!run->complete) {
+        } else if (ending_is_failure(&run->ending)) {
+            json_set(append_run(failed, run), "exit", ending_create_exit(&run->ending));
+        } else if (!run->ending.is_complete) {
             append_run(incomplete, run);
         }
     }
@@ -126,6 +145,7 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     json_set(job, "launcher", json_text(first->job.launcher));
     add_ranks(json_object_at(summary, "ranks"), merge);
     add_spreads(json_object_at(summary, "across_ranks"), merge);
+    add_shares(json_set(summary, "shared", cJSON_CreateArray()), merge);
     add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);
     json_set(summary, "findings", findings_create_json(&merge->findings));
     return summary;
@@ -133,9 +153,10 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
 
 cJSON *merge_create_exit(const struct merge *merge)
 {
-    const struct run unknown = {.exit_code = -1};
     if (merge->first_to_fail) {
-        return run_create_exit(merge->first_to_fail);
+        return ending_create_exit(&merge->first_to_fail->ending);
     }
-    return run_create_exit(merge->missing || merge->incomplete ? &unknown : merge->job->runs[0]);
+    const struct ending unknown = {.code = -1};
+    return ending_create_exit(merge->missing || merge->incomplete ? &unknown
+                                                                  : &merge->job->runs[0]->ending);
 }

@@ -1,15 +1,13 @@
 #include "runs.h"
 
 #include "timem/base/number.h"
-#include "timem/base/signame.h"
 #include "timem/base/wording.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define COMMAND_SHOWN 120
-#define REASONS_MAX 256
+#define REASONS_MAX (2 * LAYOUT_MAX)
 
 /* Shared out among the inputs; it bounds the memory that long recordings can take. */
 #define TIMELINE_POINTS ((size_t)2 << 20)
@@ -56,34 +54,61 @@ static bool widen(struct run *run)
 {
     size_t count = layout_count(run->layout);
     uint64_t *values = reallocarray(run->values, count, sizeof *values);
-    if (!values) {
-        return false;
-    }
-    for (run->values = values; run->value_count < count; run->value_count++) {
+    run->values = values ? values : run->values;
+    struct origin *origins = reallocarray(run->origins, count, sizeof *origins);
+    run->origins = origins ? origins : run->origins;
+    for (; values && origins && run->value_count < count; run->value_count++) {
         values[run->value_count] = VALUE_UNKNOWN;
+        origins[run->value_count] = (struct origin){.certainty = CERTAINTY_UNKNOWN};
     }
-    return true;
+    return values && origins;
 }
 
-static bool take_values(struct runs *runs, struct run *run, const struct layout *layout,
-                        const cJSON *summary)
+static void take_value(struct loader *loader, struct run *run, size_t place, uint64_t value,
+                       struct quality quality)
 {
+    run->values[place] = value;
+    run->origins[place].certainty = quality.certainty;
+    run->origins[place].reason = value == VALUE_UNKNOWN ? NULL : keep(loader, quality.reason);
+}
+
+static void take_column(struct loader *loader, struct run *run, size_t place,
+                        const struct run_view *view, size_t index)
+{
+    const struct column *column = layout_column(&view->layout, index);
+    struct origin *origin = &run->origins[place];
+    take_value(loader, run, place, view->totals.values[index], view->quality[index]);
+    origin->is_listed = view->layout.has[index];
+    if (layout_column(run->layout, place)->scope != SCOPE_JOB &&
+        run->values[place] != VALUE_UNKNOWN) {
+        run_view_print_owner(fresh_scratch(loader), view, index);
+        origin->owner = keep(loader, text_string(&loader->scratch));
+        origin->owner_is_uuid = run_view_device_uuid(view, column) != NULL;
+    }
+}
+
+static bool take_values(struct loader *loader, struct run *run, const struct run_view *view)
+{
+    struct layout_union *columns = &loader->runs->columns;
     size_t places[LAYOUT_MAX];
-    run->layout = &runs->columns.layout;
-    if (!layout_union_add(&runs->columns, layout, places) || !widen(run)) {
+    run->layout = &columns->layout;
+    if (!layout_union_add(columns, &view->layout, places) || !widen(run)) {
         return false;
     }
-    struct sample totals;
-    summary_get_totals(summary, layout, &totals);
-    for (size_t i = 0; i < layout_count(layout); i++) {
+    for (size_t i = 0; i < layout_count(&view->layout); i++) {
         if (places[i] != LAYOUT_NONE) {
-            run->values[places[i]] = totals.values[i];
+            take_column(loader, run, places[i], view, i);
+            columns->layout.has[places[i]] |= view->totals.values[i] != VALUE_UNKNOWN;
         }
     }
-    const cJSON *profile = json_get(summary, "profile");
-    run->values[COLUMN_CPU_NS] = sample_cpu_ns(&totals);
-    run->values[COLUMN_APPLICATION_NS] = json_get_u64(profile, "application_ns");
-    run->values[COLUMN_MPI_NS] = json_get_u64(profile, "mpi_ns");
+    take_value(loader, run, COLUMN_CPU_NS, sample_cpu_ns(&view->totals),
+               run_view_cpu_quality(view));
+    for (size_t i = COLUMN_APPLICATION_NS; i <= COLUMN_MPI_NS; i++) {
+        uint64_t value =
+            json_get_u64(json_get(view->summary, "profile"), layout_column(run->layout, i)->name);
+        take_value(loader, run, i, value,
+                   quality_decode(view->summary, "profile", value != VALUE_UNKNOWN));
+    }
     return true;
 }
 
@@ -118,13 +143,11 @@ static void take_summary(struct loader *loader, struct run *run, const struct re
     run_view_decode(&view, reader_header(reader), summary);
     struct facts facts = facts_of_run(&view);
     findings_add(&run->findings, &facts);
-    const cJSON *ending = json_get(summary, "exit");
-    run->complete = !cJSON_IsFalse(json_get(summary, "complete"));
-    run->exit_code = json_get_i64(ending, "code", -1);
-    run->exit_signal = json_get_i64(ending, "signal", 0);
-    run->core_dumped = cJSON_IsTrue(json_get(ending, "core_dumped"));
+    run->ending = view.ending;
     run->needs = facts.needs;
-    loader->failed |= !take_values(loader->runs, run, reader_layout(reader), summary);
+    if (!take_values(loader, run, &view)) {
+        loader->failed = true;
+    }
     run->quality = cJSON_Duplicate(json_get(summary, "quality"), true);
     if (job_is_rank(&run->job) && job_compare_launches(&run->job, &loader->runs->items->job) == 0) {
         loader->failed |= !job_tables_add(&loader->runs->tables, summary, sections);
@@ -212,6 +235,10 @@ bool runs_load(struct runs *runs, const struct report_request *request)
         log_warning("only the first %zu different counters and added columns are compared",
                     LAYOUT_ADDED_MAX - ARRAY_LENGTH(derived));
     }
+    if (runs->columns.unlike) {
+        log_warning("the runs give %s different units or kinds, so only some of them are combined",
+                    runs->columns.unlike);
+    }
     text_free(fresh_scratch(&loader));
     return !loader.failed;
 }
@@ -229,6 +256,7 @@ void runs_free(struct runs *runs)
         timeline_free(&runs->items[i].memory);
         findings_free(&runs->items[i].findings);
         free(runs->items[i].values);
+        free(runs->items[i].origins);
         cJSON_Delete(runs->items[i].quality);
     }
     free(runs->items);
@@ -240,29 +268,8 @@ void runs_free(struct runs *runs)
     cJSON_Delete(runs->unreadable);
 }
 
-bool run_failed(const struct run *run)
+struct quality run_quality(const struct run *run, size_t column)
 {
-    return run->exit_signal != 0 || run->exit_code > 0;
-}
-
-void run_print_ending(struct text *out, const struct run *run)
-{
-    if (run->exit_signal != 0) {
-        text_printf(out, "SIG%s", signame_of((int)run->exit_signal).text);
-    } else if (run->exit_code > 0) {
-        text_printf(out, "status %" PRId64, run->exit_code);
-    } else if (!run->complete) {
-        text_add(out, "incomplete");
-    } else {
-        text_add(out, run->exit_code == 0 ? "ok" : "unknown");
-    }
-}
-
-cJSON *run_create_exit(const struct run *run)
-{
-    cJSON *ending = cJSON_CreateObject();
-    json_set(ending, "code", run->exit_code >= 0 ? json_i64(run->exit_code) : cJSON_CreateNull());
-    json_set(ending, "signal", run->exit_signal ? json_i64(run->exit_signal) : cJSON_CreateNull());
-    json_set(ending, "core_dumped", cJSON_CreateBool(run->core_dumped));
-    return ending;
+    return (struct quality){.certainty = run->origins[column].certainty,
+                            .reason = run->origins[column].reason};
 }

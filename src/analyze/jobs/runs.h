@@ -8,6 +8,7 @@
 
 #include "timem/analyze/commands.h"
 #include "timem/base/tally.h"
+#include "timem/model/run_view.h"
 #include "timem/report/findings.h"
 
 /* In `runs.columns`, these follow the built-in metrics. No recording has them as columns. */
@@ -16,6 +17,15 @@ enum {
     COLUMN_APPLICATION_NS,
     COLUMN_MPI_NS,
     COLUMN_DERIVED_END
+};
+
+/* What else a run knows of one of its totals. The strings belong to `runs`. */
+struct origin {
+    const char *owner;  /* of a known figure that ranks may share; see run_view_print_owner */
+    const char *reason; /* for its certainty */
+    enum certainty certainty;
+    bool is_listed; /* the run has the column */
+    bool owner_is_uuid;
 };
 
 struct run {
@@ -30,12 +40,10 @@ struct run {
     bool duplicate;           /* another run of its job has the same rank */
     uint64_t started_unix_ns; /* 0 where unknown */
 
-    bool complete;
-    bool core_dumped;
-    int64_t exit_code;           /* -1 for none */
-    int64_t exit_signal;         /* 0 for none */
+    struct ending ending;
     const struct layout *layout; /* of `runs.columns` */
     uint64_t *values;            /* its totals */
+    struct origin *origins;
     size_t value_count;
     cJSON *quality; /* its summary's */
     struct needs needs;
@@ -66,10 +74,6 @@ static inline bool runs_column_is_derived(size_t column)
     return column >= COLUMN_CPU_NS && column < COLUMN_DERIVED_END;
 }
 
-bool run_failed(const struct run *run);
-
-/* "ok", "status 3", "SIGKILL" or "incomplete". */
-void run_print_ending(struct text *out, const struct run *run);
-cJSON *run_create_exit(const struct run *run);
+struct quality run_quality(const struct run *run, size_t column);
 
 #endif

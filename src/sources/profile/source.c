@@ -213,7 +213,13 @@ static void summarize_source(void *state, cJSON *summary)
     }
 }
 
+static bool needs_hold(const struct config *config)
+{
+    return config->profile_freq > 0;
+}
+
 const struct source profile_source = {
+    .needs_hold = needs_hold,
     .open = open_source,
     .describe = describe_source,
     .start = start_source,

@@ -274,7 +274,13 @@ static void summarize(void *state, cJSON *summary)
     json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
 }
 
+static bool needs_hold(const struct config *config)
+{
+    return config->programs;
+}
+
 const struct source programs_source = {
+    .needs_hold = needs_hold,
     .open = open_source,
     .describe = describe,
     .start = start,
