@@ -97,7 +97,7 @@ static void add_side(struct comparison *comparison, enum side side)
         }
     }
     struct figure figures[FIGURES_MAX];
-    size_t count = figures_derive(figures, &view->totals, &view->layout, view->summary);
+    size_t count = figures_derive(figures, &view->totals, view);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
         struct row *row = row_named(comparison, (struct column){.name = figure->name});
         row->is_figure = true;

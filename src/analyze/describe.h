@@ -7,7 +7,4 @@
 /* The command, cut short if it is very long. */
 void describe_command(struct text *out, const cJSON *header);
 
-/* "exited with status 0", "killed by SIGTERM", ... */
-void describe_ending(struct text *out, const cJSON *summary);
-
 #endif

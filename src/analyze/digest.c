@@ -119,7 +119,6 @@ static bool conclude(struct digest *digest, const struct reader *reader, struct 
         log_error("out of memory");
         return false;
     }
-    summary_get_totals(digest->summary, digest->layout, &digest->totals);
     run_view_decode(&digest->view, digest->header, digest->summary);
     struct facts facts = facts_of_run(&digest->view);
     findings_add(&digest->findings, &facts);
@@ -173,7 +172,7 @@ void digest_destroy(struct digest *digest)
 uint64_t digest_peak_t_ns(const struct digest *digest, size_t id)
 {
     const struct level *level = &digest->levels[id];
-    return level->peak == digest->totals.values[id] ? level->peak_t_ns : VALUE_UNKNOWN;
+    return level->peak == digest->view.totals.values[id] ? level->peak_t_ns : VALUE_UNKNOWN;
 }
 
 double digest_mean(const struct digest *digest, size_t id)

@@ -28,7 +28,6 @@ struct digest {
     const cJSON *header;
     const struct layout *layout;
     cJSON *summary; /* the reader's, with the tables' parts that it lacked */
-    struct sample totals;
     struct run_view view;
     struct findings findings;
 
@@ -55,9 +54,10 @@ void digest_destroy(struct digest *digest);
 uint64_t digest_peak_t_ns(const struct digest *digest, size_t id);
 double digest_mean(const struct digest *digest, size_t id);
 
-/* summary_text.c and summary_usage.c */
+/* summary_text.c, summary_usage.c and summary_columns.c */
 void digest_print(struct text *out, const struct digest *digest, bool colour);
 void digest_print_usage(struct text *out, const struct digest *digest);
+void digest_print_added(struct text *out, const struct digest *digest);
 void digest_print_counters(struct text *out, const struct digest *digest);
 void digest_print_strips(struct text *out, const struct digest *digest);
 

@@ -55,50 +55,51 @@ static size_t find_counter(const struct layout *layout, const char *names)
     return LAYOUT_NONE;
 }
 
-static double operand(const char *names, const struct sample *totals, const struct layout *layout,
-                      const cJSON *summary, struct quality *quality)
+static double operand(const char *names, const struct sample *totals, const struct run_view *view,
+                      struct quality *quality)
 {
     if (!names) {
         return figure_real(totals->values[METRIC_T_NS]) / 1e9;
     }
-    size_t index = find_counter(layout, names);
+    size_t index = find_counter(&view->layout, names);
     if (index == LAYOUT_NONE) {
         return NAN;
     }
-    *quality =
-        quality_worse(*quality, quality_decode(summary, layout_column(layout, index)->name, true));
+    *quality = quality_worse(
+        *quality, quality_decode(view->summary, layout_column(&view->layout, index)->name, true));
     return figure_real(totals->values[index]);
 }
 
 size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *totals,
-                      const struct layout *layout, const cJSON *summary)
+                      const struct run_view *view)
 {
     size_t count = 0;
     for (const struct recipe *recipe = recipes; recipe < recipes + ARRAY_LENGTH(recipes);
          recipe++) {
         struct figure figure = {.name = recipe->name, .label = recipe->label, .form = recipe->form};
-        double above = operand(recipe->numerator, totals, layout, summary, &figure.quality);
-        double below = operand(recipe->denominator, totals, layout, summary, &figure.quality);
+        double above = operand(recipe->numerator, totals, view, &figure.quality);
+        double below = operand(recipe->denominator, totals, view, &figure.quality);
         if (!isnan(above) && below > 0) {
             figure.value = above / below;
-            figure.is_estimate = figure.quality.certainty != CERTAINTY_EXACT;
-            figure.quality.certainty = figure.is_estimate ? CERTAINTY_ESTIMATE : CERTAINTY_EXACT;
+            if (figure.quality.certainty != CERTAINTY_EXACT) {
+                figure.quality.certainty = CERTAINTY_ESTIMATE;
+            }
             figures[count++] = figure;
         }
     }
     return count;
 }
 
-cJSON *figures_create(const struct sample *totals, const struct layout *layout,
-                      const cJSON *summary)
+cJSON *figures_create(const struct sample *totals, const struct run_view *view)
 {
     struct figure figures[FIGURES_MAX];
-    size_t count = figures_derive(figures, totals, layout, summary);
+    size_t count = figures_derive(figures, totals, view);
     cJSON *object = cJSON_CreateObject();
     for (size_t i = 0; i < count; i++) {
         cJSON *item = json_object_at(object, figures[i].name);
         json_set(item, "value", json_real(figures[i].value));
-        json_set(item, "estimate", cJSON_CreateBool(figures[i].is_estimate));
+        json_set(item, "estimate",
+                 cJSON_CreateBool(figures[i].quality.certainty != CERTAINTY_EXACT));
     }
     return object;
 }
@@ -126,12 +127,4 @@ uint64_t figure_peak_memory(const struct sample *totals)
 double figure_real(uint64_t value)
 {
     return value == VALUE_UNKNOWN ? NAN : (double)value;
-}
-
-const char *figure_sign(const cJSON *summary, const char *name)
-{
-    const cJSON *quality = json_get(summary, "quality");
-    return json_get(json_get(quality, "estimates"), name)      ? "~"
-           : json_get(json_get(quality, "lower_bounds"), name) ? ">="
-                                                               : "";
 }

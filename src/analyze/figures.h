@@ -4,8 +4,7 @@
 
 #include "timem/base/json.h"
 #include "timem/base/number.h"
-#include "timem/model/quality.h"
-#include "timem/model/sample.h"
+#include "timem/model/run_view.h"
 
 #define FIGURES_MAX 12
 
@@ -18,17 +17,15 @@ struct figure {
         FIGURE_PER_SECOND
     } form;
     double value;
-    bool is_estimate;
     struct quality quality; /* exact, or an estimate if either of its counters is inexact */
 };
 
-/* Those that the counters allow. `summary` tells which counters are estimates. Gives the count. */
+/* Those that the counters allow. `totals` are the view's, or a phase's. Gives the count. */
 size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *totals,
-                      const struct layout *layout, const cJSON *summary);
+                      const struct run_view *view);
 
 /* The same as a JSON object: name to `value` and `estimate`. */
-cJSON *figures_create(const struct sample *totals, const struct layout *layout,
-                      const cJSON *summary);
+cJSON *figures_create(const struct sample *totals, const struct run_view *view);
 struct human figure_human(enum figure_form form, double value);
 
 /* The highest sampled sum, of PSS if there is one, or the largest process if that is more. */
@@ -36,8 +33,5 @@ uint64_t figure_peak_memory(const struct sample *totals);
 
 /* NaN for VALUE_UNKNOWN, which the human_ functions show as "n/a". */
 double figure_real(uint64_t value);
-
-/* "~" before an estimate, ">=" before a lower bound, otherwise "". */
-const char *figure_sign(const cJSON *summary, const char *name);
 
 #endif

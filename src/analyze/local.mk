@@ -18,6 +18,7 @@ libtimem_a_SOURCES += src/analyze/phases_show.c
 libtimem_a_SOURCES += src/analyze/request.c
 libtimem_a_SOURCES += src/analyze/stacks.c
 libtimem_a_SOURCES += src/analyze/summary.c
+libtimem_a_SOURCES += src/analyze/summary_columns.c
 libtimem_a_SOURCES += src/analyze/summary_text.c
 libtimem_a_SOURCES += src/analyze/summary_usage.c
 

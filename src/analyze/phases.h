@@ -3,6 +3,7 @@
 #define TIMEM_ANALYZE_PHASES_H
 
 #include "timem/base/tally.h"
+#include "timem/model/run_view.h"
 #include "timem/model/stretch.h"
 #include "timem/recording/reader.h"
 
@@ -48,7 +49,7 @@ bool phases_add(struct phases *phases, const struct record *record);
 bool phases_finish(struct phases *phases);
 
 /* phases_show.c */
-cJSON *phases_create(const struct phases *phases, const cJSON *summary);
-void phases_print(struct text *out, const struct phases *phases, const cJSON *summary);
+cJSON *phases_create(const struct phases *phases, const struct run_view *view);
+void phases_print(struct text *out, const struct phases *phases, const struct run_view *view);
 
 #endif

@@ -1,7 +1,9 @@
 /* Phases as JSON and as a table. */
-#include "columns.h"
 #include "figures.h"
 #include "phases.h"
+
+#include "timem/base/table.h"
+#include "timem/base/wording.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,10 +11,13 @@
 #include <string.h>
 
 #define ROWS_MAX 12
-#define NAME_BYTES_MAX 28
-#define COUNTERS_SHOWN_MAX 4
+#define NAME_WIDTH_MAX 31
+#define ADDED_PER_TABLE 4
 
-cJSON *phases_create(const struct phases *phases, const cJSON *summary)
+/* Of the columns that sources add; a node's GPUs can bring a hundred. */
+#define ADDED_SHOWN_MAX 12
+
+cJSON *phases_create(const struct phases *phases, const struct run_view *view)
 {
     cJSON *list = cJSON_CreateArray();
     for (size_t i = 0; i < phases->count; i++) {
@@ -27,92 +32,102 @@ cJSON *phases_create(const struct phases *phases, const cJSON *summary)
         cJSON *own = summary_create(phases->layout, &phase->totals);
         json_set(item, "totals", cJSON_DetachItemFromObjectCaseSensitive(own, "totals"));
         cJSON_Delete(own);
-        json_set(item, "derived", figures_create(&phase->totals, phases->layout, summary));
+        json_set(item, "derived", figures_create(&phase->totals, view));
     }
     return list;
 }
 
-static void add_name(struct columns *table, const struct phase *phase)
+static void add_name(struct table *table, const struct phase *phase)
 {
-    const char *name = phase->name ? phase->name : phase->marks ? "(others)" : "(start)";
-    int size = (int)strnlen(name, NAME_BYTES_MAX);
-    while (((unsigned char)name[size] & 0xc0) == 0x80 && size > 0) {
-        size--;
-    }
-    char times[NUMBER_SIZE] = "";
+    struct text name = {0};
+    wording_add_short(&name,
+                      phase->name    ? phase->name
+                      : phase->marks ? "(others)"
+                                     : "(start)",
+                      NAME_WIDTH_MAX);
     if (phase->marks > 1) {
-        snprintf(times, sizeof times, " (%" PRIu64 "x)", phase->marks);
+        text_printf(&name, " (%" PRIu64 "x)", phase->marks);
     }
-    columns_add(table, "%.*s%s%s", size, name, name[size] ? "..." : "", times);
+    table_cell(table, "%s", text_string(&name));
+    table->failed |= name.failed;
+    text_free(&name);
 }
 
-static void add_usage(struct columns *table, const struct phase *phase)
+/* A phase's share of a total is as rough as the total. */
+static void add_total(struct table *table, const struct phase *phase, const struct run_view *view,
+                      size_t index)
 {
-    const uint64_t *values = phase->totals.values;
-    double wall_ns = figure_real(values[METRIC_T_NS]);
-    double cpu_ns = figure_real(sample_cpu_ns(&phase->totals));
-    add_name(table, phase);
-    columns_add(table, "%s", phase->marks > 1 ? "" : human_duration((double)phase->from_ns).text);
-    columns_add(table, "%s", human_duration(wall_ns).text);
-    columns_add(table, "%s", human_duration(cpu_ns).text);
-    columns_add(table, "%s",
-                wall_ns > 0 ? figure_human(FIGURE_RATIO, cpu_ns / wall_ns).text : "n/a");
-    columns_add(table, "%s", human_bytes(figure_real(figure_peak_memory(&phase->totals))).text);
-    columns_add(table, "%s", human_bytes(figure_real(values[METRIC_READ_CHARS])).text);
-    columns_add(table, "%s", human_bytes(figure_real(values[METRIC_WRITTEN_CHARS])).text);
-    columns_end_row(table);
+    uint64_t total = phase->totals.values[index];
+    const struct column *column = layout_column(&view->layout, index);
+    table_cell(table, "%s%s",
+               quality_sign(quality_decode(view->summary, column->name, total != VALUE_UNKNOWN)),
+               column_human(column, figure_real(total)).text);
 }
 
-static void print_usage(struct text *out, const struct phase *const *rows, size_t count)
+static void add_usage(struct table *table, const struct phase *phase, const struct run_view *view)
+{
+    double wall_ns = figure_real(phase->totals.values[METRIC_T_NS]);
+    double cpu_ns = figure_real(sample_cpu_ns(&phase->totals));
+    const char *cpu_sign = cpu_ns >= 0 ? quality_sign(run_view_cpu_quality(view)) : "";
+    uint64_t memory = figure_peak_memory(&phase->totals);
+    add_name(table, phase);
+    table_cell(table, "%s", phase->marks > 1 ? "" : human_duration((double)phase->from_ns).text);
+    add_total(table, phase, view, METRIC_T_NS);
+    table_cell(table, "%s%s", cpu_sign, human_duration(cpu_ns).text);
+    table_cell(table, "%s",
+               wall_ns > 0 ? figure_human(FIGURE_RATIO, cpu_ns / wall_ns).text : "n/a");
+    add_total(table, phase, view,
+              memory == phase->totals.values[METRIC_RSS_BYTES]   ? METRIC_RSS_BYTES
+              : memory == phase->totals.values[METRIC_PSS_BYTES] ? METRIC_PSS_BYTES
+                                                                 : METRIC_PEAK_RSS_BYTES);
+    add_total(table, phase, view, METRIC_READ_CHARS);
+    add_total(table, phase, view, METRIC_WRITTEN_CHARS);
+}
+
+static void print_usage(struct text *out, const struct phase *const *rows, size_t count,
+                        const struct run_view *view)
 {
     static const char *const headings[] = {"Phase", "From",   "Time", "CPU",
                                            "CPUs",  "Memory", "Read", "Written"};
-    struct columns table = {0};
+    struct table table = {0};
     for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
-        columns_add(&table, "%s", headings[i]);
+        table_column(&table, headings[i], i ? ALIGN_RIGHT : ALIGN_LEFT);
     }
-    columns_end_row(&table);
     for (size_t i = 0; i < count; i++) {
-        add_usage(&table, rows[i]);
+        add_usage(&table, rows[i], view);
     }
-    columns_print(&table, out);
+    table_print(out, &table);
 }
 
-/* A few added columns to a table, so that it fits a screen; the last table has the ratio. */
-static void print_counters(struct text *out, const struct phase *const *rows, size_t count,
-                           const struct layout *layout, size_t first, const cJSON *summary)
+/* A few columns to a table, so that it fits a screen. The last counter's table has the ratio. */
+static void print_added(struct text *out, const struct phase *const *rows, size_t count,
+                        const struct run_view *view, size_t first, size_t end)
 {
-    size_t end = u64_min(first + COUNTERS_SHOWN_MAX, layout->added_count);
     struct figure figures[FIGURES_MAX];
-    struct columns table = {0};
-    struct sample whole;
-    summary_get_totals(summary, layout, &whole);
-    bool has_ipc = end == layout->added_count &&
-                   figures_derive(figures, &whole, layout, summary) > 0 &&
+    struct table table = {0};
+    bool has_ipc = end == METRIC_COUNT + layout_event_count(&view->layout) &&
+                   figures_derive(figures, &view->totals, view) > 0 &&
                    figures[0].form == FIGURE_RATIO;
-    columns_add(&table, "Phase");
+    table_column(&table, "Phase", ALIGN_LEFT);
     for (size_t i = first; i < end; i++) {
-        columns_add(&table, "%s", layout->added[i].name);
+        table_column(&table, layout_column(&view->layout, i)->name, ALIGN_RIGHT);
     }
-    columns_add(&table, "%s", has_ipc ? "IPC" : "");
-    columns_end_row(&table);
+    if (has_ipc) {
+        table_column(&table, "IPC", ALIGN_RIGHT);
+    }
     for (size_t row = 0; row < count; row++) {
-        const struct sample *totals = &rows[row]->totals;
         add_name(&table, rows[row]);
         for (size_t i = first; i < end; i++) {
-            columns_add(
-                &table, "%s%s", *figure_sign(summary, layout->added[i].name) ? "~" : "",
-                column_human(&layout->added[i], figure_real(totals->values[METRIC_COUNT + i]))
-                    .text);
+            add_total(&table, rows[row], view, i);
         }
-        if (has_ipc && figures_derive(figures, totals, layout, summary) > 0 &&
+        if (has_ipc && figures_derive(figures, &rows[row]->totals, view) > 0 &&
             figures[0].form == FIGURE_RATIO) {
-            columns_add(&table, "%s%.2f", figures[0].is_estimate ? "~" : "", figures[0].value);
+            table_cell(&table, "%s%.2f", quality_sign(figures[0].quality), figures[0].value);
         }
-        columns_end_row(&table);
+        table_end_row(&table);
     }
     text_add(out, "\n");
-    columns_print(&table, out);
+    table_print(out, &table);
 }
 
 static int longest_first(const void *a, const void *b)
@@ -144,7 +159,7 @@ static size_t choose_rows(const struct phases *phases, const struct phase **rows
     return count;
 }
 
-void phases_print(struct text *out, const struct phases *phases, const cJSON *summary)
+void phases_print(struct text *out, const struct phases *phases, const struct run_view *view)
 {
     const struct phase *rows[PHASES_LISTED_MAX + 3];
     size_t count = choose_rows(phases, rows);
@@ -152,11 +167,18 @@ void phases_print(struct text *out, const struct phases *phases, const cJSON *su
     if (count == 0) {
         return;
     }
-    print_usage(out, rows, shown);
+    print_usage(out, rows, shown, view);
     if (shown < count) {
         text_printf(out, "These are the longest %zu of %zu; --json has more.\n", shown, count);
     }
-    for (size_t first = 0; first < phases->layout->added_count; first += COUNTERS_SHOWN_MAX) {
-        print_counters(out, rows, shown, phases->layout, first, summary);
+    size_t events_end = METRIC_COUNT + layout_event_count(&view->layout);
+    size_t shown_end = u64_min(layout_count(&view->layout), events_end + ADDED_SHOWN_MAX);
+    for (size_t first = METRIC_COUNT, end; first < shown_end; first = end) {
+        end = u64_min(first + ADDED_PER_TABLE, first < events_end ? events_end : shown_end);
+        print_added(out, rows, shown, view, first, end);
+    }
+    size_t left_out = layout_count(&view->layout) - shown_end;
+    if (left_out > 0) {
+        text_printf(out, "--json has %zu more column%s.\n", left_out, plural(left_out));
     }
 }

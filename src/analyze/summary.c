@@ -8,15 +8,15 @@ static void add_levels(cJSON *result, const struct digest *digest)
 {
     cJSON *peaks = json_object_at(result, "peaks");
     cJSON *means = json_object_at(result, "means");
-    double wall_ns = figure_real(digest->totals.values[METRIC_T_NS]);
+    double wall_ns = figure_real(digest->view.totals.values[METRIC_T_NS]);
     json_set(means, "cpus",
-             wall_ns > 0 ? json_real(figure_real(sample_cpu_ns(&digest->totals)) / wall_ns)
+             wall_ns > 0 ? json_real(figure_real(sample_cpu_ns(&digest->view.totals)) / wall_ns)
                          : cJSON_CreateNull());
     for (size_t id = 0; id < layout_count(digest->layout); id++) {
         const struct column *column = layout_column(digest->layout, id);
         if (digest->layout->has[id] && column->kind != KIND_COUNTER) {
             cJSON *peak = json_object_at(peaks, column->name);
-            json_set(peak, "value", json_u64(digest->totals.values[id]));
+            json_set(peak, "value", json_u64(digest->view.totals.values[id]));
             json_set(peak, "t_ns", json_u64(digest_peak_t_ns(digest, id)));
         }
         if (digest->layout->has[id] && column->kind == KIND_GAUGE) {
@@ -38,8 +38,8 @@ static void print_json(struct text *out, const struct digest *digest)
     }
     json_set(json_object_at(result, "quality"), "paused_ns", json_u64(digest->paused_ns));
     add_levels(result, digest);
-    json_set(result, "derived", figures_create(&digest->totals, digest->layout, digest->summary));
-    json_set(result, "phases", phases_create(&digest->phases, digest->summary));
+    json_set(result, "derived", figures_create(&digest->view.totals, &digest->view));
+    json_set(result, "phases", phases_create(&digest->phases, &digest->view));
     json_print_indented(out, result);
     text_add(out, "\n");
     cJSON_Delete(result);

@@ -163,8 +163,9 @@ void digest_print(struct text *out, const struct digest *digest, bool colour)
     findings_print(next_part(out), &digest->findings, "", SEVERITY_NOTE);
     digest_print_usage(next_part(out), digest);
     digest_print_counters(next_part(out), digest);
+    digest_print_added(next_part(out), digest);
     digest_print_strips(next_part(out), digest);
-    phases_print(next_part(out), &digest->phases, summary);
+    phases_print(next_part(out), &digest->phases, &digest->view);
     sections_print(next_part(out), summary);
     if (!digest->view.is_window) {
         needs_print_run_advice(next_part(out), &digest->view);

@@ -1,8 +1,6 @@
-/* The summary's screen: totals, counters and sparklines. */
+/* The summary's screen: totals and sparklines. */
 #include "digest.h"
 #include "figures.h"
-
-#include "timem/base/table.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/terminal.h"
@@ -21,7 +19,7 @@
 struct usage {
     struct text *out;
     const struct digest *digest;
-    bool shown[LAYOUT_MAX];
+    bool shown[METRIC_COUNT];
     const char *label; /* of a line that has nothing on it yet */
 };
 
@@ -47,13 +45,13 @@ static bool add_total(struct usage *usage, const char *before, size_t id, const 
 {
     const struct digest *digest = usage->digest;
     const struct column *column = layout_column(digest->layout, id);
-    uint64_t total = digest->totals.values[id];
+    uint64_t total = digest->view.totals.values[id];
     usage->shown[id] = true;
     if (total == VALUE_UNKNOWN) {
         return false;
     }
     begin_item(usage);
-    text_printf(usage->out, "%s%s%s%s", before, figure_sign(digest->summary, column->name),
+    text_printf(usage->out, "%s%s%s%s", before, quality_sign(digest->view.quality[id]),
                 column_human(column, (double)total).text, after);
     return true;
 }
@@ -71,13 +69,15 @@ static void add_peak(struct usage *usage, const char *before, size_t id, const c
 static void print_cpu(struct usage *usage)
 {
     const struct digest *digest = usage->digest;
-    double wall_ns = figure_real(digest->totals.values[METRIC_T_NS]);
-    double cpu_ns = figure_real(sample_cpu_ns(&digest->totals));
+    double wall_ns = figure_real(digest->view.totals.values[METRIC_T_NS]);
+    double cpu_ns = figure_real(sample_cpu_ns(&digest->view.totals));
     uint64_t allowed = json_get_u64(json_get(digest->header, "machine"), "allowed_cpus");
     begin_line(usage, "CPU");
     if (wall_ns > 0 && cpu_ns >= 0) {
         begin_item(usage);
-        text_printf(usage->out, "%s = %.2f CPUs", human_duration(cpu_ns).text, cpu_ns / wall_ns);
+        text_printf(usage->out, "%s%s = %.2f CPUs",
+                    quality_sign(run_view_cpu_quality(&digest->view)), human_duration(cpu_ns).text,
+                    cpu_ns / wall_ns);
         if (allowed != VALUE_UNKNOWN) {
             text_printf(usage->out, " of %" PRIu64 " allowed", allowed);
         }
@@ -113,7 +113,7 @@ static void print_memory(struct usage *usage)
 static void print_io(struct usage *usage, const char *label, enum metric_id all,
                      enum metric_id stored, const char *way)
 {
-    const uint64_t *totals = usage->digest->totals.values;
+    const uint64_t *totals = usage->digest->view.totals.values;
     double wall_ns = figure_real(totals[METRIC_T_NS]);
     begin_line(usage, label);
     if (add_total(usage, "", all, "") && totals[all] > 0 && wall_ns > 0) {
@@ -125,7 +125,7 @@ static void print_io(struct usage *usage, const char *label, enum metric_id all,
 
 static void print_tasks(struct usage *usage)
 {
-    const uint64_t *totals = usage->digest->totals.values;
+    const uint64_t *totals = usage->digest->view.totals.values;
     begin_line(usage, "Tasks");
     add_total(usage, "up to ", METRIC_PROCESSES,
               totals[METRIC_PROCESSES] == 1 ? " process" : " processes");
@@ -138,22 +138,18 @@ static void print_tasks(struct usage *usage)
     end_line(usage);
 }
 
-/* Every other metric that is not zero, by name, so that a new one needs no line of its own here. */
+/* Every other built-in metric that is not zero, by name. */
 static void print_others(struct usage *usage)
 {
     const char *label = "Also";
-    const struct layout *layout = usage->digest->layout;
-    for (size_t id = 0; id < layout_count(layout); id++) {
-        const struct column *column = layout_column(layout, id);
-        uint64_t total = usage->digest->totals.values[id];
-        if (!usage->shown[id] && !column->is_event && total != VALUE_UNKNOWN && total > 0) {
-            struct text name = {0};
-            text_add_printable(&name, column->name);
-            text_add(&name, " ");
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        uint64_t total = usage->digest->view.totals.values[id];
+        if (!usage->shown[id] && total != VALUE_UNKNOWN && total > 0) {
+            char name[64];
+            snprintf(name, sizeof name, "%s ", metrics[id].name);
             begin_line(usage, label);
-            add_peak(usage, text_string(&name), id, "");
+            add_peak(usage, name, id, "");
             end_line(usage);
-            text_free(&name);
             label = "";
         }
     }
@@ -162,8 +158,7 @@ static void print_others(struct usage *usage)
 void digest_print_usage(struct text *out, const struct digest *digest)
 {
     struct usage usage = {.out = out, .digest = digest};
-    bool ended =
-        cJSON_IsTrue(json_get(digest->summary, "complete")) || json_get(digest->summary, "window");
+    bool ended = digest->view.ending.is_complete || digest->view.is_window;
     begin_line(&usage, "Time");
     add_total(&usage, "", METRIC_T_NS, ended ? "" : " so far");
     end_line(&usage);
@@ -178,36 +173,6 @@ void digest_print_usage(struct text *out, const struct digest *digest)
     end_line(&usage);
     usage.shown[METRIC_NET_RX_PACKETS] = usage.shown[METRIC_NET_TX_PACKETS] = true;
     print_others(&usage);
-}
-
-void digest_print_counters(struct text *out, const struct digest *digest)
-{
-    const struct layout *layout = digest->layout;
-    double seconds = figure_real(digest->totals.values[METRIC_T_NS]) / 1e9;
-    struct table table = {0};
-    table_column(&table, "", ALIGN_LEFT);
-    table_column(&table, "", ALIGN_RIGHT);
-    table_column(&table, "", ALIGN_RIGHT);
-    for (size_t i = 0; i < layout_event_count(layout); i++) {
-        double count = figure_real(digest->totals.values[METRIC_COUNT + i]);
-        table_cell(&table, "%s", layout->added[i].name);
-        table_cell(&table, "%s%s", figure_sign(digest->summary, layout->added[i].name),
-                   human_count(count).text);
-        if (count >= 0 && seconds > 0) {
-            table_cell(&table, "%s", figure_human(FIGURE_PER_SECOND, count / seconds).text);
-        }
-        table_end_row(&table);
-    }
-    struct figure figures[FIGURES_MAX];
-    size_t count = figures_derive(figures, &digest->totals, layout, digest->summary);
-    for (const struct figure *figure = figures; figure < figures + count; figure++) {
-        table_cell(&table, "%s", figure->label);
-        table_cell(&table, "%s%s", figure->is_estimate ? "~" : "",
-                   figure_human(figure->form, figure->value).text);
-        table_cell(&table, "%s", figure->is_estimate ? "estimate" : "");
-        table_end_row(&table);
-    }
-    table_print(out, &table);
 }
 
 static bool print_strip(struct text *out, const struct digest *digest, enum strip_id id,

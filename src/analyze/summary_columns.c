@@ -1,0 +1,85 @@
+/* The summary's screen: the counters, and the columns that sources add. */
+#include "digest.h"
+#include "figures.h"
+
+#include "timem/base/table.h"
+
+static void begin_table(struct table *table, enum align last)
+{
+    table_column(table, "", ALIGN_LEFT);
+    table_column(table, "", ALIGN_RIGHT);
+    table_column(table, "", last);
+}
+
+static void add_total(struct table *table, const struct run_view *view, size_t index)
+{
+    const struct column *column = layout_column(&view->layout, index);
+    table_cell(table, "%s", column->name);
+    table_cell(table, "%s%s", quality_sign(view->quality[index]),
+               column_human(column, figure_real(view->totals.values[index])).text);
+}
+
+void digest_print_counters(struct text *out, const struct digest *digest)
+{
+    const struct run_view *view = &digest->view;
+    double seconds = figure_real(view->totals.values[METRIC_T_NS]) / 1e9;
+    struct table table = {0};
+    begin_table(&table, ALIGN_RIGHT);
+    size_t end = METRIC_COUNT + layout_event_count(&view->layout);
+    for (size_t i = METRIC_COUNT; i < end; i++) {
+        double count = figure_real(view->totals.values[i]);
+        add_total(&table, view, i);
+        table_cell(&table, "%s",
+                   count >= 0 && seconds > 0 ? figure_human(FIGURE_PER_SECOND, count / seconds).text
+                                             : "");
+    }
+    struct figure figures[FIGURES_MAX];
+    size_t count = figures_derive(figures, &view->totals, view);
+    for (const struct figure *figure = figures; figure < figures + count; figure++) {
+        table_cell(&table, "%s", figure->label);
+        table_cell(&table, "%s%s", quality_sign(figure->quality),
+                   figure_human(figure->form, figure->value).text);
+        table_cell(&table, "%s", figure->quality.certainty == CERTAINTY_EXACT ? "" : "estimate");
+    }
+    table_print(out, &table);
+}
+
+static void print_remarks(struct text *out, const struct digest *digest, size_t index)
+{
+    const struct column *column = layout_column(digest->layout, index);
+    uint64_t peak_t_ns = digest_peak_t_ns(digest, index);
+    double mean = digest_mean(digest, index);
+    if (column->kind != KIND_COUNTER) {
+        text_add(out, "peak");
+    }
+    if (column->kind != KIND_COUNTER && peak_t_ns != VALUE_UNKNOWN) {
+        text_printf(out, " %s %s", column->kind == KIND_GAUGE ? "at" : "by",
+                    human_duration((double)peak_t_ns).text);
+    }
+    if (column->kind == KIND_GAUGE && mean >= 0) {
+        text_printf(out, ", mean %s", column_human(column, mean).text);
+    }
+    if (column->scope != SCOPE_JOB) {
+        text_printf(out, "%sthe whole %s's", out->length ? ", " : "", scope_name(column->scope));
+    }
+}
+
+void digest_print_added(struct text *out, const struct digest *digest)
+{
+    const struct run_view *view = &digest->view;
+    struct table table = {0};
+    struct text remarks = {0};
+    begin_table(&table, ALIGN_LEFT);
+    for (size_t i = METRIC_COUNT + layout_event_count(&view->layout);
+         i < layout_count(&view->layout); i++) {
+        text_truncate(&remarks, 0);
+        if (view->totals.values[i] != VALUE_UNKNOWN) {
+            print_remarks(&remarks, digest, i);
+        }
+        add_total(&table, view, i);
+        table_cell(&table, "%s", text_string(&remarks));
+    }
+    table.failed |= remarks.failed;
+    text_free(&remarks);
+    table_print(out, &table);
+}
