@@ -120,8 +120,8 @@ def test_csv_has_them_after_every_older_column(user, recording):
     ["plot", "--metrics", "all"], ["export", "--format", "trace"], ["export", "--format", "otlp"]])
 def test_plots_and_telemetry_have_them(user, recording, command):
     text = report(user, *command, recording)
-    for column in NOVEL:
-        assert any(column.get(key, "\0") in text for key in ("name", "metric", "help"))
+    for words in ["fan_turns", "inlet_temperature|Air at the inlet", "rack_energy", "locks"]:
+        assert re.search(words, text)
 
 
 def test_compare_and_its_gates_take_them(user, recording):
