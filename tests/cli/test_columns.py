@@ -120,7 +120,8 @@ def test_csv_has_them_after_every_older_column(user, recording):
     ["plot", "--metrics", "all"], ["export", "--format", "trace"], ["export", "--format", "otlp"]])
 def test_plots_and_telemetry_have_them(user, recording, command):
     text = report(user, *command, recording)
-    for words in ["fan_turns", "inlet_temperature|Air at the inlet", "rack_energy", "locks"]:
+    for words in ["fan_turns|acc0: Turns of the fan", "inlet_temperature|Air at the inlet",
+                  "rack_energy", "locks"]:
         assert re.search(words, text)
 
 
