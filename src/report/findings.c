@@ -35,19 +35,6 @@ static void insert(struct findings *findings, struct finding *finding)
     findings->items[at] = *finding;
 }
 
-void findings_add(struct findings *findings, const struct facts *facts)
-{
-    for (const struct rule *rule = rules; rule->id; rule++) {
-        struct finding finding = {
-            .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
-        if (rule->check(facts, &finding)) {
-            insert(findings, &finding);
-        } else {
-            finding_free(&finding);
-        }
-    }
-}
-
 static struct finding *find(const struct findings *findings, const char *id)
 {
     for (size_t i = 0; i < findings->count; i++) {
@@ -56,6 +43,19 @@ static struct finding *find(const struct findings *findings, const char *id)
         }
     }
     return NULL;
+}
+
+void findings_add(struct findings *findings, const struct facts *facts)
+{
+    for (const struct rule *rule = rules; rule->id; rule++) {
+        struct finding finding = {
+            .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
+        if (!find(findings, rule->id) && rule->check(facts, &finding)) {
+            insert(findings, &finding);
+        } else {
+            finding_free(&finding);
+        }
+    }
 }
 
 static void erase(struct findings *findings, struct finding *finding)

@@ -1,6 +1,7 @@
 #include "timem/report/text_report.h"
 
 #include "timem/base/signame.h"
+#include "timem/base/wording.h"
 #include "timem/model/records.h"
 
 #include <inttypes.h>
@@ -29,7 +30,7 @@ static void note_missed(struct text *out, const cJSON *header, const cJSON *qual
         return;
     }
     text_report_prefix(out, header);
-    text_printf(out, "Missed %" PRId64 " tick%s", missed, missed == 1 ? "" : "s");
+    text_printf(out, "Missed %" PRId64 " tick%s", missed, plural((uint64_t)missed));
     if (throttled) {
         text_printf(out, ", %" PRId64 " of them skipped to limit timem's CPU use: lower -f",
                     throttled);

@@ -123,6 +123,7 @@ def test_ranks_add_up_and_a_second_file_of_one_does_not_count(user):
         assert by_name(merged)["work"]["runs"] == 6
         assert by_name(merged)["work"]["peak_rss_bytes"] == by_name(whole)["work"]["peak_rss_bytes"]
         assert merged["profile"]["functions"][0]["self_ns"] == 3 * whole["profile"]["sampled_ns"]
+        assert "profile.lost_samples" in merged["quality"]["lower_bounds"]
         assert merged["syscalls"]["by_name"]["execve"]["calls"] == 18
         assert merged["waits"]["syscalls_ns"]["wait4"] == 3 * whole["waits"]["syscalls_ns"]["wait4"]
         assert merged["waits"]["observed_ns"] == whole["waits"]["observed_ns"]

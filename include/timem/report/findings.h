@@ -42,7 +42,7 @@ struct facts {
 
 struct facts facts_of_run(const struct run_view *run);
 
-/* Tries every rule. */
+/* Tries every rule whose id is not in the list, so a job's own facts can follow its ranks'. */
 void findings_add(struct findings *findings, const struct facts *facts);
 
 /* Counts a rank's findings in those of its job. The first rank to have an id speaks for the others,

@@ -9,7 +9,7 @@ const struct rule rules[] = {
     {0},
 };
 
-/* timem-report(1) states these. */
+/* timem-advice(7) states these. */
 const struct thresholds thresholds = {
     .near_limit_share = 0.9, /* of the cgroup's memory limit */
     .throttled_share = 0.1,  /* of the wall time */

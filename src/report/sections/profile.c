@@ -1,6 +1,7 @@
 /* Profile: made from `frame` and `stack` events. It keeps each function, and no stack. */
 #include "section.h"
 
+#include "timem/model/records.h"
 #include "timem/model/stack_decoder.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ struct profiling {
 
     bool has_kernel;
     bool lacks_functions;
+    bool lacks_losses;
     uint64_t losses[ARRAY_LENGTH(losses)];
     char *kernel_unavailable;
 };
@@ -58,6 +60,7 @@ static bool merge(void *state, const cJSON *summary, const void *folded)
         stacks = NULL;
         profiling->lacks_functions = true;
     }
+    profiling->lacks_losses |= !json_get(part, "lost_samples");
     profiling->has_kernel |= json_get(samples, "kernel") != NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(losses); i++) {
         profiling->losses[i] = amount_sum(profiling->losses[i], amount_get(part, losses[i]));
@@ -85,6 +88,10 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
     }
     for (size_t i = 0; i < ARRAY_LENGTH(losses); i++) {
         json_set(part, losses[i], json_u64(profiling->losses[i]));
+    }
+    if (profiling->lacks_losses) {
+        summary_set_lower_bound(summary, "profile.lost_samples",
+                                "only a whole, finished rank counts its losses");
     }
     json_set(part, "kernel_unavailable", json_text(profiling->kernel_unavailable));
     return profiling->lacks_functions

@@ -160,6 +160,8 @@ void profile_tabulate(struct table *table, const cJSON *summary)
     const char *no_kernel = json_get_text(profile, "kernel_unavailable");
     if (no_kernel) {
         table_note(table, "Kernel time is not sampled: that %s", no_kernel);
+    } else if (!json_get(samples, "kernel")) {
+        table_note(table, "Kernel time is not sampled");
     }
     if (count > 0 || amount_get(profile, "lost_samples") > 0 ||
         amount_get(profile, "unwatched_cpu_ns") > 0) {
