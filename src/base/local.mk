@@ -3,6 +3,7 @@ libtimem_a_SOURCES += src/base/clock.c
 libtimem_a_SOURCES += src/base/draft.c
 libtimem_a_SOURCES += src/base/dynlib.c
 libtimem_a_SOURCES += src/base/fd.c
+libtimem_a_SOURCES += src/base/helper.c
 libtimem_a_SOURCES += src/base/human.c
 libtimem_a_SOURCES += src/base/idmap.c
 libtimem_a_SOURCES += src/base/json.c

@@ -274,8 +274,8 @@ static bool parse_cluster(struct parser *parser, const char *word)
 
 static uint64_t default_signals(void)
 {
-    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGXCPU, SIGCONT};
+    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,  SIGUSR2, SIGALRM,
+                                  SIGXCPU, SIGCONT, SIGTSTP, SIGURG,  SIGWINCH, SIGPWR};
     uint64_t set = ~UINT64_C(0) << (SIGRTMIN - 1);
     for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
         set |= UINT64_C(1) << (numbers[i] - 1);

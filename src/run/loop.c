@@ -38,23 +38,43 @@ static int traced(void *run, pid_t tid, int status)
     return tracer_handle(((struct run *)run)->tracer, tid, status);
 }
 
-static void on_outside_signal(struct loop *loop, const siginfo_t *info)
+static bool asks_to_end(int number)
 {
-    struct run *run = loop->run;
-    int number = info->si_signo;
-    bool relayed = !run->reaper.command_ended && relay_signal(&run->relay, info);
-    /* With --wait-all and the command gone, nobody is left to pass these to. */
-    loop->gave_up_waiting |= run->reaper.command_ended && (number == SIGTERM || number == SIGINT ||
-                                                           number == SIGHUP || number == SIGQUIT);
-    run->signal_counts[number] += !relay_is_from_job(&run->relay, info);
-    struct signame name = signame_of(number);
+    return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+}
+
+static void record_signal(struct run *run, const struct arrival *arrival)
+{
+    const siginfo_t *info = &arrival->info;
+    run->signal_counts[info->si_signo] += !arrival->is_from_job;
+    struct signame name = signame_of(info->si_signo);
     struct event_value values[] = {
-        {.u64 = (uint64_t)number},
+        {.u64 = (uint64_t)info->si_signo},
         {.text = name.text},
         {.u64 = info->si_code <= 0 && info->si_pid ? (uint64_t)info->si_pid : VALUE_UNKNOWN},
-        {.boolean = relayed},
+        {.boolean = arrival->was_relayed},
     };
     sampler_send_event(&run->sampler, &signal_event, values);
+}
+
+static void settle_signals(struct loop *loop, bool may_wait)
+{
+    struct relay *relay = &loop->run->relay;
+    for (const struct arrival *arrival; (arrival = relay_settle(relay, may_wait));) {
+        /* The command ended while this one waited to be relayed. */
+        loop->gave_up_waiting |= relay->command_ended && arrival->verdict == ARRIVAL_IN_DOUBT &&
+                                 asks_to_end(arrival->info.si_signo);
+        record_signal(loop->run, arrival);
+    }
+}
+
+static void on_outside_signal(struct loop *loop, const siginfo_t *info)
+{
+    struct relay *relay = &loop->run->relay;
+    /* With --wait-all and the command gone, nobody is left to pass these to. */
+    loop->gave_up_waiting |= relay->command_ended && asks_to_end(info->si_signo);
+    relay_receive(relay, info);
+    settle_signals(loop, true);
 }
 
 static void on_wake_up(struct loop *loop)
@@ -63,6 +83,7 @@ static void on_wake_up(struct loop *loop)
     for (siginfo_t info; run->front >= 0 && read(run->front, &info, sizeof info) == sizeof info;) {
         on_outside_signal(loop, &info);
     }
+    relay_listen(&run->relay);
     if (!loop->has_started && spawn_is_settled(&run->child)) {
         loop->has_started = true;
         if (!run->child.exec_error) {
@@ -88,6 +109,13 @@ static void on_signal(struct loop *loop, const siginfo_t *info)
     } else if (loop->run->front < 0) {
         on_outside_signal(loop, info);
     }
+}
+
+static void collect(struct loop *loop)
+{
+    struct run *run = loop->run;
+    loop->must_collect = reap_collect(&run->reaper);
+    run->relay.command_ended = run->reaper.command_ended;
 }
 
 static bool job_has_ended(const struct loop *loop)
@@ -146,20 +174,33 @@ static void let_traced_job_settle(struct loop *loop)
     uint64_t deadline = clock_boot_ns() + SETTLE_LIMIT_NS;
     while (clock_boot_ns() < deadline &&
            (loop->must_collect || sigtimedwait(&children, NULL, &quiet) > 0)) {
-        loop->must_collect = reap_collect(&run->reaper);
+        collect(loop);
     }
 }
 
-static bool await_signal(struct run *run, siginfo_t *info)
+/* Returns when it next has something to do; 0 for never. */
+static uint64_t do_what_is_due(struct loop *loop)
 {
-    if (run->is_warm) {
-        return sigwaitinfo(&run->blocked, info) > 0;
+    struct run *run = loop->run;
+    uint64_t now_ns = clock_boot_ns();
+    uint64_t lasted_ns = run->context.start_ns + SHORT_COMMAND_NS;
+    if (now_ns < lasted_ns) {
+        return lasted_ns;
     }
-    uint64_t left_ns = u64_excess(run->context.start_ns + SHORT_COMMAND_NS, clock_boot_ns());
-    if (left_ns == 0) {
+    relay_watch(&run->relay, now_ns);
+    if (!run->is_warm) {
         run_warm_up(run);
     }
-    struct timespec left = clock_timespec(left_ns);
+    settle_signals(loop, true);
+    return run->relay.due_ns;
+}
+
+static bool await_signal(const struct run *run, uint64_t until_ns, siginfo_t *info)
+{
+    if (!until_ns) {
+        return sigwaitinfo(&run->blocked, info) > 0;
+    }
+    struct timespec left = clock_timespec(u64_excess(until_ns, clock_boot_ns()));
     return sigtimedwait(&run->blocked, info, &left) > 0;
 }
 
@@ -175,17 +216,18 @@ void run_loop(struct run *run)
                                   .after_reap = after_reap,
                                   .traced = run->tracer ? traced : NULL};
     /* A short command may be over already. */
-    loop.must_collect = reap_collect(&run->reaper);
+    collect(&loop);
     if (!job_has_ended(&loop)) {
         on_wake_up(&loop);
     }
     while (!job_has_ended(&loop)) {
         siginfo_t info;
-        if (!loop.must_collect && await_signal(run, &info)) {
+        uint64_t due_ns = do_what_is_due(&loop);
+        if (!loop.must_collect && !job_has_ended(&loop) && await_signal(run, due_ns, &info)) {
             on_signal(&loop, &info);
         }
         if (loop.must_collect) {
-            loop.must_collect = reap_collect(&run->reaper);
+            collect(&loop);
             if (!job_has_ended(&loop) && signals_are_due(&loop)) {
                 take_other_signals(&loop);
             }
@@ -198,11 +240,12 @@ void run_loop(struct run *run)
         }
     }
     for (int i = 0; loop.must_collect && i < LAST_COLLECTIONS; i++) {
-        loop.must_collect = reap_collect(&run->reaper);
+        collect(&loop);
     }
     /* The signal that ended the command may have come to us too, and belongs in the recording. */
     spawn_is_settled(&run->child);
     sampler_close(&run->sampler);
     loop.has_started = true;
     take_other_signals(&loop);
+    settle_signals(&loop, false);
 }

@@ -208,6 +208,7 @@ static void free_run(struct run *run)
 {
     steering_stop(run->steering);
     control_close(run->control);
+    relay_close(&run->relay);
     sampler_close(&run->sampler);
     sources_close(&run->sources);
     writer_destroy(run->writer);
@@ -261,15 +262,14 @@ static int finish(struct run *run)
 
 int run_command(const struct config *config)
 {
-    struct run run = {.config = config,
-                      .relay = {.forwarded = config->forwarded_signals,
-                                .leads_session = getsid(0) == getpid(),
-                                .leads_group = getpgrp() == getpid()}};
+    struct run run = {.config = config};
     scheduler_detect(environ, &run.job, &run.job_strings);
     launcher_detect(environ, &run.job);
+    relay_open(&run.relay, config);
     struct inheritance inheritance;
     inheritance_take(&inheritance, &run.blocked);
     run.front = split_off_recorder(&run.blocked);
+    run.relay.has_front = run.front >= 0;
     int status = W_EXITCODE(EXIT_TIMEM_FAILED, 0);
     /* The fork comes before all that takes much memory, which would count in the command's peak. */
     if (!open_control(&run) || !open_sampler(&run) || !spawn(&run, &inheritance)) {

@@ -6,6 +6,7 @@
 #include "steering.h"
 
 #include "timem/base/signame.h"
+#include "timem/supervise/relay.h"
 #include "timem/supervise/supervise.h"
 
 struct run {

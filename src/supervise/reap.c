@@ -7,6 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Other threads' children are timem's helpers. */
+#define THE_JOB (__WALL | __WNOTHREAD)
+
 #define REPORTS_PER_CALL 64
 #define TRACED_REPORTS_PER_CALL 1024
 #define POLL_NS (50 * NS_PER_US)
@@ -22,7 +25,7 @@ struct report {
 static bool peek(struct reaper *reaper, int options, siginfo_t *info)
 {
     *info = (siginfo_t){0};
-    options |= WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL;
+    options |= WEXITED | WSTOPPED | WNOHANG | WNOWAIT | THE_JOB;
     reaper->childless = waitid(P_ALL, 0, info, options) != 0;
     return !reaper->childless && info->si_pid;
 }
@@ -125,7 +128,7 @@ static bool take_traced_exit(struct reaper *reaper, pid_t tid, int *status)
 static bool take_any_stop(struct report *report)
 {
     siginfo_t info = {0};
-    bool taken = waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid &&
+    bool taken = waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | THE_JOB) == 0 && info.si_pid &&
                  info.si_code == CLD_TRAPPED;
     *report = (struct report){info.si_pid, W_STOPCODE(info.si_status)};
     return taken;

@@ -1,6 +1,7 @@
 #include "timem/supervise/supervise.h"
 
 #include "timem/base/fd.h"
+#include "timem/supervise/relay.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

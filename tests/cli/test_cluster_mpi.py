@@ -1,9 +1,11 @@
 """Ranks under real MPI launchers."""
 import shutil
+import signal
 import subprocess
 
 import pytest
-from harness import MIB, SOURCE
+from harness import MIB, SOURCE, finish, read_line
+from listening import await_recorded, await_witness, recorded
 from summaries import summarize
 
 LAUNCHERS = {
@@ -65,6 +67,17 @@ def test_every_rank_is_recorded_and_merged(user, mpi):
     text, merged = summarize(user, "out")
     assert "3 ranks on 1 node" in text and merged["complete"]
     assert merged["across_ranks"]["peak_rss_bytes"]["min"] > MIB
+
+
+def test_a_signal_to_mpirun_reaches_the_rank_once(user, mpi):
+    process = user.start(*mpi[0], "-n", 1, "timem", "--flush-interval", "0.01", "-o", "run.jsonl",
+                         "--", "signals", env=ENVIRONMENT)
+    await_witness(int(read_line(process.stdout).split()[1]))
+    name = next(user.home.glob("run*.jsonl")).name
+    process.send_signal(signal.SIGUSR1)
+    await_recorded(user, 1, name)
+    assert recorded(user, name) == [(signal.SIGUSR1, False)]
+    assert finish(process).stdout.split().count(str(int(signal.SIGUSR1))) == 1
 
 
 def test_the_example_script_names_the_rank_that_failed(user, mpi):

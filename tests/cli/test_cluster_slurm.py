@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import IS_ROOT, MIB, SOURCE, Recording, wait_until
+from listening import await_witness, parent_of
 from slurm import PATH, TOOLS, Slurm
 from summaries import summarize
 
@@ -17,7 +18,9 @@ signal.alarm(100)
 watched = {signal.SIGTERM, signal.SIGUSR1, 40}
 signal.pthread_sigmask(signal.SIG_BLOCK, watched)
 name = os.environ["SLURM_PROCID"]
-open(f"ready{name}", "w").close()
+with open(f"pid{name}", "w") as file:
+    print(os.getpid(), file=file)
+os.rename(f"pid{name}", f"ready{name}")
 came = [signal.sigwaitinfo(watched)]
 with open(f"checkpoint{name}", "wb") as checkpoint:
     checkpoint.write(bytes(8 << 20))
@@ -60,14 +63,18 @@ def submit(slurm, user, *words):
     return slurm.run(user, "sbatch", "--parsable", *words).stdout.strip()
 
 
+def await_checkpointers(user):
+    for ready in user.home.glob("ready*"):
+        await_witness(int(ready.read_text()))
+
+
 def end_checkpointer(user, path, name):
     """Lets it end, by way of its timem, once that has had the signal too."""
     wait_until(lambda: path.exists() and f'"name":"{name}"' in path.read_text())
     recording = Recording(path)
     rank = recording.header["job"]["rank"]
     wait_until((user.home / f"checkpoint{rank}").exists)
-    status = Path(f"/proc/{recording.header['pid']}/status").read_text()
-    user.run("kill", "-40", status.split("PPid:")[1].split()[0])
+    user.run("kill", "-40", parent_of(recording.header["pid"]))
 
 
 def test_srun_records_every_rank(slurm, user):
@@ -101,8 +108,9 @@ def test_an_array_gives_a_table_of_its_tasks(slurm, user):
 def test_scancel_gives_one_term_and_the_checkpoint_is_recorded(slurm, user):
     job = submit(slurm, user, example(user, "job.sbatch"), sys.executable, "-c", CHECKPOINTER)
     wait_until(lambda: len(list(user.home.glob("ready*"))) == 2)
+    await_checkpointers(user)
     slurm.run(user, "scancel", job)
-    paths = [user.home / f"timem-output/{job}/run.rank{rank}.jsonl" for rank in (0, 1)]
+    paths = [user.home / f"timem-output/{job}/step0.rank{rank}.jsonl" for rank in (0, 1)]
     for path in paths:
         end_checkpointer(user, path, "TERM")
     slurm.wait_for_empty_queue()
@@ -116,11 +124,12 @@ def test_scancel_gives_one_term_and_the_checkpoint_is_recorded(slurm, user):
 
 @pytest.mark.parametrize("name, scancel, relayed", [
     ("USR1", ["--batch", "--signal=USR1"], True), ("TERM", ["--batch", "--signal=TERM"], True),
-    ("TERM", [], False)])
+    ("USR1", ["--full", "--signal=USR1"], False), ("TERM", [], False)])
 def test_timem_as_the_batch_script_delivers_a_signal_once(slurm, user, name, scancel, relayed):
     script = user.write("job", '#!/bin/sh\nexec timem --flush-interval 0.1 -o run.jsonl "$@"\n')
     job = submit(slurm, user, script, sys.executable, "-c", CHECKPOINTER)
     wait_until((user.home / "ready0").exists)
+    await_checkpointers(user)
     slurm.run(user, "scancel", *scancel, job)
     end_checkpointer(user, user.home / "run.jsonl", name)
     slurm.wait_for_empty_queue()

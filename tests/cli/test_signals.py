@@ -10,42 +10,32 @@ import termios
 import pytest
 
 from harness import TIME_LIMIT, await_samples, finish, read_line, state_of, wait_until
+from listening import await_recorded, parent_of, recorded, start_listener
 
 TIMEM = "timem -o run.jsonl -f 100 --flush-interval 0.01"
 RELAYED = [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1,
-           signal.SIGUSR2, signal.SIGXCPU, signal.SIGALRM, signal.SIGCONT, signal.SIGRTMIN,
-           signal.SIGRTMIN + 5, signal.SIGRTMAX]
+           signal.SIGUSR2, signal.SIGXCPU, signal.SIGALRM, signal.SIGCONT, signal.SIGURG,
+           signal.SIGWINCH, signal.SIGPWR, signal.SIGRTMIN, signal.SIGRTMIN + 5, signal.SIGRTMAX]
 
 
-def start_listener(user, wrapper=TIMEM, lead="exec"):
-    process = user.start("sh", "-c", f"{lead} {wrapper} signals")
-    process.command_pid = int(read_line(process.stdout).split()[1])
-    return process
-
-
-def recorded(user):
-    return [(event["signal"], event["relayed"]) for event in user.recording().of_type("signal")]
-
-
-def await_recorded(user, count):
-    """An event is sent after the relay, so by now any relayed copy has arrived."""
-    wait_until(lambda: len(recorded(user)) >= count)
+def start(user, wrapper=TIMEM, lead="exec"):
+    return start_listener(user, "sh", "-c", f"{lead} {wrapper} signals")
 
 
 @pytest.mark.parametrize("lead", ["exec", "true & exec", "exec timem -q"])
 def test_signals_are_relayed_once_and_recorded(user, lead):
-    process = start_listener(user, lead=lead)
+    process = start(user, lead=lead)
     for number in RELAYED:
         process.send_signal(number)
-        assert read_line(process.stdout) == str(int(number))
-    await_samples(user.home / "run.jsonl", 5)
+    assert sorted(int(read_line(process.stdout)) for _ in RELAYED) == sorted(RELAYED)
+    await_recorded(user, len(RELAYED))
     assert finish(process).stdout == ""
-    assert recorded(user) == [(number, True) for number in RELAYED]
+    assert sorted(recorded(user)) == [(number, True) for number in sorted(RELAYED)]
     assert user.recording().summary["signals"]["RTMIN+5"] == 1
 
 
 def test_a_queued_signal_keeps_its_value(user):
-    process = start_listener(user)
+    process = start(user)
     user.run("kill", "-s", "USR1", "-q", "42", process.pid)
     assert read_line(process.stdout) == f"{int(signal.SIGUSR1)} value 42"
     finish(process)
@@ -53,7 +43,7 @@ def test_a_queued_signal_keeps_its_value(user):
 
 @pytest.mark.parametrize("choice, expected", [("0", []), ("USR2 WINCH", [12, 28])])
 def test_the_set_can_be_replaced(user, choice, expected):
-    process = start_listener(user, f"{TIMEM} -F {choice}")
+    process = start(user, f"{TIMEM} -F {choice}")
     for number in signal.SIGTERM, signal.SIGUSR2, signal.SIGWINCH, signal.SIGPWR:
         process.send_signal(number)
     await_recorded(user, 4)
@@ -61,7 +51,7 @@ def test_the_set_can_be_replaced(user, choice, expected):
 
 
 def test_a_group_kill_arrives_once_without_relay(user):
-    process = start_listener(user, f"{TIMEM} -F 0")
+    process = start(user, f"{TIMEM} -F 0")
     os.killpg(process.pid, signal.SIGTERM)
     await_recorded(user, 1)
     assert finish(process).stdout == "15\n"
@@ -105,7 +95,7 @@ def test_term_ends_the_wait_for_what_is_left(user):
 
 
 def test_stopping_the_command_alone_does_not_stop_timem(user):
-    process = start_listener(user)
+    process = start(user)
     os.kill(process.command_pid, signal.SIGSTOP)
     wait_until(lambda: state_of(process.command_pid) == "T")
     await_samples(user.home / "run.jsonl", 10)
@@ -179,6 +169,8 @@ def test_keys_from_the_terminal_arrive_once_and_job_control_works(user, wrapper)
 
 def test_ctrl_c_reaches_a_command_that_made_its_own_group(user):
     terminal = shell_running(user, f"{TIMEM} timeout 100 sh -c 'echo ready $$; exec sleep 100'")
+    # Until it has come back from its fork, `timeout` ends at a signal without waiting.
+    wait_until(lambda: state_of(parent_of(terminal.command_pid)) == "S")
     terminal.type("\x03")
     terminal.expect("prompt> ")
     assert state_of(terminal.command_pid) == "" and recorded(user) == [(2, True)]

@@ -1,4 +1,4 @@
-/* Starting the command so that it cannot tell, passing signals on, and ending as it did. */
+/* Starting the command so that it cannot tell, following it, and ending as it did. */
 #ifndef TIMEM_SUPERVISE_H
 #define TIMEM_SUPERVISE_H
 
@@ -86,28 +86,6 @@ struct reaper {
 /* Collects what children have to report, without waiting. Returns true if it stopped early, to let
  * ticks and signals through, and must be called again although no SIGCHLD may come. */
 bool reap_collect(struct reaper *reaper);
-
-struct relay {
-    pid_t command;
-    uint64_t forwarded; /* as in struct config */
-    bool leads_session; /* timem does, as its caller started it */
-    bool leads_group;
-    int stop_signal; /* one that came for us, and when */
-    uint64_t stop_ns;
-    uint64_t slurm_continued_ns;
-    bool has_resumed;
-};
-
-/* Whether a signal is timem's own doing, as SIGPIPE is, and so is no part of the job's story. */
-bool relay_is_own(const siginfo_t *info);
-
-bool relay_is_from_job(const struct relay *relay, const siginfo_t *info);
-
-/* Passes a signal on, unless the command is not meant to get it or has had it already. */
-bool relay_signal(struct relay *relay, const siginfo_t *info);
-
-/* Call while the command is stopped: if that was job control, as for Ctrl-Z, stops timem too. */
-void relay_follow_stop(struct relay *relay);
 
 /* Stops this process with a signal that it otherwise blocks. */
 void mirror_stop(int signal_number);

@@ -4,6 +4,7 @@
 
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
+#include "timem/base/helper.h"
 #include "timem/base/number.h"
 
 #include <errno.h>
@@ -206,7 +207,7 @@ static void adopt_if_ours(void *context, int pid)
 {
     struct proctree *tree = context;
     struct procfs_stat stat;
-    if (!find(tree, pid) && files_read_stat(&tree->pass.files, pid, &stat) &&
+    if (!find(tree, pid) && !helper_is_own(pid) && files_read_stat(&tree->pass.files, pid, &stat) &&
         (stat.parent == tree->self || find(tree, stat.parent))) {
         adopt(&tree->pass, pid);
     }
