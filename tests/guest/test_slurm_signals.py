@@ -1,0 +1,87 @@
+"""Whichever processes Slurm signals, the command gets one copy."""
+import pytest
+from machine import wait_until
+
+ALL_VARIANTS = pytest.mark.parametrize("slurm, reaches_children", [
+    ("default", False), ("signal-children", True), ("linuxproc", True)], indirect=["slurm"])
+TIMEM = "timem -q --flush-interval 0.1"
+
+
+def submit(slurm, guest, name, lead):
+    script = guest.write(f"{name}.sh",
+                         f"#!/bin/sh\n{lead} {TIMEM} -o {name}.jsonl -- log_signals {name}\n")
+    return slurm.submit(guest, "-n", 1, script)
+
+
+def start_both(slurm, guest):
+    """One job has timem in a step, and the other has it as the batch script."""
+    jobs = submit(slurm, guest, "step", "srun"), submit(slurm, guest, "batch", "exec")
+    wait_until(lambda: guest.exists("step", "batch"))
+    await_witnesses(guest, 2)
+    return jobs
+
+
+def await_witnesses(guest, count):
+    wait_until(lambda: guest.machine.ask("cat /proc/[0-9]*/stat")[1].count(
+        b"(signal-witness) S") == count)
+
+
+def relayed(recording):
+    return [(event["name"], event["relayed"]) for event in recording.of_type("signal")
+            if event["name"] != "CONT"]
+
+
+def signal(guest, name, *words):
+    """Sends a signal with scancel, and waits until timem has dealt with it."""
+    before = len(relayed(guest.recording(f"{name}.jsonl")))
+    guest.run("scancel", *words)
+    wait_until(lambda: len(relayed(guest.recording(f"{name}.jsonl"))) > before)
+
+
+def check(guest, name, expected):
+    recording = guest.recording(f"{name}.jsonl")
+    assert guest.read(name).split("\n")[:-1] == [signal_name for signal_name, _ in expected]
+    assert relayed(recording) == expected
+    assert recording.summary["exit"]["code"] == 0 and recording.totals["processes"] == 1
+
+
+@ALL_VARIANTS
+def test_scancel(slurm, guest, reaches_children):
+    step, batch = start_both(slurm, guest)
+    signal(guest, "step", "--signal=USR1", step)
+    signal(guest, "batch", "--batch", "--signal=USR1", batch)
+    signal(guest, "batch", "--full", "--signal=USR2", batch)
+    guest.run("scancel", step, batch)
+    slurm.wait_for_empty_queue()
+    alone = not reaches_children
+    check(guest, "step", [("USR1", alone), ("TERM", alone)])
+    # --full signals the batch script's whole process group.
+    check(guest, "batch", [("USR1", True), ("USR2", False), ("TERM", alone)])
+
+
+@ALL_VARIANTS
+def test_the_time_limit(slurm, guest, reaches_children):
+    for job in start_both(slurm, guest):
+        guest.shell(f"scontrol update JobId={job} EndTime=now+1")
+    slurm.wait_for_empty_queue()
+    for name in "step", "batch":
+        check(guest, name, [("TERM", not reaches_children)])
+    assert "DUE TO TIME LIMIT" in guest.shell(f"cat {guest.home}/slurm-*.out")
+
+
+def test_an_mpi_program_checkpoints_once_and_ends_cleanly(slurm, guest):
+    script = guest.write(
+        "job", "#!/bin/sh\nsrun --mpi=pmi2 timem -o out/run.jsonl -- mpi_checkpoint\n")
+    job = slurm.submit(guest, "-n", 2, "-o", "output", script)
+    wait_until(lambda: guest.exists("ready0", "ready1"))
+    guest.run("scancel", "-s", "USR1", job)
+    wait_until(lambda: guest.exists("checkpoint0", "checkpoint1"))
+    guest.run("scancel", job)
+    slurm.wait_for_empty_queue()
+    for rank in 0, 1:
+        assert f"rank {rank}: 1 USR1, 1 TERM" in guest.read("output")
+        assert guest.read(f"checkpoint{rank}") == "USR1\nTERM\n"
+        recording = guest.recording(f"out/run.rank{rank}.jsonl")
+        assert recording.summary["complete"] and recording.summary["exit"]["code"] == 0
+        assert relayed(recording) == [("USR1", True), ("TERM", True)]
+    assert "2 ranks on 1 node" in guest.run("timem-report", "summary", "out").stdout
