@@ -115,7 +115,7 @@ static bool take_values(struct loader *loader, struct run *run, const struct run
 /* Numbers add up, but for peaks; of the reasons under one name, the first stays. */
 static void merge_quality(cJSON *merged, const cJSON *quality)
 {
-    for (const cJSON *item = cJSON_IsObject(quality) ? quality->child : NULL; item;
+    for (const cJSON *item = quality && cJSON_IsObject(quality) ? quality->child : NULL; item;
          item = item->next) {
         const cJSON *before = json_get(merged, item->string);
         uint64_t sum = json_as_u64(before);
