@@ -8,7 +8,7 @@
 void phases_init(struct phases *phases, const struct layout *layout, uint64_t origin_ns)
 {
     *phases = (struct phases){.layout = layout, .open.from_ns = origin_ns};
-    stretch_begin_run(&phases->stretch, origin_ns);
+    interval_begin_run(&phases->interval, origin_ns);
     sample_clear(&phases->last);
 }
 
@@ -45,7 +45,7 @@ static void merge(struct phase *sum, const struct phase *phase, const struct lay
 static bool close_phase(struct phases *phases)
 {
     struct phase *phase = &phases->open;
-    stretch_totals(&phases->stretch, phases->layout, &phase->totals);
+    interval_totals(&phases->interval, phases->layout, &phase->totals);
     phase->to_ns = phases->last.values[METRIC_T_NS];
     if (phase->marks == 0 && phase->to_ns == phase->from_ns) {
         return true;
@@ -78,8 +78,8 @@ static bool reach_marks(struct phases *phases)
         }
         phases->is_inexact |= mark->t_ns != now;
         phases->open = (struct phase){.name = mark->name, .marks = 1, .from_ns = now};
-        stretch_begin(&phases->stretch, &phases->last);
-        stretch_add(&phases->stretch, &phases->last, phases->layout);
+        interval_begin(&phases->interval, &phases->last);
+        interval_add(&phases->interval, &phases->last, phases->layout);
     }
     phases->pending_count = phases->pending_done = 0;
     return true;
@@ -106,7 +106,7 @@ bool phases_add(struct phases *phases, const struct record *record)
 {
     const char *text = record_mark(record);
     if (record->sample) {
-        stretch_add(&phases->stretch, record->sample, phases->layout);
+        interval_add(&phases->interval, record->sample, phases->layout);
         sample_copy(&phases->last, record->sample, phases->layout);
     } else if (text && !add_mark(phases, text, json_get_u64(record->event, "t_ns"))) {
         return false;

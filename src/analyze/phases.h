@@ -3,8 +3,8 @@
 #define TIMEM_ANALYZE_PHASES_H
 
 #include "timem/base/tally.h"
+#include "timem/model/interval.h"
 #include "timem/model/run_view.h"
-#include "timem/model/stretch.h"
 #include "timem/recording/reader.h"
 
 /* Later phases are summed into one more. */
@@ -37,7 +37,7 @@ struct phases {
     bool is_inexact; /* a mark had no sample of its own */
 
     struct phase open;
-    struct stretch stretch;
+    struct interval interval;
     struct sample last;
 };
 

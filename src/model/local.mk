@@ -14,6 +14,6 @@ libtimem_a_SOURCES += src/model/records.c
 libtimem_a_SOURCES += src/model/run_view.c
 libtimem_a_SOURCES += src/model/sample.c
 libtimem_a_SOURCES += src/model/stack_decoder.c
-libtimem_a_SOURCES += src/model/stretch.c
+libtimem_a_SOURCES += src/model/interval.c
 libtimem_a_SOURCES += src/model/syscall_event.c
 libtimem_a_SOURCES += src/model/units.c

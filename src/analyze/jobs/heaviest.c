@@ -15,7 +15,7 @@
 #define FAILURES_SHOWN 8
 
 struct heaviest_row {
-    const struct run *run; /* the first rank to fail, or else the lowest */
+    const struct loaded_run *run; /* the first rank to fail, or else the lowest */
     size_t found;
     uint64_t size;
     bool complete;
@@ -132,7 +132,7 @@ static void print_failures(struct text *out, const struct heaviest *table)
 {
     size_t count = 0;
     for (size_t i = 0; i < table->count; i++) {
-        const struct run *run = table->rows[i].run;
+        const struct loaded_run *run = table->rows[i].run;
         bool worth_a_line =
             run->findings.count > 0 || (i >= ROWS_SHOWN && ending_is_failure(&run->ending));
         if (worth_a_line && count++ < FAILURES_SHOWN) {

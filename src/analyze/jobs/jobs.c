@@ -10,7 +10,7 @@ bool jobs_find(struct jobs *jobs, struct runs *runs)
     if (!jobs->items || !jobs->sorted || !grouping_finish(grouping)) {
         return false;
     }
-    struct run **next = jobs->sorted;
+    struct loaded_run **next = jobs->sorted;
     for (; jobs->count < grouping->group_count; jobs->count++) {
         const struct group *group = &grouping->groups[jobs->count];
         jobs->items[jobs->count] = (struct job_runs){next, group->count, group->duplicate_count};

@@ -6,7 +6,7 @@
 
 struct job_runs {
     /* By rank, with no rank twice; `duplicate_count` more follow them. */
-    struct run **runs;
+    struct loaded_run **runs;
     size_t count;
     size_t duplicate_count;
 };
@@ -14,7 +14,7 @@ struct job_runs {
 struct jobs {
     struct job_runs *items;
     size_t count;
-    struct run **sorted;
+    struct loaded_run **sorted;
 };
 
 /* False without memory. */

@@ -23,7 +23,7 @@ static struct spread find_spread(const struct job_runs *job, size_t column, uint
     struct spread spread = {.median = NAN, .mean = NAN, .imbalance = NAN};
     double sum = 0;
     for (size_t i = 0; i < job->count; i++) {
-        const struct run *run = job->runs[i];
+        const struct loaded_run *run = job->runs[i];
         uint64_t value = run->values[column];
         if (value != VALUE_UNKNOWN) {
             values[spread.count++] = value;
@@ -45,7 +45,7 @@ static struct spread find_spread(const struct job_runs *job, size_t column, uint
     return spread;
 }
 
-static uint64_t end_of(const struct run *run)
+static uint64_t end_of(const struct loaded_run *run)
 {
     return run->started_unix_ns + run->needs.wall_ns;
 }
@@ -53,13 +53,13 @@ static uint64_t end_of(const struct run *run)
 static void count_ranks(struct merge *merge)
 {
     const struct job_runs *job = merge->job;
-    const struct run *last = job->runs[job->count - 1];
+    const struct loaded_run *last = job->runs[job->count - 1];
     merge->size = !job_is_rank(&last->job)          ? 1
                   : last->job.size != VALUE_UNKNOWN ? last->job.size
                                                     : last->job.rank + 1;
     merge->missing = merge->size;
     for (size_t i = 0; i < job->count; i++) {
-        const struct run *run = job->runs[i];
+        const struct loaded_run *run = job->runs[i];
         merge->missing -= !job_is_rank(&run->job) || run->job.rank < merge->size;
         merge->incomplete += !run->ending.is_complete;
         if (ending_is_failure(&run->ending)) {
@@ -77,7 +77,7 @@ static void count_ranks(struct merge *merge)
 
 /* A node needs no more than all its ranks' peaks together, nor more than the peak of their sum
  * plus what each of them reached between samples. */
-static bool add_node(struct merge *merge, struct run *const *runs, size_t count,
+static bool add_node(struct merge *merge, struct loaded_run *const *runs, size_t count,
                      const struct timeline **timelines)
 {
     struct node *node = &merge->nodes[merge->node_count++];
@@ -102,7 +102,8 @@ static bool add_node(struct merge *merge, struct run *const *runs, size_t count,
 
 static int by_host(const void *left, const void *right)
 {
-    return strcmp((*(struct run *const *)left)->host, (*(struct run *const *)right)->host);
+    return strcmp((*(struct loaded_run *const *)left)->host,
+                  (*(struct loaded_run *const *)right)->host);
 }
 
 static int by_falling_peak(const void *left, const void *right)
@@ -116,7 +117,7 @@ static int by_falling_peak(const void *left, const void *right)
 static bool find_nodes(struct merge *merge)
 {
     const struct job_runs *job = merge->job;
-    struct run **runs = calloc(job->count, sizeof *runs);
+    struct loaded_run **runs = calloc(job->count, sizeof *runs);
     const struct timeline **timelines = calloc(job->count, sizeof *timelines);
     merge->nodes = calloc(job->count, sizeof *merge->nodes);
     bool ok = runs && timelines && merge->nodes;
@@ -143,12 +144,12 @@ static bool find_nodes(struct merge *merge)
 /* The first rank to fail speaks for the others if it can, and otherwise the lowest. */
 static void gather_findings(struct merge *merge)
 {
-    const struct run *first = merge->first_to_fail;
+    const struct loaded_run *first = merge->first_to_fail;
     if (first) {
         findings_add_rank(&merge->findings, &first->findings, first->job.rank, first->host);
     }
     for (size_t i = 0; i < merge->job->count; i++) {
-        const struct run *run = merge->job->runs[i];
+        const struct loaded_run *run = merge->job->runs[i];
         if (run != first) {
             findings_add_rank(&merge->findings, &run->findings, run->job.rank, run->host);
         }
@@ -160,7 +161,7 @@ static bool lacks_a_rank(const struct merge *merge, size_t index)
 {
     bool is_device = layout_column(merge->layout, index)->scope == SCOPE_DEVICE;
     for (size_t i = 0; i < merge->job->count; i++) {
-        const struct run *run = merge->job->runs[i];
+        const struct loaded_run *run = merge->job->runs[i];
         if (run->values[index] == VALUE_UNKNOWN && (!is_device || run->origins[index].is_listed)) {
             return true;
         }

@@ -7,8 +7,8 @@
 /* Over the ranks that have the value. Of equal ranks, the lowest is named. */
 struct spread {
     size_t count;
-    const struct run *min;
-    const struct run *max;
+    const struct loaded_run *min;
+    const struct loaded_run *max;
     double median;
     double mean;
     double imbalance;       /* max / mean; NaN if all are 0 */
@@ -36,7 +36,7 @@ struct merge {
     uint64_t missing;
     size_t failed;
     size_t incomplete;
-    const struct run *first_to_fail; /* or NULL */
+    const struct loaded_run *first_to_fail; /* or NULL */
     struct spread spreads[LAYOUT_MAX];
     struct tally shares;
     struct node *nodes; /* by falling peak; ranks without a host are in none */
@@ -57,7 +57,7 @@ bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *fir
 
 void merge_print(struct text *out, const struct runs *runs, const struct merge *merge);
 void merge_print_figures(struct text *out, const struct merge *merge);
-void merge_print_rank(struct text *out, const char *word, const struct run *run);
+void merge_print_rank(struct text *out, const char *word, const struct loaded_run *run);
 cJSON *merge_create_json(const struct runs *runs, const struct merge *merge);
 
 /* The exit of the first rank to fail; nulls if none did but some are not known to have ended. */

@@ -10,7 +10,7 @@
 #define PLACE_WIDTH_MAX 32
 
 static void add_extreme(struct table *table, const struct spread *spread, size_t column,
-                        const struct run *run)
+                        const struct loaded_run *run)
 {
     table_cell(table, "%s%s", quality_sign(run_quality(run, column)),
                column_human(layout_column(run->layout, column), (double)run->values[column]).text);

@@ -4,7 +4,7 @@
 #define MISSING_LISTED 100000
 
 static void set_rank(cJSON *object, const char *rank_key, const char *host_key,
-                     const struct run *run)
+                     const struct loaded_run *run)
 {
     json_set(object, rank_key, json_u64(run->job.rank));
     json_set(object, host_key, json_text(run->host));
@@ -85,7 +85,7 @@ static void add_missing(cJSON *ranks, const struct merge *merge)
     }
 }
 
-static cJSON *append_run(cJSON *list, const struct run *run)
+static cJSON *append_run(cJSON *list, const struct loaded_run *run)
 {
     cJSON *entry = json_append(list, cJSON_CreateObject());
     set_rank(entry, "rank", "host", run);
@@ -102,7 +102,7 @@ static void add_ranks(cJSON *ranks, const struct merge *merge)
     cJSON *incomplete = json_set(ranks, "incomplete", cJSON_CreateArray());
     cJSON *duplicate = json_set(ranks, "duplicate", cJSON_CreateArray());
     for (size_t i = 0; i < job->count + job->duplicate_count; i++) {
-        const struct run *run = job->runs[i];
+        const struct loaded_run *run = job->runs[i];
         if (run->duplicate) {
             append_run(duplicate, run);
         } else if (ending_is_failure(&run->ending)) {
@@ -129,7 +129,7 @@ static void add_nodes(cJSON *nodes, const struct merge *merge)
 
 cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
 {
-    const struct run *first = merge->job->runs[0];
+    const struct loaded_run *first = merge->job->runs[0];
     cJSON *summary = cJSON_CreateObject();
     json_set(summary, "type", json_text("summary"));
     json_set(summary, "complete", cJSON_CreateBool(merge->missing == 0 && merge->incomplete == 0));

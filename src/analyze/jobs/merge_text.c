@@ -15,7 +15,7 @@ static void print_more(struct text *out, uint64_t count)
     }
 }
 
-void merge_print_rank(struct text *out, const char *word, const struct run *run)
+void merge_print_rank(struct text *out, const char *word, const struct loaded_run *run)
 {
     text_printf(out, "%s%" PRIu64 "%s", word, run->job.rank, run->host ? " on " : "");
     text_add_printable(out, run->host ? run->host : "");
@@ -23,7 +23,7 @@ void merge_print_rank(struct text *out, const char *word, const struct run *run)
 
 static void print_title(struct text *out, const struct merge *merge)
 {
-    const struct run *first = merge->job->runs[0];
+    const struct loaded_run *first = merge->job->runs[0];
     text_printf(out, "%s\n%zu", first->command, merge->job->count);
     if (merge->missing > 0) {
         text_printf(out, " of %" PRIu64, merge->size);
@@ -93,7 +93,7 @@ static void print_missing(struct text *out, const struct merge *merge)
     text_add(out, ")\n");
 }
 
-static void print_failure(struct text *out, const struct run *run)
+static void print_failure(struct text *out, const struct loaded_run *run)
 {
     merge_print_rank(out, "    rank ", run);
     text_add(out, ": ");
@@ -109,7 +109,7 @@ static void print_failed(struct text *out, const struct merge *merge)
     print_failure(out, merge->first_to_fail);
     text_add(out, merge->failed > 1 ? " (the first to end)\n" : "\n");
     for (size_t i = 0, listed = 1; i < merge->job->count && listed < LISTED; i++) {
-        const struct run *run = merge->job->runs[i];
+        const struct loaded_run *run = merge->job->runs[i];
         if (ending_is_failure(&run->ending) && run != merge->first_to_fail) {
             print_failure(out, run);
             text_add(out, "\n");
@@ -124,7 +124,7 @@ static void print_files(struct text *out, const char *heading, const struct job_
 {
     size_t count = 0;
     for (size_t i = 0; i < job->count + job->duplicate_count; i++) {
-        const struct run *run = job->runs[i];
+        const struct loaded_run *run = job->runs[i];
         if (run->duplicate == duplicates && (duplicates || !run->ending.is_complete) &&
             count++ < LISTED) {
             text_add(out, count == 1 ? heading : "");

@@ -33,7 +33,7 @@ static struct text *fresh_scratch(struct loader *loader)
     return &loader->scratch;
 }
 
-static void take_header(struct loader *loader, struct run *run, const cJSON *header)
+static void take_header(struct loader *loader, struct loaded_run *run, const cJSON *header)
 {
     const struct member *member =
         grouping_add(&loader->runs->grouping, &loader->request->inputs[run->order], header);
@@ -50,7 +50,7 @@ static void take_header(struct loader *loader, struct run *run, const cJSON *hea
 }
 
 /* Makes room for the columns that later runs have brought. */
-static bool widen(struct run *run)
+static bool widen(struct loaded_run *run)
 {
     size_t count = layout_count(run->layout);
     uint64_t *values = reallocarray(run->values, count, sizeof *values);
@@ -64,7 +64,7 @@ static bool widen(struct run *run)
     return values && origins;
 }
 
-static void take_value(struct loader *loader, struct run *run, size_t place, uint64_t value,
+static void take_value(struct loader *loader, struct loaded_run *run, size_t place, uint64_t value,
                        struct quality quality)
 {
     run->values[place] = value;
@@ -72,7 +72,7 @@ static void take_value(struct loader *loader, struct run *run, size_t place, uin
     run->origins[place].reason = value == VALUE_UNKNOWN ? NULL : keep(loader, quality.reason);
 }
 
-static void take_column(struct loader *loader, struct run *run, size_t place,
+static void take_column(struct loader *loader, struct loaded_run *run, size_t place,
                         const struct run_view *view, size_t index)
 {
     const struct column *column = layout_column(&view->layout, index);
@@ -87,7 +87,7 @@ static void take_column(struct loader *loader, struct run *run, size_t place,
     }
 }
 
-static bool take_values(struct loader *loader, struct run *run, const struct run_view *view)
+static bool take_values(struct loader *loader, struct loaded_run *run, const struct run_view *view)
 {
     struct layout_union *columns = &loader->runs->columns;
     size_t places[LAYOUT_MAX];
@@ -134,7 +134,7 @@ static void merge_quality(cJSON *merged, const cJSON *quality)
     }
 }
 
-static void take_summary(struct loader *loader, struct run *run, const struct reader *reader,
+static void take_summary(struct loader *loader, struct loaded_run *run, const struct reader *reader,
                          struct sections *sections)
 {
     cJSON *summary = cJSON_Duplicate(reader_summary(reader), true);
@@ -155,7 +155,7 @@ static void take_summary(struct loader *loader, struct run *run, const struct re
     cJSON_Delete(summary);
 }
 
-static int read_records(struct loader *loader, struct run *run, struct reader *reader,
+static int read_records(struct loader *loader, struct loaded_run *run, struct reader *reader,
                         struct sections *sections)
 {
     struct record record;
@@ -173,7 +173,7 @@ static int read_records(struct loader *loader, struct run *run, struct reader *r
 }
 
 /* A run without a history may have held its peak at any time. */
-static void assume_constant_memory(struct loader *loader, struct run *run)
+static void assume_constant_memory(struct loader *loader, struct loaded_run *run)
 {
     uint64_t rss = run->values[METRIC_RSS_BYTES];
     uint64_t bytes = rss != VALUE_UNKNOWN && rss > 0 ? rss : run->needs.memory_high_bytes;
@@ -186,10 +186,10 @@ static void load_input(struct loader *loader, size_t index)
 {
     const struct report_request *request = loader->request;
     struct runs *runs = loader->runs;
-    struct run *run = &runs->items[runs->count];
-    *run = (struct run){.path = input_name(&request->inputs[index]),
-                        .order = index,
-                        .memory = timeline_create(TIMELINE_POINTS / request->input_count)};
+    struct loaded_run *run = &runs->items[runs->count];
+    *run = (struct loaded_run){.path = input_name(&request->inputs[index]),
+                               .order = index,
+                               .memory = timeline_create(TIMELINE_POINTS / request->input_count)};
     struct reader *reader = NULL;
     if (reader_open(&request->inputs[index], &request->window, &reader) < 0) {
         json_append(runs->unreadable, json_text(run->path));
@@ -268,7 +268,7 @@ void runs_free(struct runs *runs)
     cJSON_Delete(runs->unreadable);
 }
 
-struct quality run_quality(const struct run *run, size_t column)
+struct quality run_quality(const struct loaded_run *run, size_t column)
 {
     return (struct quality){.certainty = run->origins[column].certainty,
                             .reason = run->origins[column].reason};

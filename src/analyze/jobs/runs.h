@@ -28,7 +28,7 @@ struct origin {
     bool owner_is_uuid;
 };
 
-struct run {
+struct loaded_run {
     const char *path;
     size_t order; /* among the inputs */
 
@@ -52,7 +52,7 @@ struct run {
 };
 
 struct runs {
-    struct run *items;
+    struct loaded_run *items;
     size_t count;
     struct layout_union columns;
     struct grouping grouping; /* has a member for each run */
@@ -74,6 +74,6 @@ static inline bool runs_column_is_derived(size_t column)
     return column >= COLUMN_CPU_NS && column < COLUMN_DERIVED_END;
 }
 
-struct quality run_quality(const struct run *run, size_t column);
+struct quality run_quality(const struct loaded_run *run, size_t column);
 
 #endif

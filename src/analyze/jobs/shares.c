@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static bool add_share(struct tally *shares, const struct run *run, size_t index)
+static bool add_share(struct tally *shares, const struct loaded_run *run, size_t index)
 {
     /* Equal strings are equal pointers here. */
     const struct column *column = layout_column(run->layout, index);
@@ -22,7 +22,7 @@ static bool add_share(struct tally *shares, const struct run *run, size_t index)
 bool shares_find(struct tally *shares, const struct job_runs *job)
 {
     for (size_t i = 0; i < job->count; i++) {
-        const struct run *run = job->runs[i];
+        const struct loaded_run *run = job->runs[i];
         for (size_t index = 0; index < run->value_count; index++) {
             if (run->origins[index].owner && !add_share(shares, run, index)) {
                 return false;

@@ -6,8 +6,8 @@
 
 /* One metric of one node, cgroup or device. */
 struct share {
-    const struct run *run; /* the first rank that has it */
-    size_t column;         /* in which that rank has it; others may number the device differently */
+    const struct loaded_run *run; /* the first rank that has it */
+    size_t column; /* in which that rank has it; others may number the device differently */
     size_t rank_count;
     uint64_t value; /* the highest of the ranks', which is from the one that watched longest */
 };

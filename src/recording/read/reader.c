@@ -60,9 +60,9 @@ static int narrow(struct reader *reader, const struct window *window)
         log_error("%s: %s", input_name(&reader->input), text_string(&problem));
     } else if (status < 0) {
         report_failure(reader, status);
-    } else if (reader->narrowing.stretch.base.values[METRIC_T_NS] > 0) {
+    } else if (reader->narrowing.interval.base.values[METRIC_T_NS] > 0) {
         json_set(json_object_at(reader->parser.header, "window"), "from_ns",
-                 json_u64(reader->narrowing.stretch.base.values[METRIC_T_NS]));
+                 json_u64(reader->narrowing.interval.base.values[METRIC_T_NS]));
     }
     text_free(&problem);
     return status;

@@ -135,7 +135,7 @@ static int find_base(struct narrowing *narrowing, struct parser *parser, struct 
     int status;
     while ((status = parser_next(parser, &record)) > 0) {
         if (record.sample && record.sample->values[METRIC_T_NS] >= narrowing->from_ns) {
-            stretch_begin(&narrowing->stretch, record.sample);
+            interval_begin(&narrowing->interval, record.sample);
             parser_rewind(parser);
             return 0;
         }
@@ -155,7 +155,7 @@ int narrowing_prepare(struct narrowing *narrowing, struct parser *parser,
 {
     *narrowing = (struct narrowing){.to_ns = UINT64_MAX};
     uint64_t origin = header_origin_ns(parser->header);
-    stretch_begin_run(&narrowing->stretch, origin);
+    interval_begin_run(&narrowing->interval, origin);
     int status = resolve(parser, window->from, 0, &narrowing->from_ns, problem);
     if (status >= 0) {
         status = resolve(parser, window->to, narrowing->from_ns + 1, &narrowing->to_ns, problem);
@@ -186,9 +186,9 @@ bool narrowing_pass(struct narrowing *narrowing, const struct layout *layout, st
         counts->dropped += u64_excess(sample->seq, narrowing->last_seq + 1);
     }
     narrowing->last_seq = sample->seq;
-    stretch_add(&narrowing->stretch, sample, layout);
+    interval_add(&narrowing->interval, sample, layout);
     sample_copy(&narrowing->sample, sample, layout);
-    stretch_rebase(&narrowing->stretch, &narrowing->sample, layout);
+    interval_rebase(&narrowing->interval, &narrowing->sample, layout);
     record->sample = &narrowing->sample;
     return true;
 }
@@ -202,11 +202,11 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
 {
     const cJSON *whole = parser->pass.yield.summary;
     struct sample totals;
-    uint64_t from_ns = narrowing->stretch.base.values[METRIC_T_NS];
+    uint64_t from_ns = narrowing->interval.base.values[METRIC_T_NS];
     bool is_measured = narrowing->counts.samples >= (from_ns ? 2U : 1U);
     sample_clear(&totals);
     if (is_measured) {
-        stretch_totals(&narrowing->stretch, &parser->layout, &totals);
+        interval_totals(&narrowing->interval, &parser->layout, &totals);
     }
     cJSON *summary = summary_create(&parser->layout, &totals);
     summary_set_counts(summary, &narrowing->counts);
@@ -220,14 +220,14 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
 
     cJSON *window = json_object_at(summary, "window");
     json_set(window, "from_ns", json_u64(from_ns));
-    json_set(window, "to_ns", json_u64(narrowing->stretch.highest.values[METRIC_T_NS]));
+    json_set(window, "to_ns", json_u64(narrowing->interval.highest.values[METRIC_T_NS]));
     if (!is_measured) {
         summary_add_note(summary, "too few samples lie inside the window to measure it");
     }
     for (size_t id = 0; id < layout_count(&parser->layout); id++) {
         const struct column *column = layout_column(&parser->layout, id);
         if (parser->layout.has[id] && totals.values[id] == VALUE_UNKNOWN) {
-            bool sampled = is_measured && narrowing->stretch.highest.values[id] != VALUE_UNKNOWN;
+            bool sampled = is_measured && narrowing->interval.highest.values[id] != VALUE_UNKNOWN;
             summary_set_unavailable(summary, column->name,
                                     sampled && column->kind == KIND_HIGH_WATER
                                         ? "its peak came before the window"

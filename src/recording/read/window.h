@@ -1,15 +1,15 @@
-/* Narrows a run to a stretch of time. */
+/* Narrows a run to an interval of time. */
 #ifndef TIMEM_READ_WINDOW_H
 #define TIMEM_READ_WINDOW_H
 
 #include "parser.h"
 
-#include "timem/model/stretch.h"
+#include "timem/model/interval.h"
 
 struct narrowing {
     uint64_t from_ns;
     uint64_t to_ns;
-    struct stretch stretch;
+    struct interval interval;
     struct sample_counts counts;
     uint64_t last_seq;
     struct sample sample;

@@ -1,0 +1,61 @@
+#include "timem/model/interval.h"
+
+#include "timem/base/number.h"
+
+void interval_begin_run(struct interval *interval, uint64_t origin_ns)
+{
+    interval->base = (struct sample){.values[METRIC_T_NS] = origin_ns};
+    /* What the peak was before an earlier window is known only from its first sample. */
+    interval->awaits_peaks = origin_ns > 0;
+    sample_clear(&interval->highest);
+}
+
+void interval_begin(struct interval *interval, const struct sample *base)
+{
+    interval->base = *base;
+    interval->awaits_peaks = false;
+    sample_clear(&interval->highest);
+}
+
+void interval_add(struct interval *interval, const struct sample *sample,
+                  const struct layout *layout)
+{
+    for (size_t id = 0; interval->awaits_peaks && id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_HIGH_WATER) {
+            interval->base.values[id] = sample->values[id];
+        }
+    }
+    interval->awaits_peaks = false;
+    sample_fold(&interval->highest, sample, layout);
+}
+
+static uint64_t growth(uint64_t value, uint64_t base)
+{
+    return value == VALUE_UNKNOWN || base == VALUE_UNKNOWN ? VALUE_UNKNOWN
+                                                           : u64_excess(value, base);
+}
+
+void interval_rebase(const struct interval *interval, struct sample *sample,
+                     const struct layout *layout)
+{
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_COUNTER && id != METRIC_T_NS) {
+            sample->values[id] = growth(sample->values[id], interval->base.values[id]);
+        }
+    }
+}
+
+void interval_totals(const struct interval *interval, const struct layout *layout,
+                     struct sample *totals)
+{
+    sample_copy(totals, &interval->highest, layout);
+    interval_rebase(interval, totals, layout);
+    totals->values[METRIC_T_NS] =
+        growth(totals->values[METRIC_T_NS], interval->base.values[METRIC_T_NS]);
+    for (size_t id = 0; id < layout_count(layout); id++) {
+        if (layout_column(layout, id)->kind == KIND_HIGH_WATER &&
+            totals->values[id] <= interval->base.values[id]) {
+            totals->values[id] = VALUE_UNKNOWN;
+        }
+    }
+}
