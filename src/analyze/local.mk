@@ -1,7 +1,5 @@
 libtimem_a_SOURCES += src/analyze/caveats.c
 libtimem_a_SOURCES += src/analyze/caveats.h
-libtimem_a_SOURCES += src/analyze/columns.c
-libtimem_a_SOURCES += src/analyze/columns.h
 libtimem_a_SOURCES += src/analyze/compare.c
 libtimem_a_SOURCES += src/analyze/describe.c
 libtimem_a_SOURCES += src/analyze/describe.h

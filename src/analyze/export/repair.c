@@ -3,6 +3,7 @@
 
 #include "timem/analyze/output.h"
 #include "timem/base/fd.h"
+#include "timem/base/wording.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -115,7 +116,7 @@ static void tell_result(const struct report_request *request, const struct reade
         text_add(&line, ": nothing to repair");
     } else {
         text_printf(&line, ": repaired; kept %" PRIu64 " sample%s", extent.samples,
-                    extent.samples == 1 ? "" : "s");
+                    plural(extent.samples));
     }
     if (extent.torn_line) {
         text_printf(&line, ", left out the torn line %" PRIu64, extent.torn_line);

@@ -15,11 +15,6 @@ struct label {
 struct label label_of(const char *string);
 struct label label_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
-static inline size_t label_width(const char *text)
-{
-    return wording_width(text);
-}
-
 /* A label's text in at most `columns`, ending in dots if it had to be cut. */
 struct label label_fit(const char *text, size_t columns);
 

@@ -112,6 +112,7 @@ const struct section profile_section = {
     .label = "Profile",
     .state_size = sizeof(struct profiling),
     .is_recorded = is_recorded,
+    .event_types = {"frame", "stack"},
     .fold = fold,
     .merge = merge,
     .summarize = summarize,

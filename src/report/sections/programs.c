@@ -228,6 +228,7 @@ const struct section programs_section = {
     .label = "Programs",
     .state_size = sizeof(struct programs),
     .is_recorded = is_recorded,
+    .event_types = {"process", "program"},
     .fold = fold,
     .merge = merge,
     .summarize = summarize,

@@ -7,6 +7,8 @@
 #include "timem/base/table.h"
 #include "timem/model/amount.h"
 
+#define SECTION_TYPES_MAX 2
+
 /* The run, or the window of it, whose events are folded. */
 struct folding {
     const cJSON *header;
@@ -19,9 +21,12 @@ struct section {
     const char *key; /* in the summary */
     const char *label;
     size_t state_size;
-    bool (*is_recorded)(const cJSON *header);
 
-    /* Sees every event, and takes those of its own types. */
+    /* It is in use if the header says so, or from the first event of one of these types. */
+    bool (*is_recorded)(const cJSON *header);
+    const char *event_types[SECTION_TYPES_MAX];
+
+    /* Sees every event while it is in use, and takes those that it needs. */
     bool (*fold)(void *state, const struct folding *run, const char *type, const cJSON *event);
 
     /* Adds a rank: its summary, which has the part, and its folded state, which may be NULL. */
@@ -37,8 +42,6 @@ struct section {
     /* From a summary that has the part. */
     void (*tabulate)(struct table *table, const cJSON *summary);
 };
-
-extern const struct section programs_section, profile_section, waits_section, syscalls_section;
 
 void programs_tabulate(struct table *table, const cJSON *summary);
 void profile_tabulate(struct table *table, const cJSON *summary);

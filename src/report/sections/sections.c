@@ -4,14 +4,19 @@
 #include "timem/base/wording.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* In the order of the report. */
-static const struct section *const list[] = {
-    &programs_section,
-    &profile_section,
-    &waits_section,
-    &syscalls_section,
-};
+#define EACH_SECTION(DO)                                                                           \
+    DO(programs_section)                                                                           \
+    DO(profile_section)                                                                            \
+    DO(waits_section)                                                                              \
+    DO(syscalls_section)
+
+#define DECLARE(name) extern const struct section name;
+#define ADDRESS(name) &name,
+EACH_SECTION(DECLARE)
+static const struct section *const list[] = {EACH_SECTION(ADDRESS)};
 
 #define SECTION_COUNT ARRAY_LENGTH(list)
 
@@ -79,11 +84,21 @@ void sections_destroy(struct sections *sections)
     free(sections);
 }
 
+static bool owns(const struct section *section, const char *type)
+{
+    for (size_t i = 0; i < SECTION_TYPES_MAX && section->event_types[i]; i++) {
+        if (strcmp(section->event_types[i], type) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void sections_fold(struct sections *sections, const cJSON *event)
 {
     const char *type = json_get_text(event, "type");
     for (size_t i = 0; type && i < SECTION_COUNT; i++) {
-        if (sections->states[i]) {
+        if (sections->states[i] || (owns(list[i], type) && state_at(sections, i))) {
             sections->failed |= !list[i]->fold(sections->states[i], &sections->run, type, event);
         }
     }

@@ -72,7 +72,8 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
     }
     const char *filter = run ? filter_of(run->header) : syscalls->filter;
     cJSON *part = call_totals_summarize(&syscalls->totals, summary);
-    json_set(part, "filter", json_text(syscalls->filters_differ ? NULL : *filter ? filter : "all"));
+    filter = filter && !*filter ? "all" : filter;
+    json_set(part, "filter", json_text(syscalls->filters_differ ? NULL : filter));
     json_set(part, "filter_changes", json_u64(syscalls->filter_changes));
     if (run && cJSON_IsFalse(json_get(summary, "complete")) &&
         !section_events_were_dropped(summary)) {
@@ -144,6 +145,7 @@ const struct section syscalls_section = {
     .label = "System calls",
     .state_size = sizeof(struct syscalls),
     .is_recorded = is_recorded,
+    .event_types = {"syscall"},
     .fold = fold,
     .merge = merge,
     .summarize = summarize,

@@ -215,6 +215,7 @@ const struct section waits_section = {
     .label = "Waits",
     .state_size = sizeof(struct waits),
     .is_recorded = is_recorded,
+    .event_types = {"waits"},
     .fold = fold,
     .merge = merge,
     .summarize = summarize,
