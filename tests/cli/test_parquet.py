@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import FIXTURES, SOURCE, TIME_LIMIT
+from test_columns import TOTALS, novel
 from tracing import DOCUMENTED_COLUMNS, columns
 
 EXPORT = ("timem-report", "export", "--format", "parquet")
@@ -144,3 +145,9 @@ def test_every_type_of_event_comes_back(user, query, kind, column, expected):
 def test_a_type_that_was_not_recorded_names_its_option(user):
     user.record("true")
     assert "timem --waits" in user.run(*EXPORT, "--records", "waits", "run.jsonl", status=2).stderr
+
+
+def test_columns_that_no_timem_knows_come_back(user, query):
+    user.write("novel.jsonl", novel().text())
+    user.run(*EXPORT, "-o", "novel.parquet", "novel.jsonl")
+    assert columns(read_back(query, "novel.parquet"), *TOTALS) == columns(novel().samples, *TOTALS)
