@@ -1,3 +1,5 @@
+libtimem_a_SOURCES += src/run/cpu_limit.c
+libtimem_a_SOURCES += src/run/cpu_limit.h
 libtimem_a_SOURCES += src/run/environment.c
 libtimem_a_SOURCES += src/run/environment.h
 libtimem_a_SOURCES += src/run/header.c

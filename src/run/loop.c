@@ -86,7 +86,7 @@ static void on_wake_up(struct loop *loop)
     relay_listen(&run->relay);
     if (!loop->has_started && spawn_is_settled(&run->child)) {
         loop->has_started = true;
-        if (!run->child.exec_error) {
+        if (!run->child.exec_error && !run->cpu_limit.gave_up) {
             sampler_start(&run->sampler);
         }
     }
@@ -99,7 +99,9 @@ static void on_signal(struct loop *loop, const siginfo_t *info)
 {
     bool is_internal = info->si_signo == SIGNAL_INTERNAL;
     if (is_internal && info->si_code == SI_TIMER) {
-        sampler_tick(&loop->run->sampler);
+        if (!cpu_limit_serve(&loop->run->cpu_limit, info, &loop->run->sampler)) {
+            sampler_tick(&loop->run->sampler);
+        }
     } else if (info->si_signo == SIGCHLD) {
         loop->must_collect = true;
     } else if ((is_internal && info->si_code > 0) || relay_is_own(info) ||
@@ -245,6 +247,7 @@ void run_loop(struct run *run)
     /* The signal that ended the command may have come to us too, and belongs in the recording. */
     spawn_is_settled(&run->child);
     sampler_close(&run->sampler);
+    cpu_limit_close(&run->cpu_limit);
     loop.has_started = true;
     take_other_signals(&loop);
     settle_signals(&loop, false);

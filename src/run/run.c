@@ -158,6 +158,7 @@ void run_warm_up(struct run *run)
         inheritance_close_descriptors();
     }
     sources_start(&run->sources);
+    cpu_limit_watch(&run->cpu_limit);
     run->is_warm = true;
 }
 
@@ -201,6 +202,7 @@ static cJSON *summarize(const struct run *run)
     }
     proctree_summarize(run->context.tree, summary);
     sources_summarize(&run->sources, summary);
+    cpu_limit_summarize(&run->cpu_limit, &run->context, summary);
     return summary;
 }
 
@@ -249,6 +251,7 @@ static int finish(struct run *run)
     } else {
         run_report(run, summary, outcome == WRITER_WHOLE);
     }
+    cpu_limit_warn(&run->cpu_limit);
     if (problem.length > 0) {
         log_error("%s", problem.data);
     }

@@ -97,6 +97,11 @@ void sources_sample(const struct sources *sources, struct sample *sample)
     CALL_EACH(sources, sample, state, sample)
 }
 
+void sources_give_up(const struct sources *sources)
+{
+    CALL_EACH(sources, give_up, state)
+}
+
 void sources_stop(const struct sources *sources)
 {
     CALL_EACH(sources, stop, state)

@@ -27,6 +27,7 @@ void *sources_state(const struct sources *sources, const struct source *source);
 void sources_describe(const struct sources *sources, cJSON *header);
 void sources_start(const struct sources *sources);
 void sources_sample(const struct sources *sources, struct sample *sample);
+void sources_give_up(const struct sources *sources);
 void sources_stop(const struct sources *sources);
 void sources_summarize(const struct sources *sources, cJSON *summary);
 void sources_close(struct sources *sources);

@@ -2,6 +2,7 @@
 #ifndef TIMEM_RUN_STATE_H
 #define TIMEM_RUN_STATE_H
 
+#include "cpu_limit.h"
 #include "scheduler.h"
 #include "steering.h"
 
@@ -26,6 +27,7 @@ struct run {
     struct sources sources;
     void *tracer;
     struct sampler sampler;
+    struct cpu_limit cpu_limit;
 
     cJSON *header;
     struct text output_name;

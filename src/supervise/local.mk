@@ -5,3 +5,4 @@ libtimem_a_SOURCES += src/supervise/relay.c
 libtimem_a_SOURCES += src/supervise/spawn.c
 libtimem_a_SOURCES += src/supervise/split.c
 libtimem_a_SOURCES += src/supervise/witness.c
+libtimem_a_SOURCES += src/supervise/witness.h

@@ -125,11 +125,20 @@ static bool take_traced_exit(struct reaper *reaper, pid_t tid, int *status)
     return true;
 }
 
-static bool take_any_stop(struct report *report)
+/* The other kind of stop is that of a child that the tracer has let go. */
+static bool is_for_tracer(struct reaper *reaper, const siginfo_t *info)
+{
+    if (info->si_code == CLD_STOPPED) {
+        note_stopped(reaper, info->si_pid, true);
+    }
+    return info->si_code == CLD_TRAPPED;
+}
+
+static bool take_any_stop(struct reaper *reaper, struct report *report)
 {
     siginfo_t info = {0};
     bool taken = waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | THE_JOB) == 0 && info.si_pid &&
-                 info.si_code == CLD_TRAPPED;
+                 is_for_tracer(reaper, &info);
     *report = (struct report){info.si_pid, W_STOPCODE(info.si_status)};
     return taken;
 }
@@ -141,7 +150,7 @@ static bool poll_for_stop(struct reaper *reaper, struct report *report)
 {
     uint64_t deadline = clock_boot_ns() + POLL_NS;
     bool waited = false;
-    while (!take_any_stop(report)) {
+    while (!take_any_stop(reaper, report)) {
         if (!reaper->expects_stop) {
             return false;
         }
@@ -188,7 +197,7 @@ static bool collect_traced(struct reaper *reaper)
         report->tid = info.si_pid;
         if (is_exit(&info)) {
             count += take_traced_exit(reaper, report->tid, &report->status);
-        } else if (take_change(&info, 0) && info.si_code == CLD_TRAPPED) {
+        } else if (take_change(&info, 0) && is_for_tracer(reaper, &info)) {
             report->status = W_STOPCODE(info.si_status);
             count++;
         }

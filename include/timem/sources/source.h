@@ -57,6 +57,10 @@ struct source {
      * that is left alone is unknown, and so is the total of a gauge that no sample had. */
     void (*sample)(void *state, struct sample *sample);
 
+    /* timem is running out of CPU time, so ticks have stopped. End any other work that goes on as
+     * long as the job does, without disturbing it. `stop` and the exit sample still follow. */
+    void (*give_up)(void *state);
+
     /* The job has ended and the exit sample comes next. Drain and join threads here. */
     void (*stop)(void *state);
 

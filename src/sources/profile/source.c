@@ -223,6 +223,7 @@ const struct source profile_source = {
     .open = open_source,
     .describe = describe_source,
     .start = start_source,
+    .give_up = stop_source,
     .stop = stop_source,
     .summarize = summarize_source,
     .close = close_source,

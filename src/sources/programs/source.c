@@ -285,6 +285,7 @@ const struct source programs_source = {
     .describe = describe,
     .start = start,
     .sample = sample_programs,
+    .give_up = stop,
     .stop = stop,
     .summarize = summarize,
     .close = close_source,

@@ -62,6 +62,12 @@ static void start_tracer(void *state)
     attach_await_exec(tracer);
 }
 
+static void give_up_tracing(void *state)
+{
+    struct tracer *tracer = state;
+    tracer->has_given_up = true;
+}
+
 static void stop_tracer(void *state)
 {
     detach_all(state);
@@ -85,6 +91,7 @@ const struct source trace_source = {
     .needs_hold = needs_hold,
     .open = open_tracer,
     .start = start_tracer,
+    .give_up = give_up_tracing,
     .stop = stop_tracer,
     .summarize = summarize_tracer,
     .close = close_tracer,

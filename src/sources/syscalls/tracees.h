@@ -28,7 +28,8 @@ struct tracee {
 
 struct tracer {
     struct source_context *context;
-    bool job_started; /* the command has replaced timem's code */
+    bool job_started;  /* the command has replaced timem's code */
+    bool has_given_up; /* each thread is let go at its next stop outside a call */
     struct idmap tracees;
     struct register_access access;
     struct inspector inspector;

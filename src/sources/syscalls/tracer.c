@@ -207,6 +207,7 @@ int tracer_handle(void *state, pid_t tid, int status)
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);
         return WSTOPSIG(status);
     }
+    bool may_part = tracer->has_given_up && tracee && !stop_enters_call(tracer, tracee, status);
     if (tracee && WSTOPSIG(status) == CALL_TRAP) {
         handle_call(tracer, tracee);
     } else if (tracee && event_of(status) == PTRACE_EVENT_EXEC) {
@@ -215,7 +216,10 @@ int tracer_handle(void *state, pid_t tid, int status)
         tracees_meet_offspring(tracer, tid, status);
     }
     /* If this fails the thread was killed, and its exit is on the way. */
-    ptrace(PTRACE_SYSCALL, tid, NULL, (long)stop_pending_signal(status));
+    ptrace(may_part ? PTRACE_DETACH : PTRACE_SYSCALL, tid, NULL, (long)stop_pending_signal(status));
+    if (may_part) {
+        forget(tracer, tid);
+    }
     return 0;
 }
 
