@@ -8,6 +8,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
+#include "timem/report/text_report.h"
 #include "timem/sources/proctree.h"
 
 #include <errno.h>
@@ -114,6 +115,12 @@ static void describe(struct run *run)
     sources_describe(&run->sources, run->header);
 }
 
+static void print_sample(struct text *out, const cJSON *header, const struct units *units,
+                         const struct sample *sample)
+{
+    text_report_sample(out, &(struct text_report){.header = header, .units = units}, sample);
+}
+
 static bool prepare_recording(struct run *run)
 {
     if (!run->writer) {
@@ -124,7 +131,8 @@ static bool prepare_recording(struct run *run)
     if (!writer_name_is_stream(run->output_name.data)) {
         replacement_explain(&warning, run->output_name.data, &run->job);
     }
-    int error = writer_prepare(run->writer, run->header, &run->layout, &run->context.events);
+    int error =
+        writer_prepare(run->writer, run->header, &run->layout, print_sample, &run->context.events);
     if (!error && warning.length > 0) {
         log_warning("%s", warning.data);
     }

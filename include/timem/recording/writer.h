@@ -18,10 +18,14 @@ bool writer_name_is_stream(const char *name);
 int writer_open(const struct config *config, const char *name, struct writer **writer);
 struct channels *writer_channels(struct writer *writer);
 
+/* Appends a sample as text. It runs on the writer's thread. */
+typedef void sample_printer(struct text *out, const cJSON *header, const struct units *units,
+                            const struct sample *sample);
+
 /* Before the command is released: replaces the file with a valid, empty recording, and gives the
- * sampling thread's channel. Borrows `header` and `layout`. */
+ * sampling thread's channel. Borrows `header` and `layout`. `print` serves the log of -v 2. */
 int writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
-                   struct channel **samples);
+                   sample_printer *print, struct channel **samples);
 
 /* After the release, once the header has its true start times. */
 void writer_start(struct writer *writer);

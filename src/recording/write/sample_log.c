@@ -9,12 +9,11 @@ static void give_up(struct sample_log *log, int error)
 }
 
 void sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
-                     const struct units *units)
+                     const struct units *units, sample_printer *print)
 {
     struct text name = {0};
     text_printf(&name, "%.*s.txt", (int)(strrchr(recording, '.') - recording), recording);
-    log->report = (struct text_report){.header = header, .units = units};
-    log->is_open = true;
+    *log = (struct sample_log){.is_open = true, .header = header, .units = units, .print = print};
     int error = sink_open(&log->sink, text_string(&name));
     error = error ? error : sink_publish(&log->sink);
     if (error) {
@@ -26,7 +25,7 @@ void sample_log_open(struct sample_log *log, const char *recording, const cJSON 
 void sample_log_add(struct sample_log *log, const struct sample *sample)
 {
     if (log->is_open) {
-        text_report_sample(&log->pending, &log->report, sample);
+        log->print(&log->pending, log->header, log->units, sample);
     }
 }
 

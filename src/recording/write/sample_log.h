@@ -4,19 +4,21 @@
 
 #include "sink.h"
 
-#include "timem/report/text_report.h"
+#include "timem/recording/writer.h"
 
 struct sample_log {
     bool is_open;
     struct sink sink;
     off_t size;
-    struct text_report report;
+    const cJSON *header;
+    const struct units *units;
+    sample_printer *print;
     struct text pending;
 };
 
 /* Any failure, here or later, is one warning and the end of the log. */
 void sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
-                     const struct units *units);
+                     const struct units *units, sample_printer *print);
 void sample_log_add(struct sample_log *log, const struct sample *sample);
 void sample_log_flush(struct sample_log *log);
 void sample_log_close(struct sample_log *log);

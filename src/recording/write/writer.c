@@ -224,7 +224,7 @@ struct channels *writer_channels(struct writer *writer)
 }
 
 int writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
-                   struct channel **samples)
+                   sample_printer *print, struct channel **samples)
 {
     const struct config *config = writer->config;
     struct document *document = &writer->document;
@@ -246,7 +246,7 @@ int writer_prepare(struct writer *writer, const cJSON *header, const struct layo
         error = sink_publish(&document->sink);
     }
     if (!error && !document->sink.is_stream && config->verbose >= 2) {
-        sample_log_open(&writer->sample_log, writer->name, header, &config->units);
+        sample_log_open(&writer->sample_log, writer->name, header, &config->units, print);
     }
     *samples = error ? NULL : channel;
     return error;

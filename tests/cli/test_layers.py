@@ -1,0 +1,58 @@
+"""The includes follow the design: arrows point one way, and no folders need each other."""
+import graphlib
+import re
+from collections import defaultdict
+
+from harness import SOURCE
+
+RECORDER = {"supervise", "sources", "recording", "report", "control"}
+MAY_USE = {
+    "base": set(),
+    "model": {"base"},
+    **{layer: {"model", "base"} for layer in RECORDER},
+    "run": {*RECORDER, "model", "base"},
+    "analyze": {"recording", "report", "model", "base"},
+    "cli": {"run", "analyze", *RECORDER, "model", "base"},
+}
+
+
+def includes():
+    """Pairs of paths from the top folder. Files that the build makes are left out."""
+    for path in [*SOURCE.glob("src/**/*.[ch]"), *SOURCE.glob("include/**/*.h")]:
+        for name in re.findall(r'^#\s*include "(.*)"', path.read_text(), re.M):
+            target = (SOURCE / "include" if name.startswith("timem/") else path.parent) / name
+            if target.exists():
+                yield path.relative_to(SOURCE), target.resolve().relative_to(SOURCE)
+
+
+def layer(path):
+    return path.parts[2 if path.parts[0] == "include" else 1]
+
+
+def find_circle(pairs):
+    needs = defaultdict(set)
+    for user, used in pairs:
+        needs[user].add(used)
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        return " <- ".join(map(str, error.args[1]))
+    return None
+
+
+def test_a_layer_uses_only_those_below_it():
+    pairs = list(includes())
+    assert {layer(user) for user, _ in pairs} == set(MAY_USE)
+    assert [f"{user} includes {used}" for user, used in pairs
+            if layer(used) not in {layer(user), *MAY_USE[layer(user)]}] == []
+
+
+def test_a_header_in_src_serves_only_its_own_layer():
+    assert [f"{user} includes {used}" for user, used in includes()
+            if used.parts[0] == "src" and user.parts[:2] != used.parts[:2]] == []
+
+
+def test_there_is_no_circle_of_files_or_of_folders():
+    assert find_circle(includes()) is None
+    assert find_circle((user.parent, used.parent) for user, used in includes()
+                       if user.parent != used.parent) is None
