@@ -120,8 +120,8 @@ static bool conclude(struct digest *digest, const struct reader *reader, struct 
         return false;
     }
     run_view_decode(&digest->view, digest->header, digest->summary);
-    struct facts facts = facts_of_run(&digest->view);
-    findings_add(&digest->findings, &facts);
+    digest->facts = facts_of_run(&digest->view);
+    findings_add(&digest->findings, &digest->facts);
     return true;
 }
 

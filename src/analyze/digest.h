@@ -29,6 +29,7 @@ struct digest {
     const struct layout *layout;
     cJSON *summary; /* the reader's, with the tables' parts that it lacked */
     struct run_view view;
+    struct facts facts;
     struct findings findings;
 
     uint64_t origin_ns;

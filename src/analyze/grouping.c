@@ -57,7 +57,8 @@ const struct member *grouping_add(struct grouping *grouping, const struct input 
     bool kept = keep(grouping, &member->host) && keep(grouping, &job->id) &&
                 keep(grouping, &job->step) && keep(grouping, &job->array_id) &&
                 keep(grouping, &job->array_task) && keep(grouping, &job->launcher) &&
-                keep(grouping, &job->launch);
+                keep(grouping, &job->launch) && keep(grouping, &job->name) &&
+                keep(grouping, &job->account) && keep(grouping, &job->partition);
     return kept ? member : NULL;
 }
 

@@ -31,9 +31,9 @@ static void print_json(struct text *out, const struct digest *digest)
     json_set(result, "header", cJSON_Duplicate(digest->header, true));
     out->failed |= digest->findings.failed;
     json_set(result, "findings", findings_create_json(&digest->findings));
+    json_set(result, "efficiency", efficiency_create_json(&digest->facts.efficiency));
     if (!digest->view.is_window) {
-        struct needs needs = needs_of_run(&digest->view);
-        cJSON *advice = needs_create_advice(&needs);
+        cJSON *advice = needs_create_advice(&digest->facts.needs);
         json_set(result, "advice", advice ? advice : cJSON_CreateNull());
     }
     json_set(json_object_at(result, "quality"), "paused_ns", json_u64(digest->paused_ns));

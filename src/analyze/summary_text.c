@@ -161,7 +161,9 @@ void digest_print(struct text *out, const struct digest *digest, bool colour)
     const cJSON *summary = digest->summary;
     print_run(out, digest, colour);
     findings_print(next_part(out), &digest->findings, "", SEVERITY_NOTE);
-    digest_print_usage(next_part(out), digest);
+    efficiency_print(next_part(out), "Used      ", &digest->facts.efficiency,
+                     digest->facts.needs.wall_ns);
+    digest_print_usage(out, digest);
     digest_print_counters(next_part(out), digest);
     digest_print_added(next_part(out), digest);
     digest_print_strips(next_part(out), digest);

@@ -12,6 +12,9 @@ void job_describe(const struct job *job, cJSON *header)
     json_set(part, "rank", json_u64(job->rank));
     json_set(part, "size", json_u64(job->size));
     json_set(part, "launcher", json_text(job->launcher));
+    json_set(part, "name", json_text(job->name));
+    json_set(part, "account", json_text(job->account));
+    json_set(part, "partition", json_text(job->partition));
     if (job->launch) {
         json_set(part, "launch", json_text(job->launch));
     }
@@ -34,6 +37,9 @@ struct job job_decode(const cJSON *header)
                       .step = json_get_text(part, "step"),
                       .array_id = json_get_text(part, "array_id"),
                       .array_task = json_get_text(part, "array_task"),
+                      .name = json_get_text(part, "name"),
+                      .account = json_get_text(part, "account"),
+                      .partition = json_get_text(part, "partition"),
                       .launcher = json_get_text(part, "launcher"),
                       .launch = json_get_text(part, "launch"),
                       .rank = json_get_u64(part, "rank"),

@@ -1,19 +1,8 @@
 #include "timem/model/run_view.h"
 
-#include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <string.h>
-
-static struct allocation decode_allocation(const cJSON *granted)
-{
-    double time_ns = json_get_real(granted, "time_s") * (double)NS_PER_S;
-    return (struct allocation){
-        .cpus = json_get_u64(granted, "cpus"),
-        .memory_bytes = json_get_u64(granted, "memory_bytes"),
-        .gpus = json_get_u64(granted, "gpus"),
-        .time_ns = time_ns >= 0 && time_ns < 0x1p63 ? (uint64_t)time_ns : VALUE_UNKNOWN,
-    };
-}
 
 void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *summary)
 {
@@ -22,7 +11,7 @@ void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *su
     view->is_window = json_get(summary, "window") != NULL;
     view->ending = ending_decode(summary);
     view->job = job_decode(header);
-    view->allocation = decode_allocation(json_get(header, "allocation"));
+    view->allocation = allocation_decode(header, &view->job);
 
     header_get_layout(header, &view->layout);
     view->layout.has[METRIC_T_NS] = true;

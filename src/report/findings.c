@@ -7,11 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct facts facts_of_run(const struct run_view *run)
-{
-    return (struct facts){.run = run, .needs = needs_of_run(run)};
-}
-
 static void finding_free(struct finding *finding)
 {
     text_free(&finding->text);
@@ -45,25 +40,55 @@ static struct finding *find(const struct findings *findings, const char *id)
     return NULL;
 }
 
-void findings_add(struct findings *findings, const struct facts *facts)
-{
-    for (const struct rule *rule = rules; rule->id; rule++) {
-        struct finding finding = {
-            .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
-        if (!find(findings, rule->id) && rule->check(facts, &finding)) {
-            insert(findings, &finding);
-        } else {
-            finding_free(&finding);
-        }
-    }
-}
-
 static void erase(struct findings *findings, struct finding *finding)
 {
     finding_free(finding);
     findings->count--;
     memmove(finding, finding + 1,
             (size_t)(findings->items + findings->count - finding) * sizeof *finding);
+}
+
+static bool is_explained(const struct findings *findings, const struct rule *rule)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(rule->unless) && rule->unless[i]; i++) {
+        if (find(findings, rule->unless[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void try_rule(struct findings *findings, const struct facts *facts, const struct rule *rule)
+{
+    struct finding *of_ranks = find(findings, rule->id);
+    if (of_ranks) {
+        erase(findings, of_ranks);
+    }
+    struct finding finding = {
+        .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
+    if (rule->check(facts, &finding)) {
+        insert(findings, &finding);
+    } else {
+        finding_free(&finding);
+    }
+}
+
+void findings_add(struct findings *findings, const struct facts *facts)
+{
+    unsigned subject = facts->ranks ? FOR_JOB : facts->is_rank ? FOR_RANK : FOR_LONE_RUN;
+    size_t count = 0;
+    for (; rules[count].id; count++) {
+        if (rules[count].subjects & subject) {
+            try_rule(findings, facts, &rules[count]);
+        }
+    }
+    /* From the last, so that a finding silences its followers before it is silenced itself. */
+    while (count-- > 0) {
+        struct finding *finding = find(findings, rules[count].id);
+        if (finding && is_explained(findings, &rules[count])) {
+            erase(findings, finding);
+        }
+    }
 }
 
 void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,

@@ -1,4 +1,6 @@
 libtimem_a_SOURCES += src/report/advice.c
+libtimem_a_SOURCES += src/report/efficiency.c
+libtimem_a_SOURCES += src/report/facts.c
 libtimem_a_SOURCES += src/report/findings.c
 libtimem_a_SOURCES += src/report/needs.c
 libtimem_a_SOURCES += src/report/text_notes.c

@@ -5,11 +5,14 @@
 #include "timem/base/number.h"
 #include "timem/model/sample.h"
 
+#include <string.h>
+
 /* A launcher's name, and those of its variables. */
 struct launcher {
     const char *name;
     const char *rank;
     const char *size;
+    const char *node_size;
     const char *required;
     const char *launch;
     bool has_no_step; /* the scheduler's step is its daemons', and differs between nodes */
@@ -18,20 +21,25 @@ struct launcher {
 /* Schedulers come last: under mpirun inside sbatch, every rank inherits SLURM_PROCID=0. A batch
  * script has that too, but no step. */
 static const struct launcher launchers[] = {
-    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", .launch = "PMIX_NAMESPACE",
-     .has_no_step = true},
-    {"pals", "PALS_RANKID", .size = "PMI_SIZE"},
+    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
+     .launch = "PMIX_NAMESPACE", .has_no_step = true},
+    {"pals", "PALS_RANKID", "PMI_SIZE", .node_size = "PALS_LOCAL_SIZE"},
     {"flux", "FLUX_TASK_RANK", .size = "FLUX_JOB_SIZE"},
-    {"jsrun", "JSM_NAMESPACE_RANK", .size = "JSM_NAMESPACE_SIZE"},
-    {"mpich", "PMI_RANK", .size = "PMI_SIZE"},
-    {"mvapich", "MV2_COMM_WORLD_RANK", .size = "MV2_COMM_WORLD_SIZE"},
+    {"jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", .node_size = "JSM_NAMESPACE_LOCAL_SIZE"},
+    {"mpich", "PMI_RANK", "PMI_SIZE", .node_size = "MPI_LOCALNRANKS"},
+    {"mvapich", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE",
+     .node_size = "MV2_COMM_WORLD_LOCAL_SIZE"},
     {"pmix", .rank = "PMIX_RANK"},
     {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .required = "SLURM_STEP_ID"},
     {"htcondor", "_CONDOR_PROCNO", .size = "_CONDOR_NPROCS", .required = "_CONDOR_NPROCS"},
 };
 
 /* It runs inside any of the others, one on each node. DeepSpeed sets the same variables. */
-static const struct launcher torchrun = {"torchrun", "RANK", "WORLD_SIZE", .required = "LOCAL_RANK",
+static const struct launcher torchrun = {"torchrun",
+                                         "RANK",
+                                         "WORLD_SIZE",
+                                         "LOCAL_WORLD_SIZE",
+                                         .required = "LOCAL_RANK",
                                          .launch = "TORCHELASTIC_RUN_ID"};
 
 static bool take_rank(char *const *environment, const struct launcher *launcher, struct job *job)
@@ -82,4 +90,17 @@ void launcher_detect(char *const *environment, struct job *job)
     if (take_rank(environment, &torchrun, &inner) && is_further_in(&inner, job)) {
         *job = inner;
     }
+}
+
+uint64_t launcher_count_node_ranks(char *const *environment, const struct job *job)
+{
+    if (!job_is_rank(job)) {
+        return 1;
+    }
+    const struct launcher *launcher = &torchrun;
+    for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
+        launcher = strcmp(launchers[i].name, job->launcher) == 0 ? &launchers[i] : launcher;
+    }
+    uint64_t count = environment_number(environment, launcher->node_size);
+    return count <= job->size && count != VALUE_UNKNOWN ? count : 0;
 }

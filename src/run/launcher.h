@@ -8,4 +8,7 @@
  * scheduler_detect: it clears a step that the ranks do not share. */
 void launcher_detect(char *const *environment, struct job *job);
 
+/* How many of the job's ranks are on this node, or 0 if its launcher does not say. */
+uint64_t launcher_count_node_ranks(char *const *environment, const struct job *job);
+
 #endif

@@ -1,5 +1,7 @@
 #include "output_name.h"
 
+#include "setting.h"
+
 #include "timem/base/dynlib.h"
 #include "timem/base/number.h"
 #include "timem/base/utf8.h"
@@ -7,7 +9,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -82,11 +83,9 @@ static void add_word(struct text *name, const char *word)
     add_safely(name, word, strlen(word));
 }
 
-/* Compute nodes and containers often have no entry for the user. */
 static void add_user(struct text *name)
 {
-    const struct passwd *entry = getpwuid(getuid());
-    const char *user = entry ? entry->pw_name : getenv("USER");
+    const char *user = setting_user(environ);
     if (user && *user) {
         add_word(name, user);
     } else {

@@ -4,6 +4,7 @@
 #include "launcher.h"
 #include "output_name.h"
 #include "replacement.h"
+#include "setting.h"
 #include "state.h"
 
 #include "timem/base/clock.h"
@@ -113,6 +114,7 @@ static void describe(struct run *run)
 {
     run->header = header_describe_run(run->config, &run->job, run->child.pid, &run->layout);
     sources_describe(&run->sources, run->header);
+    setting_describe(environ, &run->job, run->has_terminal, run->writer != NULL, run->header);
 }
 
 static void print_sample(struct text *out, const cJSON *header, const struct units *units,
@@ -273,7 +275,7 @@ static int finish(struct run *run)
 
 int run_command(const struct config *config)
 {
-    struct run run = {.config = config};
+    struct run run = {.config = config, .has_terminal = isatty(STDIN_FILENO)};
     scheduler_detect(environ, &run.job, &run.job_strings);
     launcher_detect(environ, &run.job);
     relay_open(&run.relay, config);

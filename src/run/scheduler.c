@@ -1,14 +1,14 @@
 #include "scheduler.h"
 
 #include "environment.h"
+#include "grant.h"
+#include "launcher.h"
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define CONDOR_AD_MAX ((size_t)1 << 20)
 
 /* The names of a scheduler's variables. The first row that has its `id` and `required` counts. */
 struct scheduler {
@@ -18,6 +18,10 @@ struct scheduler {
     const char *array_id; /* none: the tasks of an array share `id`, so the task is added to it */
     const char *array_task;
     const char *no_task; /* the value of `array_task` outside an array */
+    const char *name;
+    const char *account;
+    const char *partition;
+    grant_reader *grant;
 
     /* For what no variable holds. */
     void (*complete)(struct job *job, struct scheduler_strings *strings);
@@ -36,14 +40,12 @@ static void complete_pbs(struct job *job, struct scheduler_strings *strings)
     }
 }
 
-/* The variable names a file of lines such as "ProcId = 3". */
 static void complete_condor(struct job *job, struct scheduler_strings *strings)
 {
     struct text ad = {0};
     uint64_t cluster;
     uint64_t process;
-    bool found = text_reserve(&ad, CONDOR_AD_MAX) &&
-                 fd_read_file(job->id, ad.data, CONDOR_AD_MAX) > 0 &&
+    bool found = grant_read_condor_ad(job->id, &ad) &&
                  fd_find_value(ad.data, "ClusterId =", &cluster) &&
                  fd_find_value(ad.data, "ProcId =", &process);
     text_free(&ad);
@@ -61,11 +63,28 @@ static const struct scheduler schedulers[] = {
     {.id = "SLURM_JOB_ID",
      .step = "SLURM_STEP_ID",
      .array_id = "SLURM_ARRAY_JOB_ID",
-     .array_task = "SLURM_ARRAY_TASK_ID"},
+     .array_task = "SLURM_ARRAY_TASK_ID",
+     .name = "SLURM_JOB_NAME",
+     .account = "SLURM_JOB_ACCOUNT",
+     .partition = "SLURM_JOB_PARTITION",
+     .grant = grant_of_slurm},
     /* PBS and Torque */
-    {.id = "PBS_JOBID", .step = "PALS_APID", .complete = complete_pbs},
+    {.id = "PBS_JOBID",
+     .step = "PALS_APID",
+     .name = "PBS_JOBNAME",
+     .account = "PBS_ACCOUNT",
+     .partition = "PBS_QUEUE",
+     .grant = grant_of_pbs,
+     .complete = complete_pbs},
     /* LSF */
-    {.id = "LSB_JOBID", .step = "FLUX_JOB_ID", .array_task = "LSB_JOBINDEX", .no_task = "0"},
+    {.id = "LSB_JOBID",
+     .step = "FLUX_JOB_ID",
+     .array_task = "LSB_JOBINDEX",
+     .no_task = "0",
+     .name = "LSB_JOBNAME",
+     .account = "LSB_PROJECT_NAME",
+     .partition = "LSB_QUEUE",
+     .grant = grant_of_lsf},
     /* Inside `flux batch`, ids start again and can repeat those of another batch. */
     {.id = "FLUX_ENCLOSING_ID", .array_task = "FLUX_JOB_ID"},
     {.id = "FLUX_JOB_ID"},
@@ -73,12 +92,19 @@ static const struct scheduler schedulers[] = {
     {.id = "JOB_ID",
      .required = "SGE_TASK_ID",
      .array_task = "SGE_TASK_ID",
-     .no_task = "undefined"},
-    {.id = "_CONDOR_JOB_AD", .complete = complete_condor},
-    {.id = "OAR_JOB_ID"},
+     .no_task = "undefined",
+     .name = "JOB_NAME",
+     .account = "SGE_ACCOUNT",
+     .partition = "QUEUE",
+     .grant = grant_of_grid_engine},
+    {.id = "_CONDOR_JOB_AD", .grant = grant_of_condor, .complete = complete_condor},
+    {.id = "OAR_JOB_ID",
+     .name = "OAR_JOB_NAME",
+     .account = "OAR_PROJECT_NAME",
+     .grant = grant_of_oar},
     /* Fujitsu's TCS */
-    {.id = "PJM_SUBJOBID"},
-    {.id = "AWS_BATCH_JOB_ID"},
+    {.id = "PJM_SUBJOBID", .name = "PJM_JOBNAME"},
+    {.id = "AWS_BATCH_JOB_ID", .partition = "AWS_BATCH_JQ_NAME"},
     {.id = "PALS_APID"},
 };
 
@@ -101,6 +127,9 @@ void scheduler_detect(char *const *environment, struct job *job, struct schedule
     const char *task = environment_text(environment, scheduler->array_task);
     job->id = environment_text(environment, scheduler->id);
     job->step = environment_text(environment, scheduler->step);
+    job->name = environment_text(environment, scheduler->name);
+    job->account = environment_text(environment, scheduler->account);
+    job->partition = environment_text(environment, scheduler->partition);
     job->array_id = environment_text(environment, scheduler->array_id);
     job->array_task = task && scheduler->no_task && !strcmp(task, scheduler->no_task) ? NULL : task;
     if (job->array_task && !scheduler->array_id) {
@@ -111,6 +140,16 @@ void scheduler_detect(char *const *environment, struct job *job, struct schedule
     if (scheduler->complete) {
         scheduler->complete(job, strings);
     }
+}
+
+struct allocation scheduler_find_grant(char *const *environment, const struct job *job)
+{
+    const struct scheduler *scheduler = find_scheduler(environment);
+    struct allocation granted = {.ranks = launcher_count_node_ranks(environment, job)};
+    if (scheduler->grant) {
+        scheduler->grant(environment, job, &granted);
+    }
+    return granted;
 }
 
 void scheduler_strings_free(struct scheduler_strings *strings)

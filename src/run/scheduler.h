@@ -2,7 +2,7 @@
 #ifndef TIMEM_RUN_SCHEDULER_H
 #define TIMEM_RUN_SCHEDULER_H
 
-#include "timem/model/job.h"
+#include "timem/model/allocation.h"
 
 /* Holds the job's strings that no variable has as they are. Start from {0}. */
 struct scheduler_strings {
@@ -11,8 +11,11 @@ struct scheduler_strings {
     struct text array_task;
 };
 
-/* Sets the job's id, step and array, which then borrow from `environment` and `strings`. */
+/* Sets the job's id, step, array and names, which then borrow from `environment` and `strings`. */
 void scheduler_detect(char *const *environment, struct job *job, struct scheduler_strings *strings);
 void scheduler_strings_free(struct scheduler_strings *strings);
+
+/* What the variables say that the job was granted, after launcher_detect. */
+struct allocation scheduler_find_grant(char *const *environment, const struct job *job);
 
 #endif

@@ -14,6 +14,7 @@ struct run {
     const struct config *config;
     struct job job;
     struct scheduler_strings job_strings;
+    bool has_terminal;
     sigset_t blocked;
     int front; /* see split_off_recorder */
     struct child child;

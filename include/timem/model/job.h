@@ -10,6 +10,9 @@ struct job {
     const char *step;
     const char *array_id;
     const char *array_task;
+    const char *name;
+    const char *account;
+    const char *partition;
     const char *launcher;
     const char *launch; /* the launcher's own name for one start of the ranks */
     uint64_t rank;      /* VALUE_UNKNOWN only in a file that does not say */

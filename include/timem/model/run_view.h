@@ -3,18 +3,11 @@
 #ifndef TIMEM_RUN_VIEW_H
 #define TIMEM_RUN_VIEW_H
 
+#include "timem/model/allocation.h"
 #include "timem/model/ending.h"
 #include "timem/model/job.h"
 #include "timem/model/quality.h"
 #include "timem/model/records.h"
-
-/* What the scheduler granted; each is VALUE_UNKNOWN where the header does not say. */
-struct allocation {
-    uint64_t cpus; /* these three on this node */
-    uint64_t memory_bytes;
-    uint64_t gpus;
-    uint64_t time_ns;
-};
 
 /* It borrows from both records, and needs no freeing. */
 struct run_view {

@@ -3,8 +3,7 @@
 #ifndef TIMEM_FINDINGS_H
 #define TIMEM_FINDINGS_H
 
-#include "timem/model/run_view.h"
-#include "timem/report/needs.h"
+#include "timem/report/facts.h"
 
 enum severity {
     SEVERITY_ERROR,
@@ -33,16 +32,8 @@ struct findings {
     bool failed; /* memory ran out */
 };
 
-/* All that rules may ask. A fact that takes a pass through the history, or through a job's ranks,
- * belongs here too, as a member that is zero where the caller has not gathered it. */
-struct facts {
-    const struct run_view *run;
-    struct needs needs;
-};
-
-struct facts facts_of_run(const struct run_view *run);
-
-/* Tries every rule whose id is not in the list, so a job's own facts can follow its ranks'. */
+/* Tries the rules for a run or, once its ranks' findings are in the list, those for a job. Then it
+ * drops each finding that another one explains. */
 void findings_add(struct findings *findings, const struct facts *facts);
 
 /* Counts a rank's findings in those of its job. The first rank to have an id speaks for the others,

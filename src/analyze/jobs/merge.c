@@ -47,7 +47,7 @@ static struct spread find_spread(const struct job_runs *job, size_t column, uint
 
 static uint64_t end_of(const struct loaded_run *run)
 {
-    return run->started_unix_ns + run->needs.wall_ns;
+    return run->started_unix_ns + run->facts.needs.wall_ns;
 }
 
 static void count_ranks(struct merge *merge)
@@ -68,7 +68,7 @@ static void count_ranks(struct merge *merge)
                 merge->first_to_fail = run;
             }
         }
-        needs_cover(&merge->needs, &run->needs);
+        needs_cover(&merge->needs, &run->facts.needs);
     }
     if (merge->missing > 0) {
         needs_cover(&merge->needs, &(struct needs){.cut_short = CUT_SHORT_INCOMPLETE});
@@ -85,7 +85,10 @@ static bool add_node(struct merge *merge, struct loaded_run *const *runs, size_t
     uint64_t peaks = 0;
     uint64_t spikes = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t high = runs[i]->needs.memory_high_bytes;
+        uint64_t high = runs[i]->facts.needs.memory_high_bytes;
+        if (merge->missing == 0) {
+            facts_set_node_ranks(&runs[i]->facts, count);
+        }
         timelines[i] = &runs[i]->memory;
         node->exact &= timelines[i]->exact;
         peaks = add_or_unknown(peaks, high);
@@ -156,6 +159,25 @@ static void gather_findings(struct merge *merge)
     }
 }
 
+static bool judge(struct merge *merge)
+{
+    const struct job_runs *job = merge->job;
+    if (!job_is_rank(&job->runs[0]->job)) {
+        merge->facts = job->runs[0]->facts;
+        return true;
+    }
+    merge->rank_facts = calloc(job->count, sizeof *merge->rank_facts);
+    if (!merge->rank_facts) {
+        return false;
+    }
+    for (size_t i = 0; i < job->count; i++) {
+        merge->rank_facts[i] = &job->runs[i]->facts;
+    }
+    merge->facts = facts_of_job(merge->rank_facts, job->count, merge->missing, &merge->needs);
+    findings_add(&merge->findings, &merge->facts);
+    return true;
+}
+
 /* Ranks need not all have a device, but one that lists it should know its figure. */
 static bool lacks_a_rank(const struct merge *merge, size_t index)
 {
@@ -220,12 +242,13 @@ bool merge_job(struct merge *merge, const struct job_runs *job)
     }
     find_totals(merge);
     gather_findings(merge);
-    return find_nodes(merge) && !merge->findings.failed;
+    return find_nodes(merge) && judge(merge) && !merge->findings.failed;
 }
 
 void merge_free(struct merge *merge)
 {
     free(merge->nodes);
+    free(merge->rank_facts);
     tally_free(&merge->shares);
     findings_free(&merge->findings);
 }

@@ -43,6 +43,8 @@ struct merge {
     size_t node_count;
     struct findings findings;
     struct needs needs; /* memory for a node, CPUs for a rank */
+    struct facts facts;
+    const struct facts **rank_facts;
 };
 
 /* False without memory. */

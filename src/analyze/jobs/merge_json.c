@@ -143,11 +143,15 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     json_set(job, "step", json_text(first->job.step));
     json_set(job, "size", json_u64(first->job.size));
     json_set(job, "launcher", json_text(first->job.launcher));
+    json_set(job, "name", json_text(first->job.name));
+    json_set(job, "account", json_text(first->job.account));
+    json_set(job, "partition", json_text(first->job.partition));
     add_ranks(json_object_at(summary, "ranks"), merge);
     add_spreads(json_object_at(summary, "across_ranks"), merge);
     add_shares(json_set(summary, "shared", cJSON_CreateArray()), merge);
     add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);
     json_set(summary, "findings", findings_create_json(&merge->findings));
+    json_set(summary, "efficiency", efficiency_create_json(&merge->facts.efficiency));
     return summary;
 }
 

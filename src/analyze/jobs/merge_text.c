@@ -39,7 +39,9 @@ static void print_title(struct text *out, const struct merge *merge)
         text_add(out, parts[i][1] ? parts[i][0] : "");
         text_add_printable(out, parts[i][1] ? parts[i][1] : "");
     }
-    text_add(out, "\n\n");
+    text_add(out, "\n");
+    efficiency_print(out, "Used ", &merge->facts.efficiency, merge->needs.wall_ns);
+    text_add(out, "\n");
 }
 
 /* Ranks that wait busily all use the same CPU time; only the stacks show who does the work. */

@@ -141,10 +141,11 @@ static void take_summary(struct loader *loader, struct loaded_run *run, const st
     loader->failed |= !summary || !sections_complete(sections, summary);
     struct run_view view;
     run_view_decode(&view, reader_header(reader), summary);
-    struct facts facts = facts_of_run(&view);
-    findings_add(&run->findings, &facts);
+    run->facts = facts_of_run(&view);
+    findings_add(&run->findings, &run->facts);
+    run->facts.run = NULL;
+    run->facts.host = run->host;
     run->ending = view.ending;
-    run->needs = facts.needs;
     if (!take_values(loader, run, &view)) {
         loader->failed = true;
     }
@@ -176,9 +177,10 @@ static int read_records(struct loader *loader, struct loaded_run *run, struct re
 static void assume_constant_memory(struct loader *loader, struct loaded_run *run)
 {
     uint64_t rss = run->values[METRIC_RSS_BYTES];
-    uint64_t bytes = rss != VALUE_UNKNOWN && rss > 0 ? rss : run->needs.memory_high_bytes;
-    loader->failed |= !timeline_add(&run->memory, run->started_unix_ns, bytes) ||
-                      !timeline_add(&run->memory, run->started_unix_ns + run->needs.wall_ns, 0);
+    uint64_t bytes = rss != VALUE_UNKNOWN && rss > 0 ? rss : run->facts.needs.memory_high_bytes;
+    loader->failed |=
+        !timeline_add(&run->memory, run->started_unix_ns, bytes) ||
+        !timeline_add(&run->memory, run->started_unix_ns + run->facts.needs.wall_ns, 0);
     run->memory.exact = false;
 }
 

@@ -46,7 +46,7 @@ struct loaded_run {
     struct origin *origins;
     size_t value_count;
     cJSON *quality; /* its summary's */
-    struct needs needs;
+    struct facts facts;
     struct findings findings;
     struct timeline memory;
 };

@@ -10,10 +10,22 @@
  * the severity. */
 typedef bool rule_check(const struct facts *facts, struct finding *finding);
 
+/* Whose facts a check is given. What it says of a job replaces what it said of the ranks. */
+enum {
+    FOR_LONE_RUN = 1,
+    FOR_RANK = 2,
+    FOR_JOB = 4, /* `facts->run` is then NULL */
+    FOR_EACH_RUN = FOR_LONE_RUN | FOR_RANK,
+    FOR_WHOLE = FOR_LONE_RUN | FOR_JOB,
+    FOR_ALL = FOR_EACH_RUN | FOR_JOB
+};
+
 struct rule {
     const char *id;
     enum severity severity;
+    unsigned subjects;
     rule_check *check;
+    const char *unless[10]; /* the findings that explain this one, or make it moot */
 };
 
 /* Ends with a row of zeros. Findings that are equally grave keep this order. */

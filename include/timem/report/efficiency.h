@@ -1,0 +1,36 @@
+/* What a run or a job used of what it was granted. */
+#ifndef TIMEM_EFFICIENCY_H
+#define TIMEM_EFFICIENCY_H
+
+#include "timem/report/needs.h"
+
+/* Both are 0 unless both are known. */
+struct use {
+    double used;
+    double granted;
+};
+
+struct efficiency {
+    struct use cpu;    /* CPU time, against the CPUs times the wall time, in ns */
+    struct use memory; /* the peak, in bytes; for a job, on its fullest node */
+    struct use time;   /* ns */
+    struct use gpu;
+    bool is_share; /* of one rank, against an even share of its node's grant */
+};
+
+/* Of one run. Nothing is known for a window, or where the work ran out of sight. `cpu_ns` may be
+ * VALUE_UNKNOWN. */
+struct efficiency efficiency_of(const struct allocation *granted, const struct needs *needs,
+                                uint64_t cpu_ns);
+
+/* A fraction, or NaN. */
+double use_fraction(struct use use);
+
+/* `efficiency` for summary --json. */
+cJSON *efficiency_create_json(const struct efficiency *efficiency);
+
+/* One line after `label`, or nothing where nothing is known. `wall_ns` is that of the run. */
+void efficiency_print(struct text *out, const char *label, const struct efficiency *efficiency,
+                      uint64_t wall_ns);
+
+#endif

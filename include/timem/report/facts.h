@@ -1,0 +1,38 @@
+/* All that the rules behind the findings may ask about a run, or about a job of several ranks. */
+#ifndef TIMEM_FACTS_H
+#define TIMEM_FACTS_H
+
+#include "timem/report/efficiency.h"
+
+/* A plain value, so that a job can keep one for each rank. What is not known is zero. */
+struct facts {
+    const struct run_view *run; /* NULL for a job, and in the facts that it keeps of its ranks */
+    struct needs needs;
+    struct allocation allocation; /* for a job, that of its largest node */
+    struct efficiency efficiency;
+    uint64_t cpu_ns;      /* may be VALUE_UNKNOWN */
+    uint64_t cpu_wait_ns; /* in the run queue */
+
+    /* Of a run. */
+    struct ending ending;
+    bool is_rank;
+    uint64_t rank;
+    const char *host; /* borrowed; may be NULL */
+    uint64_t started_unix_ns;
+
+    /* Of a job. */
+    const struct facts *const *ranks; /* borrowed, by rising rank */
+    size_t rank_count;
+    uint64_t missing_ranks;
+};
+
+struct facts facts_of_run(const struct run_view *run);
+
+/* `needs` are those of the whole job: memory for a node, and CPUs for a rank. */
+struct facts facts_of_job(const struct facts *const *ranks, size_t count, uint64_t missing,
+                          const struct needs *needs);
+
+/* For a rank whose launcher did not say how many share its node, once they have been counted. */
+void facts_set_node_ranks(struct facts *facts, uint64_t count);
+
+#endif

@@ -1,0 +1,45 @@
+#include "setting.h"
+
+#include "environment.h"
+#include "scheduler.h"
+
+#include "timem/base/number.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+/* The only variables that a recording holds as they are. timem-recording(5) lists them. */
+static const char *const threading_variables[] = {
+    "OMP_NUM_THREADS", "OMP_PROC_BIND",        "OMP_PLACES",        "OMP_WAIT_POLICY",
+    "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",  "NUMEXPR_NUM_THREADS",
+    "KMP_AFFINITY",    "GOMP_CPU_AFFINITY",    "JULIA_NUM_THREADS", "RAYON_NUM_THREADS"};
+
+/* Slurm's word spares the site's directory a question from every rank. Compute nodes and
+ * containers often have no entry for the user. */
+const char *setting_user(char *const *environment)
+{
+    const char *name = environment_text(environment, "SLURM_JOB_USER");
+    const struct passwd *entry = name ? NULL : getpwuid(getuid());
+    return name ? name : entry ? entry->pw_name : environment_text(environment, "USER");
+}
+
+void setting_describe(char *const *environment, const struct job *job, bool has_terminal,
+                      bool is_recorded, cJSON *header)
+{
+    if (is_recorded) {
+        json_set(header, "user", json_text(setting_user(environment)));
+    }
+    json_set(header, "terminal", cJSON_CreateBool(has_terminal));
+
+    struct allocation granted = scheduler_find_grant(environment, job);
+    allocation_complete(&granted, header, job);
+    allocation_describe(&granted, header);
+
+    cJSON *threading = json_object_at(header, "threading");
+    for (size_t i = 0; i < ARRAY_LENGTH(threading_variables); i++) {
+        const char *value = environment_text(environment, threading_variables[i]);
+        if (value) {
+            json_set(threading, threading_variables[i], json_text(value));
+        }
+    }
+}
