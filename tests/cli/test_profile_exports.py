@@ -224,10 +224,8 @@ def test_otlp_without_stacks_adds_up_to_the_totals(user, options):
         assert sum(point[2] for point in points_of(metrics[f"timem.{name}"])) == run.totals[name]
 
 
-def test_opentelemetry_reads_otlp(user, known):
-    python = os.environ.get("OTLP_PYTHON")
-    if not python:
-        pytest.skip("OTLP_PYTHON does not name a Python with opentelemetry-proto")
+def test_opentelemetry_reads_otlp(user, known, conda):
+    python = conda("opentelemetry-proto") / "bin" / "python"
     run = profile(user, "spin", "first", 0.1, "clock", 0.1, "say", b"\"\xff\n")
     ours = export(user, "otlp", "run.jsonl", known).stdout
     theirs = subprocess.run([python, "-c", OTLP_READER], input=ours, stdout=subprocess.PIPE,

@@ -145,6 +145,14 @@ def test_a_command_too_short_to_be_sampled(user):
     assert top["timem"][0]["page_rss"]["value"] == 0.0 < top["timem"][0]["peak_rss"]["value"]
 
 
+def test_an_older_recording_too_short_to_be_sampled_exports_alike(user):
+    records = user.record("-d", "100", "true").records
+    del records[-1]["quality"]["too_short_to_sample"]
+    user.write("old.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    user.run("timem-report", "export", "-o", "old.json", "old.jsonl")
+    assert user.json("old.json")["timemory"]["timem"][0]["page_rss"]["value"] == 0.0
+
+
 def test_the_delay_holds_back_the_first_tick(user):
     assert user.record("-d", "0.2", "-f", "50", "sleep", "0.4").samples[0]["t_ns"] >= 2e8
 

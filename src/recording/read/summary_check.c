@@ -3,6 +3,7 @@
 #include "timem/base/number.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* There is a reason for each column at most, and they are compared in pairs. */
 #define REASONS_MAX 1000
@@ -17,8 +18,18 @@ static void check_total(cJSON *summary, cJSON *totals, const char *name)
     json_set(totals, name, json_u64(value > INT64_MAX ? VALUE_UNKNOWN : value));
 }
 
+/* Files from before `too_short_to_sample` say the same with these very words. */
+static void migrate_too_short(cJSON *quality)
+{
+    const char *reason = json_get_text(json_get(quality, "unavailable"), "rss_bytes");
+    if (reason && strcmp(reason, "no sample was taken while the command ran") == 0) {
+        json_set(quality, "too_short_to_sample", cJSON_CreateTrue());
+    }
+}
+
 void summary_check(cJSON *summary, const struct layout *layout, uint64_t held)
 {
+    migrate_too_short(json_get(summary, "quality"));
     cJSON *totals = json_object_at(summary, "totals");
     for (size_t id = 0; id < layout_count(layout); id++) {
         const struct column *column = layout_column(layout, id);
