@@ -1,63 +1,12 @@
 #include "header.h"
 
+#include "machine.h"
+
 #include "timem/base/clock.h"
-#include "timem/base/fd.h"
 
 #include <limits.h>
-#include <sched.h>
-#include <string.h>
-#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
-
-#define CPUS_MAX 8192
-
-static void describe_allowed_cpus(cJSON *machine)
-{
-    cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
-    bool known = sched_getaffinity(0, sizeof sets, sets) == 0;
-    size_t count = known ? (size_t)CPU_COUNT_S(sizeof sets, sets) : 0;
-    struct text list = {0};
-    for (size_t cpu = 0, left = count; left > 0; cpu++) {
-        size_t first = cpu;
-        for (; CPU_ISSET_S(cpu, sizeof sets, sets); cpu++) {
-            left--;
-        }
-        if (cpu > first) {
-            text_printf(&list, "%s%zu", list.length ? "," : "", first);
-        }
-        if (cpu > first + 1) {
-            text_printf(&list, "-%zu", cpu - 1);
-        }
-    }
-    json_set(machine, "allowed_cpus", json_u64(known ? count : VALUE_UNKNOWN));
-    json_set(machine, "allowed_cpu_list", json_text(list.data));
-    text_free(&list);
-}
-
-static cJSON *cpu_model(void)
-{
-    char text[512];
-    fd_read_file("/proc/cpuinfo", text, sizeof text);
-    char *line = strstr(text, "model name");
-    char *value = line ? strstr(line, ": ") : NULL;
-    if (value) {
-        value[strcspn(value, "\n")] = '\0';
-    }
-    return json_text(value ? value + 2 : NULL);
-}
-
-static void describe_machine(cJSON *machine, const struct utsname *system)
-{
-    struct sysinfo memory;
-    json_set(machine, "cpu_model", cpu_model());
-    json_set(machine, "cpus", json_i64(sysconf(_SC_NPROCESSORS_ONLN)));
-    json_set(machine, "memory_bytes",
-             json_u64(sysinfo(&memory) == 0 ? (uint64_t)memory.totalram * memory.mem_unit
-                                            : VALUE_UNKNOWN));
-    json_set(machine, "kernel", json_text(system->release));
-    json_set(machine, "architecture", json_text(system->machine));
-}
 
 static void describe_config(cJSON *part, const struct config *config)
 {
@@ -103,10 +52,10 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
     json_set(header, "pid", json_i64(pid));
     header_start_clock(header);
     job_describe(job, header);
-    describe_allowed_cpus(json_object_at(header, "machine"));
+    machine_describe_allowed_cpus(json_object_at(header, "machine"));
     /* Only a recording shows these, and they take a tenth of the start-up time. */
     if (config->output) {
-        describe_machine(json_object_at(header, "machine"), &system);
+        machine_describe(json_object_at(header, "machine"), &system);
     }
     describe_config(json_object_at(header, "config"), config);
     return header;

@@ -9,6 +9,8 @@ libtimem_a_SOURCES += src/run/header.h
 libtimem_a_SOURCES += src/run/launcher.c
 libtimem_a_SOURCES += src/run/launcher.h
 libtimem_a_SOURCES += src/run/loop.c
+libtimem_a_SOURCES += src/run/machine.c
+libtimem_a_SOURCES += src/run/machine.h
 libtimem_a_SOURCES += src/run/output_name.c
 libtimem_a_SOURCES += src/run/output_name.h
 libtimem_a_SOURCES += src/run/replacement.c
@@ -30,3 +32,4 @@ libtimem_a_SOURCES += src/run/steering.c
 libtimem_a_SOURCES += src/run/steering.h
 
 AM_CPPFLAGS += $(MD_CPPFLAGS)
+unit_test_sources += tests/unit/machine.c

@@ -1,0 +1,17 @@
+/* The header's description of the machine. */
+#ifndef TIMEM_RUN_MACHINE_H
+#define TIMEM_RUN_MACHINE_H
+
+#include "timem/base/json.h"
+
+#include <sys/utsname.h>
+
+void machine_describe_allowed_cpus(cJSON *machine);
+
+/* All the rest. */
+void machine_describe(cJSON *machine, const struct utsname *system);
+
+/* The CPU's name, from the start of /proc/cpuinfo; null if that does not tell. */
+cJSON *machine_cpu_model(const char *cpuinfo);
+
+#endif
