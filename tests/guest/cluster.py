@@ -31,7 +31,7 @@ class Slurm:
         self.variant = None
         machine.shell("""
             mkdir -p /etc/slurm /etc/munge /run/munge /var/lib/munge /var/log/munge \\
-                /var/spool/slurmctld /sys/fs/cgroup/system.slice
+                /var/spool/slurmctld /var/spool/slurmd /sys/fs/cgroup/system.slice
             mungekey --create
             munged --force""")
 
