@@ -1,17 +1,20 @@
 """Under the shim, every hardware event counts nanoseconds of CPU time."""
 import platform
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, IS_ROOT, finish, read_line
+from harness import BUILD, IS_ROOT, SANITIZED, SOURCE, finish, read_line
 from pmu import paranoid, require_perf, shim
 
 CONFIG = (BUILD / "config.h").read_text()
 HAS_PAPI = "#define HAVE_PAPI 1" in CONFIG
 HAS_PFM = "#define HAVE_PFM 1" in CONFIG
 needs_pfm = pytest.mark.skipif(not HAS_PFM, reason="built without libpfm4")
-needs_papi = pytest.mark.skipif(not HAS_PAPI, reason="built without PAPI")
+needs_papi = pytest.mark.skipif(not (HAS_PAPI and HAS_PFM),
+                                reason="built without PAPI or libpfm4")
 user_mode_only = pytest.mark.skipif(paranoid != 2, reason="kernel.perf_event_paranoid is not 2")
 
 DEFAULTS = ["PAPI_TOT_CYC", "PAPI_TOT_INS"]
@@ -67,6 +70,33 @@ def test_an_orphan_is_counted_and_totals_need_no_sampling(user):
     assert_is_cpu_time(run, "perf::TASK-CLOCK")
 
 
+@needs_pfm
+@pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="needs strace")
+def test_fast_sampling_reads_all_counters_at_once(user):
+    names = "perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::MINOR-FAULTS"
+    user.run("strace", "-y", "-e", "trace=read", "-o", "calls", "timem", "-o", "run.jsonl",
+             "-f", 200, "-e", names, "--", "work", "burn", 0.2)
+    samples = len(user.recording().samples)
+    assert samples > 5
+    assert samples <= (user.home / "calls").read_text().count("[perf_event]") < 2 * samples
+
+
+@needs_pfm
+def test_a_group_counts_right_while_tasks_come_and_go(user):
+    job = "work fork 2 [ serial 300 [ threads 2 [ churn 4 ] wait ] ] wait".split()
+    names = ["perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::MINOR-FAULTS"]
+    alone, together = (user.record("-f", rate, "-e", ",".join(names), "--", *job)
+                       for rate in (5, 2000))
+    for name in names:
+        series = [sample["counters"][name] for sample in together.samples]
+        assert series == sorted(series)
+    for name in names[1:]:
+        assert together.totals["counters"][name] > 2 * 300 * 2 * 4 * 16
+        assert together.totals["counters"][name] == pytest.approx(alone.totals["counters"][name],
+                                                                  rel=0.02)
+    assert "estimates" not in together.quality
+
+
 def test_without_a_pmu_the_defaults_cost_nothing_and_say_nothing(user):
     run = user.record("sh", "-c", "cat /proc/$PPID/maps", env=shim(user, pmus=(), log="opened"))
     assert run.header["events"] == [] and run.totals["counters"] == {}
@@ -98,7 +128,6 @@ def test_disable_papi_opens_nothing(user):
 
 
 @needs_papi
-@needs_pfm
 def test_real_events_without_a_pmu_are_null_and_not_misspelt(user):
     elsewhere = "INST_RETIRED:ANY_P" if platform.machine() == "x86_64" else "INST_RETIRED"
     absent = ["PAPI_TOT_CYC", "PAPI_L1_DCM", "perf::CYCLES", elsewhere]
@@ -120,7 +149,6 @@ def test_forbidden_perf_events_give_the_reason(user):
 
 
 @needs_papi
-@needs_pfm
 @pytest.mark.parametrize("pmus", [(), ("cpu",)])
 @pytest.mark.parametrize("typed, advice", [
     ("PAPI_TOT_CYK", "did you mean PAPI_TOT_CYC?"),
@@ -183,7 +211,7 @@ def test_papi_counts_plain_and_derived_presets_for_the_whole_job(user):
 @pytest.mark.parametrize("names", [
     ["PAPI_BR_INS", "PAPI_BR_TKN", "PAPI_BR_MSP", "PAPI_L1_DCA"],
     ["PAPI_BR_INS", "PAPI_BR_TKN", "PAPI_TOT_CYC"],
-    pytest.param(["RETIRED_OPS", "RETIRED_INSTRUCTIONS", "PAPI_TOT_CYC"], marks=needs_pfm),
+    ["RETIRED_OPS", "RETIRED_INSTRUCTIONS", "PAPI_TOT_CYC"],
 ])
 def test_more_events_than_counters_are_multiplexed_and_marked(user, names):
     run = user.record("-e", ",".join(names), "--", *TREE, env=zen3(user, counters=2))
@@ -207,7 +235,7 @@ def test_a_users_own_derived_event(user):
                              "EVENT,MY_FIVE,DERIVED_POSTFIX,N0|5|*|,RETIRED_INSTRUCTIONS\n")
     run = user.record("-e", "MY_FIVE,RETIRED_OPS", "--", *TREE,
                       env={**zen3(user), "PAPI_USER_EVENTS_FILE": "events.csv"})
-    assert backends(run) == {"MY_FIVE": "papi", "RETIRED_OPS": "libpfm4" if HAS_PFM else "papi"}
+    assert backends(run) == {"MY_FIVE": "papi", "RETIRED_OPS": "libpfm4"}
     assert_is_cpu_time(run, "MY_FIVE", times=5)
     assert_is_cpu_time(run, "RETIRED_OPS")
 
@@ -266,7 +294,6 @@ def test_without_a_pmu_the_list_holds_just_what_counts(user):
 
 
 @needs_papi
-@needs_pfm
 def test_the_list_has_presets_and_unit_masks_and_takes_a_pattern(user):
     names = listed(user.run("timem", "--list-events", env=zen3(user)))
     assert {*DEFAULTS, "PAPI_TLB_IM", "amd64_fam19h_zen3::LS_DISPATCH:LD_DISPATCH"} <= set(names)
@@ -285,3 +312,29 @@ def test_a_library_that_was_left_out_is_named(user, built_with, name, option):
     assert run.totals["counters"][name] is None and option in run.quality["unavailable"][name]
     assert_is_cpu_time(run, "PAPI_TOT_INS")
     assert option in user.run("timem", "--list-events", "PAPI", env=shim(user)).stderr
+
+
+@pytest.mark.deep
+@needs_papi
+@pytest.mark.skipif((SOURCE / "config.status").exists(), reason="the source is configured in place")
+@pytest.mark.parametrize("folder", ["lib", "elsewhere"])
+def test_a_sites_papi_gets_its_own_libpfm4(user, folder):
+    """It is either installed beside PAPI, or named in PAPI's search path. PAPI is a stub here."""
+    site, build = user.home / "site", user.home / "build"
+    for path in site / "lib", site / folder, site / "include/perfmon", build:
+        path.mkdir(parents=True, exist_ok=True)
+    system = subprocess.check_output(["cc", "-print-file-name=libpfm.so"], text=True).strip()
+    shutil.copy(system, site / folder / "libpfm.so.4")
+    (site / folder / "libpfm.so").symlink_to("libpfm.so.4")
+    shutil.copytree("/usr/include/perfmon", site / "include/perfmon", dirs_exist_ok=True)
+    search_path = [] if folder == "lib" else [f"-Wl,-rpath,{site / folder}"]
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", site / "lib/libpapi.so", "-xc", "-",
+                    "-Wl,-soname,libpapi.so,--no-as-needed", *search_path, "-lpfm"],
+                   input=b"int PAPI_library_init(int version) { return -1; }", check=True)
+    for words in ([SOURCE / "configure", f"--with-papi={site}", "CFLAGS=-O0"],
+                  ["make", "-j2", "timem"]):
+        subprocess.run(words, cwd=build, check=True, stdout=subprocess.DEVNULL, umask=0o022)
+    maps = user.run(build / "timem", "-e", "perf::TASK-CLOCK", "--", "sh", "-c",
+                    "cat /proc/$PPID/maps").stdout
+    assert {word for word in maps.split() if "libpfm.so" in word} == {
+        str(site / folder / "libpfm.so.4")}

@@ -7,7 +7,7 @@ guest_programs = $(guest_sources:$(srcdir)/%.c=%) tests/helpers/signals tests/he
 
 tests/guest/programs/mpi_%: guest_flags = -isystem =/usr/include/$(host_alias)/mpich -lmpich
 tests/guest/programs/papi_%: guest_flags = -lpapi
-tests/guest/programs/%: $(srcdir)/tests/guest/programs/%.c
+tests/guest/programs/%: $(srcdir)/tests/guest/programs/%.c $(srcdir)/tests/guest/programs/loop.h
 	$(AM_V_at)$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(COMPILE) $(LDFLAGS) -o $@ $< $(guest_flags)
 

@@ -1,4 +1,5 @@
 #include "../../src/sources/counters/direct.h"
+#include "../../src/sources/counters/formula.h"
 #include "../../src/sources/counters/suggest.h"
 
 #include "timem/base/number.h"
@@ -52,12 +53,13 @@ static enum coverage read_fake(const uint64_t readings[][3], size_t count, bool 
         close(ends[1]);
         direct.fds[i] = ends[0];
     }
-    enum coverage coverage = direct_read(&direct, value);
-    uint64_t after_the_end;
-    cr_assert_eq(direct_read(&direct, &after_the_end), COVERAGE_UNREADABLE);
-    cr_assert_eq(after_the_end, VALUE_UNKNOWN);
+    struct event_total total = direct_read(&direct);
+    struct event_total after_the_end = direct_read(&direct);
+    cr_assert_eq(after_the_end.coverage, COVERAGE_UNREADABLE);
+    cr_assert_eq(after_the_end.value, VALUE_UNKNOWN);
     direct_close(&direct);
-    return coverage;
+    *value = total.value;
+    return total.coverage;
 }
 
 Test(counters, readings_are_scaled_only_when_a_counter_was_shared)
@@ -82,5 +84,40 @@ Test(counters, readings_are_scaled_only_when_a_counter_was_shared)
         cr_expect_eq(read_fake(cases[i].readings, cases[i].count, cases[i].one_kind, &value),
                      cases[i].coverage, "case %zu", i);
         cr_expect_eq(value, cases[i].value, "case %zu", i);
+    }
+}
+
+Test(counters, formulas_give_a_count_or_nothing)
+{
+    static const uint64_t terms[] = {1000, 30, 0, (UINT64_C(1) << 60) + 1};
+    static const struct {
+        struct formula formula;
+        bool valid;
+        uint64_t value;
+    } cases[] = {
+        {{"N3|", 0}, true, (UINT64_C(1) << 60) + 1},
+        {{"N0|N1|-|", 0}, true, 970},
+        {{"N0|N1|4|*|+|", 0}, true, 1120},
+        {{"N1|512|128|/|*|N0|+", 0}, true, 1120},
+        {{"N0|3|/|3|*|", 0}, true, 1000},
+        {{"N1|#|*|N0|/|", 2000000}, true, 60000},
+        {{"N1|N0|-|", 0}, true, VALUE_UNKNOWN},
+        {{"N0|N2|/|", 0}, true, VALUE_UNKNOWN},
+        {{"N2|N2|/|", 0}, true, VALUE_UNKNOWN},
+        {{"N3|16|*|", 0}, true, VALUE_UNKNOWN},
+        {{"N1|#|*|", 0}, false, VALUE_UNKNOWN},
+        {{"N4|", 0}, false, VALUE_UNKNOWN},
+        {{"N0|N1|", 0}, false, VALUE_UNKNOWN},
+        {{"N0|+|", 0}, false, VALUE_UNKNOWN},
+        {{"N0|0.5|*|", 0}, false, VALUE_UNKNOWN},
+        {{"", 0}, false, VALUE_UNKNOWN},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        const struct formula *formula = &cases[i].formula;
+        uint64_t value = VALUE_UNKNOWN;
+        cr_expect_eq(formula_is_valid(formula, ARRAY_LENGTH(terms)), cases[i].valid, "%zu", i);
+        cr_expect_eq(formula_evaluate(formula, terms, ARRAY_LENGTH(terms), &value),
+                     cases[i].value != VALUE_UNKNOWN, "%zu", i);
+        cr_expect_eq(value, cases[i].value, "%zu", i);
     }
 }

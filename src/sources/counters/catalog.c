@@ -21,14 +21,15 @@ static const struct {
     {"PAPI_TOT_INS", PERF_COUNT_HW_INSTRUCTIONS, "Instructions completed"},
 };
 
-void catalog_init(struct catalog *catalog, struct pmus pmus)
+void catalog_init(struct catalog *catalog, struct pmus pmus, pid_t pid)
 {
-    *catalog = (struct catalog){.pmus = pmus};
+    *catalog = (struct catalog){.terms = {.pmus = pmus, .pid = pid}};
     catalog->perf_error = direct_probe(&catalog->kernel);
 }
 
 void catalog_free(struct catalog *catalog)
 {
+    terms_free(&catalog->terms);
     presets_free(catalog->presets);
     natives_free(catalog->natives);
 }
@@ -56,8 +57,12 @@ struct natives *catalog_natives(struct catalog *catalog)
 struct presets *catalog_presets(struct catalog *catalog)
 {
     if (!catalog->presets && !*catalog->no_presets.text) {
-        silence_libraries();
-        catalog->presets = presets_load(catalog->kernel, &catalog->no_presets);
+        /* First, so that PAPI finds the right libpfm4 loaded. */
+        const struct natives *natives = catalog_natives(catalog);
+        catalog->presets = presets_load(&catalog->no_presets);
+        if (natives) {
+            natives_restart(natives);
+        }
     }
     return catalog->presets;
 }
@@ -100,17 +105,16 @@ void catalog_each(struct catalog *catalog, name_visitor *visit, void *context)
 /* A cause that goes deeper than the event itself replaces the counter's problem. */
 static void blame_machine(const struct catalog *catalog, bool needs_pmu, struct counter *counter)
 {
-    if (needs_pmu && catalog->pmus.count == 0) {
+    if (needs_pmu && catalog->terms.pmus.count == 0) {
         PROBLEM_SET(&counter->problem, "%s", catalog_no_pmu);
     } else if (catalog->perf_error) {
         PROBLEM_SET(&counter->problem, "%s", perf_explain(catalog->perf_error).text);
     }
 }
 
-static void open_directly(const struct catalog *catalog, enum backend backend, pid_t pid,
-                          struct counter *counter)
+static bool add_term(struct catalog *catalog, const struct event_code *code,
+                     struct counter *counter)
 {
-    const struct event_code *code = &counter->code;
     const char *remedy = catalog->kernel ? "drop the modifier"
                                          : "an administrator can allow that with `sysctl "
                                            "kernel.perf_event_paranoid=1`";
@@ -120,29 +124,54 @@ static void open_directly(const struct catalog *catalog, enum backend backend, p
     } else if (code->kernel && !catalog->kernel) {
         PROBLEM_SET(&counter->problem, "this user may not count kernel mode; %s", remedy);
     } else {
-        int error = direct_open(&counter->direct, code, &catalog->pmus, pid);
-        if (!error) {
-            counter->backend = backend;
-            return;
+        int index = terms_add(&catalog->terms, code);
+        if (index >= 0) {
+            counter->terms[counter->term_count++] = (size_t)index;
+            return true;
         }
-        PROBLEM_SET(&counter->problem, "%s", perf_explain(error).text);
+        PROBLEM_SET(&counter->problem, "%s", perf_explain(index).text);
     }
     blame_machine(catalog, direct_needs_pmu(code), counter);
+    return false;
+}
+
+static bool add_defined_term(struct catalog *catalog, const char *name, struct counter *counter)
+{
+    struct event_code code;
+    if (!catalog->natives) {
+        counter->problem = catalog->no_natives;
+    } else if (natives_encode(catalog->natives, name, catalog->kernel, &code) != NATIVE_FOUND) {
+        PROBLEM_SET(&counter->problem,
+                    "libpfm4 does not know its part %.200s; build timem with PAPI's own libpfm4",
+                    name);
+    } else {
+        return add_term(catalog, &code, counter);
+    }
+    return false;
 }
 
 /* False if PAPI does not know the name. */
 static bool try_papi(struct catalog *catalog, struct counter *counter)
 {
-    const struct presets *presets = catalog_presets(catalog);
-    if (!presets || !presets_find(presets, counter->name, &counter->papi_code)) {
+    struct presets *presets = catalog_presets(catalog);
+    struct definition definition;
+    if (!presets || !presets_define(presets, counter->name, &definition, &counter->problem)) {
         return false;
     }
-    counter->code = (struct event_code){.user = true, .kernel = presets_count_kernel(presets)};
-    if (presets_try(presets, counter->papi_code, &counter->problem)) {
-        counter->backend = BACKEND_PAPI;
-    } else {
+    if (definition.count == 0) {
         blame_machine(catalog, true, counter);
+        return true;
     }
+    size_t before = catalog->terms.count;
+    for (size_t i = 0; i < definition.count; i++) {
+        if (!add_defined_term(catalog, definition.names[i], counter)) {
+            terms_truncate(&catalog->terms, before);
+            counter->term_count = 0;
+            return true;
+        }
+    }
+    counter->formula = definition.formula;
+    counter->backend = BACKEND_PAPI;
     return true;
 }
 
@@ -164,23 +193,13 @@ static void open_preset(struct catalog *catalog, struct counter *counter)
     }
 }
 
-/* PAPI knows native events too, but would report as 0 the kernel's own that are always 0. */
-static void open_without_natives(struct catalog *catalog, struct counter *counter)
-{
-    bool needs_kernel =
-        strcasestr(counter->name, "SWITCHES") || strcasestr(counter->name, "MIGRATIONS") ||
-        strcasecmp(counter->name, "perf::CS") == 0 || strcasecmp(counter->name, "CS") == 0;
-    if (needs_kernel || !try_papi(catalog, counter) || counter->backend != BACKEND_PAPI) {
-        counter->problem = catalog->no_natives;
-    }
-}
-
-static void open_native(struct catalog *catalog, pid_t pid, struct counter *counter)
+static void open_native(struct catalog *catalog, struct counter *counter)
 {
     const struct natives *natives = catalog->natives;
-    switch (natives_encode(natives, counter->name, catalog->kernel, &counter->code)) {
+    struct event_code code;
+    switch (natives_encode(natives, counter->name, catalog->kernel, &code)) {
     case NATIVE_FOUND:
-        open_directly(catalog, BACKEND_LIBPFM, pid, counter);
+        counter->backend = add_term(catalog, &code, counter) ? BACKEND_LIBPFM : BACKEND_NONE;
         return;
     case NATIVE_BAD_SUFFIX:
         reject("a unit mask or modifier is wrong or missing", counter);
@@ -201,21 +220,21 @@ static void open_native(struct catalog *catalog, pid_t pid, struct counter *coun
     blame_machine(catalog, true, counter);
 }
 
-void catalog_open(struct catalog *catalog, const char *name, pid_t pid, struct counter *counter)
+void catalog_open(struct catalog *catalog, const char *name, struct counter *counter)
 {
     *counter = (struct counter){.name = name};
     size_t index = find_built_in(name);
     if (index < ARRAY_LENGTH(built_in)) {
-        counter->code = (struct event_code){.type = PERF_TYPE_HARDWARE,
-                                            .config = built_in[index].config,
-                                            .user = true,
-                                            .kernel = catalog->kernel};
-        open_directly(catalog, BACKEND_PERF, pid, counter);
+        struct event_code code = {.type = PERF_TYPE_HARDWARE,
+                                  .config = built_in[index].config,
+                                  .user = true,
+                                  .kernel = catalog->kernel};
+        counter->backend = add_term(catalog, &code, counter) ? BACKEND_PERF : BACKEND_NONE;
     } else if (strncmp(name, "PAPI_", strlen("PAPI_")) == 0) {
         open_preset(catalog, counter);
     } else if (catalog_natives(catalog)) {
-        open_native(catalog, pid, counter);
+        open_native(catalog, counter);
     } else {
-        open_without_natives(catalog, counter);
+        counter->problem = catalog->no_natives;
     }
 }

@@ -2,10 +2,11 @@
 #ifndef TIMEM_COUNTERS_CATALOG_H
 #define TIMEM_COUNTERS_CATALOG_H
 
-#include "direct.h"
 #include "natives.h"
 #include "presets.h"
+#include "terms.h"
 
+/* Who knew the name. */
 enum backend {
     BACKEND_NONE,
     BACKEND_PERF, /* the two defaults, which need no library */
@@ -18,14 +19,14 @@ struct counter {
     enum backend backend;
     bool misspelt;
     struct problem problem; /* for BACKEND_NONE */
-    struct event_code code; /* for BACKEND_PAPI, only its modes */
-    struct direct direct;
-    int papi_code;
+    size_t term_count;
+    size_t terms[TERMS_MAX]; /* indexes */
+    struct formula formula;  /* for BACKEND_PAPI; any other has one term */
 };
 
 /* What this machine, this user and this build offer. Libraries are loaded when first needed. */
 struct catalog {
-    struct pmus pmus;
+    struct terms terms;
     int perf_error; /* negative if perf events are forbidden altogether */
     bool kernel;    /* whether kernel mode may be counted */
     struct natives *natives;
@@ -34,16 +35,16 @@ struct catalog {
     struct problem no_presets;
 };
 
-void catalog_init(struct catalog *catalog, struct pmus pmus);
+/* Events are opened on `pid`, or on 0 for a trial. */
+void catalog_init(struct catalog *catalog, struct pmus pmus, pid_t pid);
 void catalog_free(struct catalog *catalog);
 
 /* NULL if the library is missing; the catalog then holds the reason. */
 struct natives *catalog_natives(struct catalog *catalog);
 struct presets *catalog_presets(struct catalog *catalog);
 
-/* Opens the event on `pid` (0 for a trial), unless it is PAPI's: those are only tried, and are
- * started together. Close `counter->direct` afterwards. */
-void catalog_open(struct catalog *catalog, const char *name, pid_t pid, struct counter *counter);
+/* Adds what the event needs to the catalog's terms, or nothing if it cannot be counted. */
+void catalog_open(struct catalog *catalog, const char *name, struct counter *counter);
 
 /* Visits every name that is known here, countable or not. */
 void catalog_each(struct catalog *catalog, name_visitor *visit, void *context);

@@ -3,7 +3,6 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/model/sample.h"
-#include "timem/sources/perf.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -96,11 +95,11 @@ bool direct_is_always_zero(const struct event_code *code)
     return !code->kernel && (in_scheduler || code->type == PERF_TYPE_TRACEPOINT);
 }
 
-int direct_open(struct direct *direct, const struct event_code *code, const struct pmus *pmus,
-                pid_t pid)
+struct perf_event_attr direct_attr(const struct event_code *code)
 {
-    struct perf_event_attr attr = {
+    return (struct perf_event_attr){
         .type = code->type,
+        .config = code->config,
         .config1 = code->config1,
         .config2 = code->config2,
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
@@ -111,6 +110,12 @@ int direct_open(struct direct *direct, const struct event_code *code, const stru
         .exclude_kernel = !code->kernel,
         .exclude_hv = !code->kernel,
     };
+}
+
+int direct_open(struct direct *direct, const struct event_code *code, const struct pmus *pmus,
+                pid_t pid)
+{
+    struct perf_event_attr attr = direct_attr(code);
     /* On a hybrid CPU an event counts on one kind of core. A generic one can be opened on each. */
     bool hybrid = pmus->count > 1 && direct_needs_pmu(code);
     bool on_each = hybrid && (code->type == PERF_TYPE_HARDWARE || code->type == PERF_TYPE_HW_CACHE);
@@ -134,35 +139,41 @@ void direct_close(struct direct *direct)
     }
 }
 
-enum coverage direct_read(const struct direct *direct, uint64_t *value)
+const struct event_total total_failed = {.coverage = COVERAGE_UNREADABLE, .value = VALUE_UNKNOWN};
+
+bool direct_read_fd(int fd, struct reading *reading)
 {
-    uint64_t count = 0;
-    uint64_t running_ns = 0;
-    uint64_t enabled_ns = UINT64_MAX;
-    *value = VALUE_UNKNOWN;
-    for (size_t i = 0; i < direct->fd_count; i++) {
-        struct {
-            uint64_t count, enabled_ns, running_ns;
-        } reading;
-        if (read(direct->fds[i], &reading, sizeof reading) != sizeof reading) {
-            return COVERAGE_UNREADABLE;
-        }
-        count += reading.count;
-        running_ns += reading.running_ns;
-        enabled_ns = u64_min(enabled_ns, reading.enabled_ns);
-    }
+    return read(fd, reading, sizeof *reading) == sizeof *reading;
+}
+
+struct event_total direct_total(struct reading reading)
+{
     /* The kernel's two times drift a little apart even for an event that never lost its counter. */
-    if (running_ns >= enabled_ns - enabled_ns / 1000) {
-        *value = count;
-        return COVERAGE_FULL;
+    if (reading.running_ns >= reading.enabled_ns - reading.enabled_ns / 1000) {
+        return (struct event_total){COVERAGE_FULL, reading.count, 1};
     }
-    if (running_ns == 0) {
-        return COVERAGE_NONE;
+    if (reading.running_ns == 0) {
+        return (struct event_total){COVERAGE_NONE, VALUE_UNKNOWN, 0};
     }
-    if (direct->one_kind_of_core) {
-        *value = count;
-        return COVERAGE_SOME_CORES;
+    double share = (double)reading.running_ns / (double)reading.enabled_ns;
+    return (struct event_total){COVERAGE_SCALED, (uint64_t)((double)reading.count / share), share};
+}
+
+struct event_total direct_read(const struct direct *direct)
+{
+    struct reading sum = {.enabled_ns = UINT64_MAX};
+    for (size_t i = 0; i < direct->fd_count; i++) {
+        struct reading reading;
+        if (!direct_read_fd(direct->fds[i], &reading)) {
+            return total_failed;
+        }
+        sum.count += reading.count;
+        sum.running_ns += reading.running_ns;
+        sum.enabled_ns = u64_min(sum.enabled_ns, reading.enabled_ns);
     }
-    *value = (uint64_t)((double)count * ((double)enabled_ns / (double)running_ns));
-    return COVERAGE_SCALED;
+    struct event_total total = direct_total(sum);
+    if (total.coverage == COVERAGE_SCALED && direct->one_kind_of_core) {
+        return (struct event_total){COVERAGE_SOME_CORES, sum.count, total.share};
+    }
+    return total;
 }

@@ -4,6 +4,8 @@
 
 #include "event_code.h"
 
+#include "timem/sources/perf.h"
+
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -27,17 +29,22 @@ bool direct_needs_pmu(const struct event_code *code);
 /* Whether the event happens only in the kernel, which `code` leaves out. */
 bool direct_is_always_zero(const struct event_code *code);
 
+/* For a process and its descendants, from its next exec. It is never pinned, so it yields to the
+ * job's own counting and gets its counter back. */
+struct perf_event_attr direct_attr(const struct event_code *code);
+
 struct direct {
     size_t fd_count;
     int fds[CORE_KINDS_MAX];
     bool one_kind_of_core; /* of several */
 };
 
-/* Counts `pid` and its descendants, from its next exec. Negative errno. */
+/* Negative errno. */
 int direct_open(struct direct *direct, const struct event_code *code, const struct pmus *pmus,
                 pid_t pid);
 void direct_close(struct direct *direct);
 
+/* From the best to the worst. */
 enum coverage {
     COVERAGE_FULL,
     COVERAGE_SCALED,     /* it shared a counter, so the value is an estimate */
@@ -46,7 +53,24 @@ enum coverage {
     COVERAGE_UNREADABLE
 };
 
-/* `*value` is VALUE_UNKNOWN for the last two. */
-enum coverage direct_read(const struct direct *direct, uint64_t *value);
+struct event_total {
+    enum coverage coverage;
+    uint64_t value; /* VALUE_UNKNOWN for the last two coverages */
+    double share;   /* of the time, for which it had a counter */
+};
+
+extern const struct event_total total_failed;
+
+struct event_total direct_read(const struct direct *direct);
+
+/* The two steps of direct_read, for one descriptor. */
+struct reading {
+    uint64_t count;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
+bool direct_read_fd(int fd, struct reading *reading);
+struct event_total direct_total(struct reading reading);
 
 #endif

@@ -24,8 +24,8 @@ static void list_event(void *context, const char *name, const char *description)
         return;
     }
     struct counter counter;
-    catalog_open(&listing->catalog, name, 0, &counter);
-    direct_close(&counter.direct);
+    catalog_open(&listing->catalog, name, &counter);
+    terms_truncate(&listing->catalog.terms, 0);
     if (counter.backend != BACKEND_NONE) {
         text_printf(&listing->out, "%-*s ", NAME_WIDTH, name);
         text_add_printable(&listing->out, description ? description : "");
@@ -40,7 +40,7 @@ static void explain_omissions(const struct listing *listing)
         log_warning("no event can be counted: %s", perf_explain(catalog->perf_error).text);
         return;
     }
-    if (catalog->pmus.count == 0) {
+    if (catalog->terms.pmus.count == 0) {
         log_warning("%s", catalog_no_pmu);
     }
     if (!catalog->presets) {
@@ -57,7 +57,7 @@ static void explain_omissions(const struct listing *listing)
 int counters_list(const char *pattern)
 {
     struct listing listing = {.pattern = pattern};
-    catalog_init(&listing.catalog, direct_find_pmus());
+    catalog_init(&listing.catalog, direct_find_pmus(), 0);
     catalog_each(&listing.catalog, list_event, &listing);
     int error = fd_write_all(STDOUT_FILENO, text_string(&listing.out), listing.out.length);
     if (error || listing.out.failed) {

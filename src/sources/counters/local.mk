@@ -3,12 +3,18 @@ libtimem_a_SOURCES += src/sources/counters/catalog.h
 libtimem_a_SOURCES += src/sources/counters/direct.c
 libtimem_a_SOURCES += src/sources/counters/direct.h
 libtimem_a_SOURCES += src/sources/counters/event_code.h
+libtimem_a_SOURCES += src/sources/counters/formula.c
+libtimem_a_SOURCES += src/sources/counters/formula.h
+libtimem_a_SOURCES += src/sources/counters/group.c
+libtimem_a_SOURCES += src/sources/counters/group.h
 libtimem_a_SOURCES += src/sources/counters/list.c
 libtimem_a_SOURCES += src/sources/counters/natives.h
 libtimem_a_SOURCES += src/sources/counters/presets.h
 libtimem_a_SOURCES += src/sources/counters/source.c
 libtimem_a_SOURCES += src/sources/counters/suggest.c
 libtimem_a_SOURCES += src/sources/counters/suggest.h
+libtimem_a_SOURCES += src/sources/counters/terms.c
+libtimem_a_SOURCES += src/sources/counters/terms.h
 
 if HAVE_PAPI
 libtimem_a_SOURCES += src/sources/counters/presets.c

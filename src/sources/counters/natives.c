@@ -30,8 +30,20 @@ static const struct dynlib_symbol symbols[] = {
     DYNLIB_SYMBOL(struct natives, pfm_get_event_attr_info),
 };
 
+/* A process has one libpfm4, and a PAPI from elsewhere was made for its own. Unless configure chose
+ * the file, that PAPI therefore goes first, and brings the one that it is linked to. */
+static void let_papi_choose(void)
+{
+#ifdef PAPI_LIBRARY
+    if (*PAPI_LIBRARY == '/' && *PFM_LIBRARY != '/') {
+        dynlib_load(PAPI_LIBRARY, NULL, 0, NULL);
+    }
+#endif
+}
+
 struct natives *natives_load(struct problem *problem)
 {
+    let_papi_choose();
     struct natives *natives = calloc(1, sizeof *natives);
     const char *failure = "out of memory";
     if (natives) {
@@ -44,9 +56,15 @@ struct natives *natives_load(struct problem *problem)
         }
         failure = natives->pfm_strerror(status);
     }
-    PROBLEM_SET(problem, "native events need libpfm4, which did not load (%s)", failure);
+    PROBLEM_SET(problem, "native events and presets need libpfm4, which did not load (%s)",
+                failure);
     free(natives);
     return NULL;
+}
+
+void natives_restart(const struct natives *natives)
+{
+    natives->pfm_initialize();
 }
 
 void natives_free(struct natives *natives)

@@ -10,6 +10,9 @@ struct natives;
 struct natives *natives_load(struct problem *problem);
 void natives_free(struct natives *natives);
 
+/* For when another user of the library may have shut it down. */
+void natives_restart(const struct natives *natives);
+
 enum native_match {
     NATIVE_FOUND,
     NATIVE_BAD_SUFFIX, /* the event exists, but its unit masks or modifiers are wrong or missing */

@@ -3,9 +3,14 @@
 
 struct natives *natives_load(struct problem *problem)
 {
-    PROBLEM_SET(problem, "this timem was built without libpfm4, which native events need; "
-                         "rebuild it with --with-pfm");
+    PROBLEM_SET(problem, "this timem was built without libpfm4, which native events and presets "
+                         "need; rebuild it with --with-pfm");
     return NULL;
+}
+
+void natives_restart(const struct natives *natives)
+{
+    (void)natives;
 }
 
 void natives_free(struct natives *natives)

@@ -2,56 +2,38 @@
 
 #include "timem/base/dynlib.h"
 #include "timem/base/number.h"
+#include "timem/base/text.h"
 
 #include <papi.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CPU_COMPONENT 0
+#define HZ_PER_MHZ 1000000
+
+_Static_assert(PAPI_MAX_INFO_TERMS <= TERMS_MAX, "a definition holds all of a preset's terms");
 
 struct presets {
     DYNLIB_MEMBER(PAPI_library_init);
     DYNLIB_MEMBER(PAPI_strerror);
     DYNLIB_MEMBER(PAPI_get_component_info);
+    DYNLIB_MEMBER(PAPI_get_hardware_info);
     DYNLIB_MEMBER(PAPI_event_name_to_code);
     DYNLIB_MEMBER(PAPI_get_event_info);
     DYNLIB_MEMBER(PAPI_get_event_component);
-    DYNLIB_MEMBER(PAPI_query_event);
-    DYNLIB_MEMBER(PAPI_create_eventset);
-    DYNLIB_MEMBER(PAPI_assign_eventset_component);
-    DYNLIB_MEMBER(PAPI_set_multiplex);
-    DYNLIB_MEMBER(PAPI_set_opt);
-    DYNLIB_MEMBER(PAPI_attach);
-    DYNLIB_MEMBER(PAPI_add_event);
-    DYNLIB_MEMBER(PAPI_start);
-    DYNLIB_MEMBER(PAPI_read);
-    DYNLIB_MEMBER(PAPI_stop);
-    DYNLIB_MEMBER(PAPI_cleanup_eventset);
-    DYNLIB_MEMBER(PAPI_destroy_eventset);
 
     const PAPI_component_info_t *cpu;
-    bool kernel;
-    int set;
+    PAPI_event_info_t defined;
 };
 
 static const struct dynlib_symbol symbols[] = {
     DYNLIB_SYMBOL(struct presets, PAPI_library_init),
     DYNLIB_SYMBOL(struct presets, PAPI_strerror),
     DYNLIB_SYMBOL(struct presets, PAPI_get_component_info),
+    DYNLIB_SYMBOL(struct presets, PAPI_get_hardware_info),
     DYNLIB_SYMBOL(struct presets, PAPI_event_name_to_code),
     DYNLIB_SYMBOL(struct presets, PAPI_get_event_info),
     DYNLIB_SYMBOL(struct presets, PAPI_get_event_component),
-    DYNLIB_SYMBOL(struct presets, PAPI_query_event),
-    DYNLIB_SYMBOL(struct presets, PAPI_create_eventset),
-    DYNLIB_SYMBOL(struct presets, PAPI_assign_eventset_component),
-    DYNLIB_SYMBOL(struct presets, PAPI_set_multiplex),
-    DYNLIB_SYMBOL(struct presets, PAPI_set_opt),
-    DYNLIB_SYMBOL(struct presets, PAPI_attach),
-    DYNLIB_SYMBOL(struct presets, PAPI_add_event),
-    DYNLIB_SYMBOL(struct presets, PAPI_start),
-    DYNLIB_SYMBOL(struct presets, PAPI_read),
-    DYNLIB_SYMBOL(struct presets, PAPI_stop),
-    DYNLIB_SYMBOL(struct presets, PAPI_cleanup_eventset),
-    DYNLIB_SYMBOL(struct presets, PAPI_destroy_eventset),
 };
 
 static const char *error_text(const struct presets *presets, int status)
@@ -76,7 +58,7 @@ static const char *initialize(struct presets *presets)
     return presets->cpu ? NULL : "it has no CPU component";
 }
 
-struct presets *presets_load(bool kernel, struct problem *problem)
+struct presets *presets_load(struct problem *problem)
 {
     struct presets *presets = calloc(1, sizeof *presets);
     const char *failure = presets ? initialize(presets) : "out of memory";
@@ -85,41 +67,13 @@ struct presets *presets_load(bool kernel, struct problem *problem)
         free(presets);
         return NULL;
     }
-    presets->kernel = kernel && (presets->cpu->available_domains & PAPI_DOM_KERNEL);
-    presets->set = PAPI_NULL;
     return presets;
-}
-
-static void destroy_set(const struct presets *presets, int *set)
-{
-    if (*set != PAPI_NULL) {
-        presets->PAPI_cleanup_eventset(*set);
-        presets->PAPI_destroy_eventset(set);
-        *set = PAPI_NULL;
-    }
 }
 
 void presets_free(struct presets *presets)
 {
     /* No PAPI_shutdown: it changes signal dispositions and timers that PAPI never used. */
-    if (presets && presets->set != PAPI_NULL) {
-        presets->PAPI_stop(presets->set, NULL);
-        destroy_set(presets, &presets->set);
-    }
     free(presets);
-}
-
-bool presets_count_kernel(const struct presets *presets)
-{
-    return presets->kernel;
-}
-
-bool presets_find(const struct presets *presets, const char *name, int *code)
-{
-    /* PAPI copies names into buffers of its own without checking their length. */
-    char copy[PAPI_2MAX_STR_LEN];
-    return (size_t)snprintf(copy, sizeof copy, "%s", name) < sizeof copy &&
-           presets->PAPI_event_name_to_code(copy, code) == PAPI_OK;
 }
 
 void presets_each(const struct presets *presets, name_visitor *visit, void *context)
@@ -132,101 +86,83 @@ void presets_each(const struct presets *presets, name_visitor *visit, void *cont
     }
 }
 
-/* The order matters, and so does every status: a set that failed to attach would count timem. */
-static int configure_set(const struct presets *presets, int set, pid_t pid, bool multiplex)
+static bool find(const struct presets *presets, const char *name, int *code)
 {
-    PAPI_option_t inherit = {.inherit = {.eventset = set, .inherit = PAPI_INHERIT_ALL}};
-    PAPI_option_t domain = {
-        .domain = {.eventset = set,
-                   .domain = PAPI_DOM_USER | (presets->kernel ? PAPI_DOM_KERNEL : 0)}};
-    int status = presets->PAPI_assign_eventset_component(set, CPU_COMPONENT);
-    if (status == PAPI_OK && multiplex) {
-        /* PAPI's own multiplexing, unlike the kernel's, would run on a timer signal. */
-        status = presets->cpu->kernel_multiplex ? presets->PAPI_set_multiplex(set) : PAPI_ENOSUPP;
-    }
-    if (status == PAPI_OK) {
-        status = presets->PAPI_set_opt(PAPI_INHERIT, &inherit);
-    }
-    if (status == PAPI_OK) {
-        status = presets->PAPI_set_opt(PAPI_DOMAIN, &domain);
-    }
-    if (status == PAPI_OK && pid != 0) {
-        status = presets->PAPI_attach(set, (unsigned long)pid);
-    }
-    return status;
+    /* PAPI copies names into buffers of its own without checking their length. */
+    char copy[PAPI_2MAX_STR_LEN];
+    return (size_t)snprintf(copy, sizeof copy, "%s", name) < sizeof copy &&
+           presets->PAPI_event_name_to_code(copy, code) == PAPI_OK;
 }
 
-static int create_set(const struct presets *presets, int *set, pid_t pid, const int *codes,
-                      size_t count, bool multiplex)
+static void add_series(struct text *postfix, unsigned first, unsigned end, char sign)
 {
-    int status = presets->PAPI_create_eventset(set);
-    if (status == PAPI_OK) {
-        status = configure_set(presets, *set, pid, multiplex);
+    text_printf(postfix, "N%u|", first);
+    for (unsigned i = first + 1; i < end; i++) {
+        text_printf(postfix, "N%u|%c|", i, sign);
     }
-    for (size_t i = 0; status == PAPI_OK && i < count; i++) {
-        status = presets->PAPI_add_event(*set, codes[i]);
-    }
-    return status;
 }
 
-/* Only adding an event shows that it works. Trials are made on timem, because the kernel finds out
- * that counters are taken (by its watchdog, say) only for a task that is running. */
-static int try_set(const struct presets *presets, const int *codes, size_t count, bool multiplex)
+/* PAPI has turned infix into postfix already. A kind that we do not know adds nothing. */
+static void add_formula(struct text *postfix, const PAPI_event_info_t *info)
 {
-    int set = PAPI_NULL;
-    int status = create_set(presets, &set, 0, codes, count, multiplex);
-    destroy_set(presets, &set);
-    return status;
+    const char *kind = info->derived;
+    if (strcmp(kind, "DERIVED_POSTFIX") == 0) {
+        text_add(postfix, info->postfix);
+    } else if (strcmp(kind, "NOT_DERIVED") == 0 || strcmp(kind, "DERIVED_CMPD") == 0) {
+        text_add(postfix, "N0|");
+    } else if (strcmp(kind, "DERIVED_ADD") == 0) {
+        add_series(postfix, 0, info->count, '+');
+    } else if (strcmp(kind, "DERIVED_SUB") == 0) {
+        add_series(postfix, 0, info->count, '-');
+    } else if (strcmp(kind, "DERIVED_PS") == 0 || strcmp(kind, "DERIVED_ADD_PS") == 0) {
+        /* For each second, with cycles as the first term. */
+        add_series(postfix, 1, info->count, '+');
+        text_add(postfix, "#|*|N0|/|");
+    }
 }
 
-bool presets_try(const struct presets *presets, int code, struct problem *problem)
+static bool make_formula(const struct presets *presets, struct formula *formula)
 {
-    if (presets->PAPI_get_event_component(code) > CPU_COMPONENT) {
-        PROBLEM_SET(problem, "this PAPI component cannot follow a job; only CPU events can");
+    const PAPI_hw_info_t *machine = presets->PAPI_get_hardware_info();
+    if (machine && machine->cpu_max_mhz > 0) {
+        formula->clock_hz = (uint64_t)machine->cpu_max_mhz * HZ_PER_MHZ;
+    }
+    struct text postfix = {0};
+    add_formula(&postfix, &presets->defined);
+    bool whole = !postfix.failed && (size_t)snprintf(formula->text, sizeof formula->text, "%s",
+                                                     text_string(&postfix)) < sizeof formula->text;
+    text_free(&postfix);
+    return whole && formula_is_valid(formula, presets->defined.count);
+}
+
+bool presets_define(struct presets *presets, const char *name, struct definition *definition,
+                    struct problem *problem)
+{
+    PAPI_event_info_t *info = &presets->defined;
+    int code = 0;
+    *definition = (struct definition){0};
+    if (!find(presets, name, &code)) {
         return false;
     }
-    if (presets->cpu->disabled) {
+    if (presets->PAPI_get_event_component(code) > CPU_COMPONENT) {
+        PROBLEM_SET(problem, "this PAPI component cannot follow a job; only CPU events can");
+    } else if (presets->cpu->disabled) {
         PROBLEM_SET(problem,
                     "PAPI cannot use this CPU (%.200s); use a newer PAPI, or native events from "
                     "`timem --list-events`",
                     presets->cpu->disabled_reason);
-        return false;
-    }
-    int status = try_set(presets, &code, 1, true);
-    if (status != PAPI_OK && presets->PAPI_query_event(code) != PAPI_OK) {
+    } else if (presets->PAPI_get_event_info(code, info) != PAPI_OK || info->count == 0) {
         PROBLEM_SET(problem,
                     "PAPI %d.%d has no such event for this CPU; `timem --list-events` shows what "
                     "can be counted",
                     PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
-    } else if (status != PAPI_OK) {
-        PROBLEM_SET(problem,
-                    "PAPI could not open it (%s); `timem --list-events` shows what can be counted",
-                    error_text(presets, status));
+    } else if (info->count > PAPI_MAX_INFO_TERMS || !make_formula(presets, &definition->formula)) {
+        PROBLEM_SET(problem, "its formula (%.64s %.256s) cannot be worked out; count its parts",
+                    info->derived, info->postfix);
+    } else {
+        for (; definition->count < info->count; definition->count++) {
+            definition->names[definition->count] = info->name[definition->count];
+        }
     }
-    return status == PAPI_OK;
-}
-
-bool presets_fit(const struct presets *presets, const int *codes, size_t count)
-{
-    return try_set(presets, codes, count, false) == PAPI_OK;
-}
-
-bool presets_start(struct presets *presets, pid_t pid, const int *codes, size_t count,
-                   bool multiplex, struct problem *problem)
-{
-    int status = create_set(presets, &presets->set, pid, codes, count, multiplex);
-    if (status == PAPI_OK) {
-        status = presets->PAPI_start(presets->set);
-    }
-    if (status != PAPI_OK) {
-        PROBLEM_SET(problem, "PAPI could not attach to the command (%s); try fewer events",
-                    error_text(presets, status));
-        destroy_set(presets, &presets->set);
-    }
-    return status == PAPI_OK;
-}
-
-bool presets_read(const struct presets *presets, long long *values)
-{
-    return presets->PAPI_read(presets->set, values) == PAPI_OK;
+    return true;
 }

@@ -1,38 +1,34 @@
-/* Presets, and whatever else only PAPI knows, counted by PAPI. For one thread. */
+/* What PAPI's presets, and a user's own derived events, are made of on this CPU. For one thread.
+ *
+ * PAPI only gives the definitions. If it counted, it would either pin its counters, which takes
+ * them from the job and stops unnoticed when another has them, or hide how long each was counted.
+ */
 #ifndef TIMEM_COUNTERS_PRESETS_H
 #define TIMEM_COUNTERS_PRESETS_H
 
 #include "event_code.h"
+#include "formula.h"
 
-#include <stddef.h>
-#include <sys/types.h>
+#define TERMS_MAX 32
 
 struct presets;
 
-/* Counts kernel mode too if `kernel` and PAPI agrees. NULL, with the reason, if the library was
- * left out or cannot be loaded. */
-struct presets *presets_load(bool kernel, struct problem *problem);
+/* NULL, with the reason, if the library was left out or cannot be loaded. It may shut libpfm4 down
+ * on its way. */
+struct presets *presets_load(struct problem *problem);
 void presets_free(struct presets *presets);
-
-bool presets_count_kernel(const struct presets *presets);
-
-/* PAPI's code for a name that it knows, whether or not it can be counted here. */
-bool presets_find(const struct presets *presets, const char *name, int *code);
 
 /* Visits every preset, defined on this CPU or not. */
 void presets_each(const struct presets *presets, name_visitor *visit, void *context);
 
-/* Whether the event can be counted on its own. */
-bool presets_try(const struct presets *presets, int code, struct problem *problem);
+struct definition {
+    size_t count;                 /* 0 if the event cannot be counted here */
+    const char *names[TERMS_MAX]; /* of native events; they last until the next presets_define */
+    struct formula formula;
+};
 
-/* Whether the CPU has enough free counters for all of these at once. */
-bool presets_fit(const struct presets *presets, const int *codes, size_t count);
-
-/* Counts `pid` and its descendants from now on. Once only. */
-bool presets_start(struct presets *presets, pid_t pid, const int *codes, size_t count,
-                   bool multiplex, struct problem *problem);
-
-/* One value for each code. A derived one can be negative. */
-bool presets_read(const struct presets *presets, long long *values);
+/* False if PAPI does not know the name. The problem is set if there are no terms. */
+bool presets_define(struct presets *presets, const char *name, struct definition *definition,
+                    struct problem *problem);
 
 #endif

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Below this rate a group saves next to nothing, and would be slow to notice a shortage. */
+#define GROUPING_HZ 100
+
 struct counters {
     struct catalog catalog;
-    size_t papi_count;
-    bool papi_multiplexed;
     unsigned seen[COUNTERS_MAX]; /* for each counter, a bit for each coverage of its readings */
     size_t count;
     struct counter each[];
@@ -19,9 +20,6 @@ struct counters {
 static void close_source(void *state)
 {
     struct counters *counters = state;
-    for (size_t i = 0; i < counters->count; i++) {
-        direct_close(&counters->each[i].direct);
-    }
     catalog_free(&counters->catalog);
     free(counters);
 }
@@ -52,52 +50,6 @@ static int refuse_misspelt(struct counters *counters, const struct config *confi
         }
     }
     return config->best_effort ? 0 : error;
-}
-
-/* Unless it multiplexes, PAPI keeps its counters to itself. So the events that are opened directly
- * must fit beside its own, or they would never get a turn. */
-static bool papi_must_multiplex(const struct counters *counters)
-{
-    const struct presets *presets = counters->catalog.presets;
-    int codes[COUNTERS_MAX];
-    size_t count = 0;
-    for (size_t i = 0; i < counters->count; i++) {
-        const struct counter *counter = &counters->each[i];
-        if (counter->backend == BACKEND_PAPI) {
-            codes[count++] = counter->papi_code;
-        } else if (counter->backend != BACKEND_NONE && direct_needs_pmu(&counter->code) &&
-                   presets_find(presets, counter->name, &codes[count]) &&
-                   presets_fit(presets, &codes[count], 1)) {
-            count++;
-        }
-    }
-    return !presets_fit(presets, codes, count);
-}
-
-static void start_papi(struct counters *counters, pid_t pid)
-{
-    int codes[COUNTERS_MAX];
-    for (size_t i = 0; i < counters->count; i++) {
-        if (counters->each[i].backend == BACKEND_PAPI) {
-            codes[counters->papi_count++] = counters->each[i].papi_code;
-        }
-    }
-    if (counters->papi_count == 0) {
-        return;
-    }
-    struct problem problem;
-    counters->papi_multiplexed = papi_must_multiplex(counters);
-    if (presets_start(counters->catalog.presets, pid, codes, counters->papi_count,
-                      counters->papi_multiplexed, &problem)) {
-        return;
-    }
-    counters->papi_count = 0;
-    for (size_t i = 0; i < counters->count; i++) {
-        if (counters->each[i].backend == BACKEND_PAPI) {
-            counters->each[i].backend = BACKEND_NONE;
-            counters->each[i].problem = problem;
-        }
-    }
 }
 
 /* One warning for each reason, with the events that share it. */
@@ -161,9 +113,9 @@ static int open_source(struct source_context *context, void **state)
     if (!counters) {
         return source_refuse(config, "cannot count events: out of memory");
     }
-    catalog_init(&counters->catalog, pmus);
+    catalog_init(&counters->catalog, pmus, context->pid);
     for (; counters->count < config->event_count; counters->count++) {
-        catalog_open(&counters->catalog, config->events[counters->count], context->pid,
+        catalog_open(&counters->catalog, config->events[counters->count],
                      &counters->each[counters->count]);
     }
     int error = refuse_misspelt(counters, config);
@@ -171,7 +123,10 @@ static int open_source(struct source_context *context, void **state)
         close_source(counters);
         return error;
     }
-    start_papi(counters, context->pid);
+    if (config->use_sample && !config->auto_frequency && config->sample_freq >= GROUPING_HZ &&
+        config->sample_delay <= 1.0 / GROUPING_HZ) {
+        terms_group(&counters->catalog.terms);
+    }
     warn_of_uncounted(counters);
     for (size_t i = 0; i < counters->count; i++) {
         struct column column = column_of_event(counters->each[i].name);
@@ -181,12 +136,24 @@ static int open_source(struct source_context *context, void **state)
     return 0;
 }
 
-static const char *domain_name(const struct event_code *code)
+static const struct term *term_of(const struct counters *counters, const struct counter *counter,
+                                  size_t index)
 {
-    if (!code->kernel) {
+    return &counters->catalog.terms.each[counter->terms[index]];
+}
+
+static const char *domain_name(const struct counters *counters, const struct counter *counter)
+{
+    bool user = false;
+    bool kernel = false;
+    for (size_t i = 0; i < counter->term_count; i++) {
+        user |= term_of(counters, counter, i)->code.user;
+        kernel |= term_of(counters, counter, i)->code.kernel;
+    }
+    if (!kernel) {
         return "user";
     }
-    return code->user ? "user+kernel" : "kernel";
+    return user ? "user+kernel" : "kernel";
 }
 
 static void describe(void *state, cJSON *header)
@@ -201,46 +168,49 @@ static void describe(void *state, cJSON *header)
         cJSON *row = json_append(rows, cJSON_CreateObject());
         json_set(row, "name", json_text(counter->name));
         json_set(row, "backend", json_text(backends[counter->backend]));
-        json_set(row, "domain", json_text(counted ? domain_name(&counter->code) : NULL));
+        json_set(row, "domain", json_text(counted ? domain_name(counters, counter) : NULL));
     }
 }
 
-/* PAPI hides how long an event held a counter, and gives 0 for one that never did. */
-static enum coverage take_papi_value(const struct counters *counters, long long reading,
-                                     uint64_t *value)
+/* A derived event is as good as the worst of its terms. */
+static struct event_total total_of(const struct counters *counters, const struct counter *counter)
 {
-    if (reading < 0 || (reading == 0 && counters->papi_multiplexed)) {
-        *value = VALUE_UNKNOWN;
-        return counters->papi_multiplexed ? COVERAGE_NONE : COVERAGE_UNREADABLE;
+    struct event_total total = term_of(counters, counter, 0)->total;
+    if (counter->backend != BACKEND_PAPI) {
+        return total;
     }
-    *value = (uint64_t)reading;
-    if (counters->papi_multiplexed) {
-        return COVERAGE_SCALED;
+    uint64_t values[TERMS_MAX];
+    for (size_t i = 0; i < counter->term_count; i++) {
+        const struct event_total *part = &term_of(counters, counter, i)->total;
+        values[i] = part->value;
+        total.coverage = part->coverage > total.coverage ? part->coverage : total.coverage;
+        total.share = part->share < total.share ? part->share : total.share;
     }
-    return counters->catalog.pmus.count > 1 ? COVERAGE_SOME_CORES : COVERAGE_FULL;
+    if (total.coverage >= COVERAGE_NONE) {
+        total.value = VALUE_UNKNOWN;
+    } else if (!formula_evaluate(&counter->formula, values, counter->term_count, &total.value)) {
+        return total_failed;
+    }
+    return total;
 }
 
 static void sample_counters(void *state, struct sample *sample)
 {
     struct counters *counters = state;
-    long long readings[COUNTERS_MAX];
-    bool papi_read = counters->papi_count > 0 && presets_read(counters->catalog.presets, readings);
-    const long long *next = readings;
+    terms_read(&counters->catalog.terms);
     for (size_t i = 0; i < counters->count; i++) {
-        const struct counter *counter = &counters->each[i];
-        enum coverage coverage = COVERAGE_UNREADABLE;
-        uint64_t *value = &sample->values[METRIC_COUNT + i];
-        if (counter->backend == BACKEND_PAPI && papi_read) {
-            coverage = take_papi_value(counters, *next++, value);
-        } else if (counter->direct.fd_count > 0) {
-            coverage = direct_read(&counter->direct, value);
+        if (counters->each[i].backend != BACKEND_NONE) {
+            struct event_total total = total_of(counters, &counters->each[i]);
+            sample->values[METRIC_COUNT + i] = total.value;
+            counters->seen[i] |= 1U << total.coverage;
         }
-        counters->seen[i] |= 1U << coverage;
     }
 }
 
-static void summarize_counter(const struct counter *counter, unsigned seen, cJSON *summary)
+static void summarize_counter(const struct counters *counters, size_t index, cJSON *summary)
 {
+    const struct counter *counter = &counters->each[index];
+    const unsigned seen = counters->seen[index];
     const char *name = counter->name;
     if (counter->backend == BACKEND_NONE) {
         summary_set_unavailable(summary, name, counter->problem.text);
@@ -250,8 +220,8 @@ static void summarize_counter(const struct counter *counter, unsigned seen, cJSO
         bool later = seen & ~(1U << COVERAGE_NONE);
         summary_set_unavailable(summary, name,
                                 later ? "null in the samples before its first turn on a counter"
-                                      : "it was not seen during a turn on the shared counters, or "
-                                        "had none; ask for fewer events or run for longer");
+                                      : "it had no turn on the shared counters; ask for fewer "
+                                        "events or run for longer");
     }
     if (seen & 1U << COVERAGE_UNREADABLE) {
         summary_set_unavailable(summary, name, "a reading failed, or came out negative");
@@ -262,9 +232,12 @@ static void summarize_counter(const struct counter *counter, unsigned seen, cJSO
                                 "that kind, or use generic perf:: events");
     }
     if (seen & 1U << COVERAGE_SCALED) {
-        summary_set_estimate(summary, name,
-                             "multiplexed: there were more events than free counters, so each was "
-                             "counted for part of the time and scaled up");
+        struct problem reason;
+        PROBLEM_SET(&reason,
+                    "multiplexed: there were more events than free counters, so it was counted for "
+                    "%.3g%% of the time and scaled up",
+                    100 * total_of(counters, counter).share);
+        summary_set_estimate(summary, name, reason.text);
     }
 }
 
@@ -272,7 +245,7 @@ static void summarize(void *state, cJSON *summary)
 {
     const struct counters *counters = state;
     for (size_t i = 0; i < counters->count; i++) {
-        summarize_counter(&counters->each[i], counters->seen[i], summary);
+        summarize_counter(counters, i, summary);
     }
 }
 
