@@ -78,6 +78,22 @@ static bool next_value(const char **cursor, const char *key, uint64_t *value)
     return skip_to(cursor, key) && number_scan_u64(cursor, value);
 }
 
+static uint64_t next_bytes(const char **cursor, const char *key)
+{
+    uint64_t kib;
+    return next_value(cursor, key, &kib) ? kib * 1024 : 0;
+}
+
+static void parse_memory(const char **cursor, struct procfs_memory *memory)
+{
+    memory->anon_bytes = next_bytes(cursor, "\nRssAnon:");
+    memory->file_bytes = next_bytes(cursor, "\nRssFile:");
+    memory->shmem_bytes = next_bytes(cursor, "\nRssShmem:");
+    memory->page_table_bytes = next_bytes(cursor, "\nVmPTE:");
+    memory->swap_bytes = next_bytes(cursor, "\nVmSwap:");
+    memory->hugetlb_bytes = next_bytes(cursor, "\nHugetlbPages:");
+}
+
 bool procfs_parse_status(const char *text, struct procfs_status *status)
 {
     *status = (struct procfs_status){0};
@@ -91,6 +107,9 @@ bool procfs_parse_status(const char *text, struct procfs_status *status)
     status->vm_bytes *= 1024;
     status->peak_rss_bytes *= 1024;
     status->rss_bytes *= 1024;
+    if (status->has_memory) {
+        parse_memory(&text, &status->memory);
+    }
     if (skip_to(&text, "\nSigIgn:")) {
         status->ignores_sigchld = strtoull(text, NULL, 16) >> (SIGCHLD - 1) & 1;
     }
@@ -103,7 +122,8 @@ bool procfs_parse_io(const char *text, struct procfs_io *io)
     return next_value(&text, "rchar:", &io->read_chars) &&
            next_value(&text, "\nwchar:", &io->written_chars) &&
            next_value(&text, "\nread_bytes:", &io->read_bytes) &&
-           next_value(&text, "\nwrite_bytes:", &io->written_bytes);
+           next_value(&text, "\nwrite_bytes:", &io->written_bytes) &&
+           next_value(&text, "\ncancelled_write_bytes:", &io->cancelled_written_bytes);
 }
 
 bool procfs_parse_schedstat(const char *text, struct procfs_schedstat *schedstat)
@@ -116,7 +136,8 @@ struct procfs_io procfs_io_minus(struct procfs_io whole, struct procfs_io part)
 {
     return (struct procfs_io){
         whole.read_chars - part.read_chars, whole.written_chars - part.written_chars,
-        whole.read_bytes - part.read_bytes, whole.written_bytes - part.written_bytes};
+        whole.read_bytes - part.read_bytes, whole.written_bytes - part.written_bytes,
+        whole.cancelled_written_bytes - part.cancelled_written_bytes};
 }
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat)

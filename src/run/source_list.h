@@ -2,16 +2,19 @@
 #ifndef TIMEM_RUN_SOURCE_LIST_H
 #define TIMEM_RUN_SOURCE_LIST_H
 
-/* `counters` must come before every source of added columns: a layout has the counters first. */
+/* `counters` must come before every source of added columns: a layout has the counters first.
+ * `perf_coverage` comes after every source that opens perf events, whose results it marks. */
 /* clang-format off */
 #define SOURCE_LIST(ROW) \
     ROW(network) \
     ROW(counters) \
+    ROW(cancelled) \
     ROW(cgroup) \
     ROW(pss) \
     ROW(usage) \
     ROW(programs) \
     ROW(profile) \
+    ROW(perf_coverage) \
     ROW(waits) \
     ROW(trace)
 /* clang-format on */

@@ -45,7 +45,7 @@ struct fake_task *fake_fork(struct fake_task *parent, pid_t pid)
 void fake_work(struct fake_task *task, uint64_t units)
 {
     struct usage work = {units * TICK_NS, 0,     units, units, units, units,
-                         units,           units, units, units, units};
+                         units,           units, units, units, units, units};
     usage_add(&task->own, &work);
     usage_add(&fake.truth, &work);
     if (task->worker_tid) {
@@ -59,8 +59,28 @@ static void become_zombie(struct fake_task *task)
     task->state = is_discarded ? FAKE_GONE : FAKE_ZOMBIE;
 }
 
+static bool descends_from(const struct fake_task *task, const struct fake_task *ancestor)
+{
+    return task->parent && (task->parent == ancestor || descends_from(task->parent, ancestor));
+}
+
+/* The kernel kills what still runs in the namespace, and keeps no account of it. */
+static void end_namespace(struct fake_task *init)
+{
+    for (struct fake_task *task = fake.tasks; task < fake.tasks + fake.count; task++) {
+        if (task->state == FAKE_ZOMBIE && task->parent == init) {
+            fake_reap(task);
+        } else if (descends_from(task, init)) {
+            task->state = FAKE_GONE;
+        }
+    }
+}
+
 void fake_exit(struct fake_task *task)
 {
+    if (task->is_init) {
+        end_namespace(task);
+    }
     struct fake_task *heir = task->parent;
     while (!heir->is_subreaper) {
         heir = heir->parent;
@@ -68,6 +88,7 @@ void fake_exit(struct fake_task *task)
     for (struct fake_task *child = fake.tasks; child < fake.tasks + fake.count; child++) {
         if (child->parent == task && child->state != FAKE_GONE) {
             child->parent = heir;
+            child->was_adopted = true;
             if (child->state == FAKE_ZOMBIE) {
                 become_zombie(child);
             }
@@ -166,6 +187,7 @@ static void print_file(struct text *out, const struct fake_task *task, const cha
         uint64_t bytes = whole_usage(task).read_chars;
         text_printf(out, "rchar: %" PRIu64 "\nwchar: %" PRIu64 "\n", bytes, bytes);
         text_printf(out, "read_bytes: %" PRIu64 "\nwrite_bytes: %" PRIu64 "\n", bytes, bytes);
+        text_printf(out, "cancelled_write_bytes: %" PRIu64 "\n", bytes);
     } else if (tid == (task->leader_left && task->worker_tid ? task->worker_tid : task->pid)) {
         for (const struct fake_task *child = fake.tasks; child < fake.tasks + fake.count; child++) {
             if (child->parent == task && child->state != FAKE_GONE) {
@@ -178,6 +200,9 @@ static void print_file(struct text *out, const struct fake_task *task, const cha
 static int open_file(struct file_name file)
 {
     let_the_job_move();
+    if (fake.files_limit && fake.open_files >= fake.files_limit - 1) {
+        return -EMFILE;
+    }
     file.tid = file.tid ? file.tid : file.pid;
     struct fake_task *task = fake_find(file.pid);
     if (!task || task->hidden || fake_find(file.tid) != task ||
@@ -200,6 +225,7 @@ static int open_file(struct file_name file)
 static ssize_t read_file(int fd, char *buffer, size_t size, size_t offset)
 {
     let_the_job_move();
+    fake.reads++;
     const struct fake_task *task = files[fd].task;
     struct file_name file = files[fd].file;
     if (fake_find(file.tid) != task) {
@@ -253,7 +279,8 @@ static uint64_t cpu_ns(pid_t pid, enum cpu_clock kind)
     }
     uint64_t moves = 0;
     for (const struct fake_task *child = fake.tasks; child < fake.tasks + fake.count; child++) {
-        moves += child->parent == task ? 1 + (child->state == FAKE_GONE) : 0;
+        bool is_own = child->parent == task && (!child->was_adopted || child->state == FAKE_GONE);
+        moves += is_own ? 1 + (child->state == FAKE_GONE) : 0;
     }
     return task->own.user_ns + (uint64_t)(task - fake.tasks) + moves + task->state;
 }
@@ -270,7 +297,7 @@ static long compare_memory(pid_t a, pid_t b)
 static bool read_reaped_io(struct procfs_io *io)
 {
     uint64_t bytes = FAKE_TIMEM->reaped.read_chars;
-    *io = (struct procfs_io){bytes, bytes, bytes, bytes};
+    *io = (struct procfs_io){bytes, bytes, bytes, bytes, bytes};
     return true;
 }
 

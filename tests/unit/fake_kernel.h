@@ -23,11 +23,13 @@ struct fake_task {
     pid_t worker_tid; /* of a second thread, which then does all the work */
     struct usage by_worker;
     bool leader_left;
+    bool was_adopted; /* which did not wake its new parent */
     bool execed;
     bool in_vfork;
     bool ignores_sigchld;
     bool waits_for_none; /* SA_NOCLDWAIT, which /proc does not show */
     bool is_subreaper;
+    bool is_init; /* of a pid namespace; it must be a subreaper too */
     bool undumpable;
     bool hidden;
 };
@@ -38,6 +40,8 @@ struct fake_kernel {
     uint64_t now_ns;
     struct usage truth; /* of all the work that was ever done */
     size_t open_files;
+    size_t files_limit; /* one more than timem may open; 0 for no limit */
+    size_t reads;
     bool lacks_kcmp;
     bool lacks_children_files;
     void (*before_call)(void); /* the job moves on while timem reads */

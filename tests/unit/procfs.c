@@ -51,7 +51,7 @@ Test(procfs, io_keeps_cancelled_writes_apart)
                               "write_bytes: 6\ncancelled_write_bytes: 7\n",
                               &io));
     cr_assert(io.read_chars == 1 && io.written_chars == 2);
-    cr_assert(io.read_bytes == 5 && io.written_bytes == 6);
+    cr_assert(io.read_bytes == 5 && io.written_bytes == 6 && io.cancelled_written_bytes == 7);
 }
 
 Test(procfs, reads_this_process)

@@ -2,9 +2,11 @@
 #include "random.h"
 
 #include "timem/base/clock.h"
+#include "timem/model/quality.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
+#include <string.h>
 
 /* Above any real pid, such as the test's own. */
 #define PID(number) (5000000 + (pid_t)(number))
@@ -245,8 +247,118 @@ Test(tree, a_hidden_process_makes_the_sample_unknown)
     ASSERT_SAMPLE(TICK, 1, 3);
 }
 
+static struct fake_task *spawn_init(struct fake_task *parent, int number)
+{
+    struct fake_task *init = spawn(parent, number, 1);
+    init->is_init = init->is_subreaper = true;
+    return init;
+}
+
+Test(tree, a_worker_that_outlives_its_namespace_counts_as_last_sampled)
+{
+    for (int reaper = 0; reaper < 3; reaper++, stop(), start()) {
+        struct fake_task *starter = spawn(command, 1, 1);
+        struct fake_task *init = spawn_init(starter, 2);
+        spawn(spawn(init, 3, 8), 4, 90);
+        if (reaper == 1) {
+            finish(starter); /* as bubblewrap does, which leaves its init to timem */
+        }
+        ASSERT_SAMPLE(TICK, reaper == 1 ? 4 : 5, 100);
+        if (reaper == 2) {
+            fake_exit(init);
+            take(TRIGGER_TICK);
+            fake_reap(init);
+        } else {
+            finish(init);
+        }
+        if (reaper != 1) {
+            finish(starter);
+        }
+        fake_work(command, 100);
+        finish(spawn(command, 5, 0));
+        take(TRIGGER_TICK);
+        ASSERT_VALUE(MINOR_FAULTS, 200);
+        finish(command);
+        take(TRIGGER_EXIT);
+        ASSERT_VALUE(MINOR_FAULTS, 200);
+        /* Each of up to three heirs may hide two ticks. */
+        cr_assert_geq(now.values[METRIC_USER_NS], 194 * UNIT_NS_OF_CPU);
+        cr_assert(is_lower_bound("user_ns") && is_lower_bound("read_chars"));
+    }
+}
+
+Test(tree, a_namespace_that_waits_for_its_workers_is_exact)
+{
+    struct fake_task *init = spawn_init(command, 1);
+    struct fake_task *worker = spawn(init, 2, 99);
+    ASSERT_SAMPLE(TICK, 3, 100);
+    finish(worker);
+    finish(init);
+    finish(command);
+    ASSERT_SAMPLE(EXIT, 0, 100);
+    cr_assert_not(is_lower_bound("user_ns"));
+}
+
+static void let_all_fall_asleep(int sleepers, struct fake_task *parent)
+{
+    for (int i = 0; i < sleepers; i++) {
+        spawn(parent, 100 + i, 0);
+    }
+    for (int i = 0; i < 3; i++) {
+        take(TRIGGER_TICK);
+    }
+}
+
+Test(tree, a_daemon_is_seen_at_once_under_a_sleeping_subreaper)
+{
+    for (int waits = 0; waits < 2; waits++, stop(), start()) {
+        command->is_subreaper = true;
+        struct fake_task *shell = spawn(spawn(command, 1, 0), 2, 0);
+        shell->waits_for_none = !waits;
+        let_all_fall_asleep(100, shell);
+        struct fake_task *starter = spawn(shell, 3, 1);
+        fake_work(shell, !waits); /* the faults of a fork */
+        spawn(starter, 4, 0)->rss_kb = 64;
+        finish(starter);
+        take(TRIGGER_TICK);
+        ASSERT_VALUE(RSS_BYTES, 64 * UINT64_C(1024));
+    }
+}
+
+Test(tree, sleepers_are_left_alone_while_one_process_works)
+{
+    struct fake_task *worker = spawn(command, 1, 1);
+    let_all_fall_asleep(200, command);
+    fake.reads = 0;
+    fake_work(worker, 1);
+    take(TRIGGER_TICK);
+    cr_assert_lt(fake.reads, 30);
+}
+
+static bool is_null_because(const char *words)
+{
+    cJSON *summary = summary_create(&layout, &now);
+    proctree_summarize(tree, summary);
+    const char *reason = quality_decode(summary, "rss_bytes", false).reason;
+    bool found = strstr(reason, words) != NULL;
+    cJSON_Delete(summary);
+    return found;
+}
+
+Test(tree, kept_files_are_given_up_when_descriptors_run_out)
+{
+    fake.files_limit = 4;
+    spawn(command, 1, 3);
+    take(TRIGGER_TICK);
+    ASSERT_VALUE(PROCESSES, VALUE_UNKNOWN);
+    ASSERT_SAMPLE(TICK, 2, 3);
+    cr_assert(is_null_because("ulimit -n"));
+}
+
 static uint64_t seed;
-static bool loses_children; /* in this random job */
+/* In this random job. */
+static bool loses_children;
+static bool ends_namespaces;
 
 static struct fake_task *pick(enum fake_state state)
 {
@@ -268,7 +380,8 @@ static void fork_at_random(struct fake_task *parent)
         struct fake_task *child = spawn(parent, number, 1);
         child->ignores_sigchld = loses_children && random_below(&seed, 6) == 0;
         child->waits_for_none = loses_children && random_below(&seed, 6) == 0;
-        child->is_subreaper = !loses_children && random_below(&seed, 6) == 0;
+        child->is_init = ends_namespaces && random_below(&seed, 6) == 0;
+        child->is_subreaper = child->is_init || (!loses_children && random_below(&seed, 6) == 0);
     }
 }
 
@@ -319,7 +432,8 @@ static void check_next_sample(enum trigger trigger, int job)
             now.values[id] = before.values[id];
         }
         uint64_t truth = id == METRIC_USER_NS ? fake.truth.user_ns : fake.truth.minor_faults;
-        bool is_exact = trigger == TRIGGER_EXIT && !loses_children && id != METRIC_RUNQUEUE_WAIT_NS;
+        bool is_exact = trigger == TRIGGER_EXIT && !loses_children && !ends_namespaces &&
+                        id != METRIC_RUNQUEUE_WAIT_NS;
         if (now.values[id] < (is_exact ? truth : before.values[id]) || now.values[id] > truth) {
             cr_assert_fail("job %d, metric %d: %" PRIu64 " after %" PRIu64 ", of %" PRIu64, job, id,
                            now.values[id], before.values[id], truth);
@@ -329,9 +443,10 @@ static void check_next_sample(enum trigger trigger, int job)
 
 Test(tree, totals_never_fall_and_never_exceed_the_truth)
 {
-    for (int job = 0; job < 300; job++, stop(), start()) {
+    for (int job = 0; job < 900; job++, stop(), start()) {
         seed = (uint64_t)job;
-        loses_children = job % 2;
+        loses_children = job % 3 == 1;
+        ends_namespaces = job % 3 == 2;
         take(TRIGGER_TICK);
         fake.before_call = job % 4 < 2 ? move_now_and_then : NULL;
         for (int tick = 0; tick < 30; tick++) {
@@ -347,5 +462,6 @@ Test(tree, totals_never_fall_and_never_exceed_the_truth)
         }
         reap_orphans();
         check_next_sample(TRIGGER_EXIT, job);
+        cr_assert(loses_children || ends_namespaces || !is_lower_bound("user_ns"), "job %d", job);
     }
 }

@@ -25,12 +25,23 @@ struct procfs_stat {
     uint64_t stack_start; /* changes at an exec; 0 if it is hidden from us */
 };
 
+/* The three parts of RSS, and the memory outside it. Each is 0 if the kernel does not show it. */
+struct procfs_memory {
+    uint64_t anon_bytes;
+    uint64_t file_bytes;
+    uint64_t shmem_bytes;
+    uint64_t page_table_bytes;
+    uint64_t swap_bytes;
+    uint64_t hugetlb_bytes;
+};
+
 struct procfs_status {
     char state;
     bool has_memory; /* not in a zombie, or on the way to being one */
     uint64_t vm_bytes;
     uint64_t peak_rss_bytes;
     uint64_t rss_bytes;
+    struct procfs_memory memory;
     bool ignores_sigchld;
     uint64_t voluntary_switches;
     uint64_t involuntary_switches;
@@ -41,6 +52,7 @@ struct procfs_io {
     uint64_t written_chars;
     uint64_t read_bytes;
     uint64_t written_bytes;
+    uint64_t cancelled_written_bytes;
 };
 
 struct procfs_schedstat {

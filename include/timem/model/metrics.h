@@ -48,6 +48,9 @@ enum metric_id {
 
 extern const struct column metrics[METRIC_COUNT];
 
+/* A declared column that reports set against written_bytes. */
+#define CANCELLED_WRITTEN_BYTES "cancelled_written_bytes"
+
 /* METRIC_COUNT if there is none of that name. */
 enum metric_id metric_find(const char *name);
 

@@ -4,6 +4,9 @@
 
 #include "timem/base/json.h"
 
+/* Why perf events miss some of a job's CPU time. */
+#define PERF_STOPPED_CAUSE "Linux ends perf events at a set-user-ID or unreadable program"
+
 /* From best to worst: a figure that is made from several totals has the worst of theirs. */
 enum certainty {
     CERTAINTY_EXACT,

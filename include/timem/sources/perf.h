@@ -11,6 +11,10 @@
 /* perf_event_open, close-on-exec; fills in `attr->size`. A descriptor or a negative errno. */
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd);
 
+/* A clock of the CPU time of `pid` and its descendants from its next exec, on one CPU or, for -1,
+ * on all. A descriptor that reads as 64 bits of nanoseconds, or a negative errno. */
+int perf_open_job_clock(pid_t pid, int cpu);
+
 /* The cause of a negative errno from perf_open or perf_rings_open, and the remedy if there is one.
  * It reads well after "cannot do this: ". */
 struct perf_reason {

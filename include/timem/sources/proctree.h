@@ -2,6 +2,7 @@
 #ifndef TIMEM_PROCTREE_H
 #define TIMEM_PROCTREE_H
 
+#include "timem/base/procfs.h"
 #include "timem/model/records.h"
 
 #include <sys/resource.h>
@@ -20,19 +21,22 @@ struct usage {
     uint64_t written_chars;
     uint64_t read_bytes;
     uint64_t written_bytes;
+    uint64_t cancelled_written_bytes;
 };
 
 /* A process as last read. */
 struct process_view {
     pid_t pid;
     pid_t parent_pid;
-    uint64_t start_ns; /* on the boot clock, in 10 ms steps; with the pid it names the process */
-    char name[16];     /* any bytes */
-    bool alive;        /* false for a zombie */
-    bool reread;       /* in this sample; otherwise it has not run since it was last read */
+    uint64_t start_ns;  /* on the boot clock, in 10 ms steps; with the pid it names the process */
+    char name[16];      /* any bytes */
+    bool alive;         /* false for a zombie */
+    bool reread;        /* in this sample; otherwise it has not run since it was last read */
+    bool shares_memory; /* with its parent, as between vfork and exec */
     uint64_t rss_bytes;
     uint64_t vm_bytes;
     uint64_t peak_rss_bytes;
+    struct procfs_memory memory;
     struct usage own;      /* its I/O includes reaped children: /proc does not tell them apart */
     struct usage children; /* of descendants that it reaped */
     size_t thread_count;
@@ -61,6 +65,9 @@ void proctree_start(struct proctree *tree, pid_t command);
 
 /* Reads what may have changed (for an exit sample, everything) and fills in the tree's metrics. */
 void proctree_sample(struct proctree *tree, struct sample *sample);
+
+/* The job's counters as of the last sample. It lasts as long as the tree. */
+const struct usage *proctree_usage(const struct proctree *tree);
 
 /* Call these around reaping a child of ours: the first while it is still a zombie. */
 void proctree_before_reap(struct proctree *tree, pid_t pid);

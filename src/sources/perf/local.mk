@@ -1,5 +1,6 @@
 libtimem_a_SOURCES += src/sources/perf/budget.c
 libtimem_a_SOURCES += src/sources/perf/budget.h
+libtimem_a_SOURCES += src/sources/perf/coverage.c
 libtimem_a_SOURCES += src/sources/perf/cpus.c
 libtimem_a_SOURCES += src/sources/perf/cpus.h
 libtimem_a_SOURCES += src/sources/perf/open.c

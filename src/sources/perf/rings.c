@@ -105,16 +105,7 @@ static int open_ring(struct perf_rings *rings, const struct request *request, in
 
 static int open_unwatched_clock(struct perf_rings *rings, const struct request *request, int cpu)
 {
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .inherit = 1,
-        .disabled = request->attr.disabled,
-        .enable_on_exec = request->attr.enable_on_exec,
-        .exclude_kernel = 1, /* a clock runs in both modes all the same */
-        .exclude_hv = 1,
-    };
-    int fd = perf_open(&attr, request->pid, cpu, -1);
+    int fd = perf_open_job_clock(request->pid, cpu);
     if (fd < 0) {
         return fd;
     }

@@ -43,7 +43,7 @@ static int read_whole(int fd, struct text *text)
     return -ENOMEM;
 }
 
-int files_read(struct files *files, int *fd, struct file_name file, bool keep)
+static int read_file(struct files *files, int *fd, struct file_name file, bool keep)
 {
     if (*fd >= 0) {
         return read_whole(*fd, &files->text);
@@ -58,6 +58,15 @@ int files_read(struct files *files, int *fd, struct file_name file, bool keep)
         *fd = opened;
     } else {
         tree_kernel->close(opened);
+    }
+    return error;
+}
+
+int files_read(struct files *files, int *fd, struct file_name file, bool keep)
+{
+    int error = read_file(files, fd, file, keep);
+    if (error == -EMFILE || error == -ENFILE || error == -ENOMEM) {
+        files->shortage = -error;
     }
     return error;
 }

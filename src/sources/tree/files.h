@@ -9,6 +9,7 @@
 struct files {
     struct text text; /* the last file read */
     size_t spare_fds;
+    int shortage; /* the errno of a read that lacked a descriptor or memory; the caller clears it */
 };
 
 void files_init(struct files *files);

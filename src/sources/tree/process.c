@@ -60,6 +60,14 @@ static void divide_cpu_time(struct process *process, uint64_t exact_ns, uint64_t
     own->user_ns = total - system;
 }
 
+static void take_children(struct usage *children, const struct procfs_stat *stat, uint64_t tick_ns)
+{
+    children->minor_faults = stat->children_minor_faults;
+    children->major_faults = stat->children_major_faults;
+    children->user_ns = stat->children_user_ticks * tick_ns;
+    children->system_ns = stat->children_system_ticks * tick_ns;
+}
+
 static void take_stat(struct process *process, const struct procfs_stat *stat, uint64_t tick_ns)
 {
     struct process_view *view = &process->view;
@@ -72,10 +80,7 @@ static void take_stat(struct process *process, const struct procfs_stat *stat, u
     view->alive = process->live_threads > 0;
     view->own.minor_faults = stat->minor_faults;
     view->own.major_faults = stat->major_faults;
-    view->children.minor_faults = stat->children_minor_faults;
-    view->children.major_faults = stat->children_major_faults;
-    view->children.user_ns = stat->children_user_ticks * tick_ns;
-    view->children.system_ns = stat->children_system_ticks * tick_ns;
+    take_children(&view->children, stat, tick_ns);
 }
 
 /* Once the main thread has left, its files belong to root. /proc/TID/io shows the whole process. */
@@ -90,7 +95,7 @@ static pid_t live_thread(const struct process *process)
     return process->view.pid;
 }
 
-static int read_io(struct process *process, struct pass *pass)
+static int read_io(struct process *process, struct pass *pass, struct usage *own)
 {
     struct procfs_io io;
     struct file_name file = {live_thread(process), 0, "io"};
@@ -99,11 +104,7 @@ static int read_io(struct process *process, struct pass *pass)
     if (error || !procfs_parse_io(pass->files.text.data, &io)) {
         return error ? error : -EINVAL;
     }
-    struct usage *own = &process->view.own;
-    own->read_chars = io.read_chars;
-    own->written_chars = io.written_chars;
-    own->read_bytes = io.read_bytes;
-    own->written_bytes = io.written_bytes;
+    usage_set_io(own, io);
     return 0;
 }
 
@@ -130,14 +131,39 @@ static bool is_really_denied(struct process *process, struct pass *pass)
     int fd = -1;
     struct procfs_status status;
     struct file_name file = {live_thread(process), 0, "status"};
-    return read_io(process, pass) != 0 && files_read(&pass->files, &fd, file, false) == 0 &&
+    return read_io(process, pass, &process->view.own) != 0 &&
+           files_read(&pass->files, &fd, file, false) == 0 &&
            procfs_parse_status(pass->files.text.data, &status) && status.has_memory;
+}
+
+struct tallied process_before_pass(const struct process *process, const struct pass *pass)
+{
+    return process->read_ns == pass->now_ns
+               ? process->before
+               : (struct tallied){process->view.own, process->view.children};
+}
+
+enum presence process_peek(struct process *process, struct pass *pass, struct tallied *now,
+                           bool *knows_io)
+{
+    struct procfs_stat stat;
+    enum presence presence = read_stat(process, pass, &stat);
+    if (presence == PRESENT || (presence == BEING_REAPED && stat.threads > 0)) {
+        take_children(&now->children, &stat, pass->tick_ns);
+        *knows_io = *knows_io && read_io(process, pass, &now->own) == 0;
+    }
+    return presence;
 }
 
 void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns)
 {
     struct procfs_stat stat;
+    if (process->read_ns != pass->now_ns) {
+        process->before = process_before_pass(process, pass);
+        process->was_present = process->presence == PRESENT;
+    }
     process->read_ns = pass->now_ns;
+    process->may_adopt_ns = 0;
     process->presence = cpu_clock_ns == VALUE_UNKNOWN ? GONE : read_stat(process, pass, &stat);
     process->pid_was_reused = process->presence == GONE && cpu_clock_ns != VALUE_UNKNOWN;
     if (process->presence != PRESENT) {
@@ -154,7 +180,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     if (!threads_read(process, pass, has_execed) && read_stat(process, pass, &stat) == HIDDEN) {
         process->presence = HIDDEN;
     }
-    if (pass->has_io && read_io(process, pass) != 0) {
+    if (pass->has_io && read_io(process, pass, &process->view.own) != 0) {
         process->io_denied = process->io_denied || is_really_denied(process, pass);
     } else {
         process->io_denied = false;
@@ -164,6 +190,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
 bool process_read_last(struct process *process, struct pass *pass)
 {
     process->view.alive = false;
+    process->before = (struct tallied){process->view.own, process->view.children};
     threads_read_last(process, pass);
-    return pass->has_io && read_io(process, pass) == 0;
+    return pass->has_io && read_io(process, pass, &process->view.own) == 0;
 }

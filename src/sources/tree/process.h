@@ -2,6 +2,7 @@
 #ifndef TIMEM_SOURCES_TREE_PROCESS_H
 #define TIMEM_SOURCES_TREE_PROCESS_H
 
+#include "arithmetic.h"
 #include "files.h"
 
 #include "timem/base/procfs.h"
@@ -20,9 +21,15 @@ struct thread {
 
 enum presence {
     PRESENT,
-    HIDDEN,       /* exists, but /proc will not show it */
+    HIDDEN,       /* exists, but cannot be read */
     BEING_REAPED, /* its parent may already count it */
     GONE
+};
+
+/* The counters of a view. */
+struct tallied {
+    struct usage own;
+    struct usage children;
 };
 
 struct process {
@@ -34,7 +41,6 @@ struct process {
     bool keeps_files;
     bool io_denied;
     bool ignores_sigchld;
-    bool shares_memory; /* with its parent, as between vfork and exec */
     bool has_own_memory;
     bool was_running;
     size_t live_threads;
@@ -42,6 +48,13 @@ struct process {
     uint64_t cpu_clock_ns;
     uint64_t active_ns; /* when it was last found to have run */
     uint64_t read_ns;
+
+    /* Before it was last read. */
+    struct tallied before;
+    bool was_present;
+
+    uint64_t may_adopt_ns; /* the pass in which it may have gained an orphan; 0 once we looked */
+    bool may_inherit;      /* from a process that vanished in this pass */
 
     /* What was known of its parent when it was last seen. */
     uint64_t parent_reaped_faults;
@@ -75,11 +88,20 @@ uint64_t process_cpu_clock(pid_t pid);
 /* `cpu_clock_ns` must have been read just before. */
 void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns);
 
+/* As the last pass left them. */
+struct tallied process_before_pass(const struct process *process, const struct pass *pass);
+
+/* Updates what it can of `*now`, and nothing in the process. Clears `*knows_io` if the process is
+ * there and its I/O cannot be read. */
+enum presence process_peek(struct process *process, struct pass *pass, struct tallied *now,
+                           bool *knows_io);
+
 /* For a zombie. False if its I/O cannot be read. */
 bool process_read_last(struct process *process, struct pass *pass);
 
 /* In threads.c: follows the list of threads, and reads those that ran. False if none was there. */
 bool threads_read(struct process *process, struct pass *pass, bool has_execed);
+void threads_read_adopted(struct process *process, struct pass *pass);
 void threads_read_last(struct process *process, struct pass *pass);
 void threads_close_files(struct process *process, struct files *files);
 bool process_has_schedstat(const struct process *process);

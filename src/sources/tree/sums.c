@@ -2,6 +2,7 @@
 
 #include "timem/base/number.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -70,15 +71,6 @@ static uint64_t *member_at(const void *whole, size_t offset)
     return (uint64_t *)((const char *)whole + offset);
 }
 
-/* A usage is nothing but counters, so it can be gone through as an array. */
-void usage_add(struct usage *sum, const struct usage *part)
-{
-#pragma GCC unroll 16
-    for (size_t at = 0; at < sizeof *sum; at += sizeof(uint64_t)) {
-        *member_at(sum, at) += *member_at(part, at);
-    }
-}
-
 /* A sum reads low while a child is being reaped. User and system time are held as a pair, so that
  * an error in their division can never raise their sum. */
 static void hold_from_falling(struct usage *reported, struct usage sum)
@@ -86,9 +78,8 @@ static void hold_from_falling(struct usage *reported, struct usage sum)
     uint64_t cpu = u64_max(sum.user_ns + sum.system_ns, reported->user_ns + reported->system_ns);
     sum.system_ns = u64_min(u64_max(sum.system_ns, reported->system_ns), cpu - reported->user_ns);
     sum.user_ns = cpu - sum.system_ns;
-    for (size_t at = 0; at < sizeof sum; at += sizeof(uint64_t)) {
-        *member_at(reported, at) = u64_max(*member_at(reported, at), *member_at(&sum, at));
-    }
+    struct usage rise = usage_excess(&sum, reported);
+    usage_add(reported, &rise);
 }
 
 static void name_first(char *name, size_t size, const struct process *process)
@@ -105,15 +96,17 @@ static void add_process(struct proctree *tree, const struct process *process, st
     if (process->presence == HIDDEN) {
         sums->any_hidden = true;
         sums->processes++;
-        name_first(tree->hidden, sizeof tree->hidden, process);
+        if (!tree->pass.files.shortage) {
+            name_first(tree->hidden, sizeof tree->hidden, process);
+        }
     }
     if (process->presence != PRESENT) {
         return;
     }
     usage_add(&sums->usage, &view->own);
     usage_add(&sums->usage, &view->children);
-    sums->rss_bytes += process->shares_memory ? 0 : view->rss_bytes;
-    sums->vm_bytes += process->shares_memory ? 0 : view->vm_bytes;
+    sums->rss_bytes += process->view.shares_memory ? 0 : view->rss_bytes;
+    sums->vm_bytes += process->view.shares_memory ? 0 : view->vm_bytes;
     sums->processes += view->alive;
     sums->threads += process->live_threads;
     if (view->reread) {
@@ -136,6 +129,10 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
         for (size_t i = 0; i < tree->count; i++) {
             add_process(tree, tree->processes[i], &sums);
         }
+    }
+    if (tree->pass.files.shortage) {
+        sums.any_hidden = true;
+        tree->shortage = tree->shortage ? tree->shortage : tree->pass.files.shortage;
     }
     usage_add(&sums.usage, &tree->ended);
     hold_from_falling(&tree->reported, sums.usage);
@@ -189,15 +186,27 @@ static bool explain_gauges(cJSON *summary, const char *reason, bool only_if_unse
     return any_unseen;
 }
 
+/* Why whole samples are null. False if none is. */
+static bool explain_blindness(const struct proctree *tree, char *reason, size_t size)
+{
+    if (!tree->has_proc) {
+        snprintf(reason, size, "/proc is not mounted for this pid namespace");
+    } else if (*tree->hidden) {
+        snprintf(reason, size, "null while %s ran, which /proc hides from this user", tree->hidden);
+    } else if (tree->shortage) {
+        snprintf(reason, size, "null while timem could not read /proc: %s%s",
+                 strerror(tree->shortage), tree->shortage == EMFILE ? "; raise `ulimit -n`" : "");
+    }
+    return !tree->has_proc || *tree->hidden || tree->shortage;
+}
+
 static void explain_nulls(const struct proctree *tree, cJSON *summary)
 {
     char reason[160];
-    if (!tree->has_proc || *tree->hidden) {
-        snprintf(reason, sizeof reason, "null while %s ran, which /proc hides from this user",
-                 tree->hidden);
-        const char *why = tree->has_proc ? reason : "/proc is not mounted for this pid namespace";
-        explain_counters(summary, summary_set_unavailable, false, why);
-        explain_gauges(summary, why, false);
+    bool was_blind = explain_blindness(tree, reason, sizeof reason);
+    if (was_blind) {
+        explain_counters(summary, summary_set_unavailable, false, reason);
+        explain_gauges(summary, reason, false);
     }
     if (!tree->pass.has_io) {
         explain_counters(summary, summary_set_unavailable, true, "this kernel does not count I/O");
@@ -212,7 +221,7 @@ static void explain_nulls(const struct proctree *tree, cJSON *summary)
                                 "the kernel gave no scheduler statistics");
     }
     bool unseen = explain_gauges(summary, "no sample was taken while the command ran", true);
-    if (unseen && tree->has_proc && !*tree->hidden) {
+    if (unseen && !was_blind) {
         json_set(json_get(summary, "quality"), "too_short_to_sample", cJSON_CreateTrue());
     }
 }
@@ -231,6 +240,11 @@ void proctree_summarize(const struct proctree *tree, cJSON *summary)
     if (tree->saw_unreaped) {
         explain_counters(summary, summary_set_lower_bound, false,
                          "a process ignores SIGCHLD, so its children count only as last sampled");
+    }
+    if (tree->saw_lost) {
+        explain_counters(summary, summary_set_lower_bound, false,
+                         "processes that nobody waited for, as at the end of a pid namespace, "
+                         "count only as last sampled");
     }
     if (tree->out_of_memory) {
         explain_counters(summary, summary_set_lower_bound, false, "timem ran out of memory");

@@ -97,10 +97,12 @@ static bool read_status(struct process *process, struct thread *thread, struct p
     thread->view.state = status.state;
     thread->voluntary_switches = status.voluntary_switches;
     thread->involuntary_switches = status.involuntary_switches;
-    process->ignores_sigchld = status.ignores_sigchld;
     if (status.has_memory) {
+        /* Only then: the init of a pid namespace ignores it on its way out. */
+        process->ignores_sigchld = status.ignores_sigchld;
         view->rss_bytes = status.rss_bytes;
         view->vm_bytes = status.vm_bytes;
+        view->memory = status.memory;
         view->peak_rss_bytes = u64_max(view->peak_rss_bytes, status.peak_rss_bytes);
     }
     children_read(pass, &thread->children_fd, view->pid, thread->view.tid, keep);
@@ -153,6 +155,7 @@ bool threads_read(struct process *process, struct pass *pass, bool has_execed)
     bool has_memory = false;
     process->was_running = false;
     process->view.rss_bytes = process->view.vm_bytes = 0;
+    process->view.memory = (struct procfs_memory){0};
     for (size_t i = 0; i < process->view.thread_count; i++) {
         struct thread *thread = &process->threads[i];
         thread->view.reread = false;
@@ -164,6 +167,18 @@ bool threads_read(struct process *process, struct pass *pass, bool has_execed)
     remove_ended(process, &pass->files, has_execed);
     sum_threads(process);
     return process->view.thread_count > 0;
+}
+
+/* Linux hands an orphan to the oldest thread that is alive: the main one, unless that has left. */
+void threads_read_adopted(struct process *process, struct pass *pass)
+{
+    pid_t pid = process->view.pid;
+    for (size_t i = 0; i < process->view.thread_count; i++) {
+        struct thread *thread = &process->threads[i];
+        if (thread->view.tid == pid || process->stat.state == 'Z') {
+            children_read(pass, &thread->children_fd, pid, thread->view.tid, process->keeps_files);
+        }
+    }
 }
 
 void threads_read_last(struct process *process, struct pass *pass)

@@ -25,7 +25,7 @@ static struct process *find(const struct proctree *tree, pid_t pid)
 }
 
 /* The parent's pid may have passed to a younger process since the child was last read. */
-static struct process *parent_of(const struct proctree *tree, const struct process *child)
+struct process *tree_parent_of(const struct proctree *tree, const struct process *child)
 {
     struct process *parent = find(tree, child->view.parent_pid);
     bool is_older = parent && parent->stat.state && parent->view.start_ns <= child->view.start_ns;
@@ -59,9 +59,7 @@ struct proctree *proctree_create(struct layout *layout)
     tree->has_children_files = true;
     tree->pass.tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     tree->pass.found_child = adopt;
-    for (size_t id = 0; id <= METRIC_RUNQUEUE_WAIT_NS; id++) {
-        layout->has[id] = true;
-    }
+    proctree_list_columns(layout);
     return tree;
 }
 
@@ -94,9 +92,9 @@ void proctree_destroy(struct proctree *tree)
 /* Between a vfork and its exec, a child shows its parent's memory, which must count only once. */
 static void check_shared_memory(struct proctree *tree, struct process *child)
 {
-    struct process *parent = parent_of(tree, child);
-    bool was_shared = child->shares_memory;
-    child->shares_memory = false;
+    struct process *parent = tree_parent_of(tree, child);
+    bool was_shared = child->view.shares_memory;
+    child->view.shares_memory = false;
     if (!parent || !child->stat.never_execed || child->has_own_memory) {
         return;
     }
@@ -104,21 +102,58 @@ static void check_shared_memory(struct proctree *tree, struct process *child)
     bool parent_waits = parent->stat.state == 'D';
     bool same_size = child->view.vm_bytes == parent->view.vm_bytes;
     long order = tree_kernel->compare_memory(child->view.pid, parent->view.pid);
-    child->shares_memory = order == 0 || (order < 0 && parent_waits && (same_size || was_shared));
+    child->view.shares_memory =
+        order == 0 || (order < 0 && parent_waits && (same_size || was_shared));
     child->has_own_memory = order > 0;
-    if (child->shares_memory && child->view.vm_bytes > 0) {
+    if (child->view.shares_memory && child->view.vm_bytes > 0) {
         parent->view.rss_bytes = child->view.rss_bytes;
         parent->view.vm_bytes = child->view.vm_bytes;
+        parent->view.memory = child->view.memory;
     } else if (child->has_own_memory && (same_size || parent_waits)) {
         /* It may have exec'd since it was read. */
         process_read(child, &tree->pass, process_cpu_clock(child->view.pid));
     }
 }
 
+/* Whether a descendant may have ended. A fork shows in the faults, even if nobody waits for it. */
+static bool may_have_left_orphans(const struct process *process)
+{
+    const struct process_view *view = &process->view;
+    return process->presence != PRESENT || !view->alive ||
+           view->own.minor_faults != process->before.own.minor_faults ||
+           view->children.minor_faults != process->before.children.minor_faults;
+}
+
+/* Any ancestor may be a subreaper or the init of a pid namespace, and adopts without waking. */
+static void expect_adoptions(struct proctree *tree, const struct process *process)
+{
+    for (struct process *ancestor = tree_parent_of(tree, process);
+         ancestor && ancestor->may_adopt_ns != tree->pass.now_ns;
+         ancestor = tree_parent_of(tree, ancestor)) {
+        ancestor->may_adopt_ns = tree->pass.now_ns;
+        tree->awaits_adoptions = true;
+    }
+}
+
+/* A process that this pass has read already waits for the next, which may well read it anyway. */
+static void read_adoptions(struct proctree *tree)
+{
+    tree->awaits_adoptions = false;
+    for (size_t i = 0; i < tree->count; i++) {
+        struct process *process = tree->processes[i];
+        if (process->may_adopt_ns && process->read_ns == tree->pass.now_ns) {
+            tree->awaits_adoptions = true;
+        } else if (process->may_adopt_ns) {
+            process->may_adopt_ns = 0;
+            threads_read_adopted(process, &tree->pass);
+        }
+    }
+}
+
 static void visit(struct proctree *tree, struct process *process, bool forced, bool refresh)
 {
     struct pass *pass = &tree->pass;
-    const struct process *parent = parent_of(tree, process);
+    const struct process *parent = tree_parent_of(tree, process);
     bool is_new = process->stat.state == 0;
     uint64_t cpu_clock_ns = process_cpu_clock(process->view.pid);
     if (cpu_clock_ns != process->cpu_clock_ns || process->was_running) {
@@ -132,15 +167,20 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
 
     /* A zombie's clock does not show that it is being reaped. */
     bool may_be_reaped = !process->view.alive && (!parent || parent->view.reread);
+    bool was_orphaned = parent ? parent->presence == GONE || !parent->view.alive
+                               : process->view.parent_pid != tree->self;
     process->view.reread = false;
-    if (forced || is_new || idle_ns < RECENTLY_ACTIVE_NS || may_be_reaped ||
+    if (forced || was_orphaned || is_new || idle_ns < RECENTLY_ACTIVE_NS || may_be_reaped ||
         process->presence != PRESENT ||
         (refresh && pass->now_ns - process->read_ns >= REFRESH_MIN_NS)) {
         process_read(process, pass, cpu_clock_ns);
         if (process->presence == PRESENT) {
             check_shared_memory(tree, process);
         }
-        parent = parent_of(tree, process);
+        parent = tree_parent_of(tree, process);
+        if (may_have_left_orphans(process)) {
+            expect_adoptions(tree, process);
+        }
     }
     if (process->presence == PRESENT) {
         process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
@@ -164,13 +204,14 @@ static bool was_never_reaped(struct files *files, const struct process *child,
 
 static void account_for_gone(struct proctree *tree, const struct process *process)
 {
-    struct process *parent = parent_of(tree, process);
+    struct process *parent = tree_parent_of(tree, process);
     struct usage all = process->view.own;
     usage_add(&all, &process->view.children);
     if (process->stat.state && was_never_reaped(&tree->pass.files, process, parent)) {
+        usage_add(&all, &process->last_children);
         usage_add(&tree->ended, &all);
-        usage_add(&tree->ended, &process->last_children);
-        tree->saw_unreaped = true;
+        usage_add(&tree->newly_ended, &all);
+        tree->saw_lost = true;
         return;
     }
     /* /proc does not show these in the parent. Switches come back, exactly, when we reap. */
@@ -221,7 +262,30 @@ static void adopt_orphans(struct proctree *tree)
     }
     if (!tree->has_children_files) {
         tree_kernel->list(0, adopt_if_ours, tree);
+    } else if (tree->awaits_adoptions) {
+        read_adoptions(tree);
     }
+}
+
+/* Descriptors are kept only for speed, and others may hold more than we left them. */
+static void stop_keeping_files(struct proctree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        process_close_files(tree->processes[i], &tree->pass.files);
+    }
+    files_close(&tree->pass.files, &tree->own_children_fd);
+    tree->pass.files.spare_fds = 0;
+}
+
+static void settle_gone(struct proctree *tree)
+{
+    for (size_t i = tree->count; i-- > 0;) {
+        if (tree->processes[i]->presence == GONE) {
+            account_for_gone(tree, tree->processes[i]);
+        }
+    }
+    tree_recover_lost(tree);
+    remove_gone(tree);
 }
 
 void tree_walk(struct proctree *tree, bool read_all)
@@ -232,6 +296,11 @@ void tree_walk(struct proctree *tree, bool read_all)
     size_t refresh_count = 1 + tree->count * elapsed / REFRESH_MAX_NS;
     tree->refresh_cursor = refresh_first + refresh_count;
     tree->pass.now_ns = now;
+    if (tree->pass.files.shortage) {
+        tree->pass.files.shortage = 0;
+        stop_keeping_files(tree);
+        read_all = true;
+    }
 
     size_t next = 0;
     size_t gone = 0;
@@ -250,29 +319,10 @@ void tree_walk(struct proctree *tree, bool read_all)
             }
         }
     }
-    if (gone == 0) {
-        return;
+    if (gone > 0) {
+        settle_gone(tree);
     }
-    for (size_t i = tree->count; i-- > 0;) {
-        if (tree->processes[i]->presence == GONE) {
-            account_for_gone(tree, tree->processes[i]);
-        }
-    }
-    remove_gone(tree);
-}
-
-static void add_io(struct usage *sum, struct procfs_io io)
-{
-    sum->read_chars += io.read_chars;
-    sum->written_chars += io.written_chars;
-    sum->read_bytes += io.read_bytes;
-    sum->written_bytes += io.written_bytes;
-}
-
-static struct procfs_io io_of(const struct usage *usage)
-{
-    return (struct procfs_io){usage->read_chars, usage->written_chars, usage->read_bytes,
-                              usage->written_bytes};
+    tree->newly_ended = (struct usage){0};
 }
 
 void proctree_before_reap(struct proctree *tree, pid_t pid)
@@ -288,6 +338,14 @@ void proctree_before_reap(struct proctree *tree, pid_t pid)
 static uint64_t timeval_ns(struct timeval time)
 {
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+static void take_over_children(struct proctree *tree, const struct process *parent)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        struct process_view *view = &tree->processes[i]->view;
+        view->parent_pid = view->parent_pid == parent->view.pid ? tree->self : view->parent_pid;
+    }
 }
 
 void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *usage)
@@ -306,18 +364,29 @@ void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *
     struct procfs_io after;
     bool is_prepared = tree->prepared_pid == pid;
     if (is_prepared && tree->awaits_reaped_io && tree_kernel->read_reaped_io(&after)) {
-        add_io(&exact, procfs_io_minus(after, tree->reaped_io_before));
+        usage_set_io(&exact, procfs_io_minus(after, tree->reaped_io_before));
     } else {
         tree->lost_io |= !is_prepared || tree->awaits_reaped_io;
-        add_io(&exact, process ? io_of(&process->view.own) : (struct procfs_io){0});
+        usage_set_io(&exact, process ? usage_io(&process->view.own) : (struct procfs_io){0});
     }
+    struct usage seen = {0};
     if (process) {
+        usage_add(&seen, &process->before.own);
+        usage_add(&seen, &process->before.children);
+        take_over_children(tree, process);
         exact.runqueue_wait_ns = process->view.own.runqueue_wait_ns;
         tree->has_schedstat |= process_has_schedstat(process);
         process->presence = GONE;
         remove_gone(tree);
     }
     usage_add(&tree->ended, &exact);
+    struct usage unseen = usage_excess(&exact, &seen);
+    usage_add(&tree->newly_ended, &unseen);
+}
+
+const struct usage *proctree_usage(const struct proctree *tree)
+{
+    return &tree->reported;
 }
 
 size_t proctree_count(const struct proctree *tree)

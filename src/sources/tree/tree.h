@@ -1,4 +1,5 @@
-/* The state behind proctree.h: tree.c keeps the set of processes, sums.c makes metrics of it. */
+/* The state behind proctree.h: tree.c keeps the set of processes, lost.c recovers what the kernel
+ * discards, and sums.c makes metrics of it all. */
 #ifndef TIMEM_SOURCES_TREE_TREE_H
 #define TIMEM_SOURCES_TREE_TREE_H
 
@@ -19,9 +20,11 @@ struct proctree {
     size_t capacity;
     struct idmap by_pid;
     size_t refresh_cursor;
+    bool awaits_adoptions; /* some process has a `may_adopt_ns` */
 
-    struct usage ended;    /* of processes that no live one accounts for */
-    struct usage reported; /* in the last sample */
+    struct usage ended;       /* of processes that no live one accounts for */
+    struct usage newly_ended; /* what of that came since the last pass, beyond what it had seen */
+    struct usage reported;    /* in the last sample */
     uint64_t peak_rss_bytes;
 
     pid_t prepared_pid; /* the zombie whose I/O is, or will be, known at its reap */
@@ -31,6 +34,8 @@ struct proctree {
     /* For the summary */
     size_t left_running;
     bool saw_unreaped;
+    bool saw_lost;
+    int shortage; /* the first errno for want of descriptors or memory */
     bool lost_io;
     bool out_of_memory;
     char hidden[32]; /* the first such process, as "name (pid)" */
@@ -40,6 +45,10 @@ struct proctree {
 /* Brings every process up to date, and drops those that are gone. */
 void tree_walk(struct proctree *tree, bool read_all);
 
-void usage_add(struct usage *sum, const struct usage *part);
+/* NULL if it is timem, or unknown. */
+struct process *tree_parent_of(const struct proctree *tree, const struct process *child);
+
+/* For the end of a pass, while the processes that are gone are still listed. */
+void tree_recover_lost(struct proctree *tree);
 
 #endif
