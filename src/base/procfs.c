@@ -101,6 +101,12 @@ bool procfs_parse_status(const char *text, struct procfs_status *status)
         return false;
     }
     status->state = *text;
+    uint64_t pid;
+    if (next_value(&text, "\nNStgid:", &pid)) {
+        while (*text == '\t' && number_scan_u64(&text, &pid)) {
+            status->inner_pid = (pid_t)pid;
+        }
+    }
     status->has_memory = next_value(&text, "\nVmSize:", &status->vm_bytes) &&
                          next_value(&text, "\nVmHWM:", &status->peak_rss_bytes) &&
                          next_value(&text, "\nVmRSS:", &status->rss_bytes);

@@ -160,11 +160,19 @@ static void print_stat(struct text *out, const struct fake_task *task)
                 task->worker_tid ? 2 : 1, task->start_ticks, 1 + task->execed);
 }
 
+static bool is_nested(const struct fake_task *task)
+{
+    return task && (task->is_init || is_nested(task->parent));
+}
+
 static void print_status(struct text *out, const struct fake_task *task, pid_t tid)
 {
     uint64_t kb = task->in_vfork ? task->parent->rss_kb : task->rss_kb;
     uint64_t units = units_of_thread(task, tid);
     text_printf(out, "Name:\tjob\nState:\t%c\n", state_of(task, tid));
+    if (is_nested(task)) {
+        text_printf(out, "NStgid:\t%d\t%d\n", task->pid, task->is_init ? 1 : 2);
+    }
     if (has_memory(task, tid)) {
         text_printf(out, "VmSize: %" PRIu64 " kB\nVmHWM: %" PRIu64 " kB\nVmRSS: %" PRIu64 " kB\n",
                     2 * kb, kb, kb);

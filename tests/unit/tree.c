@@ -299,6 +299,31 @@ Test(tree, a_namespace_that_waits_for_its_workers_is_exact)
     cr_assert_not(is_lower_bound("user_ns"));
 }
 
+Test(tree, a_loss_that_other_work_could_hide_is_marked)
+{
+    struct fake_task *init = spawn_init(command, 1);
+    init->rss_kb = 1;
+    spawn(init, 2, 10);
+    struct fake_task *foreground = spawn(init, 3, 1);
+    take(TRIGGER_TICK);
+    fake_work(foreground, 20);
+    finish(foreground);
+    finish(init);
+    take(TRIGGER_TICK);
+    cr_assert(is_lower_bound("user_ns"));
+}
+
+Test(tree, the_last_child_of_a_parent_that_waits_for_none_is_marked)
+{
+    command->waits_for_none = true;
+    struct fake_task *child = spawn(command, 1, 9);
+    take(TRIGGER_TICK);
+    finish(child);
+    finish(command);
+    ASSERT_SAMPLE(EXIT, 0, 9);
+    cr_assert(is_lower_bound("user_ns"));
+}
+
 static void let_all_fall_asleep(int sleepers, struct fake_task *parent)
 {
     for (int i = 0; i < sleepers; i++) {
@@ -381,7 +406,7 @@ static void fork_at_random(struct fake_task *parent)
         child->ignores_sigchld = loses_children && random_below(&seed, 6) == 0;
         child->waits_for_none = loses_children && random_below(&seed, 6) == 0;
         child->is_init = ends_namespaces && random_below(&seed, 6) == 0;
-        child->is_subreaper = child->is_init || (!loses_children && random_below(&seed, 6) == 0);
+        child->is_subreaper = child->is_init || random_below(&seed, 6) == 0;
     }
 }
 

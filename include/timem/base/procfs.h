@@ -37,6 +37,8 @@ struct procfs_memory {
 
 struct procfs_status {
     char state;
+    pid_t
+        inner_pid; /* the process's, in its own pid namespace if that is below ours; otherwise 0 */
     bool has_memory; /* not in a zombie, or on the way to being one */
     uint64_t vm_bytes;
     uint64_t peak_rss_bytes;

@@ -3,30 +3,41 @@
  * balanced: what the vanished processes were last seen with must have turned up in their heirs. */
 #include "tree.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/number.h"
+
+#define NOTABLE_CPU_NS (20 * NS_PER_MS)
+#define NOTABLE_IO_BYTES (1 << 20)
 
 struct balance {
     struct usage vanished;
     struct usage inherited;
+    size_t nested_leaves;  /* processes without children that vanished from a pid namespace */
+    uint64_t least_faults; /* of a notable one */
     bool knows_heirs;
     bool knows_io;
 };
 
-/* Any ancestor can inherit, as a subreaper. False if they are not all known. */
+/* Any ancestor that it had in the last pass can inherit, as a subreaper. False if they are not all
+ * known. */
 static bool mark_heirs(const struct proctree *tree, const struct process *process)
 {
-    while (process->view.parent_pid != tree->self) {
-        struct process *parent = tree_parent_of(tree, process);
+    for (;;) {
+        pid_t pid = process->read_ns == tree->pass.now_ns ? process->earlier_parent_pid
+                                                          : process->view.parent_pid;
+        if (pid == tree->self) {
+            return true;
+        }
+        struct process *parent = tree_find_parent(tree, process, pid);
         if (!parent || parent->presence == HIDDEN) {
             return false;
         }
         if (parent->may_inherit) {
-            break;
+            return true;
         }
         parent->may_inherit = true;
         process = parent;
     }
-    return true;
 }
 
 /* An heir is read before its descendants, which may have ended since, so it is read once more. */
@@ -38,7 +49,8 @@ static void add_heir(struct pass *pass, struct process *heir, struct balance *ba
     struct usage gain = usage_excess(&now.children, &before.children);
     struct usage own_gain = usage_excess(&now.own, &before.own);
     usage_set_io(&gain, usage_io(&own_gain));
-    gain.user_ns += 2 * pass->tick_ns; /* stat cuts both times to whole ticks */
+    gain.user_ns +=
+        gain.minor_faults ? 2 * pass->tick_ns : 0; /* stat cuts both times to whole ticks */
     usage_add(&balance->inherited, &gain);
 }
 
@@ -59,33 +71,57 @@ static struct usage shortfall(const struct balance *balance)
     return lost;
 }
 
-/* The parent that outlives a child is asked directly, which is cheaper. */
-static bool went_with_its_parent(const struct proctree *tree, const struct process *process)
+static bool is_notable(const struct usage *usage)
 {
-    const struct process *parent = tree_parent_of(tree, process);
-    return process->presence == GONE && process->stat.state &&
-           (!parent || parent->presence != PRESENT || parent->view.vm_bytes == 0);
+    return usage->user_ns + usage->system_ns >= NOTABLE_CPU_NS ||
+           usage->read_chars + usage->written_chars >= NOTABLE_IO_BYTES;
+}
+
+static void add_vanished(struct proctree *tree, const struct process *process,
+                         struct balance *balance)
+{
+    struct tallied last = process_before_pass(process, &tree->pass);
+    usage_add(&last.own, &last.children);
+    usage_add(&balance->vanished, &last.own);
+    balance->knows_heirs &= mark_heirs(tree, process);
+    if (process->is_nested && process->view.alive && !process->may_inherit) {
+        balance->nested_leaves++;
+        if (is_notable(&last.own)) {
+            balance->least_faults = u64_min(balance->least_faults, last.own.minor_faults);
+        }
+    }
+}
+
+/* Other work that ended in the same interval can fill the hole. That is a worry if a namespace had
+ * several lines of work to its end, and the heirs gained too much for the books to vouch for each.
+ */
+static bool may_hide_a_loss(const struct balance *balance)
+{
+    uint64_t surplus = u64_excess(balance->inherited.minor_faults, balance->vanished.minor_faults);
+    return balance->nested_leaves > 1 && surplus >= balance->least_faults / 4;
 }
 
 void tree_recover_lost(struct proctree *tree)
 {
     bool is_due = false;
+    bool namespace_ended = tree->has_reaped_init;
     for (size_t i = 0; i < tree->count; i++) {
-        is_due |= went_with_its_parent(tree, tree->processes[i]);
+        const struct process *process = tree->processes[i];
+        is_due |= process->has_unknown_heir;
+        namespace_ended |=
+            process->is_init && (process->presence != PRESENT || process->view.vm_bytes == 0);
     }
-    if (!is_due) {
+    if (!is_due && !namespace_ended) {
         return;
     }
     struct balance balance = {.inherited = tree->newly_ended,
+                              .least_faults = UINT64_MAX,
                               .knows_heirs = true,
                               .knows_io = tree->pass.has_io && !tree->lost_io};
     for (size_t i = tree->count; i-- > 0;) {
         struct process *process = tree->processes[i];
         if (process->presence == GONE && process->was_present) {
-            struct tallied last = process_before_pass(process, &tree->pass);
-            usage_add(&balance.vanished, &last.own);
-            usage_add(&balance.vanished, &last.children);
-            balance.knows_heirs &= mark_heirs(tree, process);
+            add_vanished(tree, process, &balance);
         } else if (process->may_inherit && process->presence != GONE) {
             add_heir(&tree->pass, process, &balance);
         }
@@ -96,4 +132,5 @@ void tree_recover_lost(struct proctree *tree)
         usage_add(&tree->ended, &lost);
         tree->saw_lost = true;
     }
+    tree->may_have_lost |= namespace_ended && may_hide_a_loss(&balance);
 }

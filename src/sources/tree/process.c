@@ -160,6 +160,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     struct procfs_stat stat;
     if (process->read_ns != pass->now_ns) {
         process->before = process_before_pass(process, pass);
+        process->earlier_parent_pid = process->view.parent_pid;
         process->was_present = process->presence == PRESENT;
     }
     process->read_ns = pass->now_ns;

@@ -41,6 +41,8 @@ struct process {
     bool keeps_files;
     bool io_denied;
     bool ignores_sigchld;
+    bool is_nested; /* in a pid namespace below ours */
+    bool is_init;   /* of that */
     bool has_own_memory;
     bool was_running;
     size_t live_threads;
@@ -51,17 +53,15 @@ struct process {
 
     /* Before it was last read. */
     struct tallied before;
+    pid_t earlier_parent_pid;
     bool was_present;
 
     uint64_t may_adopt_ns; /* the pass in which it may have gained an orphan; 0 once we looked */
+    bool has_unknown_heir; /* it is gone, and its parent too */
     bool may_inherit;      /* from a process that vanished in this pass */
 
-    /* What was known of its parent when it was last seen. */
-    uint64_t parent_reaped_faults;
-    bool parent_ignores_sigchld;
-
+    uint64_t parent_reaped_faults; /* when it was last seen */
     bool pid_was_reused;
-    struct usage last_children; /* of those that went in the same pass as it did */
 
     struct thread *threads; /* by rising tid */
     size_t thread_capacity;

@@ -135,6 +135,7 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
         tree->shortage = tree->shortage ? tree->shortage : tree->pass.files.shortage;
     }
     usage_add(&sums.usage, &tree->ended);
+    usage_add(&sums.usage, &tree->stray_switches);
     hold_from_falling(&tree->reported, sums.usage);
     tree->left_running = sums.processes;
     sums.usage = tree->reported;
@@ -245,6 +246,11 @@ void proctree_summarize(const struct proctree *tree, cJSON *summary)
         explain_counters(summary, summary_set_lower_bound, false,
                          "processes that nobody waited for, as at the end of a pid namespace, "
                          "count only as last sampled");
+    }
+    if (tree->may_have_lost) {
+        explain_counters(summary, summary_set_lower_bound, false,
+                         "a pid namespace ended, and Linux drops the usage of any process that "
+                         "still ran in it");
     }
     if (tree->out_of_memory) {
         explain_counters(summary, summary_set_lower_bound, false, "timem ran out of memory");

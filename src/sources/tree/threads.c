@@ -97,6 +97,8 @@ static bool read_status(struct process *process, struct thread *thread, struct p
     thread->view.state = status.state;
     thread->voluntary_switches = status.voluntary_switches;
     thread->involuntary_switches = status.involuntary_switches;
+    process->is_nested = status.inner_pid != 0;
+    process->is_init = status.inner_pid == 1;
     if (status.has_memory) {
         /* Only then: the init of a pid namespace ignores it on its way out. */
         process->ignores_sigchld = status.ignores_sigchld;

@@ -25,11 +25,17 @@ static struct process *find(const struct proctree *tree, pid_t pid)
 }
 
 /* The parent's pid may have passed to a younger process since the child was last read. */
-struct process *tree_parent_of(const struct proctree *tree, const struct process *child)
+struct process *tree_find_parent(const struct proctree *tree, const struct process *child,
+                                 pid_t pid)
 {
-    struct process *parent = find(tree, child->view.parent_pid);
+    struct process *parent = find(tree, pid);
     bool is_older = parent && parent->stat.state && parent->view.start_ns <= child->view.start_ns;
     return is_older ? parent : NULL;
+}
+
+static struct process *parent_of(const struct proctree *tree, const struct process *child)
+{
+    return tree_find_parent(tree, child, child->view.parent_pid);
 }
 
 static void adopt(struct pass *pass, pid_t pid)
@@ -92,7 +98,7 @@ void proctree_destroy(struct proctree *tree)
 /* Between a vfork and its exec, a child shows its parent's memory, which must count only once. */
 static void check_shared_memory(struct proctree *tree, struct process *child)
 {
-    struct process *parent = tree_parent_of(tree, child);
+    struct process *parent = parent_of(tree, child);
     bool was_shared = child->view.shares_memory;
     child->view.shares_memory = false;
     if (!parent || !child->stat.never_execed || child->has_own_memory) {
@@ -127,9 +133,9 @@ static bool may_have_left_orphans(const struct process *process)
 /* Any ancestor may be a subreaper or the init of a pid namespace, and adopts without waking. */
 static void expect_adoptions(struct proctree *tree, const struct process *process)
 {
-    for (struct process *ancestor = tree_parent_of(tree, process);
+    for (struct process *ancestor = parent_of(tree, process);
          ancestor && ancestor->may_adopt_ns != tree->pass.now_ns;
-         ancestor = tree_parent_of(tree, ancestor)) {
+         ancestor = parent_of(tree, ancestor)) {
         ancestor->may_adopt_ns = tree->pass.now_ns;
         tree->awaits_adoptions = true;
     }
@@ -153,7 +159,7 @@ static void read_adoptions(struct proctree *tree)
 static void visit(struct proctree *tree, struct process *process, bool forced, bool refresh)
 {
     struct pass *pass = &tree->pass;
-    const struct process *parent = tree_parent_of(tree, process);
+    const struct process *parent = parent_of(tree, process);
     bool is_new = process->stat.state == 0;
     uint64_t cpu_clock_ns = process_cpu_clock(process->view.pid);
     if (cpu_clock_ns != process->cpu_clock_ns || process->was_running) {
@@ -177,54 +183,53 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
         if (process->presence == PRESENT) {
             check_shared_memory(tree, process);
         }
-        parent = tree_parent_of(tree, process);
+        parent = parent_of(tree, process);
         if (may_have_left_orphans(process)) {
             expect_adoptions(tree, process);
         }
     }
     if (process->presence == PRESENT) {
         process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
-        process->parent_ignores_sigchld = parent && parent->ignores_sigchld;
     }
 }
 
-/* Whether the kernel threw a vanished child's counters away, as it does for a parent that ignores
- * SIGCHLD or sets SA_NOCLDWAIT. /proc does not show that flag, but it shows the missing faults. */
-static bool was_never_reaped(struct files *files, const struct process *child,
-                             const struct process *parent)
+/* Whether a parent is sure to have outlived its child; otherwise a subreaper may be the heir. */
+static bool has_outlived(struct files *files, const struct process *parent, struct procfs_stat *now)
 {
-    struct procfs_stat now;
-    if (!parent || !files_read_stat(files, parent->view.pid, &now) || now.state == 'X' ||
-        now.threads <= (now.state == 'Z') || now.start_ticks != parent->stat.start_ticks) {
-        return child->parent_ignores_sigchld;
-    }
-    uint64_t faults = child->view.own.minor_faults + child->view.children.minor_faults;
-    return now.children_minor_faults < child->parent_reaped_faults + faults;
+    return parent && parent->presence == PRESENT && files_read_stat(files, parent->view.pid, now) &&
+           now->state != 'X' && now->threads > (now->state == 'Z') &&
+           now->start_ticks == parent->stat.start_ticks;
 }
 
-static void account_for_gone(struct proctree *tree, const struct process *process)
+static void add_switches(struct usage *sum, const struct usage *part)
 {
-    struct process *parent = tree_parent_of(tree, process);
+    sum->voluntary_switches += part->voluntary_switches;
+    sum->involuntary_switches += part->involuntary_switches;
+}
+
+/* The kernel throws a child's counters away if its parent ignores SIGCHLD or sets SA_NOCLDWAIT.
+ * /proc does not show that flag, but it shows the missing faults. It never shows a child's waits or
+ * switches in the parent; the switches come back, exactly, when we reap. */
+static void account_for_gone(struct proctree *tree, struct process *process)
+{
+    struct process *parent = parent_of(tree, process);
     struct usage all = process->view.own;
     usage_add(&all, &process->view.children);
-    if (process->stat.state && was_never_reaped(&tree->pass.files, process, parent)) {
-        usage_add(&all, &process->last_children);
+    struct procfs_stat now;
+    if (!has_outlived(&tree->pass.files, parent, &now)) {
+        process->has_unknown_heir = true;
+        if (!tree->has_reaped) {
+            add_switches(&tree->stray_switches, &all);
+        }
+    } else if (now.children_minor_faults < process->parent_reaped_faults + all.minor_faults) {
         usage_add(&tree->ended, &all);
         usage_add(&tree->newly_ended, &all);
         tree->saw_lost = true;
         return;
+    } else {
+        add_switches(&parent->view.children, &all);
     }
-    /* /proc does not show these in the parent. Switches come back, exactly, when we reap. */
     tree->ended.runqueue_wait_ns += all.runqueue_wait_ns;
-    if (parent) {
-        parent->view.children.voluntary_switches += all.voluntary_switches;
-        parent->view.children.involuntary_switches += all.involuntary_switches;
-        all.runqueue_wait_ns = all.voluntary_switches = all.involuntary_switches = 0;
-    }
-    if (parent && parent->presence == GONE) {
-        usage_add(&parent->last_children, &all);
-        usage_add(&parent->last_children, &process->last_children);
-    }
 }
 
 static void remove_gone(struct proctree *tree)
@@ -323,6 +328,7 @@ void tree_walk(struct proctree *tree, bool read_all)
         settle_gone(tree);
     }
     tree->newly_ended = (struct usage){0};
+    tree->has_reaped = tree->has_reaped_init = false;
 }
 
 void proctree_before_reap(struct proctree *tree, pid_t pid)
@@ -340,11 +346,13 @@ static uint64_t timeval_ns(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-static void take_over_children(struct proctree *tree, const struct process *parent)
+/* Until they are read again, their line of ancestors must stay whole. */
+static void pass_on_children(struct proctree *tree, const struct process *parent)
 {
     for (size_t i = 0; i < tree->count; i++) {
         struct process_view *view = &tree->processes[i]->view;
-        view->parent_pid = view->parent_pid == parent->view.pid ? tree->self : view->parent_pid;
+        view->parent_pid =
+            view->parent_pid == parent->view.pid ? parent->view.parent_pid : view->parent_pid;
     }
 }
 
@@ -373,7 +381,8 @@ void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *
     if (process) {
         usage_add(&seen, &process->before.own);
         usage_add(&seen, &process->before.children);
-        take_over_children(tree, process);
+        pass_on_children(tree, process);
+        tree->has_reaped_init |= process->is_init;
         exact.runqueue_wait_ns = process->view.own.runqueue_wait_ns;
         tree->has_schedstat |= process_has_schedstat(process);
         process->presence = GONE;
@@ -382,6 +391,8 @@ void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *
     usage_add(&tree->ended, &exact);
     struct usage unseen = usage_excess(&exact, &seen);
     usage_add(&tree->newly_ended, &unseen);
+    tree->stray_switches = (struct usage){0};
+    tree->has_reaped = true;
 }
 
 const struct usage *proctree_usage(const struct proctree *tree)

@@ -24,8 +24,13 @@ struct proctree {
 
     struct usage ended;       /* of processes that no live one accounts for */
     struct usage newly_ended; /* what of that came since the last pass, beyond what it had seen */
-    struct usage reported;    /* in the last sample */
+    struct usage stray_switches; /* of those whose heir is unknown; any reap may bring them back */
+    struct usage reported;       /* in the last sample */
     uint64_t peak_rss_bytes;
+
+    /* Since the last pass. */
+    bool has_reaped;
+    bool has_reaped_init;
 
     pid_t prepared_pid; /* the zombie whose I/O is, or will be, known at its reap */
     struct procfs_io reaped_io_before;
@@ -35,6 +40,7 @@ struct proctree {
     size_t left_running;
     bool saw_unreaped;
     bool saw_lost;
+    bool may_have_lost;
     int shortage; /* the first errno for want of descriptors or memory */
     bool lost_io;
     bool out_of_memory;
@@ -45,8 +51,9 @@ struct proctree {
 /* Brings every process up to date, and drops those that are gone. */
 void tree_walk(struct proctree *tree, bool read_all);
 
-/* NULL if it is timem, or unknown. */
-struct process *tree_parent_of(const struct proctree *tree, const struct process *child);
+/* NULL if `pid` is timem's, or unknown. */
+struct process *tree_find_parent(const struct proctree *tree, const struct process *child,
+                                 pid_t pid);
 
 /* For the end of a pass, while the processes that are gone are still listed. */
 void tree_recover_lost(struct proctree *tree);
