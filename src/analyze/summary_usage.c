@@ -110,16 +110,49 @@ static void print_memory(struct usage *usage)
     end_line(usage);
 }
 
-static void print_io(struct usage *usage, const char *label, enum metric_id all,
-                     enum metric_id stored, const char *way)
+static void add_traffic(struct usage *usage, enum metric_id all)
 {
     const uint64_t *totals = usage->digest->view.totals.values;
     double wall_ns = figure_real(totals[METRIC_T_NS]);
-    begin_line(usage, label);
     if (add_total(usage, "", all, "") && totals[all] > 0 && wall_ns > 0) {
         text_printf(usage->out, " = %s/s", human_bytes((double)totals[all] * 1e9 / wall_ns).text);
     }
-    add_total(usage, "", stored, way);
+}
+
+/* What was deleted while it was still in the page cache never got there. */
+static void add_stored(struct usage *usage)
+{
+    const struct run_view *view = &usage->digest->view;
+    size_t index = layout_find(&view->layout, CANCELLED_WRITTEN_BYTES);
+    uint64_t written = view->totals.values[METRIC_WRITTEN_BYTES];
+    uint64_t cancelled = index == LAYOUT_NONE ? 0 : view->totals.values[index];
+    if (written == VALUE_UNKNOWN || cancelled == VALUE_UNKNOWN || cancelled == 0) {
+        add_total(usage, "", METRIC_WRITTEN_BYTES, " to storage");
+        return;
+    }
+    /* The difference of two lower bounds is no bound. */
+    struct quality quality =
+        quality_worse(view->quality[METRIC_WRITTEN_BYTES], view->quality[index]);
+    const char *sign = quality.certainty == CERTAINTY_EXACT ? "" : "~";
+    usage->shown[METRIC_WRITTEN_BYTES] = true;
+    begin_item(usage);
+    text_printf(usage->out, "%s%s to storage", sign,
+                human_bytes((double)u64_excess(written, cancelled)).text);
+    if (cancelled > written / 100) {
+        text_printf(usage->out, " (%s more was deleted first)",
+                    human_bytes((double)cancelled).text);
+    }
+}
+
+static void print_io(struct usage *usage)
+{
+    begin_line(usage, "Read");
+    add_traffic(usage, METRIC_READ_CHARS);
+    add_total(usage, "", METRIC_READ_BYTES, " from storage");
+    end_line(usage);
+    begin_line(usage, "Written");
+    add_traffic(usage, METRIC_WRITTEN_CHARS);
+    add_stored(usage);
     end_line(usage);
 }
 
@@ -164,8 +197,7 @@ void digest_print_usage(struct text *out, const struct digest *digest)
     end_line(&usage);
     print_cpu(&usage);
     print_memory(&usage);
-    print_io(&usage, "Read", METRIC_READ_CHARS, METRIC_READ_BYTES, " from storage");
-    print_io(&usage, "Written", METRIC_WRITTEN_CHARS, METRIC_WRITTEN_BYTES, " to storage");
+    print_io(&usage);
     print_tasks(&usage);
     begin_line(&usage, "Network");
     add_total(&usage, "the node received ", METRIC_NET_RX_BYTES, "");

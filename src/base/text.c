@@ -91,3 +91,9 @@ void text_free(struct text *text)
     free(text->data);
     *text = (struct text){0};
 }
+
+bool text_has_suffix(const char *string, const char *suffix)
+{
+    size_t length = strlen(string);
+    return length >= strlen(suffix) && strcasecmp(string + length - strlen(suffix), suffix) == 0;
+}

@@ -1,3 +1,5 @@
+libtimem_a_SOURCES += src/cli/event_word.c
+libtimem_a_SOURCES += src/cli/event_word.h
 libtimem_a_SOURCES += src/cli/help.c
 libtimem_a_SOURCES += src/cli/option_table.c
 libtimem_a_SOURCES += src/cli/option_table.h

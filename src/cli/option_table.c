@@ -24,10 +24,11 @@ static const char *set_output(struct options *options, const char *value)
 
 static const char *set_format(struct options *options, const char *value)
 {
-    if (strcmp(value, "json") != 0 && strcmp(value, "jsonl") != 0) {
+    if (strcasecmp(value, "json") != 0 && strcasecmp(value, "jsonl") != 0) {
         return "is neither json nor jsonl";
     }
-    options->config.format = strcmp(value, "json") == 0 ? FORMAT_JSON : FORMAT_JSONL;
+    options->config.format = strcasecmp(value, "json") == 0 ? FORMAT_JSON : FORMAT_JSONL;
+    options->format_was_chosen = true;
     return NULL;
 }
 

@@ -1,3 +1,4 @@
+#include "event_word.h"
 #include "option_table.h"
 
 #include "timem/base/fd.h"
@@ -102,12 +103,6 @@ static void read_units(struct options *options)
     }
 }
 
-static bool ends_with(const char *string, const char *suffix)
-{
-    size_t length = strlen(string);
-    return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
-}
-
 static bool is_listed_shell(const char *word)
 {
     char shells[8192];
@@ -153,13 +148,14 @@ static bool takes_next(enum option_takes takes, char *const *next)
         /* Alone at the end, `true`, `false` and `yes` are commands. */
         return number_parse_bool(word, &unused) && next[1];
     case TAKES_IF_SHELL:
-        return (next[1] && strcmp(next[1], "--") == 0 && ends_with(word, "sh") && *word != '-') ||
+        return (next[1] && strcmp(next[1], "--") == 0 && text_has_suffix(word, "sh") &&
+                *word != '-') ||
                is_listed_shell(word);
     case TAKES_SIGNALS:
         return is_integer(word) || signame_parse(word) >= 0 || strncmp(word, "SIG", 3) == 0;
     case TAKES_EVENTS:
         return strncmp(word, "PAPI_", 5) == 0 ||
-               (*word != '-' && strpbrk(word, ":_") && separator_follows(next));
+               (*word != '-' && separator_follows(next) && word_is_event(word));
     default:
         return false;
     }
@@ -260,7 +256,7 @@ static bool parse_cluster(struct parser *parser, const char *word)
         /* In -bq and -sq the rest is more options; in -b20, -s/bin/sh and -oq it is the value. */
         bool rest_is_value = option->takes == TAKES_IF_INTEGER ? !find_letter(*rest)
                              : option->takes == TAKES_IF_SHELL
-                                 ? *rest == '=' || ends_with(rest, "sh")
+                                 ? *rest == '=' || text_has_suffix(rest, "sh")
                                  : option->takes != TAKES_NOTHING;
         if (rest_is_value) {
             return apply(parser, option, rest + (*rest == '='));
@@ -316,6 +312,23 @@ static void settle_events(struct options *options)
     }
 }
 
+static bool needs_lines(const struct config *config)
+{
+    return config->profile_freq > 0 || config->trace_syscalls;
+}
+
+static void settle_format(struct options *options)
+{
+    struct config *config = &options->config;
+    if (!config->output) {
+        return;
+    }
+    bool was_chosen = options->format_was_chosen || text_has_suffix(config->output, ".json");
+    if (text_has_suffix(config->output, ".jsonl") || (needs_lines(config) && !was_chosen)) {
+        config->format = FORMAT_JSONL;
+    }
+}
+
 /* Settles what depends on several options, and returns what is wrong with them together. */
 static const char *settle(struct options *options)
 {
@@ -323,9 +336,7 @@ static const char *settle(struct options *options)
     settle_events(options);
     config->use_sample &= config->sample_freq > 0 && !options->sampling_off_by_variable;
     config->quiet |= config->verbose < 0;
-    if (config->output && ends_with(config->output, ".jsonl")) {
-        config->format = FORMAT_JSONL;
-    }
+    settle_format(options);
     if (config->max_freq == 0) {
         config->max_freq =
             config->sample_freq > DEFAULT_MAX_FREQ ? config->sample_freq : DEFAULT_MAX_FREQ;
@@ -340,8 +351,7 @@ static const char *settle(struct options *options)
     if (config->sample_freq > config->max_freq) {
         return "the sampling rate is above --max-freq";
     }
-    if (config->output && config->format == FORMAT_JSON &&
-        (config->profile_freq > 0 || config->trace_syscalls)) {
+    if (config->output && config->format == FORMAT_JSON && needs_lines(config)) {
         return "stacks and system calls are too many for a .json recording; give -o a name that "
                "ends in .jsonl";
     }

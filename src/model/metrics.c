@@ -18,3 +18,22 @@ enum metric_id metric_find(const char *name)
     }
     return id;
 }
+
+const char *metric_alias(const char *word)
+{
+    static const struct {
+        const char *word;
+        const char *name;
+    } aliases[] = {
+        {"cpu", "cpu_ns"},
+        {"memory", "rss_bytes"},
+        {"rss", "rss_bytes"},
+        {"time", "t_ns"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(aliases); i++) {
+        if (strcasecmp(word, aliases[i].word) == 0) {
+            return aliases[i].name;
+        }
+    }
+    return word;
+}

@@ -158,10 +158,9 @@ static const char *add_placeholder(struct text *name, enum placeholder placehold
 
 static size_t length_without_suffix(const char *pattern)
 {
-    const char *dot = strrchr(pattern, '.');
-    bool is_ours = dot && (strcmp(dot, ".json") == 0 || strcmp(dot, ".jsonl") == 0 ||
-                           strcmp(dot, ".txt") == 0);
-    return is_ours ? (size_t)(dot - pattern) : strlen(pattern);
+    bool is_ours = text_has_suffix(pattern, ".json") || text_has_suffix(pattern, ".jsonl") ||
+                   text_has_suffix(pattern, ".txt");
+    return is_ours ? (size_t)(strrchr(pattern, '.') - pattern) : strlen(pattern);
 }
 
 const char *output_name_expand(const struct config *config, const struct job *job, pid_t pid,
@@ -193,6 +192,7 @@ const char *output_name_expand(const struct config *config, const struct job *jo
     if (job->size != 1 && !tells_ranks_apart) {
         text_printf(name, ".rank%" PRIu64, job->rank);
     }
-    text_add(name, config->format == FORMAT_JSONL ? ".jsonl" : ".json");
+    const char *suffix = config->format == FORMAT_JSONL ? ".jsonl" : ".json";
+    text_add(name, text_has_suffix(pattern, suffix) ? pattern + length : suffix);
     return name->failed ? strerror(ENOMEM) : NULL;
 }

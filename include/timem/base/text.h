@@ -25,6 +25,9 @@ void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* For users' text: control characters and invalid UTF-8 become \xNN. */
 void text_add_printable(struct text *text, const char *string);
 
+/* In any case, as a file's name may be typed. */
+bool text_has_suffix(const char *string, const char *suffix);
+
 /* Never NULL. */
 const char *text_string(const struct text *text);
 

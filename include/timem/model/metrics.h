@@ -54,4 +54,9 @@ extern const struct column metrics[METRIC_COUNT];
 /* METRIC_COUNT if there is none of that name. */
 enum metric_id metric_find(const char *name);
 
+/* The name that a word stands for wherever users name a metric: "cpu_ns" (user plus system time)
+ * for "cpu", "rss_bytes" for "rss" and "memory", and "t_ns" for "time", in any case. Otherwise the
+ * word itself. */
+const char *metric_alias(const char *word);
+
 #endif

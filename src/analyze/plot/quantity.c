@@ -122,6 +122,19 @@ static struct quantity describe_column(const struct column *column, enum detail 
     return quantity;
 }
 
+static struct quantity describe_cancelled(const struct column *column)
+{
+    return describe_member(&(struct member){column, STORAGE, ROLE_MAIN,
+                                            "written, but deleted first",
+                                            "Deleted before it reached storage"});
+}
+
+static bool is_named(const struct quantity *offer, const char *word)
+{
+    const char *name = metric_alias(word);
+    return strcmp(name, offer->column == &cpu_column ? "cpu_ns" : offer->column->name) == 0;
+}
+
 static void list_offers(struct catalog *catalog, const struct layout *layout)
 {
     bool listed[METRIC_COUNT] = {[METRIC_T_NS] = true};
@@ -135,7 +148,10 @@ static void list_offers(struct catalog *catalog, const struct layout *layout)
         }
     }
     for (size_t i = 0; i < layout->added_count; i++) {
-        catalog->offers[catalog->count++] = describe_column(&layout->added[i], DETAIL_USUAL);
+        const struct column *column = &layout->added[i];
+        catalog->offers[catalog->count++] = strcmp(column->name, CANCELLED_WRITTEN_BYTES) == 0
+                                                ? describe_cancelled(column)
+                                                : describe_column(column, DETAIL_USUAL);
     }
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (layout->has[id] && !listed[id]) {
@@ -173,8 +189,9 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
     struct text left_out = {0};
     for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
-        if (offer->detail > detail && metric_find(offer->column->name) == METRIC_COUNT &&
-            opens_group(catalog, offer)) {
+        bool is_usual = metric_find(offer->column->name) != METRIC_COUNT ||
+                        strcmp(offer->column->name, CANCELLED_WRITTEN_BYTES) == 0;
+        if (offer->detail > detail && !is_usual && opens_group(catalog, offer)) {
             text_printf(&left_out, "%s%s", left_out.length ? "," : "",
                         offer->group ? offer->group : offer->column->name);
         }
@@ -185,8 +202,8 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
         quantity->leads =
             offer->column == &cpu_column || offer->column == &metrics[METRIC_RSS_BYTES];
         quantity->mapped = quantity->leads;
-        if (offer->column->unit == UNIT_BYTES && offer->column->kind == KIND_COUNTER &&
-            metric_find(offer->column->name) != METRIC_COUNT && detail != DETAIL_FULL) {
+        if (offer->column->unit == UNIT_BYTES && offer->column->kind == KIND_COUNTER && is_usual &&
+            detail != DETAIL_FULL) {
             quantity->floor = NOTABLE_BYTES;
         }
     }
@@ -210,8 +227,8 @@ static bool choose_word(struct selection *selection, const struct catalog *catal
     size_t found = 0;
     for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
-        bool in_group = offer->group && strcmp(word, offer->group) == 0;
-        bool by_name = strcmp(word, offer->column->name) == 0;
+        bool in_group = offer->group && strcasecmp(word, offer->group) == 0;
+        bool by_name = is_named(offer, word) && (!in_group || offer->column == &cpu_column);
         bool on_device = offer->column->instance && strcmp(word, offer->column->instance) == 0;
         if (all || by_name || on_device || (in_group && offer->role != ROLE_NAMED)) {
             struct quantity *quantity = choose(selection, offer);
@@ -237,15 +254,16 @@ static void refuse_word(const struct catalog *catalog, const char *word)
                         label_of(offer->column->name).text);
         }
     }
-    bool known = metric_find(word) != METRIC_COUNT || strcmp(word, "counters") == 0;
+    enum metric_id id = metric_find(metric_alias(word));
+    bool known = id != METRIC_COUNT || strcmp(word, "counters") == 0;
     for (size_t i = 0; i < GROUP_COUNT; i++) {
         known |= strcmp(word, groups[i].name) == 0;
     }
     log_error("--metrics: '%.100s' %s. Choose from the groups %swaits, flame and all, or from %s",
               word,
-              metric_find(word) == METRIC_T_NS ? "is the time axis"
-              : known                          ? "was not recorded"
-                                               : "is unknown",
+              id == METRIC_T_NS ? "is the time axis"
+              : known           ? "was not recorded"
+                                : "is unknown",
               text_string(&group_names), text_string(&names));
     text_free(&group_names);
     text_free(&names);

@@ -169,6 +169,8 @@ bool timem_entry_create(struct timem_entry *entry, const cJSON *header, const st
     }
     add_quantities(shape, entry);
     if (in_history) {
+        /* Readers of timemory's files take every key but the timestamp for a quantity. */
+        add_quantity(shape, "extra", json_u64(0), json_u64(0), json_u64(1), json_text(""));
         cJSON *extra = json_object_at(shape, "extra");
         sample_fields_add(extra, &entry->extra);
         json_append(json_set(extra, "events", cJSON_CreateArray()), form_blank(BLANK_EVENTS));
