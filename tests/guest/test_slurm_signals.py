@@ -7,16 +7,18 @@ ALL_VARIANTS = pytest.mark.parametrize("slurm, reaches_children", [
 TIMEM = "timem -q --flush-interval 0.1"
 
 
-def submit(slurm, guest, name, lead):
-    script = guest.write(f"{name}.sh",
-                         f"#!/bin/sh\n{lead} {TIMEM} -o {name}.jsonl -- log_signals {name}\n")
-    return slurm.submit(guest, "-n", 1, script)
+def listener(name):
+    return f"{TIMEM} -o {name}.jsonl -- log_signals {name}"
 
 
 def start_both(slurm, guest):
-    """One job has timem in a step, and the other has it as the batch script."""
-    jobs = submit(slurm, guest, "step", "srun"), submit(slurm, guest, "batch", "exec")
-    wait_until(lambda: guest.exists("step", "batch"))
+    """One job has timem in a step, beside a bare task; the other has it as the batch script."""
+    guest.write("tasks", f"0 {listener('step')}\n1 log_signals bare\n")
+    scripts = {"step.sh": "srun --overcommit -n 2 --multi-prog tasks",
+               "batch.sh": f"exec {listener('batch')}"}
+    jobs = [slurm.submit(guest, "-n", 1, guest.write(name, f"#!/bin/sh\n{line}\n"))
+            for name, line in scripts.items()]
+    wait_until(lambda: guest.exists("step", "bare", "batch"))
     await_witnesses(guest, 2)
     return jobs
 
@@ -40,7 +42,7 @@ def signal(guest, name, *words):
 
 def check(guest, name, expected):
     recording = guest.recording(f"{name}.jsonl")
-    assert guest.read(name).split("\n")[:-1] == [signal_name for signal_name, _ in expected]
+    assert guest.read(name).split() == [signal_name for signal_name, _ in expected]
     assert relayed(recording) == expected
     assert recording.summary["exit"]["code"] == 0 and recording.totals["processes"] == 1
 
@@ -55,6 +57,7 @@ def test_scancel(slurm, guest, reaches_children):
     slurm.wait_for_empty_queue()
     alone = not reaches_children
     check(guest, "step", [("USR1", alone), ("TERM", alone)])
+    assert guest.read("bare") == guest.read("step")
     # --full signals the batch script's whole process group.
     check(guest, "batch", [("USR1", True), ("USR2", False), ("TERM", alone)])
 
@@ -64,14 +67,21 @@ def test_the_time_limit(slurm, guest, reaches_children):
     for job in start_both(slurm, guest):
         guest.shell(f"scontrol update JobId={job} EndTime=now+1")
     slurm.wait_for_empty_queue()
-    for name in "step", "batch":
-        check(guest, name, [("TERM", not reaches_children)])
+    term = ("TERM", not reaches_children)
+    check(guest, "batch", [term])
+    # Slurm sends a step TERM twice here, and two that come close together may merge.
+    print("BARE", repr(guest.read("bare")), repr(guest.read("step")), relayed(guest.recording("step.jsonl")))
+    assert guest.read("bare") in ("TERM\n", "TERM\nTERM\n")
+    sent = relayed(guest.recording("step.jsonl"))
+    assert 1 <= len(guest.read("step").split()) <= len(sent) <= 2 and sent[0] == term
+    assert not (reaches_children and any(was_relayed for _, was_relayed in sent))
     assert "DUE TO TIME LIMIT" in guest.shell(f"cat {guest.home}/slurm-*.out")
 
 
 def test_an_mpi_program_checkpoints_once_and_ends_cleanly(slurm, guest):
-    script = guest.write(
-        "job", "#!/bin/sh\nsrun --mpi=pmi2 timem -o out/run.jsonl -- mpi_checkpoint\n")
+    """Without the trap, the script's end would take srun away from under MPI_Finalize."""
+    script = guest.write("job", "#!/bin/sh\ntrap : TERM\n"
+                         "srun --mpi=pmi2 timem -o out/run.jsonl -- mpi_checkpoint\n")
     job = slurm.submit(guest, "-n", 2, "-o", "output", script)
     wait_until(lambda: guest.exists("ready0", "ready1"))
     guest.run("scancel", "-s", "USR1", job)

@@ -1,5 +1,6 @@
 /* log_signals FILE: adds the name of each USR1, USR2 and TERM that it gets to FILE, which it makes
  * once it listens. After a TERM it waits a little for further copies, and ends. */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,20 +17,18 @@ int main(int argc, char **argv)
     sigaddset(&watched, SIGUSR2);
     sigaddset(&watched, SIGTERM);
     sigprocmask(SIG_BLOCK, &watched, NULL);
-    alarm(TIME_LIMIT_S);
     int log = argc == 2 ? open(argv[1], O_WRONLY | O_CREAT | O_APPEND, 0644) : -1;
     if (log < 0) {
         return 2;
     }
-    int number;
-    do {
-        number = sigwaitinfo(&watched, NULL);
+    struct timespec patience = {.tv_sec = TIME_LIMIT_S};
+    for (int number; (number = sigtimedwait(&watched, NULL, &patience)) > 0 || errno == EINTR;) {
         if (number > 0) {
             dprintf(log, "%s\n", number == SIGUSR1 ? "USR1" : number == SIGUSR2 ? "USR2" : "TERM");
         }
-    } while (number != SIGTERM);
-    while ((number = sigtimedwait(&watched, NULL, &(struct timespec){.tv_sec = LAST_WAIT_S})) > 0) {
-        dprintf(log, "%d after TERM\n", number);
+        if (number == SIGTERM) {
+            patience.tv_sec = LAST_WAIT_S;
+        }
     }
     return 0;
 }
