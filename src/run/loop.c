@@ -57,10 +57,10 @@ static void record_signal(struct run *run, const struct arrival *arrival)
     sampler_send_event(&run->sampler, &signal_event, values);
 }
 
-static void settle_signals(struct loop *loop, bool may_wait)
+static void settle_signals(struct loop *loop)
 {
     struct relay *relay = &loop->run->relay;
-    for (const struct arrival *arrival; (arrival = relay_settle(relay, may_wait));) {
+    for (const struct arrival *arrival; (arrival = relay_settle(relay));) {
         /* The command ended while this one waited to be relayed. */
         loop->gave_up_waiting |= relay->command_ended && arrival->verdict == ARRIVAL_IN_DOUBT &&
                                  asks_to_end(arrival->info.si_signo);
@@ -74,7 +74,7 @@ static void on_outside_signal(struct loop *loop, const siginfo_t *info)
     /* With --wait-all and the command gone, nobody is left to pass these to. */
     loop->gave_up_waiting |= relay->command_ended && asks_to_end(info->si_signo);
     relay_receive(relay, info);
-    settle_signals(loop, true);
+    settle_signals(loop);
 }
 
 static void on_wake_up(struct loop *loop)
@@ -193,7 +193,7 @@ static uint64_t do_what_is_due(struct loop *loop)
     if (!run->is_warm) {
         run_warm_up(run);
     }
-    settle_signals(loop, true);
+    settle_signals(loop);
     return run->relay.due_ns;
 }
 
@@ -250,5 +250,6 @@ void run_loop(struct run *run)
     cpu_limit_close(&run->cpu_limit);
     loop.has_started = true;
     take_other_signals(&loop);
-    settle_signals(&loop, false);
+    relay_end(&run->relay);
+    settle_signals(&loop);
 }

@@ -279,7 +279,7 @@ void relay_listen(struct relay *relay)
 /* When to ask again; 0 if no more evidence is to be expected. */
 static uint64_t await_evidence(struct relay *relay, const struct arrival *arrival)
 {
-    if (arrival->verdict != ARRIVAL_IN_DOUBT || !relay->witness ||
+    if (arrival->verdict != ARRIVAL_IN_DOUBT || !relay->witness || relay->job_ended ||
         relay->count - relay->first > ARRIVALS_MAX) {
         return 0;
     }
@@ -293,19 +293,28 @@ static uint64_t await_evidence(struct relay *relay, const struct arrival *arriva
     return may_come && arrival->verdict == ARRIVAL_IN_DOUBT ? now_ns + WITNESS_RETRY_NS : 0;
 }
 
-const struct arrival *relay_settle(struct relay *relay, bool may_wait)
+const struct arrival *relay_settle(struct relay *relay)
 {
     relay->due_ns = 0;
     if (relay->first == relay->count) {
         return NULL;
     }
     struct arrival *arrival = &relay->arrivals[relay->first];
-    if (may_wait && (relay->due_ns = await_evidence(relay, arrival))) {
+    relay->due_ns = await_evidence(relay, arrival);
+    if (relay->due_ns) {
         return NULL;
     }
     relay->first++;
     arrival->was_relayed = pass_on(relay, arrival);
     return arrival;
+}
+
+void relay_end(struct relay *relay)
+{
+    relay->job_ended = true;
+    if (relay->witness) {
+        kill(helper_pid(relay->witness), SIGKILL);
+    }
 }
 
 void relay_follow_stop(struct relay *relay)

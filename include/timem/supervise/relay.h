@@ -39,6 +39,7 @@ struct relay {
     bool has_front; /* see split_off_recorder */
     pid_t command;
     bool command_ended;
+    bool job_ended;
 
     bool has_sought_witness;
     struct helper *witness; /* NULL before that, or if none is to be had */
@@ -77,8 +78,11 @@ void relay_receive(struct relay *relay, const siginfo_t *info);
 void relay_listen(struct relay *relay);
 
 /* Decides on the oldest signal, relays it if need be, and returns it, to last until the next call
- * of any of these. NULL if there is none, or if it has to wait and `may_wait`. */
-const struct arrival *relay_settle(struct relay *relay, bool may_wait);
+ * of any of these. NULL if there is none, or if it has to wait. */
+const struct arrival *relay_settle(struct relay *relay);
+
+/* The job has ended, so no signal waits any more. The witness dies while timem finishes. */
+void relay_end(struct relay *relay);
 
 /* Call while the command is stopped: if that was job control, as for Ctrl-Z, stops timem too. */
 void relay_follow_stop(struct relay *relay);
