@@ -5,6 +5,7 @@ from machine import wait_until
 ALL_VARIANTS = pytest.mark.parametrize("slurm, reaches_children", [
     ("default", False), ("signal-children", True), ("linuxproc", True)], indirect=["slurm"])
 TIMEM = "timem -q --flush-interval 0.1"
+RECORDINGS = {"step": "step.rank0.jsonl", "batch": "batch.jsonl"}
 
 
 def listener(name):
@@ -35,13 +36,13 @@ def relayed(recording):
 
 def signal(guest, name, *words):
     """Sends a signal with scancel, and waits until timem has dealt with it."""
-    before = len(relayed(guest.recording(f"{name}.jsonl")))
+    before = len(relayed(guest.recording(RECORDINGS[name])))
     guest.run("scancel", *words)
-    wait_until(lambda: len(relayed(guest.recording(f"{name}.jsonl"))) > before)
+    wait_until(lambda: len(relayed(guest.recording(RECORDINGS[name]))) > before)
 
 
 def check(guest, name, expected):
-    recording = guest.recording(f"{name}.jsonl")
+    recording = guest.recording(RECORDINGS[name])
     assert guest.read(name).split() == [signal_name for signal_name, _ in expected]
     assert relayed(recording) == expected
     assert recording.summary["exit"]["code"] == 0 and recording.totals["processes"] == 1
@@ -70,9 +71,9 @@ def test_the_time_limit(slurm, guest, reaches_children):
     term = ("TERM", not reaches_children)
     check(guest, "batch", [term])
     # Slurm sends a step TERM twice here, and two that come close together may merge.
-    print("BARE", repr(guest.read("bare")), repr(guest.read("step")), relayed(guest.recording("step.jsonl")))
+    print("BARE", repr(guest.read("bare")), repr(guest.read("step")), relayed(guest.recording(RECORDINGS["step"])))
     assert guest.read("bare") in ("TERM\n", "TERM\nTERM\n")
-    sent = relayed(guest.recording("step.jsonl"))
+    sent = relayed(guest.recording(RECORDINGS["step"]))
     assert 1 <= len(guest.read("step").split()) <= len(sent) <= 2 and sent[0] == term
     assert not (reaches_children and any(was_relayed for _, was_relayed in sent))
     assert "DUE TO TIME LIMIT" in guest.shell(f"cat {guest.home}/slurm-*.out")
