@@ -71,7 +71,6 @@ def test_the_time_limit(slurm, guest, reaches_children):
     term = ("TERM", not reaches_children)
     check(guest, "batch", [term])
     # Slurm sends a step TERM twice here, and two that come close together may merge.
-    print("BARE", repr(guest.read("bare")), repr(guest.read("step")), relayed(guest.recording(RECORDINGS["step"])))
     assert guest.read("bare") in ("TERM\n", "TERM\nTERM\n")
     sent = relayed(guest.recording(RECORDINGS["step"]))
     assert 1 <= len(guest.read("step").split()) <= len(sent) <= 2 and sent[0] == term
