@@ -1,11 +1,12 @@
 /* Two runs side by side, and gates on their difference. */
 #include "caveats.h"
-#include "describe.h"
-#include "figures.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/table.h"
-#include "timem/model/run_view.h"
+#include "timem/base/wording.h"
+#include "timem/report/column_labels.h"
+#include "timem/report/figures.h"
+#include "timem/report/screen.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,6 +14,12 @@
 #include <string.h>
 
 #define ROWS_MAX (LAYOUT_MAX + 1 + LAYOUT_ADDED_MAX + FIGURES_MAX)
+
+/* Smaller changes in the lesser figures are left to --all. */
+#define CHANGE_PERCENT_MIN 5
+
+#define COMMAND_WIDTH_MIN 20
+#define COMMAND_WIDTH_MAX 200
 
 enum side {
     BASE,
@@ -24,6 +31,7 @@ static const char *const side_names[] = {"base", "new"};
 
 struct row {
     struct column column;
+    const char *label;
     bool is_figure;
     enum figure_form form;
     long double values[SIDES]; /* holds every count exactly; NaN if unknown */
@@ -61,7 +69,8 @@ static struct row *row_named(struct comparison *comparison, struct column column
     struct row *row = find_row(comparison, column.name, strlen(column.name));
     if (!row) {
         row = &comparison->rows[comparison->row_count++];
-        *row = (struct row){.column = column, .values = {NAN, NAN}};
+        *row = (struct row){
+            .column = column, .label = column_label_of(&column).text, .values = {NAN, NAN}};
         row->quality[BASE].certainty = row->quality[NEW].certainty = CERTAINTY_UNKNOWN;
     }
     return row;
@@ -100,6 +109,7 @@ static void add_side(struct comparison *comparison, enum side side)
     size_t count = figures_derive(figures, &view->totals, view);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
         struct row *row = row_named(comparison, (struct column){.name = figure->name});
+        row->label = figure->label;
         row->is_figure = true;
         row->form = figure->form;
         row->values[side] = figure->value;
@@ -235,46 +245,115 @@ static enum report_status judge(struct comparison *comparison)
     return judged ? status : REPORT_TROUBLE;
 }
 
+static bool is_gated(const struct comparison *comparison, const struct row *row)
+{
+    for (size_t i = 0; i < comparison->request->gate_count; i++) {
+        if (comparison->gates[i].row == row) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool matters(const struct comparison *comparison, const struct row *row, enum side side)
+{
+    return column_matters(&row->column, (double)row->values[side],
+                          figure_real(comparison->views[side].totals.values[METRIC_T_NS]));
+}
+
+/* With one process, the largest is the whole job again. */
+static bool repeats_memory(const struct comparison *comparison, const struct row *row)
+{
+    bool repeats = strcmp(row->column.name, metrics[METRIC_PEAK_RSS_BYTES].name) == 0;
+    for (enum side side = 0; side < SIDES; side++) {
+        double sum = figure_real(comparison->views[side].totals.values[METRIC_RSS_BYTES]);
+        repeats &= 100 * fabs((double)row->values[side] - sum) < CHANGE_PERCENT_MIN * sum;
+    }
+    return repeats;
+}
+
+static bool is_shown(const struct comparison *comparison, const struct row *row)
+{
+    enum prominence prominence = column_label_of(&row->column).prominence;
+    if (comparison->request->all || prominence == PROMINENCE_MAIN ||
+        prominence == PROMINENCE_UNLISTED || is_gated(comparison, row)) {
+        return true;
+    }
+    return fabs(change_percent(row)) >= CHANGE_PERCENT_MIN && !repeats_memory(comparison, row) &&
+           (matters(comparison, row, BASE) || matters(comparison, row, NEW));
+}
+
+static void add_row(struct table *table, struct caveats caveats[SIDES], const struct row *row)
+{
+    table_cell(table, "%s", row->label);
+    for (enum side side = 0; side < SIDES; side++) {
+        table_cell(table, "%s%s", quality_sign(row->quality[side]), show_value(row, side).text);
+        caveats_add(&caveats[side], row->label, row->quality[side]);
+    }
+    bool is_rough =
+        (is_inexact(row, BASE) || is_inexact(row, NEW)) && isfinite(change_percent(row));
+    table_cell(table, "%s%s", is_rough ? "~" : "", show_change(row).text);
+}
+
 static void print_table(struct text *out, const struct comparison *comparison)
 {
+    bool all = comparison->request->all;
     struct table table = {0};
     struct caveats caveats[SIDES] = {0};
-    table_column(&table, "Metric", ALIGN_LEFT);
+    table_column(&table, "", ALIGN_LEFT);
     table_column(&table, "Base", ALIGN_RIGHT);
     table_column(&table, "New", ALIGN_RIGHT);
     table_column(&table, "Change", ALIGN_RIGHT);
+    table_column(&table, all ? "Metric" : "", ALIGN_LEFT);
+    size_t hidden = 0;
     for (const struct row *row = comparison->rows; row < comparison->rows + comparison->row_count;
          row++) {
         if (isnan(row->values[BASE]) && isnan(row->values[NEW])) {
             continue;
         }
-        table_cell(&table, "%s", row->column.name);
-        for (enum side side = 0; side < SIDES; side++) {
-            table_cell(&table, "%s%s", quality_sign(row->quality[side]),
-                       show_value(row, side).text);
-            caveats_add(&caveats[side], row->column.name, row->quality[side]);
+        if (is_shown(comparison, row)) {
+            add_row(&table, caveats, row);
+            table_cell(&table, "%s", all && row->label != row->column.name ? row->column.name : "");
+        } else {
+            hidden++;
         }
-        bool is_rough =
-            (is_inexact(row, BASE) || is_inexact(row, NEW)) && isfinite(change_percent(row));
-        table_cell(&table, "%s%s", is_rough ? "~" : "", show_change(row).text);
+    }
+    if (hidden > 0) {
+        table_note(&table, "--all shows %zu more figure%s.", hidden, plural(hidden));
     }
     table_print(out, &table);
+    size_t start = out->length;
     caveats_print(out, "Base: ", &caveats[BASE]);
     caveats_print(out, "New: ", &caveats[NEW]);
+    wording_wrap(out, start, SCREEN_COLUMNS, strlen("Base: "));
+}
+
+/* Only an ending that is amiss is told. */
+static void print_side(struct text *out, const struct comparison *comparison, enum side side)
+{
+    const struct run_view *view = &comparison->views[side];
+    size_t line = out->length;
+    text_add(out, side == BASE ? "Base  " : "New   ");
+    text_add_printable(out, input_name(&comparison->request->inputs[side]));
+    text_add(out, ": ");
+    size_t start = out->length;
+    header_print_command(out, view->header);
+    size_t room = u64_excess(SCREEN_COLUMNS, start - line);
+    wording_shorten(out, start,
+                    comparison->request->all ? COMMAND_WIDTH_MAX
+                                             : u64_max(room, COMMAND_WIDTH_MIN));
+    if (!view->ending.is_complete || ending_is_failure(&view->ending)) {
+        text_add(out, "\n      ");
+        ending_print(out, &view->ending);
+    }
+    text_add(out, "\n");
 }
 
 static void print_text(struct text *out, const struct comparison *comparison)
 {
     const struct report_request *request = comparison->request;
-    for (enum side side = 0; side < SIDES; side++) {
-        text_add(out, side == BASE ? "Base  " : "New   ");
-        text_add_printable(out, input_name(&request->inputs[side]));
-        text_add(out, ": ");
-        describe_command(out, reader_header(comparison->readers[side]));
-        text_add(out, " (");
-        ending_print(out, &comparison->views[side].ending);
-        text_add(out, ")\n");
-    }
+    print_side(out, comparison, BASE);
+    print_side(out, comparison, NEW);
     text_add(out, "\n");
     print_table(out, comparison);
     bool colour = log_colour_on(fileno(request->out));

@@ -55,11 +55,10 @@ void digest_destroy(struct digest *digest);
 uint64_t digest_peak_t_ns(const struct digest *digest, size_t id);
 double digest_mean(const struct digest *digest, size_t id);
 
-/* summary_text.c, summary_usage.c and summary_columns.c */
-void digest_print(struct text *out, const struct digest *digest, bool colour);
-void digest_print_usage(struct text *out, const struct digest *digest);
-void digest_print_added(struct text *out, const struct digest *digest);
-void digest_print_counters(struct text *out, const struct digest *digest);
-void digest_print_strips(struct text *out, const struct digest *digest);
+/* With `all`, the trifles too. */
+void digest_print(struct text *out, const struct digest *digest, bool all, bool colour);
+
+/* At most so many sparklines, and then a line for their axis. */
+void digest_print_strips(struct text *out, const struct digest *digest, size_t most, bool all);
 
 #endif

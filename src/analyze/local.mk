@@ -5,8 +5,6 @@ libtimem_a_SOURCES += src/analyze/describe.c
 libtimem_a_SOURCES += src/analyze/describe.h
 libtimem_a_SOURCES += src/analyze/digest.c
 libtimem_a_SOURCES += src/analyze/digest.h
-libtimem_a_SOURCES += src/analyze/figures.c
-libtimem_a_SOURCES += src/analyze/figures.h
 libtimem_a_SOURCES += src/analyze/grouping.c
 libtimem_a_SOURCES += src/analyze/grouping.h
 libtimem_a_SOURCES += src/analyze/output.c
@@ -16,9 +14,8 @@ libtimem_a_SOURCES += src/analyze/phases_show.c
 libtimem_a_SOURCES += src/analyze/request.c
 libtimem_a_SOURCES += src/analyze/stacks.c
 libtimem_a_SOURCES += src/analyze/summary.c
-libtimem_a_SOURCES += src/analyze/summary_columns.c
 libtimem_a_SOURCES += src/analyze/summary_text.c
-libtimem_a_SOURCES += src/analyze/summary_usage.c
+libtimem_a_SOURCES += src/analyze/summary_strips.c
 
 # What timem-report and the unit tests link to, beyond LDADD.
 report_libs = $(ZLIB_LIBS) $(PROTOBUF_C_LIBS) -lm

@@ -1,6 +1,6 @@
 /* Phases as JSON and as a table. */
-#include "figures.h"
 #include "phases.h"
+#include "timem/report/figures.h"
 
 #include "timem/base/table.h"
 #include "timem/base/wording.h"

@@ -1,6 +1,6 @@
 /* `summary` of one run. */
 #include "digest.h"
-#include "figures.h"
+#include "timem/report/figures.h"
 
 #include "timem/analyze/commands.h"
 
@@ -60,7 +60,7 @@ enum report_status report_summary(const struct report_request *request)
     if (digest && request->json) {
         print_json(&out, digest);
     } else if (digest) {
-        digest_print(&out, digest, log_colour_on(fileno(request->out)));
+        digest_print(&out, digest, request->all, log_colour_on(fileno(request->out)));
     }
     bool written = digest && report_write(request, &out);
     text_free(&out);

@@ -1,82 +1,15 @@
-/* The summary's screen: what ran, how far to trust it, and the order of the other parts. */
-#include "describe.h"
+/* The summary of one run: the first screen, with what the samples add to it. */
 #include "digest.h"
-#include "figures.h"
 
-#include "timem/base/clock.h"
-#include "timem/model/job.h"
+#include "timem/base/wording.h"
+#include "timem/model/amount.h"
+#include "timem/report/screen.h"
 #include "timem/report/sections.h"
-#include "timem/report/text_report.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-static void add_text(struct text *out, const char *before, const char *text)
-{
-    if (text) {
-        text_add(out, before);
-        text_add_printable(out, text);
-    }
-}
-
-static void print_place(struct text *out, const cJSON *header)
-{
-    uint64_t started_ns = json_get_u64(header, "started_unix_ns");
-    char date[64];
-    struct tm fields;
-    if (started_ns != VALUE_UNKNOWN &&
-        localtime_r(&(time_t){(time_t)(started_ns / NS_PER_S)}, &fields) &&
-        strftime(date, sizeof date, "%F %T %Z", &fields)) {
-        text_printf(out, "Started   %s", date);
-        add_text(out, " on ", json_get_text(header, "host"));
-        add_text(out, " in ", json_get_text(header, "cwd"));
-        text_add(out, "\n");
-    }
-    struct job job = job_decode(header);
-    if (job.id || job_is_rank(&job)) {
-        text_add(out, "Job       ");
-        add_text(out, "", job.id);
-        add_text(out, ".", job.id ? job.step : NULL);
-        if (job_is_rank(&job)) {
-            text_printf(out, "%srank %" PRIu64, job.id ? ", " : "", job.rank);
-        }
-        if (job_is_rank(&job) && job.size != VALUE_UNKNOWN) {
-            text_printf(out, " of %" PRIu64, job.size);
-        }
-        add_text(out, ", under ", job.launcher);
-        text_add(out, "\n");
-    }
-}
-
-static void print_run(struct text *out, const struct digest *digest, bool colour)
-{
-    const struct ending *ending = &digest->view.ending;
-    bool is_amiss = !ending->is_complete || ending_is_failure(ending);
-    text_add(out, colour ? "Command   \033[1m" : "Command   ");
-    describe_command(out, digest->header);
-    text_add(out, colour ? "\033[0m\n" : "\n");
-    print_place(out, digest->header);
-    text_add(out, colour && is_amiss ? "Result    \033[1;31m" : "Result    ");
-    ending_print(out, ending);
-    text_add(out, colour && is_amiss ? "\033[0m\n" : "\n");
-
-    const cJSON *signals = json_get(digest->summary, "signals");
-    for (const cJSON *item = cJSON_IsObject(signals) ? signals->child : NULL; item;
-         item = item->next) {
-        text_add(out, item == signals->child ? "Signals   " : ", ");
-        text_add_printable(out, item->string);
-        if (json_as_real(item) > 1) {
-            text_printf(out, " (%.0fx)", json_as_real(item));
-        }
-        text_add(out, item->next ? "" : "\n");
-    }
-    const cJSON *window = json_get(digest->summary, "window");
-    if (window) {
-        text_printf(out, "Window    %s to %s\n",
-                    human_duration(json_get_real(window, "from_ns")).text,
-                    human_duration(json_get_real(window, "to_ns")).text);
-    }
-}
+/* The sparklines of CPU and memory, their axis, and an empty line. */
+#define STRIP_LINES_MIN 4
 
 static void add_count(struct text *out, const cJSON *quality, const char *key, const char *label,
                       bool even_if_zero)
@@ -90,6 +23,7 @@ static void add_count(struct text *out, const cJSON *quality, const char *key, c
 static void print_sampling(struct text *out, const struct digest *digest)
 {
     const cJSON *quality = json_get(digest->summary, "quality");
+    size_t start = out->length;
     if (digest->samples > 0 || json_get(digest->summary, "window")) {
         text_printf(out, "Samples   %" PRIu64, digest->samples);
     } else {
@@ -113,65 +47,61 @@ static void print_sampling(struct text *out, const struct digest *digest)
                     human_duration(json_get_real(quality, "sampler_cpu_ns")).text);
     }
     text_add(out, "\n");
+    wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);
 }
 
-/* The notes that timem printed, less their prefix and what this screen has said already. */
-static void print_notes(struct text *out, const struct digest *digest)
+static bool has_gaps(const struct digest *digest)
 {
-    cJSON *rest = cJSON_CreateObject();
-    cJSON *quality =
-        json_set(rest, "quality", cJSON_Duplicate(json_get(digest->summary, "quality"), true));
-    if (json_get_i64(quality, "throttled", 0) == 0) {
-        cJSON_DeleteItemFromObjectCaseSensitive(quality, "missed");
-    }
-    struct text prefix = {0};
-    struct text lines = {0};
-    text_report_prefix(&prefix, digest->header);
-    text_report_notes(&lines, digest->header, rest);
-    for (const char *line = text_string(&lines); *line;) {
-        line += strncmp(line, text_string(&prefix), prefix.length) == 0 ? prefix.length : 0;
-        size_t length = strcspn(line, "\n");
-        text_printf(out, "Note      %.*s\n", (int)length, line);
-        line += length + (line[length] == '\n');
-    }
-    const cJSON *notes = json_get(quality, "notes");
-    for (const cJSON *note = notes ? notes->child : NULL; note; note = note->next) {
-        if (cJSON_IsString(note)) {
-            text_add(out, "Note      ");
-            text_add_printable(out, note->valuestring);
-            text_add(out, "\n");
-        }
-    }
-    text_free(&prefix);
-    text_free(&lines);
-    cJSON_Delete(rest);
+    const cJSON *quality = json_get(digest->summary, "quality");
+    return digest->samples == 0 || digest->paused_ns > 0 || amount_get(quality, "missed") > 0 ||
+           amount_get(quality, "dropped") > 0 || amount_get(quality, "dropped_events") > 0;
 }
 
-/* Sets the next part off with an empty line, unless the last one had nothing to say. */
-static struct text *next_part(struct text *out)
+static size_t count_lines(const struct text *text)
 {
-    if (out->length >= 2 && strcmp(out->data + out->length - 2, "\n\n") != 0) {
-        text_add(out, "\n");
+    size_t count = 0;
+    for (size_t i = 0; i < text->length; i++) {
+        count += text->data[i] == '\n';
     }
-    return out;
+    return count;
 }
 
-void digest_print(struct text *out, const struct digest *digest, bool colour)
+static void add_part(struct text *out, struct text *part)
 {
-    const cJSON *summary = digest->summary;
-    print_run(out, digest, colour);
-    findings_print(next_part(out), &digest->findings, "", SEVERITY_NOTE);
-    efficiency_print(next_part(out), "Used      ", &digest->facts.efficiency,
-                     digest->facts.needs.wall_ns);
-    digest_print_usage(out, digest);
-    digest_print_counters(next_part(out), digest);
-    digest_print_added(next_part(out), digest);
-    digest_print_strips(next_part(out), digest);
-    phases_print(next_part(out), &digest->phases, &digest->view);
-    sections_print(next_part(out), summary);
-    if (!digest->view.is_window) {
-        needs_print_run_advice(next_part(out), &digest->view);
+    out->failed |= part->failed;
+    text_add(screen_next_part(out), text_string(part));
+    text_free(part);
+}
+
+/* The sparklines get the lines that the rest of the first screen leaves, and tables that were asked
+ * for follow it. A screen that is too full anyway keeps those of CPU and memory. */
+void digest_print(struct text *out, const struct digest *digest, bool all, bool colour)
+{
+    struct level_history levels[LAYOUT_MAX];
+    for (size_t i = 0; i < layout_count(digest->layout); i++) {
+        levels[i] = (struct level_history){digest_peak_t_ns(digest, i), digest_mean(digest, i)};
     }
-    print_sampling(next_part(out), digest);
-    print_notes(out, digest);
+    struct screen screen = {&digest->view, &digest->facts, &digest->findings, levels, all, colour};
+    struct text request = {0};
+    struct text notes = {0};
+    screen_print_request(&request, &screen);
+    if (all || has_gaps(digest)) {
+        print_sampling(&notes, digest);
+    }
+    screen_print_notes(&notes, &screen);
+
+    screen_print_top(out, &screen);
+    screen_print_columns(screen_next_part(out), &screen);
+    size_t taken = count_lines(screen_next_part(out)) + count_lines(&request) +
+                   (notes.length > 0 ? 1 + count_lines(&notes) : 0);
+    size_t room = u64_excess(SCREEN_LINES, taken);
+    if (taken > SCREEN_LINES || digest->findings.count > 0) {
+        room = u64_max(room, STRIP_LINES_MIN);
+    }
+    digest_print_strips(out, digest, all ? SIZE_MAX : u64_excess(room, 2), all);
+    add_part(out, &request);
+    phases_print(screen_next_part(out), &digest->phases, &digest->view);
+    sections_print(screen_next_part(out), digest->summary);
+    add_part(out, &notes);
+    screen_finish(out);
 }

@@ -5,6 +5,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <string.h>
 #include <wchar.h>
 
 #define DOTS "..."
@@ -82,6 +83,40 @@ void wording_add_short(struct text *out, const char *string, size_t columns)
     size_t start = out->length;
     text_add_printable(out, string);
     wording_shorten(out, start, columns);
+}
+
+/* The blank at which to break a line, or its length. None within the first `kept` bytes will do. */
+static size_t find_break(const char *line, size_t columns, size_t kept)
+{
+    size_t length = strcspn(line, "\n");
+    size_t fit = wording_fit(line, columns, length);
+    if (fit == length || length <= kept) {
+        return length;
+    }
+    while (fit > kept && line[fit] != ' ') {
+        fit--;
+    }
+    return fit > kept ? fit : kept + 1 + strcspn(line + kept + 1, " \n");
+}
+
+void wording_wrap(struct text *text, size_t start, size_t columns, size_t indent)
+{
+    if (text->failed || start >= text->length) {
+        return;
+    }
+    struct text lines = {0};
+    text_add(&lines, text->data + start);
+    text_truncate(text, start);
+    size_t blanks = 0;
+    for (const char *line = text_string(&lines); *line;) {
+        size_t length = find_break(line, columns - blanks, indent - blanks);
+        text_printf(text, "%*s%.*s%s", (int)blanks, "", (int)length, line,
+                    line[length] ? "\n" : "");
+        blanks = line[length] == ' ' ? indent : 0;
+        line += length + (line[length] != '\0');
+    }
+    text->failed |= lines.failed;
+    text_free(&lines);
 }
 
 const char *plural(uint64_t count)

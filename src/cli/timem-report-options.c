@@ -48,6 +48,7 @@ static const struct export_format formats[] = {
 
 enum option_id {
     OPTION_JSON,
+    OPTION_ALL,
     OPTION_METRICS,
     OPTION_FAIL_ABOVE,
     OPTION_FORMAT,
@@ -74,6 +75,7 @@ static const struct option_row {
     const char *help;
 } options[OPTION_COUNT] = {
     [OPTION_JSON] = {"json", 0, NULL, SUMMARY | COMPARE, "JSON, for scripts"},
+    [OPTION_ALL] = {"all", 0, NULL, SUMMARY | COMPARE, "Show every figure and row"},
     [OPTION_METRICS] = {"metrics", 0, "LIST", PLOT, "The metrics to draw, separated by commas"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "METRIC=N%", COMPARE,
                            "Exit 1 if NEW is more than N% above BASE"},
@@ -248,6 +250,7 @@ static void fill_request(struct report_request *request, const struct command *c
     }
     request->window = (struct window){given[OPTION_FROM], given[OPTION_TO]};
     request->json = given[OPTION_JSON];
+    request->all = given[OPTION_ALL];
     request->metrics = given[OPTION_METRICS];
     request->records = given[OPTION_RECORDS] ? given[OPTION_RECORDS] : "sample";
     request->timestamps = given[OPTION_TIMESTAMPS];

@@ -1,8 +1,13 @@
 libtimem_a_SOURCES += src/report/advice.c
 libtimem_a_SOURCES += src/report/efficiency.c
 libtimem_a_SOURCES += src/report/facts.c
+libtimem_a_SOURCES += src/report/column_labels.c
+libtimem_a_SOURCES += src/report/figures.c
 libtimem_a_SOURCES += src/report/findings.c
 libtimem_a_SOURCES += src/report/needs.c
+libtimem_a_SOURCES += src/report/screen.c
+libtimem_a_SOURCES += src/report/screen_columns.c
+libtimem_a_SOURCES += src/report/screen_usage.c
 libtimem_a_SOURCES += src/report/text_notes.c
 libtimem_a_SOURCES += src/report/text_report.c
 libtimem_a_SOURCES += src/report/rules/cpu.c

@@ -16,7 +16,7 @@ def row(text, label):
 
 
 def test_the_screen(user):
-    text = screen(user, solver(), env={"TZ": "UTC"})
+    text = screen(user, solver(), "--all", env={"TZ": "UTC"})
     for expected in ["./solver 'a b'", "2023-11-14 22:13:20 UTC on node7 in /scratch",
                      "exited with status 0", "14.0 s = 1.40 CPUs of 4 allowed",
                      "peak 300 MiB at 2.00 s", "largest process 550 MiB by 2.00 s",
@@ -170,10 +170,20 @@ def run_of(cpu, **others):
 
 def test_compare_shows_both_runs(user):
     text = compare(user, run_of(4), run_of(5, read=1)).stdout
-    assert row(text, "cpu_ns") == ["4.00 s", "5.00 s", "+25.0%"]
-    assert row(text, "read_chars") == ["0 B", "1.00 MiB", "from 0"]
+    assert row(text, "CPU time") == ["4.00 s", "5.00 s", "+25.0%"]
+    assert row(text, "Read") == ["0 B", "1.00 MiB", "from 0"]
     result = strict_json(compare(user, run_of(4), run_of(3), "--json").stdout)
     assert result["metrics"]["cpu_ns"] == {"base": 4 * S, "new": 3 * S, "change_percent": -25}
+
+
+def test_compare_leaves_trifles_and_likes_to_all_unless_a_gate_names_them(user):
+    base, new = run_of(4, read=0.1), run_of(5, read=0.5)
+    text = compare(user, base, new).stdout
+    assert "Read" not in text and "Written" not in text and "_ns" not in text
+    assert row(compare(user, base, new, "--all").stdout, "Read") == [
+        "102 KiB", "512 KiB", "+400.0%", "read_chars"]
+    assert row(compare(user, base, new, "--fail-above=read_chars=500%").stdout, "Read")
+    assert "Read" not in compare(user, run_of(4, read=100), run_of(4, read=104)).stdout
 
 
 @pytest.mark.parametrize("gates, status", [

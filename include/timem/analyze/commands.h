@@ -13,6 +13,22 @@ enum report_status {
     REPORT_PARTIAL /* exits as REPORT_TROUBLE, but the output is kept */
 };
 
+enum job_key {
+    JOB_KEY_NONE,
+    JOB_KEY_USER,
+    JOB_KEY_ACCOUNT,
+    JOB_KEY_NAME,
+    JOB_KEY_PROGRAM
+};
+
+enum job_order {
+    JOB_ORDER_DEFAULT,
+    JOB_ORDER_WASTE,
+    JOB_ORDER_CPU,
+    JOB_ORDER_MEMORY,
+    JOB_ORDER_TIME
+};
+
 struct report_request {
     const struct input *inputs; /* at least one; folders are already expanded, in name order */
     size_t input_count;
@@ -23,7 +39,11 @@ struct report_request {
     FILE *out;
     const char *output_path; /* NULL for stdout */
 
-    bool json;           /* summary */
+    bool json; /* summary */
+    bool all;  /* summary and compare: the trifles too */
+    bool csv;  /* summary; like `by` and `order`, it asks for a list of jobs */
+    enum job_key by;
+    enum job_order order;
     const char *metrics; /* plot: the comma-separated list, or NULL */
     const char *records; /* export: "sample" unless given */
     bool timestamps;     /* export */

@@ -1,6 +1,6 @@
 /* Figures that are worked out from totals, and how totals are shown. */
-#ifndef TIMEM_ANALYZE_FIGURES_H
-#define TIMEM_ANALYZE_FIGURES_H
+#ifndef TIMEM_FIGURES_H
+#define TIMEM_FIGURES_H
 
 #include "timem/base/json.h"
 #include "timem/base/number.h"

@@ -1,4 +1,4 @@
-#include "figures.h"
+#include "timem/report/figures.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,10 @@
-/* The summary's screen: the counters, and the columns that sources add. */
-#include "digest.h"
-#include "figures.h"
-
+/* The first screen's counters, and the columns that sources add. */
 #include "timem/base/table.h"
+#include "timem/report/column_labels.h"
+#include "timem/report/figures.h"
+#include "timem/report/screen.h"
+
+#include <math.h>
 
 static void begin_table(struct table *table, enum align last)
 {
@@ -14,14 +16,13 @@ static void begin_table(struct table *table, enum align last)
 static void add_total(struct table *table, const struct run_view *view, size_t index)
 {
     const struct column *column = layout_column(&view->layout, index);
-    table_cell(table, "%s", column->name);
+    table_cell(table, "%s", column_label_of(column).text);
     table_cell(table, "%s%s", quality_sign(view->quality[index]),
                column_human(column, figure_real(view->totals.values[index])).text);
 }
 
-void digest_print_counters(struct text *out, const struct digest *digest)
+static void print_counters(struct text *out, const struct run_view *view)
 {
-    const struct run_view *view = &digest->view;
     double seconds = figure_real(view->totals.values[METRIC_T_NS]) / 1e9;
     struct table table = {0};
     begin_table(&table, ALIGN_RIGHT);
@@ -44,11 +45,11 @@ void digest_print_counters(struct text *out, const struct digest *digest)
     table_print(out, &table);
 }
 
-static void print_remarks(struct text *out, const struct digest *digest, size_t index)
+static void print_remarks(struct text *out, const struct screen *screen, size_t index)
 {
-    const struct column *column = layout_column(digest->layout, index);
-    uint64_t peak_t_ns = digest_peak_t_ns(digest, index);
-    double mean = digest_mean(digest, index);
+    const struct column *column = layout_column(&screen->view->layout, index);
+    uint64_t peak_t_ns = screen->levels ? screen->levels[index].peak_t_ns : VALUE_UNKNOWN;
+    double mean = screen->levels ? screen->levels[index].mean : NAN;
     if (column->kind != KIND_COUNTER) {
         text_add(out, "peak");
     }
@@ -64,17 +65,22 @@ static void print_remarks(struct text *out, const struct digest *digest, size_t 
     }
 }
 
-void digest_print_added(struct text *out, const struct digest *digest)
+static void print_added(struct text *out, const struct screen *screen)
 {
-    const struct run_view *view = &digest->view;
+    const struct run_view *view = screen->view;
+    double wall_ns = figure_real(view->totals.values[METRIC_T_NS]);
     struct table table = {0};
     struct text remarks = {0};
     begin_table(&table, ALIGN_LEFT);
     for (size_t i = METRIC_COUNT + layout_event_count(&view->layout);
          i < layout_count(&view->layout); i++) {
+        if (!screen->all && !column_matters(layout_column(&view->layout, i),
+                                            figure_real(view->totals.values[i]), wall_ns)) {
+            continue;
+        }
         text_truncate(&remarks, 0);
         if (view->totals.values[i] != VALUE_UNKNOWN) {
-            print_remarks(&remarks, digest, i);
+            print_remarks(&remarks, screen, i);
         }
         add_total(&table, view, i);
         table_cell(&table, "%s", text_string(&remarks));
@@ -82,4 +88,10 @@ void digest_print_added(struct text *out, const struct digest *digest)
     table.failed |= remarks.failed;
     text_free(&remarks);
     table_print(out, &table);
+}
+
+void screen_print_columns(struct text *out, const struct screen *screen)
+{
+    print_counters(out, screen->view);
+    print_added(screen_next_part(out), screen);
 }
