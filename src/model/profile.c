@@ -21,6 +21,7 @@ struct profile {
     uint64_t truncated;
     uint64_t sampled_ns;
     uint64_t mpi_ns;
+    uint64_t openmp_ns;
 };
 
 /* clang-format off */
@@ -35,6 +36,16 @@ static const char *const mpi_libraries[] = {
 
 /* The standard reserves these names, which finds an MPI that is linked statically. */
 static const char *const mpi_functions[] = {"MPI_*", "PMPI_*", "pmpi_*"};
+
+/* GNU's, LLVM's and Intel's, also as Python's wheels rename them; and their functions, which a
+ * static program has. The regions that a compiler outlines are named in other ways. */
+static const char *const openmp_libraries[] = {"libgomp[.-]*", "libomp[.-]*", "libiomp5[.-]*"};
+static const char *const openmp_functions[] = {"gomp_*", "GOMP_*", "__kmp_*", "__kmpc_*",
+                                               "*kmp_flag*"};
+
+/* What a runtime calls while it spins. */
+static const char *const pause_functions[] = {"*sched_yield", "syscall", "*clock_gettime*",
+                                              "*gettimeofday"};
 
 static bool matches_any(const char *name, const char *const *patterns, size_t count)
 {
@@ -109,6 +120,10 @@ struct frame *profile_frame(struct profile *profile, const char *function, const
         .label = label,
         .is_mpi = matches_any(shlib_name, mpi_libraries, ARRAY_LENGTH(mpi_libraries)) ||
                   matches_any(function, mpi_functions, ARRAY_LENGTH(mpi_functions)),
+        .is_openmp = matches_any(shlib_name, openmp_libraries, ARRAY_LENGTH(openmp_libraries)) ||
+                     matches_any(function, openmp_functions, ARRAY_LENGTH(openmp_functions)),
+        .is_pause = strcmp(shlib_name, SHLIB_KERNEL) == 0 || strcmp(shlib_name, "[vdso]") == 0 ||
+                    matches_any(function, pause_functions, ARRAY_LENGTH(pause_functions)),
     };
     entry->data = frame;
     return frame;
@@ -132,6 +147,16 @@ const char *stack_attribute(const struct stack *stack)
     return stack->syscall_name ? stack->syscall_name : "[none]";
 }
 
+/* The runtime is among the callers of every parallel region, so only the innermost code counts. */
+static bool is_in_openmp(const struct stack *stack)
+{
+    size_t at = 0;
+    while (at + 1 < stack->depth && stack->frames[at]->is_pause) {
+        at++;
+    }
+    return stack->frames[at]->is_openmp;
+}
+
 bool profile_add(struct profile *profile, const struct stack *stack, uint64_t weight_ns)
 {
     struct tally *counts = stack->in_kernel ? &profile->kernel_by_syscall : &profile->user_by_shlib;
@@ -152,6 +177,7 @@ bool profile_add(struct profile *profile, const struct stack *stack, uint64_t we
         }
     }
     profile->mpi_ns += in_mpi ? weight_ns : 0;
+    profile->openmp_ns += !in_mpi && is_in_openmp(stack) ? weight_ns : 0;
     return true;
 }
 
@@ -188,6 +214,8 @@ bool profile_merge(struct profile *profile, const cJSON *part, const struct prof
     profile->sampled_ns = amount_sum(profile->sampled_ns, amount_get(part, "sampled_ns"));
     profile->mpi_ns =
         u64_min(amount_sum(profile->mpi_ns, amount_get(part, "mpi_ns")), profile->sampled_ns);
+    profile->openmp_ns = u64_min(amount_sum(profile->openmp_ns, amount_get(part, "openmp_ns")),
+                                 profile->sampled_ns - profile->mpi_ns);
     bool merged = merge_counts(&profile->user_by_shlib,
                                json_get(json_get(samples, "user"), "by_shlib_name")) &&
                   merge_counts(&profile->kernel_by_syscall,
@@ -273,7 +301,9 @@ cJSON *profile_summarize(struct profile *profile, bool kernel_sampled)
     json_set(summary, "truncated_samples", json_u64(profile->truncated));
     json_set(summary, "sampled_ns", json_u64(profile->sampled_ns));
     json_set(summary, "mpi_ns", json_u64(profile->mpi_ns));
-    json_set(summary, "application_ns", json_u64(profile->sampled_ns - profile->mpi_ns));
+    json_set(summary, "openmp_ns", json_u64(profile->openmp_ns));
+    json_set(summary, "application_ns",
+             json_u64(profile->sampled_ns - profile->mpi_ns - profile->openmp_ns));
     add_top_functions(json_set(summary, "functions", cJSON_CreateArray()), profile);
     return summary;
 }

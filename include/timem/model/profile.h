@@ -20,6 +20,8 @@ struct frame {
     uint64_t offset;        /* of the function's start, or VALUE_UNKNOWN */
     const char *label;      /* for people: the function, or else library and offset */
     bool is_mpi;
+    bool is_openmp;
+    bool is_pause;  /* its time is its caller's: the kernel, a yield or a look at the clock */
     bool announced; /* for the recorder: whether its event has been sent */
 
     uint64_t self_ns;

@@ -74,15 +74,24 @@ static void add_shares(struct table *table, const char *title, const cJSON *mode
     text_free(&line);
 }
 
-static void add_mpi(struct table *table, const cJSON *profile)
+static void add_runtimes(struct table *table, const cJSON *profile)
 {
-    uint64_t mpi_ns = amount_get(profile, "mpi_ns");
-    if (mpi_ns > 0) {
-        table_note(table, "In MPI: %s (%.1f%%); in the application: %s",
-                   human_duration((double)mpi_ns).text,
-                   percent(mpi_ns, amount_get(profile, "sampled_ns")),
+    static const char *const runtimes[][2] = {{"mpi_ns", "MPI"},
+                                              {"openmp_ns", "the OpenMP runtime"}};
+    struct text line = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++) {
+        uint64_t ns = amount_get(profile, runtimes[i][0]);
+        if (ns > 0) {
+            text_printf(&line, "%s %s: %s (%.1f%%); ", line.length ? "in" : "In", runtimes[i][1],
+                        human_duration((double)ns).text,
+                        percent(ns, amount_get(profile, "sampled_ns")));
+        }
+    }
+    if (line.length > 0) {
+        table_note(table, "%sin the application: %s", line.data,
                    human_duration((double)amount_get(profile, "application_ns")).text);
     }
+    text_free(&line);
 }
 
 static void add_coverage(struct table *table, const cJSON *profile, const cJSON *totals)
@@ -155,7 +164,7 @@ void profile_tabulate(struct table *table, const cJSON *summary)
         add_functions(table, profile);
         add_shares(table, "User mode,", json_get(samples, "user"), "by_shlib_name");
         add_shares(table, "Kernel,", json_get(samples, "kernel"), "by_syscall_name");
-        add_mpi(table, profile);
+        add_runtimes(table, profile);
     }
     const char *no_kernel = json_get_text(profile, "kernel_unavailable");
     if (no_kernel) {
