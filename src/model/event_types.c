@@ -74,6 +74,21 @@ static const struct event_field waits_fields[] = {
 };
 const struct event_type waits_event = {"waits", waits_fields, ARRAY_LENGTH(waits_fields)};
 
+static const struct event_field blocked_fields[] = {
+    {"pid", FIELD_U64, "The process"},
+    {"tid", FIELD_U64, "Its thread that waits"},
+    {"name", FIELD_TEXT, "The program that it runs"},
+    {"call", FIELD_TEXT, "The system call; null outside any"},
+    {"kind", FIELD_TEXT, "lock, file, socket, pipe, terminal, timer, futex, child or other"},
+    {"object", FIELD_TEXT, "The path or address"},
+    {"holder_pid", FIELD_U64, "The child, or who holds the lock or the other end"},
+    {"holder_name", FIELD_TEXT, "The holder's program"},
+    {"holders", FIELD_U64, "How many of the job's processes hold it"},
+    {"from_ns", FIELD_U64, "When the wait was first seen"},
+    {"until_ns", FIELD_U64, "When it was last seen; null while it lasts"},
+};
+const struct event_type blocked_event = {"blocked", blocked_fields, ARRAY_LENGTH(blocked_fields)};
+
 static const struct {
     const struct event_type *type;
     const char *option;
@@ -86,6 +101,7 @@ static const struct {
     {&frame_event, "--profile"},
     {&stack_event, "--profile"},
     {&waits_event, "--waits"},
+    {&blocked_event, "--waits"},
     {&syscall_event, "--trace-syscalls"},
 };
 

@@ -15,6 +15,7 @@ libtimem_a_SOURCES += src/report/rules/ending.c
 libtimem_a_SOURCES += src/report/rules/memory.c
 libtimem_a_SOURCES += src/report/rules/rule.h
 libtimem_a_SOURCES += src/report/rules/rules.c
+libtimem_a_SOURCES += src/report/sections/blocked.c
 libtimem_a_SOURCES += src/report/sections/profile.c
 libtimem_a_SOURCES += src/report/sections/profile_table.c
 libtimem_a_SOURCES += src/report/sections/programs.c

@@ -60,7 +60,7 @@ bool event_unpack_flat(const void *packed, struct event *event,
 
 /* Their fields are in event_types.c. System calls have a header of their own. */
 extern const struct event_type signal_event, mark_event, rate_event, process_event, program_event,
-    frame_event, stack_event, waits_event;
+    frame_event, stack_event, waits_event, blocked_event, placement_event, thread_event;
 
 /* NULL for a type that this version does not know. */
 const struct event_type *event_type_find(const char *name);

@@ -49,13 +49,13 @@ static bool fold(void *state, const struct folding *run, const char *type, const
 }
 
 /* A summary lists only the busiest functions, so the rank's own stacks are used if it has all. */
-static bool merge(void *state, const cJSON *summary, const void *folded)
+static bool merge(void *state, const struct rank_part *rank)
 {
     struct profiling *profiling = state;
-    const cJSON *part = json_get(summary, "profile");
+    const cJSON *part = json_get(rank->summary, "profile");
     const cJSON *samples = json_get(part, "samples");
     const struct profile *stacks =
-        folded ? ((const struct profiling *)folded)->decoder.profile : NULL;
+        rank->folded ? ((const struct profiling *)rank->folded)->decoder.profile : NULL;
     if (amount_get(samples, "count") != (stacks ? profile_sample_count(stacks) : 0)) {
         stacks = NULL;
         profiling->lacks_functions = true;

@@ -146,19 +146,18 @@ static bool fold(void *state, const struct folding *run, const char *type, const
     return strcmp(type, "process") != 0 || fold_process(state, run, event);
 }
 
-static bool merge(void *state, const cJSON *summary, const void *folded)
+static bool merge(void *state, const struct rank_part *rank)
 {
-    (void)folded;
     struct programs *programs = state;
-    const cJSON *rows = json_get(summary, "programs");
+    const cJSON *rows = json_get(rank->summary, "programs");
     for (const cJSON *row = rows->child; row; row = row->next) {
         account_add(account_of(programs, row), row);
     }
     struct account *other = &programs->accounts.other;
     other->runs =
-        amount_sum(other->runs, amount_get(json_get(summary, "programs_remainder"), "runs"));
+        amount_sum(other->runs, amount_get(json_get(rank->summary, "programs_remainder"), "runs"));
 
-    const cJSON *quality = json_get(summary, "programs_quality");
+    const cJSON *quality = json_get(rank->summary, "programs_quality");
     const char *method = json_get_text(quality, "method");
     programs->any_sampled |= !method || strcmp(method, "perf") != 0;
     programs->lost_records =

@@ -15,28 +15,34 @@ struct folding {
     uint64_t origin_ns;
 };
 
+struct rank_part {
+    const cJSON *header;
+    const cJSON *summary; /* has the section's part */
+    const void *folded;   /* the section's state for that rank; may be NULL */
+};
+
 /* A state starts as zeros, and is either folded or merged into. Functions that return bool give
  * false without memory. */
 struct section {
     const char *key; /* in the summary */
     const char *label;
     size_t state_size;
+    bool is_sparse; /* a run without the part had nothing to put in it */
 
     /* It is in use if the header says so, or from the first event of one of these types. */
-    bool (*is_recorded)(const cJSON *header);
+    bool (*is_recorded)(const cJSON *header); /* may be NULL */
     const char *event_types[SECTION_TYPES_MAX];
 
     /* Sees every event while it is in use, and takes those that it needs. */
     bool (*fold)(void *state, const struct folding *run, const char *type, const cJSON *event);
 
-    /* Adds a rank: its summary, which has the part, and its folded state, which may be NULL. */
-    bool (*merge)(void *state, const cJSON *summary, const void *folded);
+    bool (*merge)(void *state, const struct rank_part *rank);
 
     /* Adds the part to a summary that has its totals; `run` is NULL after merging. Returns NULL or
      * a line about what the part lacks, or why there is none. */
     const char *(*summarize)(void *state, const struct folding *run, cJSON *summary);
 
-    /* Frees what the state points to. */
+    /* Frees what the state points to. May be NULL. */
     void (*release)(void *state);
 
     /* From a summary that has the part. */

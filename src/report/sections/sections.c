@@ -11,6 +11,7 @@
     DO(programs_section)                                                                           \
     DO(profile_section)                                                                            \
     DO(waits_section)                                                                              \
+    DO(blocked_section)                                                                            \
     DO(syscalls_section)
 
 #define DECLARE(name) extern const struct section name;
@@ -62,7 +63,7 @@ struct sections *sections_create(const cJSON *header, uint64_t origin_ns)
     struct sections *sections = calloc(1, sizeof *sections);
     for (size_t i = 0; sections && header && i < SECTION_COUNT; i++) {
         sections->run = (struct folding){header, origin_ns};
-        if (list[i]->is_recorded(header)) {
+        if (list[i]->is_recorded && list[i]->is_recorded(header)) {
             state_at(sections, i);
         }
     }
@@ -75,7 +76,7 @@ void sections_destroy(struct sections *sections)
         return;
     }
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        if (sections->states[i]) {
+        if (sections->states[i] && list[i]->release) {
             list[i]->release(sections->states[i]);
         }
         free(sections->states[i]);
@@ -129,7 +130,8 @@ void sections_merge(struct sections *job, const cJSON *summary, const struct sec
         }
         if (json_get(summary, list[i]->key) && state_at(job, i)) {
             job->ranks_with[i]++;
-            job->failed |= !list[i]->merge(job->states[i], summary, rank->states[i]);
+            struct rank_part part = {rank->run.header, summary, rank->states[i]};
+            job->failed |= !list[i]->merge(job->states[i], &part);
         }
     }
 }
@@ -143,7 +145,7 @@ bool sections_summarize_job(struct sections *job, cJSON *summary)
             continue;
         }
         set_note(summary, list[i], list[i]->summarize(job->states[i], NULL, summary));
-        if (job->ranks_with[i] < job->ranks) {
+        if (job->ranks_with[i] < job->ranks && !list[i]->is_sparse) {
             text_truncate(&partial, 0);
             text_printf(&partial, "From %zu of %zu rank%s: the other files lack this table",
                         job->ranks_with[i], job->ranks, plural(job->ranks));

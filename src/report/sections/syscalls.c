@@ -46,11 +46,10 @@ static bool fold(void *state, const struct folding *run, const char *type, const
                            text_or(event, "family", "?"), call);
 }
 
-static bool merge(void *state, const cJSON *summary, const void *folded)
+static bool merge(void *state, const struct rank_part *rank)
 {
-    (void)folded;
     struct syscalls *syscalls = state;
-    const cJSON *part = json_get(summary, "syscalls");
+    const cJSON *part = json_get(rank->summary, "syscalls");
     const char *filter = text_or(part, "filter", "all");
     syscalls->filter = syscalls->filter ? syscalls->filter : strdup(filter);
     bool merged = syscalls->filter != NULL;

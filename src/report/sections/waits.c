@@ -77,11 +77,10 @@ static bool fold(void *state, const struct folding *run, const char *type, const
 }
 
 /* Ranks run side by side, so their threads add up and their time does not. */
-static bool merge(void *state, const cJSON *summary, const void *folded)
+static bool merge(void *state, const struct rank_part *rank)
 {
-    (void)folded;
     struct waits *waits = state;
-    const cJSON *part = json_get(summary, "waits");
+    const cJSON *part = json_get(rank->summary, "waits");
     waits->ticks = u64_max(waits->ticks, amount_get(part, "ticks"));
     waits->observed_ns = u64_max(waits->observed_ns, amount_get(part, "observed_ns"));
     return add_amounts(&waits->states_ns, json_get(part, "states_ns"), 1) &&

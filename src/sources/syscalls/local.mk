@@ -14,7 +14,6 @@ libtimem_a_SOURCES += src/sources/syscalls/registers.h
 libtimem_a_SOURCES += src/sources/syscalls/source.c
 libtimem_a_SOURCES += src/sources/syscalls/tracees.h
 libtimem_a_SOURCES += src/sources/syscalls/tracer.c
-libtimem_a_SOURCES += src/sources/syscalls/waits.c
 
 unit_test_sources += tests/unit/trace.c
 

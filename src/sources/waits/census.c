@@ -1,19 +1,15 @@
 /* --waits: at each tick, the job's threads by state and by the call that they are blocked in. */
-#include "calls.h"
-#include "timem/base/fd.h"
+#include "../syscalls/calls.h"
+#include "call.h"
 #include "timem/base/idmap.h"
 #include "timem/base/number.h"
 #include "timem/base/syscall_names.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define PROC_PATH_SIZE 64
 
 /* As many as a small event is sure to hold; rarer cases go under "other". */
 #define CALLS_PER_TICK 40
@@ -97,42 +93,27 @@ static struct syscall_label label_of(unsigned code)
     }
 }
 
-/* `line` ends with the program counter. The program's file is read only if that is low enough. */
-static bool is_32_bit(pid_t tid, const char *line)
-{
-    const char *counter = strrchr(line, ' ');
-    if (sizeof(long) == sizeof(uint32_t) || !counter || strtoull(counter, NULL, 16) > UINT32_MAX) {
-        return false;
-    }
-    char path[PROC_PATH_SIZE];
-    char identity[EI_NIDENT];
-    snprintf(path, sizeof path, "/proc/%d/exe", tid);
-    return fd_read_file(path, identity, sizeof identity) > EI_CLASS &&
-           identity[EI_CLASS] == ELFCLASS32;
-}
-
 static unsigned read_wait(struct waits *waits, pid_t pid, pid_t tid)
 {
-    char path[PROC_PATH_SIZE];
-    char line[256];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", pid, tid);
-    ssize_t length = fd_read_file(path, line, sizeof line);
-    if (length == -ENOENT || length == -ESRCH) {
+    struct blocked_call call;
+    int error = blocked_call_read(pid, tid, &call);
+    if (error == -EAGAIN) {
+        return WAIT_WOKE;
+    }
+    if (error == -ENOENT || error == -ESRCH) {
         return WAIT_GONE;
     }
-    if (length < 0) {
-        waits->failure = waits->failure ? waits->failure : (int)-length;
+    if (error) {
+        waits->failure = waits->failure ? waits->failure : -error;
         return WAIT_UNREADABLE;
     }
-    const char *cursor = line;
-    uint64_t number;
-    if (!number_scan_u64(&cursor, &number)) {
-        return line[0] == '-' ? WAIT_NONE : WAIT_WOKE;
+    if (!call.is_in_call) {
+        return WAIT_NONE;
     }
-    if (number >= CALL_NUMBER_LIMIT) {
+    if (call.number >= CALL_NUMBER_LIMIT) {
         return WAIT_OTHER;
     }
-    return (unsigned)number + (is_32_bit(tid, line) ? WAIT_32_BIT : WAIT_NATIVE);
+    return (unsigned)call.number + (call.is_32_bit ? WAIT_32_BIT : WAIT_NATIVE);
 }
 
 /* A thread that has not run is still in the same call. */

@@ -1,0 +1,72 @@
+/* A long wait of one process, and what for: the `blocked` event, and the summary's list of them.
+ * The recorder and the readers both keep the list with this, so that theirs agree. */
+#ifndef TIMEM_BLOCKAGE_H
+#define TIMEM_BLOCKAGE_H
+
+#include "timem/base/json.h"
+#include "timem/base/syscall_names.h"
+#include "timem/model/channel.h"
+
+#define BLOCKAGES_MAX 32
+
+/* The later, the more it tells of why a job stands still. */
+enum blocker_kind {
+    BLOCKER_CHILD,
+    BLOCKER_OTHER,
+    BLOCKER_FUTEX,
+    BLOCKER_TIMER,
+    BLOCKER_TERMINAL,
+    BLOCKER_PIPE,
+    BLOCKER_SOCKET,
+    BLOCKER_FILE,
+    BLOCKER_LOCK,
+    BLOCKER_KINDS
+};
+
+/* Texts are any bytes, and empty where nothing is known; so are ids that are 0. */
+struct blocker {
+    enum blocker_kind kind;
+    char call[SYSCALL_NAME_SIZE];
+    char object[512];    /* a path or an address */
+    uint64_t holder_pid; /* has the lock or the other end, or is the child; a thread for a mutex */
+    char holder_name[48];
+    uint64_t holders; /* how many of the job's processes do; VALUE_UNKNOWN if that is not known */
+};
+
+struct blockage {
+    uint64_t rank; /* VALUE_UNKNOWN except in a job's list */
+    uint64_t pid;
+    uint64_t tid;
+    char name[48];
+    struct blocker blocker;
+    uint64_t from_ns;
+    uint64_t seen_ns; /* the last time at which it is known to have held */
+    bool has_ended;
+};
+
+/* Those that last, the most telling first, and then the longest. Start from {0}. */
+struct blockages {
+    struct blockage items[BLOCKAGES_MAX];
+    size_t count;
+};
+
+void blockage_send(struct channel *channel, const struct blockage *blockage, uint64_t t_ns);
+
+/* From an event, or from a row of the list. One that has not ended was seen at `now_ns`. */
+void blockage_decode(struct blockage *blockage, const cJSON *record, uint64_t now_ns);
+
+/* "sort (12)". */
+void blockage_print_process(struct text *out, const struct blockage *blockage);
+
+/* "to read a pipe held by gzip (11)". Without `with_ids`, like waits of other processes match. */
+void blockage_print_blocker(struct text *out, const struct blockage *blockage, bool with_ids);
+
+/* Replaces an earlier report of the same wait. */
+void blockages_add(struct blockages *blockages, const struct blockage *blockage);
+cJSON *blockages_create_json(const struct blockages *blockages);
+
+/* Appends "sort (12) waits to read a pipe held by gzip (11)" for the most telling of the summary's
+ * waits that held at `at_ns`. False if there is none. */
+bool blockages_print_at(struct text *out, const cJSON *summary, uint64_t at_ns);
+
+#endif

@@ -1,0 +1,272 @@
+/* --waits: the processes that stand still, and what they wait for. */
+#include "inquiry.h"
+
+#include "timem/base/array.h"
+#include "timem/base/clock.h"
+#include "timem/base/number.h"
+#include "timem/sources/proctree.h"
+#include "timem/sources/roll.h"
+#include "timem/sources/source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LOOK_PERIOD_NS (150 * NS_PER_MS)
+#define STILL_NS (500 * NS_PER_MS)
+
+/* A wait is looked into again each time that its age has doubled, as its holders can change. */
+#define RECHECK_MAX_NS (60 * NS_PER_S)
+
+/* A process that uses more than this part of a CPU is at work, whatever some threads wait for. */
+#define QUIET_DIVISOR 10
+
+struct watched_thread {
+    struct roll_entry entry;
+    uint64_t cpu_ns;
+    uint64_t still_from_ns; /* 0 while it runs */
+};
+
+struct watched_process {
+    struct roll_entry entry;
+    uint64_t quiet_from_ns;
+    uint64_t asked_ns;
+    size_t asked_threads;
+    struct blockage blockage; /* with a tid of 0 if there is none */
+};
+
+struct watch {
+    struct source_context *context;
+    struct channel *events;
+    struct inquiry *inquiry;
+    int error; /* why there is none */
+    struct roll threads;
+    struct roll processes;
+    uint64_t now_ns;
+    uint64_t last_ns;
+    struct blockages blockages;
+};
+
+static void report(struct watch *watch, const struct blockage *blockage)
+{
+    blockage_send(watch->events, blockage, watch->now_ns);
+    blockages_add(&watch->blockages, blockage);
+}
+
+static void end_blockage(void *context, void *entry)
+{
+    struct blockage *blockage = &((struct watched_process *)entry)->blockage;
+    if (blockage->tid) {
+        blockage->has_ended = true;
+        report(context, blockage);
+        blockage->tid = 0;
+    }
+}
+
+/* Since when both the thread and its process have been quiet; VALUE_UNKNOWN if they are not. */
+static uint64_t still_from(const struct watch *watch, const struct watched_process *process,
+                           pid_t tid)
+{
+    const struct watched_thread *thread = idmap_get(&watch->threads.by_id, (uint64_t)tid);
+    return thread && thread->still_from_ns ? u64_max(thread->still_from_ns, process->quiet_from_ns)
+                                           : VALUE_UNKNOWN;
+}
+
+/* Gives the CPU time that the thread has used since the last look. */
+static uint64_t follow_thread(struct watch *watch, const struct process_view *process,
+                              const struct thread_view *view)
+{
+    struct watched_thread *thread = roll_call(&watch->threads, view->tid, sizeof *thread);
+    if (!thread) {
+        return 0;
+    }
+    uint64_t cpu_ns =
+        view->cpu_ns != VALUE_UNKNOWN
+            ? view->cpu_ns
+            : process->own.user_ns + process->own.system_ns + process->own.voluntary_switches;
+    uint64_t used_ns = u64_excess(cpu_ns, thread->cpu_ns);
+    if (!process->alive || (view->state != 'S' && view->state != 'D')) {
+        thread->still_from_ns = 0;
+    } else if (cpu_ns != thread->cpu_ns || thread->still_from_ns == 0) {
+        thread->still_from_ns = watch->now_ns;
+    }
+    thread->cpu_ns = cpu_ns;
+    return used_ns;
+}
+
+static void follow_process(struct watch *watch, struct watched_process *process,
+                           const struct process_view *view)
+{
+    uint64_t used_ns = 0;
+    for (size_t i = 0; i < view->thread_count; i++) {
+        used_ns += follow_thread(watch, view, proctree_thread(view, i));
+    }
+    if (used_ns > (watch->now_ns - watch->last_ns) / QUIET_DIVISOR) {
+        process->quiet_from_ns = watch->now_ns;
+    }
+    struct blockage *blockage = &process->blockage;
+    if (blockage->tid && still_from(watch, process, (pid_t)blockage->tid) == blockage->from_ns) {
+        blockage->seen_ns = watch->now_ns;
+    } else if (blockage->tid) {
+        end_blockage(watch, process);
+        process->asked_threads = 0;
+    }
+}
+
+static void take_answer(struct watch *watch, const struct question *question)
+{
+    struct watched_process *process = idmap_get(&watch->processes.by_id, (uint64_t)question->pid);
+    const struct process_view *view = proctree_find(watch->context->tree, question->pid);
+    uint64_t from_ns = process ? still_from(watch, process, question->tid) : VALUE_UNKNOWN;
+    /* A thread that has run since may be in another call. */
+    if (!process || !view || from_ns >= process->asked_ns) {
+        return;
+    }
+    if (process->blockage.tid != (uint64_t)question->tid) {
+        end_blockage(watch, process);
+    }
+    process->blockage = (struct blockage){.rank = VALUE_UNKNOWN,
+                                          .pid = (uint64_t)question->pid,
+                                          .tid = (uint64_t)question->tid,
+                                          .blocker = question->blocker,
+                                          .from_ns = from_ns,
+                                          .seen_ns = watch->now_ns};
+    snprintf(process->blockage.name, sizeof process->blockage.name, "%s", view->name);
+    report(watch, &process->blockage);
+}
+
+static void add_question(struct watch *watch, struct watched_process *process,
+                         const struct process_view *view)
+{
+    struct question *question = &watch->inquiry->questions[watch->inquiry->question_count];
+    uint64_t latest_ns = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < view->thread_count; i++) {
+        pid_t tid = proctree_thread(view, i)->tid;
+        uint64_t from_ns = still_from(watch, process, tid);
+        if (u64_excess(watch->now_ns, from_ns) >= STILL_NS) {
+            latest_ns = u64_max(latest_ns, from_ns);
+            /* Beyond the limit, the first thread stays and the youngest take the other places. */
+            question->tids[count ? 1 + (count - 1) % (QUESTION_THREADS_MAX - 1) : 0] = tid;
+            count++;
+        }
+    }
+    uint64_t patience_ns = u64_min(u64_excess(process->asked_ns, latest_ns), RECHECK_MAX_NS);
+    if (count > 0 && (count > process->asked_threads ||
+                      watch->now_ns - process->asked_ns >= u64_max(patience_ns, STILL_NS))) {
+        question->pid = view->pid;
+        question->tid_count = u64_min(count, QUESTION_THREADS_MAX);
+        process->asked_ns = watch->now_ns;
+        process->asked_threads = count;
+        watch->inquiry->question_count++;
+    }
+}
+
+static void ask(struct watch *watch)
+{
+    const struct proctree *tree = watch->context->tree;
+    struct inquiry *inquiry = watch->inquiry;
+    struct holders *holders = &inquiry->holders;
+    if (!ARRAY_RESERVE(holders->processes, holders->capacity, proctree_count(tree))) {
+        return;
+    }
+    holders->count = inquiry->question_count = 0;
+    for (size_t i = 0; i < proctree_count(tree); i++) {
+        const struct process_view *view = proctree_process(tree, i);
+        struct watched_process *process = idmap_get(&watch->processes.by_id, (uint64_t)view->pid);
+        if (!view->alive) {
+            continue;
+        }
+        struct job_process *copy = &holders->processes[holders->count++];
+        *copy = (struct job_process){.pid = view->pid, .parent_pid = view->parent_pid};
+        memcpy(copy->name, view->name, sizeof copy->name);
+        if (process && inquiry->question_count < QUESTIONS_MAX) {
+            add_question(watch, process, view);
+        }
+    }
+    if (inquiry->question_count > 0) {
+        inquiry_ask(inquiry);
+    }
+}
+
+static void take_sample(void *state, struct sample *sample)
+{
+    struct watch *watch = state;
+    const struct proctree *tree = watch->context->tree;
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    if (!watch->inquiry || sample->trigger != TRIGGER_TICK ||
+        (watch->now_ns > 0 && t_ns < watch->now_ns + LOOK_PERIOD_NS)) {
+        return;
+    }
+    watch->last_ns = watch->now_ns;
+    watch->now_ns = t_ns;
+    for (size_t i = 0; i < proctree_count(tree); i++) {
+        const struct process_view *view = proctree_process(tree, i);
+        struct watched_process *process = roll_call(&watch->processes, view->pid, sizeof *process);
+        if (process) {
+            follow_process(watch, process, view);
+        }
+    }
+    roll_sweep(&watch->threads, NULL, NULL);
+    roll_sweep(&watch->processes, end_blockage, watch);
+
+    struct inquiry *inquiry = watch->inquiry;
+    int phase = atomic_load(&inquiry->phase);
+    for (size_t i = 0; phase == INQUIRY_ANSWERED && i < inquiry->question_count; i++) {
+        take_answer(watch, &inquiry->questions[i]);
+    }
+    if (phase != INQUIRY_ASKED) {
+        atomic_store(&inquiry->phase, INQUIRY_OPEN);
+        ask(watch);
+    }
+}
+
+static int open_source(struct source_context *context, void **state)
+{
+    if (!context->config->waits || !context->config->use_sample) {
+        return 0;
+    }
+    struct watch *watch = calloc(1, sizeof *watch);
+    if (!watch) {
+        return source_refuse(context->config, "--waits: %s", strerror(ENOMEM));
+    }
+    watch->context = context;
+    watch->events = channel_open(context->channels, (size_t)64 << 10, 8);
+    *state = watch;
+    return 0;
+}
+
+static void start(void *state)
+{
+    struct watch *watch = state;
+    watch->error = inquiry_start(&watch->inquiry);
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    const struct watch *watch = state;
+    if (watch->error) {
+        summary_add_note(summary, "--waits cannot say what processes waited for: %s",
+                         strerror(-watch->error));
+    } else if (watch->blockages.count > 0) {
+        json_set(summary, "blocked", blockages_create_json(&watch->blockages));
+    }
+}
+
+static void close_source(void *state)
+{
+    struct watch *watch = state;
+    if (watch->inquiry) {
+        inquiry_stop(watch->inquiry);
+    }
+    roll_free(&watch->threads);
+    roll_free(&watch->processes);
+    free(watch);
+}
+
+const struct source blocked_source = {.open = open_source,
+                                      .start = start,
+                                      .sample = take_sample,
+                                      .summarize = summarize,
+                                      .close = close_source};

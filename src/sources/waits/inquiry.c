@@ -1,0 +1,291 @@
+#include "inquiry.h"
+
+#include "../syscalls/inspect.h"
+#include "call.h"
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PROC_PATH_SIZE 64
+#define STOP_PATIENCE_NS (500 * NS_PER_MS)
+
+/* The value at which glibc's threads wait for a mutex. */
+#define MUTEX_CONTENDED 2
+
+struct waiter {
+    struct holders *holders;
+    pid_t pid;
+    pid_t tid;
+    const uint64_t *arguments;
+    struct blocker *blocker;
+};
+
+static bool read_target(const struct waiter *waiter, int fd, char target[PATH_MAX])
+{
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", waiter->pid, waiter->tid, fd);
+    ssize_t length = readlink(path, target, PATH_MAX - 1);
+    target[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+static void set_object(struct blocker *blocker, const char *object)
+{
+    snprintf(blocker->object, sizeof blocker->object, "%.*s", (int)sizeof blocker->object - 1,
+             object);
+}
+
+/* A named pipe looks like any file, but for where in the kernel the thread sleeps. */
+static bool sleeps_in_pipe(const struct waiter *waiter)
+{
+    char path[PROC_PATH_SIZE];
+    char place[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/wchan", waiter->pid, waiter->tid);
+    return fd_read_file(path, place, sizeof place) > 0 &&
+           (strstr(place, "pipe_") || strstr(place, "fifo_") || strstr(place, "for_partner"));
+}
+
+static void look_at_descriptor(const struct waiter *waiter, int fd, bool writes)
+{
+    struct blocker *blocker = waiter->blocker;
+    char target[PATH_MAX];
+    if (!read_target(waiter, fd, target)) {
+        return;
+    }
+    if (fnmatch("socket:*", target, 0) == 0) {
+        blocker->kind = BLOCKER_SOCKET;
+        holders_find_socket(waiter->holders, waiter->pid, target, blocker);
+    } else if (fnmatch("/dev/pts/*", target, 0) == 0 || fnmatch("/dev/tty*", target, 0) == 0) {
+        blocker->kind = BLOCKER_TERMINAL;
+    } else if (fnmatch("pipe:*", target, 0) == 0 || (target[0] == '/' && sleeps_in_pipe(waiter))) {
+        blocker->kind = BLOCKER_PIPE;
+        holders_find_pipe(waiter->holders, waiter->pid, target, writes ? S_IRUSR : S_IWUSR,
+                          blocker);
+    } else if (target[0] == '/') {
+        blocker->kind = BLOCKER_FILE;
+    }
+    if (target[0] == '/') {
+        set_object(blocker, target);
+    }
+}
+
+static void look_at_input(const struct waiter *waiter)
+{
+    look_at_descriptor(waiter, (int)waiter->arguments[0], false);
+}
+
+static void look_at_output(const struct waiter *waiter)
+{
+    look_at_descriptor(waiter, (int)waiter->arguments[0], true);
+}
+
+/* Of several descriptors, nothing tells which one matters. */
+static void look_at_poll(const struct waiter *waiter)
+{
+    struct pollfd only;
+    if (waiter->arguments[1] == 1 &&
+        inspect_memory(waiter->tid, waiter->arguments[0], &only, sizeof only) == 0) {
+        look_at_descriptor(waiter, only.fd, only.events & POLLOUT);
+    }
+}
+
+static void look_at_name(const struct waiter *waiter, uint64_t address)
+{
+    char path[PATH_MAX];
+    waiter->blocker->kind = sleeps_in_pipe(waiter) ? BLOCKER_PIPE : BLOCKER_FILE;
+    if (inspect_string(waiter->tid, address, path, sizeof path) == 0) {
+        set_object(waiter->blocker, path);
+    }
+}
+
+static void look_at_path(const struct waiter *waiter)
+{
+    look_at_name(waiter, waiter->arguments[0]);
+}
+
+static void look_at_path_at(const struct waiter *waiter)
+{
+    look_at_name(waiter, waiter->arguments[1]);
+}
+
+static void look_at_lock(const struct waiter *waiter)
+{
+    char target[PATH_MAX];
+    waiter->blocker->kind = BLOCKER_LOCK;
+    read_target(waiter, (int)waiter->arguments[0], target);
+    set_object(waiter->blocker, target);
+    holders_find_lock(waiter->holders, waiter->pid, target, waiter->blocker);
+}
+
+static void look_at_fcntl(const struct waiter *waiter)
+{
+    if ((int)waiter->arguments[1] == F_SETLKW || (int)waiter->arguments[1] == F_OFD_SETLKW) {
+        look_at_lock(waiter);
+    }
+}
+
+static void look_at_child(const struct waiter *waiter)
+{
+    const uint64_t *arguments = waiter->arguments;
+    pid_t child = strcmp(waiter->blocker->call, "waitid") != 0 ? (pid_t)arguments[0]
+                  : arguments[0] == P_PID                      ? (pid_t)arguments[1]
+                                                               : 0;
+    waiter->blocker->kind = BLOCKER_CHILD;
+    holders_find_child(waiter->holders, waiter->pid, child > 0 ? child : 0, waiter->blocker);
+}
+
+/* glibc keeps a mutex's owner in its third word. Other futexes have no thread's id there. */
+static void look_at_futex(const struct waiter *waiter)
+{
+    int words[3];
+    char path[PROC_PATH_SIZE];
+    waiter->blocker->kind = BLOCKER_FUTEX;
+    if ((int)waiter->arguments[2] == MUTEX_CONTENDED &&
+        inspect_memory(waiter->tid, waiter->arguments[0], words, sizeof words) == 0) {
+        snprintf(path, sizeof path, "/proc/%d/task/%d", waiter->pid, words[2]);
+        if (access(path, F_OK) == 0 && holders_name(waiter->blocker, words[2])) {
+            waiter->blocker->kind = BLOCKER_LOCK;
+        }
+    }
+}
+
+static void look_at_timer(const struct waiter *waiter)
+{
+    waiter->blocker->kind = BLOCKER_TIMER;
+}
+
+static const struct {
+    const char *calls;
+    void (*look)(const struct waiter *waiter);
+} looks[] = {
+    {"@(read|readv|pread*|recv*|accept*|connect|ioctl|getdents*|fstat)", look_at_input},
+    {"@(write|writev|pwrite*|send@(to|*msg)|fsync|fdatasync|ftruncate|fallocate)", look_at_output},
+    {"@(poll|ppoll)", look_at_poll},
+    {"@(open|stat|lstat|access|mkdir|unlink|rename|execve|chdir|statfs)", look_at_path},
+    {"@(openat*|newfstatat|statx|faccessat*|mkdirat|unlinkat|renameat*)", look_at_path_at},
+    {"flock", look_at_lock},
+    {"fcntl", look_at_fcntl},
+    {"@(wait4|waitid)", look_at_child},
+    {"futex", look_at_futex},
+    {"*nanosleep", look_at_timer},
+};
+
+static bool find_blocker(struct holders *holders, pid_t pid, pid_t tid, struct blocker *blocker)
+{
+    struct blocked_call call;
+    if (blocked_call_read(pid, tid, &call) < 0 || call.number > INT_MAX) {
+        return false;
+    }
+    *blocker = (struct blocker){.kind = BLOCKER_OTHER, .holders = VALUE_UNKNOWN};
+    if (call.is_in_call) {
+        struct syscall_label label = call.is_32_bit ? syscall_label_of_32_bit((long)call.number)
+                                                    : syscall_label_of((long)call.number);
+        memcpy(blocker->call, label.text, sizeof blocker->call);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(looks); i++) {
+        if (fnmatch(looks[i].calls, blocker->call, FNM_EXTMATCH) == 0) {
+            looks[i].look(&(struct waiter){holders, pid, tid, call.arguments, blocker});
+        }
+    }
+    return true;
+}
+
+/* Libraries keep threads that wait for ever on a pipe or socket, so the main thread speaks for the
+ * process, unless it waits for the others or one of them wants a lock or a file. */
+static int weigh(const struct blocker *blocker, bool is_main)
+{
+    bool is_vague = blocker->kind == BLOCKER_FUTEX || blocker->kind == BLOCKER_OTHER;
+    if (blocker->kind >= BLOCKER_FILE) {
+        return 3 * BLOCKER_KINDS + (int)blocker->kind;
+    }
+    return is_vague ? is_main : (is_main ? 2 : 1) * BLOCKER_KINDS + (int)blocker->kind;
+}
+
+static void answer(struct holders *holders, struct question *question)
+{
+    int best = -1;
+    question->tid = 0;
+    for (size_t i = 0; i < question->tid_count; i++) {
+        struct blocker blocker;
+        pid_t tid = question->tids[i];
+        if (find_blocker(holders, question->pid, tid, &blocker) &&
+            weigh(&blocker, tid == question->pid) > best) {
+            best = weigh(&blocker, tid == question->pid);
+            question->tid = tid;
+            question->blocker = blocker;
+        }
+    }
+}
+
+static void *serve(void *argument)
+{
+    struct inquiry *inquiry = argument;
+    while (!atomic_load(&inquiry->is_stopping)) {
+        if (sem_wait(&inquiry->wake) != 0 || atomic_load(&inquiry->phase) != INQUIRY_ASKED) {
+            continue;
+        }
+        for (size_t i = 0; i < inquiry->question_count && !atomic_load(&inquiry->is_stopping);
+             i++) {
+            answer(&inquiry->holders, &inquiry->questions[i]);
+        }
+        holders_forget(&inquiry->holders);
+        atomic_store(&inquiry->phase, INQUIRY_ANSWERED);
+    }
+    sem_post(&inquiry->ended);
+    return NULL;
+}
+
+static void destroy(struct inquiry *inquiry)
+{
+    sem_destroy(&inquiry->wake);
+    sem_destroy(&inquiry->ended);
+    free(inquiry->holders.processes);
+    free(inquiry);
+}
+
+int inquiry_start(struct inquiry **inquiry)
+{
+    struct inquiry *made = calloc(1, sizeof *made);
+    if (!made) {
+        return -ENOMEM;
+    }
+    sem_init(&made->wake, 0, 0);
+    sem_init(&made->ended, 0, 0);
+    int error = thread_start(&made->thread, "timem-waits", serve, made);
+    if (error < 0) {
+        destroy(made);
+        return error;
+    }
+    *inquiry = made;
+    return 0;
+}
+
+void inquiry_ask(struct inquiry *inquiry)
+{
+    atomic_store(&inquiry->phase, INQUIRY_ASKED);
+    sem_post(&inquiry->wake);
+}
+
+void inquiry_stop(struct inquiry *inquiry)
+{
+    atomic_store(&inquiry->is_stopping, true);
+    sem_post(&inquiry->wake);
+    if (atomic_load(&inquiry->phase) != INQUIRY_ASKED ||
+        thread_wait(&inquiry->ended, STOP_PATIENCE_NS)) {
+        pthread_join(inquiry->thread, NULL);
+        destroy(inquiry);
+    }
+}
