@@ -205,10 +205,8 @@ static int add_file(struct inputs *inputs, const char *path, bool is_stream, boo
 static bool is_recording_name(const char *name)
 {
     static const char *const suffixes[] = {".json", ".jsonl", ".json.gz", ".jsonl.gz"};
-    size_t length = strlen(name);
     for (size_t i = 0; name[0] != '.' && i < ARRAY_LENGTH(suffixes); i++) {
-        size_t suffix = strlen(suffixes[i]);
-        if (length > suffix && strcmp(name + length - suffix, suffixes[i]) == 0) {
+        if (text_has_suffix(name, suffixes[i])) {
             return true;
         }
     }
