@@ -183,10 +183,20 @@ static size_t parse_gate(const char *text, double *percent)
     return (size_t)(equals - text);
 }
 
+/* A figure's own name comes before a short one. */
+static const struct row *find_gated(struct comparison *comparison, const char *text, size_t length)
+{
+    char word[NUMBER_SIZE];
+    snprintf(word, sizeof word, "%.*s", (int)length, text);
+    const char *name = metric_alias(word);
+    const struct row *row = find_row(comparison, text, length);
+    return row || name == word ? row : find_row(comparison, name, strlen(name));
+}
+
 static bool judge_gate(struct comparison *comparison, const char *text, struct gate *gate)
 {
     size_t length = parse_gate(text, &gate->percent);
-    const struct row *row = gate->row = find_row(comparison, text, length);
+    const struct row *row = gate->row = find_gated(comparison, text, length);
     if (!row) {
         struct text names = {0};
         for (size_t i = 0; i < comparison->row_count; i++) {
@@ -224,10 +234,20 @@ static bool can_be_judged(const struct comparison *comparison, enum side side)
         log_error("cannot judge the gates: %s is incomplete", name);
         return false;
     }
-    if (ending_is_failure(ending)) {
-        log_warning("the command failed in %s, so it may have done less work", name);
+    if (!ending_is_failure(ending)) {
+        return true;
     }
-    return true;
+    const struct ending *other = &comparison->views[side == BASE ? NEW : BASE].ending;
+    if (ending->signal == other->signal && ending->code == other->code) {
+        log_warning("the command failed in %s, so it may have done less work", name);
+        return true;
+    }
+    struct text how = {0};
+    ending_print_brief(&how, ending);
+    log_error("cannot judge the gates: the command failed in %s (%s), and not so in the other run",
+              name, text_string(&how));
+    text_free(&how);
+    return false;
 }
 
 static enum report_status judge(struct comparison *comparison)

@@ -174,18 +174,13 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-static bool ends_with(const char *name, const char *suffix)
-{
-    size_t length = strlen(name);
-    return length >= strlen(suffix) && strcmp(name + length - strlen(suffix), suffix) == 0;
-}
-
 static const struct export_format *find_format(const char *name, const char *output)
 {
     struct text names = {0};
     for (const struct export_format *format = formats; format < formats + ARRAY_LENGTH(formats);
          format++) {
-        if (name ? strcmp(name, format->name) == 0 : output && ends_with(output, format->suffix)) {
+        if (name ? strcasecmp(name, format->name) == 0
+                 : output && text_has_suffix(output, format->suffix)) {
             text_free(&names);
             return format;
         }

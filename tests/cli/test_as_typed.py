@@ -1,4 +1,6 @@
 """Names and words as people type them, and files as other people's programs read them."""
+import json
+
 import pytest
 
 
@@ -65,3 +67,17 @@ def test_every_key_of_a_run_and_of_its_history_is_a_quantity(user):
         value, unit = quantity["value"], quantity["unit_repr"]
         parts = [(value[k], unit[k]) for k in value] if isinstance(value, dict) else [(value, unit)]
         assert all(isinstance(v, (int, float)) and isinstance(u, str) for v, u in parts), key
+
+
+def test_an_export_takes_its_format_from_a_suffix_in_any_case(user):
+    user.record("-q", "true")
+    user.run("timem-report", "export", "-o", "OUT.CSV", "run.jsonl")
+    assert (user.home / "OUT.CSV").read_text().startswith("seq,")
+
+
+def test_a_gate_takes_short_names(user):
+    user.record("-q", "-f", "50", "work", "burn", 0.05)
+    gates = [f"--fail-above={word}=1%" for word in ("cpu", "RSS", "memory", "time")]
+    result = user.run("timem-report", "compare", "--json", *gates, "run.jsonl", "run.jsonl")
+    assert [gate["metric"] for gate in json.loads(result.stdout)["gates"]] == [
+        "cpu_ns", "rss_bytes", "rss_bytes", "t_ns"]

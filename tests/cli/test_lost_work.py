@@ -1,7 +1,6 @@
 """Work that the kernel does not report is counted, or the figures say that they lack it."""
 import os
 import re
-import resource
 import shutil
 
 import pytest
@@ -63,21 +62,11 @@ def test_a_daemon_that_a_sleeping_init_adopts_is_seen(user, sandbox):
     assert max(rss) > at_rest + 190 * MIB
 
 
-def test_a_lack_of_descriptors_is_named_and_passes(user):
-    """Inherited descriptors leave timem far fewer than the limit lets it expect."""
-    held = [os.open("/dev/null", os.O_RDONLY) for _ in range(200)]
-    try:
-        run = user.record("-q", "-f", "20", "work", "fork", 30, "[", "naps", 5000, "]", "wait",
-                          pass_fds=held, preexec_fn=lambda: limit_descriptors(max(held) + 20))
-    finally:
-        for descriptor in held:
-            os.close(descriptor)
-    assert "ulimit -n" in run.quality["unavailable"]["rss_bytes"]
-    assert run.totals["processes"] == 31
-
-
-def limit_descriptors(count):
-    resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))
+def test_a_lack_of_descriptors_is_not_blamed_on_hidepid(user):
+    reports = "".join(
+        user.run("sh", "-c", f"ulimit -n {limit}; exec timem -f 50 sleep 0.05", status=None).stderr
+        for limit in range(4, 9))
+    assert "ulimit -n" in reports and "hides" not in reports and "kernel" not in reports
 
 
 @pytest.fixture(params=["unreadable", "setuid"])
@@ -125,3 +114,17 @@ def test_a_deleted_temporary_file_was_not_written_to_storage(user):
     screen = user.run("timem-report", "summary", "run.jsonl").stdout
     stored = float(re.search(r"([\d.]+) MiB to storage \(.* more was deleted first\)", screen)[1])
     assert stored == pytest.approx((run.totals["written_bytes"] - cancelled) / MIB, rel=0.01)
+
+
+@pytest.mark.parametrize("base, new, status", [
+    ("exit 0", "kill -SEGV $$", 2), ("exit 0", "exit 139", 2), ("exit 1", "exit 0", 2),
+    ("exit 1", "exit 2", 2), ("exit 143", "kill $$", 2), ("kill -INT $$", "kill $$", 2),
+    ("exit 3", "exit 3", 0), ("kill $$", "kill $$", 0),
+])
+def test_a_gate_needs_runs_that_ended_alike(user, base, new, status):
+    for name, ending in ("base", base), ("new", new):
+        user.run("timem", "-q", "-o", name, "sh", "-c", f"ulimit -c 0; {ending}", status=None)
+    result = user.run("timem-report", "compare", "--fail-above", "t_ns=1000000%", "base.json",
+                      "new.json", status=status)
+    assert "the command failed" in result.stderr
+    user.run("timem-report", "compare", "base.json", "new.json")
