@@ -113,6 +113,10 @@ static void print_memory(struct usage *usage)
         text_printf(usage->out, "mean %s", human_bytes(screen->levels[METRIC_RSS_BYTES].mean).text);
     }
     usage->handled[METRIC_PEAK_RSS_BYTES] = true;
+    if (screen->all && !usage->label) {
+        end_line(usage);
+        begin_line(usage, "");
+    }
     if (screen->all || !(fabs(sum - largest) <= SAME_PEAK_SHARE * sum)) {
         add_peak(usage, "largest process ", METRIC_PEAK_RSS_BYTES, screen->all);
     }

@@ -184,6 +184,11 @@ const char *bytes_problem(const struct bytes *bytes)
     return bytes->problem;
 }
 
+uint64_t bytes_size(const struct bytes *bytes)
+{
+    return bytes->packed ? 0 : u64_excess((uint64_t)bytes->opened.st_size, (uint64_t)bytes->start);
+}
+
 double bytes_fraction(const struct bytes *bytes)
 {
     return bytes->next < bytes->opened.st_size ? (double)bytes->next / (double)bytes->opened.st_size

@@ -18,6 +18,9 @@ ssize_t bytes_read(struct bytes *bytes, char *buffer, size_t size);
 bool bytes_seek(struct bytes *bytes, uint64_t offset);
 const char *bytes_problem(const struct bytes *bytes);
 
+/* How many bytes there are; 0 if they are packed, since only reading them all would tell. */
+uint64_t bytes_size(const struct bytes *bytes);
+
 /* How much of the file has been read, from 0 to 1. */
 double bytes_fraction(const struct bytes *bytes);
 bool bytes_are_packed(const struct bytes *bytes);

@@ -8,6 +8,7 @@ libtimem_a_SOURCES += src/recording/read/progress.c
 libtimem_a_SOURCES += src/recording/read/reader.c
 libtimem_a_SOURCES += src/recording/read/summary_check.c
 libtimem_a_SOURCES += src/recording/read/summary_check.h
+libtimem_a_SOURCES += src/recording/read/tail.c
 libtimem_a_SOURCES += src/recording/read/window.c
 libtimem_a_SOURCES += src/recording/read/window.h
 

@@ -194,7 +194,7 @@ static void summarize(struct parser *parser)
         pass->yield.summary ? pass->yield.summary : cJSON_Duplicate(document->early_summary, true);
     pass->had_summary = summary || document->entries.is_original;
     if (summary) {
-        summary_check(summary, &parser->layout, pass->counts.samples);
+        summary_check(summary, &parser->layout, pass->is_partial ? 0 : pass->counts.samples);
     } else if (document->entries.is_original) {
         struct history_read history = {&parser->layout, &pass->totals, pass->counts.samples,
                                        pass->torn_line > 0};

@@ -20,6 +20,7 @@ struct pass {
     bool sample_waits;      /* behind its events */
     cJSON *event;
     bool had_summary;
+    bool is_partial; /* it began in mid-history */
 };
 
 struct parser {
@@ -46,5 +47,8 @@ void parser_rewind(struct parser *parser);
 
 /* 1 with a record, 0 at the end, which sets `pass.yield.summary`, or -EBADMSG. */
 int parser_next(struct parser *parser, struct record *record);
+
+/* Goes straight to the end of a complete recording; see reader_skip_history. */
+bool parser_skip_history(struct parser *parser);
 
 #endif

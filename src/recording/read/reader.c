@@ -188,6 +188,11 @@ int reader_next(struct reader *reader, struct record *record)
     return 0;
 }
 
+bool reader_skip_history(struct reader *reader)
+{
+    return !reader->narrowed && parser_skip_history(&reader->parser);
+}
+
 struct reader_extent reader_extent(const struct reader *reader)
 {
     const struct parser *parser = &reader->parser;
