@@ -1,10 +1,9 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/model/job.h"
+#include "timem/base/wording.h"
 #include "timem/report/needs.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define MEMORY_STEP (32 * MIB)
@@ -32,7 +31,8 @@ static uint64_t time_request_s(const struct needs *needs)
 
 static bool has_basis(const struct needs *needs)
 {
-    return needs->memory_high_bytes > 0 || needs->cpus > 0 || needs->wall_ns > 0;
+    return !needs->is_launcher_only &&
+           (needs->memory_high_bytes > 0 || needs->cpus > 0 || needs->wall_ns > 0);
 }
 
 void needs_print_memory_flag(struct text *out, const struct needs *needs)
@@ -44,12 +44,18 @@ void needs_print_memory_flag(struct text *out, const struct needs *needs)
     }
 }
 
-static void print_flags(struct text *out, const struct needs *needs)
+void needs_print_cpu_flags(struct text *out, const struct needs *needs)
 {
-    needs_print_memory_flag(out, needs);
+    if (needs->tasks > 1) {
+        text_printf(out, " --ntasks=%" PRIu64, needs->tasks);
+    }
     if (needs->cpus > 0) {
         text_printf(out, " --cpus-per-task=%" PRIu64, needs->cpus);
     }
+}
+
+void needs_print_time_flag(struct text *out, const struct needs *needs)
+{
     uint64_t minutes = time_request_s(needs) / MINUTE_S;
     if (minutes > 0) {
         text_add(out, " --time=");
@@ -68,7 +74,9 @@ static void print_memory(struct text *out, const struct needs *needs)
                                             "the largest process alone: no sum was sampled"};
     struct human low = human_bytes((double)needs->memory_low_bytes);
     struct human high = human_bytes((double)needs->memory_high_bytes);
-    bool range = needs->memory_low_bytes > 0 && strcmp(low.text, high.text) != 0;
+    bool range = needs->memory_low_bytes > 0 &&
+                 needs->memory_high_bytes - needs->memory_low_bytes >
+                     u64_max(needs->memory_high_bytes / 20, MEMORY_STEP / 4);
     text_printf(out, "    Memory  %s%s%s (%s)", range ? low.text : "", range ? " to " : "",
                 high.text, needs->basis == BASIS_RSS && !range ? "peak RSS" : bases[needs->basis]);
     if (needs->exceeded_limit_bytes > needs->memory_high_bytes) {
@@ -76,6 +84,62 @@ static void print_memory(struct text *out, const struct needs *needs)
                     human_bytes((double)needs->exceeded_limit_bytes).text);
     }
     text_printf(out, ", plus %d%%\n", MEMORY_HEADROOM_PERCENT);
+}
+
+static bool is_notable(uint64_t bytes, const struct needs *needs)
+{
+    return bytes >= u64_max(MEMORY_STEP, needs->memory_high_bytes / 10);
+}
+
+static void print_outside_rss(struct text *out, const struct needs *needs)
+{
+    const struct {
+        uint64_t bytes;
+        const char *what;
+    } parts[] = {{needs->hugetlb_bytes, "huge pages"}, {needs->page_table_bytes, "page tables"}};
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        if (is_notable(parts[i].bytes, needs)) {
+            text_printf(out, "    That includes %s of %s, which RSS leaves out.\n",
+                        human_bytes((double)parts[i].bytes).text, parts[i].what);
+        }
+    }
+}
+
+static void print_memory_caveats(struct text *out, const struct needs *needs)
+{
+    static const char *const tmpfs_uses[] = {
+        [TMPFS_COUNTED] = " outside any process: the request includes that",
+        [TMPFS_LEFT_OUT] = " outside any process: if that is this job's, add it to --mem",
+        [TMPFS_MAY_BE_COUNTED] = ": the request has only the part that processes mapped"};
+    uint64_t explained = needs->memory_low_bytes + needs->lazy_bytes + needs->mapped_file_bytes +
+                         (needs->tmpfs_use == TMPFS_COUNTED ? needs->tmpfs_bytes : 0);
+    print_outside_rss(out, needs);
+    if (needs->basis == BASIS_RSS &&
+        needs->memory_high_bytes > explained / 2 * 3 + 2 * MEMORY_STEP) {
+        text_add(out, "    RSS counts a shared page in every process: --pss narrows the range.\n");
+    }
+    if (needs->memory_high_bytes + needs->unseen_bytes > memory_request(needs) + MEMORY_STEP) {
+        text_printf(out,
+                    "    Processes that no sample saw add up to %s if they ran side by side: "
+                    "raise -f.\n",
+                    human_bytes((double)needs->unseen_bytes).text);
+    } else if (needs->few_samples && needs->basis != BASIS_LARGEST_PROCESS) {
+        text_add(out, "    So few samples can miss processes that ran side by side: raise -f.\n");
+    }
+    if (is_notable(needs->tmpfs_bytes, needs)) {
+        text_printf(out, "    The cgroup's tmpfs and shared memory grew by %s%s.\n",
+                    human_bytes((double)needs->tmpfs_bytes).text, tmpfs_uses[needs->tmpfs_use]);
+    }
+    if (needs->mapped_file_bytes >= u64_max(MEMORY_STEP, needs->memory_low_bytes / 4)) {
+        text_printf(out,
+                    "    The job had %s of files mapped, which the kernel can drop and reread: "
+                    "less may do.\n",
+                    human_bytes((double)needs->mapped_file_bytes).text);
+    }
+    if (is_notable(needs->lazy_bytes, needs)) {
+        text_printf(out, "    Up to %s had been given back lazily (MADV_FREE): less may do.\n",
+                    human_bytes((double)needs->lazy_bytes).text);
+    }
 }
 
 static void print_caveats(struct text *out, const struct needs *needs)
@@ -91,28 +155,14 @@ static void print_caveats(struct text *out, const struct needs *needs)
     if (needs->windowed) {
         text_add(out, "    This covers only the window, not the whole run.\n");
     }
-    if (needs->basis == BASIS_RSS &&
-        needs->memory_high_bytes > needs->memory_low_bytes / 2 * 3 + 2 * MEMORY_STEP) {
-        text_add(out, "    RSS counts a shared page in every process: --pss narrows the range.\n");
+    if (needs->launcher && needs->launcher_ns >= NS_PER_S) {
+        text_printf(out, "    This leaves out whatever %s ran elsewhere, for %s.\n",
+                    needs->launcher->name, human_duration((double)needs->launcher_ns).text);
     }
-    if (needs->few_samples && needs->basis != BASIS_LARGEST_PROCESS) {
-        text_add(out, "    So few samples can miss processes that ran side by side: raise -f.\n");
-    }
-    if (needs->tmpfs_bytes >= u64_max(MEMORY_STEP, needs->memory_high_bytes / 10)) {
-        text_printf(out,
-                    "    The cgroup's tmpfs and shared memory grew by %s: add the job's files "
-                    "there to --mem.\n",
-                    human_bytes((double)needs->tmpfs_bytes).text);
-    }
-    if (needs->mapped_file_bytes >= u64_max(MEMORY_STEP, needs->memory_low_bytes / 4)) {
-        text_printf(out,
-                    "    The largest process had %s of files mapped, which the kernel can drop and "
-                    "reread: less may do.\n",
-                    human_bytes((double)needs->mapped_file_bytes).text);
-    }
-    if (needs->starved) {
-        text_add(out, "    Threads waited long for a CPU: given more, the job may use them and end "
-                      "sooner.\n");
+    print_memory_caveats(out, needs);
+    if (needs->node_cpus > 0 && needs->cpus > needs->node_cpus) {
+        text_printf(out, "    This node has only %" PRIu64 " CPU%s: use a larger one, or fewer threads.\n",
+                    needs->node_cpus, plural(needs->node_cpus));
     }
 }
 
@@ -122,14 +172,17 @@ void needs_print_advice(struct text *out, const struct needs *needs, const char 
         return;
     }
     text_printf(out, "Request%s%s:", needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
-    print_flags(out, needs);
+    needs_print_memory_flag(out, needs);
+    needs_print_cpu_flags(out, needs);
+    needs_print_time_flag(out, needs);
     text_add(out, "\n");
     if (needs->memory_high_bytes > 0) {
         print_memory(out, needs);
     }
     if (needs->cpus > 0) {
-        text_printf(out, "    CPUs    %" PRIu64 " (%s)\n", needs->cpus,
-                    needs->cpus_from_mean ? "from the mean over the run"
+        text_printf(out, "    CPUs    %" PRIu64 "%s (%s)\n", needs->cpus, needs->tasks > 1 ? " for each rank" : "",
+                    needs->starved          ? "the threads that wanted to run: they waited long for a CPU"
+                    : needs->cpus_from_mean ? "from the mean over the run"
                                           : "the fewest that slow the run by at most 10%");
     }
     if (needs->wall_ns > 0) {
@@ -162,6 +215,7 @@ cJSON *needs_create_advice(const struct needs *needs)
     set_amount(advice, "memory_bytes", memory_request(needs));
     json_set(advice, "memory_basis",
              json_text(needs->memory_high_bytes > 0 ? bases[needs->basis] : NULL));
+    set_amount(advice, "ntasks", needs->tasks);
     set_amount(advice, "cpus", needs->cpus);
     set_amount(advice, "time_s", time_request_s(needs));
     json_set(advice, "cut_short", json_text(endings[needs->cut_short]));
@@ -171,6 +225,7 @@ cJSON *needs_create_advice(const struct needs *needs)
 void needs_print_run_advice(struct text *out, const struct run_view *run)
 {
     struct needs needs = needs_of_run(run);
-    struct job job = job_decode(run->header);
-    needs_print_advice(out, &needs, job_is_rank(&job) ? " for this rank alone" : "");
+    bool is_rank = job_is_rank(&run->job) && needs.local_tasks == 0;
+    needs.tasks = is_rank ? 0 : needs.tasks;
+    needs_print_advice(out, &needs, is_rank ? " for this rank alone" : "");
 }

@@ -19,6 +19,9 @@ struct efficiency efficiency_of(const struct allocation *granted, const struct n
     double wall_ns = (double)needs->wall_ns;
     double share = granted->ranks > 0 ? 1 / (double)granted->ranks : 0;
     efficiency.time = use_of(wall_ns, (double)granted->time_ns);
+    if (needs_is_launcher_only(needs)) {
+        return efficiency;
+    }
     if (cpu_ns != VALUE_UNKNOWN) {
         efficiency.cpu = use_of((double)cpu_ns, granted->cpus * share * wall_ns);
     }

@@ -1,25 +1,16 @@
-#include "timem/report/needs.h"
+#include "needs_parts.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/model/demand.h"
+
+#include <string.h>
 
 #define FEW_SAMPLES 5
-#define STARVED_MIN_NS (100 * NS_PER_MS)
 
-static uint64_t bounded(uint64_t value)
-{
-    return value <= NEEDS_AMOUNT_MAX ? value : 0;
-}
-
-static uint64_t amount(const cJSON *object, const char *key)
-{
-    return bounded(json_get_u64(object, key));
-}
-
-static uint64_t total(const struct run_view *run, enum metric_id id)
-{
-    return bounded(run->totals.values[id]);
-}
+/* What a launcher uses itself stays below these, and a quarter of a CPU. */
+#define LAUNCHER_START_NS (200 * NS_PER_MS)
+#define LAUNCHER_BYTES (UINT64_C(192) << 20)
 
 const cJSON *needs_cgroup_item(const struct run_view *run, const char *key)
 {
@@ -47,66 +38,110 @@ static enum cut_short find_cut_short(const struct run_view *run)
     return run->ending.code > 0 ? CUT_SHORT_FAILED : CUT_SHORT_NO;
 }
 
-/* A kill in the cgroup is taken for the job's if the job ended badly, or itself came near the
- * limit: a script may carry on after one of its steps was killed. */
-static void find_oom(struct needs *needs, const struct run_view *run)
+/* A recording that lacks the figures for each stretch has only the means of the whole run. */
+static uint64_t find_wanted_cpus(const struct needs *needs, const struct run_view *run,
+                                 uint64_t cpu_ns)
 {
-    uint64_t kills = needs_oom_kills(run);
-    uint64_t limit = bounded(json_as_u64(needs_cgroup_item(run, "memory_limit_bytes")));
-    bool came_near = limit > 0 && needs->memory_high_bytes >= limit - limit / 10;
-    if (kills != VALUE_UNKNOWN && kills > 0 && (needs->cut_short != CUT_SHORT_NO || came_near)) {
-        needs->cut_short = CUT_SHORT_OOM;
-        needs->exceeded_limit_bytes = limit;
+    const cJSON *usage = json_get(run->summary, "usage");
+    const cJSON *crowding = json_get(usage, "oversubscribed");
+    uint64_t wanted = needs_amount(usage, "wanted_cpus");
+    if (wanted > 0) {
+        return wanted;
     }
-}
-
-static void find_memory(struct needs *needs, const struct run_view *run)
-{
-    const cJSON *pss = json_get(run->summary, "pss");
-    uint64_t sampled = total(run, METRIC_RSS_BYTES);
-    uint64_t high = amount(pss, "high_bytes");
-    if (high > 0) {
-        needs->basis = BASIS_PSS;
-    } else {
-        high = u64_max(sampled, amount(json_get(run->summary, "usage"), "rss_high_bytes"));
-        needs->basis = sampled > 0 ? BASIS_RSS : BASIS_LARGEST_PROCESS;
+    wanted = threads_wanting_cpu(needs->wall_ns, cpu_ns, needs_total(run, METRIC_RUNQUEUE_WAIT_NS));
+    if (needs_amount(crowding, "t_ns") > needs->wall_ns / 4) {
+        wanted = u64_max(wanted, needs_amount(crowding, "busy_threads"));
     }
-    needs->memory_low_bytes =
-        u64_max(total(run, METRIC_PEAK_RSS_BYTES),
-                u64_max(amount(pss, "low_bytes"), total(run, METRIC_PSS_BYTES)));
-    needs->memory_high_bytes = u64_max(high, needs->memory_low_bytes);
-    needs->mapped_file_bytes = amount(json_get(run->summary, "usage"), "mapped_file_bytes");
-    needs->tmpfs_bytes = amount(json_get(run->summary, "cgroup"), "tmpfs_growth_bytes");
+    uint64_t threads = needs_total(run, METRIC_THREADS);
+    return needs_total(run, METRIC_RUNQUEUE_WAIT_NS) < needs->wall_ns / 4 ? 0
+           : threads > 0                                                  ? u64_min(wanted, threads)
+                                                                          : wanted;
 }
 
 static void find_cpus(struct needs *needs, const struct run_view *run)
 {
     const cJSON *usage = json_get(run->summary, "usage");
-    needs->cpus = amount(usage, "busy_cpus");
-    needs->cpus_from_mean = needs->cpus == 0 || needs->basis == BASIS_LARGEST_PROCESS;
-    if (needs->cpus == 0 && needs->wall_ns > 0 &&
-        run->totals.values[METRIC_USER_NS] != VALUE_UNKNOWN) {
-        uint64_t cpu_ns = total(run, METRIC_USER_NS) + total(run, METRIC_SYSTEM_NS);
-        needs->cpus = 1 + cpu_ns / (needs->wall_ns + needs->wall_ns / 10);
+    uint64_t cpu_ns = needs_total(run, METRIC_USER_NS) + needs_total(run, METRIC_SYSTEM_NS);
+    uint64_t used = needs_amount(usage, "busy_cpus");
+    needs->cpus_from_mean = used == 0 || needs->basis == BASIS_LARGEST_PROCESS;
+    if (used == 0 && needs->wall_ns > 0 && run->totals.values[METRIC_USER_NS] != VALUE_UNKNOWN) {
+        used = 1 + cpu_ns / (needs->wall_ns + needs->wall_ns / 10);
     }
     /* CPU time is counted in steps, which can make a short run look busier than is possible. */
-    uint64_t online = amount(json_get(run->header, "machine"), "cpus");
-    needs->cpus = online > 0 ? u64_min(needs->cpus, online) : needs->cpus;
-    needs->starved =
-        total(run, METRIC_RUNQUEUE_WAIT_NS) > u64_max(needs->wall_ns / 4, STARVED_MIN_NS);
+    needs->node_cpus = needs_amount(json_get(run->header, "machine"), "cpus");
+    used = needs->node_cpus > 0 ? u64_min(used, needs->node_cpus) : used;
+    uint64_t wanted = find_wanted_cpus(needs, run, cpu_ns);
+    needs->starved = used > 0 && wanted > u64_max(used, needs_amount(usage, "busy_cpus"));
+    needs->cpus = needs->starved ? wanted : used;
+
+    const cJSON *mpi = json_get(usage, "mpi");
+    needs->local_tasks = needs_amount(mpi, "local_ranks");
+    needs->tasks = needs_amount(mpi, "ranks");
+    if (needs->local_tasks > 0) {
+        needs->cpus = u64_max(1, (needs->cpus + needs->local_tasks / 2) / needs->local_tasks);
+    } else if (job_is_rank(&run->job)) {
+        needs->tasks = needs_bounded(run->job.size);
+    }
+}
+
+static const struct launcher_program *launcher_named(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return path ? launcher_program_find(slash ? slash + 1 : path) : NULL;
+}
+
+/* For a run that was too short to sample, was cut off, or was recorded by an earlier timem. */
+static const struct launcher_program *guess_launcher(const struct needs *needs,
+                                                     const struct run_view *run)
+{
+    const cJSON *largest = json_get(json_get(run->summary, "usage"), "largest_process");
+    const struct launcher_program *command = launcher_named(
+        cJSON_GetStringValue(cJSON_GetArrayItem(json_get(run->header, "command"), 0)));
+    if (command && (command->kind == LAUNCHER_STEP || command->kind == LAUNCHER_BATCH)) {
+        return command;
+    }
+    bool was_watched = json_get(json_get(run->summary, "usage"), "memory");
+    const struct launcher_program *found =
+        command || was_watched ? command : launcher_named(json_get_text(largest, "name"));
+    bool did_little = needs_bounded(sample_cpu_ns(&run->totals)) < needs->wall_ns / 4 + LAUNCHER_START_NS &&
+                      needs_total(run, METRIC_PEAK_RSS_BYTES) < LAUNCHER_BYTES;
+    return found && found->kind != LAUNCHER_MPI && did_little ? found : NULL;
+}
+
+/* A job step is the point of a script even if it is a small part of it. ssh and the like also serve
+ * to fetch the input. */
+static void find_launcher(struct needs *needs, const struct run_view *run)
+{
+    const cJSON *usage = json_get(run->summary, "usage");
+    const cJSON *seen = json_get(usage, "launcher");
+    const struct launcher_program *sure =
+        needs->local_tasks > 0 && needs->local_tasks < needs->tasks
+            ? launcher_named(json_get_text(json_get(usage, "mpi"), "name"))
+            : guess_launcher(needs, run);
+    needs->launcher = sure ? sure : launcher_named(json_get_text(seen, "name"));
+    needs->launcher_ns = sure ? needs->wall_ns : needs_amount(seen, "t_ns");
+    needs->is_launcher_only =
+        needs->launcher &&
+        needs->launcher_ns >= needs->wall_ns / (needs->launcher->kind == LAUNCHER_STEP ? 10 : 2);
 }
 
 struct needs needs_of_run(const struct run_view *run)
 {
     struct needs needs = {
-        .wall_ns = total(run, METRIC_T_NS),
+        .wall_ns = needs_total(run, METRIC_T_NS),
         .windowed = run->is_window,
         .cut_short = find_cut_short(run),
         .few_samples = json_get_u64(json_get(run->summary, "quality"), "samples") < FEW_SAMPLES};
-    find_memory(&needs, run);
+    needs_find_memory(&needs, run);
+    needs_find_oom(&needs, run);
     find_cpus(&needs, run);
-    find_oom(&needs, run);
+    find_launcher(&needs, run);
     return needs;
+}
+
+static void raise_to(uint64_t *amount, uint64_t other)
+{
+    *amount = u64_max(*amount, other);
 }
 
 void needs_cover(struct needs *needs, const struct needs *other)
@@ -117,13 +152,30 @@ void needs_cover(struct needs *needs, const struct needs *other)
     if (other->cpus > needs->cpus) {
         needs->cpus_from_mean = other->cpus_from_mean;
     }
-    needs->memory_low_bytes = u64_max(needs->memory_low_bytes, other->memory_low_bytes);
-    needs->memory_high_bytes = u64_max(needs->memory_high_bytes, other->memory_high_bytes);
-    needs->exceeded_limit_bytes = u64_max(needs->exceeded_limit_bytes, other->exceeded_limit_bytes);
-    needs->tmpfs_bytes = u64_max(needs->tmpfs_bytes, other->tmpfs_bytes);
-    needs->mapped_file_bytes = u64_max(needs->mapped_file_bytes, other->mapped_file_bytes);
-    needs->cpus = u64_max(needs->cpus, other->cpus);
-    needs->wall_ns = u64_max(needs->wall_ns, other->wall_ns);
+    if (other->tmpfs_bytes > needs->tmpfs_bytes) {
+        needs->tmpfs_use = other->tmpfs_use;
+    }
+    if (other->launcher && !needs->is_launcher_only) {
+        needs->launcher = other->launcher;
+        needs->launcher_ns = other->launcher_ns;
+        needs->is_launcher_only = other->is_launcher_only;
+    }
+    raise_to(&needs->memory_low_bytes, other->memory_low_bytes);
+    raise_to(&needs->memory_high_bytes, other->memory_high_bytes);
+    raise_to(&needs->memory_possible_bytes, other->memory_possible_bytes);
+    raise_to(&needs->unseen_bytes, other->unseen_bytes);
+    raise_to(&needs->exceeded_limit_bytes, other->exceeded_limit_bytes);
+    raise_to(&needs->hugetlb_bytes, other->hugetlb_bytes);
+    raise_to(&needs->page_table_bytes, other->page_table_bytes);
+    raise_to(&needs->shmem_bytes, other->shmem_bytes);
+    raise_to(&needs->tmpfs_bytes, other->tmpfs_bytes);
+    raise_to(&needs->mapped_file_bytes, other->mapped_file_bytes);
+    raise_to(&needs->lazy_bytes, other->lazy_bytes);
+    raise_to(&needs->cpus, other->cpus);
+    raise_to(&needs->node_cpus, other->node_cpus);
+    raise_to(&needs->tasks, other->tasks);
+    raise_to(&needs->local_tasks, other->local_tasks);
+    raise_to(&needs->wall_ns, other->wall_ns);
     needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;
     needs->windowed |= other->windowed;
     needs->starved |= other->starved;

@@ -2,10 +2,14 @@
 
 #include "timem/base/signame.h"
 #include "timem/base/wording.h"
+#include "timem/model/amount.h"
+#include "timem/model/added_columns.h"
 #include "timem/model/records.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+#define NOTABLE_GAP_BYTES (UINT64_C(32) << 20)
 
 static void note_ending(struct text *out, const cJSON *header, const cJSON *ending)
 {
@@ -34,6 +38,30 @@ static void note_missed(struct text *out, const cJSON *header, const cJSON *qual
     if (throttled) {
         text_printf(out, ", %" PRId64 " of them skipped to limit timem's CPU use: lower -f",
                     throttled);
+    }
+    text_add(out, "\n");
+}
+
+/* People request memory by peak_rss, which is one process's. */
+static void note_job_peak(struct text *out, const cJSON *header, const cJSON *totals)
+{
+    uint64_t largest = amount_get(totals, metrics[METRIC_PEAK_RSS_BYTES].name);
+    uint64_t rss = amount_get(totals, metrics[METRIC_RSS_BYTES].name);
+    uint64_t pss = amount_get(totals, metrics[METRIC_PSS_BYTES].name);
+    uint64_t resident = pss > 0 ? pss : rss;
+    uint64_t outside = amount_sum(amount_get(totals, COLUMN_HUGETLB),
+                                  amount_get(totals, COLUMN_PAGE_TABLES));
+    uint64_t whole = amount_sum(resident, outside);
+    if (largest == 0 || u64_excess(whole, largest) < u64_max(largest / 4, NOTABLE_GAP_BYTES)) {
+        return;
+    }
+    text_report_prefix(out, header);
+    text_printf(out, "peak_rss is one process's; the whole job reached %s",
+                human_bytes((double)whole).text);
+    if (outside > u64_excess(resident, largest)) {
+        text_add(out, " with huge pages and page tables");
+    } else if (pss == 0) {
+        text_add(out, ", or less if processes share pages (--pss)");
     }
     text_add(out, "\n");
 }
@@ -82,8 +110,9 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
     const cJSON *quality = json_get(summary, "quality");
     note_ending(out, header, json_get(summary, "exit"));
     note_missed(out, header, quality);
+    note_job_peak(out, header, json_get(summary, "totals"));
 
-    /* No news: gauges without sampling, and PSS before its first reading. */
+    /* No news: gauges without sampling, PSS before its first reading, and what goes with RSS. */
     cJSON *unavailable = cJSON_Duplicate(json_get(quality, "unavailable"), true);
     struct layout layout;
     header_get_layout(header, &layout);
@@ -91,7 +120,8 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
         const struct column *column = layout_column(&layout, id);
         bool has_total = !cJSON_IsNull(json_get(json_get(summary, "totals"), column->name));
         if ((column->kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) ||
-            (has_total && (id == METRIC_PSS_BYTES || id == METRIC_SWAP_BYTES))) {
+            (has_total && (id == METRIC_PSS_BYTES || id == METRIC_SWAP_BYTES)) ||
+            column_is_quiet(column->name, VALUE_UNKNOWN)) {
             cJSON_DeleteItemFromObjectCaseSensitive(unavailable, column->name);
         }
     }

@@ -1,7 +1,7 @@
 #include "timem/report/text_report.h"
 
+#include "timem/model/added_columns.h"
 #include "timem/model/quantities.h"
-
 #include "timem/model/records.h"
 
 #include <inttypes.h>
@@ -93,7 +93,8 @@ static void print_values(struct text *out, const struct units *units, const stru
                                 {events_end, layout_count(layout)}};
     for (size_t range = 0; range < ARRAY_LENGTH(ranges); range++) {
         for (size_t i = ranges[range][0]; i < ranges[range][1]; i++) {
-            if (layout->has[i]) {
+            if (layout->has[i] &&
+                !column_is_quiet(layout_column(layout, i)->name, sample->values[i])) {
                 print_column(out, units, layout_column(layout, i), sample->values[i]);
                 bool is_estimate = json_get(estimates, layout_column(layout, i)->name);
                 text_add(out, is_estimate ? " (estimate)\n" : "\n");

@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import conda_forge  # noqa: E402
+from cgroups import Cgroup  # noqa: E402
 from harness import BUILD, IS_ROOT, NOBODY, User, make  # noqa: E402
 
 
@@ -74,3 +75,32 @@ def user(prefix):
         person.end_started()
         found = "".join(report.read_text(errors="replace") for report in reports.iterdir())
         assert not found, found
+
+
+@pytest.fixture
+def cgroup(user):
+    """cgroup(CONTROLLER) makes a cgroups.Cgroup, or skips."""
+    made = []
+
+    def make_one(controller):
+        made.append(Cgroup(user, controller))
+        return made[-1]
+
+    yield make_one
+    user.end_started()
+    for group in made:
+        group.remove()
+
+
+@pytest.fixture
+def confined(cgroup):
+    """Runs a command in the test's one cgroup, with the given v1 or v2 settings."""
+    groups = {}
+
+    def run(controller, settings, *words, status):
+        if controller not in groups:
+            groups[controller] = cgroup(controller)
+        groups[controller].set(settings)
+        return groups[controller].run(*words, status=status)
+
+    return run

@@ -2,10 +2,10 @@
 import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, MIB, NOBODY, finish, read_line, wait_until
+from cgroups import memory_limit
+from harness import MIB, finish, read_line, wait_until
 from summaries import SECOND, summarize, write_run
 
 FINDINGS = ("Out of memory", "Memory may", "from outside", "Throttled", "Oversubscribed")
@@ -117,7 +117,7 @@ def test_the_request_has_headroom_and_slurms_form(user):
     assert "Request: --mem=2G --cpus-per-task=4 --time=1-07:15:00\n" in text
     assert summary["advice"] == {
         "memory_low_bytes": 1700 * MIB, "memory_high_bytes": 1700 * MIB, "memory_bytes": 2048 * MIB,
-        "memory_basis": "rss", "cpus": 4, "time_s": 112500, "cut_short": None}
+        "memory_basis": "rss", "ntasks": None, "cpus": 4, "time_s": 112500, "cut_short": None}
 
 
 @pytest.mark.parametrize("why, run", [
@@ -180,42 +180,8 @@ def test_more_busy_threads_than_allowed_cpus(user, threads, expected):
     assert ("shared 1 allowed CPU for" in result.stderr) == bool(expected)
 
 
-@pytest.fixture
-def confined(user):
-    """Runs a command in a new cgroup beneath the test's own, with the given v1 or v2 settings."""
-    made = []
-
-    def run(controller, settings, *words, status):
-        if not IS_ROOT:
-            pytest.skip("making a cgroup needs root")
-        own = dict(line.split(":", 2)[1:]
-                   for line in Path("/proc/self/cgroup").read_text().splitlines())
-        v1 = [path for names, path in own.items() if controller in names.split(",")]
-        parent = f"/sys/fs/cgroup/{controller}{v1[0]}" if v1 else f"/sys/fs/cgroup{own.get('')}"
-        group = Path(parent, f"timem-test-{os.getpid()}")
-        try:
-            if not made:
-                group.mkdir(mode=0o755)
-                made.append(group)
-            for name, value in settings[0 if v1 else 1].items():
-                if (group / name).exists() or "sw" not in name:
-                    (group / name).write_text(str(value))
-        except OSError as error:
-            pytest.skip(f"no {controller} cgroup can be made beneath the test's own: {error}")
-        return user.run("sh", "-c", 'echo $$ >"$0" && exec "$@"', group / "cgroup.procs", "setpriv",
-                        f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *words,
-                        privileged=True, status=status)
-
-    yield run
-    user.end_started()
-    for group in made:
-        wait_until(lambda: not (group / "cgroup.procs").read_text())
-        group.rmdir()
-
-
 LIMIT = 256 * MIB
-MEMORY = ({"memory.limit_in_bytes": LIMIT, "memory.memsw.limit_in_bytes": LIMIT},
-          {"memory.max": LIMIT, "memory.swap.max": 0})
+MEMORY = memory_limit(LIMIT)
 QUOTA = ({"cpu.cfs_period_us": 100000, "cpu.cfs_quota_us": 10000}, {"cpu.max": "10000 100000"})
 
 

@@ -9,6 +9,11 @@
  *   wait        reap children and join threads             exit N      end the process
  *   autoreap    ignore SIGCHLD                             nocldwait   the same, by SA_NOCLDWAIT
  *   private     become non-dumpable                        leave       end this thread only
+ *   share MIB   touch new shared memory                    sysv MIB    the same, from System V
+ *   huge MIB    the same, in reserved huge pages           thp MIB     touch, asking for huge pages
+ *   map FILE    map a file and read it                     again       map the last once more
+ *   copy        write to all of the last again             lazy        give it back with MADV_FREE
+ *   tables MIB  fill page tables, and no pages             stash MIB   fill a tmpfs file, unmapped
  *   fork N [ STEPS ]      start N children                 threads N [ STEPS ]   start N threads
  *   serial N [ STEPS ]    N children, one after another    vfork [ STEPS ]       share our memory
  *
@@ -24,6 +29,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -80,14 +86,71 @@ static void nap(double seconds)
     }
 }
 
-static void touch(size_t size)
+static void write_pages(void)
 {
-    memory_size = size;
-    memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(memory != MAP_FAILED, "mmap");
-    for (size_t at = 0; at < size; at += 4096) {
+    for (size_t at = 0; at < memory_size; at += 4096) {
         memory[at] = 1;
     }
+}
+
+static void read_pages(size_t stride)
+{
+    for (size_t at = 0; at < memory_size; at += stride) {
+        (void)((volatile char *)memory)[at];
+    }
+}
+
+static void map(size_t size, int flags, int fd)
+{
+    memory_size = size;
+    memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+    require(memory != MAP_FAILED, "mmap");
+}
+
+/* The same on machines that hand out huge pages unasked. */
+static void touch(size_t size)
+{
+    map(size, MAP_PRIVATE, -1);
+    if (size > MIB) {
+        madvise(memory, size, MADV_NOHUGEPAGE);
+    }
+    write_pages();
+}
+
+/* False for a step of another kind. */
+static bool run_memory_step(const char *name, const char *word)
+{
+    size_t size = (size_t)(strtod(word, NULL) * MIB);
+    if (strcmp(name, "touch") == 0) {
+        touch(size);
+    } else if (strcmp(name, "share") == 0 || strcmp(name, "huge") == 0) {
+        map(size, MAP_SHARED | (*name == 'h' ? MAP_HUGETLB : 0), -1);
+        write_pages();
+    } else if (strcmp(name, "thp") == 0) {
+        map(size, MAP_PRIVATE, -1);
+        madvise(memory, size, MADV_HUGEPAGE);
+        write_pages();
+    } else if (strcmp(name, "sysv") == 0) {
+        int id = shmget(IPC_PRIVATE, size, 0600);
+        memory = shmat(id, NULL, 0);
+        memory_size = size;
+        require(shmctl(id, IPC_RMID, NULL) == 0 && memory != MAP_FAILED, "shmat");
+        write_pages();
+    } else if (strcmp(name, "map") == 0) {
+        int fd = open(word, O_RDWR);
+        map((size_t)lseek(fd, 0, SEEK_END), MAP_SHARED, fd);
+        read_pages(4096);
+    } else if (strcmp(name, "tables") == 0) {
+        /* A table of 4 KiB covers 2 MiB, and reading maps only the page of zeros. */
+        map(size * 512, MAP_PRIVATE | MAP_NORESERVE, -1);
+        madvise(memory, memory_size, MADV_NOHUGEPAGE);
+        read_pages(2 * MIB);
+    } else if (strcmp(name, "stash") == 0) {
+        require(posix_fallocate(memfd_create("stash", 0), 0, (off_t)size) == 0, "fallocate");
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static void transfer(bool writing, double mib)
@@ -159,6 +222,14 @@ static bool run_plain_step(const char *name)
 {
     if (strcmp(name, "free") == 0) {
         munmap(memory, memory_size);
+    } else if (strcmp(name, "copy") == 0) {
+        write_pages();
+    } else if (strcmp(name, "lazy") == 0) {
+        require(madvise(memory, memory_size, MADV_FREE) == 0, "madvise");
+    } else if (strcmp(name, "again") == 0) {
+        memory = mremap(memory, 0, memory_size, MREMAP_MAYMOVE);
+        require(memory != MAP_FAILED, "mremap");
+        read_pages(4096);
     } else if (strcmp(name, "hold") == 0) {
         for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
         }
@@ -195,8 +266,6 @@ static void run_valued_step(const char *name, const char *word)
         spin(value);
     } else if (strcmp(name, "sleep") == 0) {
         nap(value);
-    } else if (strcmp(name, "touch") == 0) {
-        touch((size_t)(value * MIB));
     } else if (strcmp(name, "write") == 0 || strcmp(name, "read") == 0) {
         transfer(*name == 'w', value);
     } else if (strcmp(name, "churn") == 0) {
@@ -210,7 +279,7 @@ static void run_valued_step(const char *name, const char *word)
         }
     } else if (strcmp(name, "say") == 0) {
         dprintf(STDOUT_FILENO, "%s\n", word);
-    } else {
+    } else if (!run_memory_step(name, word)) {
         require(strcmp(name, "exit") == 0, name);
         _exit((int)value);
     }

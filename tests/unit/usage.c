@@ -2,6 +2,7 @@
 #include "../../src/sources/usage/cpu_levels.h"
 
 #include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <criterion/criterion.h>
 
@@ -24,10 +25,17 @@ Test(cpu_levels, two_busy_threads_need_two)
     cr_assert_eq(cpu_levels_needed(&levels), 2);
 }
 
+/* Each rise is taken for a fork, and each fall for an exit. */
 static void add_samples(struct pss_bound *bound, const uint64_t *rss)
 {
     for (; *rss; rss++) {
-        pss_bound_add_sample(bound, *rss, *rss);
+        uint64_t before = bound->after_request.last_rss ? bound->after_request.last_rss
+                                                        : bound->since_last.last_rss;
+        pss_bound_add_step(bound, &(struct footprint_step){.rss_before = before,
+                                                           .rss = *rss,
+                                                           .level = *rss,
+                                                           .fallen = u64_excess(before, *rss),
+                                                           .joined = u64_excess(*rss, before)});
     }
 }
 
@@ -68,4 +76,39 @@ Test(pss_bound, growth_that_no_reading_saw_is_kept)
     cr_assert_eq(pss_bound_high(&bound), 1150);
     read_at_once(&bound, &steady);
     cr_assert(bound.low == 850 && pss_bound_high(&bound) == 1150);
+}
+
+static const struct pss_reading forked = {.rss_bytes = 600, .pss_bytes = 150, .huge_bytes = 300};
+
+Test(pss_bound, pages_may_be_copied_just_before_an_exit)
+{
+    struct pss_bound bound = {0};
+    read_at_once(&bound, &forked);
+    struct footprint_step step = {
+        .rss_before = 600, .rss = 150, .level = 150, .fallen = 450, .faulted = 200};
+    pss_bound_add_step(&bound, &step);
+    read_at_once(&bound, &(struct pss_reading){.rss_bytes = 150, .pss_bytes = 150});
+    cr_assert(bound.low == 150 && pss_bound_high(&bound) == 350);
+}
+
+Test(pss_bound, a_fresh_fork_does_not_hide_the_copies_of_the_worker_it_replaces)
+{
+    struct pss_bound bound = {0};
+    read_at_once(&bound, &forked);
+    struct footprint_step step = {.rss_before = 600, .rss = 600, .level = 600, .faulted = 150};
+    pss_bound_add_step(&bound, &step);
+    step.faulted = 0;
+    step.fallen = step.joined = 150;
+    pss_bound_add_step(&bound, &step);
+    read_at_once(&bound, &forked);
+    cr_assert_eq(pss_bound_high(&bound), 300);
+}
+
+Test(pss_bound, an_old_kernel_copies_a_huge_page_with_one_fault)
+{
+    struct pss_bound bound = {.pages_per_huge_copy = 512};
+    read_at_once(&bound, &forked);
+    pss_bound_add_step(
+        &bound, &(struct footprint_step){.rss_before = 600, .rss = 600, .level = 600, .faulted = 1});
+    cr_assert_eq(pss_bound_high(&bound), 451);
 }

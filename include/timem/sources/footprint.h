@@ -1,21 +1,34 @@
-/* The most that the job's resident memory is known to have reached between two samples: the sum
- * that was sampled, plus the spikes that the kernel's high-water marks reveal. Start from {0}. */
+/* What happened to the job's resident memory between two samples. Start from {0}. */
 #ifndef TIMEM_FOOTPRINT_H
 #define TIMEM_FOOTPRINT_H
 
-#include "timem/base/idmap.h"
 #include "timem/sources/proctree.h"
 
-struct footprint {
-    struct idmap peaks;   /* pid to the high-water mark that has been accounted for */
-    uint64_t known_peak;  /* the highest of them, gone processes included */
-    uint64_t sum;         /* at the sample before */
-    uint64_t largest_rss; /* of one process in `sum` */
+/* In bytes. Page faults count as a page each. */
+struct footprint_step {
+    uint64_t rss_before;
+    uint64_t rss;
+    uint64_t level;   /* `rss`, plus the spikes that the kernel's high-water marks reveal */
+    uint64_t fallen;  /* what processes gave up, however much others grew meanwhile */
+    uint64_t joined;  /* growth that may be shared: new processes, mapped files, shared memory */
+    uint64_t faulted; /* no more than this was copied on write */
+    uint64_t faulted_unseen; /* the part of processes that have ended */
+    bool any_ended;          /* of those that a sample had seen */
 };
 
-/* Call at every sample. Gives the level for the time since the last one, or VALUE_UNKNOWN. */
-uint64_t footprint_update(struct footprint *footprint, const struct proctree *tree,
-                          const struct sample *sample);
+struct footprint {
+    struct footprint_process *processes; /* as last seen, in the tree's order */
+    size_t count;
+    size_t capacity;
+    uint64_t known_peak; /* the highest mark accounted for, gone processes included */
+    uint64_t rss;
+    uint64_t largest_rss; /* of one process in `rss` */
+    uint64_t faults;
+};
+
+/* Call at every sample. False if the job's memory is unknown. */
+bool footprint_update(struct footprint *footprint, const struct proctree *tree,
+                      const struct sample *sample, struct footprint_step *step);
 void footprint_free(struct footprint *footprint);
 
 #endif

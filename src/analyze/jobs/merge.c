@@ -84,6 +84,7 @@ static bool add_node(struct merge *merge, struct loaded_run *const *runs, size_t
     *node = (struct node){.host = runs[0]->host, .rank_count = count, .exact = true};
     uint64_t peaks = 0;
     uint64_t spikes = 0;
+    uint64_t shmem = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t high = runs[i]->facts.needs.memory_high_bytes;
         if (merge->missing == 0) {
@@ -92,7 +93,14 @@ static bool add_node(struct merge *merge, struct loaded_run *const *runs, size_t
         timelines[i] = &runs[i]->memory;
         node->exact &= timelines[i]->exact;
         peaks = add_or_unknown(peaks, high);
+        shmem = add_or_unknown(shmem, runs[i]->facts.needs.shmem_bytes);
         spikes = add_or_unknown(spikes, u64_excess(high, timelines[i]->highest));
+    }
+    /* Ranks share a cgroup, so what one did not map, the others may have. */
+    for (size_t i = 0; i < count; i++) {
+        const struct needs *own = &runs[i]->facts.needs;
+        merge->needs.tmpfs_bytes = u64_max(merge->needs.tmpfs_bytes,
+                                           u64_excess(own->tmpfs_bytes, shmem - own->shmem_bytes));
     }
     if (!timeline_find_peak(timelines, count, &node->peak)) {
         return false;
@@ -125,6 +133,7 @@ static bool find_nodes(struct merge *merge)
     merge->nodes = calloc(job->count, sizeof *merge->nodes);
     bool ok = runs && timelines && merge->nodes;
     if (ok) {
+        merge->needs.tmpfs_bytes = 0;
         size_t count = 0;
         for (size_t i = 0; i < job->count; i++) {
             runs[count] = job->runs[i];

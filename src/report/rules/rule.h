@@ -44,6 +44,7 @@ extern const struct thresholds thresholds;
 
 rule_check check_out_of_memory, check_memory_near_limit; /* memory.c */
 rule_check check_outside_signal;                         /* ending.c */
+rule_check check_launcher_only;                          /* launcher.c */
 rule_check check_cpu_throttled, check_oversubscribed;    /* cpu.c */
 
 /* The signal that ended the command or, going by its status, a child of it; otherwise 0. */

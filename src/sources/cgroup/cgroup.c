@@ -41,6 +41,9 @@ struct watch {
     struct reading last;
     uint64_t last_slot; /* of REREAD_NS */
     uint64_t peak_tmpfs_bytes;
+    uint64_t held_at_start_bytes;
+    uint64_t peak_at_start_bytes;
+    uint64_t lowest_bytes;
     bool failed[METRIC_COUNT];
 };
 
@@ -52,6 +55,14 @@ static void watch_oom_kills(struct watch *watch)
     watch->first.oom_kills = watch->last.oom_kills = cgroup_read_oom_kills(watch->oom_fd);
 }
 
+static uint64_t read_peak(struct watch *watch)
+{
+    int fd = watch->usage_fd >= 0 ? cgroup_open(&watch->memory, CGROUP_MEMORY_PEAK) : -1;
+    uint64_t peak = cgroup_read_memory_bytes(fd);
+    fd_close(&fd);
+    return peak;
+}
+
 /* Use is read where the limit is set, so that the two can be compared. */
 static void watch_memory(struct watch *watch)
 {
@@ -60,7 +71,9 @@ static void watch_memory(struct watch *watch)
     if (watch->usage_fd >= 0) {
         watch->stat_fd = cgroup_open(&watch->memory, CGROUP_MEMORY_STAT);
     }
-    watch->last.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd);
+    watch->peak_at_start_bytes = read_peak(watch);
+    watch->held_at_start_bytes = cgroup_read_anon_bytes(watch->stat_fd);
+    watch->lowest_bytes = watch->last.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd);
     watch->first.tmpfs_bytes = watch->last.tmpfs_bytes = cgroup_read_tmpfs_bytes(watch->stat_fd);
 }
 
@@ -163,6 +176,7 @@ static void reread(struct watch *watch)
                                    .tmpfs_bytes = cgroup_read_tmpfs_bytes(watch->stat_fd),
                                    .oom_kills = cgroup_read_oom_kills(watch->oom_fd),
                                    .cpu = cgroup_read_throttling(watch->cpu_fd)};
+    watch->lowest_bytes = u64_min(watch->lowest_bytes, watch->last.memory_bytes);
     if (watch->last.tmpfs_bytes != VALUE_UNKNOWN) {
         watch->peak_tmpfs_bytes = u64_max(watch->peak_tmpfs_bytes, watch->last.tmpfs_bytes);
     }
@@ -191,6 +205,18 @@ static void take_sample(void *state, struct sample *sample)
     }
 }
 
+/* The kernel's peak is that of the cgroup's whole life. If it rose, it shows how far above its
+ * lowest the cgroup went during the job. */
+static void add_peak(struct watch *watch, cJSON *part)
+{
+    uint64_t peak = read_peak(watch);
+    bool rose = peak > watch->peak_at_start_bytes;
+    json_set(part, "held_at_start_bytes", json_u64(watch->held_at_start_bytes));
+    json_set(part, "peak_bytes", json_u64(peak));
+    json_set(part, "peak_rise_bytes",
+             json_u64(rose ? growth(watch->lowest_bytes, peak) : VALUE_UNKNOWN));
+}
+
 static void summarize(void *state, cJSON *summary)
 {
     struct watch *watch = state;
@@ -206,6 +232,9 @@ static void summarize(void *state, cJSON *summary)
     const struct cgroup_throttling *last = &watch->last.cpu;
     cJSON *part = add_limits(watch, summary);
     json_set(part, "oom_kills", json_u64(oom_kills));
+    if (watch->in_samples) {
+        add_peak(watch, part);
+    }
     json_set(part, "tmpfs_growth_bytes",
              json_u64(growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes)));
     json_set(part, "periods", json_u64(growth(first->periods, last->periods)));

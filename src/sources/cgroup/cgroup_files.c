@@ -262,6 +262,7 @@ int cgroup_open(struct cgroup *cgroup, enum cgroup_file file)
     static const char *const names[][2] = {
         [CGROUP_OOM_EVENTS] = {"memory.oom_control", "memory.events"},
         [CGROUP_MEMORY_USAGE] = {"memory.usage_in_bytes", "memory.current"},
+        [CGROUP_MEMORY_PEAK] = {"memory.max_usage_in_bytes", "memory.peak"},
         [CGROUP_MEMORY_STAT] = {"memory.stat", "memory.stat"},
         [CGROUP_CPU_STAT] = {"cpu.stat", "cpu.stat"},
     };
@@ -272,7 +273,7 @@ int cgroup_open(struct cgroup *cgroup, enum cgroup_file file)
             return fd;
         }
         /* v2's root has a memory.stat, which is the whole node's. */
-        if (cgroup->version == 1 || file == CGROUP_MEMORY_STAT) {
+        if (cgroup->version == 1 || file == CGROUP_MEMORY_STAT || file == CGROUP_MEMORY_PEAK) {
             break;
         }
     }
@@ -295,16 +296,25 @@ uint64_t cgroup_read_memory_bytes(int fd)
                : VALUE_UNKNOWN;
 }
 
-uint64_t cgroup_read_tmpfs_bytes(int fd)
+/* In v1, only the total_ lines include descendants. */
+static uint64_t read_memory_stat(int fd, const char *v1_key, const char *v2_key)
 {
     char content[FILE_SIZE];
     uint64_t bytes;
-    /* In v1, only the total_ lines include descendants. */
     return fd >= 0 && fd_read_text(fd, content, sizeof content) > 0 &&
-                   (fd_find_value(content, "total_shmem ", &bytes) ||
-                    fd_find_value(content, "shmem ", &bytes))
+                   (fd_find_value(content, v1_key, &bytes) || fd_find_value(content, v2_key, &bytes))
                ? bytes
                : VALUE_UNKNOWN;
+}
+
+uint64_t cgroup_read_tmpfs_bytes(int fd)
+{
+    return read_memory_stat(fd, "total_shmem ", "shmem ");
+}
+
+uint64_t cgroup_read_anon_bytes(int fd)
+{
+    return read_memory_stat(fd, "total_rss ", "anon ");
 }
 
 struct cgroup_throttling cgroup_read_throttling(int fd)

@@ -16,6 +16,7 @@ struct cgroup {
 enum cgroup_file {
     CGROUP_OOM_EVENTS,
     CGROUP_MEMORY_USAGE,
+    CGROUP_MEMORY_PEAK, /* read like the usage; v2 has it from Linux 5.19 */
     CGROUP_MEMORY_STAT,
     CGROUP_CPU_STAT
 };
@@ -42,10 +43,11 @@ double cgroup_move_to_cpu_quota(struct cgroup *cgroup);
  * for it, and `cgroup` moves there. Gives a descriptor, or -1. */
 int cgroup_open(struct cgroup *cgroup, enum cgroup_file file);
 
-/* Each takes the descriptor of one file, in the order of enum cgroup_file, or -1. */
+/* Each takes the descriptor of one file, as its name suggests, or -1. */
 uint64_t cgroup_read_oom_kills(int fd);
 uint64_t cgroup_read_memory_bytes(int fd);
 uint64_t cgroup_read_tmpfs_bytes(int fd);
+uint64_t cgroup_read_anon_bytes(int fd);
 struct cgroup_throttling cgroup_read_throttling(int fd);
 
 #endif

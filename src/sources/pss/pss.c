@@ -1,16 +1,17 @@
 /* --pss: memory with shared pages counted once. A reading stalls the job's mmap calls, so readings
  * are rationed, and most of the ration is kept for the moments when memory stands at a new high. */
 #include "pss_reader.h"
-#include "timem/sources/footprint.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/model/added_columns.h"
 #include "timem/sources/source.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* A reading starts only while those before it have cost less than 1% of the time so far, plus an
@@ -21,10 +22,13 @@
 
 struct pss {
     const struct proctree *tree;
+    const struct layout *layout;
+    size_t needed_column;
     struct pss_reader *reader; /* NULL if its thread could not start */
     bool running;
     struct footprint footprint;
     struct pss_bound bound;
+    struct pss_reading fullest;
     bool current; /* whether bound.last can stand for now */
     int error;
     uint64_t readings;
@@ -35,6 +39,14 @@ struct pss {
     uint64_t considered_rss;
     uint64_t considered_faults;
 };
+
+/* Before Linux 5.8, a write to a shared huge page copies all of it. One page of pointers maps it. */
+static uint64_t pages_per_huge_copy(void)
+{
+    struct utsname system;
+    bool is_old = uname(&system) != 0 || strverscmp(system.release, "5.8") < 0;
+    return is_old ? (uint64_t)getpagesize() / sizeof(uint64_t) : 0;
+}
 
 static int open_source(struct source_context *context, void **state)
 {
@@ -53,6 +65,8 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(config, "--pss: %s", strerror(ENOMEM));
     }
     pss->tree = context->tree;
+    pss->layout = context->layout;
+    pss->bound.pages_per_huge_copy = pages_per_huge_copy();
     context->layout->has[METRIC_PSS_BYTES] = true;
     context->layout->has[METRIC_SWAP_BYTES] = true;
     *state = pss;
@@ -62,6 +76,7 @@ static int open_source(struct source_context *context, void **state)
 static void start(void *state)
 {
     struct pss *pss = state;
+    pss->needed_column = layout_find(pss->layout, COLUMN_LEAST_NEEDED);
     pss->error = pss_reader_start(&pss->reader);
     pss->running = pss->error == 0;
 }
@@ -78,6 +93,9 @@ static void take_result(struct pss *pss)
         pss->current = true;
         pss->highest_read_rss = u64_max(pss->highest_read_rss, result.reading.rss_bytes);
         pss_bound_add_reading(&pss->bound, &result.reading);
+        if (result.reading.pss_bytes >= pss->fullest.pss_bytes) {
+            pss->fullest = result.reading;
+        }
     } else if (result.error != -EAGAIN) {
         pss->current = false;
         pss->error = result.error;
@@ -124,11 +142,11 @@ static void take_sample(void *state, struct sample *sample)
     struct pss *pss = state;
     take_result(pss);
     uint64_t rss = sample->values[METRIC_RSS_BYTES];
-    uint64_t level = footprint_update(&pss->footprint, pss->tree, sample);
-    if (level == VALUE_UNKNOWN) {
+    struct footprint_step step;
+    if (!footprint_update(&pss->footprint, pss->tree, sample, &step)) {
         return;
     }
-    pss_bound_add_sample(&pss->bound, level, rss);
+    pss_bound_add_step(&pss->bound, &step);
     if (pss->running) {
         consider_reading(pss, sample);
     }
@@ -137,6 +155,10 @@ static void take_sample(void *state, struct sample *sample)
         sample->values[METRIC_PSS_BYTES] = u64_min(pss->bound.last.pss_bytes, rss);
         sample->values[METRIC_SWAP_BYTES] =
             sample->values[METRIC_PROCESSES] > 0 ? pss->bound.last.swap_bytes : 0;
+    }
+    if (pss->current && pss->needed_column != LAYOUT_NONE) {
+        sample->values[pss->needed_column] =
+            u64_excess(pss_reading_needed(&pss->bound.last), pss->bound.since_last.fallen);
     }
 }
 
@@ -158,6 +180,9 @@ static void summarize(void *state, cJSON *summary)
     json_set(part, "cost_ns", json_u64(pss->spent_ns));
     json_set(part, "low_bytes", json_u64(any ? pss->bound.low : VALUE_UNKNOWN));
     json_set(part, "high_bytes", json_u64(any ? pss_bound_high(&pss->bound) : VALUE_UNKNOWN));
+    json_set(part, "file_bytes", json_u64(any ? pss->fullest.file_bytes : VALUE_UNKNOWN));
+    json_set(part, "shmem_bytes", json_u64(any ? pss->fullest.shmem_bytes : VALUE_UNKNOWN));
+    json_set(part, "lazy_bytes", json_u64(any ? pss->fullest.lazy_bytes : VALUE_UNKNOWN));
 
     char reason[128];
     if (pss->error < 0) {

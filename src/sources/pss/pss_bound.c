@@ -2,47 +2,64 @@
 
 #include "timem/base/number.h"
 
-/* The most that can be in use at `level`, if RSS has been no lower than `lowest_rss` since. */
-static uint64_t bound_after(const struct pss_reading *reading, uint64_t lowest_rss, uint64_t level)
+uint64_t pss_reading_needed(const struct pss_reading *reading)
 {
-    return u64_min(reading->pss_bytes + u64_excess(level, lowest_rss), level) + reading->swap_bytes;
+    return u64_excess(reading->pss_bytes, reading->file_bytes + reading->lazy_bytes) +
+           reading->swap_bytes;
 }
 
-static void extend(struct pss_stretch *stretch, uint64_t level, uint64_t rss)
+/* The most that can be in use at `level`, a stretch after the last reading. */
+static uint64_t bound_after(const struct pss_bound *bound, const struct pss_stretch *stretch,
+                            uint64_t level)
 {
-    stretch->lowest_rss = u64_min(stretch->lowest_rss, rss);
+    const struct pss_reading *reading = &bound->last;
+    uint64_t copied = stretch->faulted +
+                      u64_min(stretch->faulted * bound->pages_per_huge_copy, reading->huge_bytes);
+    uint64_t overcount =
+        u64_excess(reading->rss_bytes, reading->pss_bytes + stretch->fallen + copied);
+    return u64_excess(level, overcount) + reading->swap_bytes;
+}
+
+static void extend(const struct pss_bound *bound, struct pss_stretch *stretch,
+                   const struct footprint_step *step)
+{
+    /* Processes may have copied their pages just before they gave them up. */
+    uint64_t level = u64_max(step->level, step->rss_before);
+    stretch->faulted += step->faulted;
+    stretch->high = u64_max(stretch->high, bound_after(bound, stretch, level));
+    stretch->fallen += step->fallen;
+    stretch->high = u64_max(stretch->high, bound_after(bound, stretch, step->rss));
+    stretch->joined += step->joined;
     stretch->highest_level = u64_max(stretch->highest_level, level);
-    stretch->deepest_fall = u64_max(stretch->deepest_fall, u64_excess(stretch->highest_level, rss));
+    stretch->last_rss = step->rss;
 }
 
-void pss_bound_add_sample(struct pss_bound *bound, uint64_t level, uint64_t rss)
+void pss_bound_add_step(struct pss_bound *bound, const struct footprint_step *step)
 {
-    struct pss_stretch *since = &bound->since_last;
-    since->high = u64_max(since->high, bound_after(&bound->last, since->lowest_rss, level));
-    extend(since, level, rss);
-    extend(&bound->after_request, level, rss);
+    extend(bound, &bound->since_last, step);
+    extend(bound, &bound->after_request, step);
 }
 
 void pss_bound_note_request(struct pss_bound *bound)
 {
     bound->before_request = bound->since_last;
-    bound->after_request = (struct pss_stretch){.lowest_rss = UINT64_MAX};
+    bound->after_request = (struct pss_stretch){0};
 }
 
 void pss_bound_add_reading(struct pss_bound *bound, const struct pss_reading *reading)
 {
     const struct pss_stretch *before = &bound->before_request;
     uint64_t total = reading->pss_bytes + reading->swap_bytes;
-    uint64_t fall =
-        u64_max(before->deepest_fall, u64_excess(before->highest_level, reading->rss_bytes));
-    bound->low = u64_max(bound->low, total);
-    bound->high = u64_max(bound->high, u64_max(total, u64_min(before->high, total + fall)));
+    uint64_t freed = u64_min(before->fallen + u64_excess(before->last_rss, reading->rss_bytes),
+                             u64_excess(before->highest_level, reading->rss_bytes) + before->joined);
+    bound->low = u64_max(bound->low, pss_reading_needed(reading));
+    bound->high = u64_max(bound->high, u64_max(total, u64_min(before->high, total + freed)));
     bound->last = *reading;
 
+    /* Whether the highest level came before the falls or after is no longer known. */
     struct pss_stretch *since = &bound->since_last;
     *since = bound->after_request;
-    since->high = bound_after(reading, reading->rss_bytes, since->highest_level);
-    since->lowest_rss = u64_min(since->lowest_rss, reading->rss_bytes);
+    since->high = bound_after(bound, since, since->highest_level);
 }
 
 uint64_t pss_bound_high(const struct pss_bound *bound)

@@ -1,27 +1,35 @@
-/* Bounds on the job's memory from rare readings of PSS and frequent ones of RSS. Between two
- * readings, memory stayed below the earlier one plus the rise in RSS since, and below the later one
- * plus the fall in RSS before it. Start from {0}. */
+/* Bounds on the job's memory from rare readings of PSS and frequent ones of RSS. A reading shows by
+ * how much RSS overcounts. Later, that shrinks only as pages are copied or given up; earlier, it was
+ * smaller only by what has become shared since. Each moment gets the tighter of the two bounds.
+ * Start from {0}. */
 #ifndef TIMEM_PSS_BOUND_H
 #define TIMEM_PSS_BOUND_H
 
-#include <stdint.h>
+#include "timem/sources/footprint.h"
 
-/* Sums over the job's processes. */
+/* Sums over the job's processes. The last four are parts of `pss_bytes`. */
 struct pss_reading {
     uint64_t rss_bytes;
     uint64_t pss_bytes;
     uint64_t swap_bytes;
+    uint64_t file_bytes;
+    uint64_t shmem_bytes;
+    uint64_t lazy_bytes; /* given back with MADV_FREE, but not yet taken */
+    uint64_t huge_bytes; /* transparent huge pages */
 };
 
 /* A run of samples. */
 struct pss_stretch {
-    uint64_t lowest_rss;
     uint64_t highest_level;
-    uint64_t deepest_fall;
+    uint64_t last_rss;
+    uint64_t fallen; /* sums of the steps' */
+    uint64_t joined;
+    uint64_t faulted;
     uint64_t high; /* going by the reading before it */
 };
 
 struct pss_bound {
+    uint64_t pages_per_huge_copy; /* where a write copies a whole huge page; otherwise 0 */
     uint64_t low;
     uint64_t high; /* up to the last reading */
     struct pss_reading last;
@@ -32,8 +40,10 @@ struct pss_bound {
     struct pss_stretch after_request;
 };
 
-/* `level` is the most that RSS reached since the sample before, and `rss` what it is now. */
-void pss_bound_add_sample(struct pss_bound *bound, uint64_t level, uint64_t rss);
+/* What the kernel could not simply take back. */
+uint64_t pss_reading_needed(const struct pss_reading *reading);
+
+void pss_bound_add_step(struct pss_bound *bound, const struct footprint_step *step);
 
 /* A reading describes the job from its request on, however many samples pass before it comes. */
 void pss_bound_note_request(struct pss_bound *bound);

@@ -25,6 +25,7 @@ struct target {
     pid_t pid;
     pid_t tid;
     uint64_t rss_bytes;
+    struct procfs_memory memory;
 };
 
 struct pss_reader {
@@ -43,6 +44,12 @@ static ssize_t read_file(const struct target *target, const char *name, char *co
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", target->pid, target->tid, name);
     return fd_read_file(path, content, size);
+}
+
+static uint64_t bytes_or(const char *content, const char *key, uint64_t fallback)
+{
+    uint64_t kib;
+    return fd_find_value(content, key, &kib) ? kib * KIB : fallback;
 }
 
 static int add_target(struct target *target, struct pss_reading *sum)
@@ -66,6 +73,12 @@ static int add_target(struct target *target, struct pss_reading *sum)
     sum->rss_bytes += rss * KIB;
     sum->pss_bytes += pss * KIB;
     sum->swap_bytes += swap * KIB;
+    /* Before Linux 5.3 PSS is not divided by kind, but no part exceeds that part of RSS. */
+    sum->file_bytes += bytes_or(content, "Pss_File:", u64_min(target->memory.file_bytes, pss * KIB));
+    sum->shmem_bytes +=
+        bytes_or(content, "Pss_Shmem:", u64_min(target->memory.shmem_bytes, pss * KIB));
+    sum->lazy_bytes += bytes_or(content, "LazyFree:", 0);
+    sum->huge_bytes += bytes_or(content, "AnonHugePages:", 0);
     return 0;
 }
 
@@ -161,7 +174,7 @@ bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, 
         if (process->alive && process->rss_bytes > 0) {
             listed_bytes += process->rss_bytes;
             reader->targets[reader->count++] =
-                (struct target){.pid = process->pid, .tid = live_thread_of(process)};
+                (struct target){.pid = process->pid, .tid = live_thread_of(process), .memory = process->memory};
         }
     }
     if (listed_bytes > rss_bytes) {

@@ -1,40 +1,70 @@
 #include "timem/sources/footprint.h"
 
+#include "timem/base/array.h"
 #include "timem/base/number.h"
 
-#define SPARE_ENTRIES 64
+#include <stdlib.h>
+#include <unistd.h>
 
-/* The map holds the marks themselves; the low bit keeps an entry from being NULL. */
-static void *as_entry(uint64_t peak)
+struct footprint_process {
+    pid_t pid;
+    uint64_t peak;
+    uint64_t rss;
+    uint64_t mapped;
+    uint64_t faults;
+};
+
+static struct footprint_process look_at(const struct process_view *process)
 {
-    return (void *)(uintptr_t)(peak | 1);
+    bool counts = process->alive && !process->shares_memory;
+    return (struct footprint_process){
+        .pid = process->pid,
+        .peak = process->peak_rss_bytes,
+        .rss = counts ? process->rss_bytes : 0,
+        .mapped = counts ? process->memory.file_bytes + process->memory.shmem_bytes : 0,
+        .faults = process->own.minor_faults + process->own.major_faults};
 }
 
-static void forget_the_gone(struct footprint *footprint, const struct proctree *tree)
+static void add_change(struct footprint_step *step, const struct footprint_process *before,
+                       const struct footprint_process *now)
 {
-    struct idmap kept = {0};
-    for (size_t i = 0; i < proctree_count(tree); i++) {
-        uint64_t pid = (uint64_t)proctree_process(tree, i)->pid;
-        void *entry = idmap_get(&footprint->peaks, pid);
-        if (entry) {
-            idmap_put(&kept, pid, entry);
+    /* A new mark shows how far the process was above its present size. */
+    uint64_t spike = now->rss > 0 && now->peak != before->peak ? u64_excess(now->peak, now->rss) : 0;
+    step->level += spike;
+    step->fallen += u64_max(spike, u64_excess(before->rss, now->rss));
+    step->joined += before->rss == 0 ? now->rss : u64_excess(now->mapped, before->mapped);
+    step->any_ended |= before->rss > 0 && now->rss == 0;
+}
+
+/* The tree only drops processes and appends new ones, so one walk pairs it with the last. Gives
+ * the faults since then of the processes that still run. */
+static uint64_t follow_processes(struct footprint *footprint, const struct proctree *tree,
+                                 struct footprint_step *step)
+{
+    static const struct footprint_process nobody;
+    const struct footprint_process *old = footprint->processes;
+    const struct footprint_process *end = old + footprint->count;
+    uint64_t faults = 0;
+    footprint->count = proctree_count(tree);
+    footprint->largest_rss = 0;
+    for (size_t i = 0; i < footprint->count; i++) {
+        struct footprint_process now = look_at(proctree_process(tree, i));
+        for (; old < end && old->pid != now.pid; old++) {
+            add_change(step, old, &nobody);
         }
+        const struct footprint_process *before = old < end ? old++ : &nobody;
+        add_change(step, before, &now);
+        if (now.rss > 0) {
+            faults += u64_excess(now.faults, before->faults);
+            footprint->known_peak = u64_max(footprint->known_peak, now.peak);
+            footprint->largest_rss = u64_max(footprint->largest_rss, now.rss);
+        }
+        footprint->processes[i] = now;
     }
-    idmap_free(&footprint->peaks, NULL);
-    footprint->peaks = kept;
-}
-
-/* How far the process was above its present size, if it set a new mark since the last sample. */
-static uint64_t spike_of(struct footprint *footprint, const struct process_view *process)
-{
-    void *entry = as_entry(process->peak_rss_bytes);
-    if (process->peak_rss_bytes == VALUE_UNKNOWN ||
-        idmap_get(&footprint->peaks, (uint64_t)process->pid) == entry) {
-        return 0;
+    for (; old < end; old++) {
+        add_change(step, old, &nobody);
     }
-    idmap_put(&footprint->peaks, (uint64_t)process->pid, entry);
-    footprint->known_peak = u64_max(footprint->known_peak, process->peak_rss_bytes);
-    return u64_excess(process->peak_rss_bytes, process->rss_bytes);
+    return faults;
 }
 
 /* The level when a process that has ended since the sample `before` set the job's mark `peak`. */
@@ -43,42 +73,38 @@ static uint64_t level_with_ended(const struct footprint *before, uint64_t known_
 {
     if (peak - known_peak <= peak / 8) {
         /* The process that held the mark grew a little more before it ended. */
-        return u64_max(level, before->sum + (peak - known_peak));
+        return u64_max(level, before->rss + (peak - known_peak));
     }
-    return peak + u64_max(level, u64_excess(before->sum, before->largest_rss));
+    return peak + u64_max(level, u64_excess(before->rss, before->largest_rss));
 }
 
-uint64_t footprint_update(struct footprint *footprint, const struct proctree *tree,
-                          const struct sample *sample)
+bool footprint_update(struct footprint *footprint, const struct proctree *tree,
+                      const struct sample *sample, struct footprint_step *step)
 {
-    uint64_t sum = sample->values[METRIC_RSS_BYTES];
-    if (sum == VALUE_UNKNOWN) {
-        return VALUE_UNKNOWN;
+    uint64_t rss = sample->values[METRIC_RSS_BYTES];
+    if (rss == VALUE_UNKNOWN ||
+        !ARRAY_RESERVE(footprint->processes, footprint->capacity, proctree_count(tree) + 1)) {
+        return false;
     }
     const struct footprint before = *footprint;
-    uint64_t level = sum;
-    size_t count = proctree_count(tree);
-    footprint->largest_rss = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct process_view *process = proctree_process(tree, i);
-        if (process->alive && process->rss_bytes != VALUE_UNKNOWN) {
-            footprint->largest_rss = u64_max(footprint->largest_rss, process->rss_bytes);
-            level += process->reread ? spike_of(footprint, process) : 0;
-        }
-    }
+    *step = (struct footprint_step){.rss_before = before.rss, .rss = rss, .level = rss};
+    uint64_t seen_faults = follow_processes(footprint, tree, step);
     uint64_t peak = sample->values[METRIC_PEAK_RSS_BYTES];
     if (peak != VALUE_UNKNOWN && peak > footprint->known_peak) {
-        level = level_with_ended(&before, footprint->known_peak, level, peak);
+        uint64_t level = level_with_ended(&before, footprint->known_peak, step->level, peak);
+        step->fallen += level - step->level;
+        step->level = level;
         footprint->known_peak = peak;
     }
-    footprint->sum = sum;
-    if (footprint->peaks.count > 2 * count + SPARE_ENTRIES) {
-        forget_the_gone(footprint, tree);
-    }
-    return level;
+    uint64_t page = (uint64_t)getpagesize();
+    footprint->rss = rss;
+    footprint->faults = sample->values[METRIC_MINOR_FAULTS] + sample->values[METRIC_MAJOR_FAULTS];
+    step->faulted = u64_excess(footprint->faults, before.faults) * page;
+    step->faulted_unseen = u64_excess(step->faulted, seen_faults * page);
+    return true;
 }
 
 void footprint_free(struct footprint *footprint)
 {
-    idmap_free(&footprint->peaks, NULL);
+    free(footprint->processes);
 }

@@ -1,6 +1,10 @@
 libtimem_a_SOURCES += src/sources/usage/cpu_levels.c
 libtimem_a_SOURCES += src/sources/usage/cpu_levels.h
 libtimem_a_SOURCES += src/sources/usage/footprint.c
+libtimem_a_SOURCES += src/sources/usage/launches.c
+libtimem_a_SOURCES += src/sources/usage/meminfo.c
+libtimem_a_SOURCES += src/sources/usage/meminfo.h
+libtimem_a_SOURCES += src/sources/usage/memory.c
 libtimem_a_SOURCES += src/sources/usage/usage.c
 
 unit_test_sources += tests/unit/usage.c

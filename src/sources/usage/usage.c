@@ -1,10 +1,11 @@
 /* What advice and diagnosis need to know beyond the totals. */
 #include "cpu_levels.h"
-#include "timem/sources/footprint.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/model/demand.h"
+#include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
 
 #include <sched.h>
@@ -29,16 +30,20 @@ struct crowding {
     double cpus;
 };
 
+struct levels {
+    struct cpu_levels used;
+    struct cpu_levels wanted;
+};
+
 struct tracker {
     const struct proctree *tree;
     struct process_view largest;
     struct cpu_reading stretch_start;
     struct crowding crowding;
+    uint64_t stretch_threads; /* the most in a sample */
 
     /* Only advice needs these, so `levels` is NULL if none can be asked for. */
-    struct cpu_levels *levels;
-    struct footprint footprint;
-    uint64_t memory_high_bytes;
+    struct levels *levels;
     uint64_t mapped_file_bytes;
     uint64_t next_look_rss;
 };
@@ -129,6 +134,8 @@ static void track_cpu(struct tracker *tracker, const struct sample *sample)
     struct cpu_reading now = {sample->values[METRIC_T_NS], sample_cpu_ns(sample),
                               sample->values[METRIC_RUNQUEUE_WAIT_NS]};
     bool at_exit = sample->trigger == TRIGGER_EXIT;
+    uint64_t threads = sample->values[METRIC_THREADS];
+    tracker->stretch_threads = u64_max(tracker->stretch_threads, threads);
     if (now.cpu_ns == VALUE_UNKNOWN || (!at_exit && now.t_ns < start->t_ns + STRETCH_NS)) {
         return;
     }
@@ -137,12 +144,17 @@ static void track_cpu(struct tracker *tracker, const struct sample *sample)
     struct cpu_reading stretch = {u64_excess(now.t_ns, start->t_ns), now.cpu_ns - start->cpu_ns,
                                   now.wait_ns - start->wait_ns};
     if (tracker->levels) {
-        cpu_levels_add(tracker->levels, stretch.t_ns, stretch.cpu_ns);
+        uint64_t wanted = u64_min(threads_wanting_cpu(stretch.t_ns, stretch.cpu_ns, stretch.wait_ns),
+                                  tracker->stretch_threads);
+        cpu_levels_add(&tracker->levels->used, stretch.t_ns, stretch.cpu_ns);
+        cpu_levels_add(&tracker->levels->wanted, stretch.t_ns,
+                       u64_max(stretch.cpu_ns, wanted * stretch.t_ns));
     }
     if (!at_exit) {
         track_crowding(tracker, &stretch);
     }
     tracker->stretch_start = now;
+    tracker->stretch_threads = threads;
 }
 
 static void take_sample(void *state, struct sample *sample)
@@ -152,10 +164,6 @@ static void take_sample(void *state, struct sample *sample)
     track_cpu(tracker, sample);
     if (tracker->levels) {
         track_mapped_files(tracker);
-        uint64_t level = footprint_update(&tracker->footprint, tracker->tree, sample);
-        if (level != VALUE_UNKNOWN) {
-            tracker->memory_high_bytes = u64_max(tracker->memory_high_bytes, level);
-        }
     }
 }
 
@@ -170,10 +178,9 @@ static void summarize(void *state, cJSON *summary)
         json_set(largest, "peak_rss_bytes", json_u64(tracker->largest.peak_rss_bytes));
     }
     if (tracker->levels) {
-        uint64_t high = tracker->memory_high_bytes;
-        json_set(usage, "rss_high_bytes", json_u64(high > 0 ? high : VALUE_UNKNOWN));
         json_set(usage, "mapped_file_bytes", json_u64(tracker->mapped_file_bytes));
-        json_set(usage, "busy_cpus", json_u64(cpu_levels_needed(tracker->levels)));
+        json_set(usage, "busy_cpus", json_u64(cpu_levels_needed(&tracker->levels->used)));
+        json_set(usage, "wanted_cpus", json_u64(cpu_levels_needed(&tracker->levels->wanted)));
     }
     const struct crowding *crowding = &tracker->crowding;
     if (crowding->wall_ns > 0) {
@@ -188,7 +195,6 @@ static void summarize(void *state, cJSON *summary)
 static void close_source(void *state)
 {
     struct tracker *tracker = state;
-    footprint_free(&tracker->footprint);
     free(tracker->levels);
     free(tracker);
 }

@@ -1,0 +1,214 @@
+/* Launchers among the job's processes: whether the work ran where timem cannot see it, and how many
+ * MPI ranks there were. */
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/model/launchers.h"
+#include "timem/sources/proctree.h"
+#include "timem/sources/source.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A launcher waits for its work, so the job is nearly idle. This is judged over stretches. */
+#define STRETCH_NS (200 * NS_PER_MS)
+#define IDLE_DIVISOR 4
+
+/* In a shorter time, ranks may have come and gone between two samples. */
+#define MPI_START_NS NS_PER_S
+
+#define ENVIRONMENT_BYTES ((size_t)256 << 10)
+
+/* Of one MPI launch: the children that are asked for their rank, and the daemons that start them. */
+#define QUESTIONS_MAX 256
+#define PARENTS_MAX 16
+
+/* One start of MPI ranks. Each parent of ranks stands for a node, though all may be this one. */
+struct mpi_launch {
+    const struct launcher_program *program;
+    uint64_t ranks;
+    uint64_t local_ranks;
+    bool has_children; /* that are no launchers themselves */
+    size_t questions;
+    size_t parent_count;
+    pid_t parents[PARENTS_MAX];
+};
+
+struct watch {
+    const struct proctree *tree;
+    pid_t pid; /* of the launcher that runs now, or 0 */
+    const struct launcher_program *program;
+    struct mpi_launch launch;
+    struct mpi_launch widest;
+
+    uint64_t stretch_t_ns;
+    uint64_t stretch_cpu_ns;
+    const struct launcher_program *waited_for; /* the last one that `waited_ns` counts */
+    uint64_t waited_ns;
+};
+
+static int open_source(struct source_context *context, void **state)
+{
+    struct watch *watch = calloc(1, sizeof *watch);
+    if (watch) {
+        watch->tree = context->tree;
+    }
+    *state = watch;
+    return 0;
+}
+
+/* ssh is also how rsync and the like reach the other side; their own work is what was asked for. */
+static bool only_carries_data(const struct proctree *tree, const struct process_view *process)
+{
+    static const char *const copiers[] = {"rsync", "scp", "sftp", "sshfs", "git", "svn", "unison"};
+    const struct process_view *parent = proctree_find(tree, process->parent_pid);
+    for (size_t i = 0; parent && i < ARRAY_LENGTH(copiers); i++) {
+        if (strcmp(parent->name, copiers[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A launch with ranks out of sight matters most, and otherwise the one with the most. */
+static void end_launch(struct watch *watch)
+{
+    const struct mpi_launch *launch = &watch->launch;
+    bool had_all = watch->widest.local_ranks >= watch->widest.ranks;
+    if (launch->local_ranks < launch->ranks || (had_all && launch->ranks > watch->widest.ranks)) {
+        watch->widest = *launch;
+    }
+    watch->launch = (struct mpi_launch){0};
+}
+
+static int weight_of(const struct launcher_program *program)
+{
+    return program->kind == LAUNCHER_STEP ? 2 : program->kind == LAUNCHER_MPI;
+}
+
+/* One launcher is followed at a time: the first, unless one turns up that tells more. */
+static void find_launcher(struct watch *watch)
+{
+    const struct process_view *known = watch->pid ? proctree_find(watch->tree, watch->pid) : NULL;
+    bool has_ended = watch->pid && (!known || !known->alive || !launcher_program_find(known->name));
+    watch->pid = has_ended ? 0 : watch->pid;
+    for (size_t i = 0, count = proctree_count(watch->tree); i < count; i++) {
+        const struct process_view *process = proctree_process(watch->tree, i);
+        const struct launcher_program *program =
+            process->alive && (process->reread || has_ended) ? launcher_program_find(process->name)
+                                                             : NULL;
+        if (program && (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
+            !only_carries_data(watch->tree, process)) {
+            end_launch(watch);
+            watch->pid = process->pid;
+            watch->program = watch->launch.program = program;
+        }
+    }
+}
+
+/* `environment` is as in /proc, after a NUL. 0 if the variable is not there. */
+static uint64_t number_in(const char *environment, size_t size, const char *name)
+{
+    char key[64] = "";
+    size_t length = 1 + (size_t)snprintf(key + 1, sizeof key - 1, "%s=", name);
+    const char *found = memmem(environment, size, key, length);
+    uint64_t value;
+    return found && number_parse_u64(found + length, &value) ? value : 0;
+}
+
+/* A rank's variables tell how many there are, and how many of them its parent starts. */
+static void ask_rank(struct mpi_launch *launch, const struct process_view *process)
+{
+    static const char *const variables[][2] = {
+        {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"}, {"PMI_SIZE", "MPI_LOCALNRANKS"}};
+    static char environment[ENVIRONMENT_BYTES];
+    for (size_t i = 0; i < launch->parent_count; i++) {
+        if (launch->parents[i] == process->parent_pid) {
+            return;
+        }
+    }
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/environ", (int)process->pid);
+    ssize_t size = fd_read_file(path, environment + 1, sizeof environment - 1);
+    launch->questions++;
+    for (size_t i = 0; size > 0 && i < ARRAY_LENGTH(variables); i++) {
+        uint64_t ranks = number_in(environment, (size_t)size + 1, variables[i][0]);
+        uint64_t local = number_in(environment, (size_t)size + 1, variables[i][1]);
+        if (ranks > 0 && local > 0) {
+            launch->ranks = ranks;
+            launch->local_ranks = u64_min(launch->local_ranks + local, ranks);
+            launch->parents[launch->parent_count++] = process->parent_pid;
+            return;
+        }
+    }
+}
+
+static bool has_more_to_ask(const struct mpi_launch *launch)
+{
+    return (launch->ranks == 0 || launch->local_ranks < launch->ranks) &&
+           launch->questions < QUESTIONS_MAX && launch->parent_count < PARENTS_MAX;
+}
+
+static void find_ranks(struct mpi_launch *launch, const struct proctree *tree)
+{
+    for (size_t i = 0; has_more_to_ask(launch) && i < proctree_count(tree); i++) {
+        const struct process_view *process = proctree_process(tree, i);
+        const struct process_view *parent =
+            process->alive && process->reread ? proctree_find(tree, process->parent_pid) : NULL;
+        const struct launcher_program *above = parent ? launcher_program_find(parent->name) : NULL;
+        if (above && above->kind == LAUNCHER_MPI && !launcher_program_find(process->name)) {
+            launch->has_children = true;
+            ask_rank(launch, process);
+        }
+    }
+}
+
+static void take_sample(void *state, struct sample *sample)
+{
+    struct watch *watch = state;
+    uint64_t now = sample->values[METRIC_T_NS];
+    uint64_t cpu = sample_cpu_ns(sample);
+    bool was_there = watch->pid != 0;
+    find_launcher(watch);
+    bool is_there = was_there || watch->pid;
+    if (is_there && watch->program->kind == LAUNCHER_MPI) {
+        find_ranks(&watch->launch, watch->tree);
+        is_there = !watch->launch.has_children;
+    }
+    uint64_t stretch = u64_excess(now, watch->stretch_t_ns);
+    if (is_there && watch->pid && stretch < STRETCH_NS && sample->trigger != TRIGGER_EXIT) {
+        return;
+    }
+    if (is_there && (watch->program->kind == LAUNCHER_STEP ||
+                     u64_excess(cpu, watch->stretch_cpu_ns) < stretch / IDLE_DIVISOR)) {
+        watch->waited_ns += stretch;
+        watch->waited_for = watch->program;
+    }
+    watch->stretch_t_ns = now;
+    watch->stretch_cpu_ns = cpu;
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    struct watch *watch = state;
+    const struct mpi_launch *mpi = &watch->widest;
+    cJSON *usage = json_object_at(summary, "usage");
+    end_launch(watch);
+    /* Until its ranks have started, every MPI launcher waits alone. */
+    if (watch->waited_for && !(watch->waited_for->kind == LAUNCHER_MPI &&
+                               (mpi->ranks > 0 || watch->waited_ns < MPI_START_NS))) {
+        cJSON *part = json_object_at(usage, "launcher");
+        json_set(part, "name", json_text(watch->waited_for->name));
+        json_set(part, "t_ns", json_u64(watch->waited_ns));
+    }
+    if (mpi->ranks > 0) {
+        cJSON *part = json_object_at(usage, "mpi");
+        json_set(part, "name", json_text(mpi->program->name));
+        json_set(part, "ranks", json_u64(mpi->ranks));
+        json_set(part, "local_ranks", json_u64(mpi->local_ranks));
+    }
+}
+
+const struct source launches_source = {
+    .open = open_source, .sample = take_sample, .summarize = summarize, .close = free};

@@ -1,0 +1,27 @@
+#include "meminfo.h"
+
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+
+#define KIB 1024
+
+static uint64_t value_of(const char *text, const char *key)
+{
+    uint64_t value;
+    return fd_find_value(text, key, &value) ? value : 0;
+}
+
+bool meminfo_read(struct meminfo *info)
+{
+    char text[4096];
+    if (fd_read_file("/proc/meminfo", text, sizeof text) <= 0) {
+        return false;
+    }
+    uint64_t listed =
+        value_of(text, "Active(file):") + value_of(text, "Inactive(file):") + value_of(text, "Shmem:");
+    uint64_t cached = value_of(text, "Buffers:") + value_of(text, "Cached:");
+    info->lazy_bytes = ((int64_t)listed - (int64_t)cached) * KIB;
+    uint64_t unused = value_of(text, "HugePages_Free:") * value_of(text, "Hugepagesize:");
+    info->hugetlb_bytes = u64_excess(value_of(text, "Hugetlb:"), unused) * KIB;
+    return true;
+}
