@@ -3,6 +3,7 @@
 #define TIMEM_RUN_SOURCE_LIST_H
 
 /* `counters` must come before every source of added columns: a layout has the counters first.
+ * `memory` builds on what `cgroup` and `pss` have put in a sample and the summary.
  * `perf_coverage` comes after every source that opens perf events, whose results it marks. */
 /* clang-format off */
 #define SOURCE_LIST(ROW) \
@@ -11,7 +12,9 @@
     ROW(cancelled) \
     ROW(cgroup) \
     ROW(pss) \
+    ROW(memory) \
     ROW(usage) \
+    ROW(launches) \
     ROW(programs) \
     ROW(profile) \
     ROW(perf_coverage) \
