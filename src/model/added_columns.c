@@ -4,7 +4,7 @@
 
 #define MIB (UINT64_C(1) << 20)
 
-bool column_is_quiet(const char *name, uint64_t total)
+uint64_t column_news_from(const char *name)
 {
     static const struct {
         const char *name;
@@ -15,8 +15,14 @@ bool column_is_quiet(const char *name, uint64_t total)
                  {CANCELLED_WRITTEN_BYTES, MIB}};
     for (size_t i = 0; i < ARRAY_LENGTH(quiet); i++) {
         if (strcmp(name, quiet[i].name) == 0) {
-            return total < quiet[i].news_from || total == VALUE_UNKNOWN;
+            return quiet[i].news_from;
         }
     }
-    return false;
+    return 0;
+}
+
+bool column_is_quiet(const char *name, uint64_t total)
+{
+    uint64_t news_from = column_news_from(name);
+    return news_from > 0 && (total < news_from || total == VALUE_UNKNOWN);
 }

@@ -74,9 +74,9 @@ static void print_memory(struct text *out, const struct needs *needs)
                                             "the largest process alone: no sum was sampled"};
     struct human low = human_bytes((double)needs->memory_low_bytes);
     struct human high = human_bytes((double)needs->memory_high_bytes);
-    bool range = needs->memory_low_bytes > 0 &&
-                 needs->memory_high_bytes - needs->memory_low_bytes >
-                     u64_max(needs->memory_high_bytes / 20, MEMORY_STEP / 4);
+    bool range =
+        needs->memory_low_bytes > 0 && needs->memory_high_bytes - needs->memory_low_bytes >
+                                           u64_max(needs->memory_high_bytes / 20, MEMORY_STEP / 4);
     text_printf(out, "    Memory  %s%s%s (%s)", range ? low.text : "", range ? " to " : "",
                 high.text, needs->basis == BASIS_RSS && !range ? "peak RSS" : bases[needs->basis]);
     if (needs->exceeded_limit_bytes > needs->memory_high_bytes) {
@@ -161,8 +161,9 @@ static void print_caveats(struct text *out, const struct needs *needs)
     }
     print_memory_caveats(out, needs);
     if (needs->node_cpus > 0 && needs->cpus > needs->node_cpus) {
-        text_printf(out, "    This node has only %" PRIu64 " CPU%s: use a larger one, or fewer threads.\n",
-                    needs->node_cpus, plural(needs->node_cpus));
+        text_printf(
+            out, "    This node has only %" PRIu64 " CPU%s: use a larger one, or fewer threads.\n",
+            needs->node_cpus, plural(needs->node_cpus));
     }
 }
 
@@ -180,10 +181,11 @@ void needs_print_advice(struct text *out, const struct needs *needs, const char 
         print_memory(out, needs);
     }
     if (needs->cpus > 0) {
-        text_printf(out, "    CPUs    %" PRIu64 "%s (%s)\n", needs->cpus, needs->tasks > 1 ? " for each rank" : "",
-                    needs->starved          ? "the threads that wanted to run: they waited long for a CPU"
+        text_printf(out, "    CPUs    %" PRIu64 "%s (%s)\n", needs->cpus,
+                    needs->tasks > 1 ? " for each rank" : "",
+                    needs->starved ? "the threads that wanted to run: they waited long for a CPU"
                     : needs->cpus_from_mean ? "from the mean over the run"
-                                          : "the fewest that slow the run by at most 10%");
+                                            : "the fewest that slow the run by at most 10%");
     }
     if (needs->wall_ns > 0) {
         text_printf(out, "    Time    %s, plus %d%%\n", human_duration((double)needs->wall_ns).text,

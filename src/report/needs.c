@@ -103,8 +103,9 @@ static const struct launcher_program *guess_launcher(const struct needs *needs,
     bool was_watched = json_get(json_get(run->summary, "usage"), "memory");
     const struct launcher_program *found =
         command || was_watched ? command : launcher_named(json_get_text(largest, "name"));
-    bool did_little = needs_bounded(sample_cpu_ns(&run->totals)) < needs->wall_ns / 4 + LAUNCHER_START_NS &&
-                      needs_total(run, METRIC_PEAK_RSS_BYTES) < LAUNCHER_BYTES;
+    bool did_little =
+        needs_bounded(sample_cpu_ns(&run->totals)) < needs->wall_ns / 4 + LAUNCHER_START_NS &&
+        needs_total(run, METRIC_PEAK_RSS_BYTES) < LAUNCHER_BYTES;
     return found && found->kind != LAUNCHER_MPI && did_little ? found : NULL;
 }
 

@@ -17,7 +17,8 @@ static uint64_t named_total(const struct run_view *run, const char *name)
 
 static uint64_t faulted_bytes(const struct run_view *run)
 {
-    return u64_min(needs_total(run, METRIC_MINOR_FAULTS), NEEDS_AMOUNT_MAX / PAGE_BYTES) * PAGE_BYTES;
+    return u64_min(needs_total(run, METRIC_MINOR_FAULTS), NEEDS_AMOUNT_MAX / PAGE_BYTES) *
+           PAGE_BYTES;
 }
 
 static bool has_own_cgroup(const struct run_view *run)
@@ -39,9 +40,9 @@ static uint64_t guess_low(const struct needs *needs, const struct run_view *run)
 /* For a recording that has no bounds of its own: it was cut off, or an earlier timem made it. */
 static void guess_bounds(struct needs *needs, const struct run_view *run)
 {
-    uint64_t rss = u64_max(u64_max(needs_total(run, METRIC_RSS_BYTES),
-                                   needs_total(run, METRIC_PEAK_RSS_BYTES)),
-                           needs_amount(json_get(run->summary, "usage"), "rss_high_bytes"));
+    uint64_t rss = u64_max(
+        u64_max(needs_total(run, METRIC_RSS_BYTES), needs_total(run, METRIC_PEAK_RSS_BYTES)),
+        needs_amount(json_get(run->summary, "usage"), "rss_high_bytes"));
     uint64_t pss = needs_amount(json_get(run->summary, "pss"), "high_bytes");
     /* That bound left out the pages that forked processes copied, each with a fault. */
     if (pss > 0 && needs_total(run, METRIC_PROCESSES) > 1) {
@@ -49,7 +50,8 @@ static void guess_bounds(struct needs *needs, const struct run_view *run)
     }
     uint64_t least = named_total(run, COLUMN_LEAST_NEEDED);
     needs->memory_low_bytes = least > 0 ? least : guess_low(needs, run);
-    needs->memory_high_bytes = (pss > 0 ? pss : rss) + needs->hugetlb_bytes + needs->page_table_bytes;
+    needs->memory_high_bytes =
+        (pss > 0 ? pss : rss) + needs->hugetlb_bytes + needs->page_table_bytes;
     needs->memory_possible_bytes = needs_total(run, METRIC_PROCESSES) != 1 ? faulted_bytes(run) : 0;
     needs->tmpfs_bytes = needs_amount(json_get(run->summary, "cgroup"), "tmpfs_growth_bytes");
     needs->tmpfs_use = TMPFS_MAY_BE_COUNTED;
@@ -74,9 +76,9 @@ void needs_find_memory(struct needs *needs, const struct run_view *run)
     const cJSON *usage = json_get(run->summary, "usage");
     const cJSON *pss = json_get(run->summary, "pss");
     const cJSON *memory = json_get(usage, "memory");
-    needs->basis = needs_amount(pss, "high_bytes") > 0        ? BASIS_PSS
+    needs->basis = needs_amount(pss, "high_bytes") > 0      ? BASIS_PSS
                    : needs_total(run, METRIC_RSS_BYTES) > 0 ? BASIS_RSS
-                                                              : BASIS_LARGEST_PROCESS;
+                                                            : BASIS_LARGEST_PROCESS;
     needs->hugetlb_bytes = named_total(run, COLUMN_HUGETLB);
     needs->page_table_bytes = named_total(run, COLUMN_PAGE_TABLES);
     needs->mapped_file_bytes = needs_amount(pss, "file_bytes") > 0

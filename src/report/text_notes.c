@@ -2,8 +2,8 @@
 
 #include "timem/base/signame.h"
 #include "timem/base/wording.h"
-#include "timem/model/amount.h"
 #include "timem/model/added_columns.h"
+#include "timem/model/amount.h"
 #include "timem/model/records.h"
 
 #include <inttypes.h>
@@ -49,8 +49,8 @@ static void note_job_peak(struct text *out, const cJSON *header, const cJSON *to
     uint64_t rss = amount_get(totals, metrics[METRIC_RSS_BYTES].name);
     uint64_t pss = amount_get(totals, metrics[METRIC_PSS_BYTES].name);
     uint64_t resident = pss > 0 ? pss : rss;
-    uint64_t outside = amount_sum(amount_get(totals, COLUMN_HUGETLB),
-                                  amount_get(totals, COLUMN_PAGE_TABLES));
+    uint64_t outside =
+        amount_sum(amount_get(totals, COLUMN_HUGETLB), amount_get(totals, COLUMN_PAGE_TABLES));
     uint64_t whole = amount_sum(resident, outside);
     if (largest == 0 || u64_excess(whole, largest) < u64_max(largest / 4, NOTABLE_GAP_BYTES)) {
         return;

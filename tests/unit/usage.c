@@ -108,7 +108,7 @@ Test(pss_bound, an_old_kernel_copies_a_huge_page_with_one_fault)
 {
     struct pss_bound bound = {.pages_per_huge_copy = 512};
     read_at_once(&bound, &forked);
-    pss_bound_add_step(
-        &bound, &(struct footprint_step){.rss_before = 600, .rss = 600, .level = 600, .faulted = 1});
+    pss_bound_add_step(&bound, &(struct footprint_step){
+                                   .rss_before = 600, .rss = 600, .level = 600, .faulted = 1});
     cr_assert_eq(pss_bound_high(&bound), 451);
 }

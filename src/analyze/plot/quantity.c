@@ -2,6 +2,7 @@
 
 #include "timem/base/number.h"
 #include "timem/base/text.h"
+#include "timem/model/added_columns.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -122,11 +123,28 @@ static struct quantity describe_column(const struct column *column, enum detail 
     return quantity;
 }
 
-static struct quantity describe_cancelled(const struct column *column)
+/* The added columns that every recording has. */
+static const struct added_member {
+    const char *name;
+    struct member member;
+} added_members[] = {
+    {CANCELLED_WRITTEN_BYTES,
+     {NULL, STORAGE, ROLE_MAIN, "written, but deleted first", "Deleted before it reached storage"}},
+    {COLUMN_HUGETLB, {NULL, MEMORY, ROLE_MAIN, "huge pages", "Reserved huge pages"}},
+    {COLUMN_PAGE_TABLES, {NULL, MEMORY, ROLE_MAIN, "page tables", "Page tables"}},
+    {COLUMN_LEAST_NEEDED, {NULL, MEMORY, ROLE_NAMED, "least needed", "Least memory needed"}},
+};
+
+static struct quantity describe_added(const struct column *column)
 {
-    return describe_member(&(struct member){column, STORAGE, ROLE_MAIN,
-                                            "written, but deleted first",
-                                            "Deleted before it reached storage"});
+    for (size_t i = 0; i < ARRAY_LENGTH(added_members); i++) {
+        if (strcmp(column->name, added_members[i].name) == 0) {
+            struct member member = added_members[i].member;
+            member.column = column;
+            return describe_member(&member);
+        }
+    }
+    return describe_column(column, DETAIL_USUAL);
 }
 
 static bool is_named(const struct quantity *offer, const char *word)
@@ -148,10 +166,7 @@ static void list_offers(struct catalog *catalog, const struct layout *layout)
         }
     }
     for (size_t i = 0; i < layout->added_count; i++) {
-        const struct column *column = &layout->added[i];
-        catalog->offers[catalog->count++] = strcmp(column->name, CANCELLED_WRITTEN_BYTES) == 0
-                                                ? describe_cancelled(column)
-                                                : describe_column(column, DETAIL_USUAL);
+        catalog->offers[catalog->count++] = describe_added(&layout->added[i]);
     }
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (layout->has[id] && !listed[id]) {
@@ -190,7 +205,7 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
     for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
         bool is_usual = metric_find(offer->column->name) != METRIC_COUNT ||
-                        strcmp(offer->column->name, CANCELLED_WRITTEN_BYTES) == 0;
+                        column_news_from(offer->column->name) > 0;
         if (offer->detail > detail && !is_usual && opens_group(catalog, offer)) {
             text_printf(&left_out, "%s%s", left_out.length ? "," : "",
                         offer->group ? offer->group : offer->column->name);
@@ -202,6 +217,9 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
         quantity->leads =
             offer->column == &cpu_column || offer->column == &metrics[METRIC_RSS_BYTES];
         quantity->mapped = quantity->leads;
+        if (offer->column->kind == KIND_GAUGE) {
+            quantity->floor = (double)column_news_from(offer->column->name);
+        }
         if (offer->column->unit == UNIT_BYTES && offer->column->kind == KIND_COUNTER && is_usual &&
             detail != DETAIL_FULL) {
             quantity->floor = NOTABLE_BYTES;

@@ -302,7 +302,8 @@ static uint64_t read_memory_stat(int fd, const char *v1_key, const char *v2_key)
     char content[FILE_SIZE];
     uint64_t bytes;
     return fd >= 0 && fd_read_text(fd, content, sizeof content) > 0 &&
-                   (fd_find_value(content, v1_key, &bytes) || fd_find_value(content, v2_key, &bytes))
+                   (fd_find_value(content, v1_key, &bytes) ||
+                    fd_find_value(content, v2_key, &bytes))
                ? bytes
                : VALUE_UNKNOWN;
 }

@@ -40,7 +40,8 @@ struct pss {
     uint64_t considered_faults;
 };
 
-/* Before Linux 5.8, a write to a shared huge page copies all of it. One page of pointers maps it. */
+/* Before Linux 5.8, a write to a shared huge page copies all of it. One page of pointers maps it.
+ */
 static uint64_t pages_per_huge_copy(void)
 {
     struct utsname system;

@@ -50,8 +50,9 @@ void pss_bound_add_reading(struct pss_bound *bound, const struct pss_reading *re
 {
     const struct pss_stretch *before = &bound->before_request;
     uint64_t total = reading->pss_bytes + reading->swap_bytes;
-    uint64_t freed = u64_min(before->fallen + u64_excess(before->last_rss, reading->rss_bytes),
-                             u64_excess(before->highest_level, reading->rss_bytes) + before->joined);
+    uint64_t freed =
+        u64_min(before->fallen + u64_excess(before->last_rss, reading->rss_bytes),
+                u64_excess(before->highest_level, reading->rss_bytes) + before->joined);
     bound->low = u64_max(bound->low, pss_reading_needed(reading));
     bound->high = u64_max(bound->high, u64_max(total, u64_min(before->high, total + freed)));
     bound->last = *reading;

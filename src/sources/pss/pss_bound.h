@@ -1,6 +1,6 @@
 /* Bounds on the job's memory from rare readings of PSS and frequent ones of RSS. A reading shows by
- * how much RSS overcounts. Later, that shrinks only as pages are copied or given up; earlier, it was
- * smaller only by what has become shared since. Each moment gets the tighter of the two bounds.
+ * how much RSS overcounts. Later, that shrinks only as pages are copied or given up; earlier, it
+ * was smaller only by what has become shared since. Each moment gets the tighter of the two bounds.
  * Start from {0}. */
 #ifndef TIMEM_PSS_BOUND_H
 #define TIMEM_PSS_BOUND_H

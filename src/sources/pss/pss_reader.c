@@ -74,7 +74,8 @@ static int add_target(struct target *target, struct pss_reading *sum)
     sum->pss_bytes += pss * KIB;
     sum->swap_bytes += swap * KIB;
     /* Before Linux 5.3 PSS is not divided by kind, but no part exceeds that part of RSS. */
-    sum->file_bytes += bytes_or(content, "Pss_File:", u64_min(target->memory.file_bytes, pss * KIB));
+    sum->file_bytes +=
+        bytes_or(content, "Pss_File:", u64_min(target->memory.file_bytes, pss * KIB));
     sum->shmem_bytes +=
         bytes_or(content, "Pss_Shmem:", u64_min(target->memory.shmem_bytes, pss * KIB));
     sum->lazy_bytes += bytes_or(content, "LazyFree:", 0);
@@ -173,8 +174,8 @@ bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, 
         const struct process_view *process = proctree_process(tree, i);
         if (process->alive && process->rss_bytes > 0) {
             listed_bytes += process->rss_bytes;
-            reader->targets[reader->count++] =
-                (struct target){.pid = process->pid, .tid = live_thread_of(process), .memory = process->memory};
+            reader->targets[reader->count++] = (struct target){
+                .pid = process->pid, .tid = live_thread_of(process), .memory = process->memory};
         }
     }
     if (listed_bytes > rss_bytes) {

@@ -29,7 +29,8 @@ static void add_change(struct footprint_step *step, const struct footprint_proce
                        const struct footprint_process *now)
 {
     /* A new mark shows how far the process was above its present size. */
-    uint64_t spike = now->rss > 0 && now->peak != before->peak ? u64_excess(now->peak, now->rss) : 0;
+    uint64_t spike =
+        now->rss > 0 && now->peak != before->peak ? u64_excess(now->peak, now->rss) : 0;
     step->level += spike;
     step->fallen += u64_max(spike, u64_excess(before->rss, now->rss));
     step->joined += before->rss == 0 ? now->rss : u64_excess(now->mapped, before->mapped);

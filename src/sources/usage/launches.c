@@ -20,7 +20,8 @@
 
 #define ENVIRONMENT_BYTES ((size_t)256 << 10)
 
-/* Of one MPI launch: the children that are asked for their rank, and the daemons that start them. */
+/* Of one MPI launch: the children that are asked for their rank, and the daemons that start them.
+ */
 #define QUESTIONS_MAX 256
 #define PARENTS_MAX 16
 
@@ -95,9 +96,9 @@ static void find_launcher(struct watch *watch)
     watch->pid = has_ended ? 0 : watch->pid;
     for (size_t i = 0, count = proctree_count(watch->tree); i < count; i++) {
         const struct process_view *process = proctree_process(watch->tree, i);
-        const struct launcher_program *program =
-            process->alive && (process->reread || has_ended) ? launcher_program_find(process->name)
-                                                             : NULL;
+        const struct launcher_program *program = process->alive && (process->reread || has_ended)
+                                                     ? launcher_program_find(process->name)
+                                                     : NULL;
         if (program && (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
             !only_carries_data(watch->tree, process)) {
             end_launch(watch);

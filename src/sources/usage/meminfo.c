@@ -17,8 +17,8 @@ bool meminfo_read(struct meminfo *info)
     if (fd_read_file("/proc/meminfo", text, sizeof text) <= 0) {
         return false;
     }
-    uint64_t listed =
-        value_of(text, "Active(file):") + value_of(text, "Inactive(file):") + value_of(text, "Shmem:");
+    uint64_t listed = value_of(text, "Active(file):") + value_of(text, "Inactive(file):") +
+                      value_of(text, "Shmem:");
     uint64_t cached = value_of(text, "Buffers:") + value_of(text, "Cached:");
     info->lazy_bytes = ((int64_t)listed - (int64_t)cached) * KIB;
     uint64_t unused = value_of(text, "HugePages_Free:") * value_of(text, "Hugepagesize:");

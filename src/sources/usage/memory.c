@@ -2,8 +2,8 @@
 #include "meminfo.h"
 #include "timem/sources/footprint.h"
 
-#include "timem/model/amount.h"
 #include "timem/model/added_columns.h"
+#include "timem/model/amount.h"
 #include "timem/sources/source.h"
 
 #include <stdlib.h>
@@ -42,16 +42,16 @@ struct census {
 
 /* The highest so far of each, in bytes. */
 struct highest {
-    uint64_t rss;       /* with the spikes between samples */
-    uint64_t outside;   /* huge pages, page tables and threads */
-    uint64_t total;     /* both at once, and swap */
+    uint64_t rss;        /* with the spikes between samples */
+    uint64_t outside;    /* huge pages, page tables and threads */
+    uint64_t total;      /* both at once, and swap */
     uint64_t with_tmpfs; /* the same, with the cgroup's tmpfs in place of the job's shared memory */
     uint64_t shmem;
     uint64_t private; /* of one process, less the lazily freed */
     uint64_t mapped;  /* files and shared memory in one process */
     uint64_t lazy;
     uint64_t faulted_unseen;
-    uint64_t possible; /* if all that were unseen held at once all that they touched */
+    uint64_t possible;        /* if all that were unseen held at once all that they touched */
     uint64_t possible_unseen; /* the same, where no process that was seen can account for it */
 };
 

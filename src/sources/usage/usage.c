@@ -144,8 +144,9 @@ static void track_cpu(struct tracker *tracker, const struct sample *sample)
     struct cpu_reading stretch = {u64_excess(now.t_ns, start->t_ns), now.cpu_ns - start->cpu_ns,
                                   now.wait_ns - start->wait_ns};
     if (tracker->levels) {
-        uint64_t wanted = u64_min(threads_wanting_cpu(stretch.t_ns, stretch.cpu_ns, stretch.wait_ns),
-                                  tracker->stretch_threads);
+        uint64_t wanted =
+            u64_min(threads_wanting_cpu(stretch.t_ns, stretch.cpu_ns, stretch.wait_ns),
+                    tracker->stretch_threads);
         cpu_levels_add(&tracker->levels->used, stretch.t_ns, stretch.cpu_ns);
         cpu_levels_add(&tracker->levels->wanted, stretch.t_ns,
                        u64_max(stretch.cpu_ns, wanted * stretch.t_ns));
