@@ -160,10 +160,10 @@ static void print_caveats(struct text *out, const struct needs *needs)
                     needs->launcher->name, human_duration((double)needs->launcher_ns).text);
     }
     print_memory_caveats(out, needs);
-    if (needs->node_cpus > 0 && needs->cpus > needs->node_cpus) {
+    if (needs->too_few_cpus > 0) {
         text_printf(
             out, "    This node has only %" PRIu64 " CPU%s: use a larger one, or fewer threads.\n",
-            needs->node_cpus, plural(needs->node_cpus));
+            needs->too_few_cpus, plural(needs->too_few_cpus));
     }
 }
 

@@ -68,8 +68,8 @@ static void find_cpus(struct needs *needs, const struct run_view *run)
         used = 1 + cpu_ns / (needs->wall_ns + needs->wall_ns / 10);
     }
     /* CPU time is counted in steps, which can make a short run look busier than is possible. */
-    needs->node_cpus = needs_amount(json_get(run->header, "machine"), "cpus");
-    used = needs->node_cpus > 0 ? u64_min(used, needs->node_cpus) : used;
+    uint64_t online = needs_amount(json_get(run->header, "machine"), "cpus");
+    used = online > 0 ? u64_min(used, online) : used;
     uint64_t wanted = find_wanted_cpus(needs, run, cpu_ns);
     needs->starved = used > 0 && wanted > u64_max(used, needs_amount(usage, "busy_cpus"));
     needs->cpus = needs->starved ? wanted : used;
@@ -82,6 +82,7 @@ static void find_cpus(struct needs *needs, const struct run_view *run)
     } else if (job_is_rank(&run->job)) {
         needs->tasks = needs_bounded(run->job.size);
     }
+    needs->too_few_cpus = needs->cpus > online ? online : 0;
 }
 
 static const struct launcher_program *launcher_named(const char *path)
@@ -173,7 +174,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
     raise_to(&needs->mapped_file_bytes, other->mapped_file_bytes);
     raise_to(&needs->lazy_bytes, other->lazy_bytes);
     raise_to(&needs->cpus, other->cpus);
-    raise_to(&needs->node_cpus, other->node_cpus);
+    raise_to(&needs->too_few_cpus, other->too_few_cpus);
     raise_to(&needs->tasks, other->tasks);
     raise_to(&needs->local_tasks, other->local_tasks);
     raise_to(&needs->wall_ns, other->wall_ns);

@@ -89,6 +89,7 @@ def test_cpus_come_from_the_threads_that_wanted_to_run(user, how):
     user.record("taskset", "-c", ONE_CPU, "work", how, 4, "[", "burn", 0.4, "]", "wait")
     text, summary = summarize(user, "run.jsonl")
     assert summary["advice"]["cpus"] == 4 and "shared 1 allowed CPU" in text
+    assert "allowed" not in text.replace("1 allowed", "")
 
 
 def test_serial_code_on_a_busy_cpu_needs_one(user):

@@ -44,10 +44,10 @@ struct needs {
     uint64_t tmpfs_bytes; /* not mapped */
     uint64_t mapped_file_bytes;
     uint64_t lazy_bytes;
-    uint64_t cpus;        /* for each task */
-    uint64_t node_cpus;   /* that the machine has */
-    uint64_t tasks;       /* ranks; 0 for a job without any */
-    uint64_t local_tasks; /* those of them that ran under this timem's mpirun */
+    uint64_t cpus;         /* for each task */
+    uint64_t too_few_cpus; /* the machine's, if a task wants more */
+    uint64_t tasks;        /* ranks; 0 for a job without any */
+    uint64_t local_tasks;  /* those of them that ran under this timem's mpirun */
     uint64_t wall_ns;
     const struct launcher_program *launcher; /* that started work out of sight, or NULL */
     uint64_t launcher_ns;
