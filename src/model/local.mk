@@ -3,7 +3,6 @@ libtimem_a_SOURCES += src/model/ending.c
 libtimem_a_SOURCES += src/model/accounts.c
 libtimem_a_SOURCES += src/model/allocation.c
 libtimem_a_SOURCES += src/model/blockage.c
-libtimem_a_SOURCES += src/model/added_columns.c
 libtimem_a_SOURCES += src/model/call_totals.c
 libtimem_a_SOURCES += src/model/event.c
 libtimem_a_SOURCES += src/model/launchers.c

@@ -5,8 +5,10 @@
 #include "timem/model/added_columns.h"
 #include "timem/model/amount.h"
 #include "timem/model/records.h"
+#include "timem/report/column_labels.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define NOTABLE_GAP_BYTES (UINT64_C(32) << 20)
@@ -121,7 +123,8 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
         bool has_total = !cJSON_IsNull(json_get(json_get(summary, "totals"), column->name));
         if ((column->kind == KIND_GAUGE && cJSON_IsFalse(json_get(config, "use_sample"))) ||
             (has_total && (id == METRIC_PSS_BYTES || id == METRIC_SWAP_BYTES)) ||
-            column_is_quiet(column->name, VALUE_UNKNOWN)) {
+            (id >= METRIC_COUNT && column->kind == KIND_GAUGE &&
+             !column_matters(column, NAN, NAN))) {
             cJSON_DeleteItemFromObjectCaseSensitive(unavailable, column->name);
         }
     }

@@ -1,8 +1,8 @@
 #include "timem/report/text_report.h"
 
-#include "timem/model/added_columns.h"
 #include "timem/model/quantities.h"
 #include "timem/model/records.h"
+#include "timem/report/column_labels.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -71,6 +71,16 @@ static void print_column(struct text *out, const struct units *units, const stru
     text_free(&label);
 }
 
+/* Some added columns are in every run, and are mostly no news. */
+static bool is_shown(const struct layout *layout, size_t index, const struct sample *sample)
+{
+    uint64_t value = sample->values[index];
+    return layout->has[index] &&
+           (index < METRIC_COUNT ||
+            column_matters(layout_column(layout, index),
+                           value == VALUE_UNKNOWN ? NAN : (double)value, NAN));
+}
+
 static void print_values(struct text *out, const struct units *units, const struct layout *layout,
                          const struct sample *sample, const cJSON *estimates)
 {
@@ -93,8 +103,7 @@ static void print_values(struct text *out, const struct units *units, const stru
                                 {events_end, layout_count(layout)}};
     for (size_t range = 0; range < ARRAY_LENGTH(ranges); range++) {
         for (size_t i = ranges[range][0]; i < ranges[range][1]; i++) {
-            if (layout->has[i] &&
-                !column_is_quiet(layout_column(layout, i)->name, sample->values[i])) {
+            if (is_shown(layout, i, sample)) {
                 print_column(out, units, layout_column(layout, i), sample->values[i]);
                 bool is_estimate = json_get(estimates, layout_column(layout, i)->name);
                 text_add(out, is_estimate ? " (estimate)\n" : "\n");

@@ -3,6 +3,7 @@
 #include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/model/added_columns.h"
+#include "timem/report/column_labels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -204,8 +205,7 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
     struct text left_out = {0};
     for (const struct quantity *offer = catalog->offers; offer < catalog->offers + catalog->count;
          offer++) {
-        bool is_usual = metric_find(offer->column->name) != METRIC_COUNT ||
-                        column_news_from(offer->column->name) > 0;
+        bool is_usual = column_label_of(offer->column).prominence != PROMINENCE_UNLISTED;
         if (offer->detail > detail && !is_usual && opens_group(catalog, offer)) {
             text_printf(&left_out, "%s%s", left_out.length ? "," : "",
                         offer->group ? offer->group : offer->column->name);
@@ -217,8 +217,8 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
         quantity->leads =
             offer->column == &cpu_column || offer->column == &metrics[METRIC_RSS_BYTES];
         quantity->mapped = quantity->leads;
-        if (offer->column->kind == KIND_GAUGE) {
-            quantity->floor = (double)column_news_from(offer->column->name);
+        if (offer->column->kind == KIND_GAUGE && metric_find(offer->column->name) == METRIC_COUNT) {
+            quantity->floor = column_label_of(offer->column).floor;
         }
         if (offer->column->unit == UNIT_BYTES && offer->column->kind == KIND_COUNTER && is_usual &&
             detail != DETAIL_FULL) {
