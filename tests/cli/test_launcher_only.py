@@ -9,7 +9,7 @@ ONE_CPU = min(os.sched_getaffinity(0))
 
 
 def stand_in(user, *names):
-    """Copies of `work` under launchers' names: a launcher only waits, and its name gives it away."""
+    """Copies of `work` under launchers' names, which are all that gives a launcher away."""
     for name in names:
         user.write(name, (user.prefix / "helpers" / "work").read_bytes(), 0o755)
 
