@@ -96,6 +96,22 @@ def test_counters_that_stop_are_lower_bounds(user, starter, before):
     assert re.search(r"task-clock +>=", user.run("timem-report", "summary", "run.jsonl").stdout)
 
 
+def test_a_profile_and_a_ledger_that_stop_give_the_cause(user, starter):
+    run = user.record("--best-effort", "--profile", "--programs", starter, "work", "burn", 0.2)
+    for text in run.stderr, user.run("timem-report", "summary", "run.jsonl").stdout:
+        assert re.search(r"Only samples saw .*set-user-ID", text) and "every process" not in text
+        if "profile" in run.header:
+            assert re.search(r"Not sampled: .*set-user-ID", text) and "period" not in text
+    assert run.summary["programs_quality"]["stopped_cpu_ns"] > 0.19e9
+
+
+def test_reads_that_a_parent_may_own_are_not_shown_as_none(user):
+    run = user.record("--programs", "-f", "20", "work", "sleep", 0.3, "read", 50, "serial", 1, "[",
+                      "]", "sleep", 0.2)
+    assert run.summary["programs_remainder"]["read_chars"] >= 50 * MIB
+    assert re.search(r"^ +work .*iB +(>=\S+ \w+|-) +\S+ B$", run.stderr, re.M)
+
+
 @pytest.mark.parametrize("steps", ["exit 0", "burn 0.1", "serial 200 [ ]", "touch 200", "naps 1000",
                                    "touch 100 serial 20 [ ]", "threads 300 [ ] wait"])
 def test_counters_that_never_stop_are_exact(user, steps):

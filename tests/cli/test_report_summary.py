@@ -189,7 +189,7 @@ def test_compare_leaves_trifles_and_likes_to_all_unless_a_gate_names_them(user):
 @pytest.mark.parametrize("gates, status", [
     (["cpu_ns=10%"], 0), (["cpu_ns=9.99%"], 1), (["t_ns=0%", "PAPI_TOT_INS=5%"], 1),
     (["read_chars=1000%"], 1), (["written_chars=0%", "instructions_per_cycle=0%"], 0),
-    (["cpu=10%"], 2), (["vm_bytes=10%"], 2), (["cpu_ns=10"], 2), (["cpu_ns=nan%"], 2)])
+    (["cpus=10%"], 2), (["vm_bytes=10%"], 2), (["cpu_ns=10"], 2), (["cpu_ns=nan%"], 2)])
 def test_gates(user, gates, status):
     result = compare(user, run_of(10), run_of(11, read=1),
                      *[f"--fail-above={gate}" for gate in gates], status=status)

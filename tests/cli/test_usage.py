@@ -14,7 +14,7 @@ from harness import MAKEFILE, SOURCE, make
     ("-F 99", "signal"), ("-F TERM SIGNOPE", "SIGNOPE"), ("-F KILL", "cannot be relayed"),
     ("-o -", "stdout"), ("--frobnicate", "--frobnicate"), ("-qZ", "'-Z'"), ("-f", "needs a value"),
     ("--pss=2", "takes no value"), ("-f 50 --max-freq 10", "--max-freq"), ("-e ,", "no event"),
-    ("-o run --profile", ".jsonl"), ("-o run --trace-syscalls", ".jsonl"),
+    ("-o run.json --profile", ".jsonl"), ("--format json -o run --trace-syscalls", ".jsonl"),
     ("-e " + ",".join(f"e{n}" for n in range(65)), "64 events"),
 ])
 def test_bad_usage_gets_one_line_even_with_best_effort(user, words, cause):

@@ -9,7 +9,7 @@
 #include <string.h>
 
 static const char *const losses[] = {"lost_samples", "unrecorded_samples", "throttles",
-                                     "unwatched_cpu_ns"};
+                                     "unwatched_cpu_ns", "stopped_cpu_ns"};
 
 struct profiling {
     struct stack_decoder decoder;

@@ -2,6 +2,7 @@
 
 #include "timem/base/wording.h"
 #include "timem/model/profile.h"
+#include "timem/model/quality.h"
 
 #include <inttypes.h>
 
@@ -120,6 +121,7 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
     uint64_t truncated = amount_get(profile, "truncated_samples");
     uint64_t throttles = amount_get(profile, "throttles");
     uint64_t unwatched_ns = amount_get(profile, "unwatched_cpu_ns");
+    uint64_t stopped_ns = amount_get(profile, "stopped_cpu_ns");
     const cJSON *bounds = json_get(json_get(summary, "quality"), "lower_bounds");
     if (lost > 0) {
         table_note(table, "Lost: %s%" PRIu64 " sample%s; lower the rate, or raise `ulimit -l`",
@@ -128,6 +130,10 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
     if (unwatched_ns > 0) {
         table_note(table, "Not sampled: %s on CPUs without a buffer; raise `ulimit -l`",
                    human_duration((double)unwatched_ns).text);
+    }
+    if (stopped_ns > 0) {
+        table_note(table, "Not sampled: %s; " PERF_STOPPED_CAUSE,
+                   human_duration((double)stopped_ns).text);
     }
     if (throttles > 0) {
         table_note(table,
@@ -145,7 +151,7 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
                    share);
     }
     /* Stacks reach the file later than samples do, so an unfinished one lacks the last. */
-    if (lost == 0 && throttles == 0 && unwatched_ns == 0 &&
+    if (lost == 0 && throttles == 0 && unwatched_ns == 0 && stopped_ns == 0 &&
         !cJSON_IsFalse(json_get(summary, "complete"))) {
         add_coverage(table, profile, json_get(summary, "totals"));
     }
@@ -156,8 +162,12 @@ void profile_tabulate(struct table *table, const cJSON *summary)
     const cJSON *profile = json_get(summary, "profile");
     const cJSON *samples = json_get(profile, "samples");
     uint64_t count = amount_get(samples, "count");
+    bool has_losses = amount_get(profile, "lost_samples") > 0 ||
+                      amount_get(profile, "unwatched_cpu_ns") > 0 ||
+                      amount_get(profile, "stopped_cpu_ns") > 0;
     if (count == 0) {
-        table_title(table, "Profile: no samples; a thread must run for a whole period to get one");
+        table_title(table, "Profile: no samples%s",
+                    has_losses ? "" : "; a thread must run for a whole period to get one");
     } else {
         table_title(table, "Profile: %" PRIu64 " sample%s, %s of CPU time", count, plural(count),
                     human_duration((double)amount_get(profile, "sampled_ns")).text);
@@ -172,8 +182,7 @@ void profile_tabulate(struct table *table, const cJSON *summary)
     } else if (!json_get(samples, "kernel")) {
         table_note(table, "Kernel time is not sampled");
     }
-    if (count > 0 || amount_get(profile, "lost_samples") > 0 ||
-        amount_get(profile, "unwatched_cpu_ns") > 0) {
+    if (count > 0 || has_losses) {
         add_losses(table, summary, profile);
     }
 }

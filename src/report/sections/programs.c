@@ -22,6 +22,7 @@ struct programs {
     bool any_sampled;
     uint64_t lost_records;
     uint64_t unwatched_ns;
+    uint64_t stopped_ns;
     bool may_have_lost_more;
 
     uint64_t now_ns; /* of the latest `program` event */
@@ -162,6 +163,7 @@ static bool merge(void *state, const struct rank_part *rank)
     programs->any_sampled |= !method || strcmp(method, "perf") != 0;
     programs->lost_records =
         amount_sum(programs->lost_records, json_get_u64(quality, "lost_records"));
+    programs->stopped_ns = amount_sum(programs->stopped_ns, amount_get(quality, "stopped_cpu_ns"));
     programs->unwatched_ns =
         amount_sum(programs->unwatched_ns, amount_get(quality, "unwatched_cpu_ns"));
     programs->may_have_lost_more |= !cJSON_IsTrue(json_get(quality, "lost_records_exact"));
@@ -175,6 +177,9 @@ static void summarize_job(struct programs *programs, cJSON *summary)
     json_set(quality, "method", json_text(programs->any_sampled ? "sampling" : "perf"));
     json_set(quality, "lost_records", json_u64(programs->lost_records));
     json_set(quality, "unwatched_cpu_ns", json_u64(programs->unwatched_ns));
+    if (programs->stopped_ns > 0) {
+        json_set(quality, "stopped_cpu_ns", json_u64(programs->stopped_ns));
+    }
     json_set(quality, "lost_records_exact",
              programs->may_have_lost_more ? cJSON_CreateNull() : cJSON_CreateTrue());
 }

@@ -1,5 +1,7 @@
 #include "section.h"
 
+#include "timem/model/quality.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -51,8 +53,18 @@ static void add_cell(struct table *table, struct human (*format)(double), double
     table_cell(table, "%s", value >= 0 ? format(value).text : "-");
 }
 
+/* While some I/O is unattributed, any program may own it. */
+static void add_io_cell(struct table *table, double bytes, double unattributed)
+{
+    if (unattributed == 0) {
+        add_cell(table, human_bytes, bytes);
+    } else {
+        table_cell(table, "%s%s", bytes > 0 ? ">=" : "-", bytes > 0 ? human_bytes(bytes).text : "");
+    }
+}
+
 static void add_row(struct table *table, const char *name, struct amounts amounts, double peak,
-                    double total_ns)
+                    double total_ns, const struct amounts *unattributed)
 {
     table_cell(table, "%s", name);
     if (amounts.runs > 0) {
@@ -67,8 +79,8 @@ static void add_row(struct table *table, const char *name, struct amounts amount
         table_cell(table, "-");
     }
     add_cell(table, human_bytes, peak);
-    add_cell(table, human_bytes, amounts.read_chars);
-    add_cell(table, human_bytes, amounts.written_chars);
+    add_io_cell(table, amounts.read_chars, unattributed->read_chars);
+    add_io_cell(table, amounts.written_chars, unattributed->written_chars);
 }
 
 static void add_rows(struct table *table, const cJSON *rows, const cJSON *remainder)
@@ -89,7 +101,7 @@ static void add_rows(struct table *table, const cJSON *rows, const cJSON *remain
     const cJSON *row = rows->child;
     for (int i = 0; row && i < shown; i++, row = row->next) {
         add_row(table, name_of(row), amounts_of(row), json_get_real(row, "peak_rss_bytes"),
-                total_ns);
+                total_ns, &left);
     }
     if (row) {
         struct amounts rest = amounts_of(NULL);
@@ -101,9 +113,9 @@ static void add_rows(struct table *table, const cJSON *rows, const cJSON *remain
         }
         char label[NUMBER_SIZE];
         snprintf(label, sizeof label, "(%d more)", count - shown);
-        add_row(table, label, rest, peak, total_ns);
+        add_row(table, label, rest, peak, total_ns, &left);
     }
-    add_row(table, "(unattributed)", left, -1, total_ns);
+    add_row(table, "(unattributed)", left, -1, total_ns, &(struct amounts){0});
     if (left.cpu_ns < -0.02 * total_ns) {
         table_note(table,
                    "The rows exceed the job's CPU total by %s: they also count children that "
@@ -165,9 +177,14 @@ static void add_losses(struct table *table, const cJSON *quality)
     int64_t lost = json_get_i64(quality, "lost_records", 0);
     const cJSON *is_exact = json_get(quality, "lost_records_exact");
     uint64_t unwatched_ns = amount_get(quality, "unwatched_cpu_ns");
+    uint64_t stopped_ns = amount_get(quality, "stopped_cpu_ns");
     if (unwatched_ns > 0) {
         table_note(table, "Runs may be missing: %s on CPUs without a buffer; raise `ulimit -l`",
                    human_duration((double)unwatched_ns).text);
+    }
+    if (stopped_ns > 0) {
+        table_note(table, "Only samples saw %s: " PERF_STOPPED_CAUSE,
+                   human_duration((double)stopped_ns).text);
     }
     if (lost > 0) {
         table_note(table,
@@ -187,10 +204,13 @@ void programs_tabulate(struct table *table, const cJSON *summary)
         return;
     }
     const char *method = json_get_text(quality, "method");
-    table_title(table, "Programs (%s):",
-                method && strcmp(method, "perf") == 0
-                    ? "every process, from perf events; memory and I/O are lower bounds"
-                    : "from samples alone, which miss short processes");
+    const char *basis = "every process, from perf events; memory and I/O are lower bounds";
+    if (!method || strcmp(method, "perf") != 0) {
+        basis = "from samples alone, which miss short processes";
+    } else if (amount_get(quality, "stopped_cpu_ns") > 0) {
+        basis = "partly from samples, which miss short processes";
+    }
+    table_title(table, "Programs (%s):", basis);
     add_rows(table, rows, json_get(summary, "programs_remainder"));
     add_holders(table, rows, summary);
     add_losses(table, quality);

@@ -87,6 +87,7 @@ static void summarize(void *state, cJSON *summary)
     cJSON *programs = json_get(summary, "programs_quality");
     if (profile) {
         json_set(profile, "stopped_cpu_ns", json_u64(stopped_ns));
+        summary_set_lower_bound(summary, "profile.sampled_ns", reason);
     }
     if (programs) {
         json_set(programs, "stopped_cpu_ns", json_u64(stopped_ns));

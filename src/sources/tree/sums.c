@@ -244,8 +244,8 @@ void proctree_summarize(const struct proctree *tree, cJSON *summary)
     }
     if (tree->saw_lost) {
         explain_counters(summary, summary_set_lower_bound, false,
-                         "processes that nobody waited for, as at the end of a pid namespace, "
-                         "count only as last sampled");
+                         "processes that nobody waited for (SIGCHLD was ignored, or a pid "
+                         "namespace ended) count only as last sampled");
     }
     if (tree->may_have_lost) {
         explain_counters(summary, summary_set_lower_bound, false,
