@@ -31,7 +31,8 @@ def test_json_lines_follow_the_schema(user):
         SCHEMA.validate(record)
     assert {"mark", "rate", "signal", "process", "waits"} <= {r["type"] for r in recording.records}
     names = [metric["name"] for metric in recording.header["metrics"]]
-    assert list(recording.samples[0])[6:] == names + ["counters"] == list(recording.totals)
+    names.insert(names.index("cancelled_written_bytes"), "counters")  # added columns come last
+    assert list(recording.samples[0])[6:] == names == list(recording.totals)
     for sample in recording.samples:
         assert sample["unix_ns"] - recording.header["started_unix_ns"] == pytest.approx(
             sample["t_ns"], abs=5e7)
