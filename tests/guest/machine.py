@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 
-from harness import TIME_LIMIT, Recording
+from harness import TIME_LIMIT, Recording, User
 
 LIFETIME = "900"
 UID = 1000
@@ -123,12 +123,7 @@ class Guest:
     def run(self, *words, status=0, **options):
         return self.start(*words, **options).finish(status)
 
-    def record(self, *words, **options):
-        """Runs `timem -o run.jsonl WORDS...`; the recording also has stdout and stderr."""
-        result = self.run("timem", "-o", "run.jsonl", *words, **options)
-        recording = self.recording()
-        recording.stdout, recording.stderr = result.stdout, result.stderr
-        return recording
+    record = User.record
 
     def recording(self, name="run.jsonl"):
         copy = self.host_folder / f"{next(serials)}.jsonl"

@@ -26,3 +26,10 @@ def test_a_bare_mpi_program_checkpoints_once(slurm, guest):
     guest.run("scancel", "--signal=TERM", job)
     assert sorted(step.finish().stdout.splitlines()) == [
         f"rank {rank}: 1 USR1, 1 TERM" for rank in (0, 1)]
+
+
+@pytest.mark.parametrize("slurm", ["soft-memory"], indirect=True)
+def test_the_soft_variant_sets_memory_high_below_the_limit(slurm, guest):
+    script = "cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/.. && cat memory.high memory.max"
+    limits = guest.run("srun", "--mem=100M", "sh", "-c", script).stdout.split()
+    assert limits == [str(100 << 20), str(150 << 20)]
