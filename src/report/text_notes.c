@@ -13,6 +13,8 @@
 
 #define NOTABLE_GAP_BYTES (UINT64_C(32) << 20)
 
+#define CANCELLED_NOTED_BYTES (1 << 20)
+
 static void note_ending(struct text *out, const cJSON *header, const cJSON *ending)
 {
     int64_t signal = json_get_i64(ending, "signal", 0);
@@ -68,6 +70,17 @@ static void note_job_peak(struct text *out, const cJSON *header, const cJSON *to
     text_add(out, "\n");
 }
 
+static void note_cancelled(struct text *out, const cJSON *header, const cJSON *totals)
+{
+    uint64_t cancelled = amount_get(totals, CANCELLED_WRITTEN_BYTES);
+    if (cancelled >= CANCELLED_NOTED_BYTES &&
+        cancelled > amount_get(totals, "written_bytes") / 100) {
+        text_report_prefix(out, header);
+        text_printf(out, "%s of bytes_written was deleted before it reached storage\n",
+                    human_bytes((double)cancelled).text);
+    }
+}
+
 static bool have_same_reason(const cJSON *a, const cJSON *b)
 {
     return cJSON_IsString(a) && cJSON_IsString(b) && strcmp(a->valuestring, b->valuestring) == 0;
@@ -112,6 +125,7 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
     const cJSON *quality = json_get(summary, "quality");
     note_ending(out, header, json_get(summary, "exit"));
     note_missed(out, header, quality);
+    note_cancelled(out, header, json_get(summary, "totals"));
     note_job_peak(out, header, json_get(summary, "totals"));
 
     /* No news: gauges without sampling, PSS before its first reading, and what goes with RSS. */

@@ -127,7 +127,8 @@ def test_a_deleted_temporary_file_was_not_written_to_storage(user):
     if cancelled == 0:
         pytest.skip("the file was written back at once")
     assert cancelled <= 25 * MIB
-    screen = user.run("timem-report", "summary", "run.jsonl").stdout
+    assert "deleted before it reached storage" in run.stderr
+    screen = " ".join(user.run("timem-report", "summary", "run.jsonl").stdout.split())
     stored = float(re.search(r"([\d.]+) MiB to storage \(.* more was deleted first\)", screen)[1])
     assert stored == pytest.approx((run.totals["written_bytes"] - cancelled) / MIB, rel=0.01)
 

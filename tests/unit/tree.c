@@ -329,6 +329,8 @@ static void let_all_fall_asleep(int sleepers, struct fake_task *parent)
     for (int i = 0; i < sleepers; i++) {
         spawn(parent, 100 + i, 0);
     }
+    take(TRIGGER_TICK);
+    fake.now_ns += NS_PER_S;
     for (int i = 0; i < 3; i++) {
         take(TRIGGER_TICK);
     }
@@ -354,10 +356,12 @@ Test(tree, sleepers_are_left_alone_while_one_process_works)
 {
     struct fake_task *worker = spawn(command, 1, 1);
     let_all_fall_asleep(200, command);
-    fake.reads = 0;
-    fake_work(worker, 1);
-    take(TRIGGER_TICK);
-    cr_assert_lt(fake.reads, 30);
+    for (int tick = 0; tick < 5; tick++) {
+        fake.reads = 0;
+        fake_work(worker, 1);
+        take(TRIGGER_TICK);
+        cr_assert_lt(fake.reads, 30);
+    }
 }
 
 static bool is_null_because(const char *words)

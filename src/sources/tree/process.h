@@ -56,6 +56,10 @@ struct process {
     pid_t earlier_parent_pid;
     bool was_present;
 
+    /* When its faults last made us look for orphans. */
+    uint64_t suspected_ns;
+    uint64_t suspected_faults;
+
     uint64_t may_adopt_ns; /* the pass in which it may have gained an orphan; 0 once we looked */
     bool has_unknown_heir; /* it is gone, and its parent too */
     bool may_inherit;      /* from a process that vanished in this pass */

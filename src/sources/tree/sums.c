@@ -213,7 +213,8 @@ static void explain_nulls(const struct proctree *tree, cJSON *summary)
         explain_counters(summary, summary_set_unavailable, true, "this kernel does not count I/O");
     }
     if (*tree->denied_io) {
-        snprintf(reason, sizeof reason, "null while %s ran, which is setuid or not dumpable",
+        snprintf(reason, sizeof reason,
+                 "null while %s ran, which is setuid, another user's or not dumpable",
                  tree->denied_io);
         explain_counters(summary, summary_set_unavailable, true, reason);
     }

@@ -19,6 +19,8 @@
 #define REFRESH_MIN_NS (100 * NS_PER_MS)
 #define REFRESH_MAX_NS (10 * NS_PER_S)
 
+#define SUSPICION_INTERVAL_NS NS_PER_S
+
 static struct process *find(const struct proctree *tree, pid_t pid)
 {
     return idmap_get(&tree->by_pid, (uint64_t)pid);
@@ -121,13 +123,23 @@ static void check_shared_memory(struct proctree *tree, struct process *child)
     }
 }
 
-/* Whether a descendant may have ended. A fork shows in the faults, even if nobody waits for it. */
-static bool may_have_left_orphans(const struct process *process)
+static bool has_ended_or_reaped(const struct process *process)
 {
-    const struct process_view *view = &process->view;
-    return process->presence != PRESENT || !view->alive ||
-           view->own.minor_faults != process->before.own.minor_faults ||
-           view->children.minor_faults != process->before.children.minor_faults;
+    return process->presence != PRESENT || !process->view.alive ||
+           process->view.children.minor_faults != process->before.children.minor_faults;
+}
+
+/* A child that nobody waits for leaves no trace but the faults of its fork. Most faults are no
+ * fork, so they are followed up only now and then, unless the process is known not to wait. */
+static bool may_have_forked(struct process *process, uint64_t now_ns)
+{
+    if (process->view.own.minor_faults == process->suspected_faults ||
+        (!process->ignores_sigchld && now_ns < process->suspected_ns + SUSPICION_INTERVAL_NS)) {
+        return false;
+    }
+    process->suspected_faults = process->view.own.minor_faults;
+    process->suspected_ns = now_ns;
+    return true;
 }
 
 /* Any ancestor may be a subreaper or the init of a pid namespace, and adopts without waking. */
@@ -184,9 +196,10 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
             check_shared_memory(tree, process);
         }
         parent = parent_of(tree, process);
-        if (may_have_left_orphans(process)) {
-            expect_adoptions(tree, process);
-        }
+    }
+    if (may_have_forked(process, pass->now_ns) ||
+        (process->read_ns == pass->now_ns && has_ended_or_reaped(process))) {
+        expect_adoptions(tree, process);
     }
     if (process->presence == PRESENT) {
         process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
