@@ -89,13 +89,15 @@ static void add_rate_change(struct digest *digest, const cJSON *event)
     }
 }
 
-static int read_records(struct digest *digest, struct reader *reader, struct sections *sections)
+static int read_records(struct digest *digest, struct reader *reader, struct sections *sections,
+                        struct activity_tracker *activity)
 {
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {
         if (record.sample) {
             add_sample(digest, record.sample);
+            activity_add(activity, record.sample);
         } else if (record_is(&record, "rate")) {
             add_rate_change(digest, record.event);
         }
@@ -112,13 +114,15 @@ static int read_records(struct digest *digest, struct reader *reader, struct sec
     return status;
 }
 
-static bool conclude(struct digest *digest, const struct reader *reader, struct sections *sections)
+static bool conclude(struct digest *digest, const struct reader *reader, struct sections *sections,
+                     const struct activity_tracker *activity)
 {
     digest->summary = cJSON_Duplicate(reader_summary(reader), true);
     if (!digest->summary || !sections_complete(sections, digest->summary)) {
         log_error("out of memory");
         return false;
     }
+    activity_complete(activity, digest->summary);
     run_view_decode(&digest->view, digest->header, digest->summary);
     digest->facts = facts_of_run(&digest->view);
     findings_add(&digest->findings, &digest->facts);
@@ -145,9 +149,12 @@ struct digest *digest_create(struct reader *reader)
     if (!sections) {
         log_error("out of memory");
     }
-    bool is_read = sections && start_strips(digest) && read_records(digest, reader, sections) == 0;
+    struct activity_tracker activity;
+    activity_start(&activity, digest->header, digest->layout, digest->origin_ns);
+    bool is_read =
+        sections && start_strips(digest) && read_records(digest, reader, sections, &activity) == 0;
     tracks_finish(&digest->rates);
-    is_read = is_read && conclude(digest, reader, sections);
+    is_read = is_read && conclude(digest, reader, sections, &activity);
     sections_destroy(sections);
     if (!is_read) {
         digest_destroy(digest);

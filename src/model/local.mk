@@ -1,11 +1,13 @@
 libtimem_a_SOURCES += src/model/column.c
 libtimem_a_SOURCES += src/model/ending.c
 libtimem_a_SOURCES += src/model/accounts.c
+libtimem_a_SOURCES += src/model/activity.c
 libtimem_a_SOURCES += src/model/allocation.c
 libtimem_a_SOURCES += src/model/blockage.c
 libtimem_a_SOURCES += src/model/call_totals.c
 libtimem_a_SOURCES += src/model/event.c
 libtimem_a_SOURCES += src/model/launchers.c
+libtimem_a_SOURCES += src/model/growth.c
 libtimem_a_SOURCES += src/model/layout.c
 libtimem_a_SOURCES += src/model/job.c
 libtimem_a_SOURCES += src/model/event_types.c

@@ -20,6 +20,8 @@ static const struct {
     {"user_ns", {"User time", PROMINENCE_DETAIL, 0}},
     {"system_ns", {"System time", PROMINENCE_MINOR, 10e6}},
     {"runqueue_wait_ns", {"Wait for a CPU", PROMINENCE_MINOR, 10e6}},
+    {"stopped_ns", {"Stopped", PROMINENCE_DETAIL, 0}},
+    {"storage_wait_ns", {"Wait for storage", PROMINENCE_DETAIL, 0}},
     {"vm_bytes", {"Virtual memory", PROMINENCE_DETAIL, 0}},
     {"peak_rss_bytes", {"Largest process", PROMINENCE_MINOR, MIB}},
     {"pss_bytes", {"Memory (PSS)", PROMINENCE_MINOR, MIB}},

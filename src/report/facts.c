@@ -1,24 +1,67 @@
 #include "timem/report/facts.h"
 
-#include "timem/model/amount.h"
+#include "rules/rule.h"
+#include "timem/base/signame.h"
+
+#include <signal.h>
 
 static uint64_t or_zero(uint64_t value)
 {
     return value == VALUE_UNKNOWN ? 0 : value;
 }
 
+static int find_outside_signal(const struct run_view *run)
+{
+    const int signals[] = {rule_fatal_signal(&run->ending), SIGTERM, SIGINT, SIGHUP, SIGXCPU};
+    for (size_t i = signals[0] == 0; i < ARRAY_LENGTH(signals); i++) {
+        if (amount_get(json_get(run->summary, "signals"), signame_of(signals[i]).text) > 0) {
+            return signals[i];
+        }
+    }
+    return 0;
+}
+
+/* The value may be a list, for nested levels. */
+static uint64_t find_omp_threads(const cJSON *header)
+{
+    const char *value = json_get_text(json_get(header, "threading"), "OMP_NUM_THREADS");
+    uint64_t count;
+    return value && number_scan_u64(&value, &count) ? count : 0;
+}
+
+/* The ranks of an mpirun share a cgroup, so for them it tells nothing. */
+static uint64_t find_others_cpu(const struct run_view *run)
+{
+    uint64_t all_ns = amount_get(json_get(run->summary, "cgroup"), "cpu_ns");
+    uint64_t timem_ns = amount_get(json_get(run->summary, "quality"), "sampler_cpu_ns");
+    return job_is_rank(&run->job)
+               ? 0
+               : u64_excess(u64_excess(all_ns, timem_ns), sample_cpu_ns(&run->totals));
+}
+
 struct facts facts_of_run(const struct run_view *run)
 {
-    struct facts facts = {.run = run,
-                          .needs = needs_of_run(run),
-                          .allocation = run->allocation,
-                          .cpu_ns = sample_cpu_ns(&run->totals),
-                          .cpu_wait_ns = or_zero(run->totals.values[METRIC_RUNQUEUE_WAIT_NS]),
-                          .ending = run->ending,
-                          .is_rank = job_is_rank(&run->job),
-                          .rank = run->job.rank,
-                          .host = json_get_text(run->header, "host"),
-                          .started_unix_ns = amount_get(run->header, "started_unix_ns")};
+    const uint64_t *totals = run->totals.values;
+    struct facts facts = {
+        .run = run,
+        .needs = needs_of_run(run),
+        .allocation = run->allocation,
+        .cpu_ns = sample_cpu_ns(&run->totals),
+        .cpu_wait_ns = or_zero(totals[METRIC_RUNQUEUE_WAIT_NS]),
+        .others_cpu_ns = find_others_cpu(run),
+        .storage_bytes =
+            or_zero(amount_sum(totals[METRIC_READ_BYTES], totals[METRIC_WRITTEN_BYTES])),
+        .wakeups = or_zero(totals[METRIC_VOLUNTARY_SWITCHES]),
+        .activity = activity_decode(run->summary),
+        .omp_threads = find_omp_threads(run->header),
+        .has_terminal = cJSON_IsTrue(json_get(run->header, "terminal")),
+        .records_waits = cJSON_IsTrue(json_get(json_get(run->header, "config"), "waits")),
+        .outside_signal = find_outside_signal(run),
+        .ending = run->ending,
+        .is_rank = job_is_rank(&run->job),
+        .rank = run->job.rank,
+        .host = json_get_text(run->header, "host"),
+        .started_unix_ns = amount_get(run->header, "started_unix_ns")};
     facts.efficiency = efficiency_of(&facts.allocation, &facts.needs, facts.cpu_ns);
     return facts;
 }
@@ -47,21 +90,38 @@ static struct use sum_cpu_use(const struct facts *job)
     return sum;
 }
 
+static void add_rank(struct facts *job, const struct facts *rank)
+{
+    if (rank->allocation.memory_bytes > job->allocation.memory_bytes) {
+        job->allocation = rank->allocation;
+    }
+    job->cpu_ns = amount_sum(job->cpu_ns, rank->cpu_ns);
+    job->cpu_wait_ns = amount_sum(job->cpu_wait_ns, rank->cpu_wait_ns);
+    job->storage_bytes = amount_sum(job->storage_bytes, rank->storage_bytes);
+    job->wakeups = amount_sum(job->wakeups, rank->wakeups);
+
+    struct activity *all = &job->activity;
+    const struct activity *own = &rank->activity;
+    all->awake_ns = u64_max(all->awake_ns, own->awake_ns);
+    all->stopped_ns = u64_max(all->stopped_ns, own->stopped_ns);
+    all->active_ns = u64_max(all->active_ns, own->active_ns);
+    all->storage_wait_ns += own->storage_wait_ns / job->rank_count;
+    all->storage_wait_is_guess |= own->storage_wait_is_guess;
+    all->sees_gpus |= own->sees_gpus;
+}
+
 struct facts facts_of_job(const struct facts *const *ranks, size_t count, uint64_t missing,
                           const struct needs *needs)
 {
     struct facts job = {.needs = *needs,
                         .allocation = ranks[0]->allocation,
+                        .omp_threads = ranks[0]->omp_threads,
+                        .records_waits = ranks[0]->records_waits,
                         .ranks = ranks,
                         .rank_count = count,
                         .missing_ranks = missing};
     for (size_t i = 0; i < count; i++) {
-        const struct allocation *own = &ranks[i]->allocation;
-        if (own->memory_bytes > job.allocation.memory_bytes) {
-            job.allocation = *own;
-        }
-        job.cpu_ns = amount_sum(job.cpu_ns, ranks[i]->cpu_ns);
-        job.cpu_wait_ns = amount_sum(job.cpu_wait_ns, ranks[i]->cpu_wait_ns);
+        add_rank(&job, ranks[i]);
     }
     struct allocation node = job.allocation;
     node.ranks = 1;

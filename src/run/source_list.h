@@ -4,13 +4,15 @@
 
 /* `counters` must come before every source of added columns: a layout has the counters first.
  * `memory` builds on what `cgroup` and `pss` have put in a sample and the summary.
- * `perf_coverage` comes after every source that opens perf events, whose results it marks. */
+ * `perf_coverage` comes after every source that opens perf events, whose results it marks.
+ * `activity` reads the whole sample, so it comes last. */
 /* clang-format off */
 #define SOURCE_LIST(ROW) \
     ROW(network) \
     ROW(counters) \
     ROW(cancelled) \
     ROW(cgroup) \
+    ROW(strain) \
     ROW(pss) \
     ROW(memory) \
     ROW(usage) \
@@ -19,7 +21,8 @@
     ROW(profile) \
     ROW(perf_coverage) \
     ROW(waits) \
-    ROW(trace)
+    ROW(trace) \
+    ROW(activity)
 /* clang-format on */
 
 #endif

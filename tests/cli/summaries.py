@@ -41,3 +41,9 @@ def summarize(user, *inputs, status=0):
     text = user.run("timem-report", "summary", *inputs, status=status).stdout
     return text, strict_json(
         user.run("timem-report", "summary", "--json", *inputs, status=status).stdout)
+
+
+def findings_of(user, *inputs):
+    """By id, gravest first."""
+    summary = strict_json(user.run("timem-report", "summary", "--json", *inputs).stdout)
+    return {each["id"]: each for each in summary["findings"]}

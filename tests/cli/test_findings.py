@@ -40,7 +40,8 @@ def test_a_kill_that_may_be_a_neighbours_is_only_a_warning(user):
 
 
 def test_ranks_are_grouped_by_id_gravest_first(user):
-    runs = [dict(summary=CROWDED), dict(summary=CROWDED, **OOM),
+    runs = [dict(summary=CROWDED),
+            dict(signal=15, totals=OOM["totals"], summary=dict(CROWDED, signals={"TERM": 1})),
             dict(signal=15, summary={"signals": {"TERM": 1}}),
             dict(signal=2, summary={"signals": {"INT": 1}}), dict()]
     for rank, run in enumerate(runs):
@@ -48,5 +49,5 @@ def test_ranks_are_grouped_by_id_gravest_first(user):
                   rss=(9,) * (1 if rank == 1 else 2), **run)
     text, summary = summarize(user, ".")
     assert [(each["id"], each["rank"], each["ranks"]) for each in summary["findings"]] == [
-        ("out_of_memory", 1, 1), ("outside_signal", 2, 2), ("oversubscribed", 1, 2)]
+        ("out_of_memory", 1, 1), ("outside_signal", 1, 3), ("oversubscribed", 1, 2)]
     assert text.count("most likely came from outside") == 1

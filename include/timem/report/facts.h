@@ -2,6 +2,7 @@
 #ifndef TIMEM_FACTS_H
 #define TIMEM_FACTS_H
 
+#include "timem/model/activity.h"
 #include "timem/report/efficiency.h"
 
 /* A plain value, so that a job can keep one for each rank. What is not known is zero. */
@@ -10,11 +11,20 @@ struct facts {
     struct needs needs;
     struct allocation allocation; /* for a job, that of its largest node */
     struct efficiency efficiency;
-    uint64_t cpu_ns;      /* may be VALUE_UNKNOWN */
-    uint64_t cpu_wait_ns; /* in the run queue */
+    uint64_t cpu_ns;        /* may be VALUE_UNKNOWN */
+    uint64_t cpu_wait_ns;   /* in the run queue */
+    uint64_t others_cpu_ns; /* of the other commands of its batch job, while it ran */
+    uint64_t storage_bytes;
+    uint64_t wakeups;
+    struct activity activity; /* for a job: the ranks' longest times, and their mean storage wait */
+    uint64_t omp_threads;     /* OMP_NUM_THREADS */
+    bool has_terminal;
+    bool records_waits;
 
     /* Of a run. */
     struct ending ending;
+    int outside_signal; /* one that timem received too, and that killed the command or asks to end
+                         */
     bool is_rank;
     uint64_t rank;
     const char *host; /* borrowed; may be NULL */

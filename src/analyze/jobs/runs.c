@@ -16,6 +16,7 @@ struct loader {
     struct runs *runs;
     const struct report_request *request;
     struct text scratch;
+    struct activity_tracker activity; /* of the run that is being read */
     bool failed;
 };
 
@@ -139,6 +140,7 @@ static void take_summary(struct loader *loader, struct loaded_run *run, const st
 {
     cJSON *summary = cJSON_Duplicate(reader_summary(reader), true);
     loader->failed |= !summary || !sections_complete(sections, summary);
+    activity_complete(&loader->activity, summary);
     struct run_view view;
     run_view_decode(&view, reader_header(reader), summary);
     run->facts = facts_of_run(&view);
@@ -161,9 +163,14 @@ static int read_records(struct loader *loader, struct loaded_run *run, struct re
 {
     struct record record;
     int result;
+    activity_start(&loader->activity, reader_header(reader), reader_layout(reader),
+                   reader_origin_ns(reader));
     while ((result = reader_next(reader, &record)) > 0) {
         const struct sample *sample = record.sample;
         sections_fold(sections, record.event);
+        if (sample) {
+            activity_add(&loader->activity, sample);
+        }
         if (sample && sample->unix_ns > 0 && sample->unix_ns != VALUE_UNKNOWN &&
             sample->values[METRIC_RSS_BYTES] != VALUE_UNKNOWN) {
             loader->failed |=

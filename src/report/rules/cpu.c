@@ -49,11 +49,18 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
 bool check_oversubscribed(const struct facts *facts, struct finding *finding)
 {
     const struct run_view *run = facts->run;
-    const cJSON *part = json_get(json_get(run->summary, "usage"), "oversubscribed");
+    const cJSON *usage = json_get(run->summary, "usage");
+    const cJSON *part = json_get(usage, "oversubscribed");
     uint64_t crowded_ns = amount_get(part, "t_ns");
     uint64_t threads = amount_get(part, "busy_threads");
     uint64_t cpus = amount_get(part, "allowed_cpus");
     uint64_t wall_ns = run->totals.values[METRIC_T_NS];
+    /* Only the recorder sees how threads are bound; a history has the CPUs allowed at the start. */
+    if (!usage && facts->activity.crowded_ns > 0) {
+        crowded_ns = facts->activity.crowded_ns;
+        threads = (facts->activity.crowded_thread_ns + crowded_ns / 2) / crowded_ns;
+        cpus = amount_get(json_get(run->header, "machine"), "allowed_cpus");
+    }
     if (threads == 0 || cpus == 0 ||
         !is_noticeable(crowded_ns, run, thresholds.oversubscribed_share,
                        thresholds.oversubscribed_min_ns)) {
@@ -64,10 +71,16 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
                 " allowed CPU%s for %s of %s",
                 threads, cpus, plural(cpus), human_duration((double)crowded_ns).text,
                 human_duration((double)wall_ns).text);
-    text_printf(&finding->remedy,
-                "Request --cpus-per-task=%" PRIu64
-                ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
-                threads, cpus);
+    struct needs enough = facts->needs;
+    enough.cpus = enough.cpus * u64_max(enough.local_tasks, 1) > cpus ? enough.cpus : threads;
+    text_add(&finding->remedy, "Request");
+    needs_print_cpu_flags(&finding->remedy, &enough);
+    text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
+                u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
+    /* A build with a job or two more than CPUs is deliberate. */
+    if ((double)threads < thresholds.oversubscribed_times * (double)cpus) {
+        finding->severity = SEVERITY_NOTE;
+    }
     finding_note(finding, "busy_threads", threads);
     finding_note(finding, "allowed_cpus", cpus);
     finding_note(finding, "oversubscribed_ns", crowded_ns);

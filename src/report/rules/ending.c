@@ -2,37 +2,139 @@
 #include "rule.h"
 
 #include "timem/base/signame.h"
+#include "timem/base/wording.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
 /* Shells and launchers turn a child's fatal signal into this status plus its number. */
 #define SIGNAL_STATUS 128
 
-int rule_fatal_signal(const struct run_view *run)
+int rule_fatal_signal(const struct ending *ending)
 {
-    int64_t signal = run->ending.signal ? run->ending.signal : run->ending.code - SIGNAL_STATUS;
+    int64_t signal = ending->signal ? ending->signal : ending->code - SIGNAL_STATUS;
     return signal > 0 && signal <= SIGNAL_MAX ? (int)signal : 0;
+}
+
+void rule_print_rank(struct text *out, const char *word, const struct facts *rank)
+{
+    text_printf(out, "%s %" PRIu64 "%s", word, rank->rank, rank->host ? " on " : "");
+    text_add_printable(out, rank->host ? rank->host : "");
+}
+
+/* More time would not have helped a job that had stalled. */
+static void explain_term(const struct facts *facts, struct finding *finding)
+{
+    const struct allocation *granted = &facts->allocation;
+    struct needs whole = {.wall_ns = granted->before_ns + facts->needs.wall_ns};
+    bool wants_time = !rule_is_stalled(facts);
+    if (granted->time_ns == 0) {
+        text_add(&finding->text, " (schedulers send it to cancel, and at the time limit)");
+        text_add(&finding->remedy, wants_time ? "If nobody cancelled the job, raise --time" : "");
+        return;
+    }
+    struct human limit = human_duration((double)granted->time_ns);
+    finding_note(finding, "limit_ns", granted->time_ns);
+    if ((double)whole.wall_ns < thresholds.time_limit_share * (double)granted->time_ns) {
+        text_printf(&finding->text,
+                    "\nThe job had used %s of its limit of %s: it was cancelled or preempted, or "
+                    "its launcher ended it",
+                    human_duration((double)whole.wall_ns).text, limit.text);
+        return;
+    }
+    text_printf(&finding->text, "\nThe job had reached its time limit of %s", limit.text);
+    if (wants_time) {
+        text_add(&finding->remedy, "Request at least");
+        needs_print_time_flag(&finding->remedy, &whole);
+    }
 }
 
 bool check_outside_signal(const struct facts *facts, struct finding *finding)
 {
-    int signal = rule_fatal_signal(facts->run);
-    if (signal == 0) {
+    int signal = rule_fatal_signal(&facts->ending);
+    if (signal == 0 || signal != facts->outside_signal) {
         return false;
     }
     struct signame name = signame_of(signal);
-    uint64_t received = amount_get(json_get(facts->run->summary, "signals"), name.text);
-    if (received == 0) {
-        return false;
-    }
     text_printf(&finding->text,
                 "SIG%s most likely came from outside the job: timem received it too", name.text);
     if (signal == SIGTERM) {
-        text_add(&finding->text, " (schedulers send it to cancel, and at the time limit)");
-        text_add(&finding->remedy, "If nobody cancelled the job, raise --time");
+        explain_term(facts, finding);
     }
     finding_note(finding, "signal", (uint64_t)signal);
-    finding_note(finding, "received", received);
-    finding_note(finding, "t_ns", facts->run->totals.values[METRIC_T_NS]);
+    finding_note(finding, "received",
+                 amount_get(json_get(facts->run->summary, "signals"), name.text));
+    finding_note(finding, "t_ns", facts->needs.wall_ns);
+    return true;
+}
+
+static uint64_t end_of(const struct facts *rank)
+{
+    return rank->started_unix_ns + rank->needs.wall_ns;
+}
+
+/* Nodes' clocks differ, so a rank that was told to end is never the cause, whenever it ended. */
+static bool failed_by_itself(const struct facts *rank)
+{
+    return ending_is_failure(&rank->ending) && rank->outside_signal == 0;
+}
+
+bool check_rank_failed(const struct facts *facts, struct finding *finding)
+{
+    const struct facts *first = NULL;
+    size_t failed = 0;
+    size_t ended = 0;
+    for (size_t i = 0; i < facts->rank_count; i++) {
+        const struct facts *rank = facts->ranks[i];
+        if (failed_by_itself(rank)) {
+            failed++;
+            first = !first || end_of(rank) < end_of(first) ? rank : first;
+        }
+    }
+    if (!first) {
+        return false;
+    }
+    size_t cut_off = 0;
+    uint64_t ran_on_ns = 0;
+    for (size_t i = 0; i < facts->rank_count; i++) {
+        const struct facts *rank = facts->ranks[i];
+        /* If one was told to end well before, the failure is only how this rank took the news. */
+        if (rank->outside_signal && rank->ending.is_complete &&
+            (double)u64_excess(end_of(first), end_of(rank)) > thresholds.clock_skew_ns) {
+            return false;
+        }
+        if (rank->outside_signal) {
+            ended++;
+            ran_on_ns = u64_max(ran_on_ns, u64_excess(end_of(rank), end_of(first)));
+        }
+        cut_off += !rank->ending.is_complete;
+    }
+    struct text *text = &finding->text;
+    rule_print_rank(text, "Rank", first);
+    text_printf(text, " failed%s, after %s: ", failed + ended > 1 ? " first" : "",
+                human_duration((double)first->needs.wall_ns).text);
+    ending_print(text, &first->ending);
+    if (failed > 1) {
+        text_printf(text, "\n%zu more rank%s failed after it", failed - 1, plural(failed - 1));
+    }
+    bool lingered = (double)ran_on_ns > thresholds.launcher_delay_ns;
+    if (lingered) {
+        text_printf(text, "\n%zu other rank%s ran on for %s before being ended", ended,
+                    plural(ended), human_duration((double)ran_on_ns).text);
+    } else if (ended > 0) {
+        text_printf(text, "\nThe launcher then ended %zu other rank%s", ended, plural(ended));
+    }
+    if (cut_off > 0) {
+        text_printf(text, "\n%zu rank%s no recorded end: launchers often kill the rest outright",
+                    cut_off, cut_off == 1 ? " has" : "s have");
+    }
+    text_printf(&finding->remedy, "Look for the cause in the output of rank %" PRIu64 "%s",
+                first->rank, lingered ? "; srun --kill-on-bad-exit ends the others at once" : "");
+    finding_note(finding, "rank", first->rank);
+    json_set(finding->evidence, "host", json_text(first->host));
+    json_set(finding->evidence, "exit", ending_create_exit(&first->ending));
+    finding_note(finding, "t_ns", first->needs.wall_ns);
+    finding_note(finding, "failed_ranks", failed);
+    finding_note(finding, "ended_ranks", ended);
     return true;
 }

@@ -1,6 +1,8 @@
 /* Findings about memory. */
 #include "rule.h"
 
+#include "timem/base/clock.h"
+
 #include <inttypes.h>
 #include <signal.h>
 
@@ -58,8 +60,9 @@ bool check_out_of_memory(const struct facts *facts, struct finding *finding)
     } else {
         text_add(text, ", which shows no limit");
     }
-    text_add(text, rule_fatal_signal(facts->run) == SIGKILL ? "; that most likely ended the command"
-                                                            : " (it may hold more than this job)");
+    text_add(text, rule_fatal_signal(&facts->ending) == SIGKILL
+                       ? "; that most likely ended the command"
+                       : " (it may hold more than this job)");
     add_largest_process(text, facts->run);
 
     if (facts->needs.cut_short != CUT_SHORT_OOM) {
@@ -82,9 +85,10 @@ bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
     uint64_t kills = needs_oom_kills(run);
     uint64_t limit = limit_of(run);
     uint64_t used = facts->needs.memory_low_bytes;
-    bool may_be_uncounted = run->ending.is_complete
-                                ? kills == VALUE_UNKNOWN && rule_fatal_signal(run) == SIGKILL
-                                : kills == VALUE_UNKNOWN || kills == 0;
+    bool may_be_uncounted =
+        run->ending.is_complete
+            ? kills == VALUE_UNKNOWN && rule_fatal_signal(&facts->ending) == SIGKILL
+            : kills == VALUE_UNKNOWN || kills == 0;
     if (!may_be_uncounted || limit == 0 || limit == VALUE_UNKNOWN ||
         (double)used < thresholds.near_limit_share * (double)limit) {
         return false;
@@ -95,5 +99,94 @@ bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
     ask_for_more(finding, facts->needs, limit);
     finding_note(finding, "used_bytes", used);
     finding_note(finding, "limit_bytes", limit);
+    return true;
+}
+
+/* Page cache alone also reaches memory.high, and is then dropped at little cost. */
+bool check_memory_throttled(const struct facts *facts, struct finding *finding)
+{
+    const cJSON *cgroup = json_get(facts->run->summary, "cgroup");
+    uint64_t high = amount_as(needs_cgroup_item(facts->run, "memory_high_bytes"));
+    uint64_t events = json_get_u64(cgroup, "memory_high_events");
+    uint64_t stall_ns = json_get_u64(cgroup, "memory_stall_ns");
+    uint64_t used = facts->needs.memory_low_bytes;
+    double fullness = (double)used * (double)u64_max(facts->allocation.ranks, 1) / (double)high;
+    bool is_held =
+        stall_ns == VALUE_UNKNOWN
+            ? (double)used >= thresholds.memory_high_blind_share * (double)high
+            : fullness >= thresholds.memory_high_share &&
+                  (double)stall_ns >= thresholds.throttled_min_ns &&
+                  (double)stall_ns >= thresholds.throttled_share * (double)facts->needs.wall_ns;
+    if (high == 0 || events == 0 || !is_held) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Held back for memory: the job reached %s, and the kernel slows its cgroup down at "
+                "%s (memory.high)",
+                human_bytes((double)used).text, human_bytes((double)high).text);
+    if (stall_ns != VALUE_UNKNOWN) {
+        text_printf(&finding->text, "\nIt waited for memory for %s of %s",
+                    human_duration((double)u64_min(stall_ns, facts->needs.wall_ns)).text,
+                    human_duration((double)facts->needs.wall_ns).text);
+    }
+    ask_for_more(finding, facts->needs, high);
+    finding_note(finding, "used_bytes", used);
+    finding_note(finding, "high_bytes", high);
+    finding_note(finding, "high_events", events);
+    finding_note(finding, "stall_ns", stall_ns);
+    return true;
+}
+
+/* Says when the limit would be reached, and returns whether that is soon enough to matter. */
+static bool project_growth(const struct facts *facts, struct finding *finding, double per_ns)
+{
+    const struct allocation *granted = &facts->allocation;
+    const struct growth_point *last = &facts->activity.rss_rise.to;
+    uint64_t limit = granted->memory_bytes ? granted->memory_bytes : limit_of(facts->run);
+    if (limit == VALUE_UNKNOWN || granted->ranks == 0 || last->level >= limit / granted->ranks) {
+        return false;
+    }
+    double left_ns = ((double)limit / (double)granted->ranks - (double)last->level) / per_ns;
+    double when_ns = (double)last->t_ns + left_ns;
+    text_add(&finding->text, "\nAt that rate");
+    if (granted->ranks > 1) {
+        text_printf(&finding->text, " in each of the node's %" PRIu64 " ranks", granted->ranks);
+    }
+    text_printf(&finding->text, " it would reach the limit of %s in another %s",
+                human_bytes((double)limit).text, human_duration(left_ns).text);
+    finding_note(finding, "limit_bytes", limit);
+    json_set(finding->evidence, "until_limit_ns", json_real(left_ns));
+    return left_ns <= (double)last->t_ns ||
+           (!facts->ending.is_complete && (double)last->t_ns >= thresholds.long_run_ns &&
+            when_ns + (double)granted->before_ns <= (double)granted->time_ns);
+}
+
+bool check_memory_growth(const struct facts *facts, struct finding *finding)
+{
+    const struct rise *rise = &facts->activity.rss_rise;
+    double grown = (double)u64_excess(rise->to.level, rise->from.level);
+    double span_ns = (double)u64_excess(rise->to.t_ns, rise->from.t_ns);
+    /* Reading through a mapped file raises RSS too, with pages that the kernel can take back. */
+    if ((double)facts->activity.awake_ns < thresholds.run_min_ns || span_ns == 0 ||
+        grown < thresholds.growth_bytes ||
+        grown < thresholds.growth_share * (double)rise->to.level ||
+        (double)facts->needs.mapped_file_bytes >= grown / 2 + thresholds.growth_library_bytes) {
+        return false;
+    }
+    double per_s = grown / span_ns * (double)NS_PER_S;
+    bool is_slow = per_s < (1 << 20);
+    text_printf(&finding->text, "Memory rose steadily to the end: from %s to %s in %s, or %s%s",
+                human_bytes((double)rise->from.level).text,
+                human_bytes((double)rise->to.level).text, human_duration(span_ns).text,
+                human_bytes(is_slow ? per_s * 3600 : per_s).text, is_slow ? " an hour" : "/s");
+    bool ran_out = facts->needs.cut_short == CUT_SHORT_OOM;
+    if (!ran_out && !project_growth(facts, finding, grown / span_ns)) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    text_printf(&finding->remedy, "If it should not grow, look for a leak: %s",
+                ran_out ? "more memory would only put off the end" : "a longer run will need more");
+    finding_note(finding, "from_bytes", rise->from.level);
+    finding_note(finding, "to_bytes", rise->to.level);
+    json_set(finding->evidence, "bytes_per_s", json_real(per_s));
     return true;
 }

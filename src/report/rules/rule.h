@@ -25,30 +25,45 @@ struct rule {
     enum severity severity;
     unsigned subjects;
     rule_check *check;
-    const char *unless[10]; /* the findings that explain this one, or make it moot */
+    const char *unless[16]; /* the findings that explain this one, or make it moot */
 };
 
 /* Ends with a row of zeros. Findings that are equally grave keep this order. */
 extern const struct rule rules[];
 
-/* Shares are fractions. */
+/* rules.c says what each means. */
 struct thresholds {
-    double near_limit_share;
-    double throttled_share;
-    double throttled_min_ns;
-    double oversubscribed_share;
-    double oversubscribed_min_ns;
+    double run_min_ns, long_run_ns, prologue_ns, company_cpus;
+    double time_limit_share, clock_skew_ns, launcher_delay_ns;
+    double near_limit_share, memory_high_share, memory_high_blind_share, growth_bytes, growth_share,
+        growth_library_bytes;
+    double throttled_share, throttled_min_ns, oversubscribed_share, oversubscribed_min_ns,
+        oversubscribed_times;
+    double stall_work_cpu_ns, stall_work_ns, stall_min_ns, stall_share, stall_long_ns,
+        stall_times_rest, stall_running_ns, idle_share, idle_start_ns, idle_long_ns,
+        suspended_min_ns, suspended_share, io_share, io_bytes, io_wakeups_per_s, io_piece_bytes;
+    double serial_low, serial_high, idle_cpus_note_share, idle_cpus_share, excess_memory_note_share,
+        excess_memory_note_bytes, excess_memory_share, excess_memory_bytes, excess_time_share,
+        excess_time_ns, excess_time_before_share;
 };
 
 extern const struct thresholds thresholds;
 
-rule_check check_out_of_memory, check_memory_near_limit; /* memory.c */
-rule_check check_outside_signal;                         /* ending.c */
-rule_check check_launcher_only;                          /* launcher.c */
-rule_check check_cpu_throttled, check_oversubscribed;    /* cpu.c */
+rule_check check_out_of_memory, check_memory_near_limit, check_memory_throttled,
+    check_memory_growth;                                                          /* memory.c */
+rule_check check_outside_signal, check_rank_failed;                               /* ending.c */
+rule_check check_launcher_only;                                                   /* launcher.c */
+rule_check check_cpu_throttled, check_oversubscribed;                             /* cpu.c */
+rule_check check_stalled, check_idle, check_suspended, check_io_bound;            /* progress.c */
+rule_check check_serial, check_idle_cpus, check_excess_memory, check_excess_time; /* grant.c */
 
 /* The signal that ended the command or, going by its status, a child of it; otherwise 0. */
-int rule_fatal_signal(const struct run_view *run);
+int rule_fatal_signal(const struct ending *ending);
+
+bool rule_is_stalled(const struct facts *run);
+
+/* As in "rank 3 on node7", where `word` is "rank". */
+void rule_print_rank(struct text *out, const char *word, const struct facts *rank);
 
 /* Sets one figure of the evidence; null for VALUE_UNKNOWN. */
 static inline void finding_note(struct finding *finding, const char *key, uint64_t value)

@@ -1,20 +1,95 @@
 #include "rule.h"
 
+#define MIB 0x1p20
+#define GIB 0x1p30
+#define SECOND 1e9
+#define MINUTE 60e9
+
+/* Where one of these holds, what the job used says little of what it needs. */
+#define NO_FAIR_RUN "out_of_memory", "memory_throttled", "launcher_only", "stalled", "idle"
+
+/* clang-format off */
 const struct rule rules[] = {
     {"out_of_memory", SEVERITY_ERROR, FOR_EACH_RUN, check_out_of_memory, {0}},
-    {"outside_signal", SEVERITY_ERROR, FOR_EACH_RUN, check_outside_signal, {0}},
+    {"rank_failed", SEVERITY_ERROR, FOR_JOB, check_rank_failed, {0}},
+    {"stalled", SEVERITY_ERROR, FOR_ALL, check_stalled,
+     {"out_of_memory", "rank_failed", "launcher_only", "memory_throttled"}},
+    {"outside_signal", SEVERITY_ERROR, FOR_EACH_RUN, check_outside_signal, {"rank_failed"}},
     {"launcher_only", SEVERITY_WARNING, FOR_EACH_RUN, check_launcher_only, {0}},
-    {"memory_near_limit", SEVERITY_WARNING, FOR_EACH_RUN, check_memory_near_limit, {0}},
+    {"memory_throttled", SEVERITY_WARNING, FOR_EACH_RUN, check_memory_throttled, {"out_of_memory"}},
+    {"memory_near_limit", SEVERITY_WARNING, FOR_EACH_RUN, check_memory_near_limit,
+     {"out_of_memory", "memory_throttled"}},
+    {"memory_growth", SEVERITY_WARNING, FOR_EACH_RUN, check_memory_growth, {"memory_throttled"}},
     {"cpu_throttled", SEVERITY_WARNING, FOR_EACH_RUN, check_cpu_throttled, {0}},
-    {"oversubscribed", SEVERITY_WARNING, FOR_EACH_RUN, check_oversubscribed, {0}},
+    {"oversubscribed", SEVERITY_WARNING, FOR_EACH_RUN, check_oversubscribed, {"cpu_throttled"}},
+    {"suspended", SEVERITY_WARNING, FOR_EACH_RUN, check_suspended,
+     {"out_of_memory", "memory_throttled"}},
+    {"io_bound", SEVERITY_WARNING, FOR_ALL, check_io_bound,
+     {"out_of_memory", "memory_throttled", "stalled"}},
+    {"idle", SEVERITY_WARNING, FOR_WHOLE, check_idle,
+     {"out_of_memory", "memory_throttled", "launcher_only", "stalled", "rank_failed", "io_bound"}},
+    {"serial", SEVERITY_WARNING, FOR_ALL, check_serial,
+     {NO_FAIR_RUN, "rank_failed", "cpu_throttled", "oversubscribed", "shared_cpu", "imbalance"}},
+    {"idle_cpus", SEVERITY_WARNING, FOR_WHOLE, check_idle_cpus,
+     {NO_FAIR_RUN, "rank_failed", "cpu_throttled", "oversubscribed", "shared_cpu", "imbalance",
+      "serial", "io_bound"}},
+    {"excess_memory", SEVERITY_WARNING, FOR_WHOLE, check_excess_memory,
+     {NO_FAIR_RUN, "rank_failed", "memory_near_limit", "memory_growth"}},
+    {"excess_time", SEVERITY_NOTE, FOR_WHOLE, check_excess_time, {NO_FAIR_RUN}},
     {0},
 };
 
-/* timem-advice(7) states these. */
+/* timem-advice(7) states these. Shares are of the wall time unless they say otherwise. */
 const struct thresholds thresholds = {
-    .near_limit_share = 0.9, /* of the cgroup's memory limit */
-    .throttled_share = 0.1,  /* of the wall time */
-    .throttled_min_ns = 0.1e9,
-    .oversubscribed_share = 0.25, /* of the wall time */
-    .oversubscribed_min_ns = 0.5e9,
+    .run_min_ns = 3 * SECOND,          /* a shorter run has no habits */
+    .long_run_ns = 10 * MINUTE,        /* even if it is cut short, it is past its start-up */
+    .prologue_ns = MINUTE,             /* more before the command means other commands */
+    .company_cpus = 0.5,               /* used by the job's other commands meanwhile */
+
+    .time_limit_share = 0.9,
+    .clock_skew_ns = 2 * SECOND,
+    .launcher_delay_ns = MINUTE,
+
+    .near_limit_share = 0.9,           /* of the cgroup's memory limit */
+    .memory_high_share = 0.8,          /* of memory.high */
+    .memory_high_blind_share = 0.95,   /* where the time lost is not known */
+    .growth_bytes = 16 * MIB,
+    .growth_share = 0.1,               /* of the last level */
+    .growth_library_bytes = 16 * MIB,  /* of mapped files that are no data */
+
+    .throttled_share = 0.1,
+    .throttled_min_ns = 0.1 * SECOND,
+    .oversubscribed_share = 0.25,
+    .oversubscribed_min_ns = 0.5 * SECOND,
+    .oversubscribed_times = 2,         /* threads for each CPU, for a warning */
+
+    .stall_work_cpu_ns = 0.1 * SECOND, /* this or the next, before the stall */
+    .stall_work_ns = SECOND,
+    .stall_min_ns = 3 * SECOND,
+    .stall_share = 1.0 / 3,            /* this or the next */
+    .stall_long_ns = 5 * MINUTE,
+    .stall_times_rest = 3,             /* the longest earlier one */
+    .stall_running_ns = MINUTE,        /* for a warning while the job runs */
+    .idle_share = 0.02,
+    .idle_start_ns = SECOND,
+    .idle_long_ns = MINUTE,            /* for a warning */
+    .suspended_min_ns = SECOND,
+    .suspended_share = 0.1,            /* for a warning */
+    .io_share = 0.5,
+    .io_bytes = MIB,                   /* this or the next */
+    .io_wakeups_per_s = 5,
+    .io_piece_bytes = 64 * 1024,       /* less for each wait changes the remedy */
+
+    .serial_low = 0.75,                /* threads that run or wait to, for each rank */
+    .serial_high = 1.15,
+    .idle_cpus_note_share = 0.65,      /* of the granted CPUs */
+    .idle_cpus_share = 0.5,
+    .excess_memory_note_share = 0.5,   /* of the granted memory */
+    .excess_memory_note_bytes = GIB,   /* unused */
+    .excess_memory_share = 0.25,
+    .excess_memory_bytes = 2 * GIB,
+    .excess_time_share = 0.4,          /* of the limit */
+    .excess_time_ns = 30 * MINUTE,     /* unused */
+    .excess_time_before_share = 0.1,
 };
+/* clang-format on */

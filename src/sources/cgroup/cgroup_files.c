@@ -209,6 +209,14 @@ static uint64_t memory_limit_at(const struct cgroup *cgroup, size_t length)
                                                                                    : VALUE_UNKNOWN;
 }
 
+static uint64_t memory_high_at(const struct cgroup *cgroup, size_t length)
+{
+    uint64_t high;
+    return cgroup->version == 2 && read_numbers(cgroup, length, "memory.high", &high, 1)
+               ? high
+               : VALUE_UNKNOWN;
+}
+
 /* In nanoseconds of CPU time a second. */
 static uint64_t cpu_quota_at(const struct cgroup *cgroup, size_t length)
 {
@@ -251,6 +259,11 @@ uint64_t cgroup_move_to_memory_limit(struct cgroup *cgroup)
     return limit;
 }
 
+uint64_t cgroup_move_to_memory_high(struct cgroup *cgroup)
+{
+    return move_to_tightest(cgroup, memory_high_at);
+}
+
 double cgroup_move_to_cpu_quota(struct cgroup *cgroup)
 {
     uint64_t quota = move_to_tightest(cgroup, cpu_quota_at);
@@ -264,7 +277,9 @@ int cgroup_open(struct cgroup *cgroup, enum cgroup_file file)
         [CGROUP_MEMORY_USAGE] = {"memory.usage_in_bytes", "memory.current"},
         [CGROUP_MEMORY_PEAK] = {"memory.max_usage_in_bytes", "memory.peak"},
         [CGROUP_MEMORY_STAT] = {"memory.stat", "memory.stat"},
+        [CGROUP_MEMORY_PRESSURE] = {"memory.pressure", "memory.pressure"},
         [CGROUP_CPU_STAT] = {"cpu.stat", "cpu.stat"},
+        [CGROUP_CPU_USAGE] = {"cpuacct.usage", "cpu.stat"},
     };
     for (size_t length = cgroup->folder.length; length > 0; length = parent_of(cgroup, length)) {
         int fd = open_in(cgroup, length, names[file][cgroup->version - 1]);
@@ -273,7 +288,8 @@ int cgroup_open(struct cgroup *cgroup, enum cgroup_file file)
             return fd;
         }
         /* v2's root has a memory.stat, which is the whole node's. */
-        if (cgroup->version == 1 || file == CGROUP_MEMORY_STAT || file == CGROUP_MEMORY_PEAK) {
+        if (cgroup->version == 1 || file == CGROUP_MEMORY_STAT || file == CGROUP_MEMORY_PRESSURE ||
+            file == CGROUP_MEMORY_PEAK) {
             break;
         }
     }
@@ -316,6 +332,28 @@ uint64_t cgroup_read_tmpfs_bytes(int fd)
 uint64_t cgroup_read_anon_bytes(int fd)
 {
     return read_memory_stat(fd, "total_rss ", "anon ");
+}
+
+uint64_t cgroup_read_high_events(int fd)
+{
+    return read_value(fd, "high ");
+}
+
+/* The first line is of the time in which some task waited: "some avg10=0.00 ... total=123". */
+uint64_t cgroup_read_stall_ns(int fd)
+{
+    char content[FILE_SIZE];
+    const char *total =
+        fd >= 0 && fd_read_text(fd, content, sizeof content) > 0 ? strstr(content, "total=") : NULL;
+    uint64_t us;
+    return total && fd_find_value(total, "total=", &us) ? us * NS_PER_US : VALUE_UNKNOWN;
+}
+
+/* v1's file is a bare number. */
+uint64_t cgroup_read_cpu_ns(int fd)
+{
+    uint64_t us = read_value(fd, "usage_usec ");
+    return us != VALUE_UNKNOWN ? us * NS_PER_US : cgroup_read_memory_bytes(fd);
 }
 
 struct cgroup_throttling cgroup_read_throttling(int fd)

@@ -18,7 +18,9 @@ enum cgroup_file {
     CGROUP_MEMORY_USAGE,
     CGROUP_MEMORY_PEAK, /* read like the usage; v2 has it from Linux 5.19 */
     CGROUP_MEMORY_STAT,
-    CGROUP_CPU_STAT
+    CGROUP_MEMORY_PRESSURE, /* v2 only */
+    CGROUP_CPU_STAT,
+    CGROUP_CPU_USAGE /* in v1, of the controller "cpuacct" */
 };
 
 struct cgroup_throttling {
@@ -37,6 +39,7 @@ const char *cgroup_path(const struct cgroup *cgroup);
 /* These give the tightest limit of the cgroup and its ancestors, and move `cgroup` to the one that
  * sets it. Without a limit they give VALUE_UNKNOWN or NaN, and leave it where it is. */
 uint64_t cgroup_move_to_memory_limit(struct cgroup *cgroup);
+uint64_t cgroup_move_to_memory_high(struct cgroup *cgroup);
 double cgroup_move_to_cpu_quota(struct cgroup *cgroup);
 
 /* In v2 a cgroup may lack a controller's files: then the nearest ancestor that has them accounts
@@ -48,6 +51,9 @@ uint64_t cgroup_read_oom_kills(int fd);
 uint64_t cgroup_read_memory_bytes(int fd);
 uint64_t cgroup_read_tmpfs_bytes(int fd);
 uint64_t cgroup_read_anon_bytes(int fd);
+uint64_t cgroup_read_high_events(int fd); /* from CGROUP_OOM_EVENTS */
+uint64_t cgroup_read_stall_ns(int fd);
+uint64_t cgroup_read_cpu_ns(int fd);
 struct cgroup_throttling cgroup_read_throttling(int fd);
 
 #endif

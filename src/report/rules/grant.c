@@ -1,0 +1,177 @@
+/* Findings about what was granted and not used. Their remedies are the request's own flags. */
+#include "rule.h"
+
+#include <inttypes.h>
+
+static double awake_ns(const struct facts *facts)
+{
+    return (double)u64_excess(facts->needs.wall_ns, facts->activity.stopped_ns);
+}
+
+/* Whether the run shows what its grant was needed for. Where it may be only a part of the story,
+ * the finding becomes a note. */
+static bool can_judge(const struct facts *facts, struct finding *finding)
+{
+    const struct allocation *granted = &facts->allocation;
+    const struct needs *needs = &facts->needs;
+    bool is_brief = (double)needs->wall_ns < thresholds.long_run_ns;
+    if (awake_ns(facts) < thresholds.run_min_ns ||
+        (double)facts->others_cpu_ns >= thresholds.company_cpus * awake_ns(facts) ||
+        (is_brief && needs->cut_short == CUT_SHORT_FAILED)) {
+        return false;
+    }
+    if (granted->grantor != GRANTOR_SCHEDULER || facts->is_rank || facts->has_terminal ||
+        (is_brief && needs->cut_short != CUT_SHORT_NO) ||
+        (granted->before_ns > needs->wall_ns &&
+         (double)granted->before_ns > thresholds.prologue_ns)) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    return true;
+}
+
+static const char *so_far(const struct facts *facts)
+{
+    return facts->needs.cut_short == CUT_SHORT_INCOMPLETE ? " so far" : "";
+}
+
+static void begin_request(const struct facts *facts, struct finding *finding)
+{
+    text_printf(&finding->remedy, "If %s, request",
+                facts->needs.cut_short != CUT_SHORT_NO ? "a full run needs no more"
+                                                       : "nothing else in the job needs more");
+}
+
+struct cpu_load {
+    double granted;
+    double busy;   /* on average */
+    double wanted; /* threads that ran or waited to run */
+    double tasks;
+};
+
+/* The CPUs of a GPU job are there to feed the GPUs, which have findings of their own. */
+static bool find_load(const struct facts *facts, struct finding *finding, struct cpu_load *load)
+{
+    const struct allocation *granted = &facts->allocation;
+    if (facts->efficiency.cpu.granted == 0 || granted->gpus > 0 || facts->activity.sees_gpus ||
+        !can_judge(facts, finding)) {
+        return false;
+    }
+    load->granted = facts->efficiency.cpu.granted / (double)facts->needs.wall_ns;
+    if (granted->requested_cpus > 0 && granted->cpus > 0) {
+        load->granted *= (double)granted->requested_cpus / granted->cpus;
+    }
+    load->busy = facts->efficiency.cpu.used / awake_ns(facts);
+    load->wanted = load->busy + (double)facts->cpu_wait_ns / awake_ns(facts);
+    load->tasks = facts->ranks     ? (double)facts->rank_count
+                  : facts->is_rank ? 1
+                                   : (double)u64_max(facts->needs.local_tasks, 1);
+    json_set(finding->evidence, "granted_cpus", json_real(load->granted));
+    json_set(finding->evidence, "busy_cpus", json_real(load->busy));
+    finding_note(finding, "t_ns", facts->needs.wall_ns);
+    return true;
+}
+
+static uint64_t whole(double cpus)
+{
+    return (uint64_t)(cpus + 0.01);
+}
+
+bool check_serial(const struct facts *facts, struct finding *finding)
+{
+    struct cpu_load load;
+    if (!find_load(facts, finding, &load) || whole(load.granted / load.tasks) < 2 ||
+        facts->needs.cpus != 1 || load.wanted < thresholds.serial_low * load.tasks ||
+        load.wanted > thresholds.serial_high * load.tasks) {
+        return false;
+    }
+    uint64_t each = whole(load.granted / load.tasks);
+    if (load.tasks > 1) {
+        text_printf(&finding->text,
+                    "Serial: each of %.0f ranks kept one thread busy%s, and had %" PRIu64 " CPUs",
+                    load.tasks, so_far(facts), each);
+    } else {
+        text_printf(&finding->text,
+                    "Serial: one thread at a time was busy%s, on %" PRIu64 " granted CPUs",
+                    so_far(facts), each);
+    }
+    text_add(&finding->text, facts->omp_threads == 1 ? " (OMP_NUM_THREADS is 1)" : "");
+    begin_request(facts, finding);
+    needs_print_cpu_flags(&finding->remedy, &facts->needs);
+    if (facts->omp_threads < each) {
+        text_printf(&finding->remedy,
+                    "; or, if the program can use threads, set OMP_NUM_THREADS=%" PRIu64, each);
+    }
+    return true;
+}
+
+bool check_idle_cpus(const struct facts *facts, struct finding *finding)
+{
+    struct cpu_load load;
+    if (!find_load(facts, finding, &load) || load.granted - load.wanted < 1 ||
+        load.wanted >= thresholds.idle_cpus_note_share * load.granted) {
+        return false;
+    }
+    text_printf(&finding->text, "Idle CPUs: on average %.1f of %.6g granted CPUs were busy%s",
+                load.busy, (double)whole(load.granted * 100) / 100, so_far(facts));
+    bool fewer_will_do =
+        facts->needs.cpus > 0 && facts->needs.cpus < whole(load.granted / load.tasks);
+    if (fewer_will_do) {
+        begin_request(facts, finding);
+        needs_print_cpu_flags(&finding->remedy, &facts->needs);
+    } else {
+        text_add(&finding->remedy, "Fewer CPUs would slow the busy parts; to see what the rest "
+                                   "does, record with --programs or --waits");
+    }
+    if (!fewer_will_do || load.wanted >= thresholds.idle_cpus_share * load.granted) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    return true;
+}
+
+bool check_excess_memory(const struct facts *facts, struct finding *finding)
+{
+    const struct needs *needs = &facts->needs;
+    struct use use = facts->efficiency.memory;
+    /* Whatever samples may have missed counts as used. */
+    double most = (double)u64_max(needs->memory_high_bytes + needs->unseen_bytes,
+                                  needs->memory_possible_bytes) +
+                  (double)(needs->tmpfs_use == TMPFS_COUNTED ? 0 : needs->tmpfs_bytes);
+    if (use.granted - most < thresholds.excess_memory_note_bytes ||
+        most > thresholds.excess_memory_note_share * use.granted || facts->allocation.is_part ||
+        needs->basis == BASIS_LARGEST_PROCESS || !can_judge(facts, finding)) {
+        return false;
+    }
+    if (use.granted - most < thresholds.excess_memory_bytes ||
+        most > thresholds.excess_memory_share * use.granted) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    text_printf(&finding->text, "Unused memory: %s used %s%s, of %s granted",
+                facts->ranks ? "the fullest node" : "the job", human_bytes(use.used).text,
+                so_far(facts), human_bytes(use.granted).text);
+    begin_request(facts, finding);
+    needs_print_memory_flag(&finding->remedy, needs);
+    finding_note(finding, "used_bytes", needs->memory_high_bytes);
+    finding_note(finding, "granted_bytes", facts->allocation.memory_bytes);
+    return true;
+}
+
+bool check_excess_time(const struct facts *facts, struct finding *finding)
+{
+    struct use use = facts->efficiency.time;
+    double before_ns = (double)facts->allocation.before_ns;
+    if (facts->needs.cut_short != CUT_SHORT_NO || facts->allocation.is_part ||
+        facts->has_terminal || use.used < thresholds.long_run_ns ||
+        before_ns > thresholds.excess_time_before_share * use.used ||
+        use.used > thresholds.excess_time_share * use.granted ||
+        use.granted - use.used < thresholds.excess_time_ns) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Unused time: the run took %s of a limit of %s, and shorter jobs start sooner",
+                human_duration(use.used).text, human_duration(use.granted).text);
+    text_add(&finding->remedy, "If nothing follows it in the job, request");
+    needs_print_time_flag(&finding->remedy, &facts->needs);
+    finding_note(finding, "t_ns", facts->needs.wall_ns);
+    finding_note(finding, "limit_ns", facts->allocation.time_ns);
+    return true;
+}

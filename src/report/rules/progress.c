@@ -1,0 +1,199 @@
+/* Findings about time in which the job did not get on. */
+#include "rule.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/wording.h"
+
+#include <inttypes.h>
+
+/* What timeout(1) exits with. */
+#define TIMED_OUT_STATUS 124
+
+/* A job that waits for its GPU looks just like one that does nothing. */
+static bool shows_all_work(const struct facts *facts)
+{
+    return facts->activity.awake_ns > 0 &&
+           (facts->allocation.gpus == 0 || facts->activity.sees_gpus);
+}
+
+static bool was_killed(const struct facts *run)
+{
+    return rule_fatal_signal(&run->ending) != 0 || run->ending.code == TIMED_OUT_STATUS ||
+           (run->outside_signal != 0 && ending_is_failure(&run->ending));
+}
+
+bool rule_is_stalled(const struct facts *run)
+{
+    const struct activity *activity = &run->activity;
+    double quiet_ns = (double)activity->quiet_ns;
+    bool has_worked = (double)activity->active_cpu_ns >= thresholds.stall_work_cpu_ns ||
+                      (double)activity->active_ns >= thresholds.stall_work_ns;
+    return shows_all_work(run) && has_worked && !run->needs.windowed &&
+           (was_killed(run) || !run->ending.is_complete) && quiet_ns >= thresholds.stall_min_ns &&
+           (quiet_ns >= thresholds.stall_share * (double)activity->awake_ns ||
+            quiet_ns >= thresholds.stall_long_ns) &&
+           quiet_ns >= thresholds.stall_times_rest * (double)activity->longest_rest_ns;
+}
+
+static void describe_stall(const struct facts *run, struct finding *finding)
+{
+    const struct activity *activity = &run->activity;
+    text_printf(&finding->text, " worked for %s, then did nothing for %s, until %s",
+                human_duration((double)activity->quiet_from_ns).text,
+                human_duration((double)activity->quiet_ns).text,
+                run->ending.is_complete ? "it was killed" : "its last sample");
+    if (run->has_terminal ||
+        (!run->ending.is_complete && (double)activity->quiet_ns < thresholds.stall_running_ns)) {
+        finding->severity = SEVERITY_NOTE;
+    } else if (!run->ending.is_complete) {
+        finding->severity = SEVERITY_WARNING;
+    }
+    text_add(&finding->remedy, run->records_waits
+                                   ? "Look for a deadlock or a missing input; the table of waits "
+                                     "shows the calls that block"
+                                   : "Look for a deadlock or a missing input; --waits shows what "
+                                     "each process is blocked on");
+    finding_note(finding, "from_ns", activity->quiet_from_ns);
+    finding_note(finding, "stalled_ns", activity->quiet_ns);
+    finding_note(finding, "t_ns", run->needs.wall_ns);
+}
+
+/* One rank's silence may be a wait for the others, which only the whole job shows. */
+static bool check_stalled_job(const struct facts *job, struct finding *finding)
+{
+    const struct facts *latest = NULL;
+    size_t stalled = 0;
+    size_t working = 0;
+    for (size_t i = 0; i < job->rank_count; i++) {
+        const struct facts *rank = job->ranks[i];
+        if (rule_is_stalled(rank)) {
+            stalled++;
+            if (!latest || rank->activity.quiet_from_ns > latest->activity.quiet_from_ns) {
+                latest = rank;
+            }
+        } else {
+            bool has_finished = rank->ending.is_complete && !was_killed(rank);
+            working += !has_finished && rank->activity.active_ns > rank->activity.awake_ns / 2;
+        }
+    }
+    if (!latest) {
+        return false;
+    }
+    text_add(&finding->text, "Stalled: ");
+    if (stalled == job->rank_count) {
+        text_add(&finding->text, "the job");
+    } else {
+        rule_print_rank(&finding->text, "rank", latest);
+        if (stalled > 1) {
+            text_printf(&finding->text, ", like %zu more,", stalled - 1);
+        }
+    }
+    describe_stall(latest, finding);
+    if (working > 0) {
+        text_printf(&finding->text, "\n%zu rank%s stayed busy, with work or by spinning in MPI",
+                    working, plural(working));
+        finding->severity = SEVERITY_NOTE;
+    }
+    finding_note(finding, "stalled_ranks", stalled);
+    return true;
+}
+
+bool check_stalled(const struct facts *facts, struct finding *finding)
+{
+    if (facts->ranks) {
+        return check_stalled_job(facts, finding);
+    }
+    if (!rule_is_stalled(facts)) {
+        return false;
+    }
+    text_add(&finding->text, facts->is_rank ? "Stalled: this rank" : "Stalled: the job");
+    describe_stall(facts, finding);
+    if (facts->is_rank) {
+        text_add(&finding->text, "\nIt may have waited for other ranks");
+        finding->severity = SEVERITY_NOTE;
+    }
+    return true;
+}
+
+bool check_idle(const struct facts *facts, struct finding *finding)
+{
+    const struct activity *activity = &facts->activity;
+    double awake_ns = (double)activity->awake_ns;
+    double tasks = (double)u64_max(facts->rank_count, 1);
+    if (!shows_all_work(facts) || facts->has_terminal || facts->needs.windowed ||
+        awake_ns < thresholds.run_min_ns ||
+        (double)facts->cpu_ns > thresholds.idle_share * awake_ns * tasks ||
+        (double)activity->active_ns > thresholds.idle_start_ns + thresholds.idle_share * awake_ns) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Idle: the job used %s of CPU time in %s, and hardly read or wrote\n"
+                "It only waited, or its work ran elsewhere",
+                human_duration((double)facts->cpu_ns).text, human_duration(awake_ns).text);
+    text_add(&finding->remedy, "If it starts work on another node or in a daemon, put timem there");
+    text_add(&finding->remedy, facts->records_waits ? "" : "; --waits shows what it waits for");
+    /* A short pause in a batch script is no fault, nor is any outside one. */
+    if (facts->allocation.grantor != GRANTOR_SCHEDULER || awake_ns < thresholds.idle_long_ns) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    finding_note(finding, "cpu_ns", facts->cpu_ns);
+    finding_note(finding, "t_ns", facts->needs.wall_ns);
+    return true;
+}
+
+bool check_suspended(const struct facts *facts, struct finding *finding)
+{
+    double stopped_ns = (double)facts->activity.stopped_ns;
+    double wall_ns = (double)facts->needs.wall_ns;
+    if (stopped_ns < thresholds.suspended_min_ns) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Suspended: the job was stopped for %s of its %s, as by Ctrl-Z, SIGSTOP or the "
+                "scheduler",
+                human_duration(stopped_ns).text, human_duration(wall_ns).text);
+    text_printf(&finding->remedy, "Times and rates include the stop; compare runs by the other %s",
+                human_duration((double)facts->activity.awake_ns).text);
+    if (facts->has_terminal || stopped_ns < thresholds.suspended_share * wall_ns) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    finding_note(finding, "stopped_ns", facts->activity.stopped_ns);
+    finding_note(finding, "t_ns", facts->needs.wall_ns);
+    return true;
+}
+
+bool check_io_bound(const struct facts *facts, struct finding *finding)
+{
+    const struct activity *activity = &facts->activity;
+    double awake_ns = (double)activity->awake_ns;
+    double share = (double)activity->storage_wait_ns / awake_ns;
+    double seconds = awake_ns / (double)NS_PER_S;
+    /* The parent of a vfork is in the same state as a thread that waits for storage. */
+    bool has_traffic = (double)facts->storage_bytes >= thresholds.io_bytes ||
+                       (double)facts->wakeups >= thresholds.io_wakeups_per_s * seconds;
+    if (awake_ns < thresholds.run_min_ns || share < thresholds.io_share || !has_traffic) {
+        return false;
+    }
+    text_printf(&finding->text, "Waiting for storage%s took about %.0f%% of the time",
+                activity->storage_wait_is_guess ? " most likely" : "", 100 * share);
+    if ((double)facts->storage_bytes >= thresholds.io_bytes) {
+        text_printf(&finding->text, ", to move %s at %s/s",
+                    human_bytes((double)facts->storage_bytes).text,
+                    human_bytes((double)facts->storage_bytes / seconds).text);
+    }
+    bool is_piecemeal =
+        (double)facts->storage_bytes < thresholds.io_piece_bytes * (double)facts->wakeups;
+    text_add(&finding->remedy, is_piecemeal ? "Use fewer, larger reads and writes, sync less "
+                                              "often, or work on the node's own disk ($TMPDIR)"
+                                            : "Move less data, or work on faster storage, such as "
+                                              "the node's own disk ($TMPDIR)");
+    /* Outside a batch job, that is simply what cp and tar do. */
+    if (facts->allocation.grantor != GRANTOR_SCHEDULER || facts->is_rank ||
+        activity->storage_wait_is_guess) {
+        finding->severity = SEVERITY_NOTE;
+    }
+    finding_note(finding, "storage_wait_ns", activity->storage_wait_ns);
+    finding_note(finding, "storage_bytes", facts->storage_bytes);
+    finding_note(finding, "t_ns", facts->needs.wall_ns);
+    return true;
+}

@@ -1,0 +1,106 @@
+/* Times for which the job could not run, going by its threads' states at each sample; and the
+ * summary's `activity`. */
+#include "timem/model/activity.h"
+
+#include "timem/sources/proctree.h"
+#include "timem/sources/source.h"
+
+#include <stdlib.h>
+
+enum {
+    STOPPED,
+    STORAGE_WAIT
+};
+
+static const struct column columns[] = {
+    [STOPPED] = {COLUMN_STOPPED, "Time for which a process was stopped and none ran, from samples",
+                 .unit = UNIT_NS, .kind = KIND_COUNTER},
+    [STORAGE_WAIT] = {COLUMN_STORAGE_WAIT, "Time lost to waiting for storage, from samples",
+                      .unit = UNIT_NS, .kind = KIND_COUNTER},
+};
+
+struct watch {
+    const struct source_context *context;
+    size_t first_column;
+    uint64_t last_ns;
+    uint64_t values[ARRAY_LENGTH(columns)];
+    struct activity_tracker tracker;
+};
+
+extern const struct source activity_source;
+
+static int open_source(struct source_context *context, void **state)
+{
+    if (!context->config->use_sample) {
+        return 0;
+    }
+    struct watch *watch = calloc(1, sizeof *watch);
+    if (!watch) {
+        return source_refuse(context->config, "out of memory");
+    }
+    watch->context = context;
+    int error = source_add_columns(context, &activity_source, NULL, &watch->first_column);
+    if (error) {
+        free(watch);
+        return error;
+    }
+    *state = watch;
+    return 0;
+}
+
+static void describe(void *state, cJSON *header)
+{
+    struct watch *watch = state;
+    activity_start(&watch->tracker, header, watch->context->layout, 0);
+}
+
+static void add_states(struct watch *watch, uint64_t weight_ns)
+{
+    const struct proctree *tree = watch->context->tree;
+    size_t running = 0;
+    size_t waiting = 0;
+    size_t stopped = 0;
+    for (size_t i = 0; i < proctree_count(tree); i++) {
+        const struct process_view *process = proctree_process(tree, i);
+        for (size_t k = 0; process->alive && k < process->thread_count; k++) {
+            char state = proctree_thread(process, k)->state;
+            running += state == 'R';
+            waiting += state == 'D';
+            stopped += state == 'T';
+        }
+    }
+    if (waiting > 0) {
+        watch->values[STORAGE_WAIT] += weight_ns / (waiting + running) * waiting;
+    } else if (stopped > 0 && running == 0) {
+        watch->values[STOPPED] += weight_ns;
+    }
+}
+
+static void take_sample(void *state, struct sample *sample)
+{
+    struct watch *watch = state;
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    /* A sample stands for the time since the last, but not for a pause. */
+    add_states(watch, u64_min(u64_excess(t_ns, watch->last_ns), 2 * sample->period_ns));
+    watch->last_ns = t_ns;
+    for (size_t i = 0; i < ARRAY_LENGTH(columns); i++) {
+        sample->values[watch->first_column + i] = watch->values[i];
+    }
+    activity_add(&watch->tracker, sample);
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    const struct watch *watch = state;
+    activity_complete(&watch->tracker, summary);
+}
+
+const struct source activity_source = {
+    .columns = columns,
+    .column_count = ARRAY_LENGTH(columns),
+    .open = open_source,
+    .describe = describe,
+    .sample = take_sample,
+    .summarize = summarize,
+    .close = free,
+};
