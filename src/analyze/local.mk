@@ -1,3 +1,5 @@
+libtimem_a_SOURCES += src/analyze/brief.c
+libtimem_a_SOURCES += src/analyze/brief.h
 libtimem_a_SOURCES += src/analyze/caveats.c
 libtimem_a_SOURCES += src/analyze/caveats.h
 libtimem_a_SOURCES += src/analyze/compare.c

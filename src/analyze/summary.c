@@ -1,4 +1,5 @@
 /* `summary` of one run. */
+#include "brief.h"
 #include "digest.h"
 #include "timem/report/figures.h"
 
@@ -61,6 +62,7 @@ enum report_status report_summary(const struct report_request *request)
         print_json(&out, digest);
     } else if (digest) {
         digest_print(&out, digest, request->all, log_colour_on(fileno(request->out)));
+        brief_note_run(request->brief, digest);
     }
     bool written = digest && report_write(request, &out);
     text_free(&out);

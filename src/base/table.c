@@ -11,6 +11,15 @@
 #define GAP 2
 #define INDENT 4
 
+static void (*keeper)(void *context, struct table *table);
+static void *keeper_context;
+
+void table_keep_printed(void (*keep)(void *context, struct table *table), void *context)
+{
+    keeper = keep;
+    keeper_context = context;
+}
+
 PRINTF_LIKE(3, 0)
 static void add_formatted(struct table *table, struct text *to, const char *format, va_list values)
 {
@@ -115,6 +124,9 @@ void table_print(struct text *out, struct table *table)
         size_t length = strcspn(line, "\n") + 1;
         text_printf(out, "%*s%.*s", (int)indent, "", (int)length, line);
         line += length;
+    }
+    if (keeper && !out->failed) {
+        keeper(keeper_context, table);
     }
     table_free(table);
 }

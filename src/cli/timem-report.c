@@ -39,7 +39,10 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     request.out = output.stream;
 
     report_command command = invocation->run;
-    if (command == report_summary && (inputs->count > 1 || inputs->has_folder)) {
+    if (command == report_summary && !request.json && !request.csv &&
+        report_names_page(request.output_path)) {
+        command = report_plot;
+    } else if (command == report_summary && (inputs->count > 1 || inputs->has_folder)) {
         command = report_summary_many;
     }
     bool writes_to_terminal = isatty(fileno(output.stream));

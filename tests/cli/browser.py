@@ -1,4 +1,4 @@
-"""Drives a headless Chromium through its DevTools pipe, with real mouse events."""
+"""Drives a headless Chromium through its DevTools pipe, with real mouse and key events."""
 import base64
 import json
 import os
@@ -11,6 +11,8 @@ TIME_LIMIT = 120
 PROGRAM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"]
+
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 
 
 class Browser:
@@ -84,7 +86,8 @@ class Browser:
                 if params.get("entry", {}).get("source") != "rendering"]
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
@@ -115,5 +118,18 @@ class Browser:
             return [box.x + box.width / 2, box.y + box.height / 2];
         }})()"""))
 
+    def press(self, *keys, shift=False):
+        for key in keys:
+            text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
+            for kind in "keyDown", "keyUp":
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
+                          windowsVirtualKeyCode=KEY_CODES.get(key, 0), modifiers=8 if shift else 0)
+
     def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
+        return base64.b64decode(self.call("Page.captureScreenshot", captureBeyondViewport=True,
+                                          clip={**size, "scale": 1})["data"])
+
+    def print_to_pdf(self):
+        return base64.b64decode(self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69,
+                                          preferCSSPageSize=True)["data"])

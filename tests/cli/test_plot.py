@@ -24,12 +24,15 @@ def plot(user, run, *words, **options):
     return user.run("timem-report", "plot", *words, "run.jsonl", **options)
 
 
-def picture_of(user, *words):
+def picture_in(page):
     """The numbers that the page draws, with its panels by title."""
-    user.run("timem-report", "plot", "-o", "plot.html", *words)
-    page = (user.home / "plot.html").read_text()
-    picture = json.loads(re.search(r'id="picture">(.*?)</script>', page, re.S)[1])
+    picture = json.loads(re.search(r'id="picture">(.*?)</script>', page.read_text(), re.S)[1])
     return {**picture, **{panel["title"]: panel for panel in picture["panels"]}}
+
+
+def picture_of(user, *words):
+    user.run("timem-report", "plot", "-o", "plot.html", *words)
+    return picture_in(user.home / "plot.html")
 
 
 def picture(user, run, *words):
@@ -118,7 +121,7 @@ class TestNumbers:
         user.write("old.jsonl", Run(counters={**a, **b}).tick(2).text())
         user.write("new.jsonl", Run(counters=b).tick(4).text())
         drawn = picture_of(user, "old.jsonl", "new.jsonl")
-        assert [lane["label"] for lane in drawn["lanes"]] == ["old", "new"]
+        assert [lane["name"] for lane in drawn["lanes"]] == ["old", "new"]
         assert set(means(drawn["B"], line=0) + means(drawn["B"], line=1)) == {700}
         assert (spans(drawn["A"], line=1), drawn["end"]) == ([], 4)
 
@@ -135,6 +138,58 @@ class TestNumbers:
         drawn = picture_of(user, write_ranks(user, 500, slow=333))
         column = heat_column(drawn["CPU use, by rank"], 0.5)
         assert {row: value for row, value in column.items() if value != 1} == {"332-335": 0.25}
+
+    @pytest.mark.parametrize("size", [4, 300])
+    def test_a_narrow_peak_marks_its_rank_in_every_output(self, user, size):
+        """Rank 1 is highest on average; rank 3 is higher still for one sample."""
+        for rank in range(size):
+            run = Run(job={"id": "7", "rank": rank, "size": size},
+                      rss_bytes=lambda t: MIB * (3000 if (rank, t) == (3, 700) else
+                                                 1000 if rank == 1 else 600),
+                      user_ns=lambda t: SECOND * (t + 7 * (rank == 3 and t >= 700)))
+            user.write(f"{rank}.jsonl", run.tick(2000, 1 if rank < 4 else 0.002).end().text())
+        drawn = picture_of(user, ".")
+        for title, peak in ("Resident memory", 3000 * MIB), ("CPU use", 8):
+            heat = drawn[f"{title}, by rank"]["heat"]
+            assert max(heat["values"], key=lambda value: value or 0) == pytest.approx(peak, 1e-3)
+            row, column = divmod(heat["values"].index(max(filter(None, heat["values"]))), 400)
+            assert heat["rows"][row] in ("3", "3-5") and abs(column - 140) <= 2
+        text = user.run("timem-report", "plot", ".", env={"LC_ALL": "C"}).stdout
+        memory = text[text.index("Resident memory, by rank"):].splitlines()
+        assert memory[0].endswith("2.93 GiB")
+        assert [line.split()[0] for line in memory[1:] if "@" in line] in (["3"], ["0-18"])
+        darkest = [heat[-1].get("d") for heat in Svg(user, ".").of_class("heat")]
+        cells = [re.fullmatch(r"M(\d+) (\d+)H\d+v1H\d+z", path).groups() for path in darkest]
+        assert [(pytest.approx(int(x), abs=2), int(y)) for x, y in cells] == [
+            (80, 3 if size == 4 else 0)] * 2
+
+    def test_a_rank_that_works_half_the_time_shows_its_mean(self, user):
+        for rank, used in enumerate([lambda t: t, lambda t: t // 2 + min(t % 2, 1)]):
+            run = Run(job={"rank": rank, "size": 2}, user_ns=lambda t: SECOND * used(t))
+            user.write(f"{rank}.jsonl", run.tick(4000, 1).end().text())
+        assert heat_column(picture_of(user, ".")["CPU use, by rank"], 0.5) == pytest.approx(
+            {"0": 1, "1": 0.5}, abs=0.07)
+
+    @pytest.mark.parametrize("pattern, short", [
+        ("simulation_of_the_long_channel_threads{}_final_version", "...threads{}..."),
+        ("n{0}_simulation_of_the_long_channel_seed_{0}", "n{0}...{0}"),
+        ("SimulationOfTheChannelWithRun{}", "...elWithRun{}"), ("short_name_{}", "short_name_{}")])
+    def test_long_names_keep_what_differs(self, user, pattern, short):
+        files = [user.write(pattern.format(n) + ".jsonl", Run().tick(1).end().text())
+                 for n in range(8, 17)]
+        expected = [short.format(n) for n in range(8, 17)]
+        assert picture_of(user, *files)["CPU use, by run"]["heat"]["rows"] == expected
+        text = user.run("timem-report", "plot", *files).stdout
+        assert all(f"{name} " in text for name in expected)
+
+    def test_it_says_which_run_failed_and_how_long_each_ran(self, user):
+        files = [user.write(f"{name}.jsonl", Run().tick(seconds).end(code).text())
+                 for name, seconds, code in [("good", 4, 0), ("bad", 1, 3)]]
+        drawn = picture_of(user, *files)
+        labels = ["good (4.00 s)", "bad (1.00 s, status 3)"]
+        assert [lane["label"] for lane in drawn["lanes"]] == labels
+        assert drawn["subtitle"].endswith("1 run failed (bad)")
+        assert set(labels) < set(Svg(user, *files).texts)
 
     def test_a_rank_that_ends_early_leaves_its_row_blank(self, user):
         for rank, seconds in enumerate([0.4, 100]):
@@ -199,7 +254,7 @@ class TestChoosing:
         assert Svg(user, "--metrics", "PAPI_TOT_INS,memory,minor_faults,vm_bytes", path).headings \
             == ["PAPI_TOT_INS (billion/s)", "Memory (MiB)", "Minor page faults (per second)"]
 
-    @pytest.mark.parametrize("word, cause", [("rss", "is unknown"), (",", "is unknown"),
+    @pytest.mark.parametrize("word, cause", [("rssi", "is unknown"), (",", "is unknown"),
                                              ("pss_bytes", "was not recorded"),
                                              ("network", "was not recorded")])
     def test_a_wrong_name_lists_what_there_is(self, user, word, cause):
@@ -281,7 +336,8 @@ class TestTerminal:
         user.write("a.jsonl", Run().tick(2).text())
         user.write("b.jsonl", Run(user_ns=lambda t: 2 * t * SECOND).tick(2).text())
         text = user.run("timem-report", "plot", "a.jsonl", "b.jsonl").stdout
-        assert "*** a\nooo b\n" in text and "2 ┤oooo" in text and "1 ┤****" in text
+        assert "*** a (2.00 s, incomplete)\nooo b (2.00 s, incomplete)\n" in text
+        assert "2 ┤oooo" in text and "1 ┤****" in text
 
 
 class TestSvg:
@@ -363,6 +419,28 @@ class TestScale:
             memory = picture_of(user, "run.jsonl")["Resident memory"]
             [peak] = [span for span in spans(memory) if span[-1] == 900]
             assert peak[0] <= 123.457 <= peak[1] < peak[0] + 0.3
+
+    @needs_html
+    def test_many_distinct_stacks_in_little_memory_and_with_exact_totals(self, user):
+        generator = random.Random(1)
+        run = Run().tick(1)
+        for number in range(10):
+            run.event("frame", id=number, function=f"f{number}", shlib_name="a", offset=number)
+        stacks = [generator.choices(range(1, 9), k=40) + [0] for _ in range(15_000)]
+        stacks += [[9, 0]] * 1000
+        for frames in stacks:
+            run.event("stack", pid=1, tid=1, weight_ns=MS, mode="user", frames=frames)
+        self.run_measured(user, "-o", "plot.html", user.write("run.jsonl", run.end().text()))
+        flame = picture_in(user.home / "plot.html")["flame"]
+        assert dict(flame["names"]) == {
+            f"f{n}": MS * sum(n in frames for frames in stacks) for n in range(10)}
+        paths = [()]
+        for parent, name, ns, *is_short in flame["nodes"]:
+            paths.append((int(flame["names"][name][0][1]), *paths[parent]))
+            if len(paths[-1]) <= 3 or len(paths) % 200 == 0:
+                true = MS * sum(tuple(frames[-len(paths[-1]):]) == paths[-1] for frames in stacks)
+                assert ns == true or (is_short and true - 16 * MS < ns < true)
+        assert (9, 0) in paths
 
     def test_thousands_of_ranks_in_little_memory(self, user):
         self.run_measured(user, "-o", "plot.svg", write_ranks(user, 2000, slow=5))

@@ -1,9 +1,17 @@
-"""The HTML plot, in a real browser."""
+"""The HTML page, in real browsers."""
+import io
+import itertools
+import pathlib
+import random
+import shutil
+import subprocess
 import tempfile
 
 import pytest
 
 import browser as chromium
+import firefox
+from harness import strict_json
 from synthetic import HOSTILE, MIB, Run, phased, write_ranks
 from test_plot import needs_html
 
@@ -11,6 +19,8 @@ pytestmark = [pytest.mark.deep, needs_html,
               pytest.mark.skipif(not chromium.PROGRAM, reason="needs chromium")]
 
 RANGES = "charts.map(chart => chart.graph.xAxisRange())"
+WHOLE = [[0, 10.001]] * 2
+CAN_RESET = "byId('reset').getAttribute('aria-disabled') === 'false'"
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +48,9 @@ def show(user, browser):
 def point(browser, chart, time, value=None):
     """Where a time and a value of a chart are in the window."""
     return browser.evaluate(f"""(() => {{
-        const {{graph, element}} = charts[{chart}], box = element.getBoundingClientRect();
+        const {{graph, element}} = charts[{chart}];
+        element.scrollIntoView({{block: "nearest"}});
+        const box = element.getBoundingClientRect();
         return [box.x + graph.toDomXCoord({time}),
                 box.y + {f"graph.toDomYCoord({value})" if value else 30}];
     }})()""")
@@ -55,9 +67,55 @@ def pixel(browser, chart, time, value):
                key=lambda rgba: rgba[3] * (1 + max(rgba[:3]) - min(rgba[:3])))
 
 
+def unfold(browser):
+    browser.evaluate("""new Promise(done => {
+        byId("more").addEventListener("toggle", done);
+        byId("more").open = true;
+    })""")
+
+
+def tab_to(browser, selector):
+    for _ in range(20):
+        browser.press("Tab")
+        if browser.evaluate(f"document.activeElement.matches({selector!r})"):
+            return
+    pytest.fail(f"Tab does not reach {selector}")
+
+
+def profiled():
+    return (phased().stack(["main", "solve", "dot"], 2).stack(["main", "solve"], 1)
+            .stack(["main", "load", "dot"], 1))
+
+
+def jagged(size=1):
+    """Its readings are as long as they get."""
+    def level(t):
+        return MIB * size * (1000 + round(t * 1000) % 7 * 111)
+
+    return Run(rss_bytes=level, pss_bytes=level, swap_bytes=level, threads=lambda t: 3)
+
+
+def assert_prints_whole(pdf):
+    """Both charts have their line and the last tick of their time axis, and the margins are bare."""
+    def convert(*words):
+        if not shutil.which(words[0]):
+            pytest.skip(f"needs {words[0]}")
+        return subprocess.run(words, input=pdf, capture_output=True, check=True).stdout
+
+    text = convert("pdftotext", "-layout", "-", "-").decode()
+    assert text.replace(" ", "").count("0s2s4s6s8s10s") == 2
+    assert "Request" in text and "Flame graph" in text and "Reset zoom" not in text
+    paper = pytest.importorskip("PIL.Image").open(io.BytesIO(convert("pdftoppm", "-l", "1", "-")))
+    width, height = paper.size
+    assert paper.crop((width - 60, 0, width, height)).getcolors() == [(60 * height, (255,) * 3)]
+    column = [paper.getpixel((int(width * 0.88), y)) for y in range(height)]
+    assert len([is_blue for is_blue, _ in itertools.groupby(
+        blue > red + 80 for red, _, blue in column) if is_blue]) == 2
+
+
 def test_lines_are_drawn_where_the_values_are(browser, show):
     show(phased(rss_bytes=lambda t: None if 3 < t < 5 else 93 * MIB))
-    assert browser.texts("h2")[:2] == ["CPU use (CPUs)", "Resident memory"]
+    assert browser.texts(".panel h2") == ["CPU use (CPUs)", "Resident memory"]
     for chart, time, value in (0, 1, 0.5), (0, 4, 4), (0, 9, 1), (1, 6, 93 * MIB):
         assert pixel(browser, chart, time, value) == pytest.approx([0, 0x72, 0xb2, 255], abs=64)
     assert pixel(browser, 0, 4, 0.5)[3] == pixel(browser, 1, 4, 93 * MIB)[3] == 0
@@ -116,8 +174,7 @@ def test_the_heat_map_shows_the_slow_rank_and_zooms_with_the_rest(user, browser,
 
 
 def test_the_flame_graph(browser, show):
-    show(phased().stack(["main", "solve", "dot"], 2).stack(["main", "solve"], 1)
-         .stack(["main", "load", "dot"], 1))
+    show(profiled())
 
     def widths():
         return dict(browser.evaluate("""[...document.querySelectorAll("#flame > div")].reverse()
@@ -126,10 +183,159 @@ def test_the_flame_graph(browser, show):
     assert widths() == {"all": 100, "main": 100, "solve": 75, "load": 25, "dot": 50}
     browser.click_on("#search")
     browser.call("Input.insertText", text="DOT")
-    assert browser.texts("#frame") == ["Matches: 3 s, 75.0%"]
+    assert browser.texts("#frame, #matches li") == ["Matches: 3 s, 75.0%", "3 s, 75.0%: dot"]
     browser.click_on("#flame > div", 2)
     assert widths() == pytest.approx({"all": 100, "main": 100, "solve": 100, "dot": 200 / 3},
                                      abs=0.01)
+
+
+def test_a_search_gives_the_summarys_total_in_a_recursive_program(user, browser, show):
+    generator = random.Random(1)
+    run = Run().tick(1)
+    run.records[0]["profile"] = {}
+    for number, name in enumerate(["main", "left", "right", "leaf_one", "leaf_two"]):
+        run.event("frame", id=number, function=name, shlib_name="a", offset=number)
+    for _ in range(16_000):
+        leaf = generator.choices([[3], [4], []], [8, 1, 1])[0]
+        run.event("stack", pid=1, tid=1, comm="leaf_one", weight_ns=10**7, mode="user",
+                  frames=leaf + generator.choices([1, 2], k=30) + [0])
+    show(run)
+    profile = strict_json(user.run("timem-report", "summary", "--json", "<i>0.jsonl").stdout)[
+        "profile"]
+    share = {row["function"]: f"{100 * row['total_ns'] / profile['sampled_ns']:.1f}%"
+             for row in profile["functions"]}
+    browser.click_on("#search")
+    browser.call("Input.insertText", text="leaf_")
+    matches, one, two = browser.texts("#frame, #matches li")
+    assert matches.startswith("Matches: at least ")
+    assert one.endswith(f"{share['leaf_one']}: leaf_one")
+    assert two.endswith(f"{share['leaf_two']}: leaf_two")
+    browser.call("Input.insertText", text="one")
+    assert browser.texts("#frame") == ["Matches: " + one.split(":")[0]]
+
+
+def test_pointing_near_a_narrow_peak_reads_it(user, browser, show):
+    def spike(job=None, height=3000):
+        return Run(job=job, rss_bytes=lambda t: MIB * (height if t == 3001 else 605)).tick(7200, 1)
+
+    show(spike())
+    x, y = point(browser, 1, 3001)
+    for offset, reading in (-2, "2.93 GiB"), (2, "2.93 GiB"), (9, "605 MiB"):
+        browser.mouse("Moved", (x + offset, y))
+        assert browser.texts(".reading")[1].startswith(reading)
+    show(*(spike({"rank": rank, "size": 2}, (605, 3000)[rank]) for rank in range(2)))
+    browser.mouse("Moved", point(browser, 3, 3001, 0.5))
+    spread, heat = browser.texts(".reading")[2:]
+    assert spread.endswith("(605 MiB to 2.93 GiB)") and heat == "1: 2.93 GiB"
+
+
+@pytest.mark.parametrize("width", [640, 960])
+@pytest.mark.parametrize("count", [1, 8])
+def test_nothing_is_cut_off_or_jumps_in_a_narrow_window(browser, show, width, count):
+    show(*(jagged(1 + n / 10).mark("a").tick(1).signal().pause(1).tick(7, 1000).end()
+           for n in range(count)), width=width, height=600)
+    height = browser.evaluate("document.body.offsetHeight")
+    browser.mouse("Moved", point(browser, 1, 5))
+    assert all(browser.texts(".reading")) and browser.evaluate("""
+        [document.documentElement, ...document.querySelectorAll(".reading")].every(element =>
+            element.scrollWidth <= element.clientWidth &&
+            element.getBoundingClientRect().right <= innerWidth)""")
+    assert browser.evaluate("document.body.offsetHeight") == height
+    assert browser.evaluate("""[...document.querySelectorAll("#explorer *")]
+        .filter(element => getComputedStyle(element).position === "sticky")
+        .reduce((sum, element) => sum + element.offsetHeight, 0)""") < 110
+
+
+def test_a_key_always_has_a_label(browser, show):
+    show(phased())
+    assert browser.texts(".key") == []
+    show(phased(), phased())
+    assert browser.texts(".panel .key") == ["<i>0", "<i>1"] * 2
+
+
+def test_minor_charts_are_folded_and_join_the_zoom(browser, show):
+    show(phased(threads=lambda t: 3))
+    browser.click_on(".phase", 1)
+    assert browser.texts(".panel h2, #more summary")[2:] == ["1 more chart"]
+    unfold(browser)
+    assert browser.evaluate(RANGES) == [[2, 8]] * 3
+    assert pixel(browser, 2, 4, 3)[3] > 200
+
+
+def test_the_keyboard_does_all_that_the_pointer_does(browser, show):
+    show(profiled())
+    tab_to(browser, ".phase:nth-child(2)")
+    browser.press("Enter")
+    assert browser.evaluate(RANGES) == [[2, 8]] * 2
+    assert browser.evaluate("document.activeElement.textContent") == "solve"
+    browser.press("Escape")
+    assert browser.evaluate(RANGES) == WHOLE
+
+    tab_to(browser, ".chart")
+    assert browser.texts(".reading") == ["4", "100 MiB"]
+    browser.press(*["ArrowRight"] * 20)
+    assert browser.texts(".reading")[0] == "1"
+    browser.press("+")
+    assert browser.evaluate(RANGES) == [pytest.approx([5, 10], abs=0.01)] * 2
+    browser.press("ArrowLeft", shift=True)
+    assert browser.evaluate(RANGES) == [pytest.approx([3.75, 8.75], abs=0.01)] * 2
+    browser.press("-")
+    assert browser.evaluate(RANGES) == WHOLE
+
+    tab_to(browser, "#flame")
+    browser.press("ArrowDown", "ArrowDown", "ArrowRight", "Enter", "ArrowDown")
+    assert browser.texts("#frame") == ["1 s, 25.0% here; 3 s, 75.0% in all: dot"]
+    assert browser.texts("#flame > div") == ["all", "main", "load", "dot"]
+    browser.press("Escape")
+    assert "solve" in browser.texts("#flame > div")
+    assert browser.evaluate("document.activeElement.id") == "flame"
+
+
+def test_reset_undoes_a_vertical_zoom_and_a_widened_frame(browser, show):
+    show(profiled())
+    heights = "charts[0].graph.yAxisRange()"
+    whole = browser.evaluate(heights)
+    assert not browser.evaluate(CAN_RESET)
+    browser.drag(point(browser, 0, 5, 3), point(browser, 0, 5, 1))
+    assert browser.evaluate(heights) == pytest.approx([1, 3], abs=0.1)
+    assert browser.evaluate(CAN_RESET)
+    browser.click_on("#reset")
+    assert browser.evaluate(heights) == whole and not browser.evaluate(CAN_RESET)
+    browser.click_on("#flame > div", 2)
+    assert "load" not in browser.texts("#flame > div") and browser.evaluate(CAN_RESET)
+    browser.click_on("#reset")
+    assert "load" in browser.texts("#flame > div")
+    assert browser.evaluate("document.activeElement.id") == "reset"
+
+
+def test_a_wide_dark_window_prints_whole_charts_and_is_then_as_before(browser, show):
+    show(profiled(), scheme="dark", width=1600)
+    look = "[document.documentElement.className, charts[0].graph.getArea().w]"
+    before = browser.evaluate(look)
+    assert_prints_whole(browser.print_to_pdf())
+    assert browser.evaluate(look) == before
+
+
+@pytest.mark.skipif(not firefox.PROGRAM, reason="needs firefox")
+def test_the_main_path_in_firefox(user):
+    user.run("timem-report", "summary", "-o", "page.html",
+             user.write("run.jsonl", profiled().text()))
+    with tempfile.TemporaryDirectory(prefix="timem-", ignore_cleanup_errors=True) as folder:
+        browser = firefox.Firefox(pathlib.Path(folder))
+        try:
+            browser.open(user.home / "page.html")
+            assert pixel(browser, 0, 4, 4) == pytest.approx([0, 0x72, 0xb2, 255], abs=64)
+            browser.drag(point(browser, 1, 3), point(browser, 1, 7))
+            assert browser.evaluate(RANGES) == [pytest.approx([3, 7], abs=0.05)] * 2
+            browser.press("Escape", "ArrowRight")
+            assert browser.evaluate(RANGES) == WHOLE
+            browser.evaluate("byId('search').focus() || 0")
+            browser.press(*"dot")
+            assert browser.evaluate("byId('frame').textContent") == "Matches: 3 s, 75.0%"
+            browser.press("Escape")
+            assert_prints_whole(browser.print_to_pdf())
+        finally:
+            browser.close()
 
 
 @pytest.mark.parametrize("count", [1, 2, 9])
@@ -139,13 +345,15 @@ def test_users_text_stays_text(browser, show, count):
 
     run = Run(command=[HOSTILE], counters={HOSTILE: lambda t: 50 * t}).mark(HOSTILE)
     show(*[run.tick(2, each=waiting).signal(HOSTILE).stack([HOSTILE], 1).end()] * count)
+    unfold(browser)
     browser.mouse("Moved", point(browser, 1, 1))
     assert browser.evaluate("[window.hacked, document.querySelectorAll('img, i').length]") == [
         None, 0]
-    places = ["title", "h1", "h2", "#flame > div"] + [".phase", ".signal"] * (count < 9)
+    places = ["title", "h1", ".panel h2", "#flame > div"] + [".phase", ".signal"] * (count < 9)
     for selector in places + [".dygraph-axis-label-y"] * (count == 1):
         assert any('</script><img src=x onerror="' in text for text in browser.texts(selector))
-    assert count == 1 or "<i>0" in browser.texts(".key, .dygraph-axis-label-y")
+    assert count == 1 or any(text.startswith("<i>0")
+                             for text in browser.texts(".key, .dygraph-axis-label-y"))
 
 
 def test_the_page_keeps_the_licence_notice(user, show):

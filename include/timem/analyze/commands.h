@@ -44,6 +44,7 @@ struct report_request {
     bool csv;  /* summary; like `by` and `order`, it asks for a list of jobs */
     enum job_key by;
     enum job_order order;
+    struct brief *brief; /* summary: also receives its conclusions, or is NULL */
     const char *metrics; /* plot: the comma-separated list, or NULL */
     const char *records; /* export: "sample" unless given */
     bool timestamps;     /* export */
@@ -75,6 +76,9 @@ enum report_status report_repair(const struct report_request *request);
 enum report_status report_summary_many(const struct report_request *request);
 
 enum report_status report_plot(const struct report_request *request);
+
+/* Whether an output of that name, which may be NULL, is the page. */
+bool report_names_page(const char *path);
 
 /* Runs an export on those of several inputs that can be read to their end. */
 enum report_status report_export_several(const struct report_request *request,

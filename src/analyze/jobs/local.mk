@@ -1,3 +1,4 @@
+libtimem_a_SOURCES += src/analyze/jobs/brief.c
 libtimem_a_SOURCES += src/analyze/jobs/heaviest.c
 libtimem_a_SOURCES += src/analyze/jobs/heaviest.h
 libtimem_a_SOURCES += src/analyze/jobs/jobs.c

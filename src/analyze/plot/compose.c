@@ -3,12 +3,16 @@
 #include "survey.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* How far the kernel's peak must stand above the highest sample to be worth a line. */
 #define MISSED_PEAK_RATIO 1.1
 #define MISSED_PEAK_BYTES (4 << 20)
+
+#define MUCH_IO_BYTES (64 << 20)
+#define MUCH_IO_BYTES_PER_S (1 << 20)
 
 #define NAMES_COLUMNS 48
 
@@ -124,6 +128,35 @@ static bool draw_quantity(struct composer *composer, size_t index)
     return shares && quantity->chart ? draw_group(composer, index) : draw_overlay(composer, index);
 }
 
+static double observed_size(const struct survey *survey, const struct column *column)
+{
+    for (size_t i = 0; i < survey->selection.count; i++) {
+        if (survey->selection.quantities[i].column == column) {
+            return survey->observed[i].size;
+        }
+    }
+    return 0;
+}
+
+/* CPU and memory always do; I/O if there was much; and a GPU's or other device's main figures. */
+static bool matters(const struct composer *composer, size_t index)
+{
+    const struct survey *survey = &composer->survey;
+    const struct quantity *quantity = &survey->selection.quantities[index];
+    const struct column *column = quantity->column;
+    if (composer->request->metrics || quantity->leads) {
+        return true;
+    }
+    if (column->instance) {
+        return column->kind == KIND_GAUGE && survey->observed[index].size > 0;
+    }
+    bool is_io = column == &metrics[METRIC_READ_CHARS] || column == &metrics[METRIC_WRITTEN_CHARS];
+    double bytes = observed_size(survey, &metrics[METRIC_READ_CHARS]) +
+                   observed_size(survey, &metrics[METRIC_WRITTEN_CHARS]);
+    double seconds = composer->picture->end - composer->picture->start;
+    return is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds);
+}
+
 static bool draw_panels(struct composer *composer)
 {
     struct survey *survey = &composer->survey;
@@ -138,8 +171,12 @@ static bool draw_panels(struct composer *composer)
         if (!is_drawn(composer, i)) {
             continue;
         }
+        size_t first = composer->picture->panel_count;
         if (!draw_quantity(composer, i)) {
             return false;
+        }
+        for (; first < composer->picture->panel_count; first++) {
+            composer->picture->panels[first].is_minor = !matters(composer, i);
         }
         if (quantity->column == &metrics[METRIC_PEAK_RSS_BYTES]) {
             picture_add_caption(composer->picture,
@@ -219,10 +256,9 @@ static void write_captions(const struct composer *composer, bool banded)
                                               "their mean and bands their range."));
     }
     if (survey->has_many && survey->roster.count > composer->medium->heat_rows) {
-        picture_add_caption(
-            picture, label_printf("A heat map's row shows whichever of its %ss is furthest from "
-                                  "the mean.",
-                                  noun));
+        picture_add_caption(picture, label_printf("A heat map's row shows whichever of its %ss "
+                                                  "stands out; for memory, the highest.",
+                                                  noun));
     }
     size_t left_out = 0;
     size_t pauses = 0;
@@ -288,6 +324,10 @@ static void write_titles(const struct composer *composer)
                             roster->one_job ? "rank" : "run", counts[i] > 1 ? "s" : "", states[i]);
                 separator = ", ";
             }
+            if (i == 0 && counts[i] > 0) {
+                text_printf(&text, " (%s%s)", text_string(&survey->failed_names),
+                            counts[i] > FAILED_NAMED_MAX ? " and more" : "");
+            }
         }
     } else if (survey->ending.text[0]) {
         text_printf(&text, "; %s", survey->ending.text);
@@ -336,7 +376,11 @@ static bool compose(struct composer *composer)
         return false;
     }
     warn_of_missing_events(composer);
-    if (picture->panel_count == 0 && picture->flame.total_ns == 0) {
+    const struct report_request *request = composer->request;
+    bool may_be_empty = composer->medium->has_verdict && !request->metrics &&
+                        !request->window.from && !request->window.to &&
+                        composer->survey.unreadable_runs < request->input_count;
+    if (picture->panel_count == 0 && picture->flame.total_ns == 0 && !may_be_empty) {
         explain_empty(composer);
         return false;
     }
@@ -346,11 +390,11 @@ static bool compose(struct composer *composer)
 }
 
 bool compose_picture(struct picture *picture, const struct report_request *request,
-                     const struct medium *medium, size_t *unreadable)
+                     const struct medium *medium, bool *is_unreadable)
 {
     struct composer composer = {.picture = picture, .medium = medium, .request = request};
+    composer.survey.is_unreadable = is_unreadable;
     bool done = compose(&composer);
-    *unreadable = composer.survey.unreadable_runs;
     survey_free(&composer.survey);
     return done;
 }

@@ -6,9 +6,9 @@
 
 #include "timem/analyze/commands.h"
 
-/* Fills a zeroed picture, which must be freed either way. Logs what fails, and counts the
- * inputs that were left out for it. */
+/* Fills a zeroed picture, which must be freed either way. Logs what fails, and sets the
+ * flag of each input that was left out for it. */
 bool compose_picture(struct picture *picture, const struct report_request *request,
-                     const struct medium *medium, size_t *unreadable);
+                     const struct medium *medium, bool *is_unreadable);
 
 #endif

@@ -31,7 +31,7 @@ static int add_event(struct history *history, const cJSON *event)
         return wait_map_add(history->waits, event, &history->annotations) ? 0 : -ENOMEM;
     }
     annotations_add_event(&history->annotations, event);
-    return history->stacks ? stacks_add_event(history->stacks, event) : 0;
+    return history->flame ? flame_add_event(history->flame, event) : 0;
 }
 
 static double last_start(const struct notes *notes)

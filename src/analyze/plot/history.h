@@ -14,7 +14,7 @@ struct history {
     const struct selection *selection;
     size_t span_limit;
     struct wait_map *waits; /* receives those events, or is NULL */
-    struct stacks *stacks;  /* likewise */
+    struct flame *flame;    /* likewise */
 
     struct series *series; /* one for each quantity */
     struct annotations annotations;

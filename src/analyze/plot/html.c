@@ -1,4 +1,6 @@
-/* One self-contained page: the picture as JSON, and the scripts in page/ that draw it. */
+/* One self-contained page: the verdict, the picture as JSON, and the scripts in page/ that draw it.
+ */
+#include "html.h"
 #include "render.h"
 
 #include <math.h>
@@ -13,7 +15,8 @@ const struct medium html_medium = {.detail = DETAIL_FULL,
                                    .heat_rows = 128,
                                    .heat_columns = 400,
                                    .shares_charts = true,
-                                   .draws_flame = true};
+                                   .draws_flame = true,
+                                   .has_verdict = true};
 
 /* Without '<', nothing in the data can end its element. */
 static void print_text(struct text *out, const char *string)
@@ -74,6 +77,7 @@ static void print_notes(struct text *out, const char *key, const struct notes *n
 static void print_lane(struct text *out, const struct lane *lane)
 {
     text_add(out, "{");
+    print_member(out, "name", lane->name.text);
     print_member(out, "label", lane->label.text);
     print_notes(out, "phases", &lane->annotations.phases);
     text_add(out, ",");
@@ -127,7 +131,8 @@ static void print_panel(struct text *out, const struct panel *panel)
     print_member(out, "scale", scale_name(panel->measure.scale));
     text_add(out, "\"unit\":");
     print_text(out, panel->measure.unit);
-    text_printf(out, "},\"peak\":%.6g,\"lines\":[", panel->peak);
+    text_printf(out, "},\"peak\":%.6g,\"minor\":%s,\"spread\":%s,\"lines\":[", panel->peak,
+                panel->is_minor ? "true" : "false", panel->spread ? "true" : "false");
     for (size_t i = 0; i < panel->line_count; i++) {
         text_add(out, i ? "," : "");
         print_line(out, &panel->lines[i]);
@@ -163,7 +168,7 @@ static void print_picture(struct text *out, const struct picture *picture)
     text_add(out, "}");
 }
 
-void html_render(struct text *out, const struct picture *picture)
+void html_render(struct text *out, const struct picture *picture, const struct brief *brief)
 {
     text_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -171,8 +176,11 @@ void html_render(struct text *out, const struct picture *picture)
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                   "<title>");
     label_add_markup(out, picture->title.text);
-    text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n%s", page_style, page_body);
-    text_add(out, "<footer><details><summary>Drawn by timem-report " PACKAGE_VERSION
+    text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<main>\n", page_style);
+    html_add_verdict(out, brief, picture);
+    text_add(out, (const char *)page_body);
+    html_add_tables(out, brief);
+    text_add(out, "</main>\n<footer><details><summary>Drawn by timem-report " PACKAGE_VERSION
                   " with dygraphs (MIT licence)</summary><pre>");
     label_add_markup(out, (const char *)dygraphs_licence);
     text_add(out, "</pre></details></footer>\n<script type=\"application/json\" id=\"picture\">\n");

@@ -2,9 +2,14 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 /* Ranks end at about the same time, so with this much to spare the columns rarely have to widen. */
 #define ROOM_TO_SPARE 1.1
+
+/* A peak is rare if it stands this far above the highest values of this share of the bins. */
+#define RARE_PEAK_RATIO 1.25
+#define USUAL_SHARE 0.9
 
 size_t many_runs_per_row(const struct many_runs *runs)
 {
@@ -24,12 +29,16 @@ bool many_runs_add(struct many_runs *runs, size_t index, const struct series *se
         double length = (end - start + margin) * ROOM_TO_SPARE;
         size_t rows = (runs->roster->count + per_row - 1) / per_row;
         if (!bins_init(&runs->spread, 1, start - margin, length) ||
-            (runs->heat_rows && !bins_init(&runs->heat, rows, start - margin, length))) {
+            (runs->heat_rows && !(bins_init(&runs->heat, rows, start - margin, length) &&
+                                  bins_init(&runs->extremes, rows, start - margin, length)))) {
             return false;
         }
     }
     for (size_t i = 0; i < series->count; i++) {
         bins_add_span(&runs->spread, 0, &series->spans[i]);
+        if (runs->heat_rows) {
+            bins_add_span(&runs->extremes, index / per_row, &series->spans[i]);
+        }
     }
     if (runs->heat_rows) {
         bins_add_means(&runs->heat, index / per_row, series);
@@ -71,12 +80,49 @@ static struct label name_row(const struct many_runs *runs, size_t row)
                         : label_printf("%" PRIu64, rank);
 }
 
+static int by_value(const void *left, const void *right)
+{
+    const float *a = left;
+    const float *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+/* The level above which a cell shows its peak. Any peak of memory can end a job. For the rest, the
+ * mean tells a rank that works half the time from a busy one, so only rare peaks replace it. NaN
+ * without memory. */
+static double peak_threshold(const struct many_runs *runs, const struct column *column)
+{
+    if (column->kind != KIND_COUNTER && column->unit == UNIT_BYTES) {
+        return 0;
+    }
+    size_t bin_count = runs->extremes.rows * BINS_PER_ROW;
+    float *highs = calloc(bin_count, sizeof *highs);
+    if (!highs) {
+        return NAN;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < bin_count; i++) {
+        if (runs->extremes.all[i].seconds > 0) {
+            highs[count++] = runs->extremes.all[i].high;
+        }
+    }
+    qsort(highs, count, sizeof *highs, by_value);
+    double usual = highs[(size_t)((double)count * USUAL_SHARE)];
+    free(highs);
+    return usual * RARE_PEAK_RATIO;
+}
+
 /* A mean of many runs would hide the one that differs, which is what a heat map is for. */
-static double shown_value(const struct many_runs *runs, size_t row, double start, double end)
+static double shown_value(const struct many_runs *runs, size_t row, double start, double end,
+                          double threshold)
 {
     struct bin bin = bins_read(&runs->heat, row, start, end);
     if (bin.seconds == 0) {
         return NAN;
+    }
+    double peak = bins_read(&runs->extremes, row, start, end).high;
+    if (peak > threshold) {
+        return peak;
     }
     if (many_runs_per_row(runs) == 1) {
         return bin.sum / bin.seconds;
@@ -92,7 +138,8 @@ bool many_runs_draw_heat(const struct many_runs *runs, const struct quantity *qu
     const char *noun = runs->roster->one_job ? "rank" : "run";
     struct panel *panel = picture_add_panel(
         picture, label_printf("%s, by %s", quantity->title.text, noun), quantity->measure);
-    if (!panel || !panel_make_heat(panel, runs->heat.rows, columns)) {
+    double threshold = peak_threshold(runs, quantity->column);
+    if (!panel || isnan(threshold) || !panel_make_heat(panel, runs->heat.rows, columns)) {
         return false;
     }
     for (size_t row = 0; row < runs->heat.rows; row++) {
@@ -100,7 +147,8 @@ bool many_runs_draw_heat(const struct many_runs *runs, const struct quantity *qu
         for (size_t column = 0; column < columns; column++) {
             panel_set_heat(panel, row, column,
                            shown_value(runs, row, picture_column_time(picture, column, columns),
-                                       picture_column_time(picture, column + 1, columns)));
+                                       picture_column_time(picture, column + 1, columns),
+                                       threshold));
         }
     }
     return true;
@@ -110,4 +158,5 @@ void many_runs_free(struct many_runs *runs)
 {
     bins_free(&runs->spread);
     bins_free(&runs->heat);
+    bins_free(&runs->extremes);
 }

@@ -12,7 +12,8 @@ struct many_runs {
     const struct roster *roster;
     size_t heat_rows; /* the most there is room for; 0 for no heat map */
     struct bins spread;
-    struct bins heat;
+    struct bins heat;     /* low and high compare the means of the runs in a row */
+    struct bins extremes; /* low and high are those of any moment */
 };
 
 /* Adds the roster's entry of that index, which ran from `start` to `end`. False without memory. */

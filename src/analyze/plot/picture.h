@@ -30,6 +30,7 @@ struct panel {
     struct label title;
     struct measure measure;
     double peak;
+    bool is_minor; /* an output that can fold charts away does so */
     struct line lines[RUNS_MAX];
     size_t line_count;
     bool spread; /* its one line is a mean of runs, and the band is what matters */
@@ -38,7 +39,8 @@ struct panel {
 
 /* One of the runs that overlay; or the only run; or all ranks together. */
 struct lane {
-    struct label label;
+    struct label name;  /* short; empty unless runs overlay, as is the next */
+    struct label label; /* for the legend: the name, how long it ran, how it ended, the command */
     struct annotations annotations;
 };
 
@@ -65,6 +67,7 @@ struct medium {
     size_t heat_columns;
     bool shares_charts; /* a group's quantities can be told apart in one chart */
     bool draws_flame;
+    bool has_verdict; /* so it is worth having even without a chart */
 };
 
 /* The new panel, which lasts until the next is added; NULL without memory. */

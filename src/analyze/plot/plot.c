@@ -1,6 +1,8 @@
+#include "../brief.h"
 #include "compose.h"
 #include "render.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -10,6 +12,11 @@ enum output {
     OUTPUT_HTML,
     OUTPUT_REFUSED
 };
+
+bool report_names_page(const char *path)
+{
+    return path && (text_has_suffix(path, ".html") || text_has_suffix(path, ".htm"));
+}
 
 static enum output choose_output(const char *path)
 {
@@ -24,7 +31,7 @@ static enum output choose_output(const char *path)
     if (strcasecmp(suffix, ".txt") == 0) {
         return OUTPUT_TERMINAL;
     }
-    if (strcasecmp(suffix, ".html") != 0 && strcasecmp(suffix, ".htm") != 0) {
+    if (!report_names_page(path)) {
         log_error("%s: a plot's name must end in .svg, .html or .txt", path);
         return OUTPUT_REFUSED;
     }
@@ -34,6 +41,33 @@ static enum output choose_output(const char *path)
         return OUTPUT_REFUSED;
     }
     return OUTPUT_HTML;
+}
+
+/* The inputs that failed have been reported once, so the summary is not given them. */
+static bool render_page(struct text *out, const struct picture *picture,
+                        const struct report_request *request, const bool *is_unreadable)
+{
+    struct input *inputs = calloc(request->input_count, sizeof *inputs);
+    if (!inputs) {
+        log_error("out of memory");
+        return false;
+    }
+    struct report_request readable = *request;
+    readable.inputs = inputs;
+    readable.input_count = 0;
+    for (size_t i = 0; i < request->input_count; i++) {
+        if (!is_unreadable[i]) {
+            inputs[readable.input_count++] = request->inputs[i];
+        }
+    }
+    struct brief brief = {0};
+    bool done = brief_read(&brief, &readable);
+    if (done) {
+        html_render(out, picture, &brief);
+    }
+    brief_free(&brief);
+    free(inputs);
+    return done;
 }
 
 enum report_status report_plot(const struct report_request *request)
@@ -48,16 +82,25 @@ enum report_status report_plot(const struct report_request *request)
                                                    : terminal_medium(&terminal);
     struct picture picture = {0};
     struct text text = {0};
-    size_t unreadable;
-    bool done = compose_picture(&picture, request, &medium, &unreadable);
+    bool *is_unreadable = calloc(request->input_count, sizeof *is_unreadable);
+    if (!is_unreadable) {
+        log_error("out of memory");
+        return REPORT_TROUBLE;
+    }
+    bool done = compose_picture(&picture, request, &medium, is_unreadable);
     if (done && output == OUTPUT_SVG) {
         svg_render(&text, &picture);
     } else if (done && output == OUTPUT_HTML) {
-        html_render(&text, &picture);
+        done = render_page(&text, &picture, request, is_unreadable);
     } else if (done) {
         terminal_render(&text, &picture, &terminal);
     }
     done = done && report_write(request, &text);
+    size_t unreadable = 0;
+    for (size_t i = 0; i < request->input_count; i++) {
+        unreadable += is_unreadable[i];
+    }
+    free(is_unreadable);
     text_free(&text);
     picture_free(&picture);
     return report_conclude(request, done ? REPORT_OK : REPORT_TROUBLE, unreadable);

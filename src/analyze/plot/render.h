@@ -16,6 +16,7 @@ void svg_render(struct text *out, const struct picture *picture);
 /* html_render may be called only if this build has dygraphs. */
 extern const bool html_available;
 extern const struct medium html_medium;
-void html_render(struct text *out, const struct picture *picture);
+struct brief;
+void html_render(struct text *out, const struct picture *picture, const struct brief *brief);
 
 #endif

@@ -29,6 +29,30 @@ static size_t measure_common_folder(const struct report_request *request)
     return length;
 }
 
+/* Without the common folder or the suffix. */
+static void print_path(struct text *out, const struct roster *roster, const struct input *input)
+{
+    const char *name = input_name(input) + roster->common_folder;
+    const char *suffix = strcasestr(name, ".json");
+    text_add_bytes(out, name, suffix && suffix > name ? (size_t)(suffix - name) : strlen(name));
+    if (input->part > 0) {
+        text_printf(out, ", part %zu", input->part + 1);
+    }
+}
+
+static bool list_names(struct roster *roster)
+{
+    struct text path = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < roster->count; i++) {
+        text_truncate(&path, 0);
+        print_path(&path, roster, roster->entries[i].input);
+        ok = names_add(&roster->names, text_string(&path));
+    }
+    text_free(&path);
+    return ok;
+}
+
 static bool add_entry(struct roster *roster, struct grouping *grouping, const struct input *input,
                       struct reader *reader)
 {
@@ -67,9 +91,10 @@ static bool order_ranks(struct roster *roster, const struct group *group)
     return true;
 }
 
-bool roster_read(struct roster *roster, const struct report_request *request)
+bool roster_read(struct roster *roster, const struct report_request *request, bool *is_unreadable)
 {
-    *roster = (struct roster){.entries = calloc(request->input_count, sizeof *roster->entries),
+    *roster = (struct roster){.inputs = request->inputs,
+                              .entries = calloc(request->input_count, sizeof *roster->entries),
                               .window = &request->window,
                               .one_command = true,
                               .common_folder = measure_common_folder(request)};
@@ -81,6 +106,7 @@ bool roster_read(struct roster *roster, const struct report_request *request)
         struct reader *reader = NULL;
         if (reader_open(&request->inputs[i], few ? roster->window : NULL, &reader) < 0) {
             roster->unreadable++;
+            is_unreadable[i] = true;
             continue;
         }
         ok = add_entry(roster, &grouping, &request->inputs[i], reader);
@@ -89,7 +115,8 @@ bool roster_read(struct roster *roster, const struct report_request *request)
         }
     }
     ok = ok && grouping_finish(&grouping) &&
-         (grouping.group_count != 1 || order_ranks(roster, grouping.groups));
+         (grouping.group_count != 1 || order_ranks(roster, grouping.groups)) &&
+         (roster->one_job || list_names(roster));
     if (!ok) {
         log_error("out of memory");
     }
@@ -117,13 +144,11 @@ struct label roster_name(const struct roster *roster, size_t index)
     if (roster->one_job) {
         return label_printf("rank %" PRIu64, entry->rank);
     }
-    const char *name = input_name(entry->input) + roster->common_folder;
-    const char *suffix = strstr(name, ".json");
-    int length = (int)(suffix && suffix > name ? (size_t)(suffix - name) : strlen(name));
-    if (entry->input->part > 0) {
-        return label_printf("%.*s, part %zu", length, name, entry->input->part + 1);
-    }
-    return label_printf("%.*s", length, name);
+    struct text path = {0};
+    print_path(&path, roster, entry->input);
+    struct label name = names_shorten(&roster->names, text_string(&path));
+    text_free(&path);
+    return name;
 }
 
 void roster_free(struct roster *roster)
@@ -134,5 +159,6 @@ void roster_free(struct roster *roster)
         }
     }
     free(roster->entries);
+    names_free(&roster->names);
     layout_union_free(&roster->columns);
 }

@@ -10,6 +10,8 @@
 #define SPANS_MAX 4096
 #define SPANS_MIN 1024
 
+#define NAME_COLUMNS 40
+
 /* So that a picture of one instant still has an axis. */
 #define SHORTEST_SECONDS 1e-4
 
@@ -30,7 +32,7 @@ static void note_quality(struct observed *observed, struct quality quality)
     }
 }
 
-static void note_summary(struct survey *survey, const struct reader *reader)
+static void note_summary(struct survey *survey, size_t run, const struct reader *reader)
 {
     struct run_view view;
     run_view_decode(&view, reader_header(reader), reader_summary(reader));
@@ -51,7 +53,10 @@ static void note_summary(struct survey *survey, const struct reader *reader)
     ending_print(&ending, &view.ending);
     survey->ending = label_of(text_string(&ending));
     text_free(&ending);
-    survey->failed_runs += ending_is_failure(&view.ending);
+    if (ending_is_failure(&view.ending) && survey->failed_runs++ < FAILED_NAMED_MAX) {
+        text_printf(&survey->failed_names, "%s%s", survey->failed_runs > 1 ? ", " : "",
+                    label_fit(roster_name(&survey->roster, run).text, NAME_COLUMNS).text);
+    }
     survey->incomplete_runs += !view.ending.is_complete;
 }
 
@@ -74,22 +79,34 @@ static bool note_history(struct survey *survey, size_t index, const struct histo
     return true;
 }
 
-static struct label name_run(const struct roster *roster, size_t index, const struct reader *reader)
+/* "small (2.00 s, status 1): ./solver 10" */
+static struct label describe_run(const struct roster *roster, const struct lane *lane,
+                                 const struct history *history, const struct reader *reader)
 {
-    struct label name = roster_name(roster, index);
-    if (roster->one_command) {
-        return name;
+    struct ending ending = ending_decode(reader_summary(reader));
+    struct text text = {0};
+    text_printf(&text, "%s (%s", lane->name.text,
+                human_duration((history->end - history->start) * 1e9).text);
+    if (ending_is_failure(&ending) || !ending.is_complete) {
+        text_add(&text, ", ");
+        ending_print_brief(&text, &ending);
     }
-    return label_printf("%s: %s", label_fit(name.text, 24).text, roster_command_of(reader).text);
+    text_add(&text, ")");
+    if (!roster->one_command) {
+        text_printf(&text, ": %s", roster_command_of(reader).text);
+    }
+    struct label label = label_of(text_string(&text));
+    text_free(&text);
+    return label;
 }
 
 static bool place_run(struct survey *survey, struct picture *picture, size_t index,
                       struct history *history, const struct reader *reader)
 {
     struct lane *lane = &picture->lanes[survey->has_many ? 0 : index];
-    bool overlaid = picture->lane_count > 1;
-    if (overlaid) {
-        lane->label = name_run(&survey->roster, index, reader);
+    if (picture->lane_count > 1) {
+        lane->name = roster_name(&survey->roster, index);
+        lane->label = describe_run(&survey->roster, lane, history, reader);
     }
     /* The notes of one among many unrelated runs would say nothing about the rest. */
     if (!survey->has_many || survey->roster.one_job) {
@@ -99,10 +116,8 @@ static bool place_run(struct survey *survey, struct picture *picture, size_t ind
         picture->start = fmin(picture->start, history->start);
         picture->end = fmax(picture->end, history->end);
     }
-    note_summary(survey, reader);
-    return note_history(survey, index, history) && !lane->annotations.failed &&
-           (!history->stacks ||
-            flame_add(&picture->flame, history->stacks, overlaid ? lane->label.text : NULL) >= 0);
+    note_summary(survey, index, reader);
+    return note_history(survey, index, history) && !lane->annotations.failed;
 }
 
 static bool read_run(struct survey *survey, struct picture *picture, size_t index, bool with_stacks)
@@ -113,24 +128,27 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
         .selection = &survey->selection,
         .span_limit = u64_max(SPANS_MAX / roster->count, SPANS_MIN),
         .waits = survey->selection.waits && roster->count == 1 ? &survey->waits : NULL,
-        .stacks = with_stacks ? stacks_create() : NULL,
+        .flame = with_stacks ? &picture->flame : NULL,
     };
+    struct label name = roster_name(roster, index);
+    if (with_stacks &&
+        !flame_start_recording(&picture->flame, picture->lane_count > 1 ? name.text : NULL)) {
+        log_error("out of memory");
+        return false;
+    }
     struct reader *reader = roster_open(roster, index);
     bool done = reader && history_read(history, reader);
     bool is_unreadable = !done;
     if (is_unreadable) {
         survey->unreadable_runs++;
+        survey->is_unreadable[roster->entries[index].input - roster->inputs] = true;
         done = true;
-    } else if ((with_stacks && !history->stacks) ||
-               !place_run(survey, picture, index, history, reader)) {
+    } else if (!place_run(survey, picture, index, history, reader)) {
         log_error("out of memory");
         done = false;
     }
     if (reader) {
         reader_close(reader);
-    }
-    if (history->stacks) {
-        stacks_destroy(history->stacks);
     }
     if (survey->has_many || is_unreadable) {
         history_free(history);
@@ -148,7 +166,7 @@ bool survey_read(struct survey *survey, struct picture *picture,
 {
     struct roster *roster = &survey->roster;
     struct selection *selection = &survey->selection;
-    if (!roster_read(roster, request)) {
+    if (!roster_read(roster, request, survey->is_unreadable)) {
         return false;
     }
     survey->has_many = roster->one_job || roster->count > RUNS_MAX;
@@ -188,6 +206,7 @@ void survey_free(struct survey *survey)
         history_free(&survey->histories[i]);
     }
     free(survey->observed);
+    text_free(&survey->failed_names);
     wait_map_free(&survey->waits);
     roster_free(&survey->roster);
 }

@@ -17,8 +17,11 @@ struct observed {
     struct many_runs runs;
 };
 
-/* Start from {0}. */
+#define FAILED_NAMED_MAX 3
+
+/* Set the first member and zero the rest. */
 struct survey {
+    bool *is_unreadable; /* a flag for each input */
     struct roster roster;
     struct selection selection;
     bool has_many;                      /* ranks, or more runs than can overlay */
@@ -33,7 +36,8 @@ struct survey {
     size_t empty_runs;
     size_t failed_runs;
     size_t incomplete_runs;
-    struct label ending; /* of the last run read */
+    struct text failed_names; /* the first few */
+    struct label ending;      /* of the last run read */
 };
 
 /* Also sets the picture's times, lanes and flame. Logs what fails; free the survey either way. */

@@ -1,6 +1,8 @@
 // The two kinds of panel: lines with their bands, and heat maps.
 
 const AXIS_HEIGHT = 20;
+/** A value this many times another is a peak beside it. */
+const PEAK_RATIO = 1.1;
 
 /**
  * Lines have times of their own, so each point is a row in which the other lines are null. NaN
@@ -46,17 +48,74 @@ function spanAt(line, time) {
   return time - previous[1] < stretch[next][0] - time ? previous : stretch[next];
 }
 
+/** @param {Span} span */
+function highOf([, , mean, , high = mean]) {
+  return high;
+}
+
 /**
- * @param {Measure} measure
+ * The span at the cursor, unless one within its reach stands far higher: a narrow peak is what the
+ * cursor was aimed at.
+ * @param {Line} line
+ * @param {Cursor} cursor
+ */
+function spanNear(line, { time, reach }) {
+  const under = spanAt(line, time);
+  let highest = under;
+  for (const spans of line.stretches) {
+    for (const span of spans) {
+      const isNear = span[1] >= time - reach && span[0] <= time + reach;
+      highest = isNear && (!highest || highOf(span) > highOf(highest)) ? span : highest;
+    }
+  }
+  return under && highest && highOf(highest) <= PEAK_RATIO * highOf(under) ? under : highest;
+}
+
+/**
+ * @param {Panel} panel
  * @param {Span | null} span
  */
-function describeSpan(measure, span) {
+function describeSpan({ measure, spread }, span) {
   if (!span) {
     return "-";
   }
   const [, , mean, low = mean, high = mean] = span;
   const [middle, bottom, top] = [mean, low, high].map((value) => formatValue(measure, value));
+  if (!spread && high > PEAK_RATIO * mean) {
+    return `${top} (mean ${middle})`;
+  }
   return bottom === top ? middle : `${middle} (${bottom} to ${top})`;
+}
+
+/**
+ * Where a chart shows what the cursor reads, with room for the longest of `texts`.
+ * @param {HTMLElement} parent
+ * @param {string} resting what it says without a cursor
+ * @param {string[]} texts
+ */
+function addReading(parent, resting, texts) {
+  const reading = addElement(parent, "span", "reading");
+  const longest = texts.reduce((most, text) => Math.max(most, text.length), resting.length);
+  reading.dataset.resting = resting;
+  reading.style.width = `min(${longest + 1}ch, 80vw)`;
+  return reading;
+}
+
+/**
+ * A line is named if its chart has others, or if the title does not say what it is.
+ * @param {Panel} panel
+ * @param {Line} line
+ * @param {HTMLElement} keys
+ */
+function addLineReading(panel, line, keys) {
+  const spans = line.stretches.flat();
+  const peak = spans.reduce((most, span) => Math.max(most, highOf(span)), 0);
+  const label = line.label || (picture.lanes.length > 1 ? picture.lanes[line.colour].name : "");
+  const top = formatValue(panel.measure, peak);
+  const resting = spans.length === 0 ? "none" : panel.spread ? `and range, up to ${top}`
+    : `up to ${top}`;
+  return addReading(label ? addKey(keys, label, line.colour) : keys, resting,
+    spans.map((span) => describeSpan(panel, span)));
 }
 
 /** @param {Measure} measure */
@@ -100,8 +159,7 @@ function paintBandEdges({ drawingContext: context, plotArea: area, points, color
  * @returns {Drawing}
  */
 function lineDrawing(panel, keys) {
-  const readings = panel.lines.map(
-    (line) => addElement(addKey(keys, line.label, line.colour), "span", "reading"));
+  const readings = panel.lines.map((line) => addLineReading(panel, line, keys));
   return {
     rows: rowsOfLines(panel.lines),
     height: 150,
@@ -113,25 +171,29 @@ function lineDrawing(panel, keys) {
       fillAlpha: 0.25,
     }),
     valueAxis: { ticker: valueTicker(panel.measure) },
-    read: (time) => panel.lines.forEach((line, index) => {
-      readings[index].textContent =
-        time === null ? "" : describeSpan(panel.measure, spanAt(line, time));
+    read: (cursor) => panel.lines.forEach((line, index) => {
+      readings[index].textContent = cursor ? describeSpan(panel, spanNear(line, cursor)) : "";
     }),
   };
 }
 
 /**
- * A canvas with a pixel for each cell.
+ * A canvas with a pixel for each cell. A peak fills `stride` of them, so that it is still there
+ * when a narrow window leaves some out.
  * @param {Heat} heat
  * @param {number} peak
+ * @param {number} stride
  */
-function heatImage(heat, peak) {
+function heatImage(heat, peak, stride) {
   const stops = themeValue("heat").split(/\s+/).map(
     (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)));
   const image = new ImageData(heat.columns, heat.rows.length);
   heat.values.forEach((value, index) => {
     if (value !== null) {
-      const place = Math.min(value / peak, 1) * (stops.length - 1);
+      const first = index - index % heat.columns % stride;
+      const end = Math.min(first + stride, index - index % heat.columns + heat.columns);
+      const highest = stride > 1 ? Math.max(...heat.values.slice(first, end).map(Number)) : value;
+      const place = Math.min(highest / peak, 1) * (stops.length - 1);
       const stop = Math.min(Math.floor(place), stops.length - 2);
       const colour = stops[stop].map(
         (from, part) => from + (stops[stop + 1][part] - from) * (place - stop));
@@ -158,6 +220,22 @@ function rowTicker(names) {
 }
 
 /**
+ * As with a line, a far higher value within the cursor's reach is the one that it reads.
+ * @param {Heat} heat
+ * @param {number} row
+ * @param {Cursor} cursor
+ */
+function cellNear(heat, row, { time, reach }) {
+  const [first, under, last] = [time - reach, time, time + reach].map((at) => {
+    const column = Math.floor((at - picture.start) / (picture.end - picture.start) * heat.columns);
+    return row * heat.columns + Math.min(Math.max(column, 0), heat.columns - 1);
+  });
+  const value = heat.values[under];
+  const highest = Math.max(...heat.values.slice(first, last + 1).map(Number));
+  return value !== null && highest > PEAK_RATIO * value ? highest : value;
+}
+
+/**
  * @param {Panel} panel
  * @param {Heat} heat
  * @param {HTMLElement} keys
@@ -166,18 +244,19 @@ function rowTicker(names) {
 function heatDrawing(panel, heat, keys) {
   const count = heat.rows.length;
   const peak = Math.max(panel.peak, panel.measure.scale === "cpus" ? 1 : 0) || 1;
-  const reading = addElement(keys, "span", "reading");
+  const reading = addReading(keys, "",
+    heat.rows.map((name) => `${name}: 0.000 ${formatValue(panel.measure, peak)}`));
   addElement(keys, "span", "", "0");
   const scale = addElement(keys, "span", "scale");
   addElement(keys, "span", "", formatValue(panel.measure, peak));
-  /** @type {HTMLCanvasElement} */
-  let image;
+  /** @type {HTMLCanvasElement[]} by stride */
+  let images = [];
   return {
     // An unseen diagonal, which gives the axes their extent.
     rows: [[picture.start, [0, 0, 0]], [picture.end, [count, count, count]]],
     height: Math.min(20 * count, 256) + AXIS_HEIGHT,
     options: () => {
-      image = heatImage(heat, peak);
+      images = [];
       scale.style.background = `linear-gradient(90deg, ${themeValue("heat").split(/\s+/).join()})`;
       return { plotter: () => {}, yRangePad: 0 };
     },
@@ -186,15 +265,15 @@ function heatDrawing(panel, heat, keys) {
       const [left, right] = [picture.start, picture.end].map((time) => graph.toDomXCoord(time));
       const [top, bottom] = [count, 0].map((y) => graph.toDomYCoord(y));
       context.imageSmoothingEnabled = false;
-      context.drawImage(image, left, top, right - left, bottom - top);
+      const stride = Math.ceil(heat.columns / Math.max(right - left, 1));
+      images[stride] = images[stride] || heatImage(heat, peak, stride);
+      context.drawImage(images[stride], left, top, right - left, bottom - top);
     },
-    read: (time, y) => {
+    read: (cursor, isOver) => {
       reading.textContent = "";
-      if (time !== null && y !== null && y > 0 && y <= count) {
-        const row = Math.floor(count - y);
-        const elapsed = (time - picture.start) / (picture.end - picture.start);
-        const column = Math.min(Math.floor(elapsed * heat.columns), heat.columns - 1);
-        const value = heat.values[row * heat.columns + column];
+      if (cursor && isOver && cursor.y > 0 && cursor.y <= count) {
+        const row = Math.floor(count - cursor.y);
+        const value = cellNear(heat, row, cursor);
         reading.textContent =
           `${heat.rows[row]}: ${value === null ? "-" : formatValue(panel.measure, value)}`;
       }

@@ -1,24 +1,25 @@
 // The flame graph: callers above their callees, each as wide as its share of the samples.
 
 const FRAME_HEIGHT = 20;
-/** A frame narrower than this share of the view is drawn only once its caller is clicked. */
+/** A frame narrower than this share of the view is drawn only once its caller is widened. */
 const FRAME_SHARE_MIN = 0.001;
 const NAMED_SHARE_MIN = 0.025;
-
-/** @typedef {{name: string, ns: number, parent: CallNode | null, children: CallNode[]}} CallNode */
+/** At first, the graph ends soon after its last frame with a name, and within this many levels. */
+const LEVELS_SHOWN = 32;
+const MATCHES_LISTED = 5;
 
 function buildCallTree() {
+  const { ns: allNs, names, nodes } = picture.flame;
   /** @type {CallNode[]} */
-  const nodes = [];
-  for (const [parentIndex, name, ns] of picture.flame) {
-    const node = { name, ns, parent: nodes[parentIndex] || null, children: [] };
-    nodes.push(node);
-    if (node.parent) {
-      node.parent.children.push(node);
-    }
+  const tree = [{ name: "all", totalNs: 0, ns: allNs, isShort: false, parent: null, children: [] }];
+  for (const [parentIndex, nameIndex, ns, isShort = false] of nodes) {
+    const [name, totalNs] = names[nameIndex];
+    const node = { name, totalNs, ns, isShort, parent: tree[parentIndex], children: [] };
+    tree.push(node);
+    node.parent.children.push(node);
   }
-  nodes.forEach((node) => node.children.sort((a, b) => b.ns - a.ns));
-  return nodes[0];
+  tree.forEach((node) => node.children.sort((a, b) => b.ns - a.ns));
+  return tree[0];
 }
 
 /**
@@ -30,75 +31,189 @@ function hueOf(name) {
   return 2 + hash * 19 % 46;
 }
 
-/**
- * The time in the frames that match, with nested matches counted once.
- * @param {CallNode} root
- * @param {(node: CallNode) => boolean} matches
- */
-function matchingTime(root, matches) {
-  let ns = 0;
-  const pending = [root];
-  for (const node of pending) {
-    if (matches(node)) {
-      ns += node.ns;
-    } else {
-      pending.push(...node.children);
-    }
-  }
-  return ns;
+/** @param {number} ns */
+function describeTime(ns) {
+  return `${significant(ns / 1e9, 3)} s, ${(100 * ns / picture.flame.ns).toFixed(1)}%`;
 }
 
-function showFlame() {
+/** @param {CallNode} node */
+function describeFrame(node) {
+  const here = `${node.isShort ? "at least " : ""}${describeTime(node.ns)}`;
+  const everywhere = node.totalNs > node.ns ? ` here; ${describeTime(node.totalNs)} in all` : "";
+  return `${here}${everywhere}: ${node.name}`;
+}
+
+/**
+ * The time under any of the functions. Each one's total is exact, but the tree lacks its narrowest
+ * frames, so how far several overlap may be known only within bounds.
+ * @param {CallNode} root
+ * @param {FlameName[]} found by falling total
+ */
+function describeMatches(root, found) {
+  if (found.length === 0) {
+    return "No function matches.";
+  }
+  const names = new Set(found.map(([name]) => name));
+  let inTree = 0;
+  const undrawn = new Map(found);
+  const pending = [{ node: root, isCounted: false }];
+  for (const { node, isCounted } of pending) {
+    const matches = node.totalNs > 0 && names.has(node.name);
+    inTree += matches && !isCounted ? node.ns : 0;
+    pending.push(...node.children.map(
+      (child) => ({ node: child, isCounted: isCounted || matches })));
+    if (matches && !ancestorsOf(node).some((up) => up.totalNs > 0 && up.name === node.name)) {
+      undrawn.set(node.name, Number(undrawn.get(node.name)) - node.ns);
+    }
+  }
+  const least = Math.max(inTree, found[0][1]);
+  const most = Math.min([...undrawn.values()].reduce((sum, ns) => sum + ns, inTree), root.ns);
+  return `Matches: ${most - least > root.ns / 2000 ? "at least " : ""}${describeTime(least)}`;
+}
+
+/**
+ * From the root down.
+ * @param {CallNode} node
+ */
+function ancestorsOf(node) {
+  const ancestors = [];
+  for (let up = node.parent; up; up = up.parent) {
+    ancestors.push(up);
+  }
+  return ancestors.reverse();
+}
+
+/**
+ * @param {() => void} onChange
+ * @returns {FlameGraph}
+ */
+function showFlame(onChange) {
   const root = buildCallTree();
   const search = /** @type {HTMLInputElement} */ (byId("search"));
   const flame = byId("flame");
-  let focus = root;
+  /** @type {Map<CallNode, HTMLElement>} */
+  const drawn = new Map();
+  let widened = root;
+  let chosen = root;
+  let showsAllLevels = false;
+  let summary = "";
 
-  /** @param {CallNode} node */
-  const matches = (node) => node !== root && search.value !== "" &&
-    node.name.toLowerCase().includes(search.value.toLowerCase());
-  /** @param {number} ns */
-  const describe = (ns) => `${significant(ns / 1e9, 3)} s, ${(100 * ns / root.ns).toFixed(1)}%`;
-  const showSummary = () => {
-    byId("frame").textContent = search.value
-      ? `Matches: ${describe(matchingTime(root, matches))}`
-      : "CPU time by call stack, whatever the charts' zoom. Click a function to widen it.";
-  };
+  /** @type {(name: string, totalNs: number) => boolean} */
+  const matches = (name, totalNs) => totalNs > 0 && search.value !== "" &&
+    name.toLowerCase().includes(search.value.toLowerCase());
+  const showSummary = () => { byId("frame").textContent = summary; };
 
   /** @type {(node: CallNode, depth: number, left: number, width: number) => HTMLElement} */
   const addFrame = (node, depth, left, width) => {
     const text = width >= NAMED_SHARE_MIN ? node.name : "";
-    const frame = addElement(flame, "div", matches(node) ? "match" : "", text);
+    const frame = addElement(flame, "div", matches(node.name, node.totalNs) ? "match" : "", text);
     frame.style.cssText = `top: ${depth * FRAME_HEIGHT}px; left: ${100 * left}%; ` +
       `width: ${100 * width}%; --hue: ${hueOf(node.name)}`;
-    frame.title = `${node.name}: ${describe(node.ns)}`;
+    frame.title = describeFrame(node);
     frame.onmouseenter = () => { byId("frame").textContent = frame.title; };
-    frame.onclick = () => { focus = node; draw(); };
+    frame.onclick = () => widen(node);
+    drawn.set(node, frame);
     return frame;
   };
 
   function draw() {
     flame.textContent = "";
-    const ancestors = [];
-    for (let node = focus.parent; node; node = node.parent) {
-      ancestors.unshift(node);
-    }
+    drawn.clear();
+    const ancestors = ancestorsOf(widened);
     ancestors.forEach((node, depth) => addFrame(node, depth, 0, 1).classList.add("ancestor"));
-    const pending = [{ node: focus, depth: ancestors.length, left: 0 }];
+    const pending = [{ node: widened, depth: ancestors.length, left: 0 }];
     for (const { node, depth, left } of pending) {
-      addFrame(node, depth, left, node.ns / focus.ns);
-      flame.style.height = `${(depth + 1) * FRAME_HEIGHT}px`;
       let childLeft = left;
-      for (const child of node.children.filter(({ ns }) => ns / focus.ns >= FRAME_SHARE_MIN)) {
+      for (const child of node.children.filter(({ ns }) => ns / widened.ns >= FRAME_SHARE_MIN)) {
         pending.push({ node: child, depth: depth + 1, left: childLeft });
-        childLeft += child.ns / focus.ns;
+        childLeft += child.ns / widened.ns;
       }
     }
+    const named = pending.filter(({ node }) => node.ns >= widened.ns * NAMED_SHARE_MIN);
+    const depthShown = showsAllLevels ? Infinity
+      : Math.min(named[named.length - 1].depth + 3, ancestors.length + LEVELS_SHOWN);
+    for (const { node, depth, left } of pending.filter((frame) => frame.depth < depthShown)) {
+      addFrame(node, depth, left, node.ns / widened.ns);
+    }
+    const levels = pending[pending.length - 1].depth + 1;
+    flame.style.height = `${Math.min(levels, depthShown) * FRAME_HEIGHT}px`;
+    byId("deeper").hidden = levels <= depthShown;
+    byId("deeper").textContent = `Show all ${levels} levels`;
     showSummary();
   }
 
+  /** @param {CallNode} node */
+  function choose(node) {
+    flame.querySelectorAll(".chosen").forEach((frame) => frame.classList.remove("chosen"));
+    chosen = node;
+    const frame = /** @type {HTMLElement} */ (drawn.get(node));
+    frame.classList.add("chosen");
+    byId("frame").textContent = frame.title;
+    return frame;
+  }
+
+  /** @param {CallNode} node */
+  function widen(node) {
+    widened = node;
+    draw();
+    choose(node);
+    onChange();
+  }
+
+  function find() {
+    const found = picture.flame.names.filter(([name, totalNs]) => matches(name, totalNs))
+      .sort((a, b) => b[1] - a[1]);
+    summary = search.value
+      ? describeMatches(root, found)
+      : "CPU time by call stack, whatever the charts' zoom. Click a function to widen it, " +
+        "or use the arrows and Enter.";
+    byId("matches").textContent = "";
+    for (const [name, totalNs] of found.slice(0, MATCHES_LISTED)) {
+      addElement(byId("matches"), "li", "", `${describeTime(totalNs)}: ${name}`);
+    }
+    if (found.length > MATCHES_LISTED) {
+      addElement(byId("matches"), "li", "aside", `and ${found.length - MATCHES_LISTED} more`);
+    }
+    draw();
+  }
+
+  flame.onkeydown = (event) => {
+    const siblings = chosen.parent ? chosen.parent.children : [];
+    /** @type {Record<string, CallNode | null | undefined>} */
+    const targets = {
+      ArrowUp: chosen.parent,
+      ArrowDown: chosen.children.find((child) => drawn.has(child)),
+      ArrowLeft: siblings[siblings.indexOf(chosen) - 1],
+      ArrowRight: siblings[siblings.indexOf(chosen) + 1],
+    };
+    const target = targets[event.key];
+    if (event.key === "Enter" || event.key === " ") {
+      widen(chosen);
+    } else if (!(event.key in targets) || event.altKey) {
+      return;
+    } else if (target && drawn.has(target)) {
+      choose(target).scrollIntoView({ block: "nearest" });
+    }
+    event.preventDefault();
+  };
+  flame.onfocus = () => choose(drawn.has(chosen) ? chosen : widened);
+  flame.onblur = flame.onmouseleave = showSummary;
+  search.oninput = () => { find(); onChange(); };
+  byId("deeper").onclick = () => {
+    showsAllLevels = true;
+    draw();
+    flame.focus({ preventScroll: true });
+  };
   byId("profile").hidden = root.ns === 0;
-  search.oninput = draw;
-  flame.onmouseleave = showSummary;
-  draw();
+  find();
+  return {
+    isChanged: () => widened !== root || search.value !== "",
+    reset: () => {
+      widened = root;
+      search.value = "";
+      find();
+      choose(root);
+      showSummary();
+    },
+  };
 }

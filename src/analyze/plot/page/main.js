@@ -1,9 +1,22 @@
-// Builds the page, and links the charts' zoom, cursor and theme.
+// Builds the charts, and links their zoom, cursor and theme.
+
+/** The pointer reads a peak that is this many pixels away. */
+const POINTER_REACH = 3;
+const KEY_STEPS = 50;
 
 /** @type {Chart[]} */
 const charts = [];
 /** @type {Interval} */
 let view = [picture.start, picture.end];
+const placeNotes = addNotes(zoom);
+const flameGraph = showFlame(updateReset);
+
+function updateReset() {
+  const isChanged = view[0] > picture.start || view[1] < picture.end || flameGraph.isChanged() ||
+    charts.some(({ graph }) => graph.isZoomed("y"));
+  // A button that is disabled outright would lose the keyboard's focus.
+  byId("reset").setAttribute("aria-disabled", String(!isChanged));
+}
 
 /**
  * @param {Interval} range
@@ -14,9 +27,14 @@ function zoom(range, leader = null) {
   for (const { graph } of charts.filter((chart) => chart.graph !== leader)) {
     graph.updateOptions({ dateWindow: [...range], valueRange: null });
   }
-  /** @type {HTMLButtonElement} */ (byId("reset")).disabled =
-    range[0] <= picture.start && range[1] >= picture.end;
-  showNotes(range, zoom);
+  placeNotes(range);
+  updateReset();
+}
+
+function reset() {
+  flameGraph.reset();
+  zoom([picture.start, picture.end]);
+  showCursor(null);
 }
 
 /** @param {Dygraph} graph */
@@ -25,24 +43,91 @@ function followChart(graph) {
   if (from !== view[0] || to !== view[1]) {
     zoom([from, to], graph);
   }
+  updateReset();
   const area = graph.getArea();
-  byId("notes").style.setProperty("--left", `${area.x}px`);
-  byId("notes").style.setProperty("--right", `calc(100% - ${area.x + area.w}px)`);
+  if (area.w > 0) {
+    byId("notes").style.setProperty("--left", `${area.x}px`);
+    byId("notes").style.setProperty("--right", `calc(100% - ${area.x + area.w}px)`);
+  }
+}
+
+/** @param {Cursor | null} cursor */
+function showCursor(cursor) {
+  const shown = cursor && cursor.time >= view[0] && cursor.time <= view[1] ? cursor : null;
+  charts.forEach((chart) => chart.drawing.read(shown, shown !== null && shown.chart === chart));
+  byId("moment").textContent = shown ? formatTime(shown.time, (view[1] - view[0]) / 500) : "";
+  const { style } = byId("history");
+  style.setProperty("--cursor", shown && `${shown.chart.graph.toDomXCoord(shown.time)}px`);
+  style.setProperty("--cursor-width", shown && "1px");
+}
+
+/** @param {Chart} chart */
+function followPointer(chart) {
+  const { element, graph } = chart;
+  element.addEventListener("mousemove", (event) => {
+    const box = element.getBoundingClientRect();
+    showCursor({
+      chart,
+      time: graph.toDataXCoord(event.clientX - box.left),
+      reach: POINTER_REACH * (view[1] - view[0]) / graph.getArea().w,
+      y: graph.toDataYCoord(event.clientY - box.top),
+    });
+  });
+  element.addEventListener("mouseleave", () => showCursor(null));
+  element.addEventListener("dblclick", () => zoom([picture.start, picture.end]));
 }
 
 /**
- * @param {Chart} over
- * @param {MouseEvent | null} event null once the pointer has left
+ * Shows that much time about a centre, as far as the picture goes.
+ * @param {number} centre
+ * @param {number} length
  */
-function moveCursor(over, event) {
-  const box = over.element.getBoundingClientRect();
-  const time = event ? over.graph.toDataXCoord(event.clientX - box.left) : NaN;
-  const shown = time >= view[0] && time <= view[1] ? time : null;
-  const y = event && over.graph.toDataYCoord(event.clientY - box.top);
-  charts.forEach((chart) => chart.drawing.read(shown, chart === over ? y : null));
-  byId("moment").textContent = shown === null ? "" : formatTime(shown, (view[1] - view[0]) / 500);
-  byId("charts").style.setProperty(
-    "--cursor", shown === null ? null : `${over.graph.toDomXCoord(shown)}px`);
+function zoomAbout(centre, length) {
+  if (length >= picture.end - picture.start) {
+    zoom([picture.start, picture.end]);
+  } else if (length > 1e-5) {
+    const from = Math.min(Math.max(centre - length / 2, picture.start), picture.end - length);
+    zoom([from, from + length]);
+  }
+}
+
+/**
+ * Each step of the cursor reads all the time up to the next, so that it passes over no peak.
+ * @param {Chart} chart
+ * @param {number} rows of a heat map, or 0
+ */
+function followKeys(chart, rows) {
+  let time = NaN;
+  let row = 0;
+  const show = () => {
+    const reach = (view[1] - view[0]) / KEY_STEPS / 2;
+    time = Number.isNaN(time) ? (view[0] + view[1]) / 2 : time;
+    time = Math.min(Math.max(time, view[0] + reach), view[1] - reach);
+    row = Math.max(Math.min(row, rows - 1), 0);
+    showCursor({ chart, time, reach, y: rows - row - 0.5 });
+  };
+  chart.element.onkeydown = (event) => {
+    const length = view[1] - view[0];
+    const across = Number(event.key === "ArrowRight") - Number(event.key === "ArrowLeft");
+    const down = Number(event.key === "ArrowDown") - Number(event.key === "ArrowUp");
+    if (event.ctrlKey || event.metaKey || event.altKey) {
+      return;
+    } else if (across && event.shiftKey) {
+      zoomAbout(view[0] + length / 2 + across * length / 4, length);
+    } else if (across || (down && rows > 0)) {
+      time += across * length / KEY_STEPS;
+      row += down;
+    } else if (["+", "=", "-"].includes(event.key)) {
+      zoomAbout(Number.isNaN(time) ? view[0] + length / 2 : time,
+        event.key === "-" ? 2 * length : length / 2);
+    } else {
+      return;
+    }
+    event.preventDefault();
+    show();
+  };
+  chart.element.onfocus = () => chart.element.matches(":focus-visible") && show();
+  chart.element.onblur = () => showCursor(null);
 }
 
 /** @param {Drawing} drawing */
@@ -54,12 +139,15 @@ function themedOptions(drawing) {
 /** The same for every chart, so that their times line up. */
 function axisLabelWidth() {
   const names = picture.panels.flatMap((panel) => (panel.heat ? panel.heat.rows : []));
-  return Math.min(Math.max(80, ...names.map((name) => 7 * name.length + 4)), 160);
+  return Math.min(Math.max(72, ...names.map((name) => 7 * name.length + 4)), 200);
 }
 
-/** @param {Panel} panel */
-function addChart(panel) {
-  const figure = addElement(byId("charts"), "section", "panel");
+/**
+ * @param {HTMLElement} parent
+ * @param {Panel} panel
+ */
+function addChart(parent, panel) {
+  const figure = addElement(parent, "section", "panel");
   const heading = addElement(figure, "div", "heading");
   // The other units stand beside each number.
   addElement(heading, "h2", "", panel.title + (panel.measure.scale === "cpus" ? " (CPUs)" : ""));
@@ -68,10 +156,17 @@ function addChart(panel) {
   const plot = addElement(figure, "div", "plot");
   const element = addElement(plot, "div", "chart");
   element.style.height = `${drawing.height}px`;
+  element.tabIndex = 0;
+  element.setAttribute("role", "application");
+  element.setAttribute("aria-label",
+    `${panel.title}, highest ${formatValue(panel.measure, panel.peak)}`);
+  element.addEventListener("focus", () => keys.setAttribute("aria-live", "polite"));
+  element.addEventListener("blur", () => keys.removeAttribute("aria-live"));
   addElement(plot, "div", "cursor");
 
   const graph = new Dygraph(element, drawing.rows, {
     labels: drawing.rows[0].map((_, index) => `column${index}`),
+    dateWindow: [...view],
     legend: "never",
     customBars: true,
     connectSeparatedPoints: true,
@@ -97,9 +192,26 @@ function addChart(panel) {
     },
   });
   const chart = { graph, drawing, element };
-  element.addEventListener("mousemove", (event) => moveCursor(chart, event));
-  element.addEventListener("mouseleave", () => moveCursor(chart, null));
+  followPointer(chart);
+  followKeys(chart, panel.heat ? panel.heat.rows.length : 0);
   charts.push(chart);
+}
+
+/** A chart needs its width, so those that are folded away are drawn when first shown. */
+function addCharts() {
+  picture.panels.filter(({ minor }) => !minor).forEach((panel) => addChart(byId("charts"), panel));
+  const folded = picture.panels.filter(({ minor }) => minor);
+  const more = byId("more");
+  more.hidden = folded.length === 0;
+  more.children[0].textContent = `${folded.length} more chart${folded.length > 1 ? "s" : ""}`;
+  more.ontoggle = () => {
+    folded.splice(0).forEach((panel) => addChart(more, panel));
+    fitCharts();
+  };
+}
+
+function fitCharts() {
+  charts.forEach(({ graph }) => graph.resize());
 }
 
 /** @param {boolean} dark */
@@ -108,25 +220,53 @@ function setTheme(dark) {
   charts.forEach(({ graph, drawing }) => graph.updateOptions(themedOptions(drawing)));
 }
 
-function start() {
+/** Paper is light, narrow and finer than a screen. */
+function followMedium() {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  setTheme(prefersDark.matches);
-  prefersDark.onchange = () => setTheme(prefersDark.matches);
-  byId("theme").onclick = () => setTheme(!document.documentElement.classList.contains("dark"));
-  byId("reset").onclick = () => zoom([picture.start, picture.end]);
+  const { classList } = document.documentElement;
+  let dark = prefersDark.matches;
+  /** @param {boolean} printing */
+  const apply = (printing) => {
+    classList.toggle("printing", printing);
+    charts.forEach(({ graph }) => graph.updateOptions({ pixelRatio: printing ? 3 : null }, true));
+    fitCharts();
+    setTheme(dark && !printing);
+  };
+  /** @param {boolean} wanted */
+  const choose = (wanted) => {
+    dark = wanted;
+    apply(classList.contains("printing"));
+  };
+  choose(dark);
+  prefersDark.onchange = () => choose(prefersDark.matches);
+  byId("theme").hidden = false;
+  byId("theme").onclick = () => choose(!dark);
+  addEventListener("beforeprint", () => apply(true));
+  addEventListener("afterprint", () => apply(false));
+}
 
-  byId("title").textContent = picture.title;
-  byId("subtitle").textContent = picture.subtitle;
-  picture.captions.forEach((caption) => addElement(byId("captions"), "p", "", caption));
+function start() {
+  followMedium();
+  byId("reset").onclick = reset;
+  addEventListener("keydown", (event) => {
+    document.body.classList.add("keyboard");
+    if (event.key === "Escape") {
+      reset();
+    }
+  });
+  addEventListener("pointerdown", () => document.body.classList.remove("keyboard"));
+
+  [`${picture.subtitle}.`, ...picture.captions].forEach(
+    (caption) => addElement(byId("captions"), "p", "", caption));
   if (picture.lanes.length > 1) {
     picture.lanes.forEach((lane, index) => addKey(byId("legend"), lane.label, index));
   }
+  byId("explorer").hidden = picture.panels.length === 0 && picture.flame.ns === 0;
   byId("history").hidden = picture.panels.length === 0;
-  showFlame();
-  picture.panels.forEach(addChart);
-  showNotes(view, zoom);
+  addCharts();
+  placeNotes(view);
   // The charts may have made the page long enough for a scroll bar, which narrows it.
-  dispatchEvent(new Event("resize"));
+  fitCharts();
 }
 
 start();

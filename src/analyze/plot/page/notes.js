@@ -2,6 +2,10 @@
 
 /** More lines than this would hide a chart. */
 const MOMENTS_MAX = 48;
+/** More strips than this scroll away with the page. */
+const PINNED_STRIPS_MAX = 3;
+/** Hundreds of narrow phases must not stand between the keyboard and the charts. */
+const TAB_STOP_PERCENT_MIN = 1;
 
 /**
  * The name of the theme's colour for a lane's notes.
@@ -13,50 +17,64 @@ function laneColour(lane, whenAlone) {
 }
 
 /**
- * @param {Note[]} notes
- * @param {string} colour
- * @param {(strip: HTMLElement, note: Note, isLast: boolean) => void} add
- */
-function addLane(notes, colour, add) {
-  if (notes.length > 0) {
-    const strip = addElement(byId("notes"), "div", "lane");
-    strip.style.setProperty("--colour", `var(--${colour})`);
-    notes.forEach((note, index) => add(strip, note, index === notes.length - 1));
-  }
-}
-
-/**
- * @param {Interval} range the times in view
+ * Adds the strips. Their elements last, so that one with the focus keeps it through a zoom.
  * @param {(range: Interval) => void} zoom
+ * @returns {(range: Interval) => void} places them for the times in view
  */
-function showNotes([from, to], zoom) {
+function addNotes(zoom) {
+  /** @type {Interval} */
+  let [from, to] = [picture.start, picture.end];
+  /** @type {(() => void)[]} */
+  const placers = [];
   /** @param {number} time */
   const percent = (time) => 100 * Math.min(Math.max((time - from) / (to - from), 0), 1);
   /** @param {number} time */
   const when = (time) => formatTime(time, 0.001);
-  /** @type {(className: string) => (strip: HTMLElement, note: Note) => void} */
+
+  /** @type {(className: string) => AddNote} */
   const stretchOf = (className) => (strip, [start, end, text]) => {
     const stretch = addElement(strip, "button", className, text);
-    stretch.hidden = end < from || start > to;
     stretch.title = `${text}: ${when(start)} to ${when(end)}`;
-    stretch.style.left = `${percent(start)}%`;
-    stretch.style.width = `${percent(end) - percent(start)}%`;
     stretch.onclick = () => end > start && zoom([start, end]);
+    return () => {
+      const width = percent(end) - percent(start);
+      stretch.hidden = (end < from || start > to) && stretch !== document.activeElement;
+      stretch.tabIndex = width >= TAB_STOP_PERCENT_MIN ? 0 : -1;
+      stretch.style.left = `${percent(start)}%`;
+      stretch.style.width = `${width}%`;
+    };
   };
-  byId("notes").textContent = "";
+  /** @type {AddNote} */
+  const addSignal = (strip, [start, end, name], isLast) => {
+    const signal = addElement(strip, "span", "signal", name);
+    signal.title = `${name} at ${when(start)}`;
+    return () => {
+      const hasRoom = isLast || end > to;
+      signal.classList.toggle("late", hasRoom && percent(start) > 90);
+      signal.hidden = start < from || start > to;
+      signal.style.left = `${percent(start)}%`;
+      signal.style.maxWidth = hasRoom ? "" : `${percent(end) - percent(start)}%`;
+    };
+  };
+  /** @type {(notes: Note[], colour: string, add: AddNote) => void} */
+  const addLane = (notes, colour, add) => {
+    if (notes.length > 0) {
+      const strip = addElement(byId("notes"), "div", "lane");
+      strip.style.setProperty("--colour", `var(--${colour})`);
+      placers.push(...notes.map((note, index) => add(strip, note, index === notes.length - 1)));
+    }
+  };
+
   picture.lanes.forEach((lane, index) => {
     addLane(lane.phases, laneColour(index, "muted"), stretchOf("phase"));
     addLane(lane.pauses, laneColour(index, "muted"), stretchOf("pause"));
-    addLane(lane.signals, laneColour(index, "signal"), (strip, [start, end, name], isLast) => {
-      const hasRoom = isLast || end > to;
-      const late = hasRoom && percent(start) > 94;
-      const signal = addElement(strip, "span", late ? "signal late" : "signal", name);
-      signal.hidden = start < from || start > to;
-      signal.title = `${name} at ${when(start)}`;
-      signal.style.left = `${percent(start)}%`;
-      signal.style.maxWidth = hasRoom ? "" : `${percent(end) - percent(start)}%`;
-    });
+    addLane(lane.signals, laneColour(index, "signal"), addSignal);
   });
+  byId("notes").classList.toggle("pinned", byId("notes").children.length <= PINNED_STRIPS_MAX);
+  return (range) => {
+    [from, to] = range;
+    placers.forEach((place) => place());
+  };
 }
 
 /**

@@ -4,13 +4,26 @@
 type Span = [start: number, end: number, mean: number, low?: number, high?: number];
 type Note = [start: number, end: number, text: string];
 type Measure = { scale: "cpus" | "count" | "number" | "metric" | "binary"; unit: string };
-type FlameNode = [parent: number, name: string, ns: number];
+/** A total counts each stack once. It is 0 for what is no function, such as a program. */
+type FlameName = [name: string, totalNs: number];
+/** Nodes count from 1, after the root. A short one may lack time that it had when it was narrow. */
+type FlameNode = [parent: number, name: number, ns: number, isShort?: boolean];
 type Interval = [number, number];
 
 interface Line { label: string; colour: number; stretches: Span[][] }
 interface Heat { columns: number; rows: string[]; values: (number | null)[] }
-interface Panel { title: string; measure: Measure; peak: number; lines: Line[]; heat: Heat | null }
-interface Lane { label: string; phases: Note[]; pauses: Note[]; signals: Note[] }
+interface Flame { ns: number; names: FlameName[]; nodes: FlameNode[] }
+interface Lane { name: string; label: string; phases: Note[]; pauses: Note[]; signals: Note[] }
+
+interface Panel {
+  title: string;
+  measure: Measure;
+  peak: number;
+  minor: boolean;
+  spread: boolean;
+  lines: Line[];
+  heat: Heat | null;
+}
 
 interface Picture {
   start: number;
@@ -20,7 +33,7 @@ interface Picture {
   captions: string[];
   lanes: Lane[];
   panels: Panel[];
-  flame: FlameNode[];
+  flame: Flame;
 }
 
 interface Area { x: number; y: number; w: number; h: number }
@@ -38,7 +51,9 @@ interface PlotterEvent {
 declare class Dygraph {
   static Plotters: Record<"errorPlotter" | "linePlotter", (event: PlotterEvent) => void>;
   constructor(element: HTMLElement, rows: Row[], options: object);
-  updateOptions(options: object): void;
+  updateOptions(options: object, blockRedraw?: boolean): void;
+  resize(): void;
+  isZoomed(axis: "x" | "y"): boolean;
   getArea(): Area;
   xAxisRange(): Interval;
   toDomXCoord(x: number): number;
@@ -55,8 +70,25 @@ interface Drawing {
   options: () => object;
   valueAxis: object;
   paint?: (context: CanvasRenderingContext2D, graph: Dygraph) => void;
-  /** Shows the values at a time, or none; `y` is given if the pointer is over this chart. */
-  read: (time: number | null, y: number | null) => void;
+  /** Shows the values at the cursor, or none. */
+  read: (cursor: Cursor | null, isOver: boolean) => void;
 }
 
 interface Chart { graph: Dygraph; drawing: Drawing; element: HTMLElement }
+
+/** `reach` is in seconds, to either side; `y` is on the axis of `chart`. */
+interface Cursor { chart: Chart; time: number; reach: number; y: number }
+
+/** Adds a note's element, and gives what places it. */
+type AddNote = (strip: HTMLElement, note: Note, isLast: boolean) => () => void;
+
+interface CallNode {
+  name: string;
+  totalNs: number;
+  ns: number;
+  isShort: boolean;
+  parent: CallNode | null;
+  children: CallNode[];
+}
+
+interface FlameGraph { isChanged: () => boolean; reset: () => void }
