@@ -96,7 +96,7 @@ def jagged(size=1):
 
 
 def assert_prints_whole(pdf):
-    """Both charts have their line and the last tick of their time axis, and the margins are bare."""
+    """Both charts have their line and their whole time axis, and the margin is bare."""
     def convert(*words):
         if not shutil.which(words[0]):
             pytest.skip(f"needs {words[0]}")
