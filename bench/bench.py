@@ -17,7 +17,7 @@ def main() -> None:
         "startup": partial(recorder.startup, peers), "sampling": partial(recorder.sampling, peers),
         "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
         "profile": recorder.profile, "trace": recorder.trace,
-        "reading": reports.reading, "merging": reports.merging}
+        "reading": reports.reading, "merging": reports.merging, "listing": reports.listing}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",

@@ -69,3 +69,22 @@ def merging() -> None:
             write_recording(folder / f"run.rank{rank}.jsonl", (placed, sample, summary), 100)
         cases[f"summary, {size:,} ranks"] = [REPORT, "summary", str(folder)]
     measure_all("Merging ranks of 100 samples each", cases)
+
+
+def listing() -> None:
+    header, sample, summary = real_records()
+    cases = {}
+    for count, samples in (1000, 100), (1000, 2000), (10_000, 100):
+        site = Path(f"site{count}x{samples}")
+        for number in range(count):
+            user = f"user{number % 100}"
+            folder = site / user / str(number)
+            folder.mkdir(parents=True)
+            placed = {**header, "user": user, "command": ["./solver", f"case{number}"],
+                      "job": {**header["job"], "id": str(number), "launcher": "slurm"},
+                      "allocation": {"cpus": 8, "memory_bytes": 2**35, "time_s": 86400}}
+            write_recording(folder / "step0.jsonl", (placed, sample, summary), samples)
+        for words in ["--by", "user"], ["--sort", "waste", "--json"]:
+            cases[f"summary {' '.join(words)}, {count:,} jobs of {samples:,} samples"] = [
+                REPORT, "summary", *words, str(site)]
+    measure_all("Listing a site's jobs", cases)

@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     SUMMARY = 1 << 0,
@@ -49,6 +50,10 @@ static const struct export_format formats[] = {
 enum option_id {
     OPTION_JSON,
     OPTION_ALL,
+    OPTION_CSV,
+    OPTION_BY,
+    OPTION_SORT,
+    OPTION_RECURSIVE,
     OPTION_METRICS,
     OPTION_FAIL_ABOVE,
     OPTION_FORMAT,
@@ -76,6 +81,10 @@ static const struct option_row {
 } options[OPTION_COUNT] = {
     [OPTION_JSON] = {"json", 0, NULL, SUMMARY | COMPARE, "JSON, for scripts"},
     [OPTION_ALL] = {"all", 0, NULL, SUMMARY | COMPARE, "Show every figure and row"},
+    [OPTION_CSV] = {"csv", 0, NULL, SUMMARY, "A row for each job, for spreadsheets"},
+    [OPTION_BY] = {"by", 0, "KEY", SUMMARY, "Group jobs by user, account, name or program"},
+    [OPTION_SORT] = {"sort", 0, "ORDER", SUMMARY, "Order jobs by waste, cpu, memory or time"},
+    [OPTION_RECURSIVE] = {"recursive", 'r', NULL, SUMMARY | PLOT | EXPORT, "Also read subfolders"},
     [OPTION_METRICS] = {"metrics", 0, "LIST", PLOT, "The metrics to draw, separated by commas"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "METRIC=N%", COMPARE,
                            "Exit 1 if NEW is more than N% above BASE"},
@@ -84,7 +93,7 @@ static const struct option_row {
     [OPTION_RECORDS] = {"records", 0, "TYPE", EXPORT,
                         "csv, parquet: sample (default), syscall, ..."},
     [OPTION_TIMESTAMPS] = {"timestamps", 0, NULL, EXPORT, "pprof: keep the time of each stack"},
-    [OPTION_VERBATIM] = {"verbatim", 0, NULL, EXPORT,
+    [OPTION_VERBATIM] = {"verbatim", 0, NULL, SUMMARY | EXPORT,
                          "csv: no ' before text that looks like a formula"},
     [OPTION_FROM] = {"from", 0, "TIME", WINDOWED, "Start at a duration (90s, 1h30m) or a mark"},
     [OPTION_TO] = {"to", 0, "TIME", WINDOWED, "End at a duration or a mark"},
@@ -141,7 +150,7 @@ static bool read_options(struct invocation *invocation, int argc, char **argv, c
             (struct option){options[id].name, options[id].value ? required_argument : no_argument,
                             NULL, LONG_OPTIONS + id};
     }
-    for (int found; (found = getopt_long(argc, argv, ":o:Nh", table, NULL)) != -1;) {
+    for (int found; (found = getopt_long(argc, argv, ":o:rNh", table, NULL)) != -1;) {
         if (found == ':') {
             log_error("%s needs a value", argv[optind - 1]);
             return false;
@@ -214,6 +223,47 @@ static bool choose_format(struct invocation *invocation, const char *const *give
     return true;
 }
 
+/* The place of the option's value among `words`, whose first stands for no value; or -1. */
+static int choose_word(enum option_id id, const char *given, const char *const *words, int count)
+{
+    struct text names = {0};
+    int found = given ? -1 : 0;
+    for (int i = 1; given && i < count; i++) {
+        found = strcasecmp(given, words[i]) == 0 ? i : found;
+        text_printf(&names, "%s%s", i == 1 ? "" : i + 1 < count ? ", " : " or ", words[i]);
+    }
+    if (found < 0) {
+        log_error("--%s takes %s, not '%s'", options[id].name, text_string(&names), given);
+    }
+    text_free(&names);
+    return found;
+}
+
+static bool choose_listing(struct report_request *request, const char *const *given)
+{
+    static const char *const keys[] = {[JOB_KEY_USER] = "user",
+                                       [JOB_KEY_ACCOUNT] = "account",
+                                       [JOB_KEY_NAME] = "name",
+                                       [JOB_KEY_PROGRAM] = "program"};
+    static const char *const orders[] = {[JOB_ORDER_WASTE] = "waste",
+                                         [JOB_ORDER_CPU] = "cpu",
+                                         [JOB_ORDER_MEMORY] = "memory",
+                                         [JOB_ORDER_TIME] = "time"};
+    if (given[OPTION_CSV] && given[OPTION_JSON]) {
+        log_error("give --csv or --json, not both");
+        return false;
+    }
+    int by = choose_word(OPTION_BY, given[OPTION_BY], keys, (int)ARRAY_LENGTH(keys));
+    int order = choose_word(OPTION_SORT, given[OPTION_SORT], orders, (int)ARRAY_LENGTH(orders));
+    if (by < 0 || order < 0) {
+        return false;
+    }
+    request->csv = given[OPTION_CSV];
+    request->by = (enum job_key)by;
+    request->order = (enum job_order)order;
+    return true;
+}
+
 static bool fits_command(const struct command *command, const char *const *given, int path_count)
 {
     for (int id = 0; id < OPTION_COUNT; id++) {
@@ -277,9 +327,11 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
         return REPORT_TROUBLE;
     }
     invocation->run = command->run;
+    invocation->recursive = given[OPTION_RECURSIVE];
     invocation->paths = argv + optind + 1;
     fill_request(&invocation->request, command, given);
     bool valid = fits_command(command, given, argc - optind - 1) &&
+                 choose_listing(&invocation->request, given) &&
                  (command->bit != EXPORT || choose_format(invocation, given));
     return valid ? REPORT_OK : REPORT_TROUBLE;
 }

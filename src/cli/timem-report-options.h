@@ -19,6 +19,7 @@ struct invocation {
     const struct export_format *format; /* NULL unless exporting */
     struct report_request request;      /* without its inputs and stream */
     char **paths;                       /* ends with NULL */
+    bool recursive;
     const char **gates;
 };
 

@@ -42,7 +42,8 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     if (command == report_summary && !request.json && !request.csv &&
         report_names_page(request.output_path)) {
         command = report_plot;
-    } else if (command == report_summary && (inputs->count > 1 || inputs->has_folder)) {
+    } else if (command == report_summary &&
+               (inputs->count > 1 || inputs->has_folder || request_wants_list(&request))) {
         command = report_summary_many;
     }
     bool writes_to_terminal = isatty(fileno(output.stream));
@@ -71,7 +72,7 @@ int main(int argc, char **argv)
     struct invocation invocation;
     enum report_status status = invocation_parse(&invocation, argc, argv);
     if (status == REPORT_OK && invocation.run) {
-        struct inputs inputs = {0};
+        struct inputs inputs = {.recursive = invocation.recursive};
         for (char **path = invocation.paths; *path && status == REPORT_OK; path++) {
             status = inputs_add(&inputs, *path) < 0 ? REPORT_TROUBLE : REPORT_OK;
         }

@@ -146,13 +146,29 @@ void screen_print_top(struct text *out, const struct screen *screen)
     wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);
 }
 
+void screen_wrap_request(struct text *out, size_t start)
+{
+    const char *line = text_string(out) + start;
+    const char *flags = strstr(line, ": --");
+    size_t length = strcspn(line, "\n");
+    if (!out->failed && length > SCREEN_COLUMNS && flags && flags < line + length) {
+        struct text rest = {0};
+        text_add(&rest, flags + strlen(": "));
+        text_truncate(out, start + (size_t)(flags - line));
+        text_printf(out, ":\n%*s%s", REQUEST_INDENT, "", text_string(&rest));
+        out->failed |= rest.failed;
+        text_free(&rest);
+    }
+    wording_wrap(out, start, SCREEN_COLUMNS, 2 * REQUEST_INDENT);
+}
+
 void screen_print_request(struct text *out, const struct screen *screen)
 {
     size_t start = out->length;
     if (!screen->view->is_window) {
         needs_print_run_advice(out, screen->view);
     }
-    wording_wrap(out, start, SCREEN_COLUMNS, 2 * REQUEST_INDENT);
+    screen_wrap_request(out, start);
 }
 
 /* The notes that timem printed, less their prefix and what this screen has said already. */

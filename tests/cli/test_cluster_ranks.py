@@ -24,7 +24,19 @@ def test_spread_names_the_ranks_and_hosts(user):
     assert merged["totals"]["peak_rss_bytes"] == 10 * MIB
     assert merged["quality"]["samples"] == 8
     assert "4 ranks on 2 nodes, job 7" in text
-    assert "cpu_ns 1.00 s 1 on n1 2.50 s 10.0 s 2 on n2 2.50" in " ".join(text.split())
+    assert "CPU time 1.00 s 1 2.50 s 10.0 s 2 on n2 Memory" in " ".join(text.split())
+    assert "CPU time 1.00 s 1 on n1 2.50 s 10.0 s 2 on n2 2.50" in " ".join(
+        summarize(user, "--all", ".")[0].split())
+
+
+def test_a_lesser_figure_has_a_row_only_if_it_differs_and_matters(user):
+    write_ranks(user, {rank: dict(totals={"read_chars": 100 * MIB + rank, "major_faults": rank,
+                                          "written_chars": rank * 100 * MIB}) for rank in range(3)})
+    text, merged = summarize(user, ".")
+    labels = ["Read", "Major faults", "Written"]
+    assert [label for label in labels if label in text] == ["Written"]
+    assert all(label in summarize(user, "--all", ".")[0] for label in labels)
+    assert {"read_chars", "major_faults"} < set(merged["across_ranks"])
 
 
 def test_memory_peaks_add_up_only_when_they_coincide(user):

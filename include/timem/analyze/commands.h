@@ -54,6 +54,12 @@ struct report_request {
     size_t gate_count;
 };
 
+/* Whether the options ask for a list of jobs, even of one. */
+static inline bool request_wants_list(const struct report_request *request)
+{
+    return request->csv || request->by != JOB_KEY_NONE || request->order != JOB_ORDER_DEFAULT;
+}
+
 /* Opens the only input, with the window. Several inputs are an error that names `command`. */
 int report_open_one(const struct report_request *request, const char *command,
                     struct reader **reader);

@@ -12,6 +12,9 @@ struct inputs {
     size_t count;
     bool has_folder;
 
+    /* Set before adding. A folder with no recording of its own is searched in any case. */
+    bool recursive;
+
     /* The caller's choices for readers of these inputs. */
     bool show_progress;
     bool shows_notes_itself; /* so `quality.notes` need not be warned of */
@@ -22,6 +25,7 @@ struct inputs {
     size_t file_count;
     size_t file_capacity;
     size_t files_noted;
+    size_t strays;
     uint64_t next_progress_ns;
     bool progress_is_shown;
 };

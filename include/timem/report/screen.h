@@ -37,6 +37,9 @@ void screen_print_notes(struct text *out, const struct screen *screen);
 /* All of those, with the summary's tables before the notes. */
 void screen_print_records(struct text *out, const cJSON *header, const cJSON *summary, bool colour);
 
+/* Fits the request that follows byte `start` to the screen. Its flags stay on one line. */
+void screen_wrap_request(struct text *out, size_t start);
+
 /* Sets the next part off with an empty line, unless the last one had nothing to say. */
 struct text *screen_next_part(struct text *out);
 

@@ -1,6 +1,7 @@
 /* Samples, or the events of one type, as RFC 4180 CSV. Null is an empty field; an empty text is "".
  */
 #include "../caveats.h"
+#include "../csv_field.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/number.h"
@@ -44,17 +45,7 @@ static bool end_row(struct table *table)
 static void add_text(struct table *table, const char *text)
 {
     begin_field(table);
-    /* Spreadsheets run text that starts like a formula, even in quotes. */
-    bool defused = !table->request->verbatim && *text && strchr("=+-@\t\r", *text);
-    bool quoted = !*text || strpbrk(text, ",\"\r\n");
-    text_add_bytes(&table->out, "\"", quoted);
-    text_add_bytes(&table->out, "'", defused);
-    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
-        text_add_bytes(&table->out, text, (size_t)(quote + 1 - text));
-        text_add(&table->out, "\"");
-    }
-    text_add(&table->out, text);
-    text_add_bytes(&table->out, "\"", quoted);
+    csv_field_add(&table->out, text, table->request->verbatim);
 }
 
 static void add_u64(struct table *table, uint64_t value)

@@ -1,8 +1,10 @@
 libtimem_a_SOURCES += src/analyze/jobs/brief.c
-libtimem_a_SOURCES += src/analyze/jobs/heaviest.c
-libtimem_a_SOURCES += src/analyze/jobs/heaviest.h
 libtimem_a_SOURCES += src/analyze/jobs/jobs.c
 libtimem_a_SOURCES += src/analyze/jobs/jobs.h
+libtimem_a_SOURCES += src/analyze/jobs/listing.c
+libtimem_a_SOURCES += src/analyze/jobs/listing.h
+libtimem_a_SOURCES += src/analyze/jobs/listing_export.c
+libtimem_a_SOURCES += src/analyze/jobs/listing_text.c
 libtimem_a_SOURCES += src/analyze/jobs/merge.c
 libtimem_a_SOURCES += src/analyze/jobs/merge.h
 libtimem_a_SOURCES += src/analyze/jobs/merge_figures.c
@@ -10,11 +12,14 @@ libtimem_a_SOURCES += src/analyze/jobs/merge_json.c
 libtimem_a_SOURCES += src/analyze/jobs/merge_text.c
 libtimem_a_SOURCES += src/analyze/jobs/runs.c
 libtimem_a_SOURCES += src/analyze/jobs/runs.h
+libtimem_a_SOURCES += src/analyze/jobs/scaling.c
 libtimem_a_SOURCES += src/analyze/jobs/shares.c
 libtimem_a_SOURCES += src/analyze/jobs/shares.h
 libtimem_a_SOURCES += src/analyze/jobs/summary.c
 libtimem_a_SOURCES += src/analyze/jobs/tables.c
 libtimem_a_SOURCES += src/analyze/jobs/tables.h
+libtimem_a_SOURCES += src/analyze/jobs/task.c
+libtimem_a_SOURCES += src/analyze/jobs/task.h
 libtimem_a_SOURCES += src/analyze/jobs/timeline.c
 libtimem_a_SOURCES += src/analyze/jobs/timeline.h
 

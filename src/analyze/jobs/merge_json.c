@@ -135,7 +135,7 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     json_set(summary, "complete", cJSON_CreateBool(merge->missing == 0 && merge->incomplete == 0));
     json_set(summary, "exit", merge_create_exit(merge));
     json_object_at(summary, "totals");
-    json_set(summary, "quality", cJSON_Duplicate(runs->quality, true));
+    json_set(summary, "quality", cJSON_Duplicate(runs->tables.quality, true));
     add_totals(summary, merge);
 
     cJSON *job = json_object_at(summary, "job");

@@ -2,6 +2,7 @@
 
 #include "timem/base/number.h"
 #include "timem/base/wording.h"
+#include "timem/report/screen.h"
 
 #include <inttypes.h>
 
@@ -21,10 +22,14 @@ void merge_print_rank(struct text *out, const char *word, const struct loaded_ru
     text_add_printable(out, run->host ? run->host : "");
 }
 
-static void print_title(struct text *out, const struct merge *merge)
+static void print_title(struct text *out, const struct merge *merge, bool all)
 {
     const struct loaded_run *first = merge->job->runs[0];
-    text_printf(out, "%s\n%zu", first->command, merge->job->count);
+    text_add(out, "Command   ");
+    wording_add_short(out, first->command,
+                      all ? SIZE_MAX / 8 : SCREEN_COLUMNS - SCREEN_LABEL_WIDTH);
+    size_t start = out->length + 1;
+    text_printf(out, "\nRan as    %zu", merge->job->count);
     if (merge->missing > 0) {
         text_printf(out, " of %" PRIu64, merge->size);
     }
@@ -40,8 +45,12 @@ static void print_title(struct text *out, const struct merge *merge)
         text_add_printable(out, parts[i][1] ? parts[i][1] : "");
     }
     text_add(out, "\n");
-    efficiency_print(out, "Used ", &merge->facts.efficiency, merge->needs.wall_ns);
-    text_add(out, "\n");
+    wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);
+    if (merge->failed == 0 && merge->incomplete == 0 && merge->missing == 0) {
+        text_add(out, "Result    every rank ");
+        ending_print(out, &first->ending);
+        text_add(out, "\n");
+    }
 }
 
 /* Ranks that wait busily all use the same CPU time; only the stacks show who does the work. */
@@ -54,24 +63,36 @@ static void print_application_time(struct text *out, const struct merge *merge)
     }
     double most = (double)own->max->values[COLUMN_APPLICATION_NS];
     double others = (own->mean * (double)own->count - most) / (double)(own->count - 1);
-    merge_print_rank(out, "\nMost application time: rank ", own->max);
+    size_t start = screen_next_part(out)->length;
+    merge_print_rank(out, "Most application time: rank ", own->max);
     text_printf(out, ", with %s against a mean of %s for the others\n", human_duration(most).text,
                 human_duration(others).text);
     text_printf(out, "MPI libraries took %.0f%% of the profiled time\n",
                 100 * mpi->mean / (mpi->mean + own->mean));
+    wording_wrap(out, start, SCREEN_COLUMNS, 4);
 }
 
-static void print_nodes(struct text *out, const struct merge *merge)
+static void print_node(struct text *out, const char *label, const struct node *node)
 {
-    text_add(out, merge->node_count > 0 ? "\nPeak of the ranks' summed RSS at one time:\n" : "");
-    for (size_t i = 0; i < u64_min(merge->node_count, LISTED); i++) {
-        const struct node *node = &merge->nodes[i];
-        text_printf(out, "    %9s%s on ", human_bytes((double)node->peak.level).text,
-                    node->exact ? "" : " at most");
-        text_add_printable(out, node->host);
-        text_printf(out, " (%zu rank%s)\n", node->rank_count, plural(node->rank_count));
+    text_printf(out, "%-*s%s%s on ", SCREEN_LABEL_WIDTH, label,
+                human_bytes((double)node->peak.level).text, node->exact ? "" : " at most");
+    text_add_printable(out, node->host);
+    text_printf(out, " (%zu rank%s)", node->rank_count, plural(node->rank_count));
+}
+
+/* The peak of the ranks' summed RSS at one time. */
+static void print_nodes(struct text *out, const struct merge *merge, bool all)
+{
+    size_t count = merge->node_count;
+    for (size_t i = 0; i < (all ? count : u64_min(count, 1)); i++) {
+        print_node(out, i == 0 ? "Node peak" : "", &merge->nodes[i]);
+        if (!all && count > 1) {
+            const struct node *last = &merge->nodes[count - 1];
+            text_printf(out, "; the %s %s%s", count == 2 ? "other had" : "lowest was",
+                        human_bytes((double)last->peak.level).text, last->exact ? "" : " at most");
+        }
+        text_add(out, "\n");
     }
-    print_more(out, merge->node_count);
 }
 
 static void print_missing(struct text *out, const struct merge *merge)
@@ -141,26 +162,34 @@ static void print_files(struct text *out, const char *heading, const struct job_
 
 static void print_losses(struct text *out, const struct runs *runs)
 {
-    int64_t missed = json_get_i64(runs->quality, "missed", 0);
-    int64_t dropped = json_get_i64(runs->quality, "dropped", 0);
+    int64_t missed = json_get_i64(runs->tables.quality, "missed", 0);
+    int64_t dropped = json_get_i64(runs->tables.quality, "dropped", 0);
     if (missed > 0 || dropped > 0) {
-        text_printf(out,
-                    "\nOver all ranks: %" PRId64 " ticks missed, %" PRId64 " samples dropped\n",
+        text_printf(screen_next_part(out),
+                    "Over all ranks: %" PRId64 " ticks missed, %" PRId64 " samples dropped\n",
                     missed, dropped);
     }
 }
 
-void merge_print(struct text *out, const struct runs *runs, const struct merge *merge)
+void merge_print(struct text *out, const struct runs *runs, const struct merge *merge, bool all)
 {
-    print_title(out, merge);
-    merge_print_figures(out, merge);
-    print_application_time(out, merge);
-    print_nodes(out, merge);
-    print_losses(out, runs);
-    print_missing(out, merge);
+    print_title(out, merge, all);
     print_failed(out, merge);
+    print_missing(out, merge);
     print_files(out, "\nIncomplete (still running, or timem was killed):\n", merge->job, false);
+    findings_print(screen_next_part(out), &merge->findings, "", SEVERITY_NOTE);
+
+    size_t start = screen_next_part(out)->length;
+    efficiency_print(out, "Used      ", &merge->facts.efficiency, merge->needs.wall_ns);
+    print_nodes(out, merge, all);
+    wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);
+    merge_print_figures(screen_next_part(out), merge, all);
+    print_application_time(out, merge);
+    print_losses(out, runs);
     print_files(out, "\nLeft out, as the rank has another file:\n", merge->job, true);
-    text_add(out, merge->findings.count > 0 ? "\n" : "");
-    findings_print(out, &merge->findings, "", SEVERITY_NOTE);
+
+    start = screen_next_part(out)->length;
+    needs_print_advice(out, &merge->needs,
+                       merge->node_count > 0 ? " (memory per node)" : " (memory per rank)");
+    screen_wrap_request(out, start);
 }

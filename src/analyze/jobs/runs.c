@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define COMMAND_SHOWN 120
-#define REASONS_MAX (2 * LAYOUT_MAX)
 
 /* Shared out among the inputs; it bounds the memory that long recordings can take. */
 #define TIMELINE_POINTS ((size_t)2 << 20)
@@ -16,7 +15,9 @@ struct loader {
     struct runs *runs;
     const struct report_request *request;
     struct text scratch;
-    struct activity_tracker activity; /* of the run that is being read */
+    struct activity_tracker activity;  /* of the run that is being read */
+    struct origin origins[LAYOUT_MAX]; /* of the run at hand */
+    bool is_list;                      /* the runs are known not to be merged as one job */
     bool failed;
 };
 
@@ -48,36 +49,55 @@ static void take_header(struct loader *loader, struct loaded_run *run, const cJS
     header_print_command(command, header);
     wording_shorten(command, 0, COMMAND_SHOWN);
     run->command = keep(loader, text_string(command));
+    run->user = keep(loader, json_get_text(header, "user"));
+    run->program = keep(loader, task_program(header));
+    struct text *task = fresh_scratch(loader);
+    run->width = task_describe(task, header);
+    run->task = task->length > 0 ? keep(loader, task->data) : NULL;
 }
 
-/* Makes room for the columns that later runs have brought. */
-static bool widen(struct loaded_run *run)
+/* Makes room for the columns that later runs have brought, and makes it the run at hand. */
+static bool widen(struct loader *loader, struct loaded_run *run)
 {
     size_t count = layout_count(run->layout);
     uint64_t *values = reallocarray(run->values, count, sizeof *values);
-    run->values = values ? values : run->values;
-    struct origin *origins = reallocarray(run->origins, count, sizeof *origins);
-    run->origins = origins ? origins : run->origins;
-    for (; values && origins && run->value_count < count; run->value_count++) {
-        values[run->value_count] = VALUE_UNKNOWN;
-        origins[run->value_count] = (struct origin){.certainty = CERTAINTY_UNKNOWN};
+    if (!values) {
+        return false;
     }
-    return values && origins;
+    run->values = values;
+    /* Their padding is compared too. */
+    memset(loader->origins, 0, count * sizeof *loader->origins);
+    if (run->origins) {
+        memcpy(loader->origins, run->origins, run->value_count * sizeof *run->origins);
+    }
+    for (; run->value_count < count; run->value_count++) {
+        values[run->value_count] = VALUE_UNKNOWN;
+        loader->origins[run->value_count].certainty = CERTAINTY_UNKNOWN;
+    }
+    return true;
+}
+
+static bool keep_origins(struct loader *loader, struct loaded_run *run)
+{
+    const struct tally_entry *entry = tally_add_bytes(&loader->runs->origins, loader->origins,
+                                                      run->value_count * sizeof *run->origins, 0);
+    run->origins = entry ? (const void *)entry->key : NULL;
+    return entry != NULL;
 }
 
 static void take_value(struct loader *loader, struct loaded_run *run, size_t place, uint64_t value,
                        struct quality quality)
 {
     run->values[place] = value;
-    run->origins[place].certainty = quality.certainty;
-    run->origins[place].reason = value == VALUE_UNKNOWN ? NULL : keep(loader, quality.reason);
+    loader->origins[place].certainty = quality.certainty;
+    loader->origins[place].reason = value == VALUE_UNKNOWN ? NULL : keep(loader, quality.reason);
 }
 
 static void take_column(struct loader *loader, struct loaded_run *run, size_t place,
                         const struct run_view *view, size_t index)
 {
     const struct column *column = layout_column(&view->layout, index);
-    struct origin *origin = &run->origins[place];
+    struct origin *origin = &loader->origins[place];
     take_value(loader, run, place, view->totals.values[index], view->quality[index]);
     origin->is_listed = view->layout.has[index];
     if (layout_column(run->layout, place)->scope != SCOPE_JOB &&
@@ -93,7 +113,7 @@ static bool take_values(struct loader *loader, struct loaded_run *run, const str
     struct layout_union *columns = &loader->runs->columns;
     size_t places[LAYOUT_MAX];
     run->layout = &columns->layout;
-    if (!layout_union_add(columns, &view->layout, places) || !widen(run)) {
+    if (!layout_union_add(columns, &view->layout, places) || !widen(loader, run)) {
         return false;
     }
     for (size_t i = 0; i < layout_count(&view->layout); i++) {
@@ -110,29 +130,7 @@ static bool take_values(struct loader *loader, struct loaded_run *run, const str
         take_value(loader, run, i, value,
                    quality_decode(view->summary, "profile", value != VALUE_UNKNOWN));
     }
-    return true;
-}
-
-/* Numbers add up, but for peaks; of the reasons under one name, the first stays. */
-static void merge_quality(cJSON *merged, const cJSON *quality)
-{
-    for (const cJSON *item = quality && cJSON_IsObject(quality) ? quality->child : NULL; item;
-         item = item->next) {
-        const cJSON *before = json_get(merged, item->string);
-        uint64_t sum = json_as_u64(before);
-        uint64_t value = json_as_u64(item);
-        if (!before && cJSON_GetArraySize(merged) >= REASONS_MAX) {
-            continue;
-        }
-        if (cJSON_IsObject(item)) {
-            merge_quality(json_object_at(merged, item->string), item);
-        } else if (sum != VALUE_UNKNOWN && value != VALUE_UNKNOWN) {
-            json_set(merged, item->string,
-                     json_u64(strstr(item->string, "peak") ? u64_max(sum, value) : sum + value));
-        } else if (!before || cJSON_IsNull(before)) {
-            json_set(merged, item->string, cJSON_Duplicate(item, true));
-        }
-    }
+    return keep_origins(loader, run);
 }
 
 static void take_summary(struct loader *loader, struct loaded_run *run, const struct reader *reader,
@@ -151,8 +149,7 @@ static void take_summary(struct loader *loader, struct loaded_run *run, const st
     if (!take_values(loader, run, &view)) {
         loader->failed = true;
     }
-    run->quality = cJSON_Duplicate(json_get(summary, "quality"), true);
-    if (job_is_rank(&run->job) && job_compare_launches(&run->job, &loader->runs->items->job) == 0) {
+    if (!loader->is_list) {
         loader->failed |= !job_tables_add(&loader->runs->tables, summary, sections);
     }
     cJSON_Delete(summary);
@@ -181,14 +178,24 @@ static int read_records(struct loader *loader, struct loaded_run *run, struct re
 }
 
 /* A run without a history may have held its peak at any time. */
-static void assume_constant_memory(struct loader *loader, struct loaded_run *run)
+static bool assume_constant_memory(struct loaded_run *run)
 {
     uint64_t rss = run->values[METRIC_RSS_BYTES];
     uint64_t bytes = rss != VALUE_UNKNOWN && rss > 0 ? rss : run->facts.needs.memory_high_bytes;
-    loader->failed |=
-        !timeline_add(&run->memory, run->started_unix_ns, bytes) ||
-        !timeline_add(&run->memory, run->started_unix_ns + run->facts.needs.wall_ns, 0);
+    timeline_free(&run->memory);
+    run->memory = timeline_create(0);
     run->memory.exact = false;
+    bool added = timeline_add(&run->memory, run->started_unix_ns, bytes) &&
+                 timeline_add(&run->memory, run->started_unix_ns + run->facts.needs.wall_ns, 0);
+    timeline_trim(&run->memory);
+    return added;
+}
+
+static bool may_be_merged(const struct runs *runs, const cJSON *header)
+{
+    struct job job = job_decode(header);
+    return job_is_rank(&job) &&
+           (runs->count == 0 || job_compare_launches(&job, &runs->items->job) == 0);
 }
 
 static void load_input(struct loader *loader, size_t index)
@@ -204,6 +211,10 @@ static void load_input(struct loader *loader, size_t index)
         json_append(runs->unreadable, json_text(run->path));
         return;
     }
+    bool is_list = loader->is_list || !may_be_merged(runs, reader_header(reader));
+    if (is_list) {
+        reader_skip_history(reader);
+    }
     struct sections *sections = sections_create(reader_header(reader), reader_origin_ns(reader));
     if (!sections) {
         loader->failed = true;
@@ -211,11 +222,13 @@ static void load_input(struct loader *loader, size_t index)
         json_append(runs->unreadable, json_text(run->path));
         timeline_free(&run->memory);
     } else {
+        loader->is_list = is_list;
         take_header(loader, run, reader_header(reader));
         take_summary(loader, run, reader, sections);
-        if (run->memory.count == 0 && !loader->failed) {
-            assume_constant_memory(loader, run);
+        if ((run->memory.count == 0 || is_list) && !loader->failed) {
+            loader->failed = !assume_constant_memory(run);
         }
+        timeline_trim(&run->memory);
         runs->count++;
     }
     sections_destroy(sections);
@@ -225,11 +238,11 @@ static void load_input(struct loader *loader, size_t index)
 bool runs_load(struct runs *runs, const struct report_request *request)
 {
     *runs = (struct runs){.items = calloc(request->input_count, sizeof *runs->items),
-                          .quality = cJSON_CreateObject(),
                           .unreadable = cJSON_CreateArray()};
     struct loader loader = {.runs = runs,
                             .request = request,
-                            .failed = !runs->items || !runs->quality || !runs->unreadable};
+                            .is_list = request_wants_list(request),
+                            .failed = !runs->items || !runs->unreadable};
     static const char *const derived[] = {"cpu_ns", "application_ns", "mpi_ns"};
     for (size_t i = 0; i < ARRAY_LENGTH(derived); i++) {
         layout_add(&runs->columns.layout, &(struct column){.name = derived[i], .unit = UNIT_NS});
@@ -238,7 +251,9 @@ bool runs_load(struct runs *runs, const struct report_request *request)
         load_input(&loader, i);
     }
     for (size_t i = 0; i < runs->count && !loader.failed; i++) {
-        loader.failed = !widen(&runs->items[i]);
+        struct loaded_run *run = &runs->items[i];
+        loader.failed = run->value_count < layout_count(run->layout) &&
+                        !(widen(&loader, run) && keep_origins(&loader, run));
     }
     if (runs->columns.is_overfull) {
         log_warning("only the first %zu different counters and added columns are compared",
@@ -252,11 +267,13 @@ bool runs_load(struct runs *runs, const struct report_request *request)
     return !loader.failed;
 }
 
-void runs_merge_quality(struct runs *runs)
+bool runs_forget_histories(struct runs *runs)
 {
-    for (size_t i = 0; i < runs->count; i++) {
-        merge_quality(runs->quality, runs->items[i].duplicate ? NULL : runs->items[i].quality);
+    bool ok = true;
+    for (size_t i = 0; ok && i < runs->count; i++) {
+        ok = assume_constant_memory(&runs->items[i]);
     }
+    return ok;
 }
 
 void runs_free(struct runs *runs)
@@ -265,15 +282,13 @@ void runs_free(struct runs *runs)
         timeline_free(&runs->items[i].memory);
         findings_free(&runs->items[i].findings);
         free(runs->items[i].values);
-        free(runs->items[i].origins);
-        cJSON_Delete(runs->items[i].quality);
     }
     free(runs->items);
     layout_union_free(&runs->columns);
     grouping_free(&runs->grouping);
     tally_free(&runs->strings);
+    tally_free(&runs->origins);
     job_tables_free(&runs->tables);
-    cJSON_Delete(runs->quality);
     cJSON_Delete(runs->unreadable);
 }
 

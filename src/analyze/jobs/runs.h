@@ -4,6 +4,7 @@
 
 #include "../grouping.h"
 #include "tables.h"
+#include "task.h"
 #include "timeline.h"
 
 #include "timem/analyze/commands.h"
@@ -36,16 +37,19 @@ struct loaded_run {
     struct job job;
     const char *host;
     const char *command; /* shortened, and safe for a terminal */
+    const char *user;
+    const char *program;
+    const char *task; /* see task_describe */
+    struct width width;
 
     bool duplicate;           /* another run of its job has the same rank */
     uint64_t started_unix_ns; /* 0 where unknown */
 
     struct ending ending;
-    const struct layout *layout; /* of `runs.columns` */
-    uint64_t *values;            /* its totals */
-    struct origin *origins;
+    const struct layout *layout;  /* of `runs.columns` */
+    uint64_t *values;             /* its totals */
+    const struct origin *origins; /* shared by the runs that agree on them all */
     size_t value_count;
-    cJSON *quality; /* its summary's */
     struct facts facts;
     struct findings findings;
     struct timeline memory;
@@ -57,17 +61,19 @@ struct runs {
     struct layout_union columns;
     struct grouping grouping; /* has a member for each run */
     struct tally strings;
+    struct tally origins;
     struct job_tables tables;
-    cJSON *quality;    /* the runs' counts summed, and their reasons */
     cJSON *unreadable; /* the paths that were left out */
 };
 
-/* Reads every input. One that cannot be read is logged and left out. False without memory. */
+/* Reads every input, but its history only if that is needed: it is incomplete, or all so far are
+ * ranks of one launch. One that cannot be read is logged and left out. False without memory. */
 bool runs_load(struct runs *runs, const struct report_request *request);
 void runs_free(struct runs *runs);
 
-/* Once duplicates are known: fills `quality` from the other runs. */
-void runs_merge_quality(struct runs *runs);
+/* For a list of jobs, which is the same whichever histories were read: takes each run to have held
+ * its peak throughout. False without memory. */
+bool runs_forget_histories(struct runs *runs);
 
 static inline bool runs_column_is_derived(size_t column)
 {

@@ -2,14 +2,42 @@
 
 #include "jobs.h"
 
+#include <string.h>
+
+#define REASONS_MAX (2 * LAYOUT_MAX)
+
+/* Numbers add up, but for peaks; of the reasons under one name, the first stays. */
+static void merge_quality(cJSON *merged, const cJSON *quality)
+{
+    for (const cJSON *item = quality && cJSON_IsObject(quality) ? quality->child : NULL; item;
+         item = item->next) {
+        const cJSON *before = json_get(merged, item->string);
+        uint64_t sum = json_as_u64(before);
+        uint64_t value = json_as_u64(item);
+        if (!before && cJSON_GetArraySize(merged) >= REASONS_MAX) {
+            continue;
+        }
+        if (cJSON_IsObject(item)) {
+            merge_quality(json_object_at(merged, item->string), item);
+        } else if (sum != VALUE_UNKNOWN && value != VALUE_UNKNOWN) {
+            json_set(merged, item->string,
+                     json_u64(strstr(item->string, "peak") ? u64_max(sum, value) : sum + value));
+        } else if (!before || cJSON_IsNull(before)) {
+            json_set(merged, item->string, cJSON_Duplicate(item, true));
+        }
+    }
+}
+
 bool job_tables_add(struct job_tables *tables, const cJSON *summary, const struct sections *own)
 {
     tables->sum = tables->sum ? tables->sum : sections_create(NULL, 0);
-    if (tables->sum) {
+    tables->quality = tables->quality ? tables->quality : cJSON_CreateObject();
+    if (tables->sum && tables->quality) {
+        merge_quality(tables->quality, json_get(summary, "quality"));
         sections_merge(tables->sum, summary, own);
         tables->rank_count++;
     }
-    return tables->sum != NULL;
+    return tables->sum && tables->quality;
 }
 
 /* A file that has become unreadable since is logged and left out. */
@@ -35,8 +63,8 @@ static bool add_input(struct job_tables *tables, const struct input *input,
     return added;
 }
 
-bool job_tables_summarize(struct job_tables *tables, const struct job_runs *job,
-                          const struct report_request *request, cJSON *summary)
+bool job_tables_settle(struct job_tables *tables, const struct job_runs *job,
+                       const struct report_request *request)
 {
     bool ok = true;
     if (job->duplicate_count > 0 || tables->rank_count != job->count) {
@@ -45,11 +73,17 @@ bool job_tables_summarize(struct job_tables *tables, const struct job_runs *job,
             ok = add_input(tables, &request->inputs[job->runs[i]->order], &request->window);
         }
     }
-    return ok && (!tables->sum || sections_summarize_job(tables->sum, summary));
+    return ok;
+}
+
+bool job_tables_summarize(struct job_tables *tables, cJSON *summary)
+{
+    return !tables->sum || sections_summarize_job(tables->sum, summary);
 }
 
 void job_tables_free(struct job_tables *tables)
 {
     sections_destroy(tables->sum);
+    cJSON_Delete(tables->quality);
     *tables = (struct job_tables){0};
 }

@@ -60,6 +60,17 @@ bool timeline_add(struct timeline *timeline, uint64_t unix_ns, uint64_t level)
     return true;
 }
 
+void timeline_trim(struct timeline *timeline)
+{
+    struct timeline_point *points =
+        timeline->count > 0 ? reallocarray(timeline->points, timeline->count, sizeof *points)
+                            : NULL;
+    if (points) {
+        timeline->points = points;
+        timeline->capacity = timeline->count;
+    }
+}
+
 static int by_time(const void *left, const void *right)
 {
     const struct change *a = left;

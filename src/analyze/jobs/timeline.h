@@ -31,6 +31,9 @@ void timeline_free(struct timeline *timeline);
 /* False without memory. */
 bool timeline_add(struct timeline *timeline, uint64_t unix_ns, uint64_t level);
 
+/* After the last point: gives back the room for more. */
+void timeline_trim(struct timeline *timeline);
+
 /* The highest sum at one instant, and when it was first reached. False without memory. */
 bool timeline_find_peak(const struct timeline *const *timelines, size_t count,
                         struct timeline_point *peak);

@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define STRAYS_NAMED_MAX 20
+
 const char *input_name(const struct input *input)
 {
     return strcmp(input->path, "-") == 0 ? "standard input" : input->path;
@@ -135,6 +137,18 @@ static int hold_stream(const struct input *input)
     return file->fd < 0 ? file->fd : 0;
 }
 
+/* A tree of folders can hold thousands of other JSON files. */
+static void warn_of_stray(struct inputs *inputs, const char *path, const char *kind,
+                          const char *why)
+{
+    if (inputs->strays < STRAYS_NAMED_MAX) {
+        log_warning("%s is left out: %s%s", path, kind, why);
+    } else if (inputs->strays == STRAYS_NAMED_MAX) {
+        log_warning("more files that are no recordings are left out");
+    }
+    inputs->strays++;
+}
+
 /* Reads only the header of a file of ours. A failure is left for the command to meet and report,
  * but what is plainly no recording gives 0 in a folder. */
 static size_t count_runs(const struct input *input, bool in_folder)
@@ -149,9 +163,9 @@ static size_t count_runs(const struct input *input, bool in_folder)
     size_t count =
         status == 0 && parser.document.entries.is_original ? file->outline.part_count : 1;
     if (status < 0 && parser.is_foreign && in_folder) {
-        log_warning("%s is left out: %s%s", file->path,
-                    parser.scanner.state == SCANNER_REFUSED ? "" : "not a timem recording: ",
-                    parser.scanner.problem);
+        warn_of_stray(file->set, file->path,
+                      parser.scanner.state == SCANNER_REFUSED ? "" : "not a timem recording: ",
+                      parser.scanner.problem);
         count = 0;
     }
     parser_close(&parser);
@@ -213,62 +227,141 @@ static bool is_recording_name(const char *name)
     return false;
 }
 
-static int is_recording(const struct dirent *entry)
+/* The folders under one that the command line names. They are read level by level, since a tree
+ * can be deeper than a stack. */
+struct walk {
+    struct inputs *inputs;
+    char root[PATH_MAX]; /* without links; empty if it is not known */
+    bool descends;
+    char **folders;
+    size_t count;
+    size_t capacity;
+};
+
+static int is_visible(const struct dirent *entry)
 {
-    return is_recording_name(entry->d_name);
+    return entry->d_name[0] != '.';
 }
 
-/* A link such as latest.jsonl, to a file that the folder gives anyway. */
-static bool is_second_name(const char *folder, const char *path)
+/* A link such as latest.jsonl, to a file that the walk gives anyway. */
+static bool is_second_name(const struct walk *walk, const char *path)
 {
     struct stat about;
     char target[PATH_MAX];
-    char home[PATH_MAX];
+    size_t length = strlen(walk->root);
     if (lstat(path, &about) < 0 || !S_ISLNK(about.st_mode) || !realpath(path, target) ||
-        !realpath(folder, home)) {
+        length == 0 || strncmp(target, walk->root, length) != 0 || target[length] != '/') {
         return false;
     }
-    char *slash = strrchr(target, '/');
-    *slash = '\0';
-    return strcmp(target, home) == 0 && is_recording_name(slash + 1);
+    const char *last = strrchr(target, '/');
+    bool is_reached = walk->descends ? !strstr(target + length, "/.") : last == target + length;
+    return is_reached && is_recording_name(last + 1);
 }
 
-static int add_entry(struct inputs *inputs, const char *folder, const char *path)
+static int add_entry(const struct walk *walk, const char *path)
 {
     struct stat about;
     if (stat(path, &about) == 0) {
-        bool is_new = S_ISREG(about.st_mode) && !is_second_name(folder, path);
-        return is_new ? add_file(inputs, path, false, true) : 0;
+        bool is_new = S_ISREG(about.st_mode) && !is_second_name(walk, path);
+        return is_new ? add_file(walk->inputs, path, false, true) : 0;
     }
     if (errno == ENOENT || errno == ELOOP || errno == ENOTDIR) {
-        log_warning("%s is left out: it leads to no file", path);
+        warn_of_stray(walk->inputs, path, "", "it leads to no file");
         return 0;
     }
-    return add_file(inputs, path, false, true);
+    return add_file(walk->inputs, path, false, true);
 }
 
-static int add_folder(struct inputs *inputs, const char *folder)
+/* Links to folders are not followed: they can loop, repeat a folder, or lead out of the tree. */
+static bool is_folder(const struct dirent *entry, const char *path)
 {
+    struct stat about;
+    return entry->d_type == DT_UNKNOWN ? lstat(path, &about) == 0 && S_ISDIR(about.st_mode)
+                                       : entry->d_type == DT_DIR;
+}
+
+static int queue_folder(struct walk *walk, const char *path)
+{
+    char *copy =
+        ARRAY_RESERVE(walk->folders, walk->capacity, walk->count + 1) ? strdup(path) : NULL;
+    if (!copy) {
+        return out_of_memory();
+    }
+    walk->folders[walk->count++] = copy;
+    return 0;
+}
+
+static int read_folder(struct walk *walk, size_t index)
+{
+    const char *folder = walk->folders[index];
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_recording, versionsort);
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0 && index > 0) {
+        log_warning("the folder %s is left out: %s", folder, strerror(errno));
+        return 0;
+    }
     if (count < 0) {
         int error = errno;
         log_error("cannot read %s: %s", folder, strerror(error));
         return -error;
     }
-    inputs->has_folder = true;
-    size_t before = inputs->count;
     struct text path = {0};
     int status = 0;
     for (int i = 0; i < count; i++) {
         text_truncate(&path, 0);
         text_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
                     entries[i]->d_name);
-        status = status < 0 ? status : add_entry(inputs, folder, text_string(&path));
+        if (status == 0 && path.failed) {
+            status = out_of_memory();
+        } else if (status == 0 && is_folder(entries[i], path.data)) {
+            status = queue_folder(walk, path.data);
+        } else if (status == 0 && is_recording_name(entries[i]->d_name)) {
+            status = add_entry(walk, path.data);
+        }
         free(entries[i]);
     }
     free(entries);
     text_free(&path);
+    return status;
+}
+
+/* A link to a recording further down is not the folder's own. */
+static bool has_own_recording(const struct walk *walk, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    struct text path = {0};
+    bool found = false;
+    for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
+        text_truncate(&path, 0);
+        text_printf(&path, "%s/%s", folder, entry->d_name);
+        found = is_recording_name(entry->d_name) && !is_second_name(walk, text_string(&path));
+    }
+    text_free(&path);
+    if (entries) {
+        closedir(entries);
+    }
+    return found;
+}
+
+static int add_folder(struct inputs *inputs, const char *folder)
+{
+    struct walk walk = {.inputs = inputs, .descends = true};
+    if (!realpath(folder, walk.root)) {
+        walk.root[0] = '\0';
+    }
+    walk.descends = inputs->recursive || !has_own_recording(&walk, folder);
+    inputs->has_folder = true;
+    size_t before = inputs->count;
+    int status = queue_folder(&walk, folder);
+    for (size_t i = 0; i < walk.count; i++) {
+        if (status == 0 && (i == 0 || walk.descends)) {
+            status = read_folder(&walk, i);
+        }
+        /* Its own may all have been strays. */
+        walk.descends |= inputs->count == before;
+        free(walk.folders[i]);
+    }
+    free(walk.folders);
     if (status == 0 && inputs->count == before) {
         log_error("%s holds no recording (*.json or *.jsonl, gzipped or not)", folder);
         return -ENOENT;
