@@ -68,7 +68,10 @@ static void take_bounds(struct needs *needs, const struct run_view *run, const c
                                 needs_amount(json_get(run->summary, "pss"), "lazy_bytes"));
     needs->tmpfs_bytes = needs_amount(memory, "unmapped_tmpfs_bytes");
     needs->tmpfs_use = has_own_cgroup(run) ? TMPFS_COUNTED : TMPFS_LEFT_OUT;
-    needs->memory_high_bytes += needs->tmpfs_use == TMPFS_COUNTED ? needs->tmpfs_bytes : 0;
+    if (has_own_cgroup(run)) {
+        needs->memory_high_bytes = u64_max(needs->memory_high_bytes + needs->tmpfs_bytes,
+                                           needs_amount(memory, "cgroup_high_bytes"));
+    }
 }
 
 void needs_find_memory(struct needs *needs, const struct run_view *run)

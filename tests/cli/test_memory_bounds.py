@@ -93,6 +93,23 @@ def test_the_cgroup_tells_whether_unseen_processes_overlapped(user, cgroup, opti
     assert least <= bounds(user)[2] <= most + 30 * SANITIZED
 
 
+def test_the_cgroup_shows_a_spike_below_an_earlier_peak(user, cgroup):
+    group = cgroup("memory")
+    group.set(memory_limit(1024 * MIB))
+    steps = "touch 60 free sleep 0.6 fork 1 [ touch 60 sleep 1 ] sleep 0.7 touch 50 free wait"
+    group.run("timem", "-o", "run.jsonl", "-f", 2, "work", *steps.split())
+    assert group.peak_less_page_cache() / MIB - 3 <= bounds(user)[2]
+
+
+def test_page_cache_in_the_cgroups_peak_is_not_requested(user, cgroup):
+    group = cgroup("memory")
+    group.set(memory_limit(1024 * MIB))
+    user.run("truncate", "-s", "200M", "big")
+    group.run("timem", "-o", "run.jsonl", "-f", 0.01, "sh", "-c",
+              "sleep 0.05; cksum big; work serial 20 [ touch 5 ]")
+    assert bounds(user)[2] <= 20 + 30 * SANITIZED
+
+
 @WITH_AND_WITHOUT_PSS
 def test_shared_memory_is_requested_once_whether_mapped_or_not(user, cgroup, options):
     group = cgroup("memory")

@@ -75,7 +75,7 @@ Test(cgroup, v2_takes_the_tightest_limits_of_a_slurm_step)
     put(step, "cpu.stat", "usage_usec 5\nnr_periods 10\nnr_throttled 4\nthrottled_usec 77\n");
     put(job, "memory.max", "1000\n");
     put(job, "memory.current", "900\n");
-    put(job, "memory.stat", "anon 1\nfile 2\nshmem_thp 7\nshmem 300\n");
+    put(job, "memory.stat", "anon 1\nfile 302\nshmem_thp 7\nshmem 300\n");
     put(job, "cpu.max", "200000 100000\n");
 
     find("memory");
@@ -84,7 +84,8 @@ Test(cgroup, v2_takes_the_tightest_limits_of_a_slurm_step)
     cr_assert_eq(cgroup_move_to_memory_limit(&cgroup), 1000);
     cr_assert_str_eq(cgroup_path(&cgroup), "/job_7");
     cr_assert_eq(cgroup_read_memory_bytes(reopen(CGROUP_MEMORY_USAGE)), 900);
-    cr_assert_eq(cgroup_read_tmpfs_bytes(reopen(CGROUP_MEMORY_STAT)), 300);
+    struct cgroup_memory_parts parts = cgroup_read_memory_parts(reopen(CGROUP_MEMORY_STAT));
+    cr_assert(parts.anon_bytes == 1 && parts.tmpfs_bytes == 300 && parts.cache_bytes == 2);
 
     find("cpu");
     cr_assert_eq(cgroup_move_to_cpu_quota(&cgroup), 0.5);
@@ -144,7 +145,7 @@ Test(cgroup, v1_is_preferred_where_it_has_the_controller)
     cr_assert_eq(cgroup_read_oom_kills(reopen(CGROUP_OOM_EVENTS)), 2);
     cr_assert_eq(cgroup_move_to_memory_limit(&cgroup), 8192);
     cr_assert_str_eq(cgroup_path(&cgroup), "/job:1");
-    cr_assert_eq(cgroup_read_tmpfs_bytes(reopen(CGROUP_MEMORY_STAT)), 40);
+    cr_assert_eq(cgroup_read_memory_parts(reopen(CGROUP_MEMORY_STAT)).tmpfs_bytes, 40);
 
     find("cpu");
     cr_assert_eq(cgroup_move_to_cpu_quota(&cgroup), 1.5);

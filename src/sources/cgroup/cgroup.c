@@ -44,6 +44,8 @@ struct watch {
     uint64_t held_at_start_bytes;
     uint64_t peak_at_start_bytes;
     uint64_t lowest_bytes;
+    uint64_t lowest_cache_bytes;
+    uint64_t highest_cache_bytes;
     bool failed[METRIC_COUNT];
 };
 
@@ -72,9 +74,11 @@ static void watch_memory(struct watch *watch)
         watch->stat_fd = cgroup_open(&watch->memory, CGROUP_MEMORY_STAT);
     }
     watch->peak_at_start_bytes = read_peak(watch);
-    watch->held_at_start_bytes = cgroup_read_anon_bytes(watch->stat_fd);
+    struct cgroup_memory_parts parts = cgroup_read_memory_parts(watch->stat_fd);
+    watch->held_at_start_bytes = parts.anon_bytes;
+    watch->lowest_cache_bytes = watch->highest_cache_bytes = parts.cache_bytes;
     watch->lowest_bytes = watch->last.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd);
-    watch->first.tmpfs_bytes = watch->last.tmpfs_bytes = cgroup_read_tmpfs_bytes(watch->stat_fd);
+    watch->first.tmpfs_bytes = watch->last.tmpfs_bytes = parts.tmpfs_bytes;
 }
 
 static void watch_throttling(struct watch *watch)
@@ -172,8 +176,11 @@ static void start(void *state)
 
 static void reread(struct watch *watch)
 {
+    struct cgroup_memory_parts parts = cgroup_read_memory_parts(watch->stat_fd);
+    watch->lowest_cache_bytes = u64_min(watch->lowest_cache_bytes, parts.cache_bytes);
+    watch->highest_cache_bytes = u64_max(watch->highest_cache_bytes, parts.cache_bytes);
     watch->last = (struct reading){.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd),
-                                   .tmpfs_bytes = cgroup_read_tmpfs_bytes(watch->stat_fd),
+                                   .tmpfs_bytes = parts.tmpfs_bytes,
                                    .oom_kills = cgroup_read_oom_kills(watch->oom_fd),
                                    .cpu = cgroup_read_throttling(watch->cpu_fd)};
     watch->lowest_bytes = u64_min(watch->lowest_bytes, watch->last.memory_bytes);
@@ -215,6 +222,8 @@ static void add_peak(struct watch *watch, cJSON *part)
     json_set(part, "peak_bytes", json_u64(peak));
     json_set(part, "peak_rise_bytes",
              json_u64(rose ? growth(watch->lowest_bytes, peak) : VALUE_UNKNOWN));
+    json_set(part, "cache_rise_bytes",
+             json_u64(growth(watch->lowest_cache_bytes, watch->highest_cache_bytes)));
 }
 
 static void summarize(void *state, cJSON *summary)

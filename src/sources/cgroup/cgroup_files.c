@@ -313,25 +313,26 @@ uint64_t cgroup_read_memory_bytes(int fd)
 }
 
 /* In v1, only the total_ lines include descendants. */
-static uint64_t read_memory_stat(int fd, const char *v1_key, const char *v2_key)
+static uint64_t find_part(const char *content, const char *v1_key, const char *v2_key)
 {
-    char content[FILE_SIZE];
     uint64_t bytes;
-    return fd >= 0 && fd_read_text(fd, content, sizeof content) > 0 &&
-                   (fd_find_value(content, v1_key, &bytes) ||
-                    fd_find_value(content, v2_key, &bytes))
+    return fd_find_value(content, v1_key, &bytes) || fd_find_value(content, v2_key, &bytes)
                ? bytes
                : VALUE_UNKNOWN;
 }
 
-uint64_t cgroup_read_tmpfs_bytes(int fd)
+struct cgroup_memory_parts cgroup_read_memory_parts(int fd)
 {
-    return read_memory_stat(fd, "total_shmem ", "shmem ");
-}
-
-uint64_t cgroup_read_anon_bytes(int fd)
-{
-    return read_memory_stat(fd, "total_rss ", "anon ");
+    char content[FILE_SIZE];
+    if (fd < 0 || fd_read_text(fd, content, sizeof content) <= 0) {
+        content[0] = '\0';
+    }
+    uint64_t tmpfs = find_part(content, "total_shmem ", "shmem ");
+    uint64_t files = find_part(content, "total_cache ", "file ");
+    return (struct cgroup_memory_parts){
+        .anon_bytes = find_part(content, "total_rss ", "anon "),
+        .tmpfs_bytes = tmpfs,
+        .cache_bytes = files == VALUE_UNKNOWN ? VALUE_UNKNOWN : u64_excess(files, tmpfs)};
 }
 
 uint64_t cgroup_read_high_events(int fd)

@@ -23,6 +23,12 @@ enum cgroup_file {
     CGROUP_CPU_USAGE /* in v1, of the controller "cpuacct" */
 };
 
+struct cgroup_memory_parts {
+    uint64_t anon_bytes;
+    uint64_t tmpfs_bytes; /* and shared memory */
+    uint64_t cache_bytes; /* of other files */
+};
+
 struct cgroup_throttling {
     uint64_t periods;
     uint64_t throttled_periods;
@@ -49,8 +55,7 @@ int cgroup_open(struct cgroup *cgroup, enum cgroup_file file);
 /* Each takes the descriptor of one file, as its name suggests, or -1. */
 uint64_t cgroup_read_oom_kills(int fd);
 uint64_t cgroup_read_memory_bytes(int fd);
-uint64_t cgroup_read_tmpfs_bytes(int fd);
-uint64_t cgroup_read_anon_bytes(int fd);
+struct cgroup_memory_parts cgroup_read_memory_parts(int fd);
 uint64_t cgroup_read_high_events(int fd); /* from CGROUP_OOM_EVENTS */
 uint64_t cgroup_read_stall_ns(int fd);
 uint64_t cgroup_read_cpu_ns(int fd);

@@ -50,6 +50,7 @@ struct highest {
     uint64_t private; /* of one process, less the lazily freed */
     uint64_t mapped;  /* files and shared memory in one process */
     uint64_t lazy;
+    uint64_t faulted; /* between two samples */
     uint64_t faulted_unseen;
     uint64_t possible;        /* if all that were unseen held at once all that they touched */
     uint64_t possible_unseen; /* the same, where no process that was seen can account for it */
@@ -156,6 +157,7 @@ static void raise_highest(struct watch *watch, const struct census *census,
             u64_max(highest->with_tmpfs, u64_excess(total, census->sum.shmem_bytes) + tmpfs);
     }
     uint64_t possible = u64_max(watch->last_total, total - spike) + step->faulted_unseen;
+    highest->faulted = u64_max(highest->faulted, step->faulted);
     highest->faulted_unseen = u64_max(highest->faulted_unseen, step->faulted_unseen);
     highest->possible = u64_max(highest->possible, possible);
     if (!step->any_ended) {
@@ -227,6 +229,41 @@ static uint64_t find_unmapped_tmpfs(const struct watch *watch, const cJSON *summ
     return u64_min(u64_excess(most, high), u64_excess(growth, amount_get(pss, "shmem_bytes")));
 }
 
+/* How far the cgroup's peak rose for reasons other than page cache, whose records in the kernel add
+ * a few percent to it. 0 if it did not rise. */
+static uint64_t find_held_rise(const cJSON *cgroup)
+{
+    uint64_t cache = json_get_u64(cgroup, "cache_rise_bytes");
+    return cache == VALUE_UNKNOWN
+               ? 0
+               : u64_excess(amount_get(cgroup, "peak_rise_bytes"), cache + cache / 16);
+}
+
+/* What was touched between two samples may have been held all at once, or a little at a time. The
+ * cgroup's peak tells which. */
+static void add_bounds(cJSON *part, const struct watch *watch, const cJSON *summary)
+{
+    const struct highest *highest = &watch->highest;
+    const cJSON *cgroup = json_get(summary, "cgroup");
+    uint64_t seen = find_seen_high(watch, summary);
+    uint64_t tmpfs = find_unmapped_tmpfs(watch, summary, seen);
+    uint64_t possible = u64_min(highest->possible, seen + highest->faulted_unseen);
+    uint64_t rise = find_held_rise(cgroup);
+    uint64_t high = u64_max(seen, u64_min(possible, rise));
+    uint64_t ceiling =
+        u64_min(json_get_u64(cgroup, "peak_rise_bytes"), json_get_u64(cgroup, "peak_bytes"));
+    uint64_t in_doubt = u64_min(u64_min(possible, highest->possible_unseen), ceiling);
+
+    json_set(part, "low_bytes", json_u64(find_low(watch, summary)));
+    json_set(part, "high_bytes", json_u64(high));
+    json_set(part, "cgroup_high_bytes", json_u64(u64_min(rise, seen + tmpfs + highest->faulted)));
+    json_set(part, "possible_bytes", json_u64(u64_max(possible, high)));
+    json_set(part, "unseen_bytes", json_u64(u64_excess(in_doubt, high)));
+    json_set(part, "unmapped_tmpfs_bytes", json_u64(u64_excess(seen + tmpfs, high)));
+    json_set(part, "shmem_bytes", json_u64(highest->shmem));
+    json_set(part, "lazy_bytes", json_u64(highest->lazy));
+}
+
 static void explain_nulls(cJSON *summary, size_t count)
 {
     const char *rss = metrics[METRIC_RSS_BYTES].name;
@@ -250,28 +287,9 @@ static void summarize(void *state, cJSON *summary)
     }
     cJSON *usage = json_object_at(summary, "usage");
     json_set(usage, "rss_high_bytes", json_u64(highest->rss > 0 ? highest->rss : VALUE_UNKNOWN));
-    if (highest->rss == 0) {
-        return;
+    if (highest->rss > 0) {
+        add_bounds(json_object_at(usage, "memory"), watch, summary);
     }
-    /* Processes that no sample saw may have run side by side or one after another. A rise in the
-     * cgroup's peak tells which. */
-    const cJSON *cgroup = json_get(summary, "cgroup");
-    uint64_t high = find_seen_high(watch, summary);
-    uint64_t tmpfs = find_unmapped_tmpfs(watch, summary, high);
-    uint64_t possible = u64_min(highest->possible, high + highest->faulted_unseen);
-    uint64_t rise = amount_get(cgroup, "peak_rise_bytes");
-    uint64_t in_doubt = u64_min(u64_min(possible, highest->possible_unseen),
-                                rise > 0 ? 0 : json_get_u64(cgroup, "peak_bytes"));
-    uint64_t borne_out = u64_max(high, u64_min(possible, rise));
-
-    cJSON *memory = json_object_at(usage, "memory");
-    json_set(memory, "low_bytes", json_u64(find_low(watch, summary)));
-    json_set(memory, "high_bytes", json_u64(borne_out));
-    json_set(memory, "possible_bytes", json_u64(u64_max(possible, borne_out)));
-    json_set(memory, "unseen_bytes", json_u64(u64_excess(in_doubt, high)));
-    json_set(memory, "unmapped_tmpfs_bytes", json_u64(u64_excess(high + tmpfs, borne_out)));
-    json_set(memory, "shmem_bytes", json_u64(highest->shmem));
-    json_set(memory, "lazy_bytes", json_u64(highest->lazy));
 }
 
 static void close_source(void *state)
