@@ -35,14 +35,14 @@ static const struct launcher_program programs[] = {
     {"mpirun.mpich", LAUNCHER_MPI, "mpirun " RECORD},
     {"orterun", LAUNCHER_MPI, "mpirun " RECORD},
     {"prterun", LAUNCHER_MPI, "mpirun " RECORD},
-    {"orted", LAUNCHER_MPI, "mpirun " RECORD},
-    {"prted", LAUNCHER_MPI, "mpirun " RECORD},
+    {"orted", LAUNCHER_MPI, NULL},
+    {"prted", LAUNCHER_MPI, NULL},
     {"prte", LAUNCHER_MPI, "mpirun " RECORD},
     {"mpiexec", LAUNCHER_MPI, "mpiexec " RECORD},
     {"mpiexec.openmpi", LAUNCHER_MPI, "mpiexec " RECORD},
     {"mpiexec.mpich", LAUNCHER_MPI, "mpiexec " RECORD},
     {"mpiexec.hydra", LAUNCHER_MPI, "mpiexec " RECORD},
-    {"hydra_pmi_proxy", LAUNCHER_MPI, "mpiexec " RECORD},
+    {"hydra_pmi_proxy", LAUNCHER_MPI, NULL},
 };
 
 const struct launcher_program *launcher_program_find(const char *name)

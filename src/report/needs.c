@@ -88,7 +88,9 @@ static void find_cpus(struct needs *needs, const struct run_view *run)
 static const struct launcher_program *launcher_named(const char *path)
 {
     const char *slash = path ? strrchr(path, '/') : NULL;
-    return path ? launcher_program_find(slash ? slash + 1 : path) : NULL;
+    const struct launcher_program *program =
+        path ? launcher_program_find(slash ? slash + 1 : path) : NULL;
+    return program && program->example ? program : NULL;
 }
 
 /* For a run that was too short to sample, was cut off, or was recorded by an earlier timem. */

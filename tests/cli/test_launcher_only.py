@@ -1,6 +1,7 @@
 """Work that ran where timem could not see it, and the tasks and CPUs to request."""
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from summaries import SECOND, summarize, write_run
@@ -40,9 +41,11 @@ def test_a_launcher_gets_no_request(user, name, command, place):
 @pytest.mark.parametrize("command", [
     "./ssh sleep 0.1; work burn 0.5",
     "./ssh sleep 60 & work burn 0.6; kill $!",
-    "./rsync fork 1 [ sleep 0 ] sleep 0.5"])
+    "./ssh sleep 60 & work" + " read 2 sleep 0.05" * 10 + "; kill $!",
+    "./orted sleep 1.2", "./rsync -c './ssh sleep 0.5; true'"])
 def test_a_launcher_on_the_side_is_no_such_case(user, command):
-    stand_in(user, "ssh", "rsync")
+    stand_in(user, "ssh", "orted")
+    user.write("rsync", Path("/bin/sh").read_bytes(), 0o755)
     user.record("-f", 20, "sh", "-c", command)
     assert verdict(user) is None
 

@@ -13,7 +13,10 @@ enum launcher_kind {
 struct launcher_program {
     const char *name; /* as the kernel has it: at most 15 bytes */
     enum launcher_kind kind;
-    const char *example; /* a command line with timem in the right place */
+
+    /* A command line with timem in the right place. NULL for an MPI launcher's daemon, which a
+     * program without a launcher may start too. */
+    const char *example;
 };
 
 /* NULL for any other program. */

@@ -3,6 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/model/amount.h"
 #include "timem/model/launchers.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
@@ -14,6 +15,7 @@
 /* A launcher waits for its work, so the job is nearly idle. This is judged over stretches. */
 #define STRETCH_NS (200 * NS_PER_MS)
 #define IDLE_DIVISOR 4
+#define NS_PER_BYTE 64
 
 /* In a shorter time, ranks may have come and gone between two samples. */
 #define MPI_START_NS NS_PER_S
@@ -44,7 +46,7 @@ struct watch {
     struct mpi_launch widest;
 
     uint64_t stretch_t_ns;
-    uint64_t stretch_cpu_ns;
+    uint64_t stretch_work_ns;
     const struct launcher_program *waited_for; /* the last one that `waited_ns` counts */
     uint64_t waited_ns;
 };
@@ -99,7 +101,8 @@ static void find_launcher(struct watch *watch)
         const struct launcher_program *program = process->alive && (process->reread || has_ended)
                                                      ? launcher_program_find(process->name)
                                                      : NULL;
-        if (program && (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
+        if (program && program->example &&
+            (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
             !only_carries_data(watch->tree, process)) {
             end_launch(watch);
             watch->pid = process->pid;
@@ -165,11 +168,19 @@ static void find_ranks(struct mpi_launch *launch, const struct proctree *tree)
     }
 }
 
+/* Time that the job ran or wanted to. Moving data counts too, as busy from 4 MB a second. */
+static uint64_t work_ns_of(const struct sample *sample)
+{
+    uint64_t moved = amount_sum(sample->values[METRIC_READ_CHARS], 0);
+    return amount_sum(amount_sum(sample_cpu_ns(sample), sample->values[METRIC_RUNQUEUE_WAIT_NS]),
+                      moved * NS_PER_BYTE);
+}
+
 static void take_sample(void *state, struct sample *sample)
 {
     struct watch *watch = state;
     uint64_t now = sample->values[METRIC_T_NS];
-    uint64_t cpu = sample_cpu_ns(sample);
+    uint64_t work = work_ns_of(sample);
     bool was_there = watch->pid != 0;
     find_launcher(watch);
     bool is_there = was_there || watch->pid;
@@ -182,12 +193,12 @@ static void take_sample(void *state, struct sample *sample)
         return;
     }
     if (is_there && (watch->program->kind == LAUNCHER_STEP ||
-                     u64_excess(cpu, watch->stretch_cpu_ns) < stretch / IDLE_DIVISOR)) {
+                     u64_excess(work, watch->stretch_work_ns) < stretch / IDLE_DIVISOR)) {
         watch->waited_ns += stretch;
         watch->waited_for = watch->program;
     }
     watch->stretch_t_ns = now;
-    watch->stretch_cpu_ns = cpu;
+    watch->stretch_work_ns = work;
 }
 
 static void summarize(void *state, cJSON *summary)
