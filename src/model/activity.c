@@ -93,7 +93,7 @@ static uint64_t find_stopped_ns(const struct activity_tracker *tracker, const st
                : 0;
 }
 
-static void note_quiet(struct activity_tracker *tracker, uint64_t awake_ns)
+static void note_quiet(struct activity_tracker *tracker, const struct activity_reading *stretch)
 {
     struct activity *activity = &tracker->so_far;
     if (activity->active_ns == 0) {
@@ -102,9 +102,10 @@ static void note_quiet(struct activity_tracker *tracker, uint64_t awake_ns)
     if (activity->quiet_ns == 0 || tracker->active_since_quiet_ns > 0) {
         activity->longest_rest_ns = u64_max(activity->longest_rest_ns, activity->quiet_ns);
         activity->quiet_from_ns = tracker->stretch_start.t_ns;
-        activity->quiet_ns = tracker->active_since_quiet_ns = 0;
+        activity->quiet_ns = activity->quiet_storage_wait_ns = tracker->active_since_quiet_ns = 0;
     }
-    activity->quiet_ns += awake_ns;
+    activity->quiet_ns += stretch->t_ns;
+    activity->quiet_storage_wait_ns += u64_min(stretch->storage_wait_ns, stretch->t_ns);
 }
 
 static void note_load(struct activity_tracker *tracker, const struct activity_reading *stretch)
@@ -158,7 +159,7 @@ static void close_stretch(struct activity_tracker *tracker)
         activity->active_cpu_ns += stretch.cpu_ns;
         tracker->active_since_quiet_ns += stretch.t_ns;
     } else {
-        note_quiet(tracker, stretch.t_ns);
+        note_quiet(tracker, &stretch);
     }
     note_load(tracker, &stretch);
     tracker->cpus_lately = (double)stretch.cpu_ns / (double)stretch.t_ns;
@@ -204,7 +205,7 @@ static struct activity conclude(struct activity_tracker *tracker)
     double grace_ns = (double)LAST_WORDS_NS + LAST_WORDS_SHARE * (double)activity.quiet_ns;
     if ((double)tracker->active_since_quiet_ns > grace_ns) {
         activity.longest_rest_ns = u64_max(activity.longest_rest_ns, activity.quiet_ns);
-        activity.quiet_from_ns = activity.quiet_ns = 0;
+        activity.quiet_from_ns = activity.quiet_ns = activity.quiet_storage_wait_ns = 0;
     }
     activity.rss_rise = growth_find_rise(&tracker->rss);
     return activity;
@@ -224,6 +225,7 @@ static const struct {
     AMOUNT("active_cpu_ns", active_cpu_ns),
     AMOUNT("quiet_from_ns", quiet_from_ns),
     AMOUNT("quiet_ns", quiet_ns),
+    AMOUNT("quiet_storage_wait_ns", quiet_storage_wait_ns),
     AMOUNT("longest_rest_ns", longest_rest_ns),
     AMOUNT("storage_wait_ns", storage_wait_ns),
     AMOUNT("crowded_ns", crowded_ns),

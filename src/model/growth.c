@@ -11,6 +11,9 @@
 /* A job frees its memory as it ends. */
 #define FALLING_POINTS_IGNORED 3
 
+/* A jump at the start would pass for a part of the rise. */
+#define HEAD_SHARE 0.1
+
 /* How far a point may lie off the straight line, as a share of the whole rise. */
 #define BEND_MAX 0.15
 
@@ -77,7 +80,8 @@ struct rise growth_find_rise(const struct growth *growth)
     for (const struct growth_point *from = first;
          last - from >= POINTS_NEEDED - 1 && (double)(last->t_ns - from->t_ns) >= whole_ns / 2;
          from++) {
-        if (is_straight(from, last) && pace(tail, last) >= TAIL_PACE * pace(from, last)) {
+        if ((double)(from->t_ns - first->t_ns) >= HEAD_SHARE * whole_ns &&
+            is_straight(from, last) && pace(tail, last) >= TAIL_PACE * pace(from, last)) {
             return (struct rise){*from, *last};
         }
     }

@@ -2,8 +2,11 @@
 
 #include "rules/rule.h"
 #include "timem/base/signame.h"
+#include "timem/base/wording.h"
+#include "timem/model/blockage.h"
 
 #include <signal.h>
+#include <string.h>
 
 static uint64_t or_zero(uint64_t value)
 {
@@ -39,6 +42,26 @@ static uint64_t find_others_cpu(const struct run_view *run)
                : u64_excess(u64_excess(all_ns, timem_ns), sample_cpu_ns(&run->totals));
 }
 
+static bool has_all_memory(const struct run_view *run)
+{
+    uint64_t node = amount_get(json_get(run->header, "machine"), "memory_bytes");
+    uint64_t granted = run->allocation.memory_bytes;
+    return granted <= node && (double)granted >= thresholds.whole_node_share * (double)node;
+}
+
+static void find_blocked(struct facts *facts)
+{
+    const struct activity *activity = &facts->activity;
+    struct text words = {0};
+    if (activity->quiet_ns > 0 &&
+        blockages_print_at(&words, facts->run->summary,
+                           activity->quiet_from_ns + activity->quiet_ns / 4 * 3)) {
+        const char *all = text_string(&words);
+        memcpy(facts->blocked, all, wording_fit(all, SIZE_MAX, sizeof facts->blocked - 1));
+    }
+    text_free(&words);
+}
+
 struct facts facts_of_run(const struct run_view *run)
 {
     const uint64_t *totals = run->totals.values;
@@ -54,6 +77,7 @@ struct facts facts_of_run(const struct run_view *run)
         .wakeups = or_zero(totals[METRIC_VOLUNTARY_SWITCHES]),
         .activity = activity_decode(run->summary),
         .omp_threads = find_omp_threads(run->header),
+        .has_all_memory = has_all_memory(run),
         .has_terminal = cJSON_IsTrue(json_get(run->header, "terminal")),
         .records_waits = cJSON_IsTrue(json_get(json_get(run->header, "config"), "waits")),
         .outside_signal = find_outside_signal(run),
@@ -63,6 +87,7 @@ struct facts facts_of_run(const struct run_view *run)
         .host = json_get_text(run->header, "host"),
         .started_unix_ns = amount_get(run->header, "started_unix_ns")};
     facts.efficiency = efficiency_of(&facts.allocation, &facts.needs, facts.cpu_ns);
+    find_blocked(&facts);
     return facts;
 }
 
@@ -116,6 +141,7 @@ struct facts facts_of_job(const struct facts *const *ranks, size_t count, uint64
     struct facts job = {.needs = *needs,
                         .allocation = ranks[0]->allocation,
                         .omp_threads = ranks[0]->omp_threads,
+                        .has_all_memory = ranks[0]->has_all_memory,
                         .records_waits = ranks[0]->records_waits,
                         .ranks = ranks,
                         .rank_count = count,

@@ -1,7 +1,9 @@
 """`findings` in summary --json, for one run and for a job's ranks."""
+import re
+
 import pytest
 
-from harness import MIB
+from harness import MIB, SOURCE
 from summaries import summarize, write_run
 from synthetic import SECOND
 
@@ -51,3 +53,11 @@ def test_ranks_are_grouped_by_id_gravest_first(user):
     assert [(each["id"], each["rank"], each["ranks"]) for each in summary["findings"]] == [
         ("out_of_memory", 1, 1), ("outside_signal", 1, 3), ("oversubscribed", 1, 2)]
     assert text.count("most likely came from outside") == 1
+
+
+def test_the_manual_has_every_finding_with_its_severity():
+    source = (SOURCE / "src/report/rules/rules.c").read_text()
+    rules = re.findall(r'\{"(\w+)",\s+SEVERITY_(\w+)', source)
+    page = (SOURCE / "man/timem-advice.7").read_text()
+    assert len(rules) >= 17
+    assert [name for name, severity in rules if f"({name}, {severity.lower()})" not in page] == []

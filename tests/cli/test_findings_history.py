@@ -56,6 +56,19 @@ def test_time_without_progress(user, expected, run):
     assert severities(judge(user, **run)) == expected
 
 
+def test_a_stall_in_storage_says_so(user):
+    found = judge(user, code=143, user_ns=works_until(600),
+                  storage_wait_ns=lambda t: max(t - 600, 0) * SECOND)
+    assert set(found) == {"stalled"} and "storage" in found["stalled"]["text"]
+
+
+def test_waiting_for_storage_is_a_warning_in_a_batch_job(user):
+    found = judge(user, granted=dict(cpus=4), user_ns=lambda t: t * 0.2e9,
+                  storage_wait_ns=lambda t: t * 0.8e9, read_bytes=lambda t: t * 50 * MIB)
+    assert severities(found) == {"io_bound": "warning"}
+    assert "80% of the time, to move 176 GiB at 50.0 MiB/s" in found["io_bound"]["text"]
+
+
 @pytest.mark.parametrize("percent, expected", [(90, set()), (0, {"stalled"})])
 def test_a_gpus_work_counts(user, percent, expected):
     run = Run(user_ns=works_until(20), gpu0_job_percent=lambda t: percent if t > 20 else 90)
@@ -115,6 +128,8 @@ def busy(cpus):
     ({}, "", dict(cpus=8, memory_bytes=64 * GIB), dict(seconds=2)),
     ({"excess_memory": "warning"}, "--mem=128M", dict(memory_bytes=8 * GIB), {}),
     ({"excess_memory": "note"}, "--mem=128M", dict(memory_bytes=2 * GIB), {}),
+    ({"excess_memory": "note"}, "", dict(memory_bytes=60 * GIB),
+     dict(header={"machine": {"memory_bytes": 64 * GIB}})),
     ({}, "", dict(memory_bytes=GIB), {}),
     ({}, "", dict(memory_bytes=8 * GIB, partial=True), {}),
     ({}, "", dict(memory_bytes=8 * GIB), dict(rss_bytes=lambda t: 5 * GIB)),

@@ -1,6 +1,7 @@
 """Findings on real jobs: each with its fault planted, beside healthy jobs that look like it.
 
 They take some seconds each, mostly asleep, so each test runs its jobs side by side."""
+import json
 import os
 import shutil
 import signal
@@ -109,6 +110,12 @@ def test_a_leak_is_told_from_loading(user):
         (128 * MIB - evidence["to_bytes"]) / evidence["bytes_per_s"] * 1e9)
     assert "memory_growth" not in {**load.end(), **cycle.end()}
 
+    # A reader that has only the samples comes to the recorder's result.
+    *history, summary = user.recording(leak.name).records
+    recorded = summary.pop("activity")
+    user.write("bare.jsonl", "".join(json.dumps(record) + "\n" for record in [*history, summary]))
+    assert summarize(user, "bare.jsonl")[1]["activity"] == recorded
+
 
 def test_a_grant_that_is_not_used(user):
     serial = Job(user, "serial", "work", "touch", 64, "busy",
@@ -122,7 +129,8 @@ def test_a_grant_that_is_not_used(user):
     request = next(line for line in text.splitlines() if "Request" in line and "--time" in line)
     memory_flag = found["excess_memory"]["remedy"].split()[-1]
     assert memory_flag.startswith("--mem=") and memory_flag in request
-    assert "--cpus-per-task=1" in found["serial"]["remedy"] and "--cpus-per-task=1" in request
+    assert "--ntasks=1 --cpus-per-task=1" in found["serial"]["remedy"]
+    assert "--cpus-per-task=1" in request
     assert "OMP_NUM_THREADS=4" in found["serial"]["remedy"]
     assert summary["efficiency"]["memory"] == pytest.approx(64 * MIB / (8 * GIB), rel=0.9)
     assert 0 < summary["efficiency"]["cpu"] <= 0.26

@@ -21,6 +21,7 @@ struct activity {
      * and the longest such spell that work followed. */
     uint64_t quiet_from_ns;
     uint64_t quiet_ns;
+    uint64_t quiet_storage_wait_ns;
     uint64_t longest_rest_ns;
 
     uint64_t storage_wait_ns;

@@ -18,6 +18,7 @@ struct facts {
     uint64_t wakeups;
     struct activity activity; /* for a job: the ranks' longest times, and their mean storage wait */
     uint64_t omp_threads;     /* OMP_NUM_THREADS */
+    bool has_all_memory;      /* of its node */
     bool has_terminal;
     bool records_waits;
 
@@ -25,6 +26,7 @@ struct facts {
     struct ending ending;
     int outside_signal; /* one that timem received too, and that killed the command or asks to end
                          */
+    char blocked[256];  /* with --waits: who waited for what in the last quiet spell; printable */
     bool is_rank;
     uint64_t rank;
     const char *host; /* borrowed; may be NULL */

@@ -36,7 +36,12 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
         text_printf(text, " in %" PRIu64 " of %" PRIu64 " periods,", throttled, periods);
     }
     text_printf(text, " for %s summed over CPUs", human_duration((double)held_ns).text);
-    text_add(&finding->remedy, "Request more CPUs");
+    text_add(&finding->remedy, "Request");
+    if ((double)(facts->needs.cpus * u64_max(facts->needs.tasks, 1)) > quota) {
+        needs_print_cpu_flags(&finding->remedy, &facts->needs);
+    } else {
+        text_add(&finding->remedy, " more CPUs");
+    }
     if (quota >= 1 && quota < INT32_MAX) {
         text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%d", (int)quota);
     }

@@ -27,7 +27,7 @@ static void explain_term(const struct facts *facts, struct finding *finding)
 {
     const struct allocation *granted = &facts->allocation;
     struct needs whole = {.wall_ns = granted->before_ns + facts->needs.wall_ns};
-    bool wants_time = !rule_is_stalled(facts);
+    bool wants_time = facts->run->job.id && !rule_is_stalled(facts);
     if (granted->time_ns == 0) {
         text_add(&finding->text, " (schedulers send it to cancel, and at the time limit)");
         text_add(&finding->remedy, wants_time ? "If nobody cancelled the job, raise --time" : "");

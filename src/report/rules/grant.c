@@ -38,7 +38,15 @@ static void begin_request(const struct facts *facts, struct finding *finding)
 {
     text_printf(&finding->remedy, "If %s, request",
                 facts->needs.cut_short != CUT_SHORT_NO ? "a full run needs no more"
-                                                       : "nothing else in the job needs more");
+                                                       : "this is all the job runs");
+}
+
+/* The CPUs may well have been asked for as tasks. */
+static void request_cpus(const struct facts *facts, struct finding *finding)
+{
+    begin_request(facts, finding);
+    text_add(&finding->remedy, facts->needs.tasks > 1 || facts->is_rank ? "" : " --ntasks=1");
+    needs_print_cpu_flags(&finding->remedy, &facts->needs);
 }
 
 struct cpu_load {
@@ -95,11 +103,10 @@ bool check_serial(const struct facts *facts, struct finding *finding)
                     so_far(facts), each);
     }
     text_add(&finding->text, facts->omp_threads == 1 ? " (OMP_NUM_THREADS is 1)" : "");
-    begin_request(facts, finding);
-    needs_print_cpu_flags(&finding->remedy, &facts->needs);
+    request_cpus(facts, finding);
     if (facts->omp_threads < each) {
-        text_printf(&finding->remedy,
-                    "; or, if the program can use threads, set OMP_NUM_THREADS=%" PRIu64, each);
+        text_printf(&finding->remedy, "; or, if it can use threads, set OMP_NUM_THREADS=%" PRIu64,
+                    each);
     }
     return true;
 }
@@ -116,8 +123,7 @@ bool check_idle_cpus(const struct facts *facts, struct finding *finding)
     bool fewer_will_do =
         facts->needs.cpus > 0 && facts->needs.cpus < whole(load.granted / load.tasks);
     if (fewer_will_do) {
-        begin_request(facts, finding);
-        needs_print_cpu_flags(&finding->remedy, &facts->needs);
+        request_cpus(facts, finding);
     } else {
         text_add(&finding->remedy, "Fewer CPUs would slow the busy parts; to see what the rest "
                                    "does, record with --programs or --waits");
@@ -142,7 +148,7 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
         return false;
     }
     if (use.granted - most < thresholds.excess_memory_bytes ||
-        most > thresholds.excess_memory_share * use.granted) {
+        most > thresholds.excess_memory_share * use.granted || facts->has_all_memory) {
         finding->severity = SEVERITY_NOTE;
     }
     text_printf(&finding->text, "Unused memory: %s used %s%s, of %s granted",
@@ -169,7 +175,7 @@ bool check_excess_time(const struct facts *facts, struct finding *finding)
     text_printf(&finding->text,
                 "Unused time: the run took %s of a limit of %s, and shorter jobs start sooner",
                 human_duration(use.used).text, human_duration(use.granted).text);
-    text_add(&finding->remedy, "If nothing follows it in the job, request");
+    text_add(&finding->remedy, "If this is all the job runs, request");
     needs_print_time_flag(&finding->remedy, &facts->needs);
     finding_note(finding, "t_ns", facts->needs.wall_ns);
     finding_note(finding, "limit_ns", facts->allocation.time_ns);

@@ -48,11 +48,15 @@ static void describe_stall(const struct facts *run, struct finding *finding)
     } else if (!run->ending.is_complete) {
         finding->severity = SEVERITY_WARNING;
     }
-    text_add(&finding->remedy, run->records_waits
-                                   ? "Look for a deadlock or a missing input; the table of waits "
-                                     "shows the calls that block"
-                                   : "Look for a deadlock or a missing input; --waits shows what "
-                                     "each process is blocked on");
+    bool is_storage = activity->quiet_storage_wait_ns > activity->quiet_ns / 2;
+    if (*run->blocked) {
+        text_printf(&finding->text, "\nBlocked: %s", run->blocked);
+    } else if (is_storage) {
+        text_add(&finding->text, "\nIt was in an uninterruptible wait, usually for storage");
+    }
+    text_add(&finding->remedy, is_storage ? "Check that its file systems answer"
+                                          : "Look for a deadlock or a missing input");
+    text_add(&finding->remedy, run->records_waits ? "" : "; --waits shows what blocks it");
     finding_note(finding, "from_ns", activity->quiet_from_ns);
     finding_note(finding, "stalled_ns", activity->quiet_ns);
     finding_note(finding, "t_ns", run->needs.wall_ns);
@@ -126,12 +130,10 @@ bool check_idle(const struct facts *facts, struct finding *finding)
         (double)activity->active_ns > thresholds.idle_start_ns + thresholds.idle_share * awake_ns) {
         return false;
     }
-    text_printf(&finding->text,
-                "Idle: the job used %s of CPU time in %s, and hardly read or wrote\n"
-                "It only waited, or its work ran elsewhere",
+    text_printf(&finding->text, "Idle: the job used %s of CPU time in %s, and hardly read or wrote",
                 human_duration((double)facts->cpu_ns).text, human_duration(awake_ns).text);
-    text_add(&finding->remedy, "If it starts work on another node or in a daemon, put timem there");
-    text_add(&finding->remedy, facts->records_waits ? "" : "; --waits shows what it waits for");
+    text_add(&finding->remedy, "If its work ran elsewhere, put timem there");
+    text_add(&finding->remedy, facts->records_waits ? "" : "; --waits shows what blocks it");
     /* A short pause in a batch script is no fault, nor is any outside one. */
     if (facts->allocation.grantor != GRANTOR_SCHEDULER || awake_ns < thresholds.idle_long_ns) {
         finding->severity = SEVERITY_NOTE;
@@ -148,11 +150,9 @@ bool check_suspended(const struct facts *facts, struct finding *finding)
     if (stopped_ns < thresholds.suspended_min_ns) {
         return false;
     }
-    text_printf(&finding->text,
-                "Suspended: the job was stopped for %s of its %s, as by Ctrl-Z, SIGSTOP or the "
-                "scheduler",
+    text_printf(&finding->text, "Suspended: a signal or the scheduler stopped the job for %s of %s",
                 human_duration(stopped_ns).text, human_duration(wall_ns).text);
-    text_printf(&finding->remedy, "Times and rates include the stop; compare runs by the other %s",
+    text_printf(&finding->remedy, "Times and rates include the stop: the job itself took %s",
                 human_duration((double)facts->activity.awake_ns).text);
     if (facts->has_terminal || stopped_ns < thresholds.suspended_share * wall_ns) {
         finding->severity = SEVERITY_NOTE;
@@ -183,10 +183,8 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
     }
     bool is_piecemeal =
         (double)facts->storage_bytes < thresholds.io_piece_bytes * (double)facts->wakeups;
-    text_add(&finding->remedy, is_piecemeal ? "Use fewer, larger reads and writes, sync less "
-                                              "often, or work on the node's own disk ($TMPDIR)"
-                                            : "Move less data, or work on faster storage, such as "
-                                              "the node's own disk ($TMPDIR)");
+    text_printf(&finding->remedy, "%s, or work on a local disk ($TMPDIR)",
+                is_piecemeal ? "Use larger pieces and sync less often" : "Move less data");
     /* Outside a batch job, that is simply what cp and tar do. */
     if (facts->allocation.grantor != GRANTOR_SCHEDULER || facts->is_rank ||
         activity->storage_wait_is_guess) {

@@ -43,8 +43,8 @@ struct thresholds {
         stall_times_rest, stall_running_ns, idle_share, idle_start_ns, idle_long_ns,
         suspended_min_ns, suspended_share, io_share, io_bytes, io_wakeups_per_s, io_piece_bytes;
     double serial_low, serial_high, idle_cpus_note_share, idle_cpus_share, excess_memory_note_share,
-        excess_memory_note_bytes, excess_memory_share, excess_memory_bytes, excess_time_share,
-        excess_time_ns, excess_time_before_share;
+        excess_memory_note_bytes, excess_memory_share, excess_memory_bytes, whole_node_share,
+        excess_time_share, excess_time_ns, excess_time_before_share;
 };
 
 extern const struct thresholds thresholds;

@@ -88,6 +88,7 @@ const struct thresholds thresholds = {
     .excess_memory_note_bytes = GIB,   /* unused */
     .excess_memory_share = 0.25,
     .excess_memory_bytes = 2 * GIB,
+    .whole_node_share = 0.85,          /* of its memory, which then came unasked */
     .excess_time_share = 0.4,          /* of the limit */
     .excess_time_ns = 30 * MINUTE,     /* unused */
     .excess_time_before_share = 0.1,
