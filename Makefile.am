@@ -41,6 +41,7 @@ include src/sources/local.mk
 include src/sources/cgroup/local.mk
 include src/sources/counters/local.mk
 include src/sources/perf/local.mk
+include src/sources/placement/local.mk
 include src/sources/profile/local.mk
 include src/sources/programs/local.mk
 include src/sources/pss/local.mk

@@ -24,7 +24,8 @@ enum stat_field {
     STAT_CSTIME,
     STAT_THREADS = 20,
     STAT_START = 22,
-    STAT_STACK = 28
+    STAT_STACK = 28,
+    STAT_PROCESSOR = 39
 };
 
 bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
@@ -61,6 +62,16 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
     stat->start_ticks = fields[STAT_START];
     stat->stack_start = fields[STAT_STACK];
     return true;
+}
+
+uint64_t procfs_parse_last_cpu(const char *text)
+{
+    const char *at = strrchr(text, ')');
+    for (int field = STAT_PARENT - 1; at && field <= STAT_PROCESSOR; field++) {
+        at = strchr(at + 1, ' ');
+    }
+    uint64_t cpu;
+    return at && number_scan_u64(&at, &cpu) ? cpu : UINT64_MAX;
 }
 
 /* Moves past the next `key`. The kernel's order of lines is fixed, so one pass finds them all. */

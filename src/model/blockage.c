@@ -230,17 +230,8 @@ cJSON *blockages_create_json(const struct blockages *blockages)
     cJSON *list = cJSON_CreateArray();
     for (size_t i = 0; i < blockages->count; i++) {
         struct event_value values[FIELD_COUNT];
-        cJSON *row = json_append(list, cJSON_CreateObject());
-        if (blockages->items[i].rank != VALUE_UNKNOWN) {
-            json_set(row, "rank", json_u64(blockages->items[i].rank));
-        }
         list_values(values, &blockages->items[i]);
-        for (size_t k = 0; k < FIELD_COUNT; k++) {
-            const struct event_field *field = &blocked_event.fields[k];
-            json_set(row, field->name,
-                     field->kind == FIELD_TEXT ? json_text(values[k].text)
-                                               : json_u64(values[k].u64));
-        }
+        json_append(list, event_create_row(&blocked_event, values, blockages->items[i].rank));
     }
     return list;
 }

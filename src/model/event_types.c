@@ -89,6 +89,31 @@ static const struct event_field blocked_fields[] = {
 };
 const struct event_type blocked_event = {"blocked", blocked_fields, ARRAY_LENGTH(blocked_fields)};
 
+static const struct event_field placement_fields[] = {
+    {"cpus", FIELD_TEXT, "The CPUs that busy threads could use for most of the run so far"},
+    {"contended_ns", FIELD_U64, "Their new waits while other processes used those"},
+    {"shared_ns", FIELD_U64, "New time in which they crowded some while the job had others"},
+    {"shared_cpus", FIELD_TEXT, "Those that they crowded"},
+    {"shared_threads", FIELD_U64, "How many threads did"},
+    {"shared_processes", FIELD_U64, "Of how many processes"},
+};
+const struct event_type placement_event = {"placement", placement_fields,
+                                           ARRAY_LENGTH(placement_fields)};
+
+static const struct event_field thread_fields[] = {
+    {"pid", FIELD_U64, "The process"},
+    {"tid", FIELD_U64, "The thread; null for all those that are not listed"},
+    {"name", FIELD_TEXT, "Its name"},
+    {"threads", FIELD_U64, "How many threads this stands for"},
+    {"from_ns", FIELD_U64, "When it was first seen"},
+    {"cpu_ns", FIELD_U64, "Its CPU time so far"},
+    {"wait_ns", FIELD_U64, "How long it has waited for a CPU"},
+    {"allowed_cpus", FIELD_TEXT, "The CPUs that it may use"},
+    {"last_cpu", FIELD_U64, "The one on which it last ran"},
+    {"ended", FIELD_BOOL, "Whether it has ended"},
+};
+const struct event_type thread_event = {"thread", thread_fields, ARRAY_LENGTH(thread_fields)};
+
 static const struct {
     const struct event_type *type;
     const char *option;
@@ -102,6 +127,8 @@ static const struct {
     {&stack_event, "--profile"},
     {&waits_event, "--waits"},
     {&blocked_event, "--waits"},
+    {&placement_event, NULL},
+    {&thread_event, "--threads"},
     {&syscall_event, "--trace-syscalls"},
 };
 

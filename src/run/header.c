@@ -31,6 +31,7 @@ static void describe_config(cJSON *part, const struct config *config)
     cJSON_AddBoolToObject(part, "pss", config->pss);
     cJSON_AddBoolToObject(part, "programs", config->programs);
     cJSON_AddBoolToObject(part, "waits", config->waits);
+    cJSON_AddBoolToObject(part, "threads", config->threads);
     cJSON_AddBoolToObject(part, "control", config->control != NULL);
     json_set(part, "profile_freq", json_real(config->profile_freq));
     json_set(part, "trace_syscalls", json_text(config->trace_syscalls));

@@ -1,5 +1,6 @@
 #include "machine.h"
 
+#include "timem/base/cpu_list.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/text.h"
@@ -20,22 +21,10 @@ void machine_describe_allowed_cpus(cJSON *machine)
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
     bool known = sched_getaffinity(0, sizeof sets, sets) == 0;
     size_t count = known ? (size_t)CPU_COUNT_S(sizeof sets, sets) : 0;
-    struct text list = {0};
-    for (size_t cpu = 0, left = count; left > 0; cpu++) {
-        size_t first = cpu;
-        for (; CPU_ISSET_S(cpu, sizeof sets, sets); cpu++) {
-            left--;
-        }
-        if (cpu > first) {
-            text_printf(&list, "%s%zu", list.length ? "," : "", first);
-        }
-        if (cpu > first + 1) {
-            text_printf(&list, "-%zu", cpu - 1);
-        }
-    }
+    char list[3 * CPUS_MAX];
+    cpu_list_format(list, sizeof list, known ? sizeof sets : 0, sets);
     json_set(machine, "allowed_cpus", json_u64(known ? count : VALUE_UNKNOWN));
-    json_set(machine, "allowed_cpu_list", json_text(list.data));
-    text_free(&list);
+    json_set(machine, "allowed_cpu_list", json_text(*list ? list : NULL));
 }
 
 /* The value of the first whole line "KEY : VALUE". */

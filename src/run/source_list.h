@@ -20,7 +20,10 @@
     ROW(programs) \
     ROW(profile) \
     ROW(perf_coverage) \
+    ROW(placement) \
+    ROW(threads) \
     ROW(waits) \
+    ROW(blocked) \
     ROW(trace) \
     ROW(activity)
 /* clang-format on */

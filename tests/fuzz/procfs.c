@@ -1,4 +1,5 @@
 #include "timem/base/procfs.h"
+#include "timem/base/cpu_list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     procfs_parse_status(text, &(struct procfs_status){0});
     procfs_parse_io(text, &(struct procfs_io){0});
     procfs_parse_schedstat(text, &(struct procfs_schedstat){0});
+    procfs_parse_last_cpu(text);
+    cpu_list_parse(text, sizeof(cpu_set_t), &(cpu_set_t){0});
     free(text);
     return 0;
 }

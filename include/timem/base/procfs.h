@@ -68,6 +68,9 @@ bool procfs_parse_status(const char *text, struct procfs_status *status);
 bool procfs_parse_io(const char *text, struct procfs_io *io);
 bool procfs_parse_schedstat(const char *text, struct procfs_schedstat *schedstat);
 
+/* From a thread's stat; UINT64_MAX if it does not say. */
+uint64_t procfs_parse_last_cpu(const char *text);
+
 struct procfs_io procfs_io_minus(struct procfs_io whole, struct procfs_io part);
 
 /* Opens, reads and parses /proc/PID/stat. */

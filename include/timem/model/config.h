@@ -56,6 +56,7 @@ struct config {
     bool programs;
     bool advice;
     bool waits;
+    bool threads;
     double profile_freq;        /* 0 for off */
     const char *control;        /* NULL for off, "" for the default path */
     const char *trace_syscalls; /* NULL for off, "" for all */

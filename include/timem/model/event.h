@@ -54,6 +54,11 @@ size_t event_packed_size(const struct event *event);
 void event_pack(const struct event *event, void *packed);
 cJSON *event_unpack(const void *packed);
 
+/* The fields alone, for a summary, after `rank` unless that is VALUE_UNKNOWN. The type has only
+ * unsigned numbers, texts and booleans. */
+cJSON *event_create_row(const struct event_type *type, const struct event_value *values,
+                        uint64_t rank);
+
 /* Unpacks without allocating, with texts that point into `packed`. False if the type has lists. */
 bool event_unpack_flat(const void *packed, struct event *event,
                        struct event_value values[EVENT_FIELDS_MAX]);

@@ -8,6 +8,8 @@
 
 /* In the order of the report. */
 #define EACH_SECTION(DO)                                                                           \
+    DO(placement_section)                                                                          \
+    DO(threads_section)                                                                            \
     DO(programs_section)                                                                           \
     DO(profile_section)                                                                            \
     DO(waits_section)                                                                              \

@@ -1,5 +1,6 @@
 #include "cpus.h"
 
+#include "timem/base/cpu_list.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 
@@ -15,17 +16,7 @@ void cpus_find(struct cpus *cpus)
         strcpy(list, "0-");
         number_format_u64(list + 2, (uint64_t)sysconf(_SC_NPROCESSORS_CONF) - 1);
     }
-    uint64_t first;
-    for (const char *at = list; number_scan_u64(&at, &first); at += *at == ',') {
-        uint64_t last = first;
-        if (*at == '-') {
-            at++;
-            number_scan_u64(&at, &last);
-        }
-        for (uint64_t cpu = first; cpu <= last && cpu < CPUS_MAX; cpu++) {
-            CPU_SET_S(cpu, size, cpus->online);
-        }
-    }
+    cpu_list_parse(list, size, cpus->online);
     if (sched_getaffinity(0, size, cpus->own) != 0) {
         memcpy(cpus->own, cpus->online, size);
     }
