@@ -137,8 +137,10 @@ static void print_memory_caveats(struct text *out, const struct needs *needs)
                     human_bytes((double)needs->mapped_file_bytes).text);
     }
     if (is_notable(needs->lazy_bytes, needs)) {
-        text_printf(out, "    Up to %s had been given back lazily (MADV_FREE): less may do.\n",
-                    human_bytes((double)needs->lazy_bytes).text);
+        text_printf(out, "    %s %s been given back lazily (MADV_FREE): %s.\n",
+                    human_bytes((double)needs->lazy_bytes).text,
+                    needs->basis == BASIS_PSS ? "had" : "may have",
+                    needs->basis == BASIS_PSS ? "less may do" : "--pss tells");
     }
 }
 

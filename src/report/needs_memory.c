@@ -64,8 +64,9 @@ static void take_bounds(struct needs *needs, const struct run_view *run, const c
     needs->memory_possible_bytes = needs_amount(memory, "possible_bytes");
     needs->unseen_bytes = needs_amount(memory, "unseen_bytes");
     needs->shmem_bytes = needs_amount(memory, "shmem_bytes");
-    needs->lazy_bytes = u64_max(needs_amount(memory, "lazy_bytes"),
-                                needs_amount(json_get(run->summary, "pss"), "lazy_bytes"));
+    /* Without --pss it is the whole node's figure. */
+    needs->lazy_bytes = needs_amount(
+        needs->basis == BASIS_PSS ? json_get(run->summary, "pss") : memory, "lazy_bytes");
     needs->tmpfs_bytes = needs_amount(memory, "unmapped_tmpfs_bytes");
     needs->tmpfs_use = has_own_cgroup(run) ? TMPFS_COUNTED : TMPFS_LEFT_OUT;
     if (has_own_cgroup(run)) {

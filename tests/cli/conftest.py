@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import signal
@@ -104,3 +105,11 @@ def confined(cgroup):
         return groups[controller].run(*words, status=status)
 
     return run
+
+
+@pytest.fixture
+def lazy_pages(tmp_path_factory):
+    """Call it before giving pages back lazily, or relying on there being none: without --pss, timem
+    has only the whole machine's figure, so such tests take turns."""
+    with open(tmp_path_factory.getbasetemp().parent / "lazy-pages", "w") as lock:
+        yield lambda: fcntl.flock(lock, fcntl.LOCK_EX)

@@ -66,7 +66,8 @@ def test_pages_mapped_three_times_count_once(user, options, steps):
 
 
 @WITH_AND_WITHOUT_PSS
-def test_pages_given_back_lazily_are_not_needed(user, options):
+def test_pages_given_back_lazily_are_not_needed(user, lazy_pages, options):
+    lazy_pages()
     finish(hold(user, options, "touch 50 lazy " * 4 + "touch 50 say ready hold"))
     text, low, high = bounds(user)
     assert low <= 70 and high >= 250 and "given back lazily" in text

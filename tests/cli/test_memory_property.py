@@ -43,9 +43,11 @@ def random_steps(rng, depth=0, in_thread=False):
     return [*steps, *([] if in_thread else rng.choice([[], ["wait"]]))]
 
 
-def check_job(user, cgroup, seed):
+def check_job(user, cgroup, lazy_pages, seed):
     rng = random.Random(seed)
     job = ["work", *random_steps(rng)]
+    if "lazy" in job:
+        lazy_pages()
     timem = ["timem", "-q", "--wait-all", *(["--pss"] if seed % 2 else [])]
     first = cgroup("memory")
     first.set(memory_limit(4096 * MIB))
@@ -66,11 +68,11 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitizers' memory would 
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_kernels_peak_is_within_the_bounds(user, cgroup, seed):
-    check_job(user, cgroup, seed)
+def test_the_kernels_peak_is_within_the_bounds(user, cgroup, lazy_pages, seed):
+    check_job(user, cgroup, lazy_pages, seed)
 
 
 @pytest.mark.deep
 @pytest.mark.parametrize("seed", range(3, int(os.environ.get("RANDOM_JOBS", 40))))
-def test_many_random_jobs(user, cgroup, seed):
-    check_job(user, cgroup, seed)
+def test_many_random_jobs(user, cgroup, lazy_pages, seed):
+    check_job(user, cgroup, lazy_pages, seed)

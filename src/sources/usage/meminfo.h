@@ -6,12 +6,16 @@
 #include <stdint.h>
 
 struct meminfo {
-    /* Pages that were given back with MADV_FREE join the lists of file pages without being page
-     * cache. Locked files do the reverse, so only a change in this figure means anything. */
-    int64_t lazy_bytes;
+    /* Pages that are given back with MADV_FREE move from the kernel's lists of anonymous pages to
+     * those of files. Locked pages are on neither, so only a change in these means anything. */
+    int64_t strays_among_files;
+    int64_t missing_from_anon;
     uint64_t hugetlb_bytes; /* in use, or more if there are pages of several sizes */
 };
 
 bool meminfo_read(struct meminfo *info);
+
+/* How much more has been given back lazily `now` than `before`. */
+uint64_t meminfo_lazy_growth(const struct meminfo *before, const struct meminfo *now);
 
 #endif

@@ -125,8 +125,8 @@ static uint64_t find_private(struct watch *watch, uint64_t anon)
         if (private <= highest->private + highest->private / 256 || !meminfo_read(&node)) {
             return u64_min(private, highest->private);
         }
-        int64_t lazy = node.lazy_bytes - watch->at_start.lazy_bytes;
-        watch->lazy_bytes = lazy > (int64_t)TRIFLE_BYTES ? u64_min((uint64_t)lazy, anon) : 0;
+        uint64_t lazy = meminfo_lazy_growth(&watch->at_start, &node);
+        watch->lazy_bytes = lazy > TRIFLE_BYTES ? u64_min(lazy, anon) : 0;
         private = anon - watch->lazy_bytes;
     }
     highest->private = u64_max(highest->private, private);
