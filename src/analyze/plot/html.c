@@ -178,9 +178,17 @@ void html_render(struct text *out, const struct picture *picture, const struct b
     label_add_markup(out, picture->title.text);
     text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<main>\n", page_style);
     html_add_verdict(out, brief, picture);
+    /* Of unrelated runs, only a table can say what ran. */
+    if (!brief->has_figures) {
+        html_add_tables(out, brief);
+    }
     text_add(out, (const char *)page_body);
-    html_add_tables(out, brief);
-    text_add(out, "</main>\n<footer><details><summary>Drawn by timem-report " PACKAGE_VERSION
+    if (brief->has_figures) {
+        html_add_tables(out, brief);
+    }
+    text_add(out, "</main>\n<footer><details id=\"text\"><summary>The summary, as text</summary><pre>");
+    label_add_markup(out, brief->text);
+    text_add(out, "</pre></details>\n<details><summary>Drawn by timem-report " PACKAGE_VERSION
                   " with dygraphs (MIT licence)</summary><pre>");
     label_add_markup(out, (const char *)dygraphs_licence);
     text_add(out, "</pre></details></footer>\n<script type=\"application/json\" id=\"picture\">\n");

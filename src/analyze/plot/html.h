@@ -8,7 +8,7 @@
 /* What ran, how it ended, the findings, the efficiency and the request. */
 void html_add_verdict(struct text *out, const struct brief *brief, const struct picture *picture);
 
-/* The tables, the ranks' time in MPI, the notes, and the summary as text. */
+/* The tables, the ranks' time in MPI, and the notes. */
 void html_add_tables(struct text *out, const struct brief *brief);
 
 /* Any bytes, as text between two pieces of markup. */

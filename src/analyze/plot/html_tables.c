@@ -1,4 +1,4 @@
-/* The foot of the page. */
+/* The page's tables. */
 #include "html.h"
 
 #include "timem/base/number.h"
@@ -10,8 +10,8 @@
 /* A table of up to this many rows is kept on one printed page. */
 #define SHORT_ROWS 24
 
-/* A wider cell may break anywhere. */
-#define CELL_COLUMNS 24
+/* A cell stays on one line up to this width, and may break anywhere beyond it. */
+#define CELL_COLUMNS 20
 
 /* More ranks than this are drawn side by side, and their table is folded. */
 #define RANK_ROWS 32
@@ -155,7 +155,5 @@ void html_add_tables(struct text *out, const struct brief *brief)
         add_ranks(out, brief);
     }
     html_add_lines(out, text_string(&brief->notes));
-    text_add(out, "<details id=\"text\"><summary>The summary, as text</summary>\n<pre>");
-    label_add_markup(out, brief->text);
-    text_add(out, "</pre></details>\n</div>\n");
+    text_add(out, "</div>\n");
 }

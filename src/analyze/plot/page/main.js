@@ -138,7 +138,8 @@ function themedOptions(drawing) {
 
 /** The same for every chart, so that their times line up. */
 function axisLabelWidth() {
-  const names = picture.panels.flatMap((panel) => (panel.heat ? panel.heat.rows : []));
+  const names = picture.panels.flatMap((panel) => (panel.heat ? panel.heat.rows : []))
+    .concat(byId("notes").children.length > 0 ? picture.lanes.map(({ name }) => name) : []);
   return Math.min(Math.max(72, ...names.map((name) => 7 * name.length + 4)), 200);
 }
 
@@ -256,8 +257,10 @@ function start() {
   });
   addEventListener("pointerdown", () => document.body.classList.remove("keyboard"));
 
-  [`${picture.subtitle}.`, ...picture.captions].forEach(
-    (caption) => addElement(byId("captions"), "p", "", caption));
+  const captions = byId("figures") ? [`${picture.subtitle}.`] : [];
+  for (const caption of [...captions, ...picture.captions]) {
+    addElement(byId("captions"), "p", "", caption);
+  }
   if (picture.lanes.length > 1) {
     picture.lanes.forEach((lane, index) => addKey(byId("legend"), lane.label, index));
   }

@@ -56,19 +56,20 @@ function addNotes(zoom) {
       signal.style.maxWidth = hasRoom ? "" : `${percent(end) - percent(start)}%`;
     };
   };
-  /** @type {(notes: Note[], colour: string, add: AddNote) => void} */
-  const addLane = (notes, colour, add) => {
+  /** @type {(run: string, notes: Note[], colour: string, add: AddNote) => void} */
+  const addLane = (run, notes, colour, add) => {
     if (notes.length > 0) {
       const strip = addElement(byId("notes"), "div", "lane");
+      strip.dataset.run = run;
       strip.style.setProperty("--colour", `var(--${colour})`);
       placers.push(...notes.map((note, index) => add(strip, note, index === notes.length - 1)));
     }
   };
 
   picture.lanes.forEach((lane, index) => {
-    addLane(lane.phases, laneColour(index, "muted"), stretchOf("phase"));
-    addLane(lane.pauses, laneColour(index, "muted"), stretchOf("pause"));
-    addLane(lane.signals, laneColour(index, "signal"), addSignal);
+    addLane(lane.name, lane.phases, laneColour(index, "muted"), stretchOf("phase"));
+    addLane(lane.name, lane.pauses, laneColour(index, "muted"), stretchOf("pause"));
+    addLane(lane.name, lane.signals, laneColour(index, "signal"), addSignal);
   });
   byId("notes").classList.toggle("pinned", byId("notes").children.length <= PINNED_STRIPS_MAX);
   return (range) => {
