@@ -97,7 +97,9 @@ void brief_note_run(struct brief *brief, const struct digest *digest)
     add_run_context(brief, view);
     brief_add_findings(brief, &digest->findings, NULL);
     brief_set_figures(brief, &digest->facts, run_view_cpu_quality(view));
-    screen_print_request(&brief->request, &screen);
+    if (!view->is_window) {
+        needs_print_run_advice(&brief->request, view);
+    }
     screen_print_notes(&brief->notes, &screen);
 }
 
@@ -124,7 +126,7 @@ bool brief_read(struct brief *brief, const struct report_request *request)
     enum report_status status = REPORT_OK;
     if (summary.out) {
         table_keep_printed(keep_table, brief);
-        bool is_many = summary.input_count > 1 || summary.by || summary.order;
+        bool is_many = summary.input_count > 1 || request_wants_list(&summary);
         status = is_many ? report_summary_many(&summary) : report_summary(&summary);
         table_keep_printed(NULL, NULL);
     }

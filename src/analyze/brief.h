@@ -13,9 +13,9 @@ struct rank_time {
     uint64_t mpi_ns;
 };
 
-/* Start from {0}. Unrelated jobs have only findings, tables and the text. */
+/* Start from {0}. Unrelated jobs have no outcome, context or figures. */
 struct brief {
-    struct text command;
+    struct text command; /* or how many unrelated jobs there are */
     struct text outcome;
     bool is_amiss;
     struct table context; /* rows of a label and its value: when, where, which job */

@@ -74,14 +74,17 @@ void brief_note_job(struct brief *brief, const struct merge *merge)
     brief->memory_scope = merge->node_count > 1    ? " on the fullest node"
                           : merge->node_count == 0 ? " of the largest rank"
                                                    : "";
-    needs_print_advice(&brief->request, &merge->needs,
-                       merge->node_count > 0 ? " (memory per node)" : " (memory per rank)");
+    merge_print_request(&brief->request, merge);
     add_rank_times(brief, merge);
 }
 
 void brief_note_jobs(struct brief *brief, const struct jobs *jobs)
 {
-    for (size_t i = 0; brief && i < jobs->count; i++) {
+    if (!brief) {
+        return;
+    }
+    text_printf(&brief->command, "%zu run%s", jobs->count, plural(jobs->count));
+    for (size_t i = 0; i < jobs->count; i++) {
         struct merge merge;
         if (merge_job(&merge, &jobs->items[i])) {
             brief_add_findings(brief, &merge.findings, merge.job->runs[0]->path);

@@ -59,6 +59,7 @@ bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *fir
 
 void merge_print(struct text *out, const struct runs *runs, const struct merge *merge, bool all);
 void merge_print_figures(struct text *out, const struct merge *merge, bool all);
+void merge_print_request(struct text *out, const struct merge *merge);
 void merge_print_rank(struct text *out, const char *word, const struct loaded_run *run);
 cJSON *merge_create_json(const struct runs *runs, const struct merge *merge);
 

@@ -171,6 +171,12 @@ static void print_losses(struct text *out, const struct runs *runs)
     }
 }
 
+void merge_print_request(struct text *out, const struct merge *merge)
+{
+    needs_print_advice(out, &merge->needs,
+                       merge->node_count > 0 ? " (memory per node)" : " (memory per rank)");
+}
+
 void merge_print(struct text *out, const struct runs *runs, const struct merge *merge, bool all)
 {
     print_title(out, merge, all);
@@ -189,7 +195,6 @@ void merge_print(struct text *out, const struct runs *runs, const struct merge *
     print_files(out, "\nLeft out, as the rank has another file:\n", merge->job, true);
 
     start = screen_next_part(out)->length;
-    needs_print_advice(out, &merge->needs,
-                       merge->node_count > 0 ? " (memory per node)" : " (memory per rank)");
+    merge_print_request(out, merge);
     screen_wrap_request(out, start);
 }

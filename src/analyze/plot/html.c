@@ -177,7 +177,7 @@ void html_render(struct text *out, const struct picture *picture, const struct b
                   "<title>");
     label_add_markup(out, picture->title.text);
     text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<main>\n", page_style);
-    html_add_verdict(out, brief, picture);
+    html_add_verdict(out, brief);
     /* Of unrelated runs, only a table can say what ran. */
     if (!brief->has_figures) {
         html_add_tables(out, brief);
@@ -186,7 +186,8 @@ void html_render(struct text *out, const struct picture *picture, const struct b
     if (brief->has_figures) {
         html_add_tables(out, brief);
     }
-    text_add(out, "</main>\n<footer><details id=\"text\"><summary>The summary, as text</summary><pre>");
+    text_add(out,
+             "</main>\n<footer><details id=\"text\"><summary>The summary, as text</summary><pre>");
     label_add_markup(out, brief->text);
     text_add(out, "</pre></details>\n<details><summary>Drawn by timem-report " PACKAGE_VERSION
                   " with dygraphs (MIT licence)</summary><pre>");

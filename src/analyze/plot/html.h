@@ -3,10 +3,10 @@
 #define TIMEM_PLOT_HTML_H
 
 #include "../brief.h"
-#include "picture.h"
+#include "label.h"
 
 /* What ran, how it ended, the findings, the efficiency and the request. */
-void html_add_verdict(struct text *out, const struct brief *brief, const struct picture *picture);
+void html_add_verdict(struct text *out, const struct brief *brief);
 
 /* The tables, the ranks' time in MPI, and the notes. */
 void html_add_tables(struct text *out, const struct brief *brief);

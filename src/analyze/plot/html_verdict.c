@@ -10,24 +10,32 @@
 #define COMMAND_COLUMNS 400
 #define FINDINGS_SHOWN 12
 
-static void add_header(struct text *out, const struct brief *brief, const struct picture *picture)
+/* The summary of unrelated jobs opens with a paragraph on them all. */
+static void add_outcome(struct text *out, const struct brief *brief)
 {
-    struct text title = {0};
-    wording_add_short(&title,
-                      brief->has_figures ? text_string(&brief->command) : picture->title.text,
-                      COMMAND_COLUMNS);
-    html_add_string(out, "<header><div>\n<h1 id=\"title\">", text_string(&title), "</h1>\n");
-    text_free(&title);
-
-    const char *outcome =
-        brief->has_figures ? text_string(&brief->outcome) : picture->subtitle.text;
+    const char *outcome = brief->has_figures ? text_string(&brief->outcome) : brief->text;
     text_printf(out, "<p id=\"outcome\"%s>", brief->is_amiss ? " class=\"amiss\"" : "");
     if (islower((unsigned char)*outcome)) {
         text_printf(out, "%c", toupper((unsigned char)*outcome++));
     }
-    html_add_string(out, "", outcome,
-                    "</p>\n</div><button id=\"theme\" type=\"button\" hidden>Light or dark</button>"
-                    "</header>\n<dl id=\"context\">\n");
+    size_t length = strcspn(outcome, "\n");
+    html_add_text(out, "", outcome, length, "</p>\n");
+    const char *end = strstr(outcome, "\n\n");
+    struct text rest = {0};
+    text_add_bytes(&rest, outcome + length, end ? (size_t)(end - outcome) - length : 0);
+    html_add_lines(out, text_string(&rest));
+    text_free(&rest);
+}
+
+static void add_header(struct text *out, const struct brief *brief)
+{
+    struct text title = {0};
+    wording_add_short(&title, text_string(&brief->command), COMMAND_COLUMNS);
+    html_add_string(out, "<header><div>\n<h1 id=\"title\">", text_string(&title), "</h1>\n");
+    text_free(&title);
+    add_outcome(out, brief);
+    text_add(out, "</div><button id=\"theme\" type=\"button\" hidden>Light or dark</button>"
+                  "</header>\n<dl id=\"context\">\n");
     const char *cell = text_string(&brief->context.cells);
     for (size_t i = 0; i < brief->context.cell_count; i++, cell += strlen(cell) + 1) {
         html_add_string(out, i % 2 ? "<dd>" : "<div><dt>", cell,
@@ -74,7 +82,7 @@ static void add_findings(struct text *out, const struct brief *brief)
     }
     if (count > FINDINGS_SHOWN) {
         text_printf(out, "<li class=\"aside\">and %zu more</li>\n", count - FINDINGS_SHOWN);
-    } else if (count == 0 && brief->has_figures && !brief->is_amiss) {
+    } else if (count == 0 && !brief->is_amiss) {
         text_add(out, "<li class=\"finding none\"><p>timem found nothing wrong.</p></li>\n");
     }
     text_add(out, "</ul>\n");
@@ -148,9 +156,9 @@ static void add_request(struct text *out, const char *text)
     text_add(out, "</section>\n");
 }
 
-void html_add_verdict(struct text *out, const struct brief *brief, const struct picture *picture)
+void html_add_verdict(struct text *out, const struct brief *brief)
 {
-    add_header(out, brief, picture);
+    add_header(out, brief);
     add_findings(out, brief);
     if (brief->has_figures) {
         add_figures(out, brief);

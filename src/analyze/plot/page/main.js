@@ -257,8 +257,7 @@ function start() {
   });
   addEventListener("pointerdown", () => document.body.classList.remove("keyboard"));
 
-  const captions = byId("figures") ? [`${picture.subtitle}.`] : [];
-  for (const caption of [...captions, ...picture.captions]) {
+  for (const caption of [`${picture.subtitle}.`, ...picture.captions]) {
     addElement(byId("captions"), "p", "", caption);
   }
   if (picture.lanes.length > 1) {
