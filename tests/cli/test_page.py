@@ -65,7 +65,7 @@ def test_ranks_have_the_verdict_of_their_job_and_each_its_time_in_mpi(user):
     assert page.texts('p id="outcome') == [
         "1 of 3 ranks failed; rank 1 on n1 exited with status 5"]
     assert page.figures()[:2] == ["CPUs busy, on average: 3.00 75% of 4 granted",
-                                  "Peak memory, at most: 192 MiB 2% of 8.00 GiB granted"]
+                                  "Peak memory: ≤ 192 MiB 2% of 8.00 GiB granted"]
     assert page.texts('section id="ranks')[0].endswith(
         "0 1m 40s 0 s 1 60.0 s 40.0 s 2 20.0 s 80.0 s")
     text, summary = summarize(user, ".")
@@ -113,7 +113,8 @@ def test_users_text_stays_text(user, size):
                                           "size": size})
         run.records[0].update(host=HOSTILE, cwd=HOSTILE, user=HOSTILE, threading={HOSTILE: HOSTILE},
                               allocation=GRANT, profile={})
-        user.write(f"{rank}.jsonl", run.mark(HOSTILE).tick(100, 1).stack([HOSTILE], 1).end(1).text())
+        run.mark(HOSTILE).tick(100, 1).stack([HOSTILE], 1).end(1)
+        user.write(f"{rank}.jsonl", run.text())
     page = Page(user, ".")
     assert "<img" not in page.markup and "<!--" not in page.markup and "\x1b" not in page.markup
     assert "</script><img" in page.texts("dl")[0]

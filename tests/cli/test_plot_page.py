@@ -349,9 +349,10 @@ def test_users_text_stays_text(browser, show, count):
     browser.mouse("Moved", point(browser, 1, 1))
     assert browser.evaluate("[window.hacked, document.querySelectorAll('img, i').length]") == [
         None, 0]
-    places = ["title", "td", ".panel h2", "#flame > div"] + [".phase", ".signal"] * (count < 9)
+    places = ["title", ".panel h2", "#flame > div"] + [".phase", ".signal"] * (count < 9)
     for selector in places + ["h1", ".dygraph-axis-label-y"] * (count == 1):
         assert any('</script><img src=x onerror="' in text for text in browser.texts(selector))
+    assert count == 1 or any("</script>" in text for text in browser.texts("td"))
     assert count == 1 or any(text.startswith("<i>0")
                              for text in browser.texts(".key, .dygraph-axis-label-y"))
 

@@ -13,10 +13,13 @@ static void describe_outcome(struct brief *brief, const struct merge *merge)
     struct text *out = &brief->outcome;
     size_t count = merge->job->count;
     if (merge->first_to_fail) {
-        text_printf(out, "%zu of %zu rank%s failed; ", merge->failed, count, plural(count));
-        merge_print_rank(out, merge->failed > 1 ? "first, rank " : "rank ", merge->first_to_fail);
-        text_add(out, merge->first_to_fail->ending.signal ? " was " : " ");
-        ending_print(out, &merge->first_to_fail->ending);
+        text_printf(out, "%zu of %zu rank%s failed", merge->failed, count, plural(count));
+        /* Of several, a finding names the one that matters. */
+        if (merge->failed == 1) {
+            merge_print_rank(out, "; rank ", merge->first_to_fail);
+            text_add(out, merge->first_to_fail->ending.signal ? " was " : " ");
+            ending_print(out, &merge->first_to_fail->ending);
+        }
     } else if (merge->incomplete < count) {
         text_printf(out, "%zu rank%s exited with status 0", count - merge->incomplete,
                     plural(count - merge->incomplete));
@@ -71,8 +74,8 @@ void brief_note_job(struct brief *brief, const struct merge *merge)
     add_context(brief, merge);
     brief_add_findings(brief, &merge->findings, NULL);
     brief_set_figures(brief, &merge->facts, merge_total_quality(merge, COLUMN_CPU_NS));
-    brief->memory_scope = merge->node_count > 1    ? " on the fullest node"
-                          : merge->node_count == 0 ? " of the largest rank"
+    brief->memory_scope = merge->node_count > 1    ? ", fullest node"
+                          : merge->node_count == 0 ? ", largest rank"
                                                    : "";
     merge_print_request(&brief->request, merge);
     add_rank_times(brief, merge);

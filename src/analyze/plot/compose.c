@@ -324,7 +324,8 @@ static void write_titles(const struct composer *composer)
                             roster->one_job ? "rank" : "run", counts[i] > 1 ? "s" : "", states[i]);
                 separator = ", ";
             }
-            if (i == 0 && counts[i] > 0) {
+            /* A launcher ends every rank when one fails, so the lowest of many mean nothing. */
+            if (i == 0 && counts[i] > 0 && (!roster->one_job || counts[i] <= FAILED_NAMED_MAX)) {
                 text_printf(&text, " (%s%s)", text_string(&survey->failed_names),
                             counts[i] > FAILED_NAMED_MAX ? " and more" : "");
             }

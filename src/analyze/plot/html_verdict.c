@@ -114,20 +114,20 @@ static void add_figures(struct text *out, const struct brief *brief)
     text_add(out, "<div id=\"figures\">\n");
     if (wall_ns > 0 && brief->cpu_ns != VALUE_UNKNOWN) {
         bool is_bound = brief->cpu_quality.certainty == CERTAINTY_LOWER_BOUND;
-        add_figure(
-            out, "CPUs busy, on average",
-            label_printf("%s%.2f", is_bound ? "≥ " : quality_sign(brief->cpu_quality),
-                         (double)brief->cpu_ns / wall_ns),
-            efficiency->cpu,
-            label_printf("%.6g %s", round(100 * efficiency->cpu.granted / wall_ns) / 100, granted));
+        double cpus = (double)brief->cpu_ns / wall_ns;
+        double granted_cpus = round(100 * efficiency->cpu.granted / wall_ns) / 100;
+        add_figure(out, "CPUs busy, on average",
+                   label_printf("%s%.*f", is_bound ? "≥ " : quality_sign(brief->cpu_quality),
+                                cpus < 10 ? 2 : 1, cpus),
+                   efficiency->cpu, label_printf("%.8g %s", granted_cpus, granted));
     }
     if (needs->memory_high_bytes > 0) {
         bool is_range = needs->memory_low_bytes < needs->memory_high_bytes / 10 * 9;
-        add_figure(
-            out,
-            label_printf("Peak memory%s%s", brief->memory_scope, is_range ? ", at most" : "").text,
-            label_of(human_bytes((double)needs->memory_high_bytes).text), efficiency->memory,
-            label_printf("%s %s", human_bytes(efficiency->memory.granted).text, granted));
+        add_figure(out, label_printf("Peak memory%s", brief->memory_scope).text,
+                   label_printf("%s%s", is_range ? "≤ " : "",
+                                human_bytes((double)needs->memory_high_bytes).text),
+                   efficiency->memory,
+                   label_printf("%s %s", human_bytes(efficiency->memory.granted).text, granted));
     }
     if (wall_ns > 0) {
         add_figure(out, "Time", label_of(human_duration(wall_ns).text), efficiency->time,
