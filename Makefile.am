@@ -40,6 +40,7 @@ include src/model/local.mk
 include src/sources/local.mk
 include src/sources/cgroup/local.mk
 include src/sources/counters/local.mk
+include src/sources/devices/local.mk
 include src/sources/perf/local.mk
 include src/sources/placement/local.mk
 include src/sources/profile/local.mk

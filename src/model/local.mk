@@ -1,4 +1,5 @@
 libtimem_a_SOURCES += src/model/column.c
+libtimem_a_SOURCES += src/model/devices.c
 libtimem_a_SOURCES += src/model/ending.c
 libtimem_a_SOURCES += src/model/accounts.c
 libtimem_a_SOURCES += src/model/activity.c

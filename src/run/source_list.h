@@ -24,6 +24,8 @@
     ROW(threads) \
     ROW(waits) \
     ROW(blocked) \
+    ROW(energy) \
+    ROW(gpu) \
     ROW(trace) \
     ROW(activity)
 /* clang-format on */

@@ -53,6 +53,8 @@ struct config {
     bool wait_all;
 
     bool pss;
+    bool gpu;
+    bool energy;
     bool programs;
     bool advice;
     bool waits;

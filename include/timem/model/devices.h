@@ -1,0 +1,60 @@
+/* The columns of --gpu and --energy, and what a run's totals say of each of its GPUs. */
+#ifndef TIMEM_DEVICES_H
+#define TIMEM_DEVICES_H
+
+#include "timem/base/clock.h"
+#include "timem/model/records.h"
+
+#define GPUS_MAX 16
+#define COLUMN_NODE_ENERGY "node_energy_uj"
+
+/* Devices are read this often. */
+#define DEVICE_PERIOD_NS NS_PER_S
+
+/* The job's own come first. */
+enum gpu_figure {
+    GPU_MEMORY,
+    GPU_JOB_PERCENT,
+    GPU_JOB_NS,
+    GPU_BUSY_PERCENT,
+    GPU_BUSY_NS,
+    GPU_SM_PERCENT,
+    GPU_SM_NS,
+    GPU_TENSOR_PERCENT,
+    GPU_TENSOR_NS,
+    GPU_DEVICE_MEMORY,
+    GPU_ENERGY,
+    GPU_THROTTLED_NS,
+    GPU_POWER_CAPPED_NS,
+    GPU_FIGURE_COUNT
+};
+
+extern const struct column gpu_columns[GPU_FIGURE_COUNT];
+
+/* Which figure of a GPU a column is, or GPU_FIGURE_COUNT. */
+enum gpu_figure gpu_figure_of(const struct column *column);
+
+/* Whether the column tells of the period before the last reading. A counter is then what it was one
+ * period ago, so that it rises smoothly at any rate of sampling. The exit sample is up to date. */
+bool device_column_lags(const struct column *column);
+
+/* One GPU in one run. It borrows its strings, of which all but `instance` may be NULL. */
+struct gpu_totals {
+    const char *instance;
+    const char *uuid;
+    const char *name;
+    const char *host;
+    uint64_t capacity_bytes;
+    uint64_t values[GPU_FIGURE_COUNT]; /* the columns' totals */
+};
+
+/* The header's `gpus`, with their `totals`: a summary's, a phase's or a sample. Gives how many. */
+size_t gpu_totals_decode(struct gpu_totals gpus[GPUS_MAX], const cJSON *header,
+                         const cJSON *totals);
+
+struct gpu_column_name {
+    char text[64];
+};
+struct gpu_column_name gpu_column_name(const char *instance, enum gpu_figure figure);
+
+#endif

@@ -1,0 +1,92 @@
+#include "members.h"
+
+#include "sysfs.h"
+
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/procfs.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The kernel gives the first pid namespace this number. */
+#define HOST_NAMESPACE "pid:[4026531836]"
+
+/* Pids that are reused during the walk could make a circle. */
+#define DEPTH_MAX 1024
+
+static struct path read_link(const char *path)
+{
+    struct path target;
+    ssize_t length = readlink(path, target.text, sizeof target.text - 1);
+    target.text[length > 0 ? length : 0] = '\0';
+    return target;
+}
+
+void members_init(struct members *members, pid_t command, pid_t adopter)
+{
+    struct path space = read_link(sysfs_path("/proc/self/ns/pid").text);
+    bool is_host = strcmp(space.text, HOST_NAMESPACE) == 0;
+    *members = (struct members){
+        .command = command, .adopter = adopter, .is_contained = !is_host, .pids_match = is_host};
+}
+
+static bool descends(const struct members *members, pid_t pid, struct procfs_stat stat)
+{
+    for (int depth = 0; depth < DEPTH_MAX; depth++) {
+        if (pid == members->command || stat.parent == members->adopter) {
+            return true;
+        }
+        pid = stat.parent;
+        if (pid <= 0 || !procfs_read_stat(pid, &stat)) {
+            break;
+        }
+    }
+    return false;
+}
+
+struct search {
+    char folder[NUMBER_SIZE];
+    const char *start;
+    bool is_found;
+};
+
+static void try_descriptor(void *context, int fd)
+{
+    struct search *search = context;
+    char name[NUMBER_SIZE];
+    number_format_i64(name, fd);
+    struct path target = read_link(sysfs_join(search->folder, name).text);
+    search->is_found |= strncmp(basename(target.text), search->start, strlen(search->start)) == 0;
+}
+
+static bool has_open(pid_t pid, const char *device_file)
+{
+    struct search search = {.start = device_file};
+    snprintf(search.folder, sizeof search.folder, "/proc/%d/fd", (int)pid);
+    fd_list_numbers(search.folder, try_descriptor, &search);
+    return search.is_found;
+}
+
+bool members_have(struct members *members, pid_t pid, const char *device_file)
+{
+    struct procfs_stat stat;
+    bool exists = pid > 0 && procfs_read_stat(pid, &stat);
+    for (size_t i = 0; i < u64_min(members->seen_count, MEMBERS_REMEMBERED); i++) {
+        if (members->seen[i].pid == pid &&
+            (!exists || members->seen[i].start_ticks == stat.start_ticks)) {
+            return true;
+        }
+    }
+    /* The helper has the device open too. */
+    if (!exists || pid == getpid() || !descends(members, pid, stat) ||
+        !(members->pids_match || has_open(pid, device_file))) {
+        return false;
+    }
+    members->pids_match = true;
+    size_t place = members->seen_count++ % MEMBERS_REMEMBERED;
+    members->seen[place].pid = pid;
+    members->seen[place].start_ticks = stat.start_ticks;
+    return true;
+}

@@ -1,0 +1,35 @@
+/* Tells the job's processes from others, among the pids that a driver gives. It goes by /proc
+ * alone, so it needs neither ticks nor that the job is timem's child. For the helper. */
+#ifndef TIMEM_DEVICES_MEMBERS_H
+#define TIMEM_DEVICES_MEMBERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define MEMBERS_REMEMBERED 512
+
+struct members {
+    pid_t command;
+    pid_t adopter;
+
+    /* In a pid namespace, a driver may give the host's pids. That is ruled out once it has named a
+     * process of the job that has its device open. */
+    bool is_contained;
+    bool pids_match;
+
+    struct {
+        pid_t pid;
+        uint64_t start_ticks;
+    } seen[MEMBERS_REMEMBERED];
+    size_t seen_count; /* the oldest are overwritten */
+};
+
+/* `adopter` is the process that inherits the job's orphans. */
+void members_init(struct members *members, pid_t command, pid_t adopter);
+
+/* A process that was the job's stays so when it is orphaned or has ended. */
+bool members_have(struct members *members, pid_t pid, const char *device_file);
+
+#endif

@@ -1,0 +1,74 @@
+/* What a maker of GPUs has to provide. All of it runs in the helper, so it may block or crash. */
+#ifndef TIMEM_DEVICES_VENDOR_H
+#define TIMEM_DEVICES_VENDOR_H
+
+#include "timem/model/devices.h"
+
+#include <sys/types.h>
+
+#define VENDOR_DEVICES_MAX 64
+#define GPU_CLIENTS_MAX 256
+
+struct gpu_identity {
+    char uuid[96];
+    char name[96];
+    uint64_t capacity_bytes;
+    bool is_slice; /* a MIG instance */
+};
+
+/* A process that has the device open. */
+struct gpu_client {
+    pid_t pid;
+    uint64_t memory_bytes;
+    bool has_proxy; /* an MPS server does its work */
+};
+
+struct gpu_worker {
+    pid_t pid;
+    double share;
+};
+
+enum slowdown {
+    SLOWDOWN_UNKNOWN,
+    SLOWDOWN_NONE,
+    SLOWDOWN_POWER_LIMIT,
+    SLOWDOWN_FAULT /* heat, or the power supply */
+};
+
+/* Shares are of the time since the last reading. It starts with all unknown: NaN, VALUE_UNKNOWN. */
+struct gpu_reading {
+    bool is_lost;
+    double busy;
+    double sm;
+    double tensor;
+    uint64_t memory_bytes;
+    uint64_t energy_uj; /* since any time */
+    uint64_t power_uw;  /* in its place */
+    enum slowdown slowdown;
+
+    bool knows_clients;
+    size_t client_count;
+    struct gpu_client clients[GPU_CLIENTS_MAX];
+
+    /* The processes that kept it busy; some may have ended. */
+    size_t worker_count;
+    struct gpu_worker workers[GPU_CLIENTS_MAX];
+};
+
+struct gpu_vendor {
+    const char *name;
+    const char *device_file; /* how the name of a file starts that its clients have open */
+
+    /* Those that narrow the list of devices, in turn. Of each row, the first that is set counts. */
+    const char *variables[2][2];
+
+    /* The devices that this process may use, numbered as those variables do. With none, `problem`
+     * may say what is wrong with a driver that is there. */
+    size_t (*find)(struct gpu_identity found[VENDOR_DEVICES_MAX], struct text *problem);
+
+    void (*read)(size_t device, struct gpu_reading *reading);
+};
+
+extern const struct gpu_vendor nvidia_vendor, amd_vendor;
+
+#endif
