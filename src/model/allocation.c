@@ -67,6 +67,9 @@ struct allocation allocation_decode(const cJSON *header, const struct job *job)
                                     .is_part = cJSON_IsTrue(json_get(part, "partial")),
                                     .time_ns = get_ns(part, "time_s"),
                                     .before_ns = get_ns(part, "before_s")};
+    if ((double)allocation.requested_cpus >= allocation.cpus) {
+        allocation.requested_cpus = 0;
+    }
     const char *source = json_get_text(part, "source");
     if (!part) {
         allocation_complete(&allocation, header, job);

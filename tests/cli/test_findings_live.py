@@ -11,6 +11,7 @@ import pytest
 
 from harness import MIB, TIME_LIMIT, await_samples, finish, read_line, state_of, wait_until
 from summaries import findings_of, summarize
+from test_cluster_advice import MEMORY
 
 GIB = 1 << 30
 RUN_SAMPLES = 24  # at 5 Hz
@@ -56,13 +57,14 @@ def test_a_hang_is_told_from_waiting(user):
     terminal, other_end = os.openpty()
     hang = ("work", "burn", 0.15, "say", "ready", "hold")
     killed = Job(user, "killed", *hang)
+    watched = Job(user, "watched", "--waits", *hang)
     on_gpu = Job(user, "on_gpu", *hang, env=slurm(cpus=8, SLURM_GPUS_ON_NODE="1"))
     patient = Job(user, "patient", *hang)
     sleeper = Job(user, "sleeper", "cat")
     editor = Job(user, "editor", "cat", stdin=other_end)
     stopped = Job(user, "stopped", "sh", "-c", "echo $$; exec work burn 0.15 say ready hold")
     pid = int(read_line(stopped.process.stdout))
-    for job in killed, on_gpu, patient, stopped:
+    for job in killed, watched, on_gpu, patient, stopped:
         assert read_line(job.process.stdout) == "ready"
     os.kill(pid, signal.SIGSTOP)
     killed.await_samples(RUN_SAMPLES + 5)
@@ -72,6 +74,8 @@ def test_a_hang_is_told_from_waiting(user):
     assert severities(found) == {"stalled": "error", "outside_signal": "error"}
     assert found["stalled"]["evidence"]["stalled_ns"] >= 3e9
     assert "--waits" in found["stalled"]["remedy"] and found["outside_signal"]["remedy"] is None
+    quoted = watched.end(sent=signal.SIGTERM)["stalled"]
+    assert "waits to read a pipe" in quoted["text"] and "--waits" not in quoted["remedy"]
     assert set(on_gpu.end(sent=signal.SIGTERM)) == {"outside_signal"}
     assert set(patient.end()) <= {"idle"}
     assert severities(sleeper.end()) == {"idle": "note"}
@@ -134,6 +138,16 @@ def test_a_grant_that_is_not_used(user):
     assert "OMP_NUM_THREADS=4" in found["serial"]["remedy"]
     assert summary["efficiency"]["memory"] == pytest.approx(64 * MIB / (8 * GIB), rel=0.9)
     assert 0 < summary["efficiency"]["cpu"] <= 0.26
+
+
+@pytest.mark.deep
+def test_a_leak_that_runs_into_its_limit(user, confined):
+    report = confined("memory", MEMORY, "timem", "-o", "run.jsonl", "work",
+                      *("touch", 5, "sleep", 0.1) * 100, status=-9).stderr
+    found = findings_of(user, "run.jsonl")
+    found.pop("contended", None)
+    assert severities(found) == {"out_of_memory": "error", "memory_growth": "warning"}
+    assert "only put off the end" in report
 
 
 @pytest.mark.deep

@@ -114,6 +114,9 @@ bool check_rank_failed(const struct facts *facts, struct finding *finding)
     text_printf(text, " failed%s, after %s: ", failed + ended > 1 ? " first" : "",
                 human_duration((double)first->needs.wall_ns).text);
     ending_print(text, &first->ending);
+    if (first->ending.signal == 0 && rule_fatal_signal(&first->ending)) {
+        text_printf(text, ", as after SIG%s", signame_of(rule_fatal_signal(&first->ending)).text);
+    }
     if (failed > 1) {
         text_printf(text, "\n%zu more rank%s failed after it", failed - 1, plural(failed - 1));
     }
