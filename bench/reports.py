@@ -74,7 +74,7 @@ def merging() -> None:
 def listing() -> None:
     header, sample, summary = real_records()
     cases = {}
-    for count, samples in (1000, 100), (1000, 2000), (10_000, 100):
+    for count, samples in (1000, 100), (1000, 1000), (10_000, 100):
         site = Path(f"site{count}x{samples}")
         for number in range(count):
             user = f"user{number % 100}"

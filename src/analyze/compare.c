@@ -281,15 +281,16 @@ static bool matters(const struct comparison *comparison, const struct row *row, 
                           figure_real(comparison->views[side].totals.values[METRIC_T_NS]));
 }
 
-/* With one process, the largest is the whole job again. */
-static bool repeats_memory(const struct comparison *comparison, const struct row *row)
+/* Whether this is the row of `id`, and says what that of `other` has said. */
+static bool repeats(const struct comparison *comparison, const struct row *row, enum metric_id id,
+                    enum metric_id other)
 {
-    bool repeats = strcmp(row->column.name, metrics[METRIC_PEAK_RSS_BYTES].name) == 0;
+    bool is_alike = strcmp(row->column.name, metrics[id].name) == 0;
     for (enum side side = 0; side < SIDES; side++) {
-        double sum = figure_real(comparison->views[side].totals.values[METRIC_RSS_BYTES]);
-        repeats &= 100 * fabs((double)row->values[side] - sum) < CHANGE_PERCENT_MIN * sum;
+        double said = figure_real(comparison->views[side].totals.values[other]);
+        is_alike &= 100 * fabs((double)row->values[side] - said) < CHANGE_PERCENT_MIN * said;
     }
-    return repeats;
+    return is_alike;
 }
 
 static bool is_shown(const struct comparison *comparison, const struct row *row)
@@ -299,7 +300,9 @@ static bool is_shown(const struct comparison *comparison, const struct row *row)
         prominence == PROMINENCE_UNLISTED || is_gated(comparison, row)) {
         return true;
     }
-    return fabs(change_percent(row)) >= CHANGE_PERCENT_MIN && !repeats_memory(comparison, row) &&
+    return fabs(change_percent(row)) >= CHANGE_PERCENT_MIN &&
+           !repeats(comparison, row, METRIC_PEAK_RSS_BYTES, METRIC_RSS_BYTES) &&
+           !repeats(comparison, row, METRIC_THREADS, METRIC_PROCESSES) &&
            (matters(comparison, row, BASE) || matters(comparison, row, NEW));
 }
 

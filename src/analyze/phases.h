@@ -50,6 +50,7 @@ bool phases_finish(struct phases *phases);
 
 /* phases_show.c */
 cJSON *phases_create(const struct phases *phases, const struct run_view *view);
-void phases_print(struct text *out, const struct phases *phases, const struct run_view *view);
+void phases_print(struct text *out, const struct phases *phases, const struct run_view *view,
+                  bool all);
 
 #endif

@@ -1,9 +1,10 @@
 /* Phases as JSON and as a table. */
 #include "phases.h"
-#include "timem/report/figures.h"
 
 #include "timem/base/table.h"
 #include "timem/base/wording.h"
+#include "timem/report/column_labels.h"
+#include "timem/report/figures.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -101,24 +102,24 @@ static void print_usage(struct text *out, const struct phase *const *rows, size_
 
 /* A few columns to a table, so that it fits a screen. The last counter's table has the ratio. */
 static void print_added(struct text *out, const struct phase *const *rows, size_t count,
-                        const struct run_view *view, size_t first, size_t end)
+                        const struct run_view *view, const size_t *first, const size_t *end)
 {
     struct figure figures[FIGURES_MAX];
     struct table table = {0};
-    bool has_ipc = end == METRIC_COUNT + layout_event_count(&view->layout) &&
+    bool has_ipc = end[-1] + 1 == METRIC_COUNT + layout_event_count(&view->layout) &&
                    figures_derive(figures, &view->totals, view) > 0 &&
                    figures[0].form == FIGURE_RATIO;
     table_column(&table, "Phase", ALIGN_LEFT);
-    for (size_t i = first; i < end; i++) {
-        table_column(&table, layout_column(&view->layout, i)->name, ALIGN_RIGHT);
+    for (const size_t *i = first; i < end; i++) {
+        table_column(&table, column_label_of(layout_column(&view->layout, *i)).text, ALIGN_RIGHT);
     }
     if (has_ipc) {
         table_column(&table, "IPC", ALIGN_RIGHT);
     }
     for (size_t row = 0; row < count; row++) {
         add_name(&table, rows[row]);
-        for (size_t i = first; i < end; i++) {
-            add_total(&table, rows[row], view, i);
+        for (const size_t *i = first; i < end; i++) {
+            add_total(&table, rows[row], view, *i);
         }
         if (has_ipc && figures_derive(figures, &rows[row]->totals, view) > 0 &&
             figures[0].form == FIGURE_RATIO) {
@@ -159,7 +160,8 @@ static size_t choose_rows(const struct phases *phases, const struct phase **rows
     return count;
 }
 
-void phases_print(struct text *out, const struct phases *phases, const struct run_view *view)
+void phases_print(struct text *out, const struct phases *phases, const struct run_view *view,
+                  bool all)
 {
     const struct phase *rows[PHASES_LISTED_MAX + 3];
     size_t count = choose_rows(phases, rows);
@@ -171,13 +173,22 @@ void phases_print(struct text *out, const struct phases *phases, const struct ru
     if (shown < count) {
         text_printf(out, "These are the longest %zu of %zu; --json has more.\n", shown, count);
     }
-    size_t events_end = METRIC_COUNT + layout_event_count(&view->layout);
-    size_t shown_end = u64_min(layout_count(&view->layout), events_end + ADDED_SHOWN_MAX);
-    for (size_t first = METRIC_COUNT, end; first < shown_end; first = end) {
-        end = u64_min(first + ADDED_PER_TABLE, first < events_end ? events_end : shown_end);
-        print_added(out, rows, shown, view, first, end);
+    size_t columns[LAYOUT_ADDED_MAX];
+    size_t column_count = 0;
+    for (size_t i = METRIC_COUNT; i < layout_count(&view->layout); i++) {
+        if (all ||
+            column_matters(layout_column(&view->layout, i), figure_real(view->totals.values[i]),
+                           figure_real(view->totals.values[METRIC_T_NS]))) {
+            columns[column_count++] = i;
+        }
     }
-    size_t left_out = layout_count(&view->layout) - shown_end;
+    size_t events_end = layout_event_count(&view->layout);
+    size_t shown_end = u64_min(column_count, events_end + ADDED_SHOWN_MAX);
+    for (size_t first = 0, end; first < shown_end; first = end) {
+        end = u64_min(first + ADDED_PER_TABLE, first < events_end ? events_end : shown_end);
+        print_added(out, rows, shown, view, columns + first, columns + end);
+    }
+    size_t left_out = column_count - shown_end;
     if (left_out > 0) {
         text_printf(out, "--json has %zu more column%s.\n", left_out, plural(left_out));
     }

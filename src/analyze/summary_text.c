@@ -100,7 +100,7 @@ void digest_print(struct text *out, const struct digest *digest, bool all, bool 
     }
     digest_print_strips(out, digest, all ? SIZE_MAX : u64_excess(room, 2), all);
     add_part(out, &request);
-    phases_print(screen_next_part(out), &digest->phases, &digest->view);
+    phases_print(screen_next_part(out), &digest->phases, &digest->view, all);
     sections_print(screen_next_part(out), digest->summary);
     add_part(out, &notes);
     screen_finish(out);

@@ -76,7 +76,12 @@ cJSON *json_object_at(cJSON *object, const char *key)
 
 cJSON *json_get(const cJSON *object, const char *key)
 {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    /* Reading many recordings is mostly this, and the first letter spares most calls of strcmp. */
+    cJSON *item = key && cJSON_IsObject(object) ? object->child : NULL;
+    while (item && !(item->string && *item->string == *key && strcmp(item->string, key) == 0)) {
+        item = item->next;
+    }
+    return item;
 }
 
 double json_as_real(const cJSON *item)

@@ -35,6 +35,10 @@ char *utf8_repair(const char *string)
     }
     char *end = copy;
     while (*string) {
+        if ((unsigned char)*string < 0x80) {
+            *end++ = *string++;
+            continue;
+        }
         uint32_t code;
         size_t length = utf8_decode(string, &code);
         end = length ? mempcpy(end, string, length)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#define HANG 2
 #define DOTS "..."
 
 /* Combining marks take no column, so a limit on columns alone would be no limit. */
@@ -109,10 +110,14 @@ void wording_wrap(struct text *text, size_t start, size_t columns, size_t indent
     text_truncate(text, start);
     size_t blanks = 0;
     for (const char *line = text_string(&lines); *line;) {
-        size_t length = find_break(line, columns - blanks, indent - blanks);
+        size_t own = strspn(line, " ");
+        size_t hanging = blanks > 0     ? blanks
+                         : own < indent ? indent
+                                        : u64_min(own + HANG, columns / 2);
+        size_t length = find_break(line, columns - blanks, hanging - blanks);
         text_printf(text, "%*s%.*s%s", (int)blanks, "", (int)length, line,
                     line[length] ? "\n" : "");
-        blanks = line[length] == ' ' ? indent : 0;
+        blanks = line[length] == ' ' ? hanging : 0;
         line += length + (line[length] != '\0');
     }
     text->failed |= lines.failed;

@@ -13,7 +13,8 @@ const struct column metrics[METRIC_COUNT] = {METRIC_TABLE(METRIC_ROW)};
 enum metric_id metric_find(const char *name)
 {
     enum metric_id id = 0;
-    while (id < METRIC_COUNT && strcmp(metrics[id].name, name) != 0) {
+    while (id < METRIC_COUNT &&
+           (*metrics[id].name != *name || strcmp(metrics[id].name, name) != 0)) {
         id++;
     }
     return id;

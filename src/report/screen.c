@@ -139,8 +139,10 @@ void screen_finish(struct text *out)
 void screen_print_top(struct text *out, const struct screen *screen)
 {
     print_run(out, screen);
-    findings_print(screen_next_part(out), screen->findings, "", SEVERITY_NOTE);
     size_t start = screen_next_part(out)->length;
+    findings_print(out, screen->findings, "", SEVERITY_NOTE);
+    wording_wrap(out, start, SCREEN_COLUMNS, 0);
+    start = screen_next_part(out)->length;
     efficiency_print(out, "Used      ", &screen->facts->efficiency, screen->facts->needs.wall_ns);
     screen_print_usage(out, screen);
     wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);

@@ -5,7 +5,6 @@
 #include "timem/report/screen.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
 /* Two peaks of memory that are this close say the same. */
@@ -107,7 +106,12 @@ static void print_memory(struct usage *usage)
     double sum = figure_real(usage->totals[METRIC_RSS_BYTES]);
     double largest = figure_real(usage->totals[METRIC_PEAK_RSS_BYTES]);
     begin_line(usage, "Memory");
-    add_peak(usage, "peak ", METRIC_RSS_BYTES, true);
+    /* The kernel's record of one process can be above every sample of the sum. */
+    bool was_missed = !screen->all && largest > (1 + SAME_PEAK_SHARE) * sum;
+    if (was_missed) {
+        add_total(usage, "peak ", METRIC_PEAK_RSS_BYTES, " in one process");
+    }
+    add_peak(usage, was_missed ? "sampled " : "peak ", METRIC_RSS_BYTES, true);
     if (screen->levels && screen->levels[METRIC_RSS_BYTES].mean >= 0) {
         begin_item(usage);
         text_printf(usage->out, "mean %s", human_bytes(screen->levels[METRIC_RSS_BYTES].mean).text);
@@ -117,7 +121,7 @@ static void print_memory(struct usage *usage)
         end_line(usage);
         begin_line(usage, "");
     }
-    if (screen->all || !(fabs(sum - largest) <= SAME_PEAK_SHARE * sum)) {
+    if (screen->all || !(largest >= (1 - SAME_PEAK_SHARE) * sum)) {
         add_peak(usage, "largest process ", METRIC_PEAK_RSS_BYTES, screen->all);
     }
     end_line(usage);

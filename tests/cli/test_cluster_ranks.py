@@ -72,6 +72,8 @@ def test_failed_missing_incomplete_and_duplicate_ranks(user):
     assert not merged["complete"] and merged["exit"]["code"] == 3
     assert merged["across_ranks"]["t_ns"]["ranks"] == 4
     assert "user_ns" in merged["quality"]["lower_bounds"]
+    assert "Rank 2 on n1 failed first" in text and "Failed:" not in text
+    text = summarize(user, "--all", ".")[0]
     for words in ("4 of 8 ranks", "Missing: 4 ranks (3-4, 6-7)", "rank 1 on n1: killed by SIGTERM",
                   "rank 2 on n1: status 3 (the first to end)", "same.jsonl", "Request at least"):
         assert words in text

@@ -27,6 +27,7 @@ def test_a_finding_has_its_figures_and_a_remedy(user, name, severity, evidence, 
     assert list(finding) == ["id", "severity", "text", "evidence", "remedy"]
     assert (finding["id"], finding["severity"]) == (name, severity)
     assert finding["evidence"].items() >= evidence.items()
+    text = " ".join(text.split())
     assert remedy in finding["remedy"] and finding["remedy"] in text
     assert all(sentence in text for sentence in finding["text"].split(". "))
 

@@ -4,6 +4,7 @@ import re
 import pytest
 from harness import MIB, finish, read_line, strict_json, wait_until
 from report_samples import S, lines, mark, recording, sample, save, solver, summarize, trouble
+from synthetic import Run, phased
 
 
 def screen(user, records, *words, **options):
@@ -201,3 +202,55 @@ def test_a_gate_never_passes_on_what_is_not_known(user):
     unknown[-1]["totals"]["user_ns"] = None
     for new, cause in (unknown, "no value"), (run_of(1)[:-1], "incomplete"):
         assert cause in compare(user, run_of(4), new, "--fail-above=cpu_ns=5%", status=2).stderr
+
+
+def fits_a_screen(text):
+    return len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 80
+
+
+def test_a_healthy_job_with_much_to_show_fits_a_screen(user):
+    folder = "/scratch/" + "a-long-project-name/" * 5 + "case7"
+    busy = Run(command=["./solver", *["--an-option"] * 30], read_chars=lambda t: t * 9 * MIB,
+               job={"id": "4711", "step": "0", "name": "equilibrate", "launcher": "slurm"},
+               written_chars=lambda t: t * 9 * MIB, threads=lambda t: 4,
+               major_faults=lambda t: t * 1000).tick(10).end()
+    busy.records[0].update(cwd=folder, allocation={"cpus": 1, "memory_bytes": 150 * MIB})
+    user.write("busy.jsonl", busy.text())
+    text = user.run("timem-report", "summary", "busy.jsonl").stdout
+    assert fits_a_screen(text) and " in .../" in text and "/case7\n" in text
+    assert all(words in text for words in ["Used", "Written", "4 threads", "Request", "0 to 100"])
+
+
+def test_a_real_healthy_job_fits_a_screen_and_all_shows_the_rest(user):
+    user.run("timem", "-q", "-f", "20", "-o", "run.jsonl", "work", "touch", "30", "burn", "0.3")
+    text, whole = (user.run("timem-report", "summary", "run.jsonl", *words).stdout
+                   for words in ([], ["--all"]))
+    assert fits_a_screen(text) and "_bytes" not in text
+    for label in "Read", "Switches", "Faults", "Page tables":
+        assert f"\n{label} " in whole and f"\n{label} " not in text
+
+
+@pytest.mark.parametrize("limit", [None, 1024 * MIB])
+def test_a_cgroup_has_a_line_only_if_it_has_a_limit(user, limit):
+    run = Run(cgroup_memory_bytes=lambda t: 200 * MIB).tick(1).end()
+    run.records[0]["cgroup"] = {"memory_path": "/job", "memory_limit_bytes": limit}
+    assert ("peak 200 MiB with the page cache, limit 1.00 GiB" in screen(user, run.records),
+            "Cgroup" in screen(user, run.records)) == (bool(limit), bool(limit))
+
+
+def test_lost_samples_are_told_without_all(user):
+    run = Run().tick(1).end()
+    assert "Samples" not in screen(user, run.records)
+    run.records[-1]["quality"]["dropped"] = 3
+    assert "3 dropped" in screen(user, run.records)
+
+
+def test_a_peak_that_the_samples_missed_comes_first(user):
+    assert "peak 550 MiB in one process, sampled 300 MiB at 2.00 s" in screen(user, solver())
+
+
+def test_phases_leave_out_columns_that_are_trifles(user):
+    records = phased(page_table_bytes=lambda t: 4096, novel_count=lambda t: t).end().records
+    text = screen(user, records)
+    assert "Page tables" not in text and "page_table" not in text
+    assert text.count("novel_count") == screen(user, records, "--all").count("Page tables") == 2

@@ -35,17 +35,22 @@ static void run_command(const struct input *input, size_t size, FILE *out)
 {
     static const struct window windows[] = {{NULL, NULL}, {"1ns", "1h"}, {"a", NULL}};
     static enum report_status (*const commands[])(const struct report_request *) = {
-        report_summary,      report_summary,      report_export_csv, report_export_json,
-        report_export_jsonl, report_export_trace, report_compare,    report_repair};
+        report_summary,      report_summary,      report_export_csv,  report_export_json,
+        report_export_jsonl, report_export_trace, report_compare,     report_repair,
+        report_summary_many, report_summary_many, report_summary_many};
     size_t command = size % ARRAY_LENGTH(commands);
     struct input twice[] = {*input, *input};
     commands[command](&(struct report_request){
         .inputs = twice,
-        .input_count = commands[command] == report_compare ? 2 : 1,
+        .input_count =
+            commands[command] == report_compare || commands[command] == report_summary_many ? 2 : 1,
         .window = windows[size % ARRAY_LENGTH(windows)],
         .out = out,
         .output_path = "/dev/null",
-        .json = command == 1,
+        .json = command == 1 || command == 8,
+        .all = size % 7 == 0,
+        .csv = command == 9,
+        .by = size % 13 == 0 ? JOB_KEY_USER : JOB_KEY_NONE,
         .records = size % 5 < 3    ? "sample"
                    : size % 5 == 3 ? "mark"
                                    : "process",

@@ -57,3 +57,18 @@ Test(table, shortening_counts_columns_and_splits_no_character)
         text_free(&out);
     }
 }
+
+Test(wording, lines_break_at_blanks_and_long_words_stay_whole)
+{
+    static const char *const cases[][2] = {{"one two three\n", "one two\n    three\n"},
+                                           {"ten letter\nfits", "ten letter\nfits"},
+                                           {"see unbreakable x\n", "see unbreakable\n    x\n"},
+                                           {"計算機 計算機\n", "計算機\n    計算機\n"}};
+    for (int i = 0; i < 4; i++) {
+        struct text out = {0};
+        text_add(&out, cases[i][0]);
+        wording_wrap(&out, 0, 10, 4);
+        cr_expect_str_eq(text_string(&out), cases[i][1]);
+        text_free(&out);
+    }
+}

@@ -255,7 +255,9 @@ static void print_failures(struct printer *printer)
             text_add(out, ": ");
             ending_print_brief(out, &row->run->ending);
             text_add(out, "\n");
+            size_t start = out->length;
             findings_print(out, findings, "    ", SEVERITY_ERROR);
+            wording_wrap(out, start, SCREEN_COLUMNS, 0);
         }
     }
     if (count > most) {

@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #define PLACE_WIDTH_MAX 32
 #define BRIEF_PLACE_WIDTH_MAX 20
@@ -19,6 +18,9 @@
  * and only so many of them do. */
 #define SPREAD_MIN 0.2
 #define MINOR_ROWS_MAX 4
+
+/* Without --all, closer extremes than this point to no rank. */
+#define POINTING_SPREAD_MIN 0.05
 
 struct spreads {
     struct table table;
@@ -56,7 +58,6 @@ static bool is_shown(struct spreads *spreads, size_t index)
            spreads->minor_rows++ < MINOR_ROWS_MAX;
 }
 
-/* Where the two extremes read the same, neither has a rank to point to. */
 static void add_extreme(struct spreads *spreads, size_t index, const struct loaded_run *run)
 {
     const struct spread *spread = &spreads->merge->spreads[index];
@@ -64,8 +65,9 @@ static void add_extreme(struct spreads *spreads, size_t index, const struct load
     table_cell(&spreads->table, "%s%s", quality_sign(run_quality(run, index)),
                column_human(column, value_of(run, index)).text);
     struct text place = {0};
-    bool differ = strcmp(column_human(column, value_of(spread->min, index)).text,
-                         column_human(column, value_of(spread->max, index)).text) != 0;
+    double max = value_of(spread->max, index);
+    bool differ =
+        max - value_of(spread->min, index) > (spreads->all ? 0 : POINTING_SPREAD_MIN * max);
     if (differ && (spreads->all || (run == spread->max && spreads->merge->node_count > 1))) {
         merge_print_rank(&place, "", run);
         wording_shorten(&place, 0, spreads->all ? PLACE_WIDTH_MAX : BRIEF_PLACE_WIDTH_MAX);

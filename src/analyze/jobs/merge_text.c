@@ -5,6 +5,7 @@
 #include "timem/report/screen.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* Lists end after this many entries; --json has them all. */
 #define LISTED 8
@@ -58,7 +59,7 @@ static void print_application_time(struct text *out, const struct merge *merge)
 {
     const struct spread *own = &merge->spreads[COLUMN_APPLICATION_NS];
     const struct spread *mpi = &merge->spreads[COLUMN_MPI_NS];
-    if (own->count < 2 || !(own->imbalance > 0) || mpi->count != own->count) {
+    if (own->count < 2 || !(own->imbalance > 0) || !(mpi->mean > 0) || mpi->count != own->count) {
         return;
     }
     double most = (double)own->max->values[COLUMN_APPLICATION_NS];
@@ -123,6 +124,16 @@ static void print_failure(struct text *out, const struct loaded_run *run)
     ending_print_brief(out, &run->ending);
 }
 
+static bool names_failed_rank(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        if (strcmp(findings->items[i].id, "rank_failed") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void print_failed(struct text *out, const struct merge *merge)
 {
     if (merge->failed == 0) {
@@ -180,12 +191,17 @@ void merge_print_request(struct text *out, const struct merge *merge)
 void merge_print(struct text *out, const struct runs *runs, const struct merge *merge, bool all)
 {
     print_title(out, merge, all);
-    print_failed(out, merge);
+    size_t start = screen_next_part(out)->length;
+    findings_print(out, &merge->findings, "", SEVERITY_NOTE);
+    wording_wrap(out, start, SCREEN_COLUMNS, 0);
+    screen_finish(out);
+    if (all || !names_failed_rank(&merge->findings)) {
+        print_failed(out, merge);
+    }
     print_missing(out, merge);
     print_files(out, "\nIncomplete (still running, or timem was killed):\n", merge->job, false);
-    findings_print(screen_next_part(out), &merge->findings, "", SEVERITY_NOTE);
 
-    size_t start = screen_next_part(out)->length;
+    start = screen_next_part(out)->length;
     efficiency_print(out, "Used      ", &merge->facts.efficiency, merge->needs.wall_ns);
     print_nodes(out, merge, all);
     wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);

@@ -45,6 +45,10 @@ bool timeline_add(struct timeline *timeline, uint64_t unix_ns, uint64_t level)
     /* The wall clock can be set back. */
     timeline->end_unix_ns = u64_max(timeline->end_unix_ns, unix_ns);
     timeline->highest = u64_max(timeline->highest, level);
+    if (timeline->stride == 1 && timeline->count > 0 &&
+        timeline->points[timeline->count - 1].level == level) {
+        return true;
+    }
     if (timeline->samples++ % timeline->stride != 0) {
         struct timeline_point *last = &timeline->points[timeline->count - 1];
         last->level = u64_max(last->level, level);

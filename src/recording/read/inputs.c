@@ -149,13 +149,17 @@ static void warn_of_stray(struct inputs *inputs, const char *path, const char *k
     inputs->strays++;
 }
 
-/* Reads only the header of a file of ours. A failure is left for the command to meet and report,
- * but what is plainly no recording gives 0 in a folder. */
+/* Reads only the first words of a file of ours. A failure is left for the command to meet and
+ * report, but what is plainly no recording gives 0 in a folder. */
 static size_t count_runs(const struct input *input, bool in_folder)
 {
     struct input_file *file = input->file;
     struct bytes *bytes = NULL;
     if (open_quietly(input, &bytes) < 0) {
+        return 1;
+    }
+    if (parser_sees_our_header(bytes)) {
+        bytes_close(bytes);
         return 1;
     }
     struct parser parser;

@@ -75,6 +75,30 @@ static int recognize(struct parser *parser)
     return -ENOMSG;
 }
 
+static bool enters_at_key(struct scanner *scanner, const char *wanted, const char **key)
+{
+    *key =
+        scanner_peek(scanner) == '{' && scanner_enter(scanner, '{') ? scanner_key(scanner) : NULL;
+    return *key && strcmp(*key, wanted) == 0;
+}
+
+bool parser_sees_our_header(struct bytes *bytes)
+{
+    struct scanner scanner;
+    scanner_init(&scanner, bytes);
+    const char *key;
+    bool is_ours;
+    if (enters_at_key(&scanner, "timemory", &key)) {
+        is_ours = enters_at_key(&scanner, "header", &key);
+    } else {
+        const char *type = key && strcmp(key, "type") == 0 ? scanner_string(&scanner) : NULL;
+        is_ours = type && strcmp(type, "header") == 0;
+    }
+    scanner_free(&scanner);
+    bytes_seek(bytes, 0);
+    return is_ours;
+}
+
 static void pass_reset(struct parser *parser)
 {
     cJSON_Delete(parser->pass.yield.events);

@@ -39,6 +39,9 @@ struct parser {
     struct pass pass;
 };
 
+/* Whether the bytes start as timem starts a recording, which then holds one run. */
+bool parser_sees_our_header(struct bytes *bytes);
+
 /* Opening gives -ENOMSG for what is no recording at all, and -EBADMSG for other failures.
  * `outline` starts from {0}, and is filled if it is still empty. */
 int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outline, size_t part);
