@@ -37,7 +37,7 @@ class Page:
         for shown, finding in zip(findings, summary["findings"]):
             assert shown.startswith(finding["severity"])
             assert finding["text"] in shown and (finding["remedy"] or "") in shown
-        assert self.texts("code") == re.findall(r"^Request.*:\s+(--.*)", text, re.M)
+        assert self.texts("code")[-1:] == re.findall(r"^Request.*:\s+(--.*)", text, re.M)
 
 
 def test_a_run_has_the_verdict_of_its_summary(user):
@@ -79,7 +79,8 @@ def test_unrelated_runs_have_their_findings_by_file_and_no_common_request(user):
     page = Page(user, ".")
     assert page.texts("h1") == ["2 runs"]
     assert page.texts('p id="outcome') == summarize(user, ".")[0].splitlines()[:1]
-    assert set(page.texts("code")) == {"./roomy.jsonl"} and page.figures() == []
+    assert set(page.texts("samp")) == {"./roomy.jsonl"}
+    assert page.figures() == page.texts('section id="request') == []
     assert sum("fine.jsonl" in row or "roomy.jsonl" in row for row in page.texts("tr")) == 2
 
 

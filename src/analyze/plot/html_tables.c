@@ -53,12 +53,12 @@ static const char *add_row(struct text *out, const struct table *table, const ch
 static void add_table(struct text *out, const struct table *table)
 {
     size_t rows = table->column_count ? table->cell_count / table->column_count : 0;
-    if (rows == 0 && table->title.length == 0) {
+    if (rows <= 1 && table->title.length == 0) {
         return;
     }
     text_printf(out, "<section class=\"table%s\">\n", rows <= SHORT_ROWS ? " short" : "");
     add_title(out, text_string(&table->title));
-    if (rows > 0) {
+    if (rows > 1) {
         text_add(out, "<div class=\"rows\"><table><thead>");
         const char *cell = add_row(out, table, table->cells.data, "th");
         text_add(out, "</thead>");

@@ -44,11 +44,25 @@ static void add_header(struct text *out, const struct brief *brief)
     text_add(out, "</dl>\n");
 }
 
+/* Options and variables are set as code, which is not broken at its hyphens. */
+static void add_remedy(struct text *out, const char *remedy)
+{
+    text_add(out, "<p class=\"remedy\">");
+    while (*remedy) {
+        size_t length = strcspn(remedy, " ");
+        bool is_code = strncmp(remedy, "--", 2) == 0 || memchr(remedy, '=', length);
+        html_add_text(out, is_code ? "<code>" : "", remedy, length, is_code ? "</code>" : "");
+        text_add(out, remedy[length] ? " " : "");
+        remedy += length + (remedy[length] == ' ');
+    }
+    text_add(out, "</p>");
+}
+
 static void add_finding(struct text *out, const cJSON *finding, const char *severity)
 {
     text_printf(out, "<li class=\"finding %s\"><p><strong>%s.</strong> ", severity, severity);
     if (json_get_text(finding, "file")) {
-        html_add_string(out, "<code>", json_get_text(finding, "file"), "</code>: ");
+        html_add_string(out, "<samp>", json_get_text(finding, "file"), "</samp>: ");
     }
     if (json_get(finding, "ranks")) {
         text_printf(out, "Rank %.0f", json_get_real(finding, "rank"));
@@ -62,7 +76,7 @@ static void add_finding(struct text *out, const cJSON *finding, const char *seve
     }
     html_add_string(out, "", json_get_text(finding, "text"), ".</p>");
     if (json_get_text(finding, "remedy")) {
-        html_add_string(out, "<p class=\"remedy\">", json_get_text(finding, "remedy"), "</p>");
+        add_remedy(out, json_get_text(finding, "remedy"));
     }
     text_add(out, "</li>\n");
 }
