@@ -30,7 +30,7 @@ pages_DATA = docs/advice.md docs/clusters.md docs/development.md docs/install.md
 	docs/performance.md docs/profiling.md docs/recording.md docs/recording.schema.json \
 	docs/scripts.md
 imagesdir = $(pagesdir)/images
-images_DATA = docs/images/plot.svg
+images_DATA = docs/images/page.png docs/images/plot.svg
 
 dist_doc_DATA = README.md COPYING
 EXTRA_DIST = .ci .clang-format .clang-tidy setup.cfg docs include scripts
