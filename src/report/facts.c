@@ -1,6 +1,7 @@
 #include "timem/report/facts.h"
 
 #include "rules/rule.h"
+#include "timem/base/clock.h"
 #include "timem/base/signame.h"
 #include "timem/base/wording.h"
 #include "timem/model/blockage.h"
@@ -62,6 +63,27 @@ static void find_blocked(struct facts *facts)
     text_free(&words);
 }
 
+static struct work find_work(const struct run_view *run)
+{
+    const cJSON *profile = json_get(run->summary, "profile");
+    struct work work = {.samples = amount_get(json_get(profile, "samples"), "count"),
+                        .sampled_ns = amount_get(profile, "sampled_ns"),
+                        .mpi_ns = amount_get(profile, "mpi_ns"),
+                        .openmp_ns = amount_get(profile, "openmp_ns")};
+    uint64_t unseen_ns = u64_excess(run->totals.values[METRIC_USER_NS], work.sampled_ns);
+    work.is_whole = profile && unseen_ns <= u64_max(work.sampled_ns, NS_PER_S / 4);
+    return work;
+}
+
+/* srun's PMI gives a rank MPICH's variables too. */
+static enum binder find_binder(const struct job *job)
+{
+    const char *launcher = job->launcher ? job->launcher : "";
+    return strcmp(launcher, "openmpi") == 0               ? BINDER_OPEN_MPI
+           : strcmp(launcher, "mpich") == 0 && !job->step ? BINDER_HYDRA
+                                                          : BINDER_SLURM;
+}
+
 struct facts facts_of_run(const struct run_view *run)
 {
     const uint64_t *totals = run->totals.values;
@@ -82,6 +104,10 @@ struct facts facts_of_run(const struct run_view *run)
         .records_waits = cJSON_IsTrue(json_get(json_get(run->header, "config"), "waits")),
         .outside_signal = find_outside_signal(run),
         .ending = run->ending,
+        .work = find_work(run),
+        .placement = placement_decode(json_get(run->summary, "placement")),
+        .node_cpus = amount_get(json_get(run->header, "machine"), "cpus"),
+        .binder = find_binder(&run->job),
         .is_rank = job_is_rank(&run->job),
         .rank = run->job.rank,
         .host = json_get_text(run->header, "host"),
@@ -124,6 +150,10 @@ static void add_rank(struct facts *job, const struct facts *rank)
     job->cpu_wait_ns = amount_sum(job->cpu_wait_ns, rank->cpu_wait_ns);
     job->storage_bytes = amount_sum(job->storage_bytes, rank->storage_bytes);
     job->wakeups = amount_sum(job->wakeups, rank->wakeups);
+    job->work.samples = amount_sum(job->work.samples, rank->work.samples);
+    job->work.sampled_ns = amount_sum(job->work.sampled_ns, rank->work.sampled_ns);
+    job->work.mpi_ns = amount_sum(job->work.mpi_ns, rank->work.mpi_ns);
+    job->work.openmp_ns = amount_sum(job->work.openmp_ns, rank->work.openmp_ns);
 
     struct activity *all = &job->activity;
     const struct activity *own = &rank->activity;

@@ -61,12 +61,13 @@ static bool is_explained(const struct findings *findings, const struct rule *rul
 static void try_rule(struct findings *findings, const struct facts *facts, const struct rule *rule)
 {
     struct finding *of_ranks = find(findings, rule->id);
-    if (of_ranks) {
-        erase(findings, of_ranks);
-    }
     struct finding finding = {
         .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
-    if (rule->check(facts, &finding)) {
+    bool is_found = rule->check(facts, &finding);
+    if (of_ranks && (is_found || rule->subjects != FOR_JOB)) {
+        erase(findings, of_ranks);
+    }
+    if (is_found) {
         insert(findings, &finding);
     } else {
         finding_free(&finding);

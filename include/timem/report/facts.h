@@ -3,7 +3,24 @@
 #define TIMEM_FACTS_H
 
 #include "timem/model/activity.h"
+#include "timem/model/placement.h"
 #include "timem/report/efficiency.h"
+
+/* Whose options bind the ranks to CPUs. */
+enum binder {
+    BINDER_SLURM,
+    BINDER_OPEN_MPI,
+    BINDER_HYDRA
+};
+
+/* From --profile. */
+struct work {
+    uint64_t samples;
+    uint64_t sampled_ns;
+    uint64_t mpi_ns;
+    uint64_t openmp_ns;
+    bool is_whole; /* of a run: the samples stand for most of its user time */
+};
 
 /* A plain value, so that a job can keep one for each rank. What is not known is zero. */
 struct facts {
@@ -19,6 +36,7 @@ struct facts {
     struct activity activity; /* for a job: the ranks' longest times, and their mean storage wait */
     uint64_t omp_threads;     /* OMP_NUM_THREADS */
     bool has_all_memory;      /* of its node */
+    struct work work;
     bool has_terminal;
     bool records_waits;
 
@@ -31,6 +49,9 @@ struct facts {
     uint64_t rank;
     const char *host; /* borrowed; may be NULL */
     uint64_t started_unix_ns;
+    struct placement placement;
+    uint64_t node_cpus;
+    enum binder binder;
 
     /* Of a job. */
     const struct facts *const *ranks; /* borrowed, by rising rank */

@@ -10,7 +10,8 @@
  * the severity. */
 typedef bool rule_check(const struct facts *facts, struct finding *finding);
 
-/* Whose facts a check is given. What it says of a job replaces what it said of the ranks. */
+/* Whose facts a check is given. What it says of a job replaces what it said of the ranks; a
+ * check that is for jobs alone does so only if it finds the fault. */
 enum {
     FOR_LONE_RUN = 1,
     FOR_RANK = 2,
@@ -39,6 +40,8 @@ struct thresholds {
         growth_library_bytes;
     double throttled_share, throttled_min_ns, oversubscribed_share, oversubscribed_min_ns,
         oversubscribed_times;
+    double shared_min_ns, shared_share, shared_threads, busy_rank_threads, contended_share,
+        imbalance_times, imbalance_busy_share, profile_samples, spin_note_share, spin_share;
     double stall_work_cpu_ns, stall_work_ns, stall_min_ns, stall_share, stall_long_ns,
         stall_times_rest, stall_running_ns, idle_share, idle_start_ns, idle_long_ns,
         suspended_min_ns, suspended_share, io_share, io_bytes, io_wakeups_per_s, io_piece_bytes;
@@ -50,10 +53,13 @@ struct thresholds {
 extern const struct thresholds thresholds;
 
 rule_check check_out_of_memory, check_memory_near_limit, check_memory_throttled,
-    check_memory_growth;                                                          /* memory.c */
-rule_check check_outside_signal, check_rank_failed;                               /* ending.c */
-rule_check check_launcher_only;                                                   /* launcher.c */
-rule_check check_cpu_throttled, check_oversubscribed;                             /* cpu.c */
+    check_memory_growth;                              /* memory.c */
+rule_check check_outside_signal, check_rank_failed;   /* ending.c */
+rule_check check_launcher_only;                       /* launcher.c */
+rule_check check_cpu_throttled, check_oversubscribed; /* cpu.c */
+rule_check check_shared_cpu, check_ranks_share_cpu, check_ranks_oversubscribed,
+    check_contended;                                                              /* placement.c */
+rule_check check_imbalance, check_spin_wait;                                      /* balance.c */
 rule_check check_stalled, check_idle, check_suspended, check_io_bound;            /* progress.c */
 rule_check check_serial, check_idle_cpus, check_excess_memory, check_excess_time; /* grant.c */
 
@@ -64,6 +70,12 @@ bool rule_is_stalled(const struct facts *run);
 
 /* As in "rank 3 on node7", where `word` is "rank". */
 void rule_print_rank(struct text *out, const char *word, const struct facts *rank);
+
+/* Rounds down, and stays in range whatever a recording held. */
+static inline uint64_t amount_of_real(double value)
+{
+    return value > 0 ? (uint64_t)(value < 0x1p62 ? value : 0x1p62) : 0;
+}
 
 /* Sets one figure of the evidence; null for VALUE_UNKNOWN. */
 static inline void finding_note(struct finding *finding, const char *key, uint64_t value)

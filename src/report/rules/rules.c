@@ -8,6 +8,9 @@
 /* Where one of these holds, what the job used says little of what it needs. */
 #define NO_FAIR_RUN "out_of_memory", "memory_throttled", "launcher_only", "stalled", "idle"
 
+/* Ranks and threads that lack a CPU keep the others waiting. */
+#define CROWDED "cpu_throttled", "shared_cpu", "oversubscribed"
+
 /* clang-format off */
 const struct rule rules[] = {
     {"out_of_memory", SEVERITY_ERROR, FOR_EACH_RUN, check_out_of_memory, {0}},
@@ -21,7 +24,15 @@ const struct rule rules[] = {
      {"out_of_memory", "memory_throttled"}},
     {"memory_growth", SEVERITY_WARNING, FOR_EACH_RUN, check_memory_growth, {"memory_throttled"}},
     {"cpu_throttled", SEVERITY_WARNING, FOR_EACH_RUN, check_cpu_throttled, {0}},
-    {"oversubscribed", SEVERITY_WARNING, FOR_EACH_RUN, check_oversubscribed, {"cpu_throttled"}},
+    {"shared_cpu", SEVERITY_WARNING, FOR_EACH_RUN, check_shared_cpu, {0}},
+    {"shared_cpu", SEVERITY_WARNING, FOR_JOB, check_ranks_share_cpu, {0}},
+    {"oversubscribed", SEVERITY_WARNING, FOR_EACH_RUN, check_oversubscribed,
+     {"cpu_throttled", "shared_cpu"}},
+    {"oversubscribed", SEVERITY_WARNING, FOR_JOB, check_ranks_oversubscribed, {0}},
+    {"imbalance", SEVERITY_WARNING, FOR_JOB, check_imbalance, {NO_FAIR_RUN, "rank_failed", CROWDED}},
+    {"spin_wait", SEVERITY_WARNING, FOR_WHOLE, check_spin_wait,
+     {"rank_failed", "imbalance", CROWDED}},
+    {"contended", SEVERITY_WARNING, FOR_ALL, check_contended, {"cpu_throttled", "shared_cpu"}},
     {"suspended", SEVERITY_WARNING, FOR_EACH_RUN, check_suspended,
      {"out_of_memory", "memory_throttled"}},
     {"io_bound", SEVERITY_WARNING, FOR_ALL, check_io_bound,
@@ -62,6 +73,17 @@ const struct thresholds thresholds = {
     .oversubscribed_share = 0.25,
     .oversubscribed_min_ns = 0.5 * SECOND,
     .oversubscribed_times = 2,         /* threads for each CPU, for a warning */
+    .shared_min_ns = SECOND,
+    .shared_share = 0.25,
+    .shared_threads = 0.5,             /* of ranks, beyond their CPUs */
+    .busy_rank_threads = 0.1,          /* a rank with fewer is in nobody's way */
+    .contended_share = 0.25,           /* also of the CPU time that was wanted */
+
+    .imbalance_times = 2,              /* the median of the other ranks */
+    .imbalance_busy_share = 0.6,       /* which that rank reaches, and the median does not */
+    .profile_samples = 50,
+    .spin_note_share = 0.3,            /* also of the sampled time */
+    .spin_share = 0.5,                 /* of the sampled time */
 
     .stall_work_cpu_ns = 0.1 * SECOND, /* this or the next, before the stall */
     .stall_work_ns = SECOND,
