@@ -25,7 +25,7 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"summary", SUMMARY, report_summary, "INPUT...",
-     "What a run used; for several, the ranks merged or a table"},
+     "What a run or job used, and what to change; with -o as .html"},
     {"plot", PLOT, report_plot, "INPUT...", "Charts in the terminal, or with -o as .svg or .html"},
     {"compare", COMPARE, report_compare, "BASE NEW", "Two runs side by side, with gates for CI"},
     {"export", EXPORT, NULL, "INPUT", "The recording in another format"},
