@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* The name up to ".rank<N>", or else the folder. */
 static size_t stem_length(const struct input *input)
 {

@@ -7,6 +7,9 @@
 #include "timem/model/job.h"
 #include "timem/recording/reader.h"
 
+/* For qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 enum standing {
     STANDING_KEPT,
     STANDING_COPY, /* of another member's recording */

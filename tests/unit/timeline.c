@@ -28,6 +28,7 @@ static uint64_t fill(struct timeline *timelines, size_t limit, uint64_t *seed)
             sums[at] += level;
             peak = u64_max(peak, sums[at]);
         }
+        cr_assert(timeline_pack(&timelines[rank]));
     }
     return peak;
 }

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 const struct findings *job_row_findings(const struct job_row *row)
 {
     return job_is_rank(&row->run->job) ? &row->merged : &row->run->findings;

@@ -61,9 +61,9 @@ void merge_print(struct text *out, const struct runs *runs, const struct merge *
 void merge_print_figures(struct text *out, const struct merge *merge, bool all);
 void merge_print_request(struct text *out, const struct merge *merge);
 void merge_print_rank(struct text *out, const char *word, const struct loaded_run *run);
-cJSON *merge_create_json(const struct runs *runs, const struct merge *merge);
 
-/* The exit of the first rank to fail; nulls if none did but some are not known to have ended. */
-cJSON *merge_create_exit(const struct merge *merge);
+/* A summary record for the job; and what --json adds to it, which grows with the ranks. */
+cJSON *merge_create_summary(const struct runs *runs, const struct merge *merge);
+void merge_describe(cJSON *summary, const struct merge *merge);
 
 #endif

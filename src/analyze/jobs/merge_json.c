@@ -127,17 +127,32 @@ static void add_nodes(cJSON *nodes, const struct merge *merge)
     }
 }
 
-cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
+/* That of the first rank to fail; nulls if none did but some are not known to have ended. */
+static cJSON *create_exit(const struct merge *merge)
 {
-    const struct loaded_run *first = merge->job->runs[0];
+    if (merge->first_to_fail) {
+        return ending_create_exit(&merge->first_to_fail->ending);
+    }
+    const struct ending unknown = {.code = -1};
+    return ending_create_exit(merge->missing || merge->incomplete ? &unknown
+                                                                  : &merge->job->runs[0]->ending);
+}
+
+cJSON *merge_create_summary(const struct runs *runs, const struct merge *merge)
+{
     cJSON *summary = cJSON_CreateObject();
     json_set(summary, "type", json_text("summary"));
     json_set(summary, "complete", cJSON_CreateBool(merge->missing == 0 && merge->incomplete == 0));
-    json_set(summary, "exit", merge_create_exit(merge));
+    json_set(summary, "exit", create_exit(merge));
     json_object_at(summary, "totals");
     json_set(summary, "quality", cJSON_Duplicate(runs->tables.quality, true));
     add_totals(summary, merge);
+    return summary;
+}
 
+void merge_describe(cJSON *summary, const struct merge *merge)
+{
+    const struct loaded_run *first = merge->job->runs[0];
     cJSON *job = json_object_at(summary, "job");
     json_set(job, "id", json_text(first->job.id));
     json_set(job, "step", json_text(first->job.step));
@@ -152,15 +167,4 @@ cJSON *merge_create_json(const struct runs *runs, const struct merge *merge)
     add_nodes(json_set(summary, "nodes", cJSON_CreateArray()), merge);
     json_set(summary, "findings", findings_create_json(&merge->findings));
     json_set(summary, "efficiency", efficiency_create_json(&merge->facts.efficiency));
-    return summary;
-}
-
-cJSON *merge_create_exit(const struct merge *merge)
-{
-    if (merge->first_to_fail) {
-        return ending_create_exit(&merge->first_to_fail->ending);
-    }
-    const struct ending unknown = {.code = -1};
-    return ending_create_exit(merge->missing || merge->incomplete ? &unknown
-                                                                  : &merge->job->runs[0]->ending);
 }

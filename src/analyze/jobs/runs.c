@@ -185,10 +185,9 @@ static bool assume_constant_memory(struct loaded_run *run)
     timeline_free(&run->memory);
     run->memory = timeline_create(0);
     run->memory.exact = false;
-    bool added = timeline_add(&run->memory, run->started_unix_ns, bytes) &&
-                 timeline_add(&run->memory, run->started_unix_ns + run->facts.needs.wall_ns, 0);
-    timeline_trim(&run->memory);
-    return added;
+    return timeline_add(&run->memory, run->started_unix_ns, bytes) &&
+           timeline_add(&run->memory, run->started_unix_ns + run->facts.needs.wall_ns, 0) &&
+           timeline_pack(&run->memory);
 }
 
 static bool may_be_merged(const struct runs *runs, const cJSON *header)
@@ -225,10 +224,10 @@ static void load_input(struct loader *loader, size_t index)
         loader->is_list = is_list;
         take_header(loader, run, reader_header(reader));
         take_summary(loader, run, reader, sections);
-        if ((run->memory.count == 0 || is_list) && !loader->failed) {
-            loader->failed = !assume_constant_memory(run);
+        if (!loader->failed) {
+            loader->failed = run->memory.count == 0 || is_list ? !assume_constant_memory(run)
+                                                               : !timeline_pack(&run->memory);
         }
-        timeline_trim(&run->memory);
         runs->count++;
     }
     sections_destroy(sections);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* A run that failed or was cut short has done less than the task. */
 static bool is_whole(const struct job_row *row)
 {

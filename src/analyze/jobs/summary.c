@@ -30,7 +30,10 @@ static bool summarize_ranks(struct text *out, struct runs *runs, const struct jo
 {
     struct merge merge;
     bool ok = merge_job(&merge, job) && job_tables_settle(&runs->tables, job, request);
-    cJSON *summary = ok ? merge_create_json(runs, &merge) : NULL;
+    cJSON *summary = ok ? merge_create_summary(runs, &merge) : NULL;
+    if (summary && request->json) {
+        merge_describe(summary, &merge);
+    }
     ok = summary && job_tables_summarize(&runs->tables, summary);
     if (ok && request->json) {
         print_ranks_json(out, summary, runs, &merge.needs);

@@ -1,6 +1,7 @@
 #include "task.h"
 
 #include "timem/base/number.h"
+#include "timem/model/launchers.h"
 
 #include <string.h>
 
@@ -42,8 +43,8 @@ const char *task_program(const cJSON *header)
 
 static bool is_launcher(const char *program)
 {
-    return program && (strncmp(program, "mpirun", strlen("mpirun")) == 0 ||
-                       strncmp(program, "mpiexec", strlen("mpiexec")) == 0);
+    const struct launcher_program *known = program ? launcher_program_find(program) : NULL;
+    return known && known->kind == LAUNCHER_MPI;
 }
 
 /* Gives how many words a count took, if one starts at `word`. Only the first of a kind counts. */

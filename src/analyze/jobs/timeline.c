@@ -4,8 +4,10 @@
 #include "timem/base/number.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define POINTS_MIN 16
+#define PACKED_POINT_MAX 20
 
 struct change {
     uint64_t unix_ns;
@@ -25,6 +27,7 @@ struct timeline timeline_create(size_t limit)
 void timeline_free(struct timeline *timeline)
 {
     free(timeline->points);
+    free(timeline->packed);
     *timeline = (struct timeline){0};
 }
 
@@ -64,15 +67,47 @@ bool timeline_add(struct timeline *timeline, uint64_t unix_ns, uint64_t level)
     return true;
 }
 
-void timeline_trim(struct timeline *timeline)
+/* Seven bits to a byte, the lowest first; the eighth says that more follow. */
+static size_t put_number(unsigned char *out, uint64_t number)
 {
-    struct timeline_point *points =
-        timeline->count > 0 ? reallocarray(timeline->points, timeline->count, sizeof *points)
-                            : NULL;
-    if (points) {
-        timeline->points = points;
-        timeline->capacity = timeline->count;
+    size_t size = 0;
+    for (; number >= 0x80; number >>= 7) {
+        out[size++] = (unsigned char)(number | 0x80);
     }
+    out[size] = (unsigned char)number;
+    return size + 1;
+}
+
+static uint64_t take_number(const unsigned char **cursor)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        unsigned char byte = *(*cursor)++;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            return number;
+        }
+    }
+}
+
+/* A point becomes the time since the one before, and the bits in which their levels differ. */
+bool timeline_pack(struct timeline *timeline)
+{
+    unsigned char *bytes = malloc(timeline->count * PACKED_POINT_MAX + 1);
+    struct timeline_point last = {0};
+    size_t size = 0;
+    for (size_t i = 0; bytes && i < timeline->count; last = timeline->points[i++]) {
+        size += put_number(bytes + size, timeline->points[i].unix_ns - last.unix_ns);
+        size += put_number(bytes + size, timeline->points[i].level ^ last.level);
+    }
+    free(timeline->points);
+    timeline->points = NULL;
+    timeline->packed = bytes ? malloc(size + 1) : NULL;
+    if (timeline->packed) {
+        memcpy(timeline->packed, bytes, size);
+    }
+    free(bytes);
+    return timeline->packed != NULL;
 }
 
 static int by_time(const void *left, const void *right)
@@ -85,12 +120,15 @@ static int by_time(const void *left, const void *right)
 static size_t list_changes(const struct timeline *timeline, struct change *changes)
 {
     size_t count = 0;
+    uint64_t unix_ns = 0;
     uint64_t level = 0;
+    const unsigned char *cursor = timeline->packed;
     for (size_t i = 0; i < timeline->count; i++) {
-        const struct timeline_point *point = &timeline->points[i];
-        if (point->level != level) {
-            changes[count++] = (struct change){point->unix_ns, point->level - level};
-            level = point->level;
+        unix_ns += take_number(&cursor);
+        uint64_t next = level ^ take_number(&cursor);
+        if (next != level) {
+            changes[count++] = (struct change){unix_ns, next - level};
+            level = next;
         }
     }
     /* The last level counts for its own instant. */

@@ -13,7 +13,8 @@ struct timeline_point {
 };
 
 struct timeline {
-    struct timeline_point *points;
+    struct timeline_point *points; /* until it is packed */
+    unsigned char *packed;
     size_t count;
     size_t capacity;
     size_t limit;
@@ -31,10 +32,11 @@ void timeline_free(struct timeline *timeline);
 /* False without memory. */
 bool timeline_add(struct timeline *timeline, uint64_t unix_ns, uint64_t level);
 
-/* After the last point: gives back the room for more. */
-void timeline_trim(struct timeline *timeline);
+/* After the last point: keeps them in about half the room. False without memory. */
+bool timeline_pack(struct timeline *timeline);
 
-/* The highest sum at one instant, and when it was first reached. False without memory. */
+/* Of packed ones: the highest sum at one instant, and when it was first reached. False without
+ * memory. */
 bool timeline_find_peak(const struct timeline *const *timelines, size_t count,
                         struct timeline_point *peak);
 
