@@ -7,10 +7,16 @@
 #include "timem/base/table.h"
 #include "timem/report/findings.h"
 
+enum time_part {
+    PART_APPLICATION,
+    PART_MPI,
+    PART_OPENMP,
+    PART_COUNT
+};
+
 struct rank_time {
     uint64_t rank;
-    uint64_t application_ns;
-    uint64_t mpi_ns;
+    uint64_t ns[PART_COUNT];
 };
 
 /* Start from {0}. Unrelated jobs have no outcome, context or figures. */
@@ -30,7 +36,7 @@ struct brief {
     struct text request;        /* as printed */
     struct text notes;          /* likewise */
 
-    struct rank_time *ranks; /* those with a profile, if any was in MPI */
+    struct rank_time *ranks; /* those with a profile, if any was outside the application */
     size_t rank_count;
     struct table *tables; /* all that were printed */
     size_t table_count;

@@ -72,6 +72,18 @@ def test_ranks_have_the_verdict_of_their_job_and_each_its_time_in_mpi(user):
     page.assert_agrees_with(text, summary)
 
 
+def test_many_ranks_are_drawn_side_by_side_with_their_time_in_openmp(user):
+    for rank in range(40):
+        own = 7 if rank == 17 else 2
+        profile = {"samples": {"count": 100}, "sampled_ns": 10 * SECOND, "openmp_ns": SECOND,
+                   "mpi_ns": (9 - own) * SECOND, "application_ns": own * SECOND}
+        write_run(user, f"{rank}.jsonl", rank, 40, rss=[64] * 10, summary={"profile": profile})
+    page = Page(user, ".")
+    assert "Rank 17 has the most application time: 7.00 s." in page.texts("p")
+    assert {"rank application MPI OpenMP", "17 7.00 s 2.00 s 1.00 s"} < set(page.texts("tr"))
+    assert "M0 100" + "V80.0h1" * 17 + "V30.0h1" + "V80.0h1" * 22 in page.markup
+
+
 def test_unrelated_runs_have_their_findings_by_file_and_no_common_request(user):
     write_run(user, "fine.jsonl", job_id="1")
     write_run(user, "roomy.jsonl", job_id="2", rss=[64] * 100, cpu=400,

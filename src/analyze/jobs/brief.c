@@ -49,16 +49,18 @@ static void add_context(struct brief *brief, const struct merge *merge)
 
 static void add_rank_times(struct brief *brief, const struct merge *merge)
 {
-    if (!(merge->spreads[COLUMN_MPI_NS].mean > 0)) {
+    if (merge->facts.work.mpi_ns == 0 && merge->facts.work.openmp_ns == 0) {
         return;
     }
     brief->ranks = calloc(merge->job->count, sizeof *brief->ranks);
     brief->failed |= !brief->ranks;
     for (size_t i = 0; brief->ranks && i < merge->job->count; i++) {
         const struct loaded_run *run = merge->job->runs[i];
-        struct rank_time time = {run->job.rank, run->values[COLUMN_APPLICATION_NS],
-                                 run->values[COLUMN_MPI_NS]};
-        if (time.application_ns != VALUE_UNKNOWN && time.mpi_ns != VALUE_UNKNOWN) {
+        struct rank_time time = {run->job.rank,
+                                 {[PART_APPLICATION] = run->values[COLUMN_APPLICATION_NS],
+                                  [PART_MPI] = run->values[COLUMN_MPI_NS],
+                                  [PART_OPENMP] = run->facts.work.openmp_ns}};
+        if (time.ns[PART_APPLICATION] != VALUE_UNKNOWN && time.ns[PART_MPI] != VALUE_UNKNOWN) {
             brief->ranks[brief->rank_count++] = time;
         }
     }

@@ -10,6 +10,7 @@ void html_add_verdict(struct text *out, const struct brief *brief);
 
 /* The tables, the ranks' time in MPI, and the notes. */
 void html_add_tables(struct text *out, const struct brief *brief);
+void html_add_ranks(struct text *out, const struct brief *brief);
 
 /* Any bytes, as text between two pieces of markup. */
 void html_add_text(struct text *out, const char *before, const char *text, size_t length,

@@ -12,6 +12,7 @@ libtimem_a_SOURCES += src/analyze/plot/history.c
 libtimem_a_SOURCES += src/analyze/plot/history.h
 libtimem_a_SOURCES += src/analyze/plot/html.c
 libtimem_a_SOURCES += src/analyze/plot/html.h
+libtimem_a_SOURCES += src/analyze/plot/html_ranks.c
 libtimem_a_SOURCES += src/analyze/plot/html_tables.c
 libtimem_a_SOURCES += src/analyze/plot/html_text.c
 libtimem_a_SOURCES += src/analyze/plot/html_verdict.c
