@@ -316,6 +316,8 @@ const struct option option_table[] = {
      .help = "Print what to request from the scheduler"},
     {.names = "programs", SWITCH(config.programs), .variable = "TIMEM_PROGRAMS",
      .help = "What each program in the job used"},
+    {.names = "commands", SWITCH(config.commands), .variable = "TIMEM_COMMANDS",
+     .help = "--programs, with arguments, which can hold secrets"},
     {.names = "profile", .value_name = "[=HZ]", .takes = TAKES_ATTACHED_ONLY, .set = set_profile,
      .variable = "TIMEM_PROFILE", .set_from_variable = set_profile_variable,
      .help = "Sample call stacks (99)"},

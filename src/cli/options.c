@@ -336,6 +336,7 @@ static const char *settle(struct options *options)
     settle_events(options);
     config->use_sample &= config->sample_freq > 0 && !options->sampling_off_by_variable;
     config->quiet |= config->verbose < 0;
+    config->programs |= config->commands;
     settle_format(options);
     if (config->max_freq == 0) {
         config->max_freq =

@@ -26,12 +26,34 @@ struct account *accounts_get(struct accounts *accounts, const char *name)
         free(account);
         return &accounts->other;
     }
+    account->name = entry->key;
     account->peak_rss_bytes = VALUE_UNKNOWN;
     for (size_t kind = 0; kind < IO_KINDS; kind++) {
         account->io[kind] = VALUE_UNKNOWN;
     }
     entry->data = account;
     return account;
+}
+
+void account_advance(struct account *account, uint64_t t_ns)
+{
+    if (account->running > 0 && t_ns > account->wall_until_ns) {
+        account->wall_ns += t_ns - account->wall_until_ns;
+        account->wall_until_ns = t_ns;
+    }
+}
+
+void account_enter(struct account *account, uint64_t t_ns)
+{
+    if (account->running++ == 0) {
+        account->wall_until_ns = u64_max(account->wall_until_ns, t_ns);
+    }
+}
+
+void account_leave(struct account *account, uint64_t t_ns)
+{
+    account_advance(account, t_ns);
+    account->running--;
 }
 
 void account_raise_peak(struct account *account, uint64_t rss_bytes)
@@ -50,10 +72,10 @@ void account_add(struct account *account, const cJSON *amounts)
     }
 }
 
-static cJSON *create_row(const char *name, const struct account *account, bool has_peak)
+static cJSON *create_row(const struct account *account, bool has_peak, bool has_wall)
 {
     cJSON *row = cJSON_CreateObject();
-    json_set(row, "name", json_text(name));
+    json_set(row, "name", json_text(account->name));
     json_set(row, "runs", json_u64(account->runs));
     json_set(row, "cpu_ns", json_u64(account->cpu_ns));
     json_set(row, "peak_rss_bytes", json_u64(account->peak_rss_bytes));
@@ -64,6 +86,9 @@ static cJSON *create_row(const char *name, const struct account *account, bool h
              json_u64(has_peak ? account->rss_at_peak_bytes : VALUE_UNKNOWN));
     json_set(row, "processes_at_peak",
              json_u64(has_peak ? account->processes_at_peak : VALUE_UNKNOWN));
+    if (has_wall) {
+        json_set(row, "wall_ns", json_u64(account->wall_ns));
+    }
     return row;
 }
 
@@ -88,7 +113,7 @@ void accounts_summarize(struct accounts *accounts, cJSON *summary, bool has_peak
     tally_sort(tally);
     cJSON *rows = json_set(summary, "programs", cJSON_CreateArray());
     for (size_t i = 0; i < tally->count; i++) {
-        json_append(rows, create_row(tally->entries[i]->key, tally->entries[i]->data, has_peak));
+        json_append(rows, create_row(tally->entries[i]->data, has_peak, accounts->has_wall));
     }
 
     const cJSON *totals = json_get(summary, "totals");

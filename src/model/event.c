@@ -46,6 +46,10 @@ static void put_value(struct packer *packer, enum field_kind kind, const struct 
     case FIELD_TEXT:
         put_text(packer, value->text);
         break;
+    case FIELD_WORDS:
+        put_word(packer, value->count);
+        put(packer, value->text ? value->text : "", value->count);
+        break;
     case FIELD_LIST:
     case FIELD_COUNTS:
         put_word(packer, value->count);
@@ -112,6 +116,15 @@ static cJSON *take_collection(const char **cursor, bool named)
     return collection;
 }
 
+cJSON *event_create_words(const char *words, size_t size)
+{
+    cJSON *list = size > 0 ? cJSON_CreateArray() : cJSON_CreateNull();
+    for (size_t at = 0; at < size; at += strlen(words + at) + 1) {
+        json_append(list, json_text(words + at));
+    }
+    return list;
+}
+
 static cJSON *take_value(const char **cursor, enum field_kind kind)
 {
     switch (kind) {
@@ -125,6 +138,11 @@ static cJSON *take_value(const char **cursor, enum field_kind kind)
         return cJSON_CreateBool(take_word(cursor) != 0);
     case FIELD_TEXT:
         return json_text(take_text(cursor));
+    case FIELD_WORDS: {
+        size_t size = take_word(cursor);
+        *cursor += size;
+        return event_create_words(*cursor - size, size);
+    }
     default:
         return take_collection(cursor, kind == FIELD_COUNTS);
     }
@@ -183,7 +201,7 @@ bool event_unpack_flat(const void *packed, struct event *event,
     event->values = values;
     for (size_t i = 0; i < event->type->field_count; i++) {
         enum field_kind kind = event->type->fields[i].kind;
-        if (kind == FIELD_LIST || kind == FIELD_COUNTS) {
+        if (kind == FIELD_WORDS || kind == FIELD_LIST || kind == FIELD_COUNTS) {
             return false;
         }
         if (kind == FIELD_TEXT) {

@@ -29,9 +29,26 @@ static const struct event_field process_fields[] = {
     {"name", FIELD_TEXT, "The program that it runs"},
     {"cpu_ns", FIELD_U64, "At its exit, the CPU time of all its threads"},
     {"sampled", FIELD_BOOL, "Whether this was inferred from samples"},
+    {"step", FIELD_TEXT, "With --commands, its row in the table of programs"},
+    {"arguments", FIELD_WORDS, "With --commands; null if they were missed"},
 };
 
-const struct event_type process_event = {"process", process_fields, ARRAY_LENGTH(process_fields)};
+const struct event_type process_event = {"process", process_fields,
+                                         ARRAY_LENGTH(process_fields) - 2};
+const struct event_type process_step_event = {"process", process_fields,
+                                              ARRAY_LENGTH(process_fields)};
+
+static const struct event_field command_fields[] = {
+    {"pid", FIELD_U64, "The process"},
+    {"name", FIELD_TEXT, "The program that it runs"},
+    {"started_ns", FIELD_U64, "When it started that program, or was forked"},
+    {"from_ns", FIELD_U64, "The start of the time that this event covers"},
+    {"cpu_ns", FIELD_U64, "The CPU time that it used since then"},
+    {"peak_rss_bytes", FIELD_U64, "The most that it was seen to hold since then"},
+    {"ended", FIELD_BOOL, "Whether it has exited, or started another program"},
+    {"arguments", FIELD_WORDS, "Null if they were missed"},
+};
+const struct event_type command_event = {"command", command_fields, ARRAY_LENGTH(command_fields)};
 
 static const struct event_field program_fields[] = {
     {"name", FIELD_TEXT, "The program"},
@@ -44,6 +61,7 @@ static const struct event_field program_fields[] = {
     {"peak_rss_bytes", FIELD_U64, "The most that one of its processes held since then"},
     {"rss_bytes", FIELD_U64, "What its processes hold now"},
     {"processes", FIELD_U64, "How many they are"},
+    {"wall_ns", FIELD_U64, "For how long any of them ran since its last event"},
 };
 const struct event_type program_event = {"program", program_fields, ARRAY_LENGTH(program_fields)};
 
@@ -121,7 +139,8 @@ static const struct {
     {&signal_event, NULL},
     {&mark_event, NULL},
     {&rate_event, NULL},
-    {&process_event, "--programs"},
+    {&process_step_event, "--programs"},
+    {&command_event, "--commands"},
     {&program_event, "--programs"},
     {&frame_event, "--profile"},
     {&stack_event, "--profile"},

@@ -23,6 +23,7 @@ libtimem_a_SOURCES += src/report/rules/placement.c
 libtimem_a_SOURCES += src/report/rules/rule.h
 libtimem_a_SOURCES += src/report/rules/rules.c
 libtimem_a_SOURCES += src/report/sections/blocked.c
+libtimem_a_SOURCES += src/report/sections/commands.c
 libtimem_a_SOURCES += src/report/sections/placement.c
 libtimem_a_SOURCES += src/report/sections/placement_table.c
 libtimem_a_SOURCES += src/report/sections/profile.c

@@ -30,6 +30,7 @@ static void describe_config(cJSON *part, const struct config *config)
     cJSON_AddBoolToObject(part, "wait_all", config->wait_all);
     cJSON_AddBoolToObject(part, "pss", config->pss);
     cJSON_AddBoolToObject(part, "programs", config->programs);
+    cJSON_AddBoolToObject(part, "commands", config->commands);
     cJSON_AddBoolToObject(part, "waits", config->waits);
     cJSON_AddBoolToObject(part, "threads", config->threads);
     cJSON_AddBoolToObject(part, "control", config->control != NULL);

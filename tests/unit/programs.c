@@ -36,7 +36,7 @@ static void note_event(void *context, const struct event *event)
 
 static void begin(bool traced)
 {
-    struct ledger_setup setup = {traced ? CPUS : 0, COMMAND, 1, identify, note_event, NULL};
+    struct ledger_setup setup = {traced ? CPUS : 0, COMMAND, 1, identify, note_event, NULL, NULL};
     ledger = ledger_create(&setup, &accounts);
     cr_assert_not_null(ledger);
     if (traced) {

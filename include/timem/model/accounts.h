@@ -28,14 +28,19 @@ struct presence {
 struct announced {
     uint64_t t_ns;
     uint64_t cpu_ns;
+    uint64_t wall_ns;
     uint64_t io[IO_KINDS];
     struct presence presence;
 };
 
 /* Memory and I/O are VALUE_UNKNOWN until a sample has seen them. */
 struct account {
+    const char *name; /* NULL for `other` */
     uint64_t runs;
     uint64_t cpu_ns;
+    uint64_t wall_ns; /* during which any of its processes ran, up to `wall_until_ns` */
+    uint64_t wall_until_ns;
+    uint64_t running;
     uint64_t peak_rss_bytes;
     uint64_t io[IO_KINDS];
     uint64_t rss_at_peak_bytes;
@@ -47,12 +52,18 @@ struct account {
 struct accounts {
     struct tally by_name;
     struct account other; /* programs without a name, and those past PROGRAMS_MAX */
+    bool has_wall;        /* the summary is to have it */
 };
 
 /* Opens the account if it is new. It never moves, and is `other` if there can be none. */
 struct account *accounts_get(struct accounts *accounts, const char *name);
 
-/* Adds a row of a summary's `programs`, or a `program` event. */
+/* One of its processes starts or stops being this program. Times may come a little out of order. */
+void account_enter(struct account *account, uint64_t t_ns);
+void account_leave(struct account *account, uint64_t t_ns);
+void account_advance(struct account *account, uint64_t t_ns);
+
+/* Adds a row of a summary's `programs`, or a `program` event, except for its wall time. */
 void account_add(struct account *account, const cJSON *amounts);
 void account_raise_peak(struct account *account, uint64_t rss_bytes);
 

@@ -56,6 +56,7 @@ struct config {
     bool gpu;
     bool energy;
     bool programs;
+    bool commands; /* implies `programs` */
     bool advice;
     bool waits;
     bool threads;

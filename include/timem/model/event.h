@@ -16,6 +16,7 @@ enum field_kind {
     FIELD_I64, /* null if I64_UNKNOWN */
     FIELD_BOOL,
     FIELD_TEXT,  /* any bytes up to a NUL; null if NULL */
+    FIELD_WORDS, /* an array of texts: `count` bytes at `text`, each ending in a NUL; or null */
     FIELD_LIST,  /* an array of u64 */
     FIELD_COUNTS /* an object of u64 */
 };
@@ -54,6 +55,9 @@ size_t event_packed_size(const struct event *event);
 void event_pack(const struct event *event, void *packed);
 cJSON *event_unpack(const void *packed);
 
+/* The JSON of a FIELD_WORDS. */
+cJSON *event_create_words(const char *words, size_t size);
+
 /* The fields alone, for a summary, after `rank` unless that is VALUE_UNKNOWN. The type has only
  * unsigned numbers, texts and booleans. */
 cJSON *event_create_row(const struct event_type *type, const struct event_value *values,
@@ -66,6 +70,9 @@ bool event_unpack_flat(const void *packed, struct event *event,
 /* Their fields are in event_types.c. System calls have a header of their own. */
 extern const struct event_type signal_event, mark_event, rate_event, process_event, program_event,
     frame_event, stack_event, waits_event, blocked_event, placement_event, thread_event;
+
+/* Those of --commands. The first is `process` with two more fields. */
+extern const struct event_type process_step_event, command_event;
 
 /* NULL for a type that this version does not know. */
 const struct event_type *event_type_find(const char *name);

@@ -54,7 +54,8 @@ struct perf_ring_needs {
 };
 
 /* Opens `attr` on `pid`, adding inherit, the boot clock, sample_id_all, PERF_SAMPLE_TID and _TIME
- * and a wake-up at a quarter full. Its sample_type may not hold IP, CPU or any kind of ID.
+ * and, unless it has a wakeup_watermark, a wake-up at a quarter full. Its sample_type may not hold
+ * IP, CPU or any kind of ID.
  * With inherit_stat it may ask for no other records: an exiting task writes to every CPU's ring,
  * and would race with them.
  *
@@ -75,6 +76,9 @@ void perf_rings_stop(struct perf_rings *rings);
  * too, as a sign of a gap, and also within a second of the job's running unwatched. Allocates
  * nothing. */
 void perf_rings_drain(struct perf_rings *rings, perf_visitor *visit, void *context);
+
+/* Whether a record of that size would now be lost on some CPU. */
+bool perf_rings_any_full(const struct perf_rings *rings, size_t record_bytes);
 
 /* Records, of any type, that found their ring full. Unless it is NULL, `*exact` becomes false if
  * there may be more: the kernel reports a loss only with the next record that fits, and none

@@ -72,8 +72,9 @@ static bool survey_keys(struct tally *keys, const struct input *input, const cha
 static const char *sql_type_of_field(const struct event_field *field)
 {
     static const char *const by_kind[] = {
-        [FIELD_U64] = "BIGINT",   [FIELD_I64] = "BIGINT",    [FIELD_BOOL] = "BOOLEAN",
-        [FIELD_TEXT] = "VARCHAR", [FIELD_LIST] = "BIGINT[]", [FIELD_COUNTS] = "VARCHAR"};
+        [FIELD_U64] = "BIGINT",    [FIELD_I64] = "BIGINT",    [FIELD_BOOL] = "BOOLEAN",
+        [FIELD_TEXT] = "VARCHAR",  [FIELD_WORDS] = "VARCHAR", [FIELD_LIST] = "BIGINT[]",
+        [FIELD_COUNTS] = "VARCHAR"};
     bool is_address =
         strcmp(field->name, "address_space_bytes") == 0 || strcmp(field->name, "offset") == 0;
     return is_address ? "UBIGINT" : by_kind[field->kind];

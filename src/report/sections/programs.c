@@ -24,6 +24,7 @@ struct programs {
     uint64_t unwatched_ns;
     uint64_t stopped_ns;
     bool may_have_lost_more;
+    uint64_t missed_arguments;
 
     uint64_t now_ns; /* of the latest `program` event */
     uint64_t rss_bytes;
@@ -44,7 +45,7 @@ static bool has_program_events(const struct folding *run)
 
 static struct account *account_of(struct programs *programs, const cJSON *object)
 {
-    const char *name = json_get_text(object, "name");
+    const char *name = json_get_text(object, json_get(object, "step") ? "step" : "name");
     return accounts_get(&programs->accounts, name ? name : "");
 }
 
@@ -62,9 +63,11 @@ static bool start_process(struct programs *programs, const struct folding *run, 
 {
     struct account *account = account_of(programs, event);
     const struct process *parent = idmap_get(&programs->running, json_get_u64(event, "parent_pid"));
-    bool is_fork = parent ? parent->account == account
-                          : pid != json_get_u64(run->header, "pid") &&
-                                !cJSON_IsTrue(json_get(event, "sampled"));
+    bool is_sampled = cJSON_IsTrue(json_get(event, "sampled"));
+    /* With arguments, a fork can be announced before its parent's exec. */
+    bool is_fork = parent && (is_sampled || !json_get(event, "step"))
+                       ? parent->account == account
+                       : pid != json_get_u64(run->header, "pid") && !is_sampled;
     end_process(idmap_take(&programs->running, pid));
     struct process *process = malloc(sizeof *process);
     if (!process || !idmap_put(&programs->running, pid, process)) {
@@ -73,6 +76,7 @@ static bool start_process(struct programs *programs, const struct folding *run, 
     }
     *process = (struct process){account, !is_fork};
     account->runs += !is_fork;
+    programs->missed_arguments += !is_fork && cJSON_IsNull(json_get(event, "arguments"));
     return true;
 }
 
@@ -92,6 +96,7 @@ static bool fold_process(struct programs *programs, const struct folding *run, c
     struct account *account = account_of(programs, event);
     if (strcmp(action, "exec") == 0) {
         account->runs++;
+        programs->missed_arguments += cJSON_IsNull(json_get(event, "arguments"));
         if (process) {
             *process = (struct process){account, true};
         }
@@ -132,6 +137,10 @@ static void fold_program(struct programs *programs, const struct folding *run, c
         amount_sum(u64_excess(programs->rss_bytes, account->presence.rss_bytes), rss_bytes);
     account->presence =
         (struct presence){.rss_bytes = rss_bytes, .processes = amount_get(event, "processes")};
+    account->wall_ns = u64_min(amount_sum(account->wall_ns, amount_get(event, "wall_ns")),
+                               u64_excess(t_ns, run->origin_ns));
+    account->wall_until_ns = u64_max(t_ns, run->origin_ns);
+    account->running = account->presence.processes;
     if (amount_get(event, "from_ns") >= run->origin_ns) {
         account_add(account, event);
     } else if (t_ns >= run->origin_ns) {
@@ -152,8 +161,11 @@ static bool merge(void *state, const struct rank_part *rank)
     struct programs *programs = state;
     const cJSON *rows = json_get(rank->summary, "programs");
     for (const cJSON *row = rows->child; row; row = row->next) {
-        account_add(account_of(programs, row), row);
+        struct account *account = account_of(programs, row);
+        account_add(account, row);
+        account->wall_ns = u64_max(account->wall_ns, amount_get(row, "wall_ns"));
     }
+    programs->accounts.has_wall |= json_get(rank->summary, "commands") != NULL;
     struct account *other = &programs->accounts.other;
     other->runs =
         amount_sum(other->runs, amount_get(json_get(rank->summary, "programs_remainder"), "runs"));
@@ -166,6 +178,8 @@ static bool merge(void *state, const struct rank_part *rank)
     programs->stopped_ns = amount_sum(programs->stopped_ns, amount_get(quality, "stopped_cpu_ns"));
     programs->unwatched_ns =
         amount_sum(programs->unwatched_ns, amount_get(quality, "unwatched_cpu_ns"));
+    programs->missed_arguments =
+        amount_sum(programs->missed_arguments, amount_get(quality, "missed_arguments"));
     programs->may_have_lost_more |= !cJSON_IsTrue(json_get(quality, "lost_records_exact"));
     return true;
 }
@@ -198,6 +212,13 @@ static const char *summarize_run(struct programs *programs, const struct folding
         struct account *account = programs->accounts.by_name.entries[i]->data;
         account->cpu_ns = account->cpu_ns > 0 ? account->cpu_ns : VALUE_UNKNOWN;
     }
+    /* A program that does nothing is named only now and then. */
+    for (size_t i = 0; i < programs->accounts.by_name.count; i++) {
+        account_advance(programs->accounts.by_name.entries[i]->data,
+                        run->origin_ns + amount_get(json_get(summary, "totals"), "t_ns"));
+    }
+    programs->accounts.has_wall =
+        cJSON_IsTrue(json_get(json_get(run->header, "config"), "commands"));
     accounts_summarize(&programs->accounts, summary, has_peak);
 
     bool is_sampled = programs->any_sampled && !programs->any_traced;
@@ -213,11 +234,18 @@ static const char *summarize_run(struct programs *programs, const struct folding
 
 static const char *summarize(void *state, const struct folding *run, cJSON *summary)
 {
+    struct programs *programs = state;
+    const char *note = NULL;
     if (run) {
-        return summarize_run(state, run, summary);
+        note = summarize_run(programs, run, summary);
+    } else {
+        summarize_job(programs, summary);
     }
-    summarize_job(state, summary);
-    return NULL;
+    if (programs->accounts.has_wall) {
+        json_set(json_get(summary, "programs_quality"), "missed_arguments",
+                 json_u64(programs->missed_arguments));
+    }
+    return note;
 }
 
 static void release(void *state)

@@ -1,5 +1,6 @@
 #include "section.h"
 
+#include "timem/base/wording.h"
 #include "timem/model/quality.h"
 
 #include <inttypes.h>
@@ -9,10 +10,12 @@
 
 #define ROWS_SHOWN 12
 #define HOLDERS_SHOWN 4
+#define NAME_COLUMNS 40
 
-/* The columns that add up, as reals: a recording may hold any number. NaN where not known. */
+/* As reals: a recording may hold any number. NaN where not known. */
 struct amounts {
     double runs, cpu_ns, read_chars, written_chars;
+    double wall_ns; /* the one that does not add up */
 };
 
 static bool is_known(double value)
@@ -23,7 +26,8 @@ static bool is_known(double value)
 static struct amounts amounts_of(const cJSON *row)
 {
     return (struct amounts){json_get_real(row, "runs"), json_get_real(row, "cpu_ns"),
-                            json_get_real(row, "read_chars"), json_get_real(row, "written_chars")};
+                            json_get_real(row, "read_chars"), json_get_real(row, "written_chars"),
+                            json_get_real(row, "wall_ns")};
 }
 
 static double sum_known(double a, double b)
@@ -63,14 +67,23 @@ static void add_io_cell(struct table *table, double bytes, double unattributed)
     }
 }
 
+static const char *const headings[] = {"program", "runs",     "wall", "CPU",
+                                       "share",   "peak RSS", "read", "written"};
+
 static void add_row(struct table *table, const char *name, struct amounts amounts, double peak,
                     double total_ns, const struct amounts *unattributed)
 {
-    table_cell(table, "%s", name);
+    struct text cell = {0};
+    wording_add_short(&cell, name, NAME_COLUMNS);
+    table_cell(table, "%s", text_string(&cell));
+    text_free(&cell);
     if (amounts.runs > 0) {
         table_cell(table, "%.0f", amounts.runs);
     } else {
         table_cell(table, "-");
+    }
+    if (table->column_count == ARRAY_LENGTH(headings)) {
+        add_cell(table, human_duration, amounts.wall_ns);
     }
     add_cell(table, human_duration, amounts.cpu_ns);
     if (amounts.cpu_ns >= 0 && total_ns > 0) {
@@ -85,10 +98,10 @@ static void add_row(struct table *table, const char *name, struct amounts amount
 
 static void add_rows(struct table *table, const cJSON *rows, const cJSON *remainder)
 {
-    static const char *const headings[] = {"program",  "runs", "CPU",    "share",
-                                           "peak RSS", "read", "written"};
     for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
-        table_column(table, headings[i], i == 0 ? ALIGN_LEFT : ALIGN_RIGHT);
+        if (strcmp(headings[i], "wall") != 0 || json_get(rows->child, "wall_ns")) {
+            table_column(table, headings[i], i == 0 ? ALIGN_LEFT : ALIGN_RIGHT);
+        }
     }
     struct amounts left = amounts_of(remainder);
     double total_ns = left.cpu_ns > 0 ? left.cpu_ns : 0;
@@ -178,6 +191,13 @@ static void add_losses(struct table *table, const cJSON *quality)
     const cJSON *is_exact = json_get(quality, "lost_records_exact");
     uint64_t unwatched_ns = amount_get(quality, "unwatched_cpu_ns");
     uint64_t stopped_ns = amount_get(quality, "stopped_cpu_ns");
+    uint64_t missed = amount_get(quality, "missed_arguments");
+    if (missed > 0) {
+        table_note(table,
+                   "Arguments were missed for %" PRIu64
+                   " run%s, counted under the program's name alone",
+                   missed, plural(missed));
+    }
     if (unwatched_ns > 0) {
         table_note(table, "Runs may be missing: %s on CPUs without a buffer; raise `ulimit -l`",
                    human_duration((double)unwatched_ns).text);

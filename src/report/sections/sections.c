@@ -11,6 +11,7 @@
     DO(placement_section)                                                                          \
     DO(threads_section)                                                                            \
     DO(programs_section)                                                                           \
+    DO(commands_section)                                                                           \
     DO(profile_section)                                                                            \
     DO(waits_section)                                                                              \
     DO(blocked_section)                                                                            \

@@ -74,7 +74,7 @@ struct request {
 static int open_event(struct perf_rings *rings, const struct request *request, int cpu, size_t size)
 {
     struct perf_event_attr attr = request->attr;
-    attr.wakeup_watermark = (uint32_t)(size / 4);
+    attr.wakeup_watermark = attr.wakeup_watermark ? attr.wakeup_watermark : (uint32_t)(size / 4);
     attr.sample_stack_user = perf_stack_in_ring(attr.sample_stack_user, size);
     attr.read_format |= rings->kernel_counts_lost ? FORMAT_LOST : 0;
     int fd = perf_open(&attr, request->pid, cpu, -1);
@@ -358,6 +358,17 @@ void perf_rings_drain(struct perf_rings *rings, perf_visitor *visit, void *conte
     if (has_strayed(rings, horizon_ns)) {
         visit(context, &(struct perf_record){.type = PERF_RECORD_LOST, .boot_ns = horizon_ns});
     }
+}
+
+bool perf_rings_any_full(const struct perf_rings *rings, size_t record_bytes)
+{
+    for (const struct ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+        uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        if (head - ring->tail + record_bytes > ring->size) {
+            return true;
+        }
+    }
+    return false;
 }
 
 uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static ssize_t read_proc(pid_t pid, const char *file, void *buffer, size_t size)
+ssize_t image_read_file(pid_t pid, const char *file, void *buffer, size_t size)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, file);
@@ -18,10 +18,10 @@ uint64_t image_identify(pid_t pid, const char *name)
 {
     uint64_t words[128] = {0};
     char name_now[32];
-    ssize_t length = (ssize_t)strlen(name);
-    if (read_proc(pid, "auxv", words, sizeof words) <= 0 ||
-        read_proc(pid, "comm", name_now, sizeof name_now) != length + 1 ||
-        memcmp(name_now, name, (size_t)length) != 0) {
+    ssize_t length = name ? (ssize_t)strlen(name) : 0;
+    if (image_read_file(pid, "auxv", words, sizeof words) <= 0 ||
+        (name && (image_read_file(pid, "comm", name_now, sizeof name_now) != length + 1 ||
+                  memcmp(name_now, name, (size_t)length) != 0))) {
         return 0;
     }
     uint64_t identity = 0;

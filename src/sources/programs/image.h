@@ -6,7 +6,10 @@
 #include <sys/types.h>
 
 /* A number that an exec changes and a rename keeps. 0 if it cannot be read, or if the process no
- * longer has that name. */
+ * longer has that name, which may be NULL. */
 uint64_t image_identify(pid_t pid, const char *name);
+
+/* As fd_read_file, for /proc/PID/FILE. */
+ssize_t image_read_file(pid_t pid, const char *file, void *buffer, size_t size);
 
 #endif

@@ -13,13 +13,28 @@
  * there for this long without them has left perf's sight, as set-user-ID programs do. */
 #define UNTRACED_AFTER_NS (100 * NS_PER_MS)
 
+/* Arguments that have not come by then are missed, so that the process is booked at all. */
+#define AWAIT_NS_MAX (2 * NS_PER_S)
+
+/* A start or exec that is not yet booked, for want of its arguments. */
+struct awaited {
+    TAILQ_ENTRY(process) link;
+    const char *action; /* NULL if nothing is awaited */
+    bool is_run;
+    uint64_t serial;
+    struct arguments *offered;
+    uint64_t offered_ns;
+    uint64_t first_seen_ns;
+    struct sighting latest; /* if its t_ns is not 0 */
+};
+
 struct process {
     TAILQ_ENTRY(process) link;
-    pid_t pid;
-    pid_t parent_pid; /* 0 if unknown */
-    char name[PROGRAM_NAME_SIZE];
-    struct account *account;
-    bool counted; /* as a run; a fork is not, until it is clear that no exec follows */
+    struct command command; /* the one that it runs now */
+    struct awaited awaited;
+    pid_t parent_pid;        /* 0 if unknown */
+    struct account *account; /* NULL while it is awaited */
+    bool counted;            /* as a run; a fork is not, until it is clear that no exec follows */
     bool traced;
     bool ended;
     bool closed; /* its books, which wait for the last clock */
@@ -49,6 +64,10 @@ struct ledger {
     struct processes running;
     struct processes ended; /* oldest first */
     size_t ended_count;
+    struct processes awaited;
+    size_t awaited_count;
+    uint64_t serial;
+    uint64_t missed_arguments;
     uint64_t sample; /* from 1 */
     uint64_t missing_clocks;
 };
@@ -60,14 +79,23 @@ struct ledger *ledger_create(const struct ledger_setup *setup, struct accounts *
         *ledger = (struct ledger){.setup = *setup, .accounts = accounts, .sample = 1};
         TAILQ_INIT(&ledger->running);
         TAILQ_INIT(&ledger->ended);
+        TAILQ_INIT(&ledger->awaited);
     }
     return ledger;
+}
+
+static void free_process(void *state)
+{
+    struct process *process = state;
+    arguments_drop(&process->command.arguments);
+    arguments_drop(&process->awaited.offered);
+    free(process);
 }
 
 void ledger_destroy(struct ledger *ledger)
 {
     if (ledger) {
-        idmap_free(&ledger->by_pid, free);
+        idmap_free(&ledger->by_pid, free_process);
         free(ledger);
     }
 }
@@ -88,19 +116,25 @@ static void announce(const struct ledger *ledger, const struct process *process,
 {
     const struct event_value values[] = {
         {.text = action},
-        {.u64 = (uint64_t)process->pid},
+        {.u64 = (uint64_t)process->command.pid},
         {.u64 = process->parent_pid ? (uint64_t)process->parent_pid : VALUE_UNKNOWN},
-        {.text = *process->name ? process->name : NULL},
+        {.text = *process->command.name ? process->command.name : NULL},
         {.u64 = cpu_ns},
         {.boolean = !process->traced},
+        {.text = process->account->name},
+        command_arguments_value(&process->command),
     };
-    ledger->setup.send(ledger->setup.context,
-                       &(struct event){&process_event, process->changed_ns, values});
+    const struct event_type *type = ledger->setup.commands ? &process_step_event : &process_event;
+    ledger->setup.send(ledger->setup.context, &(struct event){type, process->changed_ns, values});
 }
 
 static void book_cpu(struct process *process, uint64_t so_far_ns)
 {
+    if (!process->account) {
+        return;
+    }
     process->account->cpu_ns += u64_excess(so_far_ns, process->booked_ns);
+    process->command.cpu_ns += u64_excess(so_far_ns, process->booked_ns);
     process->booked_ns = u64_max(so_far_ns, process->booked_ns);
 }
 
@@ -115,28 +149,95 @@ static uint64_t parts_due(const struct ledger *ledger, const struct process *pro
     return u64_excess(process->exits * ledger->setup.clock_parts, process->clock_parts);
 }
 
-static void close_books(struct ledger *ledger, struct process *process)
+static void book_sighting(struct process *process, const struct sighting *sighting, bool is_now);
+
+/* Books and announces the start or exec of a process that has all the arguments it will get. */
+static void open_books(struct ledger *ledger, struct process *process, const char *action,
+                       bool is_run)
+{
+    struct commands *commands = ledger->setup.commands;
+    process->account = commands
+                           ? commands_choose_account(commands, ledger->accounts, &process->command)
+                           : accounts_get(ledger->accounts, process->command.name);
+    account_enter(process->account, process->changed_ns);
+    if (is_run) {
+        book_run(process);
+        ledger->missed_arguments += !process->command.arguments;
+    }
+    announce(ledger, process, action, VALUE_UNKNOWN);
+}
+
+static void await(struct ledger *ledger, struct process *process, const char *action, bool is_run)
+{
+    process->account = NULL;
+    if (!ledger->setup.commands || (!process->traced && !process->image)) {
+        open_books(ledger, process, action, is_run);
+        return;
+    }
+    process->awaited =
+        (struct awaited){.action = action, .is_run = is_run, .serial = ++ledger->serial};
+    TAILQ_INSERT_HEAD(&ledger->awaited, process, awaited.link);
+    ledger->awaited_count++;
+}
+
+/* What was offered counts if it was read before `t_ns`. The name is a check where records can be
+ * missing without a sign, as on a CPU that has no ring. */
+static void stop_awaiting(struct ledger *ledger, struct process *process, uint64_t t_ns)
+{
+    struct awaited *awaited = &process->awaited;
+    const char *action = awaited->action;
+    if (!action) {
+        return;
+    }
+    const struct arguments *offered = awaited->offered;
+    if (offered && awaited->offered_ns < t_ns &&
+        (!process->traced || strcmp(offered->name, process->command.name) == 0 ||
+         strcmp(offered->name, process->proc_name) == 0)) {
+        process->command.arguments = arguments_share(awaited->offered);
+    }
+    arguments_drop(&awaited->offered);
+    awaited->action = NULL;
+    TAILQ_REMOVE(&ledger->awaited, process, awaited.link);
+    ledger->awaited_count--;
+    open_books(ledger, process, action, awaited->is_run);
+    book_cpu(process, process->clocked_ns);
+    if (awaited->latest.t_ns > 0) {
+        book_sighting(process, &awaited->latest, false);
+    }
+}
+
+static void close_command(struct ledger *ledger, struct process *process, uint64_t t_ns,
+                          bool has_ended)
+{
+    io_watch_settle(&process->io, process->account);
+    if (ledger->setup.commands) {
+        commands_close(ledger->setup.commands, &process->command, t_ns, has_ended);
+    }
+}
+
+static void close_books(struct ledger *ledger, struct process *process, uint64_t t_ns)
 {
     if (process->closed) {
         return;
     }
     process->closed = true;
     book_run(process);
-    io_watch_settle(&process->io, process->account);
+    close_command(ledger, process, t_ns, process->ended);
     if (process->ended) {
         bool whole = process->exits >= process->threads && parts_due(ledger, process) == 0;
         ledger->missing_clocks += parts_due(ledger, process);
         announce(ledger, process, "exit", whole ? process->booked_ns : VALUE_UNKNOWN);
     }
+    arguments_drop(&process->command.arguments);
 }
 
 static void forget(struct ledger *ledger, struct process *process)
 {
-    close_books(ledger, process);
+    close_books(ledger, process, process->changed_ns);
     TAILQ_REMOVE(&ledger->ended, process, link);
     ledger->ended_count--;
-    idmap_take(&ledger->by_pid, (uint64_t)process->pid);
-    free(process);
+    idmap_take(&ledger->by_pid, (uint64_t)process->command.pid);
+    free_process(process);
 }
 
 static void end(struct ledger *ledger, struct process *process, uint64_t t_ns)
@@ -144,24 +245,30 @@ static void end(struct ledger *ledger, struct process *process, uint64_t t_ns)
     if (ledger->ended_count == LEDGER_ENDED_MAX) {
         forget(ledger, TAILQ_FIRST(&ledger->ended));
     }
+    stop_awaiting(ledger, process, t_ns);
     process->ended = true;
     process->changed_ns = u64_max(t_ns, process->changed_ns);
+    account_leave(process->account, process->changed_ns);
     TAILQ_REMOVE(&ledger->running, process, link);
     TAILQ_INSERT_TAIL(&ledger->ended, process, link);
     ledger->ended_count++;
     if (parts_due(ledger, process) == 0) {
-        close_books(ledger, process);
+        close_books(ledger, process, process->changed_ns);
     }
 }
 
-static void set_program(struct ledger *ledger, struct process *process, const char *name)
+static void set_command(struct process *process, const char *name)
 {
-    snprintf(process->name, sizeof process->name, "%s", name);
-    process->account = accounts_get(ledger->accounts, process->name);
+    arguments_drop(&process->command.arguments);
+    process->command =
+        (struct command){.pid = process->command.pid, .started_ns = process->changed_ns};
+    snprintf(process->command.name, sizeof process->command.name, "%s", name);
 }
 
-/* A new process, in place of any that had its pid. NULL without memory. */
-static struct process *start(struct ledger *ledger, const struct process *model, const char *name)
+/* A new process, in place of any that had its pid: a fork of `original`, or else a run of `name`.
+ * NULL without memory. */
+static struct process *start(struct ledger *ledger, const struct process *model,
+                             const struct process *original, const char *name)
 {
     struct process *process = malloc(sizeof *process);
     if (!process) {
@@ -169,33 +276,44 @@ static struct process *start(struct ledger *ledger, const struct process *model,
     }
     *process = *model;
     process->threads = 1;
-    set_program(ledger, process, name);
-    struct process *earlier = find(ledger, process->pid);
+    set_command(process, original ? original->command.name : name);
+    struct account *account = original ? original->account : NULL;
+    process->command.arguments = original ? arguments_share(original->command.arguments) : NULL;
+    struct process *earlier = find(ledger, process->command.pid);
     if (earlier && !earlier->ended) {
         end(ledger, earlier, process->changed_ns);
     }
     if (earlier) {
         forget(ledger, earlier);
     }
-    if (!idmap_put(&ledger->by_pid, (uint64_t)process->pid, process)) {
-        free(process);
+    if (!idmap_put(&ledger->by_pid, (uint64_t)process->command.pid, process)) {
+        free_process(process);
         return NULL;
     }
     TAILQ_INSERT_TAIL(&ledger->running, process, link);
-    announce(ledger, process, "start", VALUE_UNKNOWN);
+    if (account) {
+        process->account = account;
+        account_enter(account, process->changed_ns);
+        announce(ledger, process, "start", VALUE_UNKNOWN);
+    } else if (*process->command.name) {
+        await(ledger, process, "start", !original);
+    } else {
+        open_books(ledger, process, "start", false);
+    }
     return process;
 }
 
 static void change_program(struct ledger *ledger, struct process *process, uint64_t t_ns,
                            const char *name)
 {
-    io_watch_settle(&process->io, process->account);
-    set_program(ledger, process, name);
+    stop_awaiting(ledger, process, t_ns);
+    account_leave(process->account, t_ns);
+    close_command(ledger, process, t_ns, true);
+    process->changed_ns = t_ns;
+    set_command(process, name);
     process->counted = false;
     process->just_execed = true;
-    book_run(process);
-    process->changed_ns = t_ns;
-    announce(ledger, process, "exec", VALUE_UNKNOWN);
+    await(ledger, process, "exec", true);
 }
 
 void ledger_fork(struct ledger *ledger, uint64_t t_ns, pid_t pid, pid_t parent_pid)
@@ -204,10 +322,10 @@ void ledger_fork(struct ledger *ledger, uint64_t t_ns, pid_t pid, pid_t parent_p
     if (parent) {
         parent->io.forked = true;
     }
-    start(
-        ledger,
-        &(struct process){.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
-        parent ? parent->name : "");
+    start(ledger,
+          &(struct process){
+              .command.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
+          parent, "");
 }
 
 void ledger_thread_start(struct ledger *ledger, pid_t pid)
@@ -227,12 +345,17 @@ void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *na
     }
     /* The command, or a process whose fork was lost. */
     pid_t parent_pid = pid == ledger->setup.command ? ledger->setup.command_parent : 0;
-    process = start(
-        ledger,
-        &(struct process){.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
-        name);
-    if (process) {
-        book_run(process);
+    start(ledger,
+          &(struct process){
+              .command.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
+          NULL, name);
+}
+
+void ledger_rename(struct ledger *ledger, pid_t pid, const char *name)
+{
+    struct process *process = find_running(ledger, pid);
+    if (process && process->traced) {
+        snprintf(process->proc_name, sizeof process->proc_name, "%s", name);
     }
 }
 
@@ -256,7 +379,7 @@ void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64
     book_cpu(process, process->clocked_ns);
     if (process->ended && parts_due(ledger, process) == 0) {
         process->changed_ns = u64_max(t_ns, process->changed_ns);
-        close_books(ledger, process);
+        close_books(ledger, process, process->changed_ns);
     }
 }
 
@@ -267,13 +390,66 @@ void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid
         if (process->missing) {
             end(ledger, process, t_ns);
         } else {
-            process->missing = process->traced && !exists(process->pid);
+            process->missing = process->traced && !exists(process->command.pid);
         }
     }
 }
 
+size_t ledger_awaiting(const struct ledger *ledger)
+{
+    return ledger->awaited_count;
+}
+
+size_t ledger_request_readings(struct ledger *ledger, struct reading *readings, size_t most)
+{
+    size_t count = u64_min(most, ledger->awaited_count);
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = TAILQ_FIRST(&ledger->awaited);
+        TAILQ_REMOVE(&ledger->awaited, process, awaited.link);
+        TAILQ_INSERT_TAIL(&ledger->awaited, process, awaited.link);
+        readings[i] = (struct reading){.pid = process->command.pid,
+                                       .serial = process->awaited.serial,
+                                       .image = process->image};
+        memcpy(readings[i].name, process->command.name, sizeof readings[i].name);
+    }
+    return count;
+}
+
+void ledger_offer_reading(struct ledger *ledger, struct reading *reading)
+{
+    struct process *process = find_running(ledger, reading->pid);
+    struct awaited *awaited = process ? &process->awaited : NULL;
+    if (awaited && awaited->action && awaited->serial == reading->serial && !awaited->offered) {
+        awaited->offered = arguments_share(reading->arguments);
+        awaited->offered_ns = reading->t_ns;
+    }
+    arguments_drop(&reading->arguments);
+}
+
+void ledger_accept_readings(struct ledger *ledger)
+{
+    for (struct process *next, *process = TAILQ_FIRST(&ledger->awaited); process; process = next) {
+        next = TAILQ_NEXT(process, awaited.link);
+        if (process->awaited.offered) {
+            stop_awaiting(ledger, process, UINT64_MAX);
+        }
+    }
+}
+
+void ledger_doubt_readings(struct ledger *ledger)
+{
+    while (ledger->awaited_count > 0) {
+        stop_awaiting(ledger, TAILQ_FIRST(&ledger->awaited), 0);
+    }
+}
+
+uint64_t ledger_missed_arguments(const struct ledger *ledger)
+{
+    return ledger->missed_arguments;
+}
+
 /* The tree's high-water mark outlasts an exec, so it is this program's only once it has risen. */
-static void observe_memory(struct process *process, const struct sighting *sighting)
+static void book_memory(struct process *process, const struct sighting *sighting)
 {
     const struct process_view *view = &sighting->view;
     if (process->just_execed) {
@@ -291,16 +467,32 @@ static void observe_memory(struct process *process, const struct sighting *sight
     struct presence *presence = &process->account->presence;
     presence->peak_rss_bytes =
         u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
-    presence->rss_bytes += view->rss_bytes;
-    presence->processes += view->alive;
+    struct command *command = &process->command;
+    command->recent_peak_bytes = u64_max(command->recent_peak_bytes,
+                                         peak > command->peak_rss_bytes ? peak : view->rss_bytes);
+    command->peak_rss_bytes = u64_max(command->peak_rss_bytes, peak);
+}
+
+/* Unless `is_now`, the sample that made it is over. */
+static void book_sighting(struct process *process, const struct sighting *sighting, bool is_now)
+{
+    const struct process_view *view = &sighting->view;
+    book_cpu(process, view->own.user_ns + view->own.system_ns);
+    book_memory(process, sighting);
+    io_watch_observe(&process->io, view, process->account);
+    if (is_now) {
+        process->account->presence.rss_bytes += view->rss_bytes;
+        process->account->presence.processes += view->alive;
+    }
 }
 
 /* Without task records, a new name is an exec unless the process's image is known to be the same.
- */
+ * An exec that keeps the name matters only to the arguments. */
 static void observe_name(struct ledger *ledger, struct process *process, uint64_t t_ns,
                          const struct process_view *view)
 {
-    if (strcmp(view->name, process->proc_name) == 0) {
+    bool is_renamed = strcmp(view->name, process->proc_name) != 0;
+    if (!is_renamed && !(ledger->setup.commands && view->reread && process->image != 0)) {
         return;
     }
     uint64_t image = ledger->setup.identify(view->pid, view->name);
@@ -308,9 +500,9 @@ static void observe_name(struct ledger *ledger, struct process *process, uint64_
         return; /* it is in mid-exec or gone, so this sample cannot tell */
     }
     if (image == 0 || image != process->image) {
+        process->image = image;
         change_program(ledger, process, t_ns, view->name);
     }
-    process->image = image;
     memcpy(process->proc_name, view->name, sizeof process->proc_name);
 }
 
@@ -320,9 +512,9 @@ static struct process *adopt(struct ledger *ledger, const struct sighting *sight
 {
     const struct process_view *view = &sighting->view;
     struct process model = {
-        .pid = view->pid,
+        .command.pid = view->pid,
         .parent_pid = view->parent_pid,
-        .counted = earlier && strcmp(view->name, earlier->name) == 0,
+        .counted = earlier && strcmp(view->name, earlier->command.name) == 0,
         .changed_ns = earlier ? earlier->changed_ns : sighting->born_ns,
         .booked_ns = earlier ? earlier->booked_ns : 0,
         .image = ledger->setup.identify(view->pid, view->name),
@@ -333,13 +525,11 @@ static struct process *adopt(struct ledger *ledger, const struct sighting *sight
         model.io = earlier->io;
     }
     const struct process *parent = find_running(ledger, view->parent_pid);
-    bool copy = parent && (model.image && parent->image ? model.image == parent->image
-                                                        : strcmp(view->name, parent->name) == 0);
-    struct process *process = start(ledger, &model, copy ? parent->name : view->name);
-    if (process && !copy) {
-        book_run(process);
-    }
-    return process;
+    bool copy = parent &&
+                (model.image && parent->image
+                     ? model.image == parent->image
+                     : !parent->command.arguments && strcmp(view->name, parent->command.name) == 0);
+    return start(ledger, &model, copy ? parent : NULL, view->name);
 }
 
 /* The running process that was sighted, or NULL if the sighting is to be ignored. */
@@ -374,9 +564,18 @@ void ledger_observe(struct ledger *ledger, const struct sighting *sighting)
     if (!process->traced) {
         observe_name(ledger, process, sighting->t_ns, view);
     }
-    book_cpu(process, view->own.user_ns + view->own.system_ns);
-    observe_memory(process, sighting);
-    io_watch_observe(&process->io, view, process->account);
+    struct awaited *awaited = &process->awaited;
+    if (awaited->first_seen_ns > 0 && sighting->t_ns > awaited->first_seen_ns + AWAIT_NS_MAX) {
+        stop_awaiting(ledger, process, 0);
+    }
+    if (process->account) {
+        book_sighting(process, sighting, true);
+        return;
+    }
+    bool is_first = awaited->first_seen_ns > 0 ? awaited->latest.first : sighting->first;
+    awaited->first_seen_ns = awaited->first_seen_ns > 0 ? awaited->first_seen_ns : sighting->t_ns;
+    awaited->latest = *sighting;
+    awaited->latest.first = is_first;
 }
 
 void ledger_end_sample(struct ledger *ledger, uint64_t t_ns)
@@ -390,27 +589,38 @@ void ledger_end_sample(struct ledger *ledger, uint64_t t_ns)
     ledger->sample++;
 }
 
-const char *ledger_program_of(const struct ledger *ledger, pid_t pid, uint64_t t_ns)
+void ledger_report_commands(struct ledger *ledger, uint64_t t_ns)
+{
+    struct process *process;
+    TAILQ_FOREACH(process, &ledger->running, link)
+    {
+        commands_offer(ledger->setup.commands, &process->command, t_ns);
+    }
+    commands_report(ledger->setup.commands, t_ns);
+}
+
+struct account *ledger_account_of(const struct ledger *ledger, pid_t pid, uint64_t t_ns)
 {
     const struct process *process = find(ledger, pid);
-    return process && (process->ended || process->changed_ns <= t_ns) ? process->name : NULL;
+    return process && (process->ended || process->changed_ns <= t_ns) ? process->account : NULL;
 }
 
 void ledger_finish(struct ledger *ledger, uint64_t t_ns)
 {
+    ledger_doubt_readings(ledger);
     struct process *process;
     TAILQ_FOREACH(process, &ledger->ended, link)
     {
         /* The clocks of a process that has only just ended are late, and not lost. */
         uint64_t missing = ledger->missing_clocks;
-        close_books(ledger, process);
+        close_books(ledger, process, process->changed_ns);
         if (process->changed_ns + UNTRACED_AFTER_NS > t_ns) {
             ledger->missing_clocks = missing;
         }
     }
     TAILQ_FOREACH(process, &ledger->running, link)
     {
-        close_books(ledger, process);
+        close_books(ledger, process, t_ns);
     }
 }
 

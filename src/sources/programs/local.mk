@@ -1,3 +1,9 @@
+libtimem_a_SOURCES += src/sources/programs/arguments.c
+libtimem_a_SOURCES += src/sources/programs/arguments.h
+libtimem_a_SOURCES += src/sources/programs/commands.c
+libtimem_a_SOURCES += src/sources/programs/commands.h
+libtimem_a_SOURCES += src/sources/programs/follower.c
+libtimem_a_SOURCES += src/sources/programs/follower.h
 libtimem_a_SOURCES += src/sources/programs/image.c
 libtimem_a_SOURCES += src/sources/programs/image.h
 libtimem_a_SOURCES += src/sources/programs/io_watch.c
@@ -7,9 +13,12 @@ libtimem_a_SOURCES += src/sources/programs/ledger.h
 libtimem_a_SOURCES += src/sources/programs/news.c
 libtimem_a_SOURCES += src/sources/programs/news.h
 libtimem_a_SOURCES += src/sources/programs/source.c
+libtimem_a_SOURCES += src/sources/programs/step_name.c
+libtimem_a_SOURCES += src/sources/programs/step_name.h
 libtimem_a_SOURCES += src/sources/programs/tasks.c
 libtimem_a_SOURCES += src/sources/programs/tasks.h
 libtimem_a_SOURCES += src/sources/programs/thread_clocks.c
 libtimem_a_SOURCES += src/sources/programs/thread_clocks.h
 
 unit_test_sources += tests/unit/programs.c
+unit_test_sources += tests/unit/commands.c

@@ -21,7 +21,8 @@ static bool has_changed(const struct account *account)
     const struct presence *before = &account->announced.presence;
     bool changed = account->cpu_ns != account->announced.cpu_ns ||
                    now->rss_bytes != before->rss_bytes || now->processes != before->processes ||
-                   now->peak_rss_bytes > before->peak_rss_bytes;
+                   now->peak_rss_bytes > before->peak_rss_bytes ||
+                   (now->processes == 0 && account->wall_ns != account->announced.wall_ns);
     for (size_t kind = 0; kind < IO_KINDS; kind++) {
         changed |= account->io[kind] != VALUE_UNKNOWN && new_io(account, kind) > 0;
     }
@@ -45,11 +46,15 @@ static void announce(struct account *account, const char *name, uint64_t from_ns
         {.u64 = presence->peak_rss_bytes > 0 ? presence->peak_rss_bytes : VALUE_UNKNOWN},
         {.u64 = presence->rss_bytes},
         {.u64 = presence->processes},
+        {.u64 = account->wall_ns - account->announced.wall_ns},
     };
     if (!channel_send_event(channel, &(struct event){&program_event, t_ns, values})) {
         return;
     }
-    *announced = (struct announced){.t_ns = t_ns, .cpu_ns = account->cpu_ns, .presence = *presence};
+    *announced = (struct announced){.t_ns = t_ns,
+                                    .cpu_ns = account->cpu_ns,
+                                    .wall_ns = account->wall_ns,
+                                    .presence = *presence};
     for (size_t kind = 0; kind < IO_KINDS; kind++) {
         announced->io[kind] = account->io[kind] == VALUE_UNKNOWN ? 0 : account->io[kind];
     }
@@ -68,6 +73,7 @@ void news_send(struct news *news, struct accounts *accounts, const struct sample
     for (size_t i = 0; i < accounts->by_name.count; i++) {
         const struct tally_entry *entry = accounts->by_name.entries[i];
         struct account *account = entry->data;
+        account_advance(account, t_ns);
         bool is_overdue = !is_tick || t_ns >= account->announced.t_ns + IDLE_INTERVAL_NS;
         if (is_due && (has_changed(account) || (is_overdue && account->presence.processes > 0))) {
             announce(account, entry->key, news->sent_ns, t_ns, channel);

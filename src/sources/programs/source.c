@@ -1,16 +1,14 @@
-/* --programs: which programs the job ran, and what each used. */
+/* --programs and --commands: which programs the job ran, and what each used. */
 #include "timem/sources/source.h"
 
+#include "follower.h"
 #include "image.h"
 #include "news.h"
-#include "tasks.h"
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/base/thread.h"
 #include "timem/sources/perf.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,10 +16,14 @@
 #define EVENT_BUFFER_BYTES ((size_t)64 * 1024)
 #define EVENT_BUFFER_COUNT 128
 
-/* How late events may be when the rings fill slowly and ticks are rare. */
-#define DRAIN_INTERVAL_MS 1000
+/* Running commands report each fiftieth of the run so far, within these limits. */
+#define REPORT_INTERVAL_MIN_NS (90 * NS_PER_MS)
+#define REPORT_INTERVAL_MAX_NS NS_PER_S
+#define REPORTS_IN_RUN 50
 
 struct holder {
+    pid_t pid;
+    struct account *account; /* NULL until the ledger has said */
     char name[PROGRAM_NAME_SIZE];
     uint64_t rss_bytes;
 };
@@ -33,6 +35,7 @@ struct peak {
     struct holder *holders;
     size_t count;
     size_t capacity;
+    bool lacks_accounts;
 };
 
 struct programs {
@@ -40,13 +43,14 @@ struct programs {
     struct tasks *tasks; /* NULL where perf events are forbidden */
     struct perf_reason fallback;
     struct peak peak;
-    pthread_t drainer;
-    bool draining;
+    struct follower *follower;
     bool io_was_unreadable;
     uint64_t last_sample_boot_ns;
 
     pthread_mutex_t lock; /* over what follows, and over draining the tasks */
     struct accounts accounts;
+    struct commands commands;
+    uint64_t reported_ns;
     struct ledger *ledger;
     struct channel *events;
     struct news news;
@@ -63,6 +67,7 @@ static void close_source(void *state)
     struct programs *programs = state;
     tasks_close(programs->tasks);
     ledger_destroy(programs->ledger);
+    commands_free(&programs->commands);
     accounts_free(&programs->accounts);
     pthread_mutex_destroy(&programs->lock);
     free(programs->peak.holders);
@@ -82,7 +87,7 @@ static int open_source(struct source_context *context, void **state)
     programs->peak.t_ns = VALUE_UNKNOWN;
     pthread_mutex_init(&programs->lock, NULL);
     unsigned percent = context->config->profile_freq > 0 ? 100 - PERF_PROFILE_PERCENT : 100;
-    int error = tasks_open(context->pid, percent, &programs->tasks);
+    int error = tasks_open(context->pid, percent, context->config->commands, &programs->tasks);
     if (error) {
         programs->fallback = perf_explain(error);
         log_warning("--programs will see only the processes that a sample finds: %s",
@@ -95,7 +100,10 @@ static int open_source(struct source_context *context, void **state)
         .identify = image_identify,
         .send = send_event,
         .context = programs,
+        .commands = context->config->commands ? &programs->commands : NULL,
     };
+    programs->commands = (struct commands){.send = send_event, .context = programs};
+    programs->accounts.has_wall = context->config->commands;
     programs->ledger = ledger_create(&setup, &programs->accounts);
     programs->events = channel_open(context->channels, EVENT_BUFFER_BYTES, EVENT_BUFFER_COUNT);
     if (!programs->ledger || (context->channels && !programs->events)) {
@@ -106,28 +114,18 @@ static int open_source(struct source_context *context, void **state)
     return 0;
 }
 
-/* Ticks can be seconds apart, and a storm of forks fills a ring in a fraction of one. */
-static void *drain_until_stopped(void *state)
-{
-    struct programs *programs = state;
-    while (tasks_wait(programs->tasks, DRAIN_INTERVAL_MS)) {
-        pthread_mutex_lock(&programs->lock);
-        tasks_drain(programs->tasks, programs->ledger, programs->context->start_ns);
-        pthread_mutex_unlock(&programs->lock);
-    }
-    return NULL;
-}
-
 static void start(void *state)
 {
     struct programs *programs = state;
-    if (!programs->tasks) {
+    if (!programs->tasks && !programs->context->config->commands) {
         return;
     }
-    int error = thread_start(&programs->drainer, "timem-programs", drain_until_stopped, programs);
-    programs->draining = !error;
+    struct follower_setup setup = {programs->tasks, programs->ledger, &programs->lock,
+                                   programs->context->start_ns};
+    int error = follower_start(&setup, &programs->follower);
     if (error) {
-        log_warning("--programs may lose processes between ticks: cannot start a thread: %s",
+        log_warning("--programs may lose processes between ticks, and no arguments can be read: "
+                    "cannot start a thread: %s",
                     strerror(-error));
     }
 }
@@ -135,10 +133,9 @@ static void start(void *state)
 static void stop(void *state)
 {
     struct programs *programs = state;
-    if (programs->draining) {
-        tasks_interrupt(programs->tasks);
-        pthread_join(programs->drainer, NULL);
-        programs->draining = false;
+    if (programs->follower) {
+        follower_stop(programs->follower);
+        programs->follower = NULL;
     }
 }
 
@@ -148,6 +145,14 @@ static void mark_unread_io(struct usage *own)
     if (own->read_chars == 0 && own->written_chars == 0) {
         own->read_chars = own->written_chars = own->read_bytes = own->written_bytes = VALUE_UNKNOWN;
     }
+}
+
+static bool is_report_due(const struct programs *programs, const struct sample *sample)
+{
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    uint64_t interval_ns =
+        u64_min(u64_max(t_ns / REPORTS_IN_RUN, REPORT_INTERVAL_MIN_NS), REPORT_INTERVAL_MAX_NS);
+    return sample->trigger != TRIGGER_TICK || t_ns >= programs->reported_ns + interval_ns;
 }
 
 static void update_ledger(struct programs *programs, const struct sample *sample)
@@ -174,6 +179,12 @@ static void update_ledger(struct programs *programs, const struct sample *sample
     ledger_end_sample(programs->ledger, t_ns);
     if (sample->trigger == TRIGGER_EXIT) {
         ledger_finish(programs->ledger, t_ns);
+    } else if (context->config->commands && is_report_due(programs, sample)) {
+        ledger_report_commands(programs->ledger, t_ns);
+        programs->reported_ns = t_ns;
+    }
+    if (programs->follower && ledger_awaiting(programs->ledger) > 0) {
+        follower_wake(programs->follower);
     }
     news_send(&programs->news, &programs->accounts, sample, programs->events);
 }
@@ -194,10 +205,7 @@ static bool looks_like_vfork(const struct proctree *tree, const struct process_v
     return parent && parent->vm_bytes == view->vm_bytes;
 }
 
-/* Without a ledger, names are those in /proc, which differ only for a process that renamed itself.
- */
-static void note_peak(struct peak *peak, const struct proctree *tree, const struct ledger *ledger,
-                      const struct sample *sample)
+static void note_peak(struct peak *peak, const struct proctree *tree, const struct sample *sample)
 {
     uint64_t rss_bytes = sample->values[METRIC_RSS_BYTES];
     if (rss_bytes == VALUE_UNKNOWN || rss_bytes <= peak->rss_bytes) {
@@ -206,19 +214,32 @@ static void note_peak(struct peak *peak, const struct proctree *tree, const stru
     peak->rss_bytes = rss_bytes;
     peak->t_ns = sample->values[METRIC_T_NS];
     peak->count = 0;
+    peak->lacks_accounts = true;
     if (!ARRAY_RESERVE(peak->holders, peak->capacity, proctree_count(tree))) {
         return;
     }
     uint64_t counted_twice = u64_excess(sum_rss(tree), rss_bytes);
     for (size_t i = 0; i < proctree_count(tree); i++) {
         const struct process_view *view = proctree_process(tree, i);
-        const char *name = ledger ? ledger_program_of(ledger, view->pid, peak->t_ns) : NULL;
         if (view->rss_bytes <= counted_twice && looks_like_vfork(tree, view)) {
             counted_twice -= view->rss_bytes;
         } else if (view->rss_bytes > 0) {
             struct holder *holder = &peak->holders[peak->count++];
-            snprintf(holder->name, sizeof holder->name, "%s", name ? name : view->name);
-            holder->rss_bytes = view->rss_bytes;
+            *holder = (struct holder){.pid = view->pid, .rss_bytes = view->rss_bytes};
+            memcpy(holder->name, view->name, sizeof holder->name);
+        }
+    }
+}
+
+static void find_holders(struct peak *peak, const struct ledger *ledger)
+{
+    bool lacked = peak->lacks_accounts;
+    peak->lacks_accounts = false;
+    for (size_t i = 0; lacked && i < peak->count; i++) {
+        struct holder *holder = &peak->holders[i];
+        if (!holder->account) {
+            holder->account = ledger_account_of(ledger, holder->pid, peak->t_ns);
+            peak->lacks_accounts |= !holder->account;
         }
     }
 }
@@ -226,14 +247,12 @@ static void note_peak(struct peak *peak, const struct proctree *tree, const stru
 static void sample_programs(void *state, struct sample *sample)
 {
     struct programs *programs = state;
+    note_peak(&programs->peak, programs->context->tree, sample);
     /* A tick never waits for the other thread: the next one makes up for it. The exit sample comes
      * after `stop`, and always gets the lock. */
-    bool locked = pthread_mutex_trylock(&programs->lock) == 0;
-    if (locked) {
+    if (pthread_mutex_trylock(&programs->lock) == 0) {
         update_ledger(programs, sample);
-    }
-    note_peak(&programs->peak, programs->context->tree, locked ? programs->ledger : NULL, sample);
-    if (locked) {
+        find_holders(&programs->peak, programs->ledger);
         pthread_mutex_unlock(&programs->lock);
     }
     programs->last_sample_boot_ns = clock_boot_ns();
@@ -254,8 +273,10 @@ static void summarize(void *state, cJSON *summary)
     struct programs *programs = state;
     const struct peak *peak = &programs->peak;
     for (size_t i = 0; i < peak->count; i++) {
+        /* The name in /proc differs only for a step, or a process that renamed itself. */
         struct tally_entry *entry = tally_find(&programs->accounts.by_name, peak->holders[i].name);
-        struct account *account = entry ? entry->data : &programs->accounts.other;
+        struct account *named = entry ? entry->data : &programs->accounts.other;
+        struct account *account = peak->holders[i].account ? peak->holders[i].account : named;
         account->rss_at_peak_bytes += peak->holders[i].rss_bytes;
         account->processes_at_peak++;
     }
@@ -272,6 +293,10 @@ static void summarize(void *state, cJSON *summary)
     json_set(quality, "unwatched_cpu_ns",
              json_u64(programs->tasks ? tasks_unwatched_ns(programs->tasks) : 0));
     json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
+    if (programs->context->config->commands) {
+        json_set(quality, "missed_arguments", json_u64(ledger_missed_arguments(programs->ledger)));
+        costliest_summarize(&programs->commands.costliest, summary);
+    }
 }
 
 static bool needs_hold(const struct config *config)

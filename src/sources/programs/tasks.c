@@ -2,7 +2,6 @@
 
 #include "thread_clocks.h"
 #include "timem/base/clock.h"
-#include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/sources/perf.h"
 
@@ -10,11 +9,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 
 /* A process that forks, execs and exits takes about 150 bytes. */
 #define WANTED_RING_BYTES ((size_t)512 * 1024)
 #define LEAST_RING_BYTES ((size_t)4 * 1024)
+#define RECORD_BYTES_MAX 128 /* with the record of a loss before it */
 
 /* The body of PERF_RECORD_FORK and PERF_RECORD_EXIT. */
 struct task_body {
@@ -32,8 +31,7 @@ struct tasks {
     int sweeps_due;
     struct perf_rings *rings;
     struct thread_clocks *clocks;
-    int interrupt_fd;
-    struct pollfd *polled; /* interrupt_fd, then all rings */
+    struct pollfd *polled; /* the waiter's own, then all rings */
     size_t polled_count;
 };
 
@@ -53,25 +51,20 @@ static void poll_rings(struct tasks *tasks, const struct perf_rings *rings)
 
 static int prepare_polling(struct tasks *tasks)
 {
-    tasks->interrupt_fd = eventfd(0, EFD_CLOEXEC);
-    if (tasks->interrupt_fd < 0) {
-        return -errno;
-    }
     tasks->polled = calloc(1 + perf_rings_count(tasks->rings) + tasks_clock_parts(tasks),
                            sizeof *tasks->polled);
     if (!tasks->polled) {
         return -ENOMEM;
     }
-    tasks->polled[tasks->polled_count++] =
-        (struct pollfd){.fd = tasks->interrupt_fd, .events = POLLIN};
+    tasks->polled_count = 1;
     poll_rings(tasks, tasks->rings);
     poll_rings(tasks, thread_clocks_rings(tasks->clocks));
     return 0;
 }
 
-int tasks_open(pid_t command, unsigned percent, struct tasks **tasks)
+int tasks_open(pid_t command, unsigned percent, bool is_urgent, struct tasks **tasks)
 {
-    static const struct perf_event_attr attr = {
+    const struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .disabled = 1,
@@ -81,12 +74,13 @@ int tasks_open(pid_t command, unsigned percent, struct tasks **tasks)
         .task = 1,
         .comm = 1,
         .comm_exec = 1,
+        .wakeup_watermark = is_urgent ? 1 : 0,
     };
     struct tasks *made = malloc(sizeof *made);
     if (!made) {
         return -ENOMEM;
     }
-    *made = (struct tasks){.command = command, .interrupt_fd = -1};
+    *made = (struct tasks){.command = command};
     const struct perf_ring_needs needs = {
         .least_bytes = LEAST_RING_BYTES, .wanted_bytes = WANTED_RING_BYTES, .percent = percent / 2};
     int error = perf_rings_open(&attr, command, &needs, &made->rings);
@@ -109,28 +103,23 @@ void tasks_close(struct tasks *tasks)
     if (tasks) {
         thread_clocks_close(tasks->clocks);
         perf_rings_close(tasks->rings);
-        fd_close(&tasks->interrupt_fd);
         free(tasks->polled);
         free(tasks);
     }
 }
 
-bool tasks_wait(struct tasks *tasks, int timeout_ms)
+bool tasks_wait(struct tasks *tasks, int wake_fd, const struct timespec *timeout)
 {
-    if (poll(tasks->polled, tasks->polled_count, timeout_ms) <= 0) {
-        return true;
+    tasks->polled[0] = (struct pollfd){.fd = wake_fd, .events = POLLIN};
+    if (ppoll(tasks->polled, tasks->polled_count, timeout, NULL) <= 0) {
+        return false;
     }
     for (size_t i = 1; i < tasks->polled_count; i++) {
         if (tasks->polled[i].revents & ~POLLIN) {
             tasks->polled[i].fd = -1; /* the job is gone, and the hang-up would never end */
         }
     }
-    return !tasks->polled[0].revents;
-}
-
-void tasks_interrupt(struct tasks *tasks)
-{
-    eventfd_write(tasks->interrupt_fd, 1);
+    return tasks->polled[0].revents != 0;
 }
 
 uint32_t tasks_clock_parts(const struct tasks *tasks)
@@ -166,6 +155,7 @@ static void take_record(void *context, const struct perf_record *record)
 {
     const struct drain *drain = context;
     const struct task_body *task = record->body;
+    const struct name_body *named = record->body;
     uint64_t t_ns = u64_excess(record->boot_ns, drain->start_ns);
     take_clocks(drain, record->boot_ns);
     if (record->type == PERF_RECORD_FORK && task->pid == task->tid) {
@@ -175,9 +165,11 @@ static void take_record(void *context, const struct perf_record *record)
     } else if (record->type == PERF_RECORD_EXIT) {
         take_exit(drain, t_ns, task);
     } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-        const struct name_body *named = record->body;
         ledger_exec(drain->ledger, t_ns, (pid_t)named->pid, named->name);
+    } else if (record->type == PERF_RECORD_COMM && named->pid == named->tid) {
+        ledger_rename(drain->ledger, (pid_t)named->pid, named->name);
     } else if (record->type == PERF_RECORD_LOST) {
+        ledger_doubt_readings(drain->ledger);
         drain->tasks->sweeps_due = 2;
     }
 }
@@ -192,7 +184,15 @@ void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns)
     struct drain drain = {tasks, ledger, start_ns};
     /* Clocks first: the fork of each thread that they report is then in the rings. */
     thread_clocks_collect(tasks->clocks);
+    /* The kernel tells of a loss only with the next record that fits. */
+    bool was_full = perf_rings_any_full(tasks->rings, RECORD_BYTES_MAX);
+    if (was_full) {
+        ledger_doubt_readings(ledger);
+    }
     perf_rings_drain(tasks->rings, take_record, &drain);
+    if (was_full) {
+        ledger_doubt_readings(ledger);
+    }
     take_clocks(&drain, UINT64_MAX);
     if (tasks->sweeps_due > 0) {
         tasks->sweeps_due--;

@@ -4,17 +4,18 @@
 
 #include "ledger.h"
 
+#include <time.h>
+
 struct tasks;
 
-/* From the command's exec on, in `percent` of the locked memory. Negative errno, for perf_explain.
- */
-int tasks_open(pid_t command, unsigned percent, struct tasks **tasks);
+/* From the command's exec on, in `percent` of the locked memory. If `is_urgent`, each record ends
+ * tasks_wait. Negative errno, for perf_explain. */
+int tasks_open(pid_t command, unsigned percent, bool is_urgent, struct tasks **tasks);
 void tasks_close(struct tasks *tasks);
 
-/* Sleeps until a ring needs draining or the time is up; false once tasks_interrupt was called.
- * These two may run beside the other calls. */
-bool tasks_wait(struct tasks *tasks, int timeout_ms);
-void tasks_interrupt(struct tasks *tasks);
+/* Sleeps until a ring needs draining, the time is up or, giving true, `wake_fd` can be read. It may
+ * run beside the other calls. */
+bool tasks_wait(struct tasks *tasks, int wake_fd, const struct timespec *timeout);
 
 /* Hands over the records so far. `start_ns` is time 0 on the boot clock. */
 void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns);
