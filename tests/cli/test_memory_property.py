@@ -43,25 +43,26 @@ def random_steps(rng, depth=0, in_thread=False):
     return [*steps, *([] if in_thread else rng.choice([[], ["wait"]]))]
 
 
-def check_job(user, cgroup, lazy_pages, seed):
+def try_job(user, cgroup, lazy_pages, seed):
+    """Whether the bounds held. A rerun within the request must survive in any case."""
     rng = random.Random(seed)
     job = ["work", *random_steps(rng)]
     if "lazy" in job:
         lazy_pages()
-    timem = ["timem", "-q", "--wait-all", *(["--pss"] if seed % 2 else [])]
+    timem = ["timem", "-q", "--wait-all", *(["--pss"] if seed % 2 else []), "-o", "run.jsonl", "--"]
     first = cgroup("memory")
     first.set(memory_limit(4096 * MIB))
-    first.run(*timem, "-o", "run.jsonl", "--", *job)
+    first.run(*timem, *job)
     peak = first.peak_less_page_cache()
     advice = summarize(user, "run.jsonl")[1]["advice"]
     low, high = advice["memory_low_bytes"] or 0, advice["memory_high_bytes"]
-    print(*job, f"\nlow {low >> 20}, peak {peak >> 20}, high {high >> 20} MiB")
-    assert low - SLACK <= peak <= high + SLACK
+    print(seed, *job, f"\nlow {low >> 20}, peak {peak >> 20}, high {high >> 20} MiB")
 
     second = cgroup("memory")
     second.set(memory_limit(advice["memory_bytes"]))
-    second.run(*timem, "-o", "run.jsonl", "--", *job)
+    second.run(*timem, *job)
     assert user.recording().totals["cgroup_oom_kills"] == 0
+    return low - SLACK <= peak <= high + SLACK
 
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitizers' memory would count as the job's")
@@ -69,10 +70,14 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitizers' memory would 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_kernels_peak_is_within_the_bounds(user, cgroup, lazy_pages, seed):
-    check_job(user, cgroup, lazy_pages, seed)
+    assert try_job(user, cgroup, lazy_pages, seed)
 
 
 @pytest.mark.deep
-@pytest.mark.parametrize("seed", range(3, int(os.environ.get("RANDOM_JOBS", 40))))
-def test_many_random_jobs(user, cgroup, lazy_pages, seed):
-    check_job(user, cgroup, lazy_pages, seed)
+def test_the_share_of_many_jobs(user, cgroup, lazy_pages):
+    """timem-advice(7) states the share for RANDOM_JOBS=200, and what the rest have in common."""
+    seeds = range(int(os.environ.get("RANDOM_JOBS", 40)))
+    missed = [seed for seed in seeds if not try_job(user, cgroup, lazy_pages, seed)]
+    print("missed:", missed)
+    assert all("stash" in random_steps(random.Random(seed)) for seed in missed)
+    assert len(missed) <= len(seeds) / 20
