@@ -6,7 +6,7 @@
 /* The smallest of any machine: a recording does not tell its own. */
 #define PAGE_BYTES 4096
 
-/* A cgroup whose processes held less than this when the job started is taken for the job's own. */
+/* A cgroup in which other processes held less than this is taken for the job's own. */
 #define OWN_CGROUP_BYTES (UINT64_C(64) << 20)
 
 static uint64_t named_total(const struct run_view *run, const char *name)
@@ -23,7 +23,7 @@ static uint64_t faulted_bytes(const struct run_view *run)
 
 static bool has_own_cgroup(const struct run_view *run)
 {
-    return json_as_u64(needs_cgroup_item(run, "held_at_start_bytes")) < OWN_CGROUP_BYTES &&
+    return json_as_u64(needs_cgroup_item(run, "others_bytes")) < OWN_CGROUP_BYTES &&
            !job_is_rank(&run->job);
 }
 

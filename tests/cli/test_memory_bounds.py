@@ -102,6 +102,22 @@ def test_the_cgroup_shows_a_spike_below_an_earlier_peak(user, cgroup):
     assert group.peak_less_page_cache() / MIB - 3 <= bounds(user)[2]
 
 
+def test_the_cgroup_shows_what_page_faults_do_not(user, cgroup):
+    group = cgroup("memory")
+    group.set(memory_limit(1024 * MIB))
+    steps = "sleep 0.6 fork 3 [ thp 20 stash 10 sleep 0.05 ] wait"
+    group.run("timem", "-o", "run.jsonl", "-f", 2, "work", *steps.split())
+    assert abs(group.peak_less_page_cache() / MIB - bounds(user)[2]) <= 10 + 30 * SANITIZED
+
+
+def test_company_in_the_cgroup_is_not_the_jobs(user, cgroup):
+    group = cgroup("memory")
+    group.set(memory_limit(1024 * MIB))
+    group.run("sh", "-c", "timem -f 20 -o run.jsonl work sleep 1.5 & work sleep 0.2 touch 100 "
+              "sleep 0.4; wait")
+    assert bounds(user)[2] <= 10
+
+
 def test_page_cache_in_the_cgroups_peak_is_not_requested(user, cgroup):
     group = cgroup("memory")
     group.set(memory_limit(1024 * MIB))

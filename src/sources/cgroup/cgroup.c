@@ -41,7 +41,10 @@ struct watch {
     struct reading last;
     uint64_t last_slot; /* of REREAD_NS */
     uint64_t peak_tmpfs_bytes;
-    uint64_t held_at_start_bytes;
+    struct cgroup_memory_parts parts; /* as last read */
+    uint64_t job_bytes;               /* the highest RSS so far */
+    uint64_t others_bytes;            /* the most private memory that the job cannot account for */
+    uint64_t kernel_at_start_bytes;
     uint64_t peak_at_start_bytes;
     uint64_t lowest_bytes;
     uint64_t lowest_cache_bytes;
@@ -65,6 +68,14 @@ static uint64_t read_peak(struct watch *watch)
     return peak;
 }
 
+/* Once the job has ended, this is mostly what the kernel remembers of the files that it used. */
+static uint64_t kernel_bytes(const struct watch *watch)
+{
+    const struct cgroup_memory_parts *parts = &watch->parts;
+    return u64_excess(watch->last.memory_bytes,
+                      parts->anon_bytes + parts->tmpfs_bytes + parts->cache_bytes);
+}
+
 /* Use is read where the limit is set, so that the two can be compared. */
 static void watch_memory(struct watch *watch)
 {
@@ -75,10 +86,12 @@ static void watch_memory(struct watch *watch)
     }
     watch->peak_at_start_bytes = read_peak(watch);
     struct cgroup_memory_parts parts = cgroup_read_memory_parts(watch->stat_fd);
-    watch->held_at_start_bytes = parts.anon_bytes;
+    watch->others_bytes = parts.anon_bytes;
     watch->lowest_cache_bytes = watch->highest_cache_bytes = parts.cache_bytes;
     watch->lowest_bytes = watch->last.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd);
     watch->first.tmpfs_bytes = watch->last.tmpfs_bytes = parts.tmpfs_bytes;
+    watch->parts = parts;
+    watch->kernel_at_start_bytes = kernel_bytes(watch);
 }
 
 static void watch_throttling(struct watch *watch)
@@ -177,6 +190,7 @@ static void start(void *state)
 static void reread(struct watch *watch)
 {
     struct cgroup_memory_parts parts = cgroup_read_memory_parts(watch->stat_fd);
+    watch->parts = parts;
     watch->lowest_cache_bytes = u64_min(watch->lowest_cache_bytes, parts.cache_bytes);
     watch->highest_cache_bytes = u64_max(watch->highest_cache_bytes, parts.cache_bytes);
     watch->last = (struct reading){.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd),
@@ -186,6 +200,17 @@ static void reread(struct watch *watch)
     watch->lowest_bytes = u64_min(watch->lowest_bytes, watch->last.memory_bytes);
     if (watch->last.tmpfs_bytes != VALUE_UNKNOWN) {
         watch->peak_tmpfs_bytes = u64_max(watch->peak_tmpfs_bytes, watch->last.tmpfs_bytes);
+    }
+}
+
+/* A process that is ending shows no RSS before its pages are gone, so the job's highest counts. */
+static void note_others(struct watch *watch, const struct sample *sample)
+{
+    uint64_t rss = u64_max(sample->values[METRIC_RSS_BYTES], sample->values[METRIC_PEAK_RSS_BYTES]);
+    if (rss != VALUE_UNKNOWN && watch->parts.anon_bytes != VALUE_UNKNOWN) {
+        watch->job_bytes = u64_max(watch->job_bytes, rss);
+        watch->others_bytes =
+            u64_max(watch->others_bytes, u64_excess(watch->parts.anon_bytes, watch->job_bytes));
     }
 }
 
@@ -205,6 +230,7 @@ static void take_sample(void *state, struct sample *sample)
     if (at_exit || slot != watch->last_slot) {
         watch->last_slot = slot;
         reread(watch);
+        note_others(watch, sample);
     }
     get_values(watch, sample->values);
     for (size_t id = FIRST_METRIC; id < FIRST_METRIC + METRICS; id++) {
@@ -218,10 +244,12 @@ static void add_peak(struct watch *watch, cJSON *part)
 {
     uint64_t peak = read_peak(watch);
     bool rose = peak > watch->peak_at_start_bytes;
-    json_set(part, "held_at_start_bytes", json_u64(watch->held_at_start_bytes));
+    json_set(part, "others_bytes", json_u64(watch->others_bytes));
     json_set(part, "peak_bytes", json_u64(peak));
     json_set(part, "peak_rise_bytes",
              json_u64(rose ? growth(watch->lowest_bytes, peak) : VALUE_UNKNOWN));
+    json_set(part, "kernel_rise_bytes",
+             json_u64(growth(watch->kernel_at_start_bytes, kernel_bytes(watch))));
     json_set(part, "cache_rise_bytes",
              json_u64(growth(watch->lowest_cache_bytes, watch->highest_cache_bytes)));
 }

@@ -17,6 +17,8 @@
 /* Less than this is within the noise of the node's counters, and changes no request much. */
 #define TRIFLE_BYTES (16 * MIB)
 
+#define ENOUGH_SAMPLES 3
+
 enum {
     HUGETLB,
     PAGE_TABLES,
@@ -52,6 +54,7 @@ struct highest {
     uint64_t lazy;
     uint64_t faulted; /* between two samples */
     uint64_t faulted_unseen;
+    uint64_t stored;          /* read from storage or written to it between two samples */
     uint64_t possible;        /* if all that were unseen held at once all that they touched */
     uint64_t possible_unseen; /* the same, where no process that was seen can account for it */
 };
@@ -64,6 +67,8 @@ struct watch {
     struct highest highest;
     uint64_t last_total;
     uint64_t last_outside;
+    uint64_t last_stored;
+    uint64_t samples;
     bool has_meminfo;
     struct meminfo at_start;
     uint64_t lazy_bytes;
@@ -165,6 +170,11 @@ static void raise_highest(struct watch *watch, const struct census *census,
     }
     watch->last_total = total - spike;
     watch->last_outside = outside;
+    uint64_t stored =
+        amount_sum(sample->values[METRIC_READ_BYTES], sample->values[METRIC_WRITTEN_BYTES]);
+    highest->stored = u64_max(highest->stored, u64_excess(stored, watch->last_stored));
+    watch->last_stored = stored;
+    watch->samples++;
 }
 
 static void take_sample(void *state, struct sample *sample)
@@ -239,6 +249,18 @@ static uint64_t find_held_rise(const cJSON *cgroup)
                : u64_excess(amount_get(cgroup, "peak_rise_bytes"), cache + cache / 16);
 }
 
+/* The job's peak if it had the cgroup to itself. Page faults bound it, but miss transparent huge
+ * pages and tmpfs files. Without that bound, whatever else may be in the peak has to come off, and
+ * there must have been samples enough to notice company. */
+static uint64_t find_cgroup_high(const struct watch *watch, const cJSON *cgroup, uint64_t seen)
+{
+    uint64_t rise = find_held_rise(cgroup);
+    uint64_t plain = u64_excess(u64_excess(rise, watch->highest.stored),
+                                amount_get(cgroup, "kernel_rise_bytes"));
+    return u64_max(u64_min(rise, seen + watch->highest.faulted),
+                   watch->samples >= ENOUGH_SAMPLES ? plain : 0);
+}
+
 /* What was touched between two samples may have been held all at once, or a little at a time. The
  * cgroup's peak tells which. */
 static void add_bounds(cJSON *part, const struct watch *watch, const cJSON *summary)
@@ -256,7 +278,7 @@ static void add_bounds(cJSON *part, const struct watch *watch, const cJSON *summ
 
     json_set(part, "low_bytes", json_u64(find_low(watch, summary)));
     json_set(part, "high_bytes", json_u64(high));
-    json_set(part, "cgroup_high_bytes", json_u64(u64_min(rise, seen + tmpfs + highest->faulted)));
+    json_set(part, "cgroup_high_bytes", json_u64(find_cgroup_high(watch, cgroup, seen + tmpfs)));
     json_set(part, "possible_bytes", json_u64(u64_max(possible, high)));
     json_set(part, "unseen_bytes", json_u64(u64_excess(in_doubt, high)));
     json_set(part, "unmapped_tmpfs_bytes", json_u64(u64_excess(seen + tmpfs, high)));
