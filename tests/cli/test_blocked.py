@@ -9,6 +9,7 @@ import pytest
 from harness import finish, read_line, wait_until
 from summaries import summarize, write_run
 from synthetic import SECOND
+from test_recording import SCHEMA
 from tracing import records_so_far
 
 TIMEM = ("timem", "-o", "run.jsonl", "--waits", "-f", 20, "--flush-interval", 0.05)
@@ -119,6 +120,8 @@ def test_a_wait_that_ends_and_the_list_made_from_events(user):
     assert result.stdout == "3\n"
     assert re.search(r"wc \(\d+\) .*s +to read a pipe held by cat \(\d+\)", result.stderr)
     recording = user.recording()
+    for record in recording.records:
+        SCHEMA.validate(record)
     wait, = (row for row in recording.summary["blocked"] if row["name"] == "wc")
     assert wait["from_ns"] + SECOND // 2 <= wait["until_ns"] < recording.totals["t_ns"]
     user.write("cut.jsonl", "".join(json.dumps(each) + "\n" for each in recording.records[:-1]))

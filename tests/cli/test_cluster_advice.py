@@ -175,7 +175,7 @@ def test_a_command_that_kills_itself_gets_no_cause(user, name):
 
 @pytest.mark.parametrize("threads, expected", [(1, []), (4, ["Oversubscribed"])])
 def test_more_busy_threads_than_allowed_cpus(user, threads, expected):
-    result = user.run("timem", "taskset", "-c", ONE_CPU, "work", "threads", 20, "[", "hold", "]",
+    result = user.run("taskset", "-c", ONE_CPU, "timem", "work", "threads", 20, "[", "hold", "]",
                       "threads", threads, "[", "burn", 1.6 / threads, "]", "wait")
     assert findings(result.stderr) == expected
     assert ("shared 1 allowed CPU for" in result.stderr) == bool(expected)

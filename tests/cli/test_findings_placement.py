@@ -230,6 +230,7 @@ JOBS = {
     "two on every core": ([rank(cpu, **HALVED) for cpu in "01230123"], "oversubscribed", "node=4"),
     "more threads than cores": ([rank("0-3", cpu=20, wait=60)] * 2, "oversubscribed",
                                 "OMP_NUM_THREADS=2"),
+    "a helper thread in each": ([rank("0-3", wait=1.5)] * 4, None, ""),
     "bursts that collide": ([rank("0-3", cpu=2.5, wait=2.6, contended=2.6)] * 8, None, ""),
     "a stranger on one core": ([rank("0", **HALVED), rank("1")], "contended", "top"),
     "a manager that sleeps": ([rank("0", cpu=0.1), rank("1"), rank("2")], None, ""),
@@ -249,3 +250,9 @@ def test_made_up_jobs(user, ranks, expected, remedy):
     found = found_in(user, ".", OURS | {"contended"})
     assert list(found) == ([expected] if expected else [])
     assert not expected or remedy in found[expected]["remedy"]
+
+
+@pytest.mark.parametrize("wait, severity", [(0, "warning"), (5, "note")])
+def test_spinning_may_come_from_a_lack_of_cpus(user, wait, severity):
+    write_run(user, "run.jsonl", **rank("0", cpu=10 - wait, wait=wait, mpi=0.8 * (10 - wait)))
+    assert found_in(user, "run.jsonl")["spin_wait"]["severity"] == severity

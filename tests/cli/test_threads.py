@@ -7,6 +7,7 @@ import signal
 from harness import finish, wait_until
 from summaries import summarize, write_run
 from synthetic import SECOND
+from test_recording import SCHEMA
 from tracing import records_so_far
 
 TIMEM = ("timem", "-o", "run.jsonl", "--threads", "-f", 50, "--flush-interval", 0.05)
@@ -24,6 +25,8 @@ def test_busy_threads_are_listed_and_idle_ones_folded(user):
     running = summarize(user, "run.jsonl")
     report = finish(timem).stderr
     recording = user.recording()
+    for record in recording.records:
+        SCHEMA.validate(record)
     for text, summary in running, (report, recording.summary):
         listed, others = summary["threads"]["listed"], summary["threads"]["others"]
         for row, cpu_s in zip(listed, (0.3, 0.3, 0.1)):

@@ -159,7 +159,12 @@ bool check_spin_wait(const struct facts *facts, struct finding *finding)
     } else {
         text_add(&finding->remedy, "Try fewer ranks; with timem inside mpirun, each is measured");
     }
-    if (share < thresholds.spin_share) {
+    double wait_ns = (double)facts->cpu_wait_ns;
+    bool lacked_cpus = wait_ns >= thresholds.contended_share * (wait_ns + (double)facts->cpu_ns);
+    if (lacked_cpus) {
+        text_add(&finding->text, "\nThe job also waited for CPUs, which may be the cause");
+    }
+    if (share < thresholds.spin_share || lacked_cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "mpi_ns", work->mpi_ns);

@@ -44,12 +44,14 @@ bool check_shared_cpu(const struct facts *facts, struct finding *finding)
 {
     const struct placement *placement = &facts->placement;
     uint64_t cpus = amount_get(json_get(facts->run->header, "machine"), "allowed_cpus");
+    uint64_t bound = (uint64_t)CPU_COUNT(&placement->shared_cpus);
     if (facts->allocation.cpus > 0 && facts->allocation.cpus < (double)cpus) {
         cpus = (uint64_t)facts->allocation.cpus;
     }
     if ((double)placement->shared_ns < thresholds.shared_min_ns ||
         (double)placement->shared_ns < thresholds.shared_share * (double)facts->needs.wall_ns ||
-        cpus <= (uint64_t)CPU_COUNT(&placement->shared_cpus)) {
+        cpus <= bound ||
+        (double)placement->shared_threads < thresholds.shared_times * (double)bound) {
         return false;
     }
     bool is_one_process = placement->shared_processes == 1;
@@ -123,7 +125,9 @@ static struct crowd find_crowd(const struct facts *const *node, size_t count,
 static bool is_crowded(const struct crowd *crowd)
 {
     return crowd->threads >= crowd->cpus + thresholds.shared_threads &&
-           crowd->wait_ns >= thresholds.shared_min_ns;
+           crowd->threads >= crowd->cpus * thresholds.shared_times &&
+           crowd->wait_ns >= thresholds.shared_min_ns &&
+           crowd->wait_ns >= thresholds.shared_share * (double)crowd->first->needs.wall_ns;
 }
 
 /* Without a grant, the node is the job's. */

@@ -40,8 +40,9 @@ struct thresholds {
         growth_library_bytes;
     double throttled_share, throttled_min_ns, oversubscribed_share, oversubscribed_min_ns,
         oversubscribed_times;
-    double shared_min_ns, shared_share, shared_threads, busy_rank_threads, contended_share,
-        imbalance_times, imbalance_busy_share, profile_samples, spin_note_share, spin_share;
+    double shared_min_ns, shared_share, shared_times, shared_threads, busy_rank_threads,
+        contended_share, imbalance_times, imbalance_busy_share, profile_samples, spin_note_share,
+        spin_share;
     double stall_work_cpu_ns, stall_work_ns, stall_min_ns, stall_share, stall_long_ns,
         stall_times_rest, stall_running_ns, idle_share, idle_start_ns, idle_long_ns,
         suspended_min_ns, suspended_share, io_share, io_bytes, io_wakeups_per_s, io_piece_bytes;

@@ -42,7 +42,8 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
     return NULL;
 }
 
-static void add_row(struct table *table, const struct blockage *blockage, uint64_t alike)
+static void add_row(struct table *table, const struct blockage *blockage, uint64_t alike,
+                    bool is_cut)
 {
     struct text words = {0};
     if (blockage->rank != VALUE_UNKNOWN) {
@@ -56,7 +57,7 @@ static void add_row(struct table *table, const struct blockage *blockage, uint64
     text_truncate(&words, 0);
     blockage_print_blocker(&words, blockage, true);
     if (alike > 1) {
-        text_printf(&words, "; %" PRIu64 " more like it", alike - 1);
+        text_printf(&words, "; %s%" PRIu64 " more like it", is_cut ? "at least " : "", alike - 1);
     }
     table_cell(table, "%s", text_string(&words));
     text_free(&words);
@@ -94,7 +95,8 @@ static void tabulate(struct table *table, const cJSON *summary)
     for (size_t i = 0; i < groups.count && i < ROWS_SHOWN; i++) {
         struct blockage blockage;
         blockage_decode(&blockage, cJSON_GetArrayItem(rows, (int)groups.entries[i]->sum), 0);
-        add_row(table, &blockage, groups.entries[i]->count);
+        add_row(table, &blockage, groups.entries[i]->count,
+                cJSON_GetArraySize(rows) >= BLOCKAGES_MAX);
     }
     if (groups.count > ROWS_SHOWN) {
         table_note(table, "timem-report summary --json lists more");

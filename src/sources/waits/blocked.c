@@ -19,6 +19,9 @@
 /* A wait is looked into again each time that its age has doubled, as its holders can change. */
 #define RECHECK_MAX_NS (60 * NS_PER_S)
 
+/* Answers may cost this part of a CPU; a large job has many descriptors to go through. */
+#define COST_DIVISOR 50
+
 /* A process that uses more than this part of a CPU is at work, whatever some threads wait for. */
 #define QUIET_DIVISOR 10
 
@@ -45,6 +48,7 @@ struct watch {
     struct roll processes;
     uint64_t now_ns;
     uint64_t last_ns;
+    uint64_t asked_ns;
     struct blockages blockages;
 };
 
@@ -186,6 +190,7 @@ static void ask(struct watch *watch)
         }
     }
     if (inquiry->question_count > 0) {
+        watch->asked_ns = watch->now_ns;
         inquiry_ask(inquiry);
     }
 }
@@ -216,8 +221,11 @@ static void take_sample(void *state, struct sample *sample)
     for (size_t i = 0; phase == INQUIRY_ANSWERED && i < inquiry->question_count; i++) {
         take_answer(watch, &inquiry->questions[i]);
     }
-    if (phase != INQUIRY_ASKED) {
-        atomic_store(&inquiry->phase, INQUIRY_OPEN);
+    if (phase == INQUIRY_ASKED) {
+        return;
+    }
+    atomic_store(&inquiry->phase, INQUIRY_OPEN);
+    if (t_ns >= watch->asked_ns + COST_DIVISOR * inquiry->cost_ns) {
         ask(watch);
     }
 }

@@ -237,11 +237,13 @@ static void *serve(void *argument)
         if (sem_wait(&inquiry->wake) != 0 || atomic_load(&inquiry->phase) != INQUIRY_ASKED) {
             continue;
         }
+        uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         for (size_t i = 0; i < inquiry->question_count && !atomic_load(&inquiry->is_stopping);
              i++) {
             answer(&inquiry->holders, &inquiry->questions[i]);
         }
         holders_forget(&inquiry->holders);
+        inquiry->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
         atomic_store(&inquiry->phase, INQUIRY_ANSWERED);
     }
     sem_post(&inquiry->ended);

@@ -32,6 +32,7 @@ struct inquiry {
     struct question questions[QUESTIONS_MAX];
     size_t question_count;
     struct holders holders;
+    uint64_t cost_ns; /* of the answers, in CPU time */
     atomic_int phase;
 
     pthread_t thread;
