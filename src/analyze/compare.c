@@ -6,6 +6,7 @@
 #include "timem/base/wording.h"
 #include "timem/report/column_labels.h"
 #include "timem/report/figures.h"
+#include "timem/report/gpu_facts.h"
 #include "timem/report/screen.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROWS_MAX (LAYOUT_MAX + 1 + LAYOUT_ADDED_MAX + FIGURES_MAX)
+#define ROWS_MAX (LAYOUT_MAX + 1 + LAYOUT_ADDED_MAX + FIGURES_MAX + GPU_FIGURE_COUNT)
 
 /* Smaller changes in the lesser figures are left to --all. */
 #define CHANGE_PERCENT_MIN 5
@@ -90,6 +91,21 @@ static void set_total(struct comparison *comparison, enum side side, struct colu
     row->quality[side] = quality;
 }
 
+/* Over all of a run's GPUs, whose number may differ between the sides. */
+static void add_gpus(struct comparison *comparison, enum side side)
+{
+    static const enum gpu_figure figures[] = {GPU_JOB_NS, GPU_BUSY_NS, GPU_MEMORY, GPU_ENERGY};
+    const struct run_view *view = &comparison->views[side];
+    for (size_t i = 0; json_get(view->header, "gpus") && i < ARRAY_LENGTH(figures); i++) {
+        const struct column *each = &gpu_columns[figures[i]];
+        struct quality quality;
+        uint64_t total = gpu_figure_total(view, &view->totals, figures[i], &quality);
+        set_total(comparison, side,
+                  (struct column){.name = each->metric, .unit = each->unit, .kind = each->kind},
+                  total, quality);
+    }
+}
+
 static void add_side(struct comparison *comparison, enum side side)
 {
     const struct reader *reader = comparison->readers[side];
@@ -105,6 +121,7 @@ static void add_side(struct comparison *comparison, enum side side)
                       view->quality[id]);
         }
     }
+    add_gpus(comparison, side);
     struct figure figures[FIGURES_MAX];
     size_t count = figures_derive(figures, &view->totals, view);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
@@ -293,6 +310,17 @@ static bool repeats(const struct comparison *comparison, const struct row *row, 
     return is_alike;
 }
 
+static bool repeats_gpu_time(const struct comparison *comparison, const struct row *row)
+{
+    bool is_alike = strcmp(row->column.name, gpu_columns[GPU_BUSY_NS].metric) == 0;
+    for (enum side side = 0; is_alike && side < SIDES; side++) {
+        const struct run_view *view = &comparison->views[side];
+        double said = figure_real(gpu_figure_total(view, &view->totals, GPU_JOB_NS, NULL));
+        is_alike = 100 * fabs((double)row->values[side] - said) <= CHANGE_PERCENT_MIN * said;
+    }
+    return is_alike;
+}
+
 static bool is_shown(const struct comparison *comparison, const struct row *row)
 {
     enum prominence prominence = column_label_of(&row->column).prominence;
@@ -300,7 +328,7 @@ static bool is_shown(const struct comparison *comparison, const struct row *row)
         prominence == PROMINENCE_UNLISTED || is_gated(comparison, row)) {
         return true;
     }
-    return fabs(change_percent(row)) >= CHANGE_PERCENT_MIN &&
+    return fabs(change_percent(row)) >= CHANGE_PERCENT_MIN && !repeats_gpu_time(comparison, row) &&
            !repeats(comparison, row, METRIC_PEAK_RSS_BYTES, METRIC_RSS_BYTES) &&
            !repeats(comparison, row, METRIC_THREADS, METRIC_PROCESSES) &&
            (matters(comparison, row, BASE) || matters(comparison, row, NEW));

@@ -5,6 +5,7 @@
 #include "timem/base/wording.h"
 #include "timem/report/column_labels.h"
 #include "timem/report/figures.h"
+#include "timem/report/gpu_facts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -131,6 +132,50 @@ static void print_added(struct text *out, const struct phase *const *rows, size_
     table_print(out, &table);
 }
 
+static void add_gpu_cells(struct table *table, const struct phase *phase,
+                          const struct run_view *view, enum gpu_figure work, enum gpu_figure memory)
+{
+    /* The figures lag by a period, except at the two ends of the run. */
+    uint64_t wall_ns = phase->totals.values[METRIC_T_NS];
+    bool is_last = view->ending.is_complete && !view->is_window &&
+                   phase->to_ns == view->totals.values[METRIC_T_NS];
+    double seconds = (figure_real(wall_ns) + (is_last ? (double)DEVICE_PERIOD_NS : 0) -
+                      (double)u64_excess(DEVICE_PERIOD_NS, phase->from_ns)) /
+                     1e9;
+    double gpus = cJSON_GetArraySize(json_get(view->header, "gpus"));
+    double busy = figure_real(gpu_figure_total(view, &phase->totals, work, NULL)) / 1e9 / seconds;
+    double watts =
+        figure_real(gpu_figure_total(view, &phase->totals, GPU_ENERGY, NULL)) / 1e6 / seconds;
+    /* A device is read too seldom to tell anything of a shorter phase. */
+    bool is_long = wall_ns / u64_max(phase->marks, 1) >= 2 * DEVICE_PERIOD_NS;
+    table_cell(table, is_long && busy >= 0 ? "~%.2f" : "n/a", busy < gpus ? busy : gpus);
+    table_cell(table, "%s",
+               human_bytes(figure_real(gpu_figure_total(view, &phase->totals, memory, NULL))).text);
+    table_cell(table, is_long && watts >= 0 ? "~%.0f W" : "n/a", watts);
+}
+
+/* The job's own figures or, if those are not known, the devices'. */
+static void print_gpus(struct text *out, const struct phase *const *rows, size_t count,
+                       const struct run_view *view)
+{
+    if (cJSON_GetArraySize(json_get(view->header, "gpus")) == 0) {
+        return;
+    }
+    bool is_own = gpu_figure_total(view, &view->totals, GPU_JOB_NS, NULL) != VALUE_UNKNOWN;
+    struct table table = {0};
+    table_column(&table, "Phase", ALIGN_LEFT);
+    table_column(&table, is_own ? "GPUs busy" : "GPUs busy, anyone's", ALIGN_RIGHT);
+    table_column(&table, "GPU memory", ALIGN_RIGHT);
+    table_column(&table, "GPU power", ALIGN_RIGHT);
+    for (size_t row = 0; row < count; row++) {
+        add_name(&table, rows[row]);
+        add_gpu_cells(&table, rows[row], view, is_own ? GPU_JOB_NS : GPU_BUSY_NS,
+                      is_own ? GPU_MEMORY : GPU_DEVICE_MEMORY);
+    }
+    text_add(out, "\n");
+    table_print(out, &table);
+}
+
 static int longest_first(const void *a, const void *b)
 {
     const struct phase *x = *(const struct phase *const *)a;
@@ -173,6 +218,7 @@ void phases_print(struct text *out, const struct phases *phases, const struct ru
     if (shown < count) {
         text_printf(out, "These are the longest %zu of %zu; --json has more.\n", shown, count);
     }
+    print_gpus(out, rows, shown, view);
     size_t columns[LAYOUT_ADDED_MAX];
     size_t column_count = 0;
     for (size_t i = METRIC_COUNT; i < layout_count(&view->layout); i++) {

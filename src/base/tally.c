@@ -6,8 +6,9 @@
 #include <string.h>
 
 /* FNV-1a */
-static uint64_t hash_of(const unsigned char *key, size_t size)
+uint64_t tally_hash(const void *bytes, size_t size)
 {
+    const unsigned char *key = bytes;
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < size; i++) {
         hash = (hash ^ key[i]) * UINT64_C(0x100000001b3);
@@ -26,13 +27,13 @@ static struct tally_entry *search(struct tally_entry *entry, const void *key, si
 struct tally_entry *tally_find(const struct tally *tally, const char *key)
 {
     size_t size = strlen(key);
-    return search(idmap_get(&tally->by_hash, hash_of((const unsigned char *)key, size)), key, size);
+    return search(idmap_get(&tally->by_hash, tally_hash(key, size)), key, size);
 }
 
 struct tally_entry *tally_add_bytes(struct tally *tally, const void *key, size_t size,
                                     uint64_t amount)
 {
-    uint64_t hash = hash_of(key, size);
+    uint64_t hash = tally_hash(key, size);
     struct tally_entry *chain = idmap_get(&tally->by_hash, hash);
     struct tally_entry *entry = search(chain, key, size);
     if (!entry) {

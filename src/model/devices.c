@@ -1,5 +1,8 @@
 #include "timem/model/devices.h"
 
+#include "timem/model/amount.h"
+#include "timem/model/quality.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -51,21 +54,41 @@ struct gpu_column_name gpu_column_name(const char *instance, enum gpu_figure fig
     return name;
 }
 
-size_t gpu_totals_decode(struct gpu_totals gpus[GPUS_MAX], const cJSON *header, const cJSON *totals)
+bool gpus_were_overlooked(const cJSON *header)
 {
-    const cJSON *list = json_get(header, "gpus");
-    size_t count = 0;
-    for (const cJSON *row = list ? list->child : NULL; row && count < GPUS_MAX; row = row->next) {
-        struct gpu_totals *gpu = &gpus[count];
-        *gpu = (struct gpu_totals){.instance = json_get_text(row, "instance"),
-                                   .uuid = json_get_text(row, "uuid"),
-                                   .name = json_get_text(row, "name"),
-                                   .host = json_get_text(header, "host"),
-                                   .capacity_bytes = json_get_u64(row, "memory_bytes")};
-        for (enum gpu_figure i = 0; gpu->instance && i < GPU_FIGURE_COUNT; i++) {
-            gpu->values[i] = json_get_u64(totals, gpu_column_name(gpu->instance, i).text);
+    return amount_get(json_get(header, "allocation"), "gpus") > 0 && !json_get(header, "gpus");
+}
+
+static void add_figures(cJSON *row, const char *instance, const cJSON *summary)
+{
+    cJSON *totals = json_object_at(row, "totals");
+    for (enum gpu_figure figure = 0; figure < GPU_FIGURE_COUNT; figure++) {
+        /* The highest percentage of any second says little. */
+        if (gpu_columns[figure].unit == UNIT_PERCENT) {
+            continue;
         }
-        count += gpu->instance != NULL;
+        struct gpu_column_name name = gpu_column_name(instance, figure);
+        uint64_t total = json_get_u64(json_get(summary, "totals"), name.text);
+        struct quality quality = quality_decode(summary, name.text, total != VALUE_UNKNOWN);
+        json_set(totals, gpu_columns[figure].metric, json_u64(total));
+        if (quality.certainty != CERTAINTY_EXACT) {
+            json_set(json_object_at(row, "quality"), gpu_columns[figure].metric,
+                     quality_create(quality));
+        }
     }
-    return count;
+}
+
+void gpus_summarize(const cJSON *header, cJSON *summary)
+{
+    const cJSON *gpus = json_get(header, "gpus");
+    cJSON *rows = json_set(summary, "gpus", cJSON_CreateArray());
+    for (const cJSON *gpu = gpus ? gpus->child : NULL; gpu; gpu = gpu->next) {
+        const char *instance = json_get_text(gpu, "instance");
+        if (instance) {
+            cJSON *row = json_append(rows, cJSON_Duplicate(gpu, true));
+            json_set(row, "host", json_text(json_get_text(header, "host")));
+            json_set(row, "t_ns", json_u64(json_get_u64(json_get(summary, "totals"), "t_ns")));
+            add_figures(row, instance, summary);
+        }
+    }
 }

@@ -86,6 +86,20 @@ static void print_memory(struct text *out, const struct needs *needs)
     text_printf(out, ", plus %d%%\n", MEMORY_HEADROOM_PERCENT);
 }
 
+static void print_gpus(struct text *out, const struct needs *needs)
+{
+    if (needs->gpus > 0 && needs->gpu_memory_bytes > 0) {
+        text_printf(out, "    GPUs    %" PRIu64 ", with at least %s of memory%s\n", needs->gpus,
+                    human_bytes((double)needs->gpu_memory_bytes).text,
+                    needs->gpus > 1 ? " each" : "");
+    } else if (needs->knows_gpus) {
+        text_printf(out, "    GPUs    %" PRIu64 " (%s)\n", needs->gpus,
+                    needs->gpus > 0 ? "those that were busy" : "it used none");
+    } else if (needs->overlooks_gpus) {
+        text_add(out, "    GPUs    not measured: record with --gpu to see how many it needs\n");
+    }
+}
+
 static bool is_notable(uint64_t bytes, const struct needs *needs)
 {
     return bytes >= u64_max(MEMORY_STEP, needs->memory_high_bytes / 10);
@@ -177,6 +191,9 @@ void needs_print_advice(struct text *out, const struct needs *needs, const char 
     text_printf(out, "Request%s%s:", needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
     needs_print_memory_flag(out, needs);
     needs_print_cpu_flags(out, needs);
+    if (needs->gpus > 0) {
+        text_printf(out, " --gpus-per-node=%" PRIu64, needs->gpus);
+    }
     needs_print_time_flag(out, needs);
     text_add(out, "\n");
     if (needs->memory_high_bytes > 0) {
@@ -189,6 +206,7 @@ void needs_print_advice(struct text *out, const struct needs *needs, const char 
                     : needs->cpus_from_mean ? "from the mean over the run"
                                             : "the fewest that slow the run by at most 10%");
     }
+    print_gpus(out, needs);
     if (needs->wall_ns > 0) {
         text_printf(out, "    Time    %s, plus %d%%\n", human_duration((double)needs->wall_ns).text,
                     TIME_HEADROOM_PERCENT);
@@ -221,6 +239,8 @@ cJSON *needs_create_advice(const struct needs *needs)
              json_text(needs->memory_high_bytes > 0 ? bases[needs->basis] : NULL));
     set_amount(advice, "ntasks", needs->tasks);
     set_amount(advice, "cpus", needs->cpus);
+    json_set(advice, "gpus", json_u64(needs->knows_gpus ? needs->gpus : VALUE_UNKNOWN));
+    set_amount(advice, "gpu_memory_bytes", needs->gpu_memory_bytes);
     set_amount(advice, "time_s", time_request_s(needs));
     json_set(advice, "cut_short", json_text(endings[needs->cut_short]));
     return advice;

@@ -1,5 +1,7 @@
 #include "timem/report/column_labels.h"
 
+#include "timem/model/devices.h"
+
 #include <string.h>
 
 #define MIB (1024.0 * 1024)
@@ -48,6 +50,11 @@ static const struct {
     {"network_transmit_packets", {"Packets sent", PROMINENCE_DETAIL, 0}},
     {"network_transmit_errors", {"Send errors", PROMINENCE_MINOR, 1}},
     {"network_transmit_dropped", {"Outgoing dropped", PROMINENCE_MINOR, 1}},
+    {COLUMN_NODE_ENERGY, {"Node energy", PROMINENCE_MINOR, 0}},
+    {"gpu_job_ns", {"GPU time", PROMINENCE_MAIN, 0}},
+    {"gpu_busy_ns", {"GPU time, anyone's", PROMINENCE_MINOR, 0}},
+    {"gpu_memory_bytes", {"GPU memory", PROMINENCE_MAIN, 0}},
+    {"gpu_energy_uj", {"GPU energy", PROMINENCE_MAIN, 0}},
     {"cgroup_memory_bytes", {"Cgroup memory", PROMINENCE_DETAIL, 0}},
     {"cgroup_tmpfs_bytes", {"Cgroup tmpfs", PROMINENCE_DETAIL, 0}},
     {"cgroup_oom_kills", {"OOM kills", PROMINENCE_MINOR, 1}},
@@ -61,7 +68,10 @@ struct column_label column_label_of(const struct column *column)
             return labels[i].label;
         }
     }
-    return (struct column_label){column->name, PROMINENCE_UNLISTED, 0};
+    /* GPUs have a table of their own. */
+    bool is_gpus = gpu_figure_of(column) != GPU_FIGURE_COUNT;
+    return (struct column_label){column->name, is_gpus ? PROMINENCE_DETAIL : PROMINENCE_UNLISTED,
+                                 0};
 }
 
 bool column_matters(const struct column *column, double total, double wall_ns)

@@ -75,6 +75,10 @@ void efficiency_print(struct text *out, const char *label, const struct efficien
     if (lead != label && efficiency->is_share) {
         text_add(out, " (this rank's share)");
     }
+    if (print_share(out, &lead, efficiency->gpu)) {
+        double gpus = efficiency->gpu.granted / (double)wall_ns;
+        text_printf(out, "%.0f GPU%s", gpus, gpus < 1.5 ? "" : "s");
+    }
     if (print_share(out, &lead, efficiency->time)) {
         text_printf(out, "the time limit of %s", human_duration(efficiency->time.granted).text);
     }

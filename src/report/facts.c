@@ -6,6 +6,7 @@
 #include "timem/base/wording.h"
 #include "timem/model/blockage.h"
 
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 
@@ -84,6 +85,15 @@ static enum binder find_binder(const struct job *job)
                                                           : BINDER_SLURM;
 }
 
+static struct use find_gpu_use(const struct facts *facts)
+{
+    const struct gpu_facts *gpus = &facts->gpus;
+    if (gpus->granted == 0 || isnan(gpus->job_ns) || needs_is_launcher_only(&facts->needs)) {
+        return (struct use){0};
+    }
+    return (struct use){gpus->job_ns, (double)gpus->granted * (double)facts->needs.wall_ns};
+}
+
 struct facts facts_of_run(const struct run_view *run)
 {
     const uint64_t *totals = run->totals.values;
@@ -113,6 +123,8 @@ struct facts facts_of_run(const struct run_view *run)
         .host = json_get_text(run->header, "host"),
         .started_unix_ns = amount_get(run->header, "started_unix_ns")};
     facts.efficiency = efficiency_of(&facts.allocation, &facts.needs, facts.cpu_ns);
+    gpu_facts_of_run(&facts.gpus, run);
+    facts.efficiency.gpu = find_gpu_use(&facts);
     find_blocked(&facts);
     return facts;
 }
@@ -122,6 +134,7 @@ void facts_set_node_ranks(struct facts *facts, uint64_t count)
     if (facts->allocation.ranks == 0) {
         facts->allocation.ranks = count;
         facts->efficiency = efficiency_of(&facts->allocation, &facts->needs, facts->cpu_ns);
+        facts->efficiency.gpu = find_gpu_use(facts);
     }
 }
 
@@ -185,5 +198,8 @@ struct facts facts_of_job(const struct facts *const *ranks, size_t count, uint64
     node.memory_bytes = missing == 0 && ranks[0]->host ? node.memory_bytes : 0;
     job.efficiency = efficiency_of(&node, needs, VALUE_UNKNOWN);
     job.efficiency.cpu = sum_cpu_use(&job);
+    gpu_facts_of_job(&job);
+    gpu_facts_set_needs(&job.gpus, &job.needs);
+    job.efficiency.gpu = find_gpu_use(&job);
     return job;
 }

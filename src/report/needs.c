@@ -3,6 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/demand.h"
+#include "timem/report/gpu_facts.h"
 
 #include <string.h>
 
@@ -129,6 +130,14 @@ static void find_launcher(struct needs *needs, const struct run_view *run)
         needs->launcher_ns >= needs->wall_ns / (needs->launcher->kind == LAUNCHER_STEP ? 10 : 2);
 }
 
+static void find_gpus(struct needs *needs, const struct run_view *run)
+{
+    struct gpu_facts gpus;
+    gpu_facts_of_run(&gpus, run);
+    gpu_facts_set_needs(&gpus, needs);
+    needs->overlooks_gpus = gpus_were_overlooked(run->header);
+}
+
 struct needs needs_of_run(const struct run_view *run)
 {
     struct needs needs = {
@@ -139,6 +148,7 @@ struct needs needs_of_run(const struct run_view *run)
     needs_find_memory(&needs, run);
     needs_find_oom(&needs, run);
     find_cpus(&needs, run);
+    find_gpus(&needs, run);
     find_launcher(&needs, run);
     return needs;
 }
@@ -179,9 +189,13 @@ void needs_cover(struct needs *needs, const struct needs *other)
     raise_to(&needs->too_few_cpus, other->too_few_cpus);
     raise_to(&needs->tasks, other->tasks);
     raise_to(&needs->local_tasks, other->local_tasks);
+    raise_to(&needs->gpus, other->gpus);
+    raise_to(&needs->gpu_memory_bytes, other->gpu_memory_bytes);
     raise_to(&needs->wall_ns, other->wall_ns);
     needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;
     needs->windowed |= other->windowed;
+    needs->knows_gpus |= other->knows_gpus;
+    needs->overlooks_gpus |= other->overlooks_gpus;
     needs->starved |= other->starved;
     needs->few_samples |= other->few_samples;
 }

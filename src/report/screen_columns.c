@@ -1,10 +1,12 @@
 /* The first screen's counters, and the columns that sources add. */
 #include "timem/base/table.h"
+#include "timem/model/devices.h"
 #include "timem/report/column_labels.h"
 #include "timem/report/figures.h"
 #include "timem/report/screen.h"
 
 #include <math.h>
+#include <string.h>
 
 static void begin_table(struct table *table, enum align last)
 {
@@ -60,7 +62,18 @@ static void print_remarks(struct text *out, const struct screen *screen, size_t 
     if (column->kind == KIND_GAUGE && mean >= 0) {
         text_printf(out, ", mean %s", column_human(column, mean).text);
     }
-    if (column->scope != SCOPE_JOB) {
+    double watts = 1e3 * figure_real(screen->view->totals.values[index]) /
+                   figure_real(screen->view->totals.values[METRIC_T_NS]);
+    bool is_node_energy = strcmp(column->name, COLUMN_NODE_ENERGY) == 0;
+    if (is_node_energy && isfinite(watts)) {
+        text_printf(out, "mean %.0f W", watts);
+    }
+    const char *covers = json_get_text(json_get(screen->view->header, "energy"), "covers");
+    if (is_node_energy && covers) {
+        text_add(out, out->length ? ", the node's (" : "the node's (");
+        text_add_printable(out, covers);
+        text_add(out, "), not the job's");
+    } else if (column->scope != SCOPE_JOB) {
         text_printf(out, "%sthe whole %s's", out->length ? ", " : "", scope_name(column->scope));
     }
 }

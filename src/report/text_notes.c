@@ -4,6 +4,7 @@
 #include "timem/base/wording.h"
 #include "timem/model/added_columns.h"
 #include "timem/model/amount.h"
+#include "timem/model/devices.h"
 #include "timem/model/records.h"
 #include "timem/report/column_labels.h"
 
@@ -119,6 +120,36 @@ static void note_reasons(struct text *out, const cJSON *header, const char *head
     }
 }
 
+/* The table of GPUs gives the reasons for their columns. */
+static void note_quality(struct text *out, const cJSON *header, const char *heading,
+                         const cJSON *reasons, const struct layout *layout)
+{
+    cJSON *rest = cJSON_Duplicate(reasons, true);
+    for (size_t id = METRIC_COUNT; rest && id < layout_count(layout); id++) {
+        if (gpu_figure_of(layout_column(layout, id)) != GPU_FIGURE_COUNT) {
+            cJSON_DeleteItemFromObjectCaseSensitive(rest, layout_column(layout, id)->name);
+        }
+    }
+    note_reasons(out, header, heading, rest);
+    cJSON_Delete(rest);
+}
+
+static void note_devices(struct text *out, const cJSON *header, const cJSON *totals)
+{
+    double watts = 1e3 * json_get_real(totals, COLUMN_NODE_ENERGY) / json_get_real(totals, "t_ns");
+    const char *covers = json_get_text(json_get(header, "energy"), "covers");
+    if (isfinite(watts) && covers) {
+        text_report_prefix(out, header);
+        text_add(out, "The energy is the node's (");
+        text_add_printable(out, covers);
+        text_printf(out, "), not the job's: a mean of %.0f W\n", watts);
+    }
+    if (totals && gpus_were_overlooked(header)) {
+        text_report_prefix(out, header);
+        text_add(out, "The job was granted GPUs: --gpu measures them\n");
+    }
+}
+
 void text_report_notes(struct text *out, const cJSON *header, const cJSON *summary)
 {
     const cJSON *config = json_get(header, "config");
@@ -142,11 +173,12 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
             cJSON_DeleteItemFromObjectCaseSensitive(unavailable, column->name);
         }
     }
-    note_reasons(out, header, "Not measured", unavailable);
+    note_quality(out, header, "Not measured", unavailable, &layout);
     cJSON_Delete(unavailable);
-    note_reasons(out, header, "Lower bounds", json_get(quality, "lower_bounds"));
-    note_reasons(out, header, "Estimates", json_get(quality, "estimates"));
+    note_quality(out, header, "Lower bounds", json_get(quality, "lower_bounds"), &layout);
+    note_quality(out, header, "Estimates", json_get(quality, "estimates"), &layout);
 
+    note_devices(out, header, json_get(summary, "totals"));
     if (cJSON_IsTrue(json_get(config, "network_stats"))) {
         text_report_prefix(out, header);
         text_add(out, "The network figures are the whole node's, not the job's\n");

@@ -52,11 +52,16 @@ static void print_column(struct text *out, const struct units *units, const stru
 {
     struct text label = {0};
     text_add_printable(&label, column->name);
-    if (column->unit == UNIT_BYTES || column->unit == UNIT_NS) {
-        const struct quantity_style *style =
-            column->unit == UNIT_NS ? &units->timing : &units->memory;
+    struct quantity_style joules = units->other;
+    joules.unit = "J";
+    joules.scale = 1000000;
+    if (column->unit == UNIT_BYTES || column->unit == UNIT_NS || column->unit == UNIT_MICROJOULES) {
+        const struct quantity_style *style = column->unit == UNIT_NS      ? &units->timing
+                                             : column->unit == UNIT_BYTES ? &units->memory
+                                                                          : &joules;
+        const char *ending = style == &joules ? "uj" : column_unit_name(column);
         const char *suffix = strrchr(text_string(&label), '_');
-        if (suffix && strcmp(suffix + 1, column_unit_name(column)) == 0) {
+        if (suffix && strcmp(suffix + 1, ending) == 0) {
             text_truncate(&label, (size_t)(suffix - label.data));
         }
         char shown[QUANTITY_SIZE];

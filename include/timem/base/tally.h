@@ -28,6 +28,8 @@ struct tally_entry *tally_add_bytes(struct tally *tally, const void *key, size_t
 
 struct tally_entry *tally_find(const struct tally *tally, const char *key);
 
+uint64_t tally_hash(const void *bytes, size_t size);
+
 /* Orders `entries` by falling sum, then by key. */
 void tally_sort(struct tally *tally);
 void tally_free(struct tally *tally);

@@ -1,4 +1,4 @@
-/* The columns of --gpu and --energy, and what a run's totals say of each of its GPUs. */
+/* The columns of --gpu and --energy. */
 #ifndef TIMEM_DEVICES_H
 #define TIMEM_DEVICES_H
 
@@ -38,23 +38,16 @@ enum gpu_figure gpu_figure_of(const struct column *column);
  * period ago, so that it rises smoothly at any rate of sampling. The exit sample is up to date. */
 bool device_column_lags(const struct column *column);
 
-/* One GPU in one run. It borrows its strings, of which all but `instance` may be NULL. */
-struct gpu_totals {
-    const char *instance;
-    const char *uuid;
-    const char *name;
-    const char *host;
-    uint64_t capacity_bytes;
-    uint64_t values[GPU_FIGURE_COUNT]; /* the columns' totals */
-};
-
-/* The header's `gpus`, with their `totals`: a summary's, a phase's or a sample. Gives how many. */
-size_t gpu_totals_decode(struct gpu_totals gpus[GPUS_MAX], const cJSON *header,
-                         const cJSON *totals);
-
 struct gpu_column_name {
     char text[64];
 };
 struct gpu_column_name gpu_column_name(const char *instance, enum gpu_figure figure);
+
+/* Whether the run was granted GPUs, and ran without --gpu. */
+bool gpus_were_overlooked(const cJSON *header);
+
+/* Gives a summary that has its totals and their quality the part `gpus`: the header's rows, each
+ * with that GPU's figures. */
+void gpus_summarize(const cJSON *header, cJSON *summary);
 
 #endif

@@ -5,6 +5,7 @@
 #include "timem/model/activity.h"
 #include "timem/model/placement.h"
 #include "timem/report/efficiency.h"
+#include "timem/report/gpu_facts.h"
 
 /* Whose options bind the ranks to CPUs. */
 enum binder {
@@ -37,6 +38,7 @@ struct facts {
     uint64_t omp_threads;     /* OMP_NUM_THREADS */
     bool has_all_memory;      /* of its node */
     struct work work;
+    struct gpu_facts gpus;
     bool has_terminal;
     bool records_waits;
 

@@ -44,10 +44,12 @@ struct needs {
     uint64_t tmpfs_bytes; /* not mapped */
     uint64_t mapped_file_bytes;
     uint64_t lazy_bytes;
-    uint64_t cpus;         /* for each task */
-    uint64_t too_few_cpus; /* the machine's, if a task wants more */
-    uint64_t tasks;        /* ranks; 0 for a job without any */
-    uint64_t local_tasks;  /* those of them that ran under this timem's mpirun */
+    uint64_t cpus;             /* for each task */
+    uint64_t too_few_cpus;     /* the machine's, if a task wants more */
+    uint64_t tasks;            /* ranks; 0 for a job without any */
+    uint64_t local_tasks;      /* those of them that ran under this timem's mpirun */
+    uint64_t gpus;             /* for each node */
+    uint64_t gpu_memory_bytes; /* on the fullest */
     uint64_t wall_ns;
     const struct launcher_program *launcher; /* that started work out of sight, or NULL */
     uint64_t launcher_ns;
@@ -55,6 +57,8 @@ struct needs {
     enum memory_basis basis;
     enum tmpfs_use tmpfs_use;
     bool is_launcher_only; /* so much was out of sight that there can be no request */
+    bool knows_gpus;       /* even if it needs none */
+    bool overlooks_gpus;   /* it was granted some, and ran without --gpu */
     bool cpus_from_mean;
     bool starved; /* more threads wanted to run than did */
     bool few_samples;

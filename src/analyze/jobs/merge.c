@@ -183,6 +183,7 @@ static bool judge(struct merge *merge)
         merge->rank_facts[i] = &job->runs[i]->facts;
     }
     merge->facts = facts_of_job(merge->rank_facts, job->count, merge->missing, &merge->needs);
+    merge->needs = merge->facts.needs;
     findings_add(&merge->findings, &merge->facts);
     return true;
 }

@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define PLACE_WIDTH_MAX 32
 #define BRIEF_PLACE_WIDTH_MAX 20
@@ -142,6 +143,7 @@ static void print_shared(struct text *out, struct caveats *caveats, const struct
     table_column(&table, "", ALIGN_LEFT);
     table_column(&table, "", ALIGN_RIGHT);
     table_column(&table, "", ALIGN_LEFT);
+    table_column(&table, "", ALIGN_LEFT);
     bool has_rows = false;
     for (size_t i = 0; i < layout_count(merge->layout); i++) {
         const struct column *column = layout_column(merge->layout, i);
@@ -156,6 +158,11 @@ static void print_shared(struct text *out, struct caveats *caveats, const struct
                    column_human(column, (double)spread->total).text);
         table_cell(&table, "%s %zu %s%s", shares_add_up(column) ? "over" : "the highest of",
                    spread->share_count, scope_name(column->scope), plural(spread->share_count));
+        if (strcmp(column->name, COLUMN_NODE_ENERGY) == 0 && merge->needs.wall_ns > 0) {
+            table_cell(&table, "mean %.0f W",
+                       1e3 * (double)spread->total / (double)merge->needs.wall_ns);
+        }
+        table_end_row(&table);
         if (quality.certainty != spread->quality.certainty) {
             caveats_add(caveats, column_label_of(column).text, quality);
         }

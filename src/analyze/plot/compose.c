@@ -2,6 +2,8 @@
 
 #include "survey.h"
 
+#include "timem/model/devices.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,6 +15,9 @@
 
 #define MUCH_IO_BYTES (64 << 20)
 #define MUCH_IO_BYTES_PER_S (1 << 20)
+
+/* No process can use a GPU with less of its memory. */
+#define GPU_PROCESS_BYTES (128 << 20)
 
 #define NAMES_COLUMNS 48
 
@@ -39,6 +44,24 @@ static bool samples_missed_peak(const struct composer *composer, double peak)
     return true;
 }
 
+static bool had_gpus_to_itself(const struct survey *survey)
+{
+    double others_bytes = 0;
+    bool is_known = false;
+    for (size_t i = 0; i < survey->selection.count; i++) {
+        enum gpu_figure figure = gpu_figure_of(survey->selection.quantities[i].column);
+        const struct observed *observed = &survey->observed[i];
+        if ((figure == GPU_MEMORY || figure == GPU_JOB_PERCENT) && !observed->has_values) {
+            return false;
+        }
+        is_known |= figure == GPU_MEMORY;
+        others_bytes += figure == GPU_DEVICE_MEMORY ? observed->size
+                        : figure == GPU_MEMORY      ? -observed->size
+                                                    : 0;
+    }
+    return is_known && others_bytes < GPU_PROCESS_BYTES;
+}
+
 static bool is_drawn(const struct composer *composer, size_t index)
 {
     const struct quantity *quantity = &composer->survey.selection.quantities[index];
@@ -48,6 +71,9 @@ static bool is_drawn(const struct composer *composer, size_t index)
     }
     if (quantity->role == ROLE_PEAK) {
         return samples_missed_peak(composer, observed->size);
+    }
+    if (quantity->role == ROLE_WHOLE_GPU && had_gpus_to_itself(&composer->survey)) {
+        return false;
     }
     if (quantity->role == ROLE_EXTRA && !composer->shares_charts) {
         return false;

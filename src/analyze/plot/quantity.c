@@ -3,6 +3,7 @@
 #include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/model/added_columns.h"
+#include "timem/model/devices.h"
 #include "timem/report/column_labels.h"
 
 #include <stdlib.h>
@@ -136,8 +137,33 @@ static const struct added_member {
     {COLUMN_LEAST_NEEDED, {NULL, MEMORY, ROLE_NAMED, "least needed", "Least memory needed"}},
 };
 
+static const struct {
+    enum role role;
+    enum detail detail;
+} gpu_members[GPU_FIGURE_COUNT] = {
+    [GPU_MEMORY] = {ROLE_MAIN, DETAIL_BRIEF},
+    [GPU_JOB_PERCENT] = {ROLE_MAIN, DETAIL_BRIEF},
+    [GPU_JOB_NS] = {ROLE_NAMED, DETAIL_FULL},
+    [GPU_BUSY_PERCENT] = {ROLE_WHOLE_GPU, DETAIL_BRIEF},
+    [GPU_BUSY_NS] = {ROLE_NAMED, DETAIL_FULL},
+    [GPU_SM_PERCENT] = {ROLE_MAIN, DETAIL_USUAL},
+    [GPU_SM_NS] = {ROLE_NAMED, DETAIL_FULL},
+    [GPU_TENSOR_PERCENT] = {ROLE_MAIN, DETAIL_FULL},
+    [GPU_TENSOR_NS] = {ROLE_NAMED, DETAIL_FULL},
+    [GPU_DEVICE_MEMORY] = {ROLE_WHOLE_GPU, DETAIL_BRIEF},
+    [GPU_ENERGY] = {ROLE_MAIN, DETAIL_USUAL},
+    [GPU_THROTTLED_NS] = {ROLE_MAIN, DETAIL_FULL},
+    [GPU_POWER_CAPPED_NS] = {ROLE_NAMED, DETAIL_FULL},
+};
+
 static struct quantity describe_added(const struct column *column)
 {
+    enum gpu_figure figure = gpu_figure_of(column);
+    if (figure != GPU_FIGURE_COUNT) {
+        struct quantity quantity = describe_column(column, gpu_members[figure].detail);
+        quantity.role = gpu_members[figure].role;
+        return quantity;
+    }
     for (size_t i = 0; i < ARRAY_LENGTH(added_members); i++) {
         if (strcmp(column->name, added_members[i].name) == 0) {
             struct member member = added_members[i].member;
@@ -217,6 +243,8 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
         quantity->leads =
             offer->column == &cpu_column || offer->column == &metrics[METRIC_RSS_BYTES];
         quantity->mapped = quantity->leads;
+        /* An idle GPU is news. */
+        quantity->leads |= gpu_figure_of(offer->column) == GPU_JOB_PERCENT;
         if (offer->column->kind == KIND_GAUGE && metric_find(offer->column->name) == METRIC_COUNT) {
             quantity->floor = column_label_of(offer->column).floor;
         }
@@ -248,7 +276,10 @@ static bool choose_word(struct selection *selection, const struct catalog *catal
         bool in_group = offer->group && strcasecmp(word, offer->group) == 0;
         bool by_name = is_named(offer, word) && (!in_group || offer->column == &cpu_column);
         bool on_device = offer->column->instance && strcmp(word, offer->column->instance) == 0;
-        if (all || by_name || on_device || (in_group && offer->role != ROLE_NAMED)) {
+        bool is_gpus = gpu_figure_of(offer->column) != GPU_FIGURE_COUNT;
+        bool in_gpus = is_gpus && strcasecmp(word, "gpu") == 0;
+        by_name |= is_gpus && in_group;
+        if (all || by_name || ((in_group || in_gpus || on_device) && offer->role != ROLE_NAMED)) {
             struct quantity *quantity = choose(selection, offer);
             quantity->role = all ? ROLE_MAIN : quantity->role;
             quantity->named |= by_name;
@@ -273,7 +304,7 @@ static void refuse_word(const struct catalog *catalog, const char *word)
         }
     }
     enum metric_id id = metric_find(metric_alias(word));
-    bool known = id != METRIC_COUNT || strcmp(word, "counters") == 0;
+    bool known = id != METRIC_COUNT || strcmp(word, "counters") == 0 || strcmp(word, "gpu") == 0;
     for (size_t i = 0; i < GROUP_COUNT; i++) {
         known |= strcmp(word, groups[i].name) == 0;
     }

@@ -15,10 +15,11 @@ enum detail {
 };
 
 enum role {
-    ROLE_MAIN,  /* stands for its group */
-    ROLE_EXTRA, /* drawn where it can share its group's chart */
-    ROLE_PEAK,  /* drawn if the samples missed what it shows */
-    ROLE_NAMED  /* drawn only when asked for by name */
+    ROLE_MAIN,      /* stands for its group */
+    ROLE_EXTRA,     /* drawn where it can share its group's chart */
+    ROLE_PEAK,      /* drawn if the samples missed what it shows */
+    ROLE_WHOLE_GPU, /* drawn unless the job had its GPUs to itself */
+    ROLE_NAMED      /* drawn only when asked for by name */
 };
 
 struct quantity {

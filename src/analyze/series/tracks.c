@@ -1,6 +1,7 @@
 #include "tracks.h"
 
 #include "timem/base/clock.h"
+#include "timem/model/devices.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@ struct track {
     struct span_sink sink;
     bool is_counter;
     bool skips_exit; /* the sample at exit cannot be compared with the others */
+    uint64_t lag_ns; /* how old its values are, but for that at exit */
     struct rate rate;
     uint64_t level_ns; /* of the last level, or VALUE_UNKNOWN before a gap */
 };
@@ -39,6 +41,8 @@ bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
     size_t index = column == TRACK_CPU ? METRIC_USER_NS : column;
     const struct column *meaning = layout_column(tracks->layout, index);
     bool is_time = meaning->unit == UNIT_NS;
+    bool lags = device_column_lags(meaning);
+    bool is_window = tracks->last_ns > 0; /* whose counters start at its first sample */
     *track = (struct track){
         .next = tracks->first,
         .column = column,
@@ -48,8 +52,10 @@ bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
         .sink = sink,
         .is_counter = meaning->kind == KIND_COUNTER,
         /* The switches of reaped descendants arrive all at once, in the last sample. */
-        .skips_exit = meaning->kind == KIND_GAUGE || index == METRIC_VOLUNTARY_SWITCHES ||
-                      index == METRIC_INVOLUNTARY_SWITCHES,
+        .skips_exit = lags ? is_window
+                           : meaning->kind == KIND_GAUGE || index == METRIC_VOLUNTARY_SWITCHES ||
+                                 index == METRIC_INVOLUNTARY_SWITCHES,
+        .lag_ns = lags && !is_window ? DEVICE_PERIOD_NS : 0,
         .rate = {.sink = {give_span, track},
                  .window_ns = is_time || index >= METRIC_COUNT ? COARSE_WINDOW_NS : EXACT_WINDOW_NS,
                  .stepped = is_time},
@@ -84,11 +90,14 @@ void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
     bool unwatched =
         dropped || (tracks->paused_from_ns < t_ns && tracks->paused_to_ns > tracks->last_ns);
     for (struct track *track = tracks->first; track; track = track->next) {
-        if (sample->trigger == TRIGGER_EXIT && track->skips_exit) {
+        bool is_exit = sample->trigger == TRIGGER_EXIT;
+        uint64_t lag_ns = is_exit ? 0 : track->lag_ns;
+        if (is_exit ? track->skips_exit : t_ns < lag_ns) {
             continue;
         }
-        struct reading reading = {t_ns, track->column == TRACK_CPU ? sample_cpu_ns(sample)
-                                                                   : sample->values[track->column]};
+        struct reading reading = {t_ns - lag_ns, track->column == TRACK_CPU
+                                                     ? sample_cpu_ns(sample)
+                                                     : sample->values[track->column]};
         if (track->is_counter) {
             rate_add(&track->rate, reading, sample, unwatched);
         } else {

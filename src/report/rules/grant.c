@@ -8,9 +8,7 @@ static double awake_ns(const struct facts *facts)
     return (double)u64_excess(facts->needs.wall_ns, facts->activity.stopped_ns);
 }
 
-/* Whether the run shows what its grant was needed for. Where it may be only a part of the story,
- * the finding becomes a note. */
-static bool can_judge(const struct facts *facts, struct finding *finding)
+bool rule_can_judge(const struct facts *facts, struct finding *finding)
 {
     const struct allocation *granted = &facts->allocation;
     const struct needs *needs = &facts->needs;
@@ -61,7 +59,7 @@ static bool find_load(const struct facts *facts, struct finding *finding, struct
 {
     const struct allocation *granted = &facts->allocation;
     if (facts->efficiency.cpu.granted == 0 || granted->gpus > 0 || facts->activity.sees_gpus ||
-        !can_judge(facts, finding)) {
+        !rule_can_judge(facts, finding)) {
         return false;
     }
     load->granted = facts->efficiency.cpu.granted / (double)facts->needs.wall_ns;
@@ -144,7 +142,7 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
                   (double)(needs->tmpfs_use == TMPFS_COUNTED ? 0 : needs->tmpfs_bytes);
     if (use.granted - most < thresholds.excess_memory_note_bytes ||
         most > thresholds.excess_memory_note_share * use.granted || facts->allocation.is_part ||
-        needs->basis == BASIS_LARGEST_PROCESS || !can_judge(facts, finding)) {
+        needs->basis == BASIS_LARGEST_PROCESS || !rule_can_judge(facts, finding)) {
         return false;
     }
     if (use.granted - most < thresholds.excess_memory_bytes ||

@@ -171,7 +171,11 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
     /* The parent of a vfork is in the same state as a thread that waits for storage. */
     bool has_traffic = (double)facts->storage_bytes >= thresholds.io_bytes ||
                        (double)facts->wakeups >= thresholds.io_wakeups_per_s * seconds;
-    if (awake_ns < thresholds.run_min_ns || share < thresholds.io_share || !has_traffic) {
+    /* Loading the next batch while the GPU works is as it should be. */
+    double gpus = (double)(facts->gpus.working + facts->gpus.unknown);
+    bool feeds_gpus = facts->gpus.work_ns > (1 - thresholds.io_share) * gpus * awake_ns;
+    if (awake_ns < thresholds.run_min_ns || share < thresholds.io_share || !has_traffic ||
+        feeds_gpus || (facts->allocation.gpus > 0 && !activity->sees_gpus)) {
         return false;
     }
     text_printf(&finding->text, "Waiting for storage%s took about %.0f%% of the time",

@@ -46,6 +46,8 @@ struct thresholds {
     double stall_work_cpu_ns, stall_work_ns, stall_min_ns, stall_share, stall_long_ns,
         stall_times_rest, stall_running_ns, idle_share, idle_start_ns, idle_long_ns,
         suspended_min_ns, suspended_share, io_share, io_bytes, io_wakeups_per_s, io_piece_bytes;
+    double gpu_start_ns, gpu_slack_note_share, gpu_slack_share, gpu_hollow_share, gpu_slowed_share,
+        gpu_capped_share;
     double serial_low, serial_high, idle_cpus_note_share, idle_cpus_share, excess_memory_note_share,
         excess_memory_note_bytes, excess_memory_share, excess_memory_bytes, whole_node_share,
         excess_time_share, excess_time_ns, excess_time_before_share;
@@ -63,6 +65,11 @@ rule_check check_shared_cpu, check_ranks_share_cpu, check_ranks_oversubscribed,
 rule_check check_imbalance, check_spin_wait;                                      /* balance.c */
 rule_check check_stalled, check_idle, check_suspended, check_io_bound;            /* progress.c */
 rule_check check_serial, check_idle_cpus, check_excess_memory, check_excess_time; /* grant.c */
+rule_check check_gpu_unused, check_gpu_underused, check_gpu_shared, check_gpu_throttled; /* gpu.c */
+
+/* Whether the run shows what its grant was needed for. Where it may be only a part of the story,
+ * the finding becomes a note. */
+bool rule_can_judge(const struct facts *facts, struct finding *finding);
 
 /* The signal that ended the command or, going by its status, a child of it; otherwise 0. */
 int rule_fatal_signal(const struct ending *ending);

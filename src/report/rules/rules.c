@@ -39,6 +39,12 @@ const struct rule rules[] = {
      {"out_of_memory", "memory_throttled", "stalled"}},
     {"idle", SEVERITY_WARNING, FOR_WHOLE, check_idle,
      {"out_of_memory", "memory_throttled", "launcher_only", "stalled", "rank_failed", "io_bound"}},
+    {"gpu_shared", SEVERITY_WARNING, FOR_JOB, check_gpu_shared, {0}},
+    {"gpu_unused", SEVERITY_WARNING, FOR_WHOLE, check_gpu_unused,
+     {"out_of_memory", "launcher_only", "stalled", "rank_failed", "gpu_shared"}},
+    {"gpu_underused", SEVERITY_WARNING, FOR_WHOLE, check_gpu_underused,
+     {NO_FAIR_RUN, "rank_failed"}},
+    {"gpu_throttled", SEVERITY_WARNING, FOR_EACH_RUN, check_gpu_throttled, {0}},
     {"serial", SEVERITY_WARNING, FOR_ALL, check_serial,
      {NO_FAIR_RUN, "rank_failed", "cpu_throttled", "oversubscribed", "shared_cpu", "imbalance"}},
     {"idle_cpus", SEVERITY_WARNING, FOR_WHOLE, check_idle_cpus,
@@ -102,6 +108,13 @@ const struct thresholds thresholds = {
     .io_bytes = MIB,                   /* this or the next */
     .io_wakeups_per_s = 5,
     .io_piece_bytes = 64 * 1024,       /* less for each wait changes the remedy */
+
+    .gpu_start_ns = MINUTE,            /* for a warning */
+    .gpu_slack_note_share = 0.25,
+    .gpu_slack_share = 0.15,
+    .gpu_hollow_share = 0.1,           /* of the busy time, for the mean SM */
+    .gpu_slowed_share = 0.1,
+    .gpu_capped_share = 0.5,
 
     .serial_low = 0.75,                /* threads that run or wait to, for each rank */
     .serial_high = 1.15,

@@ -49,6 +49,7 @@ struct section {
     void (*tabulate)(struct table *table, const cJSON *summary);
 };
 
+void gpus_tabulate(struct table *table, const cJSON *summary);
 void placement_tabulate(struct table *table, const cJSON *summary);
 void programs_tabulate(struct table *table, const cJSON *summary);
 void profile_tabulate(struct table *table, const cJSON *summary);

@@ -8,6 +8,7 @@
 
 /* In the order of the report. */
 #define EACH_SECTION(DO)                                                                           \
+    DO(gpus_section)                                                                               \
     DO(placement_section)                                                                          \
     DO(threads_section)                                                                            \
     DO(programs_section)                                                                           \

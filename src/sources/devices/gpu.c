@@ -15,6 +15,7 @@
 struct gpus {
     struct poller *poller;
     struct gpu_report report;
+    const cJSON *header;
     size_t count; /* with columns */
     size_t first_columns[GPUS_MAX];
     char fault[200];
@@ -89,7 +90,8 @@ static int open_source(struct source_context *context, void **state)
 
 static void describe(void *state, cJSON *header)
 {
-    const struct gpus *gpus = state;
+    struct gpus *gpus = state;
+    gpus->header = header;
     cJSON *list = json_set(header, "gpus", cJSON_CreateArray());
     for (size_t i = 0; i < gpus->count; i++) {
         const struct gpu_state *gpu = &gpus->report.gpus[i];
@@ -165,6 +167,9 @@ static void summarize(void *state, cJSON *summary)
         for (enum gpu_figure figure = 0; figure < GPU_FIGURE_COUNT; figure++) {
             summarize_figure(gpus, i, figure, summary);
         }
+    }
+    if (gpus->count > 0) {
+        gpus_summarize(gpus->header, summary);
     }
     json_set(json_get(summary, "quality"), "gpu_poller_cpu_ns",
              json_u64(poller_cpu_ns(gpus->poller)));

@@ -16,3 +16,11 @@ libtimem_a_SOURCES += src/sources/devices/sysfs.h
 libtimem_a_SOURCES += src/sources/devices/vendor.h
 libtimem_a_SOURCES += src/sources/devices/visible.c
 libtimem_a_SOURCES += src/sources/devices/visible.h
+
+check_PROGRAMS += tests/helpers/nvml.so tests/helpers/nvml_old.so
+tests_helpers_nvml_so_SOURCES = tests/helpers/nvml.c
+tests_helpers_nvml_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared
+tests_helpers_nvml_so_LDADD =
+tests_helpers_nvml_old_so_SOURCES = tests/helpers/nvml.c
+tests_helpers_nvml_old_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared -DOLD_DRIVER
+tests_helpers_nvml_old_so_LDADD =

@@ -41,7 +41,7 @@ static const char *find_cray(struct energy_report *report)
 {
     return add_meter(report, sysfs_path("/sys/cray/pm_counters").text,
                      (struct meter){.file = "energy", .uj_per_count = 1000000})
-               ? "the whole node"
+               ? "all of it"
                : NULL;
 }
 
