@@ -2,6 +2,7 @@ libtimem_a_SOURCES += src/base/array.c
 libtimem_a_SOURCES += src/base/clock.c
 libtimem_a_SOURCES += src/base/cpu_list.c
 libtimem_a_SOURCES += src/base/draft.c
+libtimem_a_SOURCES += src/base/duration.c
 libtimem_a_SOURCES += src/base/dynlib.c
 libtimem_a_SOURCES += src/base/fd.c
 libtimem_a_SOURCES += src/base/helper.c

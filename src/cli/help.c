@@ -26,6 +26,7 @@ static void print_option(struct text *out, const struct option *option)
 void options_print_help(struct text *out)
 {
     text_add(out, "Usage: timem [OPTIONS] [--] COMMAND [ARGS...]\n"
+                  "       timem [OPTIONS] -p PID\n"
                   "Run COMMAND and record what it and all its descendants use, over time.\n"
                   "\n"
                   "  timem make -j8                            totals on stderr\n"

@@ -1,5 +1,6 @@
 #include "option_table.h"
 
+#include "timem/base/duration.h"
 #include "timem/base/number.h"
 #include "timem/base/signame.h"
 #include "timem/control/control.h"
@@ -228,6 +229,27 @@ static const char *set_control(struct options *options, const char *value)
     return NULL;
 }
 
+static const char *set_pid(struct options *options, const char *value)
+{
+    uint64_t pid;
+    if (!number_parse_u64(value, &pid) || pid == 0 || pid > INT32_MAX) {
+        return strpbrk(value, ", \n") ? "is several pids; give one, or that of their parent"
+                                      : "is not a process id";
+    }
+    if (options->config.pid) {
+        return "is a second pid; give one, or that of their parent";
+    }
+    options->config.pid = (pid_t)pid;
+    return NULL;
+}
+
+static const char *set_duration(struct options *options, const char *value)
+{
+    return duration_parse(value, &options->config.duration_ns) && options->config.duration_ns > 0
+               ? NULL
+               : "is not a time above 0, such as 90, 5m or 1:30:00";
+}
+
 /* The variable of an option with an optional value is on, off or that value. */
 static const char *switch_or_value(struct options *options, const char *value, option_setter *set)
 {
@@ -344,7 +366,15 @@ const struct option option_table[] = {
     {.names = "strict", SWITCH(config.strict), .variable = "TIMEM_STRICT",
      .help = "Exit with 125, not 0, if the recording is incomplete"},
 
-    {.heading = "Messages", .letters = "q", .names = "quiet", SWITCH(config.quiet),
+    {.heading = "A job that is already running", .letters = "p", .names = "pid",
+     .value_name = " PID", .takes = TAKES_WORD, .set = set_pid,
+     .help = "Measure that process and its descendants from now on"},
+    {.names = "duration", .value_name = " TIME", .takes = TAKES_WORD, .set = set_duration,
+     .help = "With -p, stop measuring after so long: 90, 5m, 1h30m"},
+
+    {.heading = "Messages", .names = "live", SWITCH(config.live),
+     .help = "Show the present use each second (with -p on a terminal)"},
+    {.letters = "q", .names = "quiet", SWITCH(config.quiet),
      .help = "With -o, print only warnings and errors"},
     {.letters = "v", .names = "verbose", .value_name = " [N]", .takes = TAKES_IF_INTEGER,
      .set = set_verbose, .variable = "TIMEM_VERBOSE",

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_MAX_FREQ 1000
 
@@ -329,6 +330,33 @@ static void settle_format(struct options *options)
     }
 }
 
+static const char *settle_command(const struct config *config)
+{
+    if (!config->command[0]) {
+        return config->output && *config->output
+                   ? "no command follows the output's name; write -o NAME -- COMMAND, or -o -- "
+                     "COMMAND"
+                   : "no command to run; see --help";
+    }
+    return config->duration_ns ? "--duration needs -p; to end a command in time, use `timeout`"
+                               : NULL;
+}
+
+static const char *settle_attachment(struct config *config)
+{
+    config->use_shell = false;
+    config->live |= !config->quiet && isatty(STDERR_FILENO);
+    if (config->command[0]) {
+        return "-p takes one pid, and no command";
+    }
+    if (config->trace_syscalls) {
+        return "--trace-syscalls would stop the job at each call, which -p never does; --waits "
+               "shows the calls that block";
+    }
+    return config->use_sample ? NULL
+                              : "-p needs sampling: Linux gives a job's totals only to its parent";
+}
+
 /* Settles what depends on several options, and returns what is wrong with them together. */
 static const char *settle(struct options *options)
 {
@@ -343,11 +371,12 @@ static const char *settle(struct options *options)
             config->sample_freq > DEFAULT_MAX_FREQ ? config->sample_freq : DEFAULT_MAX_FREQ;
     }
 
-    if (!config->command[0]) {
-        return config->output && *config->output
-                   ? "no command follows the output's name; write -o NAME -- COMMAND, or -o -- "
-                     "COMMAND"
-                   : "no command to run; see --help";
+    const char *fault = config->pid ? settle_attachment(config) : settle_command(config);
+    if (fault) {
+        return fault;
+    }
+    if (config->live && !config->use_sample) {
+        return "--live shows the latest sample, but sampling is off";
     }
     if (config->sample_freq > config->max_freq) {
         return "the sampling rate is above --max-freq";

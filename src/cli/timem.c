@@ -81,7 +81,7 @@ int main(int argc, char **argv)
             log_warning("no MPI option is needed: each rank records itself, and `timem-report "
                         "summary FOLDER` merges them");
         }
-        status = run_command(config);
+        status = config->pid ? run_attached(config) : run_command(config);
     }
     options_free(&options);
     mirror_exit(status);

@@ -1,3 +1,4 @@
+libtimem_a_SOURCES += src/model/attachment.c
 libtimem_a_SOURCES += src/model/column.c
 libtimem_a_SOURCES += src/model/devices.c
 libtimem_a_SOURCES += src/model/ending.c

@@ -6,6 +6,7 @@ libtimem_a_SOURCES += src/report/figures.c
 libtimem_a_SOURCES += src/report/findings.c
 libtimem_a_SOURCES += src/report/gpu_facts.c
 libtimem_a_SOURCES += src/report/needs.c
+libtimem_a_SOURCES += src/report/present.c
 libtimem_a_SOURCES += src/report/screen.c
 libtimem_a_SOURCES += src/report/screen_columns.c
 libtimem_a_SOURCES += src/report/screen_usage.c

@@ -2,6 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/wording.h"
+#include "timem/model/attachment.h"
 #include "timem/report/sections.h"
 #include "timem/report/text_report.h"
 
@@ -107,6 +108,13 @@ static void print_run(struct text *out, const struct screen *screen)
     text_add(out, screen->colour ? "\033[0m\n" : "\n");
     print_start(out, screen);
     print_job(out, &view->job);
+    if (attachment_is_in(view->header)) {
+        start = out->length;
+        text_add(out, "Attached  ");
+        attachment_print(out, view->header);
+        text_add(out, "\n");
+        wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);
+    }
 
     bool is_red = screen->colour && (!view->ending.is_complete || ending_is_failure(&view->ending));
     text_add(out, is_red ? "Result    \033[1;31m" : "Result    ");

@@ -54,7 +54,7 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
     json_set(header, "pid", json_i64(pid));
     header_start_clock(header);
     job_describe(job, header);
-    machine_describe_allowed_cpus(json_object_at(header, "machine"));
+    machine_describe_allowed_cpus(json_object_at(header, "machine"), config->pid);
     /* Only a recording shows these, and they take a tenth of the start-up time. */
     if (config->output) {
         machine_describe(json_object_at(header, "machine"), &system);

@@ -1,3 +1,5 @@
+libtimem_a_SOURCES += src/run/attach.c
+libtimem_a_SOURCES += src/run/command.c
 libtimem_a_SOURCES += src/run/cpu_limit.c
 libtimem_a_SOURCES += src/run/cpu_limit.h
 libtimem_a_SOURCES += src/run/environment.c
@@ -8,6 +10,7 @@ libtimem_a_SOURCES += src/run/header.c
 libtimem_a_SOURCES += src/run/header.h
 libtimem_a_SOURCES += src/run/launcher.c
 libtimem_a_SOURCES += src/run/launcher.h
+libtimem_a_SOURCES += src/run/live.c
 libtimem_a_SOURCES += src/run/loop.c
 libtimem_a_SOURCES += src/run/machine.c
 libtimem_a_SOURCES += src/run/machine.h
@@ -30,6 +33,8 @@ libtimem_a_SOURCES += src/run/sources.h
 libtimem_a_SOURCES += src/run/state.h
 libtimem_a_SOURCES += src/run/steering.c
 libtimem_a_SOURCES += src/run/steering.h
+libtimem_a_SOURCES += src/run/target.c
+libtimem_a_SOURCES += src/run/target.h
 
 AM_CPPFLAGS += $(MD_CPPFLAGS)
 unit_test_sources += tests/unit/machine.c

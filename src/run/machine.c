@@ -5,6 +5,7 @@
 #include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/model/sample.h"
+#include "timem/sources/lineage.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -16,10 +17,10 @@
 #define CPUS_MAX 8192
 #define NAME_SIZE 256
 
-void machine_describe_allowed_cpus(cJSON *machine)
+void machine_describe_allowed_cpus(cJSON *machine, pid_t pid)
 {
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
-    bool known = sched_getaffinity(0, sizeof sets, sets) == 0;
+    bool known = lineage_find_cpus(pid, sizeof sets, sets);
     size_t count = known ? (size_t)CPU_COUNT_S(sizeof sets, sets) : 0;
     char list[3 * CPUS_MAX];
     cpu_list_format(list, sizeof list, known ? sizeof sets : 0, sets);

@@ -4,9 +4,11 @@
 
 #include "timem/base/json.h"
 
+#include <sys/types.h>
 #include <sys/utsname.h>
 
-void machine_describe_allowed_cpus(cJSON *machine);
+/* Those of a running job or, for a `pid` of 0, timem's. */
+void machine_describe_allowed_cpus(cJSON *machine, pid_t pid);
 
 /* All the rest. */
 void machine_describe(cJSON *machine, const struct utsname *system);

@@ -85,7 +85,7 @@ static void add_word(struct text *name, const char *word)
 
 static void add_user(struct text *name)
 {
-    const char *user = setting_user(environ);
+    const char *user = setting_user(environ, getuid());
     if (user && *user) {
         add_word(name, user);
     } else {

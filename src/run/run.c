@@ -1,5 +1,4 @@
-#include "timem/run/run.h"
-
+/* The steps that are the same for a command and for an attachment. */
 #include "header.h"
 #include "launcher.h"
 #include "output_name.h"
@@ -15,7 +14,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,7 +49,7 @@ static bool open_output(struct run *run)
     if (!config->output) {
         return true;
     }
-    const char *fault = output_name_expand(config, &run->job, run->child.pid, &run->output_name);
+    const char *fault = output_name_expand(config, &run->job, run->context.pid, &run->output_name);
     if (fault) {
         return refuse_output(run, config->output, fault);
     }
@@ -75,29 +73,6 @@ static bool open_sampler(struct run *run)
     return !error || run->config->best_effort;
 }
 
-/* Holding the command costs two wake-ups, a tenth of a short run. So it is held only if a later
- * step can still fail or must attach to it. */
-static bool spawn(struct run *run, const struct inheritance *inheritance)
-{
-    const struct config *config = run->config;
-    run->context.is_held = config->output || config->control || sources_need_hold(config);
-    run->context.start_ns = clock_boot_ns();
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    int error = spawn_command(config, inheritance, run->context.is_held, &run->child);
-    if (!error) {
-        run->context.pid = run->relay.command = run->child.pid;
-        inheritance_lift_limits();
-        return true;
-    }
-    source_refuse(config, "cannot start a process: %s", strerror(-error));
-    if (config->best_effort) {
-        control_close(run->control);
-        prctl(PR_SET_CHILD_SUBREAPER, 0);
-        spawn_in_place(config, inheritance);
-    }
-    return false;
-}
-
 static bool open_sources(struct run *run)
 {
     /* PAPI's descriptors would be taken for the job's. Otherwise this waits for the release. */
@@ -110,11 +85,11 @@ static bool open_sources(struct run *run)
     return opened;
 }
 
-static void describe(struct run *run)
+void run_describe(struct run *run)
 {
-    run->header = header_describe_run(run->config, &run->job, run->child.pid, &run->layout);
+    run->header = header_describe_run(run->config, &run->job, run->context.pid, &run->layout);
     sources_describe(&run->sources, run->header);
-    setting_describe(environ, &run->job, run->has_terminal, run->writer != NULL, run->header);
+    setting_describe(&run->setting, &run->job, run->writer != NULL, run->header);
 }
 
 static void print_sample(struct text *out, const cJSON *header, const struct units *units,
@@ -128,7 +103,7 @@ static bool prepare_recording(struct run *run)
     if (!run->writer) {
         return true;
     }
-    describe(run);
+    run_describe(run);
     struct text warning = {0};
     if (!writer_name_is_stream(run->output_name.data)) {
         replacement_explain(&warning, run->output_name.data, &run->job);
@@ -162,6 +137,18 @@ static bool start_steering(struct run *run)
     return run->steering || run->config->best_effort;
 }
 
+bool run_open(struct run *run)
+{
+    scheduler_detect(*run->setting.environment, &run->job, &run->job_strings);
+    launcher_detect(*run->setting.environment, &run->job);
+    return open_control(run) && open_sampler(run);
+}
+
+bool run_prepare(struct run *run)
+{
+    return open_output(run) && open_sources(run) && prepare_recording(run) && start_steering(run);
+}
+
 void run_warm_up(struct run *run)
 {
     if (!run->config->events_given) {
@@ -172,33 +159,15 @@ void run_warm_up(struct run *run)
     run->is_warm = true;
 }
 
-/* All that can wait comes after the release, while the command loads. */
-static void release(struct run *run)
-{
-    log_info("running pid %d; sampling at %g Hz; recording to %s", (int)run->child.pid,
-             run->config->sample_freq, run->writer ? run->output_name.data : "no file");
-    if (run->context.is_held) {
-        run->context.start_ns = header_start_clock(run->header);
-    }
-    spawn_release(&run->child, run->context.is_held);
-    if (run->writer) {
-        writer_start(run->writer);
-    }
-    inheritance_close_streams();
-    if (run->context.is_held) {
-        run_warm_up(run);
-    }
-    proctree_start(run->context.tree, run->child.pid);
-    if (!run->header) {
-        describe(run);
-    }
-}
-
 static cJSON *summarize(const struct run *run)
 {
     const struct sampler *sampler = &run->sampler;
     cJSON *summary = summary_create(&run->layout, &sampler->totals);
-    summary_set_exit(summary, run->reaper.command_status);
+    if (run->detachment) {
+        ending_describe_detachment(run->detachment, summary);
+    } else {
+        summary_set_exit(summary, run->reaper.command_status);
+    }
     summary_set_counts(summary, &(struct sample_counts){
                                     .samples = run->config->use_sample ? sampler->taken : 0,
                                     .missed = sampler->missed,
@@ -216,23 +185,7 @@ static cJSON *summarize(const struct run *run)
     return summary;
 }
 
-static void free_run(struct run *run)
-{
-    steering_stop(run->steering);
-    control_close(run->control);
-    relay_close(&run->relay);
-    sampler_close(&run->sampler);
-    sources_close(&run->sources);
-    writer_destroy(run->writer);
-    writer_destroy(run->failed_writer);
-    proctree_destroy(run->context.tree);
-    cJSON_Delete(run->header);
-    text_free(&run->output_name);
-    scheduler_strings_free(&run->job_strings);
-    fd_close(&run->front);
-}
-
-static int finish(struct run *run)
+int run_finish(struct run *run)
 {
     sampler_finish(&run->sampler);
     steering_stop(run->steering);
@@ -273,30 +226,16 @@ static int finish(struct run *run)
     return status;
 }
 
-int run_command(const struct config *config)
+void run_free(struct run *run)
 {
-    struct run run = {.config = config, .has_terminal = isatty(STDIN_FILENO)};
-    scheduler_detect(environ, &run.job, &run.job_strings);
-    launcher_detect(environ, &run.job);
-    relay_open(&run.relay, config);
-    struct inheritance inheritance;
-    inheritance_take(&inheritance, &run.blocked);
-    run.front = split_off_recorder(&run.blocked);
-    run.relay.has_front = run.front >= 0;
-    int status = W_EXITCODE(EXIT_TIMEM_FAILED, 0);
-    /* The fork comes before all that takes much memory, which would count in the command's peak. */
-    if (!open_control(&run) || !open_sampler(&run) || !spawn(&run, &inheritance)) {
-        goto done;
-    }
-    if (open_output(&run) && open_sources(&run) && prepare_recording(&run) &&
-        start_steering(&run)) {
-        release(&run);
-        run_loop(&run);
-        status = finish(&run);
-    } else {
-        spawn_cancel(&run.child);
-    }
-done:
-    free_run(&run);
-    return status;
+    steering_stop(run->steering);
+    control_close(run->control);
+    sampler_close(&run->sampler);
+    sources_close(&run->sources);
+    writer_destroy(run->writer);
+    writer_destroy(run->failed_writer);
+    proctree_destroy(run->context.tree);
+    cJSON_Delete(run->header);
+    text_free(&run->output_name);
+    scheduler_strings_free(&run->job_strings);
 }

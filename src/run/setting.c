@@ -6,7 +6,6 @@
 #include "timem/base/number.h"
 
 #include <pwd.h>
-#include <unistd.h>
 
 /* The only variables that a recording holds as they are. timem-recording(5) lists them. */
 static const char *const threading_variables[] = {
@@ -16,20 +15,21 @@ static const char *const threading_variables[] = {
 
 /* Slurm's word spares the site's directory a question from every rank. Compute nodes and
  * containers often have no entry for the user. */
-const char *setting_user(char *const *environment)
+const char *setting_user(char *const *environment, uid_t uid)
 {
     const char *name = environment_text(environment, "SLURM_JOB_USER");
-    const struct passwd *entry = name ? NULL : getpwuid(getuid());
+    const struct passwd *entry = name ? NULL : getpwuid(uid);
     return name ? name : entry ? entry->pw_name : environment_text(environment, "USER");
 }
 
-void setting_describe(char *const *environment, const struct job *job, bool has_terminal,
-                      bool is_recorded, cJSON *header)
+void setting_describe(const struct setting *setting, const struct job *job, bool is_recorded,
+                      cJSON *header)
 {
+    char *const *environment = *setting->environment;
     if (is_recorded) {
-        json_set(header, "user", json_text(setting_user(environment)));
+        json_set(header, "user", json_text(setting_user(environment, setting->uid)));
     }
-    json_set(header, "terminal", cJSON_CreateBool(has_terminal));
+    json_set(header, "terminal", cJSON_CreateBool(setting->has_terminal));
 
     struct allocation granted = scheduler_find_grant(environment, job);
     allocation_complete(&granted, header, job);

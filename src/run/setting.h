@@ -4,12 +4,20 @@
 
 #include "timem/model/job.h"
 
+#include <sys/types.h>
+
+struct setting {
+    char **const *environment; /* where the list is kept, as setenv moves it */
+    uid_t uid;
+    bool has_terminal;
+};
+
 /* NULL if it is not known. It lasts until the next call. */
-const char *setting_user(char *const *environment);
+const char *setting_user(char *const *environment, uid_t uid);
 
 /* Adds `user`, `allocation`, `threading` and `terminal`, once the sources have added their parts.
  */
-void setting_describe(char *const *environment, const struct job *job, bool has_terminal,
-                      bool is_recorded, cJSON *header);
+void setting_describe(const struct setting *setting, const struct job *job, bool is_recorded,
+                      cJSON *header);
 
 #endif

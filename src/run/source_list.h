@@ -5,7 +5,7 @@
 /* `counters` must come before every source of added columns: a layout has the counters first.
  * `memory` builds on what `cgroup` and `pss` have put in a sample and the summary.
  * `perf_coverage` comes after every source that opens perf events, whose results it marks.
- * `activity` reads the whole sample, so it comes last. */
+ * `activity` and `live` read the whole sample, so they come last. */
 /* clang-format off */
 #define SOURCE_LIST(ROW) \
     ROW(network) \
@@ -27,7 +27,8 @@
     ROW(energy) \
     ROW(gpu) \
     ROW(trace) \
-    ROW(activity)
+    ROW(activity) \
+    ROW(live)
 /* clang-format on */
 
 #endif

@@ -1,12 +1,15 @@
-/* One run: run.c starts and ends it, loop.c follows the job, and report.c tells the user. */
+/* One run. command.c (with loop.c) and attach.c are the two ways to start it, follow the job and
+ * see it end; run.c has the steps that they share, and report.c tells the user. */
 #ifndef TIMEM_RUN_STATE_H
 #define TIMEM_RUN_STATE_H
 
 #include "cpu_limit.h"
 #include "scheduler.h"
+#include "setting.h"
 #include "steering.h"
 
 #include "timem/base/signame.h"
+#include "timem/model/ending.h"
 #include "timem/supervise/relay.h"
 #include "timem/supervise/supervise.h"
 
@@ -14,11 +17,14 @@ struct run {
     const struct config *config;
     struct job job;
     struct scheduler_strings job_strings;
-    bool has_terminal;
+    struct setting setting;
     sigset_t blocked;
+    bool is_warm;
+    enum detachment detachment;
+
+    /* Only a command has these. */
     int front; /* see split_off_recorder */
     struct child child;
-    bool is_warm;
     struct reaper reaper;
     struct relay relay;
     uint64_t signal_counts[SIGNAL_MAX + 1]; /* of those from outside the job */
@@ -38,10 +44,22 @@ struct run {
     struct steering *steering;
 };
 
+/* In this order; false if the run is refused. The first needs `config`, `setting` and blocked
+ * signals, and the second the context's `pid`. */
+bool run_open(struct run *run);
+bool run_prepare(struct run *run);
+
+/* Makes the header, which run_prepare does only for a recording. */
+void run_describe(struct run *run);
+
+/* Takes the last sample, ends the recording and reports. Gives timem's wait status. */
+int run_finish(struct run *run);
+void run_free(struct run *run);
+
 /* What only a job that lasts needs: one that was not held gets it after a few milliseconds. */
 void run_warm_up(struct run *run);
 
-/* Returns when the job has ended. */
+/* Returns when the command has ended. */
 void run_loop(struct run *run);
 
 void run_report(const struct run *run, const cJSON *summary, bool recording_is_whole);

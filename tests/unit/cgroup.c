@@ -50,7 +50,7 @@ static void put(const char *folder, const char *name, const char *content)
 static void find(const char *controller)
 {
     cgroup_free(&cgroup);
-    cgroup_find(&cgroup, root, controller);
+    cgroup_find(&cgroup, root, 0, controller);
 }
 
 static int reopen(enum cgroup_file which)

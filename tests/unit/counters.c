@@ -45,13 +45,14 @@ Test(counters, suggestions_forgive_slips_case_and_prefixes)
 static enum coverage read_fake(const uint64_t readings[][3], size_t count, bool one_kind,
                                uint64_t *value)
 {
-    struct direct direct = {.fd_count = count, .one_kind_of_core = one_kind};
+    struct direct direct = {.count = count, .one_kind_of_core = one_kind};
     for (size_t i = 0; i < count; i++) {
         int ends[2];
         cr_assert_eq(pipe(ends), 0);
         cr_assert_eq(write(ends[1], readings[i], sizeof readings[i]), (ssize_t)sizeof readings[i]);
         close(ends[1]);
-        direct.fds[i] = ends[0];
+        direct.events[i] = (struct perf_job){malloc(sizeof(int)), 1};
+        direct.events[i].fds[0] = ends[0];
     }
     struct event_total total = direct_read(&direct);
     struct event_total after_the_end = direct_read(&direct);

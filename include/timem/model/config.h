@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define FREQUENCY_MIN 1e-6
 #define FREQUENCY_MAX 10000.0
@@ -23,6 +24,8 @@ enum format {
 struct config {
     const char *program; /* timem's argv[0] */
     char *const *command;
+    pid_t pid;            /* of a running process to attach to; 0 for a command */
+    uint64_t duration_ns; /* of an attachment; 0 for as long as the process runs */
 
     const char *output; /* NULL for none, "" for the default name */
     enum format format;
@@ -64,6 +67,7 @@ struct config {
     const char *control;        /* NULL for off, "" for the default path */
     const char *trace_syscalls; /* NULL for off, "" for all */
 
+    bool live;
     bool quiet;
     bool debug;
     bool monochrome;

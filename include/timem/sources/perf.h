@@ -11,10 +11,6 @@
 /* perf_event_open, close-on-exec; fills in `attr->size`. A descriptor or a negative errno. */
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd);
 
-/* A clock of the CPU time of `pid` and its descendants from its next exec, on one CPU or, for -1,
- * on all. A descriptor that reads as 64 bits of nanoseconds, or a negative errno. */
-int perf_open_job_clock(pid_t pid, int cpu);
-
 /* The cause of a negative errno from perf_open or perf_rings_open, and the remedy if there is one.
  * It reads well after "cannot do this: ". */
 struct perf_reason {
@@ -59,6 +55,8 @@ struct perf_ring_needs {
  * With inherit_stat it may ask for no other records: an exiting task writes to every CPU's ring,
  * and would race with them.
  *
+ * It follows a job that is already running as perf_job.h says.
+ *
  * If locked memory is too short for a ring on every CPU, those that we may not run on go unwatched.
  * -ENOBUFS if even the rest cannot have their least. */
 int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
@@ -92,7 +90,7 @@ uint64_t perf_rings_unwatched_ns(const struct perf_rings *rings);
 size_t perf_rings_bytes(const struct perf_rings *rings);
 uint32_t perf_stack_in_ring(uint32_t stack_bytes, size_t ring_bytes);
 
-/* Each ring's descriptor, for read and ioctl. */
+/* Each ring's descriptor, to poll. */
 size_t perf_rings_count(const struct perf_rings *rings);
 int perf_rings_fd(const struct perf_rings *rings, size_t index);
 

@@ -33,6 +33,7 @@ struct process_view {
     bool alive;         /* false for a zombie */
     bool reread;        /* in this sample; otherwise it has not run since it was last read */
     bool shares_memory; /* with its parent, as between vfork and exec */
+    bool has_past;      /* it ran before timem attached; its figures leave that time out */
     uint64_t rss_bytes;
     uint64_t vm_bytes;
     uint64_t peak_rss_bytes;
@@ -62,6 +63,10 @@ void proctree_list_columns(struct layout *layout);
 
 /* Before the first sample or reap. */
 void proctree_start(struct proctree *tree, pid_t command);
+
+/* Instead, for a running process that is not ours to reap. All then counts from this moment, and
+ * `before` gets the tree's metrics until it, with the process's age for its time. */
+void proctree_attach(struct proctree *tree, pid_t pid, struct sample *before);
 
 /* Reads what may have changed (for an exit sample, everything) and fills in the tree's metrics. */
 void proctree_sample(struct proctree *tree, struct sample *sample);

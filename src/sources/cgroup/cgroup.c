@@ -55,7 +55,7 @@ struct watch {
 /* A kill counts in the victim's own cgroup, whichever limit caused it. */
 static void watch_oom_kills(struct watch *watch)
 {
-    cgroup_find(&watch->memory, "", "memory");
+    cgroup_find(&watch->memory, "", watch->context->config->pid, "memory");
     watch->oom_fd = cgroup_open(&watch->memory, CGROUP_OOM_EVENTS);
     watch->first.oom_kills = watch->last.oom_kills = cgroup_read_oom_kills(watch->oom_fd);
 }
@@ -97,7 +97,7 @@ static void watch_memory(struct watch *watch)
 static void watch_throttling(struct watch *watch)
 {
     watch->quota_sought = true;
-    cgroup_find(&watch->cpu, "", "cpu");
+    cgroup_find(&watch->cpu, "", watch->context->config->pid, "cpu");
     watch->cpu_quota = cgroup_move_to_cpu_quota(&watch->cpu);
     if (!isnan(watch->cpu_quota)) {
         watch->cpu_fd = cgroup_open(&watch->cpu, CGROUP_CPU_STAT);

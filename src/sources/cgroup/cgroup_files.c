@@ -134,12 +134,13 @@ static bool search_mounts(struct cgroup *cgroup, const char *root, const char *c
     return found;
 }
 
-void cgroup_find(struct cgroup *cgroup, const char *root, const char *controller)
+void cgroup_find(struct cgroup *cgroup, const char *root, pid_t pid, const char *controller)
 {
     *cgroup = (struct cgroup){0};
     char name[PATH_MAX];
     char lines[FILE_SIZE];
-    snprintf(name, sizeof name, "%s/proc/self/cgroup", root);
+    snprintf(name, sizeof name, pid ? "%s/proc/%d/cgroup" : "%s/proc/self/cgroup%.0d", root,
+             (int)pid);
     fd_read_file(name, lines, sizeof lines);
     const char *path = find_membership(lines, controller, &cgroup->version);
 

@@ -1,10 +1,12 @@
-/* Finds this process's cgroups, v1 or v2, and reads their files. Values that cannot be read are
+/* Finds a process's cgroups, v1 or v2, and reads their files. Values that cannot be read are
  * VALUE_UNKNOWN. */
 #ifndef TIMEM_CGROUP_FILES_H
 #define TIMEM_CGROUP_FILES_H
 
 #include "timem/base/text.h"
 #include "timem/model/sample.h"
+
+#include <sys/types.h>
 
 /* One controller's cgroup. */
 struct cgroup {
@@ -35,8 +37,9 @@ struct cgroup_throttling {
     uint64_t throttled_ns;
 };
 
-/* `root` is put before /proc and /sys: "" but for tests. `controller` is "memory" or "cpu". */
-void cgroup_find(struct cgroup *cgroup, const char *root, const char *controller);
+/* `root` is put before /proc and /sys: "" but for tests. `controller` is "memory" or "cpu".
+ * A `pid` of 0 is timem's. */
+void cgroup_find(struct cgroup *cgroup, const char *root, pid_t pid, const char *controller);
 void cgroup_free(struct cgroup *cgroup);
 
 /* Its path beneath the mount point, or NULL. */

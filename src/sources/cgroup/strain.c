@@ -27,6 +27,7 @@ static const struct {
 };
 
 struct strain {
+    pid_t pid; /* 0 unless timem is attached */
     bool has_begun;
     uint64_t high_bytes;
     int fds[COUNTS];
@@ -54,7 +55,7 @@ static void begin(void *state)
     }
     strain->has_begun = true;
     struct cgroup cgroup;
-    cgroup_find(&cgroup, "", "memory");
+    cgroup_find(&cgroup, "", strain->pid, "memory");
     bool is_job = is_batch_job(cgroup_path(&cgroup));
     strain->high_bytes = cgroup_move_to_memory_high(&cgroup);
     if (strain->high_bytes != VALUE_UNKNOWN) {
@@ -63,7 +64,7 @@ static void begin(void *state)
     }
     cgroup_free(&cgroup);
     if (is_job) {
-        cgroup_find(&cgroup, "", "cpuacct");
+        cgroup_find(&cgroup, "", strain->pid, "cpuacct");
         if (is_batch_job(cgroup_path(&cgroup))) {
             strain->fds[CPU_TIME] = cgroup_open(&cgroup, CGROUP_CPU_USAGE);
         }
@@ -78,7 +79,8 @@ static int open_source(struct source_context *context, void **state)
 {
     struct strain *strain = malloc(sizeof *strain);
     if (strain) {
-        *strain = (struct strain){.high_bytes = VALUE_UNKNOWN, .fds = {-1, -1, -1}};
+        *strain = (struct strain){
+            .pid = context->config->pid, .high_bytes = VALUE_UNKNOWN, .fds = {-1, -1, -1}};
         if (context->config->output) {
             begin(strain);
         }

@@ -122,20 +122,20 @@ int direct_open(struct direct *direct, const struct event_code *code, const stru
     *direct = (struct direct){.one_kind_of_core = hybrid && !on_each};
     for (size_t i = 0; i < (on_each ? pmus->count : 1); i++) {
         attr.config = code->config | (on_each ? (uint64_t)pmus->types[i] << PMU_TYPE_SHIFT : 0);
-        int fd = perf_open(&attr, pid, -1, -1);
-        if (fd < 0) {
+        int error = perf_job_open(&direct->events[direct->count], &attr, pid, -1);
+        if (error) {
             direct_close(direct);
-            return fd;
+            return error;
         }
-        direct->fds[direct->fd_count++] = fd;
+        direct->count++;
     }
     return 0;
 }
 
 void direct_close(struct direct *direct)
 {
-    while (direct->fd_count > 0) {
-        close(direct->fds[--direct->fd_count]);
+    while (direct->count > 0) {
+        perf_job_close(&direct->events[--direct->count]);
     }
 }
 
@@ -162,11 +162,12 @@ struct event_total direct_total(struct reading reading)
 struct event_total direct_read(const struct direct *direct)
 {
     struct reading sum = {.enabled_ns = UINT64_MAX};
-    for (size_t i = 0; i < direct->fd_count; i++) {
-        struct reading reading;
-        if (!direct_read_fd(direct->fds[i], &reading)) {
+    for (size_t i = 0; i < direct->count; i++) {
+        uint64_t values[3];
+        if (!perf_job_read(&direct->events[i], values, ARRAY_LENGTH(values))) {
             return total_failed;
         }
+        struct reading reading = {values[0], values[1], values[2]};
         sum.count += reading.count;
         sum.running_ns += reading.running_ns;
         sum.enabled_ns = u64_min(sum.enabled_ns, reading.enabled_ns);

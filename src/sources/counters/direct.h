@@ -4,7 +4,7 @@
 
 #include "event_code.h"
 
-#include "timem/sources/perf.h"
+#include "timem/sources/perf_job.h"
 
 #include <stddef.h>
 #include <sys/types.h>
@@ -34,8 +34,8 @@ bool direct_is_always_zero(const struct event_code *code);
 struct perf_event_attr direct_attr(const struct event_code *code);
 
 struct direct {
-    size_t fd_count;
-    int fds[CORE_KINDS_MAX];
+    size_t count;
+    struct perf_job events[CORE_KINDS_MAX];
     bool one_kind_of_core; /* of several */
 };
 
@@ -63,7 +63,7 @@ extern const struct event_total total_failed;
 
 struct event_total direct_read(const struct direct *direct);
 
-/* The two steps of direct_read, for one descriptor. */
+/* The same in two steps, for one descriptor. */
 struct reading {
     uint64_t count;
     uint64_t enabled_ns;

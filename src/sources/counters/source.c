@@ -123,8 +123,8 @@ static int open_source(struct source_context *context, void **state)
         close_source(counters);
         return error;
     }
-    if (config->use_sample && !config->auto_frequency && config->sample_freq >= GROUPING_HZ &&
-        config->sample_delay <= 1.0 / GROUPING_HZ) {
+    if (!config->pid && config->use_sample && !config->auto_frequency &&
+        config->sample_freq >= GROUPING_HZ && config->sample_delay <= 1.0 / GROUPING_HZ) {
         terms_group(&counters->catalog.terms);
     }
     warn_of_uncounted(counters);

@@ -4,12 +4,11 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/quality.h"
-#include "timem/sources/perf.h"
+#include "timem/sources/perf_job.h"
 #include "timem/sources/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Each is about twice what a virtual machine showed. */
 #define UNCLOCKED_AT_START_NS (5 * NS_PER_MS)
@@ -18,7 +17,7 @@
 
 struct coverage {
     const struct layout *layout;
-    int clock_fd;
+    struct perf_job clock;
 };
 
 static int open_source(struct source_context *context, void **state)
@@ -29,12 +28,11 @@ static int open_source(struct source_context *context, void **state)
         return 0;
     }
     struct coverage *coverage = malloc(sizeof *coverage);
-    int fd = coverage ? perf_open_job_clock(context->pid, -1) : -1;
-    if (fd < 0) { /* the other events have met the same fate, and say why */
-        free(coverage);
+    if (!coverage || perf_job_open_clock(&coverage->clock, context->pid, -1) != 0) {
+        free(coverage); /* the other events have met the same fate, and say why */
         return 0;
     }
-    *coverage = (struct coverage){context->layout, fd};
+    coverage->layout = context->layout;
     *state = coverage;
     return 0;
 }
@@ -68,10 +66,16 @@ static void summarize(void *state, cJSON *summary)
     const struct coverage *coverage = state;
     struct sample totals;
     summary_get_totals(summary, coverage->layout, &totals);
+    if (perf_job_may_lack_threads()) {
+        const char *reason = "threads that started while timem attached may not be counted";
+        mark_counters(coverage->layout, &totals, reason, summary);
+        if (json_get(summary, "profile")) {
+            summary_set_lower_bound(summary, "profile.sampled_ns", reason);
+        }
+    }
     uint64_t cpu_ns = sample_cpu_ns(&totals);
     uint64_t clocked_ns;
-    if (cpu_ns == VALUE_UNKNOWN ||
-        read(coverage->clock_fd, &clocked_ns, sizeof clocked_ns) != sizeof clocked_ns) {
+    if (cpu_ns == VALUE_UNKNOWN || !perf_job_read(&coverage->clock, &clocked_ns, 1)) {
         return;
     }
     uint64_t stopped_ns = u64_excess(cpu_ns, clocked_ns);
@@ -97,7 +101,7 @@ static void summarize(void *state, cJSON *summary)
 static void close_source(void *state)
 {
     struct coverage *coverage = state;
-    close(coverage->clock_fd);
+    perf_job_close(&coverage->clock);
     free(coverage);
 }
 

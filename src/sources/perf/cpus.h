@@ -14,7 +14,8 @@ struct cpus {
     size_t other_count;
 };
 
-void cpus_find(struct cpus *cpus);
+/* Our own are those of the job, if `running_pid` is not 0. */
+void cpus_find(struct cpus *cpus, pid_t running_pid);
 bool cpus_is_online(const struct cpus *cpus, int cpu);
 bool cpus_is_own(const struct cpus *cpus, int cpu);
 

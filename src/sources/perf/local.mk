@@ -3,6 +3,7 @@ libtimem_a_SOURCES += src/sources/perf/budget.h
 libtimem_a_SOURCES += src/sources/perf/coverage.c
 libtimem_a_SOURCES += src/sources/perf/cpus.c
 libtimem_a_SOURCES += src/sources/perf/cpus.h
+libtimem_a_SOURCES += src/sources/perf/job.c
 libtimem_a_SOURCES += src/sources/perf/open.c
 libtimem_a_SOURCES += src/sources/perf/rings.c
 

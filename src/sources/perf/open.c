@@ -20,20 +20,6 @@ int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd)
     return fd < 0 ? -errno : (int)fd;
 }
 
-int perf_open_job_clock(pid_t pid, int cpu)
-{
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .inherit = 1,
-        .disabled = 1,
-        .enable_on_exec = 1,
-        .exclude_kernel = 1, /* a clock runs in both modes all the same */
-        .exclude_hv = 1,
-    };
-    return perf_open(&attr, pid, cpu, -1);
-}
-
 bool perf_read_setting(const char *name, int64_t *value)
 {
     char path[96];

@@ -3,7 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
-#include "timem/sources/perf.h"
+#include "timem/sources/perf_job.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -29,7 +29,9 @@ struct origin {
 };
 
 struct ring {
-    int fd;
+    int fd; /* that was mapped */
+    struct perf_job events;
+    int own_fd; /* -1, or an event on timem that holds the ring for a running job's */
     struct perf_event_mmap_page *control;
     const char *data;
     size_t size;
@@ -55,10 +57,12 @@ struct perf_rings {
     uint64_t lost;
 
     /* For each CPU without a ring, a clock of the job's time there. */
-    int *unwatched_fds;
+    struct perf_job *unwatched;
     size_t unwatched_count;
     uint64_t unwatched_ns; /* as of the last check */
     uint64_t next_check_ns;
+
+    struct perf_job anchors; /* see open_anchors */
 
     uint64_t unwrapped[RECORD_BYTES_MAX / sizeof(uint64_t)];
 };
@@ -71,57 +75,102 @@ struct request {
     struct cpus cpus;
 };
 
-static int open_event(struct perf_rings *rings, const struct request *request, int cpu, size_t size)
+/* An event of the job's would report a hang-up once its own thread had ended. */
+static int open_holder(const struct perf_event_attr *like, int cpu)
 {
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1,
+                                   .watermark = 1,
+                                   .wakeup_watermark = like->wakeup_watermark,
+                                   .use_clockid = 1,
+                                   .clockid = like->clockid};
+    return perf_open(&attr, 0, cpu, -1);
+}
+
+/* Gives the descriptor to map. */
+static int open_events(struct perf_rings *rings, const struct request *request, int cpu,
+                       struct ring *ring)
+{
+    const size_t size = ring->size;
     struct perf_event_attr attr = request->attr;
     attr.wakeup_watermark = attr.wakeup_watermark ? attr.wakeup_watermark : (uint32_t)(size / 4);
     attr.sample_stack_user = perf_stack_in_ring(attr.sample_stack_user, size);
     attr.read_format |= rings->kernel_counts_lost ? FORMAT_LOST : 0;
-    int fd = perf_open(&attr, request->pid, cpu, -1);
-    if (fd == -EINVAL && rings->kernel_counts_lost) {
+    int error = perf_job_open(&ring->events, &attr, request->pid, cpu);
+    if (error == -EINVAL && rings->kernel_counts_lost) {
         rings->kernel_counts_lost = false;
-        return open_event(rings, request, cpu, size);
+        return open_events(rings, request, cpu, ring);
     }
-    return fd;
+    if (error || !perf_job_running(request->pid)) {
+        return error ? error : ring->events.fds[0];
+    }
+    ring->own_fd = open_holder(&attr, cpu);
+    return ring->own_fd;
+}
+
+static int map_ring(const struct perf_rings *rings, struct ring *ring)
+{
+    char *memory =
+        mmap(NULL, rings->page_bytes + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    if (memory == MAP_FAILED) {
+        return errno == EPERM || errno == ENOMEM ? -ENOBUFS : -errno;
+    }
+    ring->control = (void *)memory;
+    ring->data = memory + rings->page_bytes;
+    return ring->own_fd < 0 ? 0
+                            : perf_job_ioctl(&ring->events, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+}
+
+static void close_ring(const struct perf_rings *rings, struct ring *ring)
+{
+    if (ring->control) {
+        munmap(ring->control, rings->page_bytes + ring->size);
+    }
+    perf_job_close(&ring->events);
+    fd_close(&ring->own_fd);
 }
 
 static int open_ring(struct perf_rings *rings, const struct request *request, int cpu, size_t size)
 {
-    int fd = open_event(rings, request, cpu, size);
-    if (fd < 0) {
-        return fd;
-    }
-    char *memory = mmap(NULL, rings->page_bytes + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (memory == MAP_FAILED) {
-        int error = errno == EPERM || errno == ENOMEM ? -ENOBUFS : -errno;
-        close(fd);
+    struct ring ring = {.own_fd = -1, .size = size};
+    ring.fd = open_events(rings, request, cpu, &ring);
+    int error = ring.fd < 0 ? ring.fd : map_ring(rings, &ring);
+    if (error) {
+        close_ring(rings, &ring);
         return error;
     }
-    rings->polled[rings->count] = (struct pollfd){.fd = fd, .events = POLLIN};
-    rings->rings[rings->count++] = (struct ring){
-        .fd = fd, .control = (void *)memory, .data = memory + rings->page_bytes, .size = size};
+    rings->polled[rings->count] = (struct pollfd){.fd = ring.fd, .events = POLLIN};
+    rings->rings[rings->count++] = ring;
     return 0;
 }
 
 static int open_unwatched_clock(struct perf_rings *rings, const struct request *request, int cpu)
 {
-    int fd = perf_open_job_clock(request->pid, cpu);
-    if (fd < 0) {
-        return fd;
-    }
-    rings->unwatched_fds[rings->unwatched_count++] = fd;
-    return 0;
+    int error = perf_job_open_clock(&rings->unwatched[rings->unwatched_count], request->pid, cpu);
+    rings->unwatched_count += !error;
+    return error;
+}
+
+/* The kernel swaps a thread's events with its child's unless it has one that is not inherited. The
+ * child's exit would then go unreported. */
+static int open_anchors(struct perf_rings *rings, pid_t pid)
+{
+    const struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .exclude_kernel = 1,
+                                         .exclude_hv = 1};
+    return perf_job_open(&rings->anchors, &attr, pid, -1);
 }
 
 static void close_rings(struct perf_rings *rings)
 {
     while (rings->count > 0) {
-        struct ring *ring = &rings->rings[--rings->count];
-        munmap(ring->control, rings->page_bytes + ring->size);
-        close(ring->fd);
+        close_ring(rings, &rings->rings[--rings->count]);
     }
     while (rings->unwatched_count > 0) {
-        close(rings->unwatched_fds[--rings->unwatched_count]);
+        perf_job_close(&rings->unwatched[--rings->unwatched_count]);
     }
 }
 
@@ -168,7 +217,7 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
                     const struct perf_ring_needs *needs, struct perf_rings **rings)
 {
     struct request request = {.attr = *attr, .pid = pid, .needs = needs};
-    cpus_find(&request.cpus);
+    cpus_find(&request.cpus, perf_job_running(pid));
     size_t cpu_count = request.cpus.own_count + request.cpus.other_count;
     struct perf_rings *made = calloc(1, sizeof *made);
     if (!made) {
@@ -178,10 +227,10 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
     made->rings = calloc(cpu_count, sizeof *made->rings);
     made->pending = calloc(cpu_count, sizeof *made->pending);
     made->polled = calloc(cpu_count + 1, sizeof *made->polled);
-    made->unwatched_fds = calloc(cpu_count, sizeof *made->unwatched_fds);
+    made->unwatched = calloc(cpu_count, sizeof *made->unwatched);
     made->stop_fd = eventfd(0, EFD_CLOEXEC);
     int error = made->stop_fd < 0 ? -errno : 0;
-    if (!made->rings || !made->pending || !made->polled || !made->unwatched_fds) {
+    if (!made->rings || !made->pending || !made->polled || !made->unwatched) {
         error = -ENOMEM;
     }
 
@@ -192,6 +241,9 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
     /* Not where it would change the layout of values that the caller reads. */
     made->kernel_counts_lost = !attr->read_format;
 
+    if (!error && attr->inherit_stat && perf_job_running(pid)) {
+        error = open_anchors(made, pid);
+    }
     if (!error) {
         error = open_largest_rings(made, &request);
     }
@@ -212,7 +264,8 @@ void perf_rings_close(struct perf_rings *rings)
         free(rings->rings);
         free(rings->pending);
         free(rings->polled);
-        free(rings->unwatched_fds);
+        free(rings->unwatched);
+        perf_job_close(&rings->anchors);
         free(rings);
     }
 }
@@ -234,10 +287,10 @@ bool perf_rings_wait(struct perf_rings *rings, int timeout_ms)
 void perf_rings_stop(struct perf_rings *rings)
 {
     for (size_t i = 0; i < rings->count; i++) {
-        ioctl(rings->rings[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+        perf_job_ioctl(&rings->rings[i].events, PERF_EVENT_IOC_DISABLE, 0);
     }
     for (size_t i = 0; i < rings->unwatched_count; i++) {
-        ioctl(rings->unwatched_fds[i], PERF_EVENT_IOC_DISABLE, 0);
+        perf_job_ioctl(&rings->unwatched[i], PERF_EVENT_IOC_DISABLE, 0);
     }
     eventfd_write(rings->stop_fd, 1);
 }
@@ -312,7 +365,7 @@ uint64_t perf_rings_unwatched_ns(const struct perf_rings *rings)
     uint64_t sum = 0;
     for (size_t i = 0; i < rings->unwatched_count; i++) {
         uint64_t ns;
-        sum += read(rings->unwatched_fds[i], &ns, sizeof ns) == sizeof ns ? ns : 0;
+        sum += perf_job_read(&rings->unwatched[i], &ns, 1) ? ns : 0;
     }
     return sum;
 }
@@ -378,7 +431,7 @@ uint64_t perf_rings_lost(const struct perf_rings *rings, bool *exact)
     for (size_t i = 0; i < rings->count; i++) {
         uint64_t values[2]; /* the count, and the records lost */
         if (rings->kernel_counts_lost &&
-            read(rings->rings[i].fd, values, sizeof values) == sizeof values) {
+            perf_job_read(&rings->rings[i].events, values, ARRAY_LENGTH(values))) {
             counted += values[1];
         } else if (rings->rings[i].was_crowded) {
             certain = false;

@@ -5,6 +5,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/placement.h"
+#include "timem/sources/lineage.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
 
@@ -188,7 +189,8 @@ static void take_sample(void *state, struct sample *sample)
 static int open_source(struct source_context *context, void **state)
 {
     cpu_set_t granted;
-    if (!context->config->use_sample || sched_getaffinity(0, sizeof granted, &granted) != 0) {
+    if (!context->config->use_sample ||
+        !lineage_find_cpus(context->config->pid, sizeof granted, &granted)) {
         return 0;
     }
     struct tracker *tracker = calloc(1, sizeof *tracker);

@@ -339,6 +339,9 @@ void ledger_thread_start(struct ledger *ledger, pid_t pid)
 void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *name)
 {
     struct process *process = find_running(ledger, pid);
+    if (process && !process->traced) {
+        return; /* it ran before timem attached, and the samples that follow it will see this */
+    }
     if (process) {
         change_program(ledger, process, t_ns, name);
         return;
@@ -547,8 +550,8 @@ static struct process *match(struct ledger *ledger, const struct sighting *sight
         return process;
     }
     uint64_t since_ns = process ? process->changed_ns : sighting->born_ns;
-    bool untraced =
-        view->alive && view->vm_bytes > 0 && sighting->t_ns > since_ns + UNTRACED_AFTER_NS;
+    bool untraced = view->alive && view->vm_bytes > 0 &&
+                    ((view->has_past && !process) || sighting->t_ns > since_ns + UNTRACED_AFTER_NS);
     return untraced || ledger->setup.clock_parts == 0 ? adopt(ledger, sighting, process) : NULL;
 }
 

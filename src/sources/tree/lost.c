@@ -30,7 +30,7 @@ static bool mark_heirs(const struct proctree *tree, const struct process *proces
         }
         struct process *parent = tree_find_parent(tree, process, pid);
         if (!parent || parent->presence == HIDDEN) {
-            return false;
+            return !parent && tree->is_attached; /* then its heir is no part of the job */
         }
         if (parent->may_inherit) {
             return true;

@@ -171,6 +171,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
         return;
     }
     bool has_execed = stat.stack_start && stat.stack_start != process->stat.stack_start;
+    process->past_peak_bytes = has_execed ? 0 : process->past_peak_bytes;
     take_stat(process, &stat, pass->tick_ns);
     if (cpu_clock_ns != process->cpu_clock_ns) {
         process->cpu_clock_ns = cpu_clock_ns;

@@ -16,6 +16,8 @@ struct thread {
     uint64_t turns;
     uint64_t voluntary_switches;
     uint64_t involuntary_switches;
+    uint64_t past_cpu_ns;
+    uint64_t past_wait_ns;
     bool ended;
 };
 
@@ -66,6 +68,12 @@ struct process {
 
     uint64_t parent_reaped_faults; /* when it was last seen */
     bool pid_was_reused;
+
+    /* See past.c. */
+    struct tallied past;
+    struct tallied whole;
+    uint64_t past_peak_bytes;
+    bool hides_past;
 
     struct thread *threads; /* by rising tid */
     size_t thread_capacity;

@@ -124,6 +124,9 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
 {
     bool at_exit = sample->trigger == TRIGGER_EXIT;
     struct sums sums = {.any_hidden = !tree->has_proc};
+    if (tree->attached_ns) {
+        past_restore(tree);
+    }
     if (tree->has_proc) {
         tree_walk(tree, at_exit);
         for (size_t i = 0; i < tree->count; i++) {
@@ -138,12 +141,16 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
     usage_add(&sums.usage, &tree->stray_switches);
     hold_from_falling(&tree->reported, sums.usage);
     tree->left_running = sums.processes;
-    sums.usage = tree->reported;
+    sums.usage = tree->since_start = usage_excess(&tree->reported, &tree->past);
+    if (tree->attached_ns) {
+        past_hide(tree);
+    }
     sums.peak_rss_bytes = tree->peak_rss_bytes;
 
     /* What still runs at exit makes the totals lower bounds anyway, so they need not be null. */
     const bool is_readable[] = {[FROM_STAT] = true,
-                                [FROM_IO] = tree->pass.has_io && (at_exit || !sums.any_io_denied),
+                                [FROM_IO] = tree->pass.has_io && !tree->lacks_past_io &&
+                                            (at_exit || !sums.any_io_denied),
                                 [FROM_SCHEDSTAT] = tree->has_schedstat};
     for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
         if (is_readable[row->origin] && (!sums.any_hidden || (at_exit && !is_gauge(row)))) {
@@ -228,12 +235,30 @@ static void explain_nulls(const struct proctree *tree, cJSON *summary)
     }
 }
 
+static void explain_attachment(const struct proctree *tree, cJSON *summary)
+{
+    if (tree->may_have_orphans) {
+        explain_counters(summary, summary_set_lower_bound, false,
+                         "timem was attached, so it misses orphans that no sample saw, and the "
+                         "last moments of a process whose parent it does not measure");
+    }
+    if (tree->past_peak_bytes > tree->peak_rss_bytes + tree->peak_rss_bytes / 50) {
+        char reason[128];
+        snprintf(reason, sizeof reason,
+                 "from samples alone, as the kernel's record is %s from before timem attached",
+                 human_bytes((double)tree->past_peak_bytes).text);
+        summary_set_lower_bound(summary, metrics[METRIC_PEAK_RSS_BYTES].name, reason);
+    }
+}
+
 void proctree_summarize(const struct proctree *tree, cJSON *summary)
 {
     explain_nulls(tree, summary);
     json_set(json_get(summary, "quality"), "left_running",
              json_u64(tree->has_proc ? tree->left_running : VALUE_UNKNOWN));
-    if (tree->left_running > 0) {
+    if (tree->is_attached) {
+        explain_attachment(tree, summary);
+    } else if (tree->left_running > 0) {
         char reason[128];
         snprintf(reason, sizeof reason, "%zu process%s left running (--wait-all waits)",
                  tree->left_running, tree->left_running == 1 ? " was" : "es were");

@@ -105,7 +105,9 @@ static bool read_status(struct process *process, struct thread *thread, struct p
         view->rss_bytes = status.rss_bytes;
         view->vm_bytes = status.vm_bytes;
         view->memory = status.memory;
-        view->peak_rss_bytes = u64_max(view->peak_rss_bytes, status.peak_rss_bytes);
+        bool is_new_peak = status.peak_rss_bytes > process->past_peak_bytes;
+        view->peak_rss_bytes =
+            u64_max(view->peak_rss_bytes, is_new_peak ? status.peak_rss_bytes : status.rss_bytes);
     }
     children_read(pass, &thread->children_fd, view->pid, thread->view.tid, keep);
     return status.has_memory;

@@ -43,7 +43,7 @@ static struct process *parent_of(const struct proctree *tree, const struct proce
 static void adopt(struct pass *pass, pid_t pid)
 {
     struct proctree *tree = (struct proctree *)pass;
-    if (find(tree, pid)) {
+    if (find(tree, pid) || pid == tree->self) {
         return;
     }
     struct process *process = process_create(pid);
@@ -195,11 +195,15 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
         if (process->presence == PRESENT) {
             check_shared_memory(tree, process);
         }
+        if (is_new && tree->is_attached && process->presence == PRESENT) {
+            past_check_newcomer(tree, process);
+        }
         parent = parent_of(tree, process);
     }
     if (may_have_forked(process, pass->now_ns) ||
         (process->read_ns == pass->now_ns && has_ended_or_reaped(process))) {
         expect_adoptions(tree, process);
+        tree->may_have_orphans |= process->read_ns == pass->now_ns && has_ended_or_reaped(process);
     }
     if (process->presence == PRESENT) {
         process->parent_reaped_faults = parent ? parent->view.children.minor_faults : 0;
@@ -241,6 +245,7 @@ static void account_for_gone(struct proctree *tree, struct process *process)
         return;
     } else {
         add_switches(&parent->view.children, &all);
+        past_pass_on(process, parent);
     }
     tree->ended.runqueue_wait_ns += all.runqueue_wait_ns;
 }
@@ -267,16 +272,24 @@ static void adopt_if_ours(void *context, int pid)
     struct proctree *tree = context;
     struct procfs_stat stat;
     if (!find(tree, pid) && !helper_is_own(pid) && files_read_stat(&tree->pass.files, pid, &stat) &&
-        (stat.parent == tree->self || find(tree, stat.parent))) {
+        ((stat.parent == tree->self && !tree->is_attached) || find(tree, stat.parent))) {
         adopt(&tree->pass, pid);
     }
 }
 
+/* Those of an attached timem are not the job's, and the file only shows what the kernel offers. */
+static int read_own_children(struct proctree *tree)
+{
+    struct file_name file = {tree->self, tree->self, "children"};
+    return tree->is_attached
+               ? files_read(&tree->pass.files, &tree->own_children_fd, file, true)
+               : children_read(&tree->pass, &tree->own_children_fd, file.pid, file.tid, true);
+}
+
 static void adopt_orphans(struct proctree *tree)
 {
-    if (tree->has_children_files && children_read(&tree->pass, &tree->own_children_fd, tree->self,
-                                                  tree->self, true) == -ENOENT) {
-        tree->has_children_files = false;
+    if (tree->has_children_files) {
+        tree->has_children_files = read_own_children(tree) != -ENOENT;
     }
     if (!tree->has_children_files) {
         tree_kernel->list(0, adopt_if_ours, tree);
@@ -410,7 +423,7 @@ void proctree_after_reap(struct proctree *tree, pid_t pid, const struct rusage *
 
 const struct usage *proctree_usage(const struct proctree *tree)
 {
-    return &tree->reported;
+    return &tree->since_start;
 }
 
 size_t proctree_count(const struct proctree *tree)

@@ -1,5 +1,6 @@
 /* The state behind proctree.h: tree.c keeps the set of processes, lost.c recovers what the kernel
- * discards, and sums.c makes metrics of it all. */
+ * discards, past.c leaves out what came before an attachment, and sums.c makes metrics of it all.
+ */
 #ifndef TIMEM_SOURCES_TREE_TREE_H
 #define TIMEM_SOURCES_TREE_TREE_H
 
@@ -25,8 +26,17 @@ struct proctree {
     struct usage ended;       /* of processes that no live one accounts for */
     struct usage newly_ended; /* what of that came since the last pass, beyond what it had seen */
     struct usage stray_switches; /* of those whose heir is unknown; any reap may bring them back */
-    struct usage reported;       /* in the last sample */
+    struct usage reported;       /* in the last sample, with the past */
+    struct usage since_start;    /* without it */
     uint64_t peak_rss_bytes;
+
+    /* Of a job that is not timem's child. */
+    bool is_attached;
+    uint64_t attached_ns;
+    struct usage past;
+    uint64_t past_peak_bytes;
+    bool lacks_past_io;
+    bool may_have_orphans; /* a process has ended, and its children would not come to us */
 
     /* Since the last pass. */
     bool has_reaped;
@@ -57,5 +67,15 @@ struct process *tree_find_parent(const struct proctree *tree, const struct proce
 
 /* For the end of a pass, while the processes that are gone are still listed. */
 void tree_recover_lost(struct proctree *tree);
+
+/* For a process that has just been read for the first time, and may be one that was overlooked. */
+void past_check_newcomer(struct proctree *tree, struct process *process);
+
+/* For a child that its parent has reaped. */
+void past_pass_on(const struct process *child, struct process *parent);
+
+/* After each pass of an attached tree, and before the next. */
+void past_hide(struct proctree *tree);
+void past_restore(struct proctree *tree);
 
 #endif

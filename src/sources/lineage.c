@@ -1,0 +1,130 @@
+#include "timem/sources/lineage.h"
+
+#include "timem/base/array.h"
+#include "timem/base/fd.h"
+#include "timem/base/number.h"
+#include "timem/base/procfs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct search {
+    struct lineage *threads;
+    struct lineage processes; /* in order of discovery */
+    pid_t parent;
+    bool has_children_files;
+    bool failed;
+};
+
+static void add(struct search *search, struct lineage *list, pid_t id)
+{
+    if (ARRAY_RESERVE(list->tids, list->capacity, list->count + 1)) {
+        list->tids[list->count++] = id;
+    } else {
+        search->failed = true;
+    }
+}
+
+/* A process that is handed to a subreaper meanwhile can be listed twice. */
+static void add_process(struct search *search, pid_t pid)
+{
+    for (size_t i = 0; i < search->processes.count; i++) {
+        if (search->processes.tids[i] == pid) {
+            return;
+        }
+    }
+    if (pid != getpid()) {
+        add(search, &search->processes, pid);
+    }
+}
+
+static void add_thread(void *context, int tid)
+{
+    struct search *search = context;
+    add(search, search->threads, tid);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)search->parent, tid);
+    FILE *children = fopen(path, "re");
+    char *word = NULL;
+    size_t size = 0;
+    for (uint64_t pid; children && getdelim(&word, &size, ' ', children) > 0 &&
+                       number_scan_u64(&(const char *){word}, &pid);) {
+        add_process(search, (pid_t)pid);
+    }
+    free(word);
+    if (children) {
+        fclose(children);
+    }
+}
+
+static void add_if_child(void *context, int pid)
+{
+    struct search *search = context;
+    struct procfs_stat stat;
+    if (procfs_read_stat(pid, &stat) && stat.parent == search->parent) {
+        add_process(search, pid);
+    }
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+bool lineage_read(struct lineage *lineage, pid_t pid)
+{
+    *lineage = (struct lineage){0};
+    struct search search = {.threads = lineage,
+                            .has_children_files = access("/proc/thread-self/children", F_OK) == 0};
+    add_process(&search, pid);
+    for (size_t i = 0; i < search.processes.count; i++) {
+        char folder[32];
+        search.parent = search.processes.tids[i];
+        snprintf(folder, sizeof folder, "/proc/%d/task", (int)search.parent);
+        fd_list_numbers(folder, add_thread, &search);
+        if (!search.has_children_files) {
+            fd_list_numbers("/proc", add_if_child, &search);
+        }
+    }
+    lineage_free(&search.processes);
+    if (lineage->count > 1) {
+        qsort(lineage->tids, lineage->count, sizeof *lineage->tids, compare_ids);
+    }
+    return !search.failed;
+}
+
+void lineage_free(struct lineage *lineage)
+{
+    free(lineage->tids);
+    *lineage = (struct lineage){0};
+}
+
+bool lineage_contains(const struct lineage *whole, const struct lineage *part)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < whole->count && found < part->count; i++) {
+        found += whole->tids[i] == part->tids[found];
+    }
+    return found == part->count;
+}
+
+bool lineage_find_cpus(pid_t pid, size_t size, cpu_set_t *cpus)
+{
+    if (pid == 0) {
+        return sched_getaffinity(0, size, cpus) == 0;
+    }
+    struct lineage lineage;
+    cpu_set_t *own = malloc(size);
+    memset(cpus, 0, size);
+    lineage_read(&lineage, pid);
+    for (size_t i = 0; own && i < lineage.count; i++) {
+        if (sched_getaffinity(lineage.tids[i], size, own) == 0) {
+            CPU_OR_S(size, cpus, cpus, own);
+        }
+    }
+    lineage_free(&lineage);
+    free(own);
+    return CPU_COUNT_S(size, cpus) > 0;
+}

@@ -1,0 +1,102 @@
+/* For a job that was running before timem came. The tree's books stay those of each process's whole
+ * life, because that is what a parent gains when it reaps. The past is taken off only what others
+ * get to see: the sums, and the views between two passes. */
+#include "tree.h"
+
+#include "timem/base/number.h"
+
+/* A child that is reaped during one pass is in the sum of the one before, or of the one after. */
+#define FIRST_PASSES 3
+
+static void set_past_aside(struct proctree *tree, struct process *process)
+{
+    struct process_view *view = &process->view;
+    view->has_past = true;
+    process->past = (struct tallied){view->own, view->children};
+    process->past_peak_bytes = view->peak_rss_bytes;
+    tree->past_peak_bytes = u64_max(tree->past_peak_bytes, view->peak_rss_bytes);
+    tree->lacks_past_io |= process->io_denied;
+    view->peak_rss_bytes = view->rss_bytes;
+    for (size_t i = 0; i < view->thread_count; i++) {
+        struct thread *thread = &process->threads[i];
+        thread->past_cpu_ns = thread->view.cpu_ns == VALUE_UNKNOWN ? 0 : thread->view.cpu_ns;
+        thread->past_wait_ns = thread->view.runqueue_wait_ns;
+    }
+}
+
+void proctree_attach(struct proctree *tree, pid_t pid, struct sample *before)
+{
+    tree->is_attached = true;
+    proctree_start(tree, pid);
+    for (int i = 0; i < FIRST_PASSES; i++) {
+        sample_clear(before);
+        before->trigger = TRIGGER_EXIT;
+        proctree_sample(tree, before);
+    }
+    const struct process_view *root = proctree_find(tree, pid);
+    before->values[METRIC_T_NS] =
+        root ? u64_excess(tree->pass.now_ns, root->start_ns) : VALUE_UNKNOWN;
+
+    tree->attached_ns = tree->pass.now_ns;
+    tree->past = tree->reported;
+    tree->peak_rss_bytes = 0;
+    tree->saw_lost = tree->may_have_orphans = false;
+    for (size_t i = 0; i < tree->count; i++) {
+        if (tree->processes[i]->presence == PRESENT) {
+            set_past_aside(tree, tree->processes[i]);
+        }
+    }
+}
+
+void past_check_newcomer(struct proctree *tree, struct process *process)
+{
+    if (process->view.start_ns + tree->pass.tick_ns < tree->attached_ns) {
+        set_past_aside(tree, process);
+        usage_add(&tree->past, &process->past.own);
+        usage_add(&tree->past, &process->past.children);
+    }
+}
+
+void past_pass_on(const struct process *child, struct process *parent)
+{
+    struct usage io = {0};
+    usage_set_io(&io, usage_io(&child->past.own));
+    usage_add(&parent->past.own, &io);
+    usage_add(&parent->past.children, &child->past.own);
+    usage_add(&parent->past.children, &child->past.children);
+}
+
+void past_hide(struct proctree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        struct process *process = tree->processes[i];
+        struct process_view *view = &process->view;
+        process->whole = (struct tallied){view->own, view->children};
+        process->hides_past = true;
+        view->own = usage_excess(&view->own, &process->past.own);
+        view->children = usage_excess(&view->children, &process->past.children);
+        for (size_t k = 0; view->has_past && k < view->thread_count; k++) {
+            struct thread *thread = &process->threads[k];
+            /* A thread that calls exec takes over the first one's id, but not its times. */
+            thread->past_cpu_ns = u64_min(thread->past_cpu_ns, thread->view.cpu_ns);
+            thread->past_wait_ns = u64_min(thread->past_wait_ns, thread->view.runqueue_wait_ns);
+            thread->view.cpu_ns -= thread->past_cpu_ns;
+            thread->view.runqueue_wait_ns -= thread->past_wait_ns;
+        }
+    }
+}
+
+void past_restore(struct proctree *tree)
+{
+    for (size_t i = 0; i < tree->count && tree->processes[i]->hides_past; i++) {
+        struct process *process = tree->processes[i];
+        struct process_view *view = &process->view;
+        view->own = process->whole.own;
+        view->children = process->whole.children;
+        for (size_t k = 0; view->has_past && k < view->thread_count; k++) {
+            struct thread *thread = &process->threads[k];
+            thread->view.cpu_ns += thread->past_cpu_ns;
+            thread->view.runqueue_wait_ns += thread->past_wait_ns;
+        }
+    }
+}
