@@ -92,7 +92,8 @@ def test_the_sbatch_example_ends_with_the_summary(slurm, user):
     job = submit(slurm, user, example(user, "job.sbatch"), "sh", "-c", "exit $((3 * SLURM_PROCID))")
     slurm.wait_for_empty_queue()
     output = (user.home / f"slurm-{job}.out").read_text()
-    assert f"2 ranks on 1 node, job {job}" in output and ": status 3" in output
+    assert f"2 ranks on 1 node, job {job}" in output
+    assert "\nRank 1 on " in output and ": exited with status 3" in output
     assert "ExitCode=3:0" in slurm.administer("scontrol", "show", "job", job)
 
 
