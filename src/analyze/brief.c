@@ -4,6 +4,7 @@
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/model/attachment.h"
 #include "timem/model/records.h"
 #include "timem/report/screen.h"
 
@@ -69,6 +70,12 @@ static void add_run_context(struct brief *brief, const struct run_view *view)
                    human_duration(json_get_real(window, "to_ns")).text);
     }
     brief_add_start(brief, json_get_u64(view->header, "started_unix_ns"));
+    if (attachment_is_in(view->header)) {
+        struct text before = {0};
+        attachment_print(&before, view->header);
+        brief_add_context(brief, "Attached", text_string(&before));
+        text_free(&before);
+    }
     brief_add_context(brief, "Host", json_get_text(view->header, "host"));
     brief_add_context(brief, "User", json_get_text(view->header, "user"));
     brief_add_context(brief, "Folder", json_get_text(view->header, "cwd"));

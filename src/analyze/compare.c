@@ -251,6 +251,9 @@ static bool can_be_judged(const struct comparison *comparison, enum side side)
         log_error("cannot judge the gates: %s is incomplete", name);
         return false;
     }
+    if (ending->detachment) {
+        log_warning("timem was attached for %s, so it has only a part of the run", name);
+    }
     if (!ending_is_failure(ending)) {
         return true;
     }
@@ -393,7 +396,9 @@ static void print_side(struct text *out, const struct comparison *comparison, en
     wording_shorten(out, start,
                     comparison->request->all ? COMMAND_WIDTH_MAX
                                              : u64_max(room, COMMAND_WIDTH_MIN));
-    if (!view->ending.is_complete || ending_is_failure(&view->ending)) {
+    if (view->ending.detachment) {
+        text_add(out, "\n      only a part of the run: timem was attached");
+    } else if (!view->ending.is_complete || ending_is_failure(&view->ending)) {
         text_add(out, "\n      ");
         ending_print(out, &view->ending);
     }

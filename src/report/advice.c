@@ -31,7 +31,7 @@ static uint64_t time_request_s(const struct needs *needs)
 
 static bool has_basis(const struct needs *needs)
 {
-    return !needs->is_launcher_only &&
+    return !needs->is_launcher_only && !needs->is_attached &&
            (needs->memory_high_bytes > 0 || needs->cpus > 0 || needs->wall_ns > 0);
 }
 
@@ -185,6 +185,10 @@ static void print_caveats(struct text *out, const struct needs *needs)
 
 void needs_print_advice(struct text *out, const struct needs *needs, const char *scope)
 {
+    if (needs->is_attached) {
+        text_add(out,
+                 "No request: timem saw only a part of the run, and the rest may need more.\n");
+    }
     if (!has_basis(needs)) {
         return;
     }

@@ -18,7 +18,7 @@ struct efficiency efficiency_of(const struct allocation *granted, const struct n
     }
     double wall_ns = (double)needs->wall_ns;
     double share = granted->ranks > 0 ? 1 / (double)granted->ranks : 0;
-    efficiency.time = use_of(wall_ns, (double)granted->time_ns);
+    efficiency.time = use_of(wall_ns, needs->is_attached ? 0 : (double)granted->time_ns);
     if (needs_is_launcher_only(needs)) {
         return efficiency;
     }

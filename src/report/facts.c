@@ -4,6 +4,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/signame.h"
 #include "timem/base/wording.h"
+#include "timem/model/attachment.h"
 #include "timem/model/blockage.h"
 
 #include <math.h>
@@ -49,6 +50,17 @@ static bool has_all_memory(const struct run_view *run)
     uint64_t node = amount_get(json_get(run->header, "machine"), "memory_bytes");
     uint64_t granted = run->allocation.memory_bytes;
     return granted <= node && (double)granted >= thresholds.whole_node_share * (double)node;
+}
+
+/* A quiet spell follows work, which may all have been done before timem attached. */
+static void find_earlier_stall(struct facts *facts)
+{
+    struct activity *activity = &facts->activity;
+    if (facts->cpu_before_ns > 0 && activity->active_ns == 0) {
+        activity->quiet_from_ns = 0;
+        activity->quiet_ns = activity->awake_ns;
+        activity->quiet_storage_wait_ns = activity->storage_wait_ns;
+    }
 }
 
 static void find_blocked(struct facts *facts)
@@ -102,6 +114,7 @@ struct facts facts_of_run(const struct run_view *run)
         .needs = needs_of_run(run),
         .allocation = run->allocation,
         .cpu_ns = sample_cpu_ns(&run->totals),
+        .cpu_before_ns = attachment_cpu_before_ns(run->header),
         .cpu_wait_ns = or_zero(totals[METRIC_RUNQUEUE_WAIT_NS]),
         .others_cpu_ns = find_others_cpu(run),
         .storage_bytes =
@@ -125,6 +138,7 @@ struct facts facts_of_run(const struct run_view *run)
     facts.efficiency = efficiency_of(&facts.allocation, &facts.needs, facts.cpu_ns);
     gpu_facts_of_run(&facts.gpus, run);
     facts.efficiency.gpu = find_gpu_use(&facts);
+    find_earlier_stall(&facts);
     find_blocked(&facts);
     return facts;
 }

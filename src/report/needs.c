@@ -2,6 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/model/attachment.h"
 #include "timem/model/demand.h"
 #include "timem/report/gpu_facts.h"
 
@@ -143,6 +144,7 @@ struct needs needs_of_run(const struct run_view *run)
     struct needs needs = {
         .wall_ns = needs_total(run, METRIC_T_NS),
         .windowed = run->is_window,
+        .is_attached = attachment_is_in(run->header),
         .cut_short = find_cut_short(run),
         .few_samples = json_get_u64(json_get(run->summary, "quality"), "samples") < FEW_SAMPLES};
     needs_find_memory(&needs, run);
@@ -194,6 +196,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
     raise_to(&needs->wall_ns, other->wall_ns);
     needs->cut_short = other->cut_short > needs->cut_short ? other->cut_short : needs->cut_short;
     needs->windowed |= other->windowed;
+    needs->is_attached |= other->is_attached;
     needs->knows_gpus |= other->knows_gpus;
     needs->overlooks_gpus |= other->overlooks_gpus;
     needs->starved |= other->starved;

@@ -4,7 +4,9 @@
 #include "timem/base/wording.h"
 #include "timem/model/added_columns.h"
 #include "timem/model/amount.h"
+#include "timem/model/attachment.h"
 #include "timem/model/devices.h"
+#include "timem/model/ending.h"
 #include "timem/model/records.h"
 #include "timem/report/column_labels.h"
 
@@ -28,6 +30,21 @@ static void note_ending(struct text *out, const cJSON *header, const cJSON *endi
     } else if (code) {
         text_report_prefix(out, header);
         text_printf(out, "Exited with status %" PRId64 "\n", code);
+    }
+}
+
+static void note_attachment(struct text *out, const cJSON *header, const cJSON *summary)
+{
+    struct ending ending = ending_decode(summary);
+    if (ending.detachment) {
+        text_report_prefix(out, header);
+        text_add(out, "Attached ");
+        attachment_print(out, header);
+        text_add(out, "\n");
+        text_report_prefix(out, header);
+        text_add(out, "The process ");
+        ending_print(out, &ending);
+        text_add(out, "\n");
     }
 }
 
@@ -155,6 +172,7 @@ void text_report_notes(struct text *out, const cJSON *header, const cJSON *summa
     const cJSON *config = json_get(header, "config");
     const cJSON *quality = json_get(summary, "quality");
     note_ending(out, header, json_get(summary, "exit"));
+    note_attachment(out, header, summary);
     note_missed(out, header, quality);
     note_cancelled(out, header, json_get(summary, "totals"));
     note_job_peak(out, header, json_get(summary, "totals"));

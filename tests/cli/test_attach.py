@@ -2,10 +2,12 @@
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
+from cgroups import memory_limit
 from harness import IS_ROOT, MIB, await_samples, finish, read_line, state_of, wait_until
 from test_recording import SCHEMA
 
@@ -109,12 +111,15 @@ def test_it_ends_with_the_process_whose_status_it_cannot_know(user, is_reaped):
     job.stdin.close()
     if is_reaped:
         job.wait()
-    finish(timem)
+    err = finish(timem).stderr
     run = user.recording()
     assert run.summary["detached"] == "ended" and run.summary["exit"]["code"] is None
     assert 0.19 <= cpu_s(run.totals) < 0.3 and "user_ns" in run.quality["lower_bounds"]
+    assert "Attached after" in err and "No request" in err and "--mem" not in err
     text = user.run("timem-report", "summary", "run.jsonl").stdout
-    assert "Attached  after" in text and "status is not known" in text
+    assert "Attached  after" in text and "status is not known" in text and "--mem" not in text
+    summary = summary_of(user)
+    assert summary["advice"] is None and summary["findings"] == []
 
 
 def test_wait_all_stays_for_the_descendants(user):
@@ -158,6 +163,29 @@ def test_the_setting_is_the_jobs_and_not_the_callers(user):
     assert header["threading"] == {"OMP_NUM_THREADS": "4"}
     assert header["cwd"] == str(user.home / "there") and header["pid"] == job.pid
     assert header["machine"]["allowed_cpu_list"] == str(cpu)
+
+
+def test_a_job_that_hung_earlier_is_stalled_and_not_judged_as_whole(user):
+    now = int(time.time())
+    job = start_job(user, "burn 0.2 say ready hold",
+                    env={"SLURM_JOB_ID": "7", "SLURM_CPUS_ON_NODE": "2",
+                         "SLURM_MEM_PER_NODE": "9000",
+                         "SLURM_JOB_START_TIME": str(now), "SLURM_JOB_END_TIME": str(now + 9000)})
+    user.record("-p", job.pid, "--duration", 3.3, "--waits")
+    summary = summary_of(user)
+    [finding] = summary["findings"]
+    assert (finding["id"], finding["severity"]) == ("stalled", "note")
+    assert "worked before timem attached" in finding["text"] and "read a pipe" in finding["text"]
+    assert summary["efficiency"]["time"] is None and summary["efficiency"]["cpu"] == 0
+
+
+def test_the_cgroup_is_the_jobs(user, cgroup):
+    group = cgroup("memory")
+    group.set(memory_limit(256 * MIB))
+    job = start_job(user, "say ready hold")
+    (group.folder / "cgroup.procs").write_text(str(job.pid))
+    run = user.record("-p", job.pid, "--duration", 0.05)
+    assert run.header["cgroup"]["memory_limit_bytes"] == 256 * MIB
 
 
 def test_its_own_shell_does_not_include_timem(user):

@@ -30,6 +30,7 @@ struct facts {
     struct allocation allocation; /* for a job, that of its largest node */
     struct efficiency efficiency;
     uint64_t cpu_ns;        /* may be VALUE_UNKNOWN */
+    uint64_t cpu_before_ns; /* of a run, before timem attached */
     uint64_t cpu_wait_ns;   /* in the run queue */
     uint64_t others_cpu_ns; /* of the other commands of its batch job, while it ran */
     uint64_t storage_bytes;

@@ -63,6 +63,7 @@ struct needs {
     bool starved; /* more threads wanted to run than did */
     bool few_samples;
     bool windowed;
+    bool is_attached; /* timem saw only a part of the run, so there can be no request */
 };
 
 struct needs needs_of_run(const struct run_view *run);

@@ -9,7 +9,7 @@ static bool is_whole(const struct job_row *row)
 {
     return row->complete && !ending_is_failure(&row->run->ending) && row->run->task &&
            row->weights.wall_ns > 0 && row->weights.wall_ns != VALUE_UNKNOWN &&
-           !row->run->facts.needs.windowed && !row->run->ending.detachment;
+           !row->run->facts.needs.windowed && !row->run->facts.needs.is_attached;
 }
 
 /* Threads that nothing counts are taken to fill their CPUs, as runtimes do by default. */

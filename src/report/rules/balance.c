@@ -49,7 +49,8 @@ static bool can_compare_ranks(const struct facts *job)
 {
     for (size_t i = 0; i < job->rank_count; i++) {
         const struct facts *rank = job->ranks[i];
-        bool has_finished = rank->ending.is_complete && !ending_is_failure(&rank->ending);
+        bool has_finished = rank->ending.is_complete && !ending_is_failure(&rank->ending) &&
+                            !rank->needs.is_attached;
         if (rank->cpu_ns == VALUE_UNKNOWN ||
             (!has_finished && (double)rank->needs.wall_ns < 0.75 * (double)job->needs.wall_ns)) {
             return false;
@@ -103,7 +104,7 @@ bool check_imbalance(const struct facts *facts, struct finding *finding)
     if (is_uneven) {
         describe_imbalance(finding, most, typical, sum_ns / (double)count, is_profiled);
     }
-    if (is_uneven && facts->needs.cut_short != CUT_SHORT_NO &&
+    if (is_uneven && (facts->needs.cut_short != CUT_SHORT_NO || facts->needs.is_attached) &&
         (double)facts->needs.wall_ns < thresholds.long_run_ns) {
         finding->severity = SEVERITY_NOTE;
     }

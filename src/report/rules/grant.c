@@ -19,7 +19,7 @@ bool rule_can_judge(const struct facts *facts, struct finding *finding)
         return false;
     }
     if (granted->grantor != GRANTOR_SCHEDULER || facts->is_rank || facts->has_terminal ||
-        (is_brief && needs->cut_short != CUT_SHORT_NO) ||
+        needs->is_attached || (is_brief && needs->cut_short != CUT_SHORT_NO) ||
         (granted->before_ns > needs->wall_ns &&
          (double)granted->before_ns > thresholds.prologue_ns)) {
         finding->severity = SEVERITY_NOTE;
@@ -29,14 +29,17 @@ bool rule_can_judge(const struct facts *facts, struct finding *finding)
 
 static const char *so_far(const struct facts *facts)
 {
-    return facts->needs.cut_short == CUT_SHORT_INCOMPLETE ? " so far" : "";
+    return facts->needs.is_attached                         ? " while timem was attached"
+           : facts->needs.cut_short == CUT_SHORT_INCOMPLETE ? " so far"
+                                                            : "";
 }
 
 static void begin_request(const struct facts *facts, struct finding *finding)
 {
     text_printf(&finding->remedy, "If %s, request",
-                facts->needs.cut_short != CUT_SHORT_NO ? "a full run needs no more"
-                                                       : "this is all the job runs");
+                facts->needs.cut_short != CUT_SHORT_NO || facts->needs.is_attached
+                    ? "a full run needs no more"
+                    : "this is all the job runs");
 }
 
 /* The CPUs may well have been asked for as tasks. */
@@ -142,7 +145,8 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
                   (double)(needs->tmpfs_use == TMPFS_COUNTED ? 0 : needs->tmpfs_bytes);
     if (use.granted - most < thresholds.excess_memory_note_bytes ||
         most > thresholds.excess_memory_note_share * use.granted || facts->allocation.is_part ||
-        needs->basis == BASIS_LARGEST_PROCESS || !rule_can_judge(facts, finding)) {
+        needs->is_attached || needs->basis == BASIS_LARGEST_PROCESS ||
+        !rule_can_judge(facts, finding)) {
         return false;
     }
     if (use.granted - most < thresholds.excess_memory_bytes ||

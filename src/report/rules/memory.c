@@ -157,7 +157,7 @@ static bool project_growth(const struct facts *facts, struct finding *finding, d
     finding_note(finding, "limit_bytes", limit);
     json_set(finding->evidence, "until_limit_ns", json_real(left_ns));
     return left_ns <= (double)last->t_ns ||
-           (!facts->ending.is_complete && (double)last->t_ns >= thresholds.long_run_ns &&
+           (ending_is_open(&facts->ending) && (double)last->t_ns >= thresholds.long_run_ns &&
             when_ns + (double)granted->before_ns <= (double)granted->time_ns);
 }
 

@@ -26,10 +26,12 @@ bool rule_is_stalled(const struct facts *run)
 {
     const struct activity *activity = &run->activity;
     double quiet_ns = (double)activity->quiet_ns;
-    bool has_worked = (double)activity->active_cpu_ns >= thresholds.stall_work_cpu_ns ||
+    bool has_worked = (double)activity->active_cpu_ns + (double)run->cpu_before_ns >=
+                          thresholds.stall_work_cpu_ns ||
                       (double)activity->active_ns >= thresholds.stall_work_ns;
     return shows_all_work(run) && has_worked && !run->needs.windowed &&
-           (was_killed(run) || !run->ending.is_complete) && quiet_ns >= thresholds.stall_min_ns &&
+           (was_killed(run) || ending_is_open(&run->ending)) &&
+           quiet_ns >= thresholds.stall_min_ns &&
            (quiet_ns >= thresholds.stall_share * (double)activity->awake_ns ||
             quiet_ns >= thresholds.stall_long_ns) &&
            quiet_ns >= thresholds.stall_times_rest * (double)activity->longest_rest_ns;
@@ -38,14 +40,21 @@ bool rule_is_stalled(const struct facts *run)
 static void describe_stall(const struct facts *run, struct finding *finding)
 {
     const struct activity *activity = &run->activity;
-    text_printf(&finding->text, " worked for %s, then did nothing for %s, until %s",
-                human_duration((double)activity->quiet_from_ns).text,
+    bool is_open = ending_is_open(&run->ending);
+    if (run->needs.is_attached && activity->quiet_from_ns == 0) {
+        text_add(&finding->text, " worked before timem attached");
+    } else {
+        text_printf(&finding->text, " worked for %s%s",
+                    human_duration((double)activity->quiet_from_ns).text,
+                    run->needs.is_attached ? " after timem attached" : "");
+    }
+    text_printf(&finding->text, ", then did nothing for %s, until %s",
                 human_duration((double)activity->quiet_ns).text,
-                run->ending.is_complete ? "it was killed" : "its last sample");
+                is_open ? "its last sample" : "it was killed");
     if (run->has_terminal ||
-        (!run->ending.is_complete && (double)activity->quiet_ns < thresholds.stall_running_ns)) {
+        (is_open && (double)activity->quiet_ns < thresholds.stall_running_ns)) {
         finding->severity = SEVERITY_NOTE;
-    } else if (!run->ending.is_complete) {
+    } else if (is_open) {
         finding->severity = SEVERITY_WARNING;
     }
     bool is_storage = activity->quiet_storage_wait_ns > activity->quiet_ns / 2;
@@ -76,7 +85,7 @@ static bool check_stalled_job(const struct facts *job, struct finding *finding)
                 latest = rank;
             }
         } else {
-            bool has_finished = rank->ending.is_complete && !was_killed(rank);
+            bool has_finished = !ending_is_open(&rank->ending) && !was_killed(rank);
             working += !has_finished && rank->activity.active_ns > rank->activity.awake_ns / 2;
         }
     }
@@ -130,8 +139,10 @@ bool check_idle(const struct facts *facts, struct finding *finding)
         (double)activity->active_ns > thresholds.idle_start_ns + thresholds.idle_share * awake_ns) {
         return false;
     }
-    text_printf(&finding->text, "Idle: the job used %s of CPU time in %s, and hardly read or wrote",
-                human_duration((double)facts->cpu_ns).text, human_duration(awake_ns).text);
+    text_printf(&finding->text,
+                "Idle: the job used %s of CPU time in %s%s, and hardly read or wrote",
+                human_duration((double)facts->cpu_ns).text, human_duration(awake_ns).text,
+                facts->needs.is_attached ? " while timem was attached" : "");
     text_add(&finding->remedy, "If its work ran elsewhere, put timem there");
     text_add(&finding->remedy, facts->records_waits ? "" : "; --waits shows what blocks it");
     /* A short pause in a batch script is no fault, nor is any outside one. */
