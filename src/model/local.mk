@@ -10,6 +10,7 @@ libtimem_a_SOURCES += src/model/call_totals.c
 libtimem_a_SOURCES += src/model/command_brief.c
 libtimem_a_SOURCES += src/model/costliest.c
 libtimem_a_SOURCES += src/model/event.c
+libtimem_a_SOURCES += src/model/file_totals.c
 libtimem_a_SOURCES += src/model/launchers.c
 libtimem_a_SOURCES += src/model/growth.c
 libtimem_a_SOURCES += src/model/layout.c

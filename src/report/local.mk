@@ -29,6 +29,7 @@ libtimem_a_SOURCES += src/report/sections/blocked.c
 libtimem_a_SOURCES += src/report/sections/commands.c
 libtimem_a_SOURCES += src/report/sections/gpus.c
 libtimem_a_SOURCES += src/report/sections/gpus_table.c
+libtimem_a_SOURCES += src/report/sections/files.c
 libtimem_a_SOURCES += src/report/sections/placement.c
 libtimem_a_SOURCES += src/report/sections/placement_table.c
 libtimem_a_SOURCES += src/report/sections/profile.c

@@ -14,6 +14,7 @@ import firefox
 from harness import strict_json
 from synthetic import HOSTILE, MIB, Run, phased, write_ranks
 from test_plot import needs_html
+from test_plot_programs import pipeline
 
 pytestmark = [pytest.mark.deep, needs_html,
               pytest.mark.skipif(not chromium.PROGRAM, reason="needs chromium")]
@@ -361,3 +362,14 @@ def test_the_page_keeps_the_licence_notice(user, show):
     show(phased())
     page = (user.home / "plot.html").read_text()
     assert "@license" in page and "sourceMappingURL" not in page
+
+
+def test_programs_are_stacked_and_their_runs_can_be_read(show, browser):
+    show(pipeline(last=HOSTILE).end())
+    memory, timeline = 3, 4
+    assert pixel(browser, memory, 2, 150 * MIB)[:3] == [0xd5, 0x5e, 0x00]
+    assert pixel(browser, memory, 7, 35 * MIB)[:3] == [0x00, 0x9e, 0x73]
+    browser.mouse("Moved", point(browser, timeline, 2, 1.3))
+    readings = browser.texts(".reading")
+    assert "300 MiB" in readings and "samtools sort b.bam: 4.00 s" in readings
+    assert browser.evaluate("window.hacked") is None

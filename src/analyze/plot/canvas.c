@@ -84,3 +84,44 @@ void canvas_draw(struct canvas *canvas, const struct series *series, size_t colo
         pen = end;
     }
 }
+
+/* Wide labels leave fewer columns than there are spans, and some then stand for two. */
+static double stack_height(const struct canvas *canvas, const struct panel *panel, size_t layers,
+                           size_t column)
+{
+    size_t spans = panel->lines[0].series.count;
+    size_t first = column * spans / canvas->columns;
+    size_t end = u64_max((column + 1) * spans / canvas->columns, first + 1);
+    double sum = 0;
+    for (size_t span = first; span < end; span++) {
+        sum += panel_stack_height(panel, layers, span);
+    }
+    return sum / (double)(end - first);
+}
+
+static void fill_column(struct canvas *canvas, const struct panel *panel, size_t column)
+{
+    int most[CANVAS_ROWS_MAX] = {0};
+    int base = dot_y(canvas, 0);
+    for (size_t layer = 0; layer < panel->line_count; layer++) {
+        int top = dot_y(canvas, stack_height(canvas, panel, layer + 1, column));
+        int dots[CANVAS_ROWS_MAX] = {0};
+        for (int y = top; y < base; y++) {
+            int row = y / DOTS_DOWN;
+            size_t colour = ++dots[row] > most[row] ? panel->lines[layer].colour
+                                                    : canvas->cells[row][column].colour;
+            most[row] = dots[row] > most[row] ? dots[row] : most[row];
+            for (int x = 0; x < DOTS_ACROSS; x++) {
+                set_dot(canvas, (struct dot){(int)column * DOTS_ACROSS + x, y}, colour);
+            }
+        }
+        base = top;
+    }
+}
+
+void canvas_draw_stack(struct canvas *canvas, const struct panel *panel)
+{
+    for (size_t column = 0; panel->line_count > 0 && column < canvas->columns; column++) {
+        fill_column(canvas, panel, column);
+    }
+}

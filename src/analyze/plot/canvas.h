@@ -2,8 +2,7 @@
 #ifndef TIMEM_PLOT_CANVAS_H
 #define TIMEM_PLOT_CANVAS_H
 
-#include "../series/series.h"
-#include "axis.h"
+#include "picture.h"
 
 #include "timem/base/terminal.h"
 
@@ -26,6 +25,9 @@ struct canvas {
 };
 
 void canvas_draw(struct canvas *canvas, const struct series *series, size_t colour);
+
+/* Fills a stacked panel. A cell takes the colour of the layer that has most of it. */
+void canvas_draw_stack(struct canvas *canvas, const struct panel *panel);
 
 /* Counted from the top and the left. */
 size_t canvas_row_of(const struct canvas *canvas, double value);

@@ -183,6 +183,18 @@ static bool matters(const struct composer *composer, size_t index)
     return is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds);
 }
 
+/* The stack of a lone program would only repeat the charts above it. */
+static bool draw_programs(struct composer *composer)
+{
+    struct survey *survey = &composer->survey;
+    size_t least = survey->selection.programs_named ? 1 : 2;
+    return (survey->stacks.programs.count < least ||
+            program_stacks_draw(&survey->stacks, composer->picture, composer->medium->heat_columns,
+                                survey->roster.count > 1)) &&
+           (survey->timeline.steps.count < least ||
+            step_timeline_draw(&survey->timeline, composer->picture, &survey->stacks));
+}
+
 static bool draw_panels(struct composer *composer)
 {
     struct survey *survey = &composer->survey;
@@ -210,7 +222,8 @@ static bool draw_panels(struct composer *composer)
                                          "only at the job's exit."));
         }
     }
-    return wait_map_draw(&survey->waits, composer->picture, composer->medium);
+    return draw_programs(composer) &&
+           wait_map_draw(&survey->waits, composer->picture, composer->medium);
 }
 
 /* Whether any line now stands for values that it does not pass through. */
@@ -220,7 +233,8 @@ static bool thin_lines(struct picture *picture, size_t columns)
     bool banded = false;
     for (size_t i = 0; i < picture->panel_count; i++) {
         struct panel *panel = &picture->panels[i];
-        for (struct line *line = panel->lines; line < panel->lines + panel->line_count; line++) {
+        for (struct line *line = panel->lines;
+             !panel->is_stacked && line < panel->lines + panel->line_count; line++) {
             series_thin(&line->series, resolution);
             for (size_t span = 0; span < line->series.count; span++) {
                 const struct span *drawn = &line->series.spans[span];
@@ -369,6 +383,11 @@ static void warn_of_missing_events(const struct composer *composer)
     if (survey->selection.waits_named && survey->waits.rows.count == 0) {
         log_warning(survey->roster.count > 1 ? "waits are drawn for one recording at a time"
                                              : "there are no waits: record with timem --waits");
+    }
+    if (survey->selection.programs_named && survey->stacks.programs.count == 0) {
+        log_warning(survey->roster.count > 1 && !survey->roster.one_job
+                        ? "programs are drawn for one job at a time"
+                        : "there are no programs: record with timem --programs or --commands");
     }
     if (survey->selection.flame_named && composer->picture->flame.total_ns == 0) {
         log_warning(composer->medium->draws_flame

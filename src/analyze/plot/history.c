@@ -30,6 +30,16 @@ static int add_event(struct history *history, const cJSON *event)
     if (history->waits && type && strcmp(type, "waits") == 0) {
         return wait_map_add(history->waits, event, &history->annotations) ? 0 : -ENOMEM;
     }
+    bool is_program = type && strcmp(type, "program") == 0;
+    if (history->stacks && is_program) {
+        program_stacks_add(history->stacks, event, history->start, &history->annotations);
+    }
+    if (history->timeline && is_program) {
+        step_timeline_add_program(history->timeline, event);
+    }
+    if (history->timeline && type && strcmp(type, "process") == 0) {
+        step_timeline_add_process(history->timeline, event, history->start);
+    }
     annotations_add_event(&history->annotations, event);
     return history->flame ? flame_add_event(history->flame, event) : 0;
 }
@@ -46,6 +56,12 @@ static int finish(struct history *history, const struct tracks *tracks)
     /* The signal that killed a job can be the last thing in its file. */
     history->end = fmax(fmax(seconds_of(tracks->last_ns), history->start),
                         fmax(last_start(&annotations->signals), last_start(&annotations->phases)));
+    if (history->stacks) {
+        program_stacks_end_run(history->stacks, history->end, annotations);
+    }
+    if (history->timeline) {
+        step_timeline_end_run(history->timeline, history->end);
+    }
     annotations_finish(annotations, history->end);
     bool failed = annotations->failed;
     for (size_t i = 0; i < history->selection->count; i++) {

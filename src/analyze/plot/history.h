@@ -5,6 +5,7 @@
 #include "../series/series.h"
 #include "annotations.h"
 #include "quantity.h"
+#include "step_timeline.h"
 #include "wait_map.h"
 
 #include "timem/recording/reader.h"
@@ -14,7 +15,9 @@ struct history {
     const struct selection *selection;
     size_t span_limit;
     struct wait_map *waits; /* receives those events, or is NULL */
-    struct flame *flame;    /* likewise */
+    struct flame *flame;    /* likewise, as are the next */
+    struct program_stacks *stacks;
+    struct step_timeline *timeline;
 
     struct series *series; /* one for each quantity */
     struct annotations annotations;

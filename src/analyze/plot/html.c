@@ -16,6 +16,7 @@ const struct medium html_medium = {.detail = DETAIL_FULL,
                                    .heat_columns = 400,
                                    .shares_charts = true,
                                    .draws_flame = true,
+                                   .draws_timeline = true,
                                    .has_verdict = true};
 
 /* Without '<', nothing in the data can end its element. */
@@ -123,10 +124,26 @@ static void print_heat(struct text *out, const struct heat *heat)
     text_add(out, "]}");
 }
 
+static void print_bars(struct text *out, const struct panel *panel)
+{
+    text_add(out, "\"bars\":[");
+    for (const struct bar *bar = panel->bars; bar < panel->bars + panel->bar_count; bar++) {
+        text_printf(out, "%s[%zu,%zu,%.15g,%.15g,", bar > panel->bars ? "," : "", bar->row,
+                    bar->colour, rounded_time(bar->note.start), rounded_time(bar->note.end));
+        print_text(out, bar->note.text.text);
+        text_add(out, "]");
+    }
+    text_add(out, "],");
+}
+
 static void print_panel(struct text *out, const struct panel *panel)
 {
     text_add(out, "\n{");
     print_member(out, "title", panel->title.text);
+    text_add(out, panel->is_stacked ? "\"stacked\":true," : "");
+    if (panel->bars) {
+        print_bars(out, panel);
+    }
     text_add(out, "\"measure\":{");
     print_member(out, "scale", scale_name(panel->measure.scale));
     text_add(out, "\"unit\":");

@@ -25,11 +25,15 @@ libtimem_a_SOURCES += src/analyze/plot/names.h
 libtimem_a_SOURCES += src/analyze/plot/picture.c
 libtimem_a_SOURCES += src/analyze/plot/picture.h
 libtimem_a_SOURCES += src/analyze/plot/plot.c
+libtimem_a_SOURCES += src/analyze/plot/program_stacks.c
+libtimem_a_SOURCES += src/analyze/plot/program_stacks.h
 libtimem_a_SOURCES += src/analyze/plot/quantity.c
 libtimem_a_SOURCES += src/analyze/plot/quantity.h
 libtimem_a_SOURCES += src/analyze/plot/render.h
 libtimem_a_SOURCES += src/analyze/plot/roster.c
 libtimem_a_SOURCES += src/analyze/plot/roster.h
+libtimem_a_SOURCES += src/analyze/plot/step_timeline.c
+libtimem_a_SOURCES += src/analyze/plot/step_timeline.h
 libtimem_a_SOURCES += src/analyze/plot/survey.c
 libtimem_a_SOURCES += src/analyze/plot/survey.h
 libtimem_a_SOURCES += src/analyze/plot/svg.c
@@ -43,7 +47,7 @@ plot_embed = $(srcdir)/src/analyze/plot/embed.sh
 plot_page = $(srcdir)/src/analyze/plot/page
 # The page runs them as one script, in this order.
 plot_scripts = $(plot_page)/common.js $(plot_page)/notes.js $(plot_page)/charts.js \
-	$(plot_page)/flame.js $(plot_page)/main.js
+	$(plot_page)/programs.js $(plot_page)/flame.js $(plot_page)/main.js
 
 EXTRA_DIST += src/analyze/plot/embed.sh src/analyze/plot/page
 BUILT_SOURCES += src/analyze/plot/page.inc

@@ -22,6 +22,15 @@ void panel_add_line(struct panel *panel, struct label label, size_t colour, stru
     *series = (struct series){.limit = series->limit};
 }
 
+double panel_stack_height(const struct panel *panel, size_t layers, size_t span)
+{
+    double height = 0;
+    for (size_t i = 0; i < layers; i++) {
+        height += panel->lines[i].series.spans[span].mean;
+    }
+    return height;
+}
+
 bool panel_make_heat(struct panel *panel, size_t rows, size_t columns)
 {
     panel->heat = (struct heat){.rows = rows,
@@ -73,6 +82,7 @@ void picture_free(struct picture *picture)
         for (size_t line = 0; line < panel->line_count; line++) {
             series_free(&panel->lines[line].series);
         }
+        free(panel->bars);
         free(panel->heat.values);
         free(panel->heat.row_labels);
     }

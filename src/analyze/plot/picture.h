@@ -25,7 +25,13 @@ struct heat {
     struct label *row_labels;
 };
 
-/* A chart of lines, or a heat map. */
+struct bar {
+    size_t row;
+    size_t colour;
+    struct note note;
+};
+
+/* A chart of lines, a heat map or, where the medium draws one, a timeline. */
 struct panel {
     struct label title;
     struct measure measure;
@@ -33,8 +39,11 @@ struct panel {
     bool is_minor; /* an output that can fold charts away does so */
     struct line lines[RUNS_MAX];
     size_t line_count;
-    bool spread; /* its one line is a mean of runs, and the band is what matters */
+    bool spread;     /* its one line is a mean of runs, and the band is what matters */
+    bool is_stacked; /* its lines have the same spans, and lie on each other from the first up */
     struct heat heat;
+    struct bar *bars; /* a timeline's, by row and start; of the heat map it uses only the rows */
+    size_t bar_count;
 };
 
 /* One of the runs that overlay; or the only run; or all ranks together. */
@@ -67,6 +76,7 @@ struct medium {
     size_t heat_columns;
     bool shares_charts; /* a group's quantities can be told apart in one chart */
     bool draws_flame;
+    bool draws_timeline;
     bool has_verdict; /* so it is worth having even without a chart */
 };
 
@@ -76,6 +86,9 @@ struct panel *picture_add_panel(struct picture *picture, struct label title,
 
 /* Takes the series' spans, leaving it empty. */
 void panel_add_line(struct panel *panel, struct label label, size_t colour, struct series *series);
+
+/* Of the first `layers` lines of a stack together, in one of their spans. */
+double panel_stack_height(const struct panel *panel, size_t layers, size_t span);
 
 /* Makes it a heat map, whose values and labels are yet to be set. False without memory. */
 bool panel_make_heat(struct panel *panel, size_t rows, size_t columns);

@@ -255,7 +255,7 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
     }
     selection->left_out = label_of(text_string(&left_out));
     text_free(&left_out);
-    selection->waits = selection->flame = true;
+    selection->waits = selection->programs = selection->flame = true;
 }
 
 /* False if the word names nothing. */
@@ -265,6 +265,9 @@ static bool choose_word(struct selection *selection, const struct catalog *catal
     bool all = strcmp(word, "all") == 0;
     bool waits = strcmp(word, "waits") == 0;
     bool flame = strcmp(word, "flame") == 0;
+    bool programs = strcmp(word, "programs") == 0;
+    selection->programs |= all || programs;
+    selection->programs_named |= programs;
     selection->waits |= all || waits;
     selection->waits_named |= waits;
     selection->flame |= all || flame;
@@ -286,7 +289,7 @@ static bool choose_word(struct selection *selection, const struct catalog *catal
             quantity->leads |= found++ == 0;
         }
     }
-    return found > 0 || all || waits || flame;
+    return found > 0 || all || waits || flame || programs;
 }
 
 static void refuse_word(const struct catalog *catalog, const char *word)
@@ -308,7 +311,8 @@ static void refuse_word(const struct catalog *catalog, const char *word)
     for (size_t i = 0; i < GROUP_COUNT; i++) {
         known |= strcmp(word, groups[i].name) == 0;
     }
-    log_error("--metrics: '%.100s' %s. Choose from the groups %swaits, flame and all, or from %s",
+    log_error("--metrics: '%.100s' %s. Choose from the groups %sprograms, waits, flame and all, or "
+              "from %s",
               word,
               id == METRIC_T_NS ? "is the time axis"
               : known           ? "was not recorded"

@@ -43,6 +43,8 @@ struct selection {
     struct label left_out; /* what only --metrics will show, of the columns that are not built in */
     bool waits;
     bool waits_named;
+    bool programs;
+    bool programs_named;
     bool flame;
     bool flame_named;
 };

@@ -120,15 +120,20 @@ static bool place_run(struct survey *survey, struct picture *picture, size_t ind
     return note_history(survey, index, history) && !lane->annotations.failed;
 }
 
-static bool read_run(struct survey *survey, struct picture *picture, size_t index, bool with_stacks)
+static bool read_run(struct survey *survey, struct picture *picture, size_t index,
+                     const struct medium *medium)
 {
     struct roster *roster = &survey->roster;
+    bool with_stacks = survey->selection.flame && medium->draws_flame;
+    bool with_programs = survey->selection.programs && (roster->count == 1 || roster->one_job);
     struct history *history = &survey->histories[survey->has_many ? 0 : index];
     *history = (struct history){
         .selection = &survey->selection,
         .span_limit = u64_max(SPANS_MAX / roster->count, SPANS_MIN),
         .waits = survey->selection.waits && roster->count == 1 ? &survey->waits : NULL,
         .flame = with_stacks ? &picture->flame : NULL,
+        .stacks = with_programs ? &survey->stacks : NULL,
+        .timeline = with_programs && medium->draws_timeline ? &survey->timeline : NULL,
     };
     struct label name = roster_name(roster, index);
     if (with_stacks &&
@@ -187,8 +192,7 @@ bool survey_read(struct survey *survey, struct picture *picture,
     picture->lane_count = survey->has_many ? 1 : roster->count;
     picture->start = INFINITY;
     for (size_t left = roster->count; left > 0; left--) {
-        if (!read_run(survey, picture, roster->count - left,
-                      selection->flame && medium->draws_flame)) {
+        if (!read_run(survey, picture, roster->count - left, medium)) {
             return false;
         }
     }
@@ -207,6 +211,8 @@ void survey_free(struct survey *survey)
     }
     free(survey->observed);
     text_free(&survey->failed_names);
+    program_stacks_free(&survey->stacks);
+    step_timeline_free(&survey->timeline);
     wait_map_free(&survey->waits);
     roster_free(&survey->roster);
 }

@@ -28,6 +28,8 @@ struct survey {
     struct history histories[RUNS_MAX]; /* unless it has many */
     struct observed *observed;          /* one for each quantity */
     struct wait_map waits;
+    struct program_stacks stacks; /* of one run, or of a job's ranks */
+    struct step_timeline timeline;
 
     uint64_t samples;
     uint64_t missed;

@@ -9,6 +9,7 @@
 #define HEAT_ROW_MAX 15
 #define HEAT_LEVELS 32
 #define SCALE_WIDTH 96
+#define KEYS_HEIGHT 15
 
 struct box {
     struct sheet *sheet;
@@ -179,6 +180,40 @@ static double draw_legend(const struct box *box, const struct panel *panel)
     return x;
 }
 
+/* A stack's names are too long to stand beside its heading. Returns the height that they take. */
+static double draw_stack_keys(struct sheet *sheet, const struct panel *panel, double top)
+{
+    double x = sheet->left;
+    double height = KEYS_HEIGHT;
+    for (const struct line *line = panel->lines; line < panel->lines + panel->line_count; line++) {
+        if (x > sheet->left && x + svg_key_width(line->label.text) > SVG_RIGHT) {
+            x = sheet->left;
+            height += KEYS_HEIGHT;
+        }
+        svg_key(sheet, x, top + height - 8, line->colour, line->label.text, SVG_RIGHT - x);
+        x += svg_key_width(line->label.text) + 14;
+    }
+    return height;
+}
+
+static void draw_layer(const struct box *box, const struct panel *panel, size_t layer)
+{
+    const struct series *series = &panel->lines[layer].series;
+    struct text *out = box->sheet->out;
+    text_printf(out, "<path class=\"layer\" fill=\"%s\" d=\"",
+                svg_colours[panel->lines[layer].colour]);
+    for (size_t i = 0; i < series->count; i++) {
+        add_point(box, i ? 'L' : 'M', series->spans[i].start,
+                  panel_stack_height(panel, layer + 1, i));
+        text_printf(out, "H%.1f", svg_x(box->sheet, series->spans[i].end));
+    }
+    for (size_t i = series->count; i-- > 0;) {
+        add_point(box, 'L', series->spans[i].end, panel_stack_height(panel, layer, i));
+        text_printf(out, "H%.1f", svg_x(box->sheet, series->spans[i].start));
+    }
+    text_add(out, "Z\"/>\n");
+}
+
 static void draw_chart(const struct box *box, const struct panel *panel)
 {
     struct sheet *sheet = box->sheet;
@@ -189,7 +224,13 @@ static void draw_chart(const struct box *box, const struct panel *panel)
         svg_text(sheet, sheet->left - 7, y + 4, "text-anchor=\"end\"",
                  axis_tick_label(&box->values, i).text, SVG_WIDTH);
     }
+    for (size_t i = 0; panel->is_stacked && i < panel->line_count; i++) {
+        draw_layer(box, panel, i);
+    }
     draw_time_marks(box, panel == sheet->picture->panels);
+    if (panel->is_stacked) {
+        return;
+    }
     for (size_t i = 0; i < panel->line_count; i++) {
         if (panel->spread || has_band(box, &panel->lines[i].series)) {
             draw_outline(box, &panel->lines[i], OUTLINE_BAND);
@@ -305,9 +346,12 @@ void svg_draw_panel(struct sheet *sheet, const struct panel *panel)
     if (heat->rows) {
         box.height = fmin((double)heat->rows * HEAT_ROW_MAX, HEAT_HEIGHT_MAX);
     }
-    double legend = heat->rows ? draw_heat_scale(&box) : draw_legend(&box, panel);
+    double legend = heat->rows          ? draw_heat_scale(&box)
+                    : panel->is_stacked ? SVG_RIGHT
+                                        : draw_legend(&box, panel);
     svg_text(sheet, SVG_MARGIN, box.top - 10, "class=\"heading\" font-weight=\"bold\"",
              panel_heading(panel, &box.values).text, (legend - SVG_MARGIN) * 0.9);
+    box.top += panel->is_stacked ? draw_stack_keys(sheet, panel, box.top) : 0;
     if (heat->rows) {
         draw_heat(&box, heat);
     } else {

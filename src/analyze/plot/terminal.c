@@ -164,7 +164,7 @@ static void draw_keys(struct screen *screen, const struct panel *panel)
 {
     size_t width = screen->terminal->width;
     size_t used = 0;
-    for (size_t i = 0; panel->line_count > 1 && i < panel->line_count; i++) {
+    for (size_t i = 0; (panel->line_count > 1 || panel->is_stacked) && i < panel->line_count; i++) {
         const char *name = panel->lines[i].label.text;
         if (used > 0 && used + 2 + KEY_COLUMNS + wording_width(name) > width) {
             end_line(screen);
@@ -187,7 +187,7 @@ static void draw_chart(struct screen *screen, const struct panel *panel)
     /* Every tick falls on a row of its own. */
     struct axis values = axis_for_values(panel->measure, panel->peak, 3);
     size_t steps = (size_t)ceil(values.high / values.step - 1e-6);
-    bool among_first = panel < screen->picture->panels + 2;
+    bool among_first = panel < screen->picture->panels + 2 || panel->is_stacked;
     size_t rows_per_step = u64_max((among_first ? CANVAS_ROWS_MAX - 1 : 4) / steps, 1);
     size_t rows_used = (size_t)ceil(values.high / values.step * (double)rows_per_step - 0.25);
     values.high = values.step * (double)rows_used / (double)rows_per_step;
@@ -196,12 +196,18 @@ static void draw_chart(struct screen *screen, const struct panel *panel)
                             .rows = rows_used + 1,
                             .time = &screen->time,
                             .values = &values};
-    for (size_t i = 0; i < panel->line_count; i++) {
+    if (panel->is_stacked) {
+        canvas_draw_stack(&canvas, panel);
+    }
+    for (size_t i = 0; !panel->is_stacked && i < panel->line_count; i++) {
         canvas_draw(&canvas, &panel->lines[i].series, panel->lines[i].colour);
     }
     struct label heading = panel_heading(panel, &values);
-    add_heading(screen, &heading,
-                label_printf("highest %s", measure_format(panel->measure, panel->peak).text).text);
+    add_heading(
+        screen, &heading,
+        panel->is_stacked
+            ? ""
+            : label_printf("highest %s", measure_format(panel->measure, panel->peak).text).text);
     draw_keys(screen, panel);
     for (size_t row = 0; row < canvas.rows; row++) {
         size_t height = rows_used - row;

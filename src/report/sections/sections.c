@@ -16,7 +16,8 @@
     DO(profile_section)                                                                            \
     DO(waits_section)                                                                              \
     DO(blocked_section)                                                                            \
-    DO(syscalls_section)
+    DO(syscalls_section)                                                                           \
+    DO(files_section)
 
 #define DECLARE(name) extern const struct section name;
 #define ADDRESS(name) &name,

@@ -79,8 +79,11 @@ void ledger_add(struct ledger *ledger, const struct call *call, const struct cal
     bool failed = ending && is_error(ending->result);
     call_totals_add(&ledger->totals, name.text, family_name(call->shape.family),
                     (struct call_counts){1, failed, time_ns});
+    file_totals_add_call(&ledger->files,
+                         call->decoded.file_unknown ? NULL : text_string(&call->file), name.text,
+                         call->decoded.bytes, time_ns);
+    ledger->failure = ledger->failure ? ledger->failure : call->decoded.failure;
     if (ledger->channel) {
-        ledger->failure = ledger->failure ? ledger->failure : call->decoded.failure;
         send_row(ledger, call, name.text, ending);
     }
 }
@@ -99,6 +102,7 @@ static void explain_nulls(int failure, cJSON *summary)
 cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary)
 {
     cJSON *part = call_totals_summarize(&ledger->totals, summary);
+    file_totals_summarize(&ledger->files, summary);
     if (ledger->failure) {
         explain_nulls(ledger->failure, summary);
     }
@@ -107,5 +111,6 @@ cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary)
 
 void ledger_free(struct ledger *ledger)
 {
+    file_totals_free(&ledger->files);
     call_totals_free(&ledger->totals);
 }

@@ -23,3 +23,4 @@ tests_helpers_ptrace_shim_so_SOURCES = tests/helpers/ptrace_shim.c
 tests_helpers_ptrace_shim_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_helpers_ptrace_shim_so_LDFLAGS = -shared
 tests_helpers_ptrace_shim_so_LDADD =
+unit_test_sources += tests/unit/file_totals.c

@@ -126,9 +126,7 @@ static void enter_call(struct tracer *tracer, struct tracee *tracee, const struc
     call->pid = tracee->pid;
     call->tid = tracee->tid;
     call->filter_epoch = tracer->filter_epoch;
-    if (tracer->ledger.channel) {
-        decode_entry(&tracer->inspector, call);
-    }
+    decode_entry(&tracer->inspector, call);
     /* Taken last, to keep our own looking out of the call's latency. */
     call->entry_ns = clock_boot_ns();
     call->gap_ns = tracee->last_exit_ns ? call->entry_ns - tracee->last_exit_ns : 0;
@@ -152,9 +150,7 @@ static void leave_call(struct tracer *tracer, struct tracee *tracee, int64_t res
     uint64_t old_heap_end = move_heap_end(tracer, tracee, result);
     if (tracee->wanted && tracer->job_started) {
         tracee->last_exit_ns = clock_boot_ns();
-        if (tracer->ledger.channel) {
-            decode_exit(&tracer->inspector, &tracee->call, result, old_heap_end);
-        }
+        decode_exit(&tracer->inspector, &tracee->call, result, old_heap_end);
         ledger_add(&tracer->ledger, &tracee->call,
                    &(struct call_ending){result, tracee->last_exit_ns});
     }

@@ -1,4 +1,4 @@
-// The two kinds of panel: lines with their bands, and heat maps.
+// Two kinds of panel: lines with their bands, and heat maps.
 
 const AXIS_HEIGHT = 20;
 /** A value this many times another is a peak beside it. */

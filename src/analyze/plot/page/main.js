@@ -144,6 +144,18 @@ function axisLabelWidth() {
 }
 
 /**
+ * @param {Panel} panel
+ * @param {HTMLElement} keys
+ */
+function chooseDrawing(panel, keys) {
+  if (panel.heat) {
+    return panel.bars ? timelineDrawing(panel.heat.rows, panel.bars, keys)
+      : heatDrawing(panel, panel.heat, keys);
+  }
+  return panel.stacked ? stackDrawing(panel, keys) : lineDrawing(panel, keys);
+}
+
+/**
  * @param {HTMLElement} parent
  * @param {Panel} panel
  */
@@ -153,14 +165,14 @@ function addChart(parent, panel) {
   // The other units stand beside each number.
   addElement(heading, "h2", "", panel.title + (panel.measure.scale === "cpus" ? " (CPUs)" : ""));
   const keys = addElement(heading, "div", "keys");
-  const drawing = panel.heat ? heatDrawing(panel, panel.heat, keys) : lineDrawing(panel, keys);
+  const drawing = chooseDrawing(panel, keys);
   const plot = addElement(figure, "div", "plot");
   const element = addElement(plot, "div", "chart");
   element.style.height = `${drawing.height}px`;
   element.tabIndex = 0;
   element.setAttribute("role", "application");
-  element.setAttribute("aria-label",
-    `${panel.title}, highest ${formatValue(panel.measure, panel.peak)}`);
+  element.setAttribute("aria-label", panel.bars ? panel.title
+    : `${panel.title}, highest ${formatValue(panel.measure, panel.peak)}`);
   element.addEventListener("focus", () => keys.setAttribute("aria-live", "polite"));
   element.addEventListener("blur", () => keys.removeAttribute("aria-live"));
   addElement(plot, "div", "cursor");

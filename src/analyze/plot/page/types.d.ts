@@ -8,6 +8,7 @@ type Measure = { scale: "cpus" | "count" | "number" | "metric" | "binary"; unit:
 type FlameName = [name: string, totalNs: number];
 /** Nodes count from 1, after the root. A short one may lack time that it had when it was narrow. */
 type FlameNode = [parent: number, name: number, ns: number, isShort?: boolean];
+type Bar = [row: number, colour: number, start: number, end: number, text: string];
 type Interval = [number, number];
 
 interface Line { label: string; colour: number; stretches: Span[][] }
@@ -23,6 +24,9 @@ interface Panel {
   spread: boolean;
   lines: Line[];
   heat: Heat | null;
+  stacked?: boolean;
+  /** A timeline's, on the rows of `heat`. */
+  bars?: Bar[];
 }
 
 interface Picture {
@@ -62,7 +66,7 @@ declare class Dygraph {
   toDataYCoord(y: number): number;
 }
 
-/** What tells a chart of lines from a heat map. */
+/** What tells one kind of chart from another. */
 interface Drawing {
   rows: Row[];
   height: number;
