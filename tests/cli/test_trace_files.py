@@ -29,7 +29,8 @@ def test_bytes_and_time_go_to_their_files_and_the_events_give_the_same(user):
 def test_it_needs_no_recording(user):
     user.write("in", bytes(3 * MIB))
     rows = user.run("timem", "--trace-syscalls", *COPY).stderr.split("Files:")[1].split("\n")
-    assert rows[2].split()[:3] == ["3.00", "MiB", "-"] and rows[2].endswith("/in")
+    [row] = [row for row in rows[2:4] if row.endswith("/in")]
+    assert row.split()[:3] == ["3.00", "MiB", "-"]
 
 
 def test_ranks_add_up(user):
