@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from harness import await_samples, finish, read_line, strict_json, wait_until
+from harness import await_samples, fault, finish, read_line, strict_json, wait_until
 from pmu import require_perf
+from test_recording import SCHEMA
 
 PYTHON = "/usr/bin/python3"
 BURN = """import sys, time
@@ -65,6 +66,8 @@ def test_steps_have_rows_with_wall_time_and_the_events_give_the_same(user, trace
     user.write("other.py", BURN)
     run = user.record("--commands", "sh", "-c", f"{PYTHON} burn.py 0.2 & {PYTHON} burn.py 0.2; "
                       f"wait; {PYTHON} other.py 0.3 'two words'; sleep 0.3")
+    for record in run.records:
+        SCHEMA.validate(record)
     steps = rows(run.summary)
     assert steps["python3 burn.py"]["runs"] == 2 and steps["python3 other.py"]["runs"] == 1
     assert 0.3e9 <= steps["sleep"]["wall_ns"] < run.totals["t_ns"] - 0.45e9
@@ -154,6 +157,14 @@ def test_samples_alone_find_arguments_too(user):
     assert summary["programs_quality"]["method"] == "sampling"
     assert set(rows(summary)) == {"sh -c", "python3 burn.py"}
     assert summary["commands"][0]["arguments"] == [PYTHON, "burn.py", "0.2", "hold"]
+
+
+def test_a_read_that_hangs_holds_up_neither_samples_nor_the_end(user):
+    run = user.record("--commands", "-f", "50", "work", "burn", "0.4", env=fault(user, "cmdline"))
+    [top] = run.summary["commands"]
+    assert top["arguments"] is None and top["cpu_ns"] > 0.3e9 and top["peak_rss_bytes"] > 0
+    assert len(run.samples) > 5 and run.summary["programs_quality"]["missed_arguments"] == 1
+    assert "work (arguments missed)" in run.stderr
 
 
 def test_odd_arguments_stay_text(user):

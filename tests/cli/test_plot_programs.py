@@ -112,6 +112,13 @@ def test_the_svg_stacks_them_and_names_stay_text(user):
     assert any(text.startswith("</script>") for text in svg.texts)
 
 
+def test_it_says_so_when_events_are_missing(user):
+    run = pipeline().end()
+    assert "lacks some events" not in plot(user, run).stdout
+    run.records[-1]["quality"]["dropped_events"] = 1
+    assert "lacks some events" in plot(user, run).stdout
+
+
 def test_asking_for_programs_that_were_not_recorded_says_how_to(user):
     result = plot(user, Run(user_ns=lambda t: t * SECOND).tick(1).end(), "--metrics",
                   "cpu,programs")

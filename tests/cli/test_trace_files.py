@@ -1,5 +1,6 @@
 """The table of the top files."""
 from harness import MIB, strict_json
+from test_recording import SCHEMA
 
 COPY = ["dd", "if=in", "of=out", "bs=64k", "status=none"]
 
@@ -15,6 +16,7 @@ def summary_of(user, path):
 def test_bytes_and_time_go_to_their_files_and_the_events_give_the_same(user):
     user.write("in", bytes(3 * MIB))
     run = user.record("--trace-syscalls", *COPY)
+    SCHEMA.validate(run.summary)
     files = by_name(run.summary)
     assert (files["in"]["read_bytes"], files["in"]["written_bytes"]) == (3 * MIB, 0)
     assert (files["out"]["read_bytes"], files["out"]["written_bytes"]) == (0, 3 * MIB)

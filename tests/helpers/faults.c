@@ -6,6 +6,7 @@
  *   nosync       fsync says "syncing" and hangs
  *   notmpfile    the file system cannot make a file without a name, like NFS
  *   nochildren   /proc has no `children` files
+ *   cmdline      reading /proc/PID/cmdline hangs, as when that process's memory is stuck
  *   zombieio     /proc/PID/io cannot be read for a zombie, as on older kernels
  *
  * It removes itself from the environment, so the job runs without it. */
@@ -101,6 +102,9 @@ int open(const char *path, int flags, ...)
     if (is_on("nochildren") && strstr(path, "/children")) {
         errno = ENOENT;
         return -1;
+    }
+    if (is_on("cmdline") && strstr(path, "/cmdline")) {
+        sleep(1000);
     }
     if (is_on("zombieio") && is_zombies_io(path)) {
         errno = EACCES;

@@ -317,6 +317,10 @@ static void write_captions(const struct composer *composer, bool banded)
                                                   "not shown.",
                                                   left_out));
     }
+    if (survey->lacks_events && survey->stacks.layer_count > 0) {
+        picture_add_caption(picture, label_of("The file lacks some events, so programs are missing "
+                                              "from their charts; a .jsonl recording holds more."));
+    }
     write_doubts(composer);
     if (survey->selection.left_out.text[0]) {
         picture_add_caption(

@@ -39,6 +39,7 @@ static void note_summary(struct survey *survey, size_t run, const struct reader 
     const cJSON *counts = json_get(view.summary, "quality");
     survey->missed += count_of(counts, "missed");
     survey->dropped += count_of(counts, "dropped");
+    survey->lacks_events |= count_of(counts, "dropped_events") > 0;
     for (size_t i = 0; i < survey->selection.count; i++) {
         const struct column *column = survey->selection.quantities[i].column;
         size_t index = layout_find(&view.layout, column->name);

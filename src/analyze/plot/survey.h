@@ -34,6 +34,7 @@ struct survey {
     uint64_t samples;
     uint64_t missed;
     uint64_t dropped;
+    bool lacks_events;
     size_t unreadable_runs;
     size_t empty_runs;
     size_t failed_runs;
