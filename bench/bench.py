@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import commands
 import recorder
 import reports
 
@@ -16,7 +17,7 @@ def main() -> None:
     parts: dict[str, Callable[[], None]] = {
         "startup": partial(recorder.startup, peers), "sampling": partial(recorder.sampling, peers),
         "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
-        "profile": recorder.profile, "trace": recorder.trace,
+        "profile": recorder.profile, "trace": recorder.trace, "commands": commands.commands,
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")

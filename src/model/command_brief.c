@@ -10,7 +10,7 @@ enum detail {
     WHOLE,
     WITHOUT_FOLDERS,
     WITHOUT_OPTIONS,
-    SOURCES_ONLY
+    SOURCES_ONLY /* and the first argument, which may be a script or a sub-command */
 };
 
 static bool is_source(const char *word)
@@ -33,10 +33,11 @@ static const char *without_folders(const char *word)
     return *name && *word != '-' && !strpbrk(word, " \n") ? name : word;
 }
 
-static bool is_kept(const char *word, enum detail detail)
+static bool is_kept(const char *word, enum detail detail, size_t place)
 {
     bool is_option = (*word == '-' && word[1]) || !word[strspn(word, "0123456789")];
-    return detail == SOURCES_ONLY ? is_source(word) : detail != WITHOUT_OPTIONS || !is_option;
+    return place == 0 || detail < WITHOUT_OPTIONS ||
+           (!is_option && (detail == WITHOUT_OPTIONS || place == 1 || is_source(word)));
 }
 
 static void add_on_one_line(struct text *out, const char *word)
@@ -53,49 +54,57 @@ static void add_on_one_line(struct text *out, const char *word)
     text_free(&line);
 }
 
-/* Returns how many words follow the program. One "..." stands for all that are left out. */
-static size_t add_words(struct text *out, const cJSON *words, enum detail detail)
+static const char *word_of(const cJSON *item)
 {
-    size_t count = 0;
+    return cJSON_IsString(item) ? item->valuestring : "?";
+}
+
+/* One "..." stands for all that are left out. */
+static void add_words(struct text *out, const cJSON *words, enum detail detail)
+{
+    size_t place = 0;
     const char *last = "";
     bool has_gap = false;
-    for (const cJSON *item = words->child; item; item = item->next) {
-        const char *word = cJSON_IsString(item) ? item->valuestring : "?";
-        bool is_first = item == words->child;
-        word = is_first || detail > WHOLE ? without_folders(word) : word;
-        if (is_first ||
-            (is_kept(word, detail) && (detail < SOURCES_ONLY || strcmp(word, last) != 0))) {
-            text_add(out, is_first ? "" : " ");
+    for (const cJSON *item = words->child; item; item = item->next, place++) {
+        const char *word =
+            place == 0 || detail > WHOLE ? without_folders(word_of(item)) : word_of(item);
+        if (is_kept(word, detail, place) && (detail < SOURCES_ONLY || strcmp(word, last) != 0)) {
+            text_add(out, place == 0 ? "" : " ");
             add_on_one_line(out, word);
-            count += !is_first;
             last = word;
         } else if (!has_gap) {
             text_add(out, " ...");
             has_gap = true;
         }
     }
-    return count;
+}
+
+static void add_to_fit(struct text *out, const cJSON *words, size_t columns)
+{
+    enum detail details[] = {WHOLE, WITHOUT_FOLDERS, WITHOUT_OPTIONS};
+    for (const cJSON *item = words->child; item; item = item->next) {
+        details[2] = is_source(word_of(item)) ? SOURCES_ONLY : details[2];
+    }
+    size_t start = out->length;
+    for (size_t i = 0; i < ARRAY_LENGTH(details) && !out->failed; i++) {
+        text_truncate(out, start);
+        add_words(out, words, details[i]);
+        if (wording_width(text_string(out) + start) <= columns) {
+            return;
+        }
+    }
 }
 
 void command_add_brief(struct text *out, const cJSON *command, size_t columns)
 {
     const cJSON *words = json_get(command, "arguments");
+    const char *name = json_get_text(command, "name");
     size_t start = out->length;
-    if (!cJSON_IsArray(words)) {
-        const char *name = json_get_text(command, "name");
+    if (cJSON_IsArray(words)) {
+        add_to_fit(out, words, columns);
+    } else {
         text_add_printable(out, name ? name : "?");
         text_add(out, " (arguments missed)");
-    }
-    for (enum detail detail = WHOLE; cJSON_IsArray(words) && !out->failed; detail++) {
-        size_t count = add_words(out, words, detail);
-        if (detail == SOURCES_ONLY && count == 0) {
-            text_truncate(out, start);
-            add_words(out, words, WITHOUT_OPTIONS);
-        }
-        if (detail == SOURCES_ONLY || wording_width(text_string(out) + start) <= columns) {
-            break;
-        }
-        text_truncate(out, start);
     }
     wording_shorten(out, start, columns);
 }

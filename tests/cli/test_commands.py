@@ -159,6 +159,16 @@ def test_samples_alone_find_arguments_too(user):
     assert summary["commands"][0]["arguments"] == [PYTHON, "burn.py", "0.2", "hold"]
 
 
+def test_a_process_that_was_already_running_has_its_arguments(user):
+    user.write("burn.py", BURN)
+    job = user.start(PYTHON, "burn.py", "0", "hold")
+    assert read_line(job.stdout) == "ready"
+    run = user.record("--commands", "-f", "20", "-p", job.pid, "--duration", "0.5")
+    assert list(rows(run.summary)) == ["python3 burn.py"]
+    assert 0 < rows(run.summary)["python3 burn.py"]["wall_ns"] <= run.totals["t_ns"]
+    assert run.of_type("process")[0]["arguments"] == [PYTHON, "burn.py", "0", "hold"]
+
+
 def test_a_read_that_hangs_holds_up_neither_samples_nor_the_end(user):
     run = user.record("--commands", "-f", "50", "work", "burn", "0.4", env=fault(user, "cmdline"))
     [top] = run.summary["commands"]

@@ -66,6 +66,13 @@ class TestPage:
         assert {bar[:3] for bar in bars(page["Timeline of the steps"])} == {
             ("make", 2, 6), ("samtools sort", 2, 4), ("python3 count.py", 4, 6)}
 
+    def test_a_step_that_ended_just_before_a_window_has_no_bar(self, user):
+        run = process(Run(), "start", 1, "make")
+        process(process(run, "exec", 2, "cc").tick(2).wait(0.1), "exit", 2, "cc")
+        run.tick(2.3, each=use(make=(0, 1), cc=(1, 0))).tick(5, each=use(make=(1, 1)))
+        page = picture(user, run.end(), "--from", "2.2s", "--to", "4s")
+        assert page["Timeline of the steps"]["heat"]["rows"] == ["make"]
+
     def test_ranks_add_up(self, user):
         for rank in range(2):
             user.write(f"{rank}.jsonl", pipeline(

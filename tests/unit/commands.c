@@ -156,6 +156,8 @@ Test(commands, a_long_command_keeps_what_tells_it_from_others)
         {"bwa mem -t 8 --and-an-option --or-two ref.fa a.fq", "bwa mem ... ref.fa a.fq"},
         {"/lib/cc1 -MF .deps/a_long_name.Tpo -MT a_long_name.o src/a.c -dumpbase a.c -o /tmp/x.s",
          "cc1 ... a.c"},
+        {"cc1 -quiet -imultiarch x86 a.c -dumpbase a.c", "cc1 ... a.c"},
+        {"python3 check.py --a-long-option a.c b.txt", "python3 check.py ... a.c"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct arguments *arguments = arguments_of("", cases[i][0]);
@@ -209,6 +211,20 @@ Test(commands, nor_any_where_records_may_be_missing)
     offer(request(), 13, "cargo", "cargo build");
     ledger_accept_readings(ledger);
     cr_assert_str_eq(announced.data, "exec 101 git (missed); exec 101 git (missed); ");
+}
+
+Test(commands, nor_a_sampled_parents_once_it_has_started_another_program)
+{
+    ledger_observe(
+        ledger, &(struct sighting){.view = {.pid = 102, .name = "sh", .alive = true, .vm_bytes = 1},
+                                   .t_ns = 200 * MS});
+    offer(request(), 201 * MS, "sh", "sh first.sh");
+    ledger_accept_readings(ledger);
+    ledger_exec(ledger, 202 * MS, 102, "sh");
+    ledger_fork(ledger, 203 * MS, 103, 102);
+    offer(request(), 204 * MS, "sh", "sh second.sh");
+    ledger_accept_readings(ledger);
+    cr_assert_str_eq(announced.data, "start 102 sh first.sh; start 103 sh second.sh; ");
 }
 
 Test(commands, a_process_that_renamed_itself_keeps_its_arguments)

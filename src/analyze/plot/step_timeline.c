@@ -27,6 +27,7 @@ struct step {
     size_t capacity;
     double gap; /* runs that are closer than this are joined, once there are too many */
     double cpu;
+    bool was_seen; /* by a sample */
 };
 
 struct running {
@@ -153,6 +154,7 @@ void step_timeline_add_program(struct step_timeline *timeline, const cJSON *even
     struct step *step = find_step(timeline, json_get_text(event, "name"));
     if (step) {
         step->cpu += seconds_of(amount_get(event, "cpu_ns"));
+        step->was_seen |= amount_get(event, "processes") > 0;
     }
 }
 
@@ -167,25 +169,30 @@ void step_timeline_end_run(struct step_timeline *timeline, double end)
     timeline->running = (struct idmap){0};
 }
 
-/* Keeps those that took longest, by the clock or the CPU. A step without a run is one whose process
- * outlasts the window at both ends. */
-static size_t choose_rows(struct step_timeline *timeline, const struct picture *picture)
+/* Puts those first that took longest, by the clock or the CPU, and returns how many have runs. One
+ * that only samples saw outlasts the window at both ends. */
+static size_t rank_steps(struct step_timeline *timeline, const struct picture *picture)
 {
+    size_t count = 0;
     for (size_t i = 0; i < timeline->steps.count && !timeline->failed; i++) {
         struct tally_entry *entry = timeline->steps.entries[i];
         struct step *step = entry->data;
-        if (step->count == 0) {
+        if (step->count == 0 && step->was_seen) {
             add_run(timeline, step, (struct run){picture->start, picture->end, 1, NULL});
         }
+        if (step->count == 0) {
+            continue;
+        }
+        count++;
         qsort(step->runs, step->count, sizeof *step->runs, by_start);
         double seconds = step->cpu;
         for (const struct run *run = step->runs; run < step->runs + step->count; run++) {
             seconds += run->count == 1 ? run->end - run->start : 0;
         }
-        entry->sum = (uint64_t)fmin(seconds * 1e6, 1e18);
+        entry->sum = 1 + (uint64_t)fmin(seconds * 1e6, 1e18);
     }
     tally_sort(&timeline->steps);
-    return u64_min(timeline->steps.count, ROWS_DRAWN);
+    return count;
 }
 
 static int by_first_run(const void *a, const void *b)
@@ -199,7 +206,8 @@ static int by_first_run(const void *a, const void *b)
 bool step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
                         const struct program_stacks *stacks)
 {
-    size_t rows = choose_rows(timeline, picture);
+    size_t count = rank_steps(timeline, picture);
+    size_t rows = u64_min(count, ROWS_DRAWN);
     if (rows == 0 || timeline->failed) {
         return !timeline->failed;
     }
@@ -223,9 +231,9 @@ bool step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
                 row, program_stacks_colour(stacks, entry->key), {run->start, run->end, text}};
         }
     }
-    if (rows < timeline->steps.count) {
-        picture_add_caption(picture, label_printf("The timeline has the %zu longest of %zu steps.",
-                                                  rows, timeline->steps.count));
+    if (rows < count) {
+        picture_add_caption(
+            picture, label_printf("The timeline has the %zu longest of %zu steps.", rows, count));
     }
     return true;
 }

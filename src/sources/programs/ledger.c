@@ -51,6 +51,7 @@ struct process {
     uint64_t image;
     uint64_t earlier_peak_bytes;
     bool just_execed;
+    bool is_outdated; /* by an exec that no sample has seen yet */
     char proc_name[PROGRAM_NAME_SIZE];
     struct io_watch io;
 };
@@ -277,8 +278,8 @@ static struct process *start(struct ledger *ledger, const struct process *model,
     *process = *model;
     process->threads = 1;
     set_command(process, original ? original->command.name : name);
-    struct account *account = original ? original->account : NULL;
-    process->command.arguments = original ? arguments_share(original->command.arguments) : NULL;
+    struct account *account = original && !original->is_outdated ? original->account : NULL;
+    process->command.arguments = account ? arguments_share(original->command.arguments) : NULL;
     struct process *earlier = find(ledger, process->command.pid);
     if (earlier && !earlier->ended) {
         end(ledger, earlier, process->changed_ns);
@@ -313,6 +314,7 @@ static void change_program(struct ledger *ledger, struct process *process, uint6
     set_command(process, name);
     process->counted = false;
     process->just_execed = true;
+    process->is_outdated = false;
     await(ledger, process, "exec", true);
 }
 
@@ -340,6 +342,7 @@ void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *na
 {
     struct process *process = find_running(ledger, pid);
     if (process && !process->traced) {
+        process->is_outdated = ledger->setup.commands != NULL;
         return; /* it ran before timem attached, and the samples that follow it will see this */
     }
     if (process) {
