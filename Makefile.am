@@ -63,6 +63,7 @@ include src/analyze/export/local.mk
 include src/analyze/jobs/local.mk
 include src/analyze/plot/local.mk
 include src/analyze/series/local.mk
+include src/analyze/watch/local.mk
 include src/cli/local.mk
 include bench/local.mk
 include tests/local.mk

@@ -32,8 +32,6 @@ static bool print_strip(struct text *out, const struct digest *digest, enum stri
                         size_t columns, bool all)
 {
     static const char *const labels[] = {"CPU", "Memory", "Read", "Written"};
-    static const char *const bars[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
-                                           {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
     double origin = seconds_of(digest->origin_ns);
     double width = (seconds_of(digest->last.values[METRIC_T_NS]) - origin) / (double)columns;
     double values[STRIP_COLUMNS_MAX] = {0};
@@ -50,10 +48,10 @@ static bool print_strip(struct text *out, const struct digest *digest, enum stri
     /* A job that hardly ran should not look busy. */
     top = id == STRIP_CPU ? fmax(top, 1) : top;
     text_printf(out, "%-10s", labels[id]);
-    const char *const *bar = bars[terminal_detect(STDOUT_FILENO).utf8];
+    bool utf8 = terminal_detect(STDOUT_FILENO).utf8;
     for (size_t i = 0; i < STRIP_COLUMNS_MAX; i++) {
         double value = values[i * columns / STRIP_COLUMNS_MAX];
-        text_add(out, isnan(value) ? " " : bar[(int)(7 * value / top + 0.5)]);
+        text_add(out, terminal_bar(value / top, utf8));
     }
     if (id == STRIP_CPU) {
         text_printf(out, "  0 to %.2f CPUs\n", top);

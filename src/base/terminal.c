@@ -3,6 +3,7 @@
 #include "timem/base/log.h"
 #include "timem/base/number.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -33,4 +34,14 @@ struct terminal terminal_detect(int fd)
     return (struct terminal){.width = u64_min(u64_max(width, WIDTH_MIN), TERMINAL_WIDTH_MAX),
                              .utf8 = locale_is_utf8(),
                              .colour = log_colour_on(fd)};
+}
+
+const char *terminal_bar(double height, bool utf8)
+{
+    static const char *const bars[2][8] = {{"_", ".", ":", "-", "=", "+", "*", "#"},
+                                           {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
+    return isnan(height) ? " "
+                         : bars[utf8][height <= 0   ? 0
+                                      : height >= 1 ? 7
+                                                    : (int)(7 * height + 0.5)];
 }

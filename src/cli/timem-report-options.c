@@ -13,8 +13,9 @@ enum {
     COMPARE = 1 << 2,
     EXPORT = 1 << 3,
     REPAIR = 1 << 4,
+    WATCH = 1 << 5,
     WINDOWED = SUMMARY | PLOT | COMPARE | EXPORT,
-    EVERY = WINDOWED | REPAIR
+    EVERY = WINDOWED | REPAIR | WATCH
 };
 
 static const struct command {
@@ -27,6 +28,7 @@ static const struct command {
     {"summary", SUMMARY, report_summary, "INPUT...",
      "What a run or job used, and what to change; with -o as .html"},
     {"plot", PLOT, report_plot, "INPUT...", "Charts in the terminal, or with -o as .svg or .html"},
+    {"watch", WATCH, NULL, "INPUT...", "Follow running jobs until they end"},
     {"compare", COMPARE, report_compare, "BASE NEW", "Two runs side by side, with gates for CI"},
     {"export", EXPORT, NULL, "INPUT", "The recording in another format"},
     {"repair", REPAIR, report_repair, "FILE",
@@ -54,6 +56,7 @@ enum option_id {
     OPTION_BY,
     OPTION_SORT,
     OPTION_RECURSIVE,
+    OPTION_ONCE,
     OPTION_METRICS,
     OPTION_FAIL_ABOVE,
     OPTION_FORMAT,
@@ -84,7 +87,9 @@ static const struct option_row {
     [OPTION_CSV] = {"csv", 0, NULL, SUMMARY, "A row for each job, for spreadsheets"},
     [OPTION_BY] = {"by", 0, "KEY", SUMMARY, "Group jobs by user, account, name or program"},
     [OPTION_SORT] = {"sort", 0, "ORDER", SUMMARY, "Order jobs by waste, cpu, memory or time"},
-    [OPTION_RECURSIVE] = {"recursive", 'r', NULL, SUMMARY | PLOT | EXPORT, "Also read subfolders"},
+    [OPTION_RECURSIVE] = {"recursive", 'r', NULL, SUMMARY | PLOT | WATCH | EXPORT,
+                          "Also read subfolders"},
+    [OPTION_ONCE] = {"once", 0, NULL, WATCH, "Print the screen once, and exit"},
     [OPTION_METRICS] = {"metrics", 0, "LIST", PLOT, "The metrics to draw, separated by commas"},
     [OPTION_FAIL_ABOVE] = {"fail-above", 0, "METRIC=N%", COMPARE,
                            "Exit 1 if NEW is more than N% above BASE"},
@@ -95,9 +100,10 @@ static const struct option_row {
     [OPTION_TIMESTAMPS] = {"timestamps", 0, NULL, EXPORT, "pprof: keep the time of each stack"},
     [OPTION_VERBATIM] = {"verbatim", 0, NULL, SUMMARY | EXPORT,
                          "csv: no ' before text that looks like a formula"},
-    [OPTION_FROM] = {"from", 0, "TIME", WINDOWED, "Start at a duration (90s, 1h30m) or a mark"},
-    [OPTION_TO] = {"to", 0, "TIME", WINDOWED, "End at a duration or a mark"},
-    [OPTION_OUTPUT] = {"output", 'o', "FILE", EVERY, "Write to FILE"},
+    [OPTION_FROM] = {"from", 0, "TIME", WINDOWED | WATCH,
+                     "Start at a time (90s; -5m from the end) or a mark"},
+    [OPTION_TO] = {"to", 0, "TIME", WINDOWED, "End at a time or a mark"},
+    [OPTION_OUTPUT] = {"output", 'o', "FILE", EVERY & ~WATCH, "Write to FILE"},
     [OPTION_MONOCHROME] = {"monochrome", 'N', NULL, EVERY, "No colour"},
     [OPTION_HELP] = {"help", 'h', NULL, EVERY, "Show this help"},
     [OPTION_VERSION] = {"version", 0, NULL, EVERY, "Show the version"},
@@ -322,13 +328,17 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
         return fflush(stdout) == 0 ? REPORT_OK : REPORT_TROUBLE;
     }
     if (!command) {
-        log_error("%s%s%s: give summary, plot, compare, export or repair, or --help",
+        log_error("%s%s%s: give summary, plot, watch, compare, export or repair, or --help",
                   word ? "unknown command '" : "no command", word ? word : "", word ? "'" : "");
         return REPORT_TROUBLE;
     }
     invocation->run = command->run;
     invocation->recursive = given[OPTION_RECURSIVE];
     invocation->paths = argv + optind + 1;
+    if (command->bit == WATCH) {
+        invocation->watch = (struct watch_request){invocation->paths, invocation->recursive,
+                                                   given[OPTION_ONCE], given[OPTION_FROM]};
+    }
     fill_request(&invocation->request, command, given);
     bool valid = fits_command(command, given, argc - optind - 1) &&
                  choose_listing(&invocation->request, given) &&

@@ -15,7 +15,8 @@ struct export_format {
 };
 
 struct invocation {
-    report_command run;                 /* NULL if --help or --version has done all the work */
+    report_command run;                 /* NULL for watch, --help and --version */
+    struct watch_request watch;         /* has `paths` only if that is the command */
     const struct export_format *format; /* NULL unless exporting */
     struct report_request request;      /* without its inputs and stream */
     char **paths;                       /* ends with NULL */

@@ -71,7 +71,9 @@ int main(int argc, char **argv)
     log_configure("timem-report", 0, true);
     struct invocation invocation;
     enum report_status status = invocation_parse(&invocation, argc, argv);
-    if (status == REPORT_OK && invocation.run) {
+    if (status == REPORT_OK && invocation.watch.paths) {
+        status = report_watch(&invocation.watch);
+    } else if (status == REPORT_OK && invocation.run) {
         struct inputs inputs = {.recursive = invocation.recursive};
         for (char **path = invocation.paths; *path && status == REPORT_OK; path++) {
             status = inputs_add(&inputs, *path) < 0 ? REPORT_TROUBLE : REPORT_OK;

@@ -48,6 +48,14 @@ static void erase(struct findings *findings, struct finding *finding)
             (size_t)(findings->items + findings->count - finding) * sizeof *finding);
 }
 
+void findings_drop(struct findings *findings, const char *id)
+{
+    struct finding *finding = find(findings, id);
+    if (finding) {
+        erase(findings, finding);
+    }
+}
+
 static bool is_explained(const struct findings *findings, const struct rule *rule)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(rule->unless) && rule->unless[i]; i++) {

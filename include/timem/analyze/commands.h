@@ -81,6 +81,16 @@ enum report_status report_repair(const struct report_request *request);
 /* `summary` of several inputs: the ranks of one job merged, or a table of unrelated runs. */
 enum report_status report_summary_many(const struct report_request *request);
 
+struct watch_request {
+    char *const *paths; /* files and folders; ends with NULL */
+    bool recursive;
+    bool once;
+    const char *from; /* how far back the charts reach, as "-10m"; or NULL */
+};
+
+/* Follows recordings on standard output until all have ended. */
+enum report_status report_watch(const struct watch_request *request);
+
 enum report_status report_plot(const struct report_request *request);
 
 /* Whether an output of that name, which may be NULL, is the page. */

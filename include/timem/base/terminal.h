@@ -16,4 +16,7 @@ struct terminal {
 /* From the descriptor and the environment. */
 struct terminal terminal_detect(int fd);
 
+/* One column of a sparkline, for a height from 0 to 1; a blank for NaN. */
+const char *terminal_bar(double height, bool utf8);
+
 #endif

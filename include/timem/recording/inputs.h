@@ -33,6 +33,10 @@ struct inputs {
 /* Adds the runs in a file, a folder or "-". Failures are logged. */
 int inputs_add(struct inputs *inputs, const char *path);
 
+/* Adds to `paths` the files that inputs_add would try in a folder, without opening any or logging.
+ * The caller may mark an entry as no recording, by a `sum` above 0. Negative errno. */
+int inputs_search(const char *folder, bool recursive, struct tally *paths);
+
 bool inputs_include(const struct inputs *inputs, const struct stat *other);
 void inputs_clear_progress(struct inputs *inputs);
 void inputs_free(struct inputs *inputs);

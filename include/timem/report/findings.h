@@ -41,6 +41,9 @@ void findings_add(struct findings *findings, const struct facts *facts);
 void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,
                        const char *host);
 
+/* Takes out the finding with that id, if there is one. */
+void findings_drop(struct findings *findings, const char *id);
+
 /* Whole lines, each after `prefix`, for the findings that are at least as grave as `least`. */
 void findings_print(struct text *out, const struct findings *findings, const char *prefix,
                     enum severity least);

@@ -1,5 +1,6 @@
 #include "bytes.h"
 
+#include "timem/base/fd.h"
 #include "timem/base/number.h"
 
 #include <errno.h>
@@ -14,6 +15,9 @@
 
 #define CHUNK_SIZE 32768
 
+/* Enough to hold a sample's time, which no other run has. Inode numbers are used again at once. */
+#define SEAL_SIZE 2048
+
 struct bytes {
     int fd;
     off_t start;
@@ -22,6 +26,8 @@ struct bytes {
     const char *problem;
     bool packed;
     uint64_t delivered;
+    char seal[SEAL_SIZE]; /* while detached: the stored bytes before `next` */
+    size_t seal_size;
 #ifdef HAVE_ZLIB
     z_stream inflater;
     unsigned char chunk[CHUNK_SIZE];
@@ -145,7 +151,7 @@ void bytes_close(struct bytes *bytes)
 #ifdef HAVE_ZLIB
         inflateEnd(&bytes->inflater);
 #endif
-        close(bytes->fd);
+        fd_close(&bytes->fd);
         free(bytes);
     }
 }
@@ -206,4 +212,29 @@ bool bytes_have_changed(const struct bytes *bytes)
     return fstat(bytes->fd, &now) == 0 && (now.st_size != bytes->opened.st_size ||
                                            now.st_mtim.tv_sec != bytes->opened.st_mtim.tv_sec ||
                                            now.st_mtim.tv_nsec != bytes->opened.st_mtim.tv_nsec);
+}
+
+static size_t read_seal(struct bytes *bytes, char seal[SEAL_SIZE])
+{
+    size_t size = u64_min(SEAL_SIZE, (uint64_t)(bytes->next - bytes->start));
+    ssize_t count = pread(bytes->fd, seal, size, bytes->next - (off_t)size);
+    return count > 0 ? (size_t)count : 0;
+}
+
+void bytes_detach(struct bytes *bytes, uint64_t offset)
+{
+    if (!bytes->packed) {
+        bytes_seek(bytes, offset);
+    }
+    bytes->seal_size = read_seal(bytes, bytes->seal);
+    fd_close(&bytes->fd);
+}
+
+bool bytes_attach(struct bytes *bytes, int fd, const struct stat *about)
+{
+    bytes->fd = fd;
+    bytes->opened = *about;
+    char seal[SEAL_SIZE];
+    size_t size = read_seal(bytes, seal);
+    return size > 0 && size == bytes->seal_size && memcmp(seal, bytes->seal, size) == 0;
 }

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 struct bytes;
@@ -27,5 +28,11 @@ bool bytes_are_packed(const struct bytes *bytes);
 
 /* Whether someone has written to the file since it was opened. */
 bool bytes_have_changed(const struct bytes *bytes);
+
+/* For a file that grows. bytes_detach closes the descriptor; the next read will be at `offset` or,
+ * if the bytes are packed, where the last one ended. bytes_attach takes over a new descriptor, and
+ * is false if that file does not hold what was read last: it is another, or was cut. */
+void bytes_detach(struct bytes *bytes, uint64_t offset);
+bool bytes_attach(struct bytes *bytes, int fd, const struct stat *about);
 
 #endif

@@ -47,6 +47,7 @@ struct scanner {
     size_t capacity;
     size_t at;
     size_t end;
+    bool is_drained; /* the last read met the end */
     uint64_t buffer_offset;
     uint64_t line;
     unsigned depth;
@@ -76,6 +77,9 @@ struct position scanner_tell(const struct scanner *scanner);
 
 /* Also forgets a failure. */
 void scanner_seek(struct scanner *scanner, struct position position);
+
+/* Gives back the buffer's memory, and forgets what was read ahead if that can be read again. */
+void scanner_rest(struct scanner *scanner);
 
 /* Between these two the size limit holds, and going back to `record` costs no reading. */
 void scanner_begin_record(struct scanner *scanner);

@@ -79,7 +79,8 @@ static bool make_room(struct scanner *scanner)
         refuse_size(scanner);
         return false;
     }
-    if (scanner->capacity >= STEADY_CAPACITY && scanner->end <= scanner->capacity / 2) {
+    bool is_roomy = scanner->capacity >= STEADY_CAPACITY || scanner->is_drained;
+    if (is_roomy && scanner->end < scanner->capacity / 2) {
         return true;
     }
     size_t capacity = u64_min(u64_max(2 * scanner->capacity, FIRST_CAPACITY),
@@ -106,6 +107,7 @@ bool scanner_refill(struct scanner *scanner)
     } else {
         scanner->end += (size_t)count;
     }
+    scanner->is_drained = scanner->end < scanner->capacity;
     scanner->buffer[scanner->end] = '\0';
     return count > 0;
 }
@@ -160,6 +162,24 @@ void scanner_seek(struct scanner *scanner, struct position position)
     if (!bytes_seek(scanner->bytes, position.offset)) {
         scanner_refuse(scanner, "cannot be read: %s", bytes_problem(scanner->bytes));
     }
+}
+
+void scanner_rest(struct scanner *scanner)
+{
+    size_t kept = bytes_are_packed(scanner->bytes) ? scanner->end - scanner->at : 0;
+    char *buffer = malloc(kept + 1);
+    if (buffer) {
+        memcpy(buffer, scanner->buffer + scanner->at, kept);
+        free(scanner->buffer);
+        scanner->buffer = buffer;
+        scanner->capacity = kept;
+    } else {
+        memmove(scanner->buffer, scanner->buffer + scanner->at, kept);
+    }
+    scanner->buffer_offset += scanner->at;
+    scanner->at = 0;
+    scanner->end = kept;
+    scanner->buffer[kept] = '\0';
 }
 
 void scanner_begin_record(struct scanner *scanner)

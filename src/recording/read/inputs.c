@@ -47,6 +47,9 @@ bool input_measure(const struct input *input, uint64_t *wall_ns)
     struct record record;
     int status = parser_open(&parser, bytes,
                              input_shares_file(input) ? &input->file->outline : &own, input->part);
+    if (status >= 0) {
+        parser_skip_history(&parser);
+    }
     while (status >= 0 && (status = parser_next(&parser, &record)) > 0) {
     }
     const cJSON *summary = parser.pass.yield.summary;
@@ -234,7 +237,9 @@ static bool is_recording_name(const char *name)
 /* The folders under one that the command line names. They are read level by level, since a tree
  * can be deeper than a stack. */
 struct walk {
-    struct inputs *inputs;
+    struct inputs *inputs; /* or NULL, to add only to `paths`, and to say nothing */
+    struct tally *paths;
+    size_t found;        /* of `paths`, those that may be recordings */
     char root[PATH_MAX]; /* without links; empty if it is not known */
     bool descends;
     char **folders;
@@ -260,6 +265,18 @@ static bool is_second_name(const struct walk *walk, const char *path)
     const char *last = strrchr(target, '/');
     bool is_reached = walk->descends ? !strstr(target + length, "/.") : last == target + length;
     return is_reached && is_recording_name(last + 1);
+}
+
+static int note_entry(struct walk *walk, const char *path)
+{
+    struct stat about;
+    const struct tally_entry *known = tally_find(walk->paths, path);
+    if (!known &&
+        (stat(path, &about) < 0 || !S_ISREG(about.st_mode) || is_second_name(walk, path))) {
+        return 0;
+    }
+    walk->found += !known || known->sum == 0;
+    return known || tally_add(walk->paths, path, 0) ? 0 : -ENOMEM;
 }
 
 static int add_entry(const struct walk *walk, const char *path)
@@ -300,6 +317,9 @@ static int read_folder(struct walk *walk, size_t index)
     const char *folder = walk->folders[index];
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0 && !walk->inputs) {
+        return index > 0 ? 0 : -errno;
+    }
     if (count < 0 && index > 0) {
         log_warning("the folder %s is left out: %s", folder, strerror(errno));
         return 0;
@@ -320,7 +340,7 @@ static int read_folder(struct walk *walk, size_t index)
         } else if (status == 0 && is_folder(entries[i], path.data)) {
             status = queue_folder(walk, path.data);
         } else if (status == 0 && is_recording_name(entries[i]->d_name)) {
-            status = add_entry(walk, path.data);
+            status = walk->inputs ? add_entry(walk, path.data) : note_entry(walk, path.data);
         }
         free(entries[i]);
     }
@@ -347,25 +367,42 @@ static bool has_own_recording(const struct walk *walk, const char *folder)
     return found;
 }
 
-static int add_folder(struct inputs *inputs, const char *folder)
+static size_t count_found(const struct walk *walk)
 {
-    struct walk walk = {.inputs = inputs, .descends = true};
-    if (!realpath(folder, walk.root)) {
-        walk.root[0] = '\0';
+    return walk->inputs ? walk->inputs->count : walk->found;
+}
+
+static int walk_from(struct walk *walk, const char *folder, bool recursive)
+{
+    if (!realpath(folder, walk->root)) {
+        walk->root[0] = '\0';
     }
-    walk.descends = inputs->recursive || !has_own_recording(&walk, folder);
-    inputs->has_folder = true;
-    size_t before = inputs->count;
-    int status = queue_folder(&walk, folder);
-    for (size_t i = 0; i < walk.count; i++) {
-        if (status == 0 && (i == 0 || walk.descends)) {
-            status = read_folder(&walk, i);
+    walk->descends = true;
+    walk->descends = recursive || !has_own_recording(walk, folder);
+    size_t before = count_found(walk);
+    int status = queue_folder(walk, folder);
+    for (size_t i = 0; i < walk->count; i++) {
+        if (status == 0 && (i == 0 || walk->descends)) {
+            status = read_folder(walk, i);
         }
         /* Its own may all have been strays. */
-        walk.descends |= inputs->count == before;
-        free(walk.folders[i]);
+        walk->descends |= count_found(walk) == before;
+        free(walk->folders[i]);
     }
-    free(walk.folders);
+    free(walk->folders);
+    return status;
+}
+
+int inputs_search(const char *folder, bool recursive, struct tally *paths)
+{
+    return walk_from(&(struct walk){.paths = paths}, folder, recursive);
+}
+
+static int add_folder(struct inputs *inputs, const char *folder)
+{
+    inputs->has_folder = true;
+    size_t before = inputs->count;
+    int status = walk_from(&(struct walk){.inputs = inputs}, folder, inputs->recursive);
     if (status == 0 && inputs->count == before) {
         log_error("%s holds no recording (*.json or *.jsonl, gzipped or not)", folder);
         return -ENOENT;

@@ -1,3 +1,4 @@
+libtimem_a_SOURCES += src/recording/read/follower.c
 libtimem_a_SOURCES += src/recording/read/input_file.h
 libtimem_a_SOURCES += src/recording/read/inputs.c
 libtimem_a_SOURCES += src/recording/read/lines.c

@@ -244,6 +244,30 @@ static void summarize(struct parser *parser)
     }
 }
 
+/* A document has a summary from its first flush on. */
+static bool is_last_word(const struct parser *parser)
+{
+    const cJSON *summary = parser->pass.yield.summary;
+    return parser->is_list || parser->document.early_summary ||
+           (summary && !(parser->is_document && cJSON_IsFalse(json_get(summary, "complete"))));
+}
+
+/* Takes back a step. A shared file system can show zeros for data that is still on its way. */
+static void pause_at(struct parser *parser, struct position position)
+{
+    struct scanner *scanner = &parser->scanner;
+    struct pass *pass = &parser->pass;
+    bool is_early = scanner->state == SCANNER_MALFORMED && scanner->buffer[scanner->at] == '\0';
+    pass->is_damaged = scanner->state != SCANNER_OK && !is_early &&
+                       !scanner_failed_at_tail(scanner, parser->is_document);
+    cJSON_Delete(pass->yield.events);
+    cJSON_Delete(pass->yield.summary);
+    pass->yield.events = pass->yield.summary = NULL;
+    pass->yield.ended = false;
+    pass->is_paused = true;
+    scanner_seek(scanner, position);
+}
+
 static int step(struct parser *parser)
 {
     struct scanner *scanner = &parser->scanner;
@@ -251,6 +275,8 @@ static int step(struct parser *parser)
     if (pass->steps++ % STEPS_PER_PROGRESS == 0 && parser->input) {
         input_show_progress(parser->input, bytes_fraction(parser->bytes));
     }
+    scanner_peek(scanner);
+    struct position before = scanner_tell(scanner);
     bool has_sample = parser->is_document
                           ? document_reader_step(&parser->document, &pass->yield)
                           : lines_step(&parser->fields, parser->is_list, &pass->yield);
@@ -258,6 +284,11 @@ static int step(struct parser *parser)
         pass->intact = scanner_tell(scanner);
     }
     pass->sample_waits = has_sample && scanner->state == SCANNER_OK && accept_sample(parser);
+    if (parser->follows && (scanner->state != SCANNER_OK || pass->yield.ended) &&
+        (!is_last_word(parser) || (parser->is_document && scanner->state != SCANNER_OK))) {
+        pause_at(parser, before);
+        return 0;
+    }
     if (scanner->state != SCANNER_OK) {
         uint64_t line = scanner->in_record ? scanner->record.line : scanner->failed_line;
         if (!scanner_failed_at_tail(scanner,
@@ -293,7 +324,7 @@ int parser_next(struct parser *parser, struct record *record)
             record->sample = &parser->pass.yield.sample;
             return 1;
         }
-        if (pass->yield.ended) {
+        if (pass->yield.ended || pass->is_paused) {
             return 0;
         }
         if (step(parser) < 0) {

@@ -21,6 +21,10 @@ struct pass {
     cJSON *event;
     bool had_summary;
     bool is_partial; /* it began in mid-history */
+
+    /* While following. */
+    bool is_paused;  /* the scanner stands where the rest will be written; clear it to go on */
+    bool is_damaged; /* paused at more than a write that is under way; see the scanner's problem */
 };
 
 struct parser {
@@ -30,6 +34,7 @@ struct parser {
     bool is_document; /* the timem layout */
     bool is_list;     /* JSON Lines' records in an array, as `jq -s` leaves them */
     bool is_foreign;  /* after a failure to open: nothing in the file says that it is a recording */
+    bool follows;     /* set after opening: the file may still grow, so only a summary ends it */
 
     cJSON *header;
     struct layout layout;
@@ -48,7 +53,7 @@ int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outl
 void parser_close(struct parser *parser);
 void parser_rewind(struct parser *parser);
 
-/* 1 with a record, 0 at the end, which sets `pass.yield.summary`, or -EBADMSG. */
+/* 1 with a record; 0 at a pause, or at the end, which sets `pass.yield.summary`; or -EBADMSG. */
 int parser_next(struct parser *parser, struct record *record);
 
 /* Goes straight to the end of a complete recording; see reader_skip_history. */

@@ -1,6 +1,6 @@
 #include "window.h"
 
-#include "timem/base/clock.h"
+#include "timem/base/duration.h"
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
 
@@ -11,65 +11,10 @@
 
 #define MARKS_LISTED_MAX 20
 
-static uint64_t take_unit(const char **cursor)
-{
-    static const struct {
-        const char *name;
-        uint64_t ns;
-    } units[] = {{"ns", 1},
-                 {"us", NS_PER_US},
-                 {"ms", NS_PER_MS},
-                 {"s", NS_PER_S},
-                 {"min", 60 * NS_PER_S},
-                 {"m", 60 * NS_PER_S},
-                 {"h", 3600 * NS_PER_S},
-                 {"d", 86400 * NS_PER_S}};
-    *cursor += **cursor == ' ';
-    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
-        size_t length = strlen(units[i].name);
-        if (strncmp(*cursor, units[i].name, length) == 0) {
-            *cursor += length + ((*cursor)[length] == ' ');
-            return units[i].ns;
-        }
-    }
-    return 0;
-}
-
-static bool take_amount(const char **cursor, double *amount)
-{
-    char digits[NUMBER_SIZE] = "";
-    size_t length = strspn(*cursor, "0123456789.");
-    memcpy(digits, *cursor, length < sizeof digits ? length : 0);
-    *cursor += length;
-    return number_parse_real(digits, amount);
-}
-
-/* "90", "1.5s", "1h30m" or, as schedulers write it, "1:30:00". */
-static bool parse_duration(const char *text, uint64_t *ns)
-{
-    bool has_units = text[strspn(text, "0123456789.:")];
-    double sum = 0;
-    for (int fields = 1;; fields++) {
-        double amount;
-        if (!take_amount(&text, &amount)) {
-            return false;
-        }
-        uint64_t unit = has_units ? take_unit(&text) : NS_PER_S;
-        if (unit == 0 || (!has_units && fields > 3)) {
-            return false;
-        }
-        sum = sum * (has_units ? 1 : 60) + amount * (double)unit;
-        if (!*text) {
-            *ns = sum < 0x1p63 ? (uint64_t)(sum + 0.5) : INT64_MAX;
-            return true;
-        }
-        text += !has_units;
-    }
-}
-
 static void list_marks(const struct tally *marks, const char *wanted, struct text *problem)
 {
-    text_printf(problem, "'%s' is neither a duration (such as 90s or 1h30m) nor a mark", wanted);
+    text_printf(problem, "'%s' is neither a duration (such as 90s, 1h30m or -5m) nor a mark",
+                wanted);
     text_add(problem, marks->count ? "; the marks are " : "; the recording has no marks");
     for (size_t i = 0; i < marks->count && i < MARKS_LISTED_MAX; i++) {
         text_printf(problem, "%s'%s'", i ? ", " : "", marks->entries[i]->key);
@@ -121,11 +66,39 @@ static int find_mark(struct parser *parser, const char *wanted, uint64_t earlies
     return status;
 }
 
+/* The time of the last sample, or 0. */
+static int find_end(struct parser *parser, uint64_t *end_ns)
+{
+    struct record record;
+    int status = 0;
+    if (!parser_skip_history(parser)) {
+        while ((status = parser_next(parser, &record)) > 0) {
+        }
+    }
+    *end_ns = parser->pass.highest.values[METRIC_T_NS];
+    if (status == 0) {
+        parser_rewind(parser);
+    }
+    return status;
+}
+
 static int resolve(struct parser *parser, const char *wanted, uint64_t earliest, uint64_t *ns,
                    struct text *problem)
 {
-    return !wanted || parse_duration(wanted, ns) ? 0
-                                                 : find_mark(parser, wanted, earliest, ns, problem);
+    if (!wanted || duration_parse(wanted, ns)) {
+        return 0;
+    }
+    uint64_t back_ns;
+    if (*wanted != '-' || !duration_parse(wanted + 1, &back_ns)) {
+        return find_mark(parser, wanted, earliest, ns, problem);
+    }
+    int status = find_end(parser, ns);
+    if (status == 0 && *ns == 0) {
+        text_printf(problem, "%s needs a history, and this recording has only totals", wanted);
+        return -EINVAL;
+    }
+    *ns = u64_excess(*ns, back_ns);
+    return status;
 }
 
 /* Counters are known only at samples, so they count from the first sample inside. */
@@ -212,6 +185,9 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
     summary_set_counts(summary, &narrowing->counts);
     copy_member(summary, whole, "complete");
     copy_member(summary, whole, "exit");
+    if (json_get(whole, "detached")) {
+        copy_member(summary, whole, "detached");
+    }
     static const char *const kept[] = {"dropped_events", "unavailable", "lower_bounds", "estimates",
                                        "notes"};
     for (size_t i = 0; i < ARRAY_LENGTH(kept); i++) {

@@ -1,0 +1,47 @@
+/* Reads a recording as it grows, each byte once. It holds no descriptor between two looks: so any
+ * number of files can be followed, and NFS, which checks its cache when a file is opened, shows
+ * what is new. Nothing here logs. */
+#ifndef TIMEM_FOLLOWER_H
+#define TIMEM_FOLLOWER_H
+
+#include "timem/recording/reader.h"
+
+enum follow_state {
+    FOLLOW_WAITING, /* for the header */
+    FOLLOW_OPEN,
+    FOLLOW_ENDED,
+    FOLLOW_FOREIGN, /* it is no recording */
+    FOLLOW_FAILED   /* it is damaged, or cannot be read */
+};
+
+/* Told of what a look finds. */
+struct follow_listener {
+    /* Before the first record, and again if another recording takes the file's place. Both last
+     * until the next `forget`. */
+    void (*begin)(void *context, const cJSON *header, const struct layout *layout);
+    void (*add)(void *context, const struct record *record);
+    void (*forget)(void *context);
+    void *context;
+};
+
+struct follower;
+
+/* Borrows the path. NULL without memory. */
+struct follower *follower_create(const char *path, struct follow_listener listener);
+void follower_destroy(struct follower *follower);
+
+/* Delivers the whole records that are new. True if the file has changed since the last look. */
+bool follower_look(struct follower *follower);
+
+enum follow_state follower_state(const struct follower *follower);
+
+/* What the last look could not get past, or "". A later look may yet succeed. */
+const char *follower_problem(const struct follower *follower);
+
+/* The file's time of change, by its file system's clock. */
+uint64_t follower_changed_unix_ns(const struct follower *follower);
+
+/* Once it has begun: a new summary record. Before the end, it is made from the samples so far. */
+cJSON *follower_create_summary(const struct follower *follower);
+
+#endif

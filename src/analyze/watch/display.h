@@ -1,0 +1,30 @@
+/* The terminal on standard output, taken over as a screen. It is given back on every way out: by
+ * display_close, by a signal that ends the program, and for as long as it is stopped. */
+#ifndef TIMEM_WATCH_DISPLAY_H
+#define TIMEM_WATCH_DISPLAY_H
+
+#include "timem/base/terminal.h"
+#include "timem/base/text.h"
+
+#include <stdint.h>
+
+/* False if standard output is no terminal that can do this. */
+bool display_open(void);
+void display_close(void);
+
+/* As it is now. */
+struct terminal display_measure(size_t *height);
+
+/* Replaces the screen by as much of the lines as fits. A job in the background shows nothing. */
+void display_show(const struct text *lines);
+
+enum display_wake {
+    DISPLAY_TIME_IS_UP,
+    DISPLAY_IS_STALE, /* it was resized, or we were stopped */
+    DISPLAY_QUIT
+};
+
+/* Also serves without a screen. */
+enum display_wake display_wait(uint64_t until_ns);
+
+#endif

@@ -1,0 +1,17 @@
+libtimem_a_SOURCES += src/analyze/watch/charts.c
+libtimem_a_SOURCES += src/analyze/watch/display.c
+libtimem_a_SOURCES += src/analyze/watch/display.h
+libtimem_a_SOURCES += src/analyze/watch/frame.c
+libtimem_a_SOURCES += src/analyze/watch/frame.h
+libtimem_a_SOURCES += src/analyze/watch/news.c
+libtimem_a_SOURCES += src/analyze/watch/recent.c
+libtimem_a_SOURCES += src/analyze/watch/recent.h
+libtimem_a_SOURCES += src/analyze/watch/spread.c
+libtimem_a_SOURCES += src/analyze/watch/status.c
+libtimem_a_SOURCES += src/analyze/watch/status.h
+libtimem_a_SOURCES += src/analyze/watch/status_words.c
+libtimem_a_SOURCES += src/analyze/watch/watch.c
+libtimem_a_SOURCES += src/analyze/watch/watched_run.c
+libtimem_a_SOURCES += src/analyze/watch/watched_run.h
+libtimem_a_SOURCES += src/analyze/watch/watchlist.c
+libtimem_a_SOURCES += src/analyze/watch/watchlist.h

@@ -1,0 +1,216 @@
+#include "timem/recording/follower.h"
+
+#include "parser.h"
+#include "summary_check.h"
+
+#include "timem/base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A write that is under way looks like damage, but not this many times in a row. */
+#define FAILURES_MAX 4
+
+struct follower {
+    const char *path;
+    struct follow_listener listener;
+    enum follow_state state;
+    struct stat seen;
+    struct text problem;
+    unsigned failures;
+    bool has_unread; /* the last look stopped before the file's end */
+    bool has_begun;
+    struct parser parser; /* once it has begun */
+};
+
+struct follower *follower_create(const char *path, struct follow_listener listener)
+{
+    struct follower *follower = calloc(1, sizeof *follower);
+    if (follower) {
+        follower->path = path;
+        follower->listener = listener;
+    }
+    return follower;
+}
+
+static void forget(struct follower *follower)
+{
+    if (follower->has_begun) {
+        follower->listener.forget(follower->listener.context);
+        parser_close(&follower->parser);
+    }
+    follower->has_begun = false;
+    follower->state = FOLLOW_WAITING;
+}
+
+void follower_destroy(struct follower *follower)
+{
+    if (follower) {
+        forget(follower);
+        text_free(&follower->problem);
+        free(follower);
+    }
+}
+
+/* `line` may be 0. */
+static void note_failure(struct follower *follower, uint64_t line, const char *problem)
+{
+    if (line > 0) {
+        text_printf(&follower->problem, "line %" PRIu64 ": ", line);
+    }
+    text_add_printable(&follower->problem, problem);
+    follower->has_unread = ++follower->failures < FAILURES_MAX;
+    follower->state = follower->has_unread ? follower->state : FOLLOW_FAILED;
+}
+
+/* Takes over `fd`. */
+static void begin(struct follower *follower, int fd)
+{
+    struct parser *parser = &follower->parser;
+    struct scanner *scanner = &parser->scanner;
+    struct bytes *bytes;
+    int status = bytes_open(fd, 0, &bytes);
+    if (status < 0) {
+        note_failure(follower, 0, strerror(-status));
+        return;
+    }
+    struct outline outline = {0};
+    status = parser_open(parser, bytes, &outline, 0);
+    outline_free(&outline);
+    if (status == 0 && !parser->document.entries.is_original) {
+        parser->follows = follower->has_begun = true;
+        follower->state = FOLLOW_OPEN;
+        follower->listener.begin(follower->listener.context, parser->header, &parser->layout);
+        return;
+    }
+    bool is_cut = scanner->buffer && scanner->buffer[scanner->at] == '\0' &&
+                  (scanner->state == SCANNER_MALFORMED || scanner->at == 0) &&
+                  !bytes_problem(bytes);
+    if (status == 0) {
+        text_add(&follower->problem, "timemory's timem writes only at the end: use summary");
+        follower->state = FOLLOW_FAILED;
+    } else if (is_cut) {
+        follower->has_unread = true;
+    } else if (parser->is_foreign) {
+        text_add(&follower->problem, "not a timem recording");
+        follower->state = FOLLOW_FOREIGN;
+    } else {
+        note_failure(follower, 0, scanner->problem);
+    }
+    parser_close(parser);
+}
+
+/* Behind a document's last entry lies a summary that each flush replaces. It is worth reading once
+ * the samples have stopped. */
+static bool can_put_off(struct parser *parser, const struct record *record)
+{
+    return parser->is_document && record->sample && record->sample->trigger != TRIGGER_EXIT &&
+           scanner_peek(&parser->scanner) == ']';
+}
+
+static void read_on(struct follower *follower, bool is_first)
+{
+    struct parser *parser = &follower->parser;
+    struct scanner *scanner = &parser->scanner;
+    struct record record;
+    int status;
+    parser->pass.is_paused = parser->pass.is_damaged = false;
+    while ((status = parser_next(parser, &record)) > 0) {
+        follower->listener.add(follower->listener.context, &record);
+        follower->failures = 0;
+        parser->pass.is_paused = !is_first && can_put_off(parser, &record);
+    }
+    follower->state = status == 0 && !parser->pass.is_paused ? FOLLOW_ENDED : FOLLOW_OPEN;
+    follower->has_unread = follower->state == FOLLOW_OPEN && scanner->at < scanner->end;
+    if (status < 0 || parser->pass.is_damaged) {
+        note_failure(follower, scanner->failed_line, scanner->problem);
+    } else {
+        follower->failures = 0;
+    }
+    scanner_rest(scanner);
+    bytes_detach(parser->bytes, scanner_tell(scanner).offset);
+}
+
+static bool is_unchanged(const struct stat *before, const struct stat *now)
+{
+    return before->st_ino == now->st_ino && before->st_size == now->st_size &&
+           before->st_mtim.tv_sec == now->st_mtim.tv_sec &&
+           before->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
+}
+
+/* A file that is gone may come back: timem restores its recording at the end. */
+static int open_file(struct follower *follower, struct stat *about)
+{
+    int fd = open(follower->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd >= 0 && fstat(fd, about) == 0) {
+        return fd;
+    }
+    int error = errno;
+    if (fd >= 0) {
+        close(fd);
+    }
+    if (follower->state != FOLLOW_ENDED && follower->state != FOLLOW_FOREIGN) {
+        text_truncate(&follower->problem, 0);
+        text_add(&follower->problem, error == ENOENT ? "the file is gone" : strerror(error));
+        follower->state = error == EACCES ? FOLLOW_FAILED : follower->state;
+        follower->has_unread = true;
+    }
+    return -1;
+}
+
+bool follower_look(struct follower *follower)
+{
+    struct stat about;
+    int fd = open_file(follower, &about);
+    if (fd < 0) {
+        return false;
+    }
+    bool has_changed = !is_unchanged(&follower->seen, &about);
+    if (!has_changed && !follower->has_unread) {
+        close(fd);
+        return false;
+    }
+    follower->seen = about;
+    follower->has_unread = false;
+    text_truncate(&follower->problem, 0);
+    bool goes_on = follower->has_begun && follower->state != FOLLOW_ENDED;
+    if (goes_on && bytes_attach(follower->parser.bytes, fd, &about)) {
+        read_on(follower, false);
+        return has_changed;
+    }
+    /* The old bytes have taken the descriptor, and close it. */
+    fd = goes_on ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : fd;
+    forget(follower);
+    begin(follower, fd);
+    if (follower->has_begun) {
+        read_on(follower, true);
+    }
+    return has_changed;
+}
+
+enum follow_state follower_state(const struct follower *follower)
+{
+    return follower->state;
+}
+
+const char *follower_problem(const struct follower *follower)
+{
+    return text_string(&follower->problem);
+}
+
+uint64_t follower_changed_unix_ns(const struct follower *follower)
+{
+    return (uint64_t)follower->seen.st_mtim.tv_sec * NS_PER_S;
+}
+
+cJSON *follower_create_summary(const struct follower *follower)
+{
+    const struct parser *parser = &follower->parser;
+    return follower->state == FOLLOW_ENDED
+               ? cJSON_Duplicate(parser->pass.yield.summary, true)
+               : summary_from_samples(&parser->layout, &parser->pass.totals, &parser->pass.counts);
+}
