@@ -1,77 +1,9 @@
-#include "ledger.h"
+#include "process.h"
 
-#include "io_watch.h"
-#include "timem/base/clock.h"
 #include "timem/base/number.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/queue.h>
-
-/* A process shows in /proc a moment before its first task record, and after its last. One that is
- * there for this long without them has left perf's sight, as set-user-ID programs do. */
-#define UNTRACED_AFTER_NS (100 * NS_PER_MS)
-
-/* Arguments that have not come by then are missed, so that the process is booked at all. */
-#define AWAIT_NS_MAX (2 * NS_PER_S)
-
-/* A start or exec that is not yet booked, for want of its arguments. */
-struct awaited {
-    TAILQ_ENTRY(process) link;
-    const char *action; /* NULL if nothing is awaited */
-    bool is_run;
-    uint64_t serial;
-    struct arguments *offered;
-    uint64_t offered_ns;
-    uint64_t first_seen_ns;
-    struct sighting latest; /* if its t_ns is not 0 */
-};
-
-struct process {
-    TAILQ_ENTRY(process) link;
-    struct command command; /* the one that it runs now */
-    struct awaited awaited;
-    pid_t parent_pid;        /* 0 if unknown */
-    struct account *account; /* NULL while it is awaited */
-    bool counted;            /* as a run; a fork is not, until it is clear that no exec follows */
-    bool traced;
-    bool ended;
-    bool closed; /* its books, which wait for the last clock */
-    bool missing;
-    uint64_t changed_ns; /* its latest start, exec or exit */
-    uint64_t threads;    /* ever started */
-    uint64_t exits;
-    uint64_t clock_parts;
-    uint64_t clocked_ns;
-    uint64_t booked_ns;
-
-    uint64_t last_sample;
-    uint64_t proc_start_ns;
-    uint64_t image;
-    uint64_t earlier_peak_bytes;
-    bool just_execed;
-    bool is_outdated; /* by an exec that no sample has seen yet */
-    char proc_name[PROGRAM_NAME_SIZE];
-    struct io_watch io;
-};
-
-TAILQ_HEAD(processes, process);
-
-struct ledger {
-    struct ledger_setup setup;
-    struct accounts *accounts;
-    struct idmap by_pid;
-    struct processes running;
-    struct processes ended; /* oldest first */
-    size_t ended_count;
-    struct processes awaited;
-    size_t awaited_count;
-    uint64_t serial;
-    uint64_t missed_arguments;
-    uint64_t sample; /* from 1 */
-    uint64_t missing_clocks;
-};
 
 struct ledger *ledger_create(const struct ledger_setup *setup, struct accounts *accounts)
 {
@@ -101,14 +33,14 @@ void ledger_destroy(struct ledger *ledger)
     }
 }
 
-static struct process *find(const struct ledger *ledger, pid_t pid)
+struct process *process_find(const struct ledger *ledger, pid_t pid)
 {
     return idmap_get(&ledger->by_pid, (uint64_t)pid);
 }
 
-static struct process *find_running(const struct ledger *ledger, pid_t pid)
+struct process *process_find_running(const struct ledger *ledger, pid_t pid)
 {
-    struct process *process = find(ledger, pid);
+    struct process *process = process_find(ledger, pid);
     return process && !process->ended ? process : NULL;
 }
 
@@ -129,7 +61,7 @@ static void announce(const struct ledger *ledger, const struct process *process,
     ledger->setup.send(ledger->setup.context, &(struct event){type, process->changed_ns, values});
 }
 
-static void book_cpu(struct process *process, uint64_t so_far_ns)
+void process_book_cpu(struct process *process, uint64_t so_far_ns)
 {
     if (!process->account) {
         return;
@@ -150,11 +82,8 @@ static uint64_t parts_due(const struct ledger *ledger, const struct process *pro
     return u64_excess(process->exits * ledger->setup.clock_parts, process->clock_parts);
 }
 
-static void book_sighting(struct process *process, const struct sighting *sighting, bool is_now);
-
-/* Books and announces the start or exec of a process that has all the arguments it will get. */
-static void open_books(struct ledger *ledger, struct process *process, const char *action,
-                       bool is_run)
+void process_open_books(struct ledger *ledger, struct process *process, const char *action,
+                        bool is_run)
 {
     struct commands *commands = ledger->setup.commands;
     process->account = commands
@@ -166,45 +95,6 @@ static void open_books(struct ledger *ledger, struct process *process, const cha
         ledger->missed_arguments += !process->command.arguments;
     }
     announce(ledger, process, action, VALUE_UNKNOWN);
-}
-
-static void await(struct ledger *ledger, struct process *process, const char *action, bool is_run)
-{
-    process->account = NULL;
-    if (!ledger->setup.commands || (!process->traced && !process->image)) {
-        open_books(ledger, process, action, is_run);
-        return;
-    }
-    process->awaited =
-        (struct awaited){.action = action, .is_run = is_run, .serial = ++ledger->serial};
-    TAILQ_INSERT_HEAD(&ledger->awaited, process, awaited.link);
-    ledger->awaited_count++;
-}
-
-/* What was offered counts if it was read before `t_ns`. The name is a check where records can be
- * missing without a sign, as on a CPU that has no ring. */
-static void stop_awaiting(struct ledger *ledger, struct process *process, uint64_t t_ns)
-{
-    struct awaited *awaited = &process->awaited;
-    const char *action = awaited->action;
-    if (!action) {
-        return;
-    }
-    const struct arguments *offered = awaited->offered;
-    if (offered && awaited->offered_ns < t_ns &&
-        (!process->traced || strcmp(offered->name, process->command.name) == 0 ||
-         strcmp(offered->name, process->proc_name) == 0)) {
-        process->command.arguments = arguments_share(awaited->offered);
-    }
-    arguments_drop(&awaited->offered);
-    awaited->action = NULL;
-    TAILQ_REMOVE(&ledger->awaited, process, awaited.link);
-    ledger->awaited_count--;
-    open_books(ledger, process, action, awaited->is_run);
-    book_cpu(process, process->clocked_ns);
-    if (awaited->latest.t_ns > 0) {
-        book_sighting(process, &awaited->latest, false);
-    }
 }
 
 static void close_command(struct ledger *ledger, struct process *process, uint64_t t_ns,
@@ -241,12 +131,12 @@ static void forget(struct ledger *ledger, struct process *process)
     free_process(process);
 }
 
-static void end(struct ledger *ledger, struct process *process, uint64_t t_ns)
+void process_end(struct ledger *ledger, struct process *process, uint64_t t_ns)
 {
     if (ledger->ended_count == LEDGER_ENDED_MAX) {
         forget(ledger, TAILQ_FIRST(&ledger->ended));
     }
-    stop_awaiting(ledger, process, t_ns);
+    process_stop_awaiting(ledger, process, t_ns);
     process->ended = true;
     process->changed_ns = u64_max(t_ns, process->changed_ns);
     account_leave(process->account, process->changed_ns);
@@ -266,10 +156,8 @@ static void set_command(struct process *process, const char *name)
     snprintf(process->command.name, sizeof process->command.name, "%s", name);
 }
 
-/* A new process, in place of any that had its pid: a fork of `original`, or else a run of `name`.
- * NULL without memory. */
-static struct process *start(struct ledger *ledger, const struct process *model,
-                             const struct process *original, const char *name)
+struct process *process_start(struct ledger *ledger, const struct process *model,
+                              const struct process *original, const char *name)
 {
     struct process *process = malloc(sizeof *process);
     if (!process) {
@@ -280,9 +168,9 @@ static struct process *start(struct ledger *ledger, const struct process *model,
     set_command(process, original ? original->command.name : name);
     struct account *account = original && !original->is_outdated ? original->account : NULL;
     process->command.arguments = account ? arguments_share(original->command.arguments) : NULL;
-    struct process *earlier = find(ledger, process->command.pid);
+    struct process *earlier = process_find(ledger, process->command.pid);
     if (earlier && !earlier->ended) {
-        end(ledger, earlier, process->changed_ns);
+        process_end(ledger, earlier, process->changed_ns);
     }
     if (earlier) {
         forget(ledger, earlier);
@@ -297,17 +185,17 @@ static struct process *start(struct ledger *ledger, const struct process *model,
         account_enter(account, process->changed_ns);
         announce(ledger, process, "start", VALUE_UNKNOWN);
     } else if (*process->command.name) {
-        await(ledger, process, "start", !original);
+        process_await(ledger, process, "start", !original);
     } else {
-        open_books(ledger, process, "start", false);
+        process_open_books(ledger, process, "start", false);
     }
     return process;
 }
 
-static void change_program(struct ledger *ledger, struct process *process, uint64_t t_ns,
-                           const char *name)
+void process_change_program(struct ledger *ledger, struct process *process, uint64_t t_ns,
+                            const char *name)
 {
-    stop_awaiting(ledger, process, t_ns);
+    process_stop_awaiting(ledger, process, t_ns);
     account_leave(process->account, t_ns);
     close_command(ledger, process, t_ns, true);
     process->changed_ns = t_ns;
@@ -315,24 +203,25 @@ static void change_program(struct ledger *ledger, struct process *process, uint6
     process->counted = false;
     process->just_execed = true;
     process->is_outdated = false;
-    await(ledger, process, "exec", true);
+    process_await(ledger, process, "exec", true);
 }
 
 void ledger_fork(struct ledger *ledger, uint64_t t_ns, pid_t pid, pid_t parent_pid)
 {
-    struct process *parent = find_running(ledger, parent_pid);
+    struct process *parent = process_find_running(ledger, parent_pid);
     if (parent) {
         parent->io.forked = true;
     }
-    start(ledger,
-          &(struct process){
-              .command.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
-          parent, "");
+    process_start(
+        ledger,
+        &(struct process){
+            .command.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
+        parent, "");
 }
 
 void ledger_thread_start(struct ledger *ledger, pid_t pid)
 {
-    struct process *process = find_running(ledger, pid);
+    struct process *process = process_find_running(ledger, pid);
     if (process) {
         process->threads++;
     }
@@ -340,26 +229,27 @@ void ledger_thread_start(struct ledger *ledger, pid_t pid)
 
 void ledger_exec(struct ledger *ledger, uint64_t t_ns, pid_t pid, const char *name)
 {
-    struct process *process = find_running(ledger, pid);
+    struct process *process = process_find_running(ledger, pid);
     if (process && !process->traced) {
         process->is_outdated = ledger->setup.commands != NULL;
         return; /* it ran before timem attached, and the samples that follow it will see this */
     }
     if (process) {
-        change_program(ledger, process, t_ns, name);
+        process_change_program(ledger, process, t_ns, name);
         return;
     }
     /* The command, or a process whose fork was lost. */
     pid_t parent_pid = pid == ledger->setup.command ? ledger->setup.command_parent : 0;
-    start(ledger,
-          &(struct process){
-              .command.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
-          NULL, name);
+    process_start(
+        ledger,
+        &(struct process){
+            .command.pid = pid, .parent_pid = parent_pid, .traced = true, .changed_ns = t_ns},
+        NULL, name);
 }
 
 void ledger_rename(struct ledger *ledger, pid_t pid, const char *name)
 {
-    struct process *process = find_running(ledger, pid);
+    struct process *process = process_find_running(ledger, pid);
     if (process && process->traced) {
         snprintf(process->proc_name, sizeof process->proc_name, "%s", name);
     }
@@ -367,22 +257,22 @@ void ledger_rename(struct ledger *ledger, pid_t pid, const char *name)
 
 void ledger_thread_exit(struct ledger *ledger, uint64_t t_ns, pid_t pid)
 {
-    struct process *process = find_running(ledger, pid);
+    struct process *process = process_find_running(ledger, pid);
     if (process && process->traced && ++process->exits >= process->threads) {
-        end(ledger, process, t_ns);
+        process_end(ledger, process, t_ns);
     }
 }
 
 void ledger_thread_clock(struct ledger *ledger, uint64_t t_ns, pid_t pid, uint64_t cpu_ns,
                          uint32_t parts)
 {
-    struct process *process = find(ledger, pid);
+    struct process *process = process_find(ledger, pid);
     if (!process || !process->traced || process->closed) {
         return;
     }
     process->clock_parts += parts;
     process->clocked_ns += cpu_ns;
-    book_cpu(process, process->clocked_ns);
+    process_book_cpu(process, process->clocked_ns);
     if (process->ended && parts_due(ledger, process) == 0) {
         process->changed_ns = u64_max(t_ns, process->changed_ns);
         close_books(ledger, process, process->changed_ns);
@@ -394,205 +284,11 @@ void ledger_sweep(struct ledger *ledger, uint64_t t_ns, bool (*exists)(pid_t pid
     for (struct process *next, *process = TAILQ_FIRST(&ledger->running); process; process = next) {
         next = TAILQ_NEXT(process, link);
         if (process->missing) {
-            end(ledger, process, t_ns);
+            process_end(ledger, process, t_ns);
         } else {
             process->missing = process->traced && !exists(process->command.pid);
         }
     }
-}
-
-size_t ledger_awaiting(const struct ledger *ledger)
-{
-    return ledger->awaited_count;
-}
-
-size_t ledger_request_readings(struct ledger *ledger, struct reading *readings, size_t most)
-{
-    size_t count = u64_min(most, ledger->awaited_count);
-    for (size_t i = 0; i < count; i++) {
-        struct process *process = TAILQ_FIRST(&ledger->awaited);
-        TAILQ_REMOVE(&ledger->awaited, process, awaited.link);
-        TAILQ_INSERT_TAIL(&ledger->awaited, process, awaited.link);
-        readings[i] = (struct reading){.pid = process->command.pid,
-                                       .serial = process->awaited.serial,
-                                       .image = process->image};
-        memcpy(readings[i].name, process->command.name, sizeof readings[i].name);
-    }
-    return count;
-}
-
-void ledger_offer_reading(struct ledger *ledger, struct reading *reading)
-{
-    struct process *process = find_running(ledger, reading->pid);
-    struct awaited *awaited = process ? &process->awaited : NULL;
-    if (awaited && awaited->action && awaited->serial == reading->serial && !awaited->offered) {
-        awaited->offered = arguments_share(reading->arguments);
-        awaited->offered_ns = reading->t_ns;
-    }
-    arguments_drop(&reading->arguments);
-}
-
-void ledger_accept_readings(struct ledger *ledger)
-{
-    for (struct process *next, *process = TAILQ_FIRST(&ledger->awaited); process; process = next) {
-        next = TAILQ_NEXT(process, awaited.link);
-        if (process->awaited.offered) {
-            stop_awaiting(ledger, process, UINT64_MAX);
-        }
-    }
-}
-
-void ledger_doubt_readings(struct ledger *ledger)
-{
-    while (ledger->awaited_count > 0) {
-        stop_awaiting(ledger, TAILQ_FIRST(&ledger->awaited), 0);
-    }
-}
-
-uint64_t ledger_missed_arguments(const struct ledger *ledger)
-{
-    return ledger->missed_arguments;
-}
-
-/* The tree's high-water mark outlasts an exec, so it is this program's only once it has risen. */
-static void book_memory(struct process *process, const struct sighting *sighting)
-{
-    const struct process_view *view = &sighting->view;
-    if (process->just_execed) {
-        process->earlier_peak_bytes = sighting->first ? 0 : view->peak_rss_bytes;
-        process->just_execed = false;
-    }
-    uint64_t peak =
-        u64_max(view->rss_bytes,
-                view->peak_rss_bytes > process->earlier_peak_bytes ? view->peak_rss_bytes : 0);
-    uint64_t *booked = &process->account->peak_rss_bytes;
-    bool is_record = peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked);
-    *booked = is_record ? peak : *booked;
-
-    /* A mark that is no record may have been set long ago. */
-    struct presence *presence = &process->account->presence;
-    presence->peak_rss_bytes =
-        u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
-    struct command *command = &process->command;
-    command->recent_peak_bytes = u64_max(command->recent_peak_bytes,
-                                         peak > command->peak_rss_bytes ? peak : view->rss_bytes);
-    command->peak_rss_bytes = u64_max(command->peak_rss_bytes, peak);
-}
-
-/* Unless `is_now`, the sample that made it is over. */
-static void book_sighting(struct process *process, const struct sighting *sighting, bool is_now)
-{
-    const struct process_view *view = &sighting->view;
-    book_cpu(process, view->own.user_ns + view->own.system_ns);
-    book_memory(process, sighting);
-    io_watch_observe(&process->io, view, process->account);
-    if (is_now) {
-        process->account->presence.rss_bytes += view->rss_bytes;
-        process->account->presence.processes += view->alive;
-    }
-}
-
-/* Without task records, a new name is an exec unless the process's image is known to be the same.
- * An exec that keeps the name matters only to the arguments. */
-static void observe_name(struct ledger *ledger, struct process *process, uint64_t t_ns,
-                         const struct process_view *view)
-{
-    bool is_renamed = strcmp(view->name, process->proc_name) != 0;
-    if (!is_renamed && !(ledger->setup.commands && view->reread && process->image != 0)) {
-        return;
-    }
-    uint64_t image = ledger->setup.identify(view->pid, view->name);
-    if (image == 0 && (!view->alive || process->image != 0)) {
-        return; /* it is in mid-exec or gone, so this sample cannot tell */
-    }
-    if (image == 0 || image != process->image) {
-        process->image = image;
-        change_program(ledger, process, t_ns, view->name);
-    }
-    memcpy(process->proc_name, view->name, sizeof process->proc_name);
-}
-
-/* Starts to follow a process by samples: a new one, or `earlier`, whose task records stopped. */
-static struct process *adopt(struct ledger *ledger, const struct sighting *sighting,
-                             const struct process *earlier)
-{
-    const struct process_view *view = &sighting->view;
-    struct process model = {
-        .command.pid = view->pid,
-        .parent_pid = view->parent_pid,
-        .counted = earlier && strcmp(view->name, earlier->command.name) == 0,
-        .changed_ns = earlier ? earlier->changed_ns : sighting->born_ns,
-        .booked_ns = earlier ? earlier->booked_ns : 0,
-        .image = ledger->setup.identify(view->pid, view->name),
-        .just_execed = true,
-    };
-    memcpy(model.proc_name, view->name, sizeof model.proc_name);
-    if (earlier) {
-        model.io = earlier->io;
-    }
-    const struct process *parent = find_running(ledger, view->parent_pid);
-    bool copy = parent &&
-                (model.image && parent->image
-                     ? model.image == parent->image
-                     : !parent->command.arguments && strcmp(view->name, parent->command.name) == 0);
-    return start(ledger, &model, copy ? parent : NULL, view->name);
-}
-
-/* The running process that was sighted, or NULL if the sighting is to be ignored. */
-static struct process *match(struct ledger *ledger, const struct sighting *sighting)
-{
-    const struct process_view *view = &sighting->view;
-    struct process *process = find(ledger, view->pid);
-    if (process && process->traced && process->changed_ns >= sighting->t_ns) {
-        return NULL; /* the view may be from before that or after */
-    }
-    if (process && process->last_sample && process->proc_start_ns != view->start_ns) {
-        process = NULL; /* the pid was used again */
-    }
-    if (process && !process->ended) {
-        return process;
-    }
-    uint64_t since_ns = process ? process->changed_ns : sighting->born_ns;
-    bool untraced = view->alive && view->vm_bytes > 0 &&
-                    ((view->has_past && !process) || sighting->t_ns > since_ns + UNTRACED_AFTER_NS);
-    return untraced || ledger->setup.clock_parts == 0 ? adopt(ledger, sighting, process) : NULL;
-}
-
-void ledger_observe(struct ledger *ledger, const struct sighting *sighting)
-{
-    const struct process_view *view = &sighting->view;
-    struct process *process = match(ledger, sighting);
-    if (!process) {
-        return;
-    }
-    process->last_sample = ledger->sample;
-    process->proc_start_ns = view->start_ns;
-    if (!process->traced) {
-        observe_name(ledger, process, sighting->t_ns, view);
-    }
-    struct awaited *awaited = &process->awaited;
-    if (awaited->first_seen_ns > 0 && sighting->t_ns > awaited->first_seen_ns + AWAIT_NS_MAX) {
-        stop_awaiting(ledger, process, 0);
-    }
-    if (process->account) {
-        book_sighting(process, sighting, true);
-        return;
-    }
-    bool is_first = awaited->first_seen_ns > 0 ? awaited->latest.first : sighting->first;
-    awaited->first_seen_ns = awaited->first_seen_ns > 0 ? awaited->first_seen_ns : sighting->t_ns;
-    awaited->latest = *sighting;
-    awaited->latest.first = is_first;
-}
-
-void ledger_end_sample(struct ledger *ledger, uint64_t t_ns)
-{
-    for (struct process *next, *process = TAILQ_FIRST(&ledger->running); process; process = next) {
-        next = TAILQ_NEXT(process, link);
-        if (!process->traced && process->last_sample != ledger->sample) {
-            end(ledger, process, t_ns);
-        }
-    }
-    ledger->sample++;
 }
 
 void ledger_report_commands(struct ledger *ledger, uint64_t t_ns)
@@ -607,7 +303,7 @@ void ledger_report_commands(struct ledger *ledger, uint64_t t_ns)
 
 struct account *ledger_account_of(const struct ledger *ledger, pid_t pid, uint64_t t_ns)
 {
-    const struct process *process = find(ledger, pid);
+    const struct process *process = process_find(ledger, pid);
     return process && (process->ended || process->changed_ns <= t_ns) ? process->account : NULL;
 }
 

@@ -1,0 +1,98 @@
+/* What the parts of the ledger share: ledger.c (task records and the books), sightings.c and
+ * readings.c. */
+#ifndef TIMEM_PROGRAMS_PROCESS_H
+#define TIMEM_PROGRAMS_PROCESS_H
+
+#include "io_watch.h"
+#include "ledger.h"
+#include "timem/base/clock.h"
+
+#include <sys/queue.h>
+
+/* A process shows in /proc a moment before its first task record, and after its last. One that is
+ * there for this long without them has left perf's sight, as set-user-ID programs do. */
+#define UNTRACED_AFTER_NS (100 * NS_PER_MS)
+
+/* A start or exec that is not yet booked, for want of its arguments. */
+struct awaited {
+    TAILQ_ENTRY(process) link;
+    const char *action; /* NULL if nothing is awaited */
+    bool is_run;
+    uint64_t serial;
+    struct arguments *offered;
+    uint64_t offered_ns;
+    uint64_t first_seen_ns;
+    struct sighting latest; /* if its t_ns is not 0 */
+};
+
+struct process {
+    TAILQ_ENTRY(process) link;
+    struct command command; /* the one that it runs now */
+    struct awaited awaited;
+    pid_t parent_pid;        /* 0 if unknown */
+    struct account *account; /* NULL while it is awaited */
+    bool counted;            /* as a run; a fork is not, until it is clear that no exec follows */
+    bool traced;
+    bool ended;
+    bool closed; /* its books, which wait for the last clock */
+    bool missing;
+    uint64_t changed_ns; /* its latest start, exec or exit */
+    uint64_t threads;    /* ever started */
+    uint64_t exits;
+    uint64_t clock_parts;
+    uint64_t clocked_ns;
+    uint64_t booked_ns;
+
+    uint64_t last_sample;
+    uint64_t proc_start_ns;
+    uint64_t image;
+    uint64_t earlier_peak_bytes;
+    bool just_execed;
+    bool is_outdated; /* by an exec that no sample has seen yet */
+    char proc_name[PROGRAM_NAME_SIZE];
+    struct io_watch io;
+};
+
+TAILQ_HEAD(processes, process);
+
+struct ledger {
+    struct ledger_setup setup;
+    struct accounts *accounts;
+    struct idmap by_pid;
+    struct processes running;
+    struct processes ended; /* oldest first */
+    size_t ended_count;
+    struct processes awaited;
+    size_t awaited_count;
+    uint64_t serial;
+    uint64_t missed_arguments;
+    uint64_t sample; /* from 1 */
+    uint64_t missing_clocks;
+};
+
+struct process *process_find(const struct ledger *ledger, pid_t pid);
+struct process *process_find_running(const struct ledger *ledger, pid_t pid);
+
+/* A new process, in place of any that had its pid: a fork of `original`, or else a run of `name`.
+ * NULL without memory. */
+struct process *process_start(struct ledger *ledger, const struct process *model,
+                              const struct process *original, const char *name);
+void process_change_program(struct ledger *ledger, struct process *process, uint64_t t_ns,
+                            const char *name);
+void process_end(struct ledger *ledger, struct process *process, uint64_t t_ns);
+
+/* Books and announces the start or exec of a process that has all the arguments it will get. */
+void process_open_books(struct ledger *ledger, struct process *process, const char *action,
+                        bool is_run);
+
+/* Puts that off, if arguments are wanted and can be had, until process_stop_awaiting. What was
+ * offered then counts if it was read before `t_ns`. */
+void process_await(struct ledger *ledger, struct process *process, const char *action, bool is_run);
+void process_stop_awaiting(struct ledger *ledger, struct process *process, uint64_t t_ns);
+
+void process_book_cpu(struct process *process, uint64_t so_far_ns);
+
+/* Unless `is_now`, the sample that made it is over. */
+void process_book_sighting(struct process *process, const struct sighting *sighting, bool is_now);
+
+#endif
