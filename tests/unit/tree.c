@@ -494,3 +494,82 @@ Test(tree, totals_never_fall_and_never_exceed_the_truth)
         cr_assert(loses_children || ends_namespaces || !is_lower_bound("user_ns"), "job %d", job);
     }
 }
+
+/* Replaces the command with a random job that is no child of timem's, and attaches to that. */
+static struct usage attach_to_random_job(void)
+{
+    stop();
+    fake_boot();
+    command = spawn(FAKE_INIT, 0, 1000);
+    command->is_subreaper = true; /* or its earlier orphans would be no part of the job */
+    for (int move = 0; move < 60; move++) {
+        move_at_random();
+        fake_work(pick(FAKE_ALIVE), 100);
+    }
+    command->is_subreaper = random_below(&seed, 2);
+    fake.now_ns += NS_PER_S;
+    tree = proctree_create(&layout);
+    proctree_attach(tree, command->pid, &now);
+    return fake.truth;
+}
+
+Test(tree, an_attached_job_never_shows_its_past_and_is_exact_or_marked)
+{
+    for (int job = 0; job < 900; job++) {
+        seed = (uint64_t)job;
+        loses_children = job % 3 == 1;
+        const struct usage past = attach_to_random_job();
+        fake.before_call = job % 4 < 2 ? move_now_and_then : NULL;
+        for (int tick = 0; tick < 20; tick++) {
+            for (uint64_t moves = random_below(&seed, 8); moves > 0; moves--) {
+                move_at_random();
+            }
+            if (tick == 15 && job % 2) {
+                finish(command);
+            }
+            take(TRIGGER_TICK);
+            if (fake.before_call && now.values[METRIC_USER_NS] == VALUE_UNKNOWN) {
+                continue; /* a pid changed hands between two reads */
+            }
+            cr_assert_leq(now.values[METRIC_MINOR_FAULTS],
+                          fake.truth.minor_faults - past.minor_faults, "job %d", job);
+            cr_assert_leq(now.values[METRIC_USER_NS], fake.truth.user_ns - past.user_ns, "job %d",
+                          job);
+        }
+        fake.before_call = NULL;
+        take(TRIGGER_EXIT);
+        cr_assert(is_lower_bound("minor_faults") || now.values[METRIC_MINOR_FAULTS] ==
+                                                        fake.truth.minor_faults - past.minor_faults,
+                  "job %d", job);
+    }
+}
+
+Test(tree, what_ends_outside_an_attached_job_keeps_its_figures)
+{
+    for (int old_kernel = 0; old_kernel < 2; old_kernel++) {
+        stop();
+        fake_boot();
+        fake.lacks_children_files = old_kernel;
+        command = spawn(FAKE_INIT, 0, 1000);
+        struct fake_task *parent = spawn(command, 1, 1000);
+        struct fake_task *orphan = spawn(parent, 2, 1000);
+        spawn(FAKE_TIMEM, 3, 1000);
+        fake.now_ns += NS_PER_S;
+        tree = proctree_create(&layout);
+        proctree_attach(tree, command->pid, &now);
+        ASSERT_VALUE(MINOR_FAULTS, 3000);
+        fake_work(orphan, 5);
+        ASSERT_SAMPLE(TICK, 3, 5);
+        cr_assert_eq(proctree_find(tree, orphan->pid)->own.minor_faults, 5);
+        cr_assert_not(is_lower_bound("user_ns"));
+        finish(parent);
+        ASSERT_SAMPLE(TICK, 2, 5);
+        finish(orphan);
+        fake_work(command, 2);
+        ASSERT_SAMPLE(TICK, 1, 7);
+        finish(command);
+        spawn(FAKE_INIT, 0, 100);
+        ASSERT_SAMPLE(EXIT, 0, 7);
+        cr_assert(is_lower_bound("user_ns"));
+    }
+}
