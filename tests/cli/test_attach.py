@@ -294,3 +294,28 @@ def test_what_is_no_process_of_ours_is_refused(user):
     assert "timem itself" in user.run("sh", "-c", "exec timem -p $$", status=125).stderr
     if IS_ROOT:
         assert "another user's" in cause(start_job(user, "say ready hold", privileged=True).pid)
+
+
+def test_the_gpu_is_the_one_that_the_job_sees(user):
+    """Two of AMD's, which are nothing but files."""
+    job = start_job(user, "say ready hold", env={"ROCR_VISIBLE_DEVICES": "1"})
+    kfd = "sys/class/kfd/kfd"
+    files = {f"{kfd}/proc/{job.pid}/vram_11": 64 * MIB, f"{kfd}/proc/1/vram_11": 512 * MIB}
+    for number in 0, 1:
+        device = f"sys/class/drm/renderD{128 + number}/device"
+        files |= {f"{kfd}/topology/nodes/{number}/gpu_id": 10 + number,
+                  f"{kfd}/topology/nodes/{number}/properties":
+                      f"simd_count 4\ndrm_render_minor {128 + number}\nunique_id {number + 1}",
+                  f"{device}/mem_info_vram_total": 1024 * MIB,
+                  f"{device}/mem_info_vram_used": 576 * MIB, f"{device}/gpu_busy_percent": 80}
+    for name, value in files.items():
+        (user.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (user.home / name).write_text(f"{value}\n")
+    (user.home / "proc/self/ns").mkdir(parents=True)
+    (user.home / "proc/self/ns/pid").symlink_to("pid:[4026531836]")
+    timem = attach(user, job.pid, "--gpu", "--live",
+                   env={"TIMEM_DEVICE_ROOT": str(user.home), "ROCR_VISIBLE_DEVICES": "0"})
+    assert [read_line(timem.stderr) for _ in range(2)][-1].endswith("GPU 80% 64.0 MiB")
+    run = detach(user, timem)
+    assert [gpu["uuid"] for gpu in run.header["gpus"]] == ["GPU-0000000000000002"]
+    assert run.totals["gpu0_memory_bytes"] == 64 * MIB

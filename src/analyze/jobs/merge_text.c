@@ -47,7 +47,9 @@ static void print_title(struct text *out, const struct merge *merge, bool all)
     }
     text_add(out, "\n");
     wording_wrap(out, start, SCREEN_COLUMNS, SCREEN_LABEL_WIDTH);
-    if (merge->failed == 0 && merge->incomplete == 0 && merge->missing == 0) {
+    if (merge->needs.is_attached) {
+        text_add(out, "Result    not known: timem was attached, and saw only a part of the run\n");
+    } else if (merge->failed == 0 && merge->incomplete == 0 && merge->missing == 0) {
         text_add(out, "Result    every rank ");
         ending_print(out, &first->ending);
         text_add(out, "\n");
