@@ -6,6 +6,6 @@
 
 /* These return the wait status with which timem is to end. */
 int run_command(const struct config *config);
-int run_attached(const struct config *config);
+int run_attached(const struct config *asked);
 
 #endif
