@@ -51,7 +51,7 @@ def test_make_names_the_slowest_source_file(user, traced):
             for i in range(count)))
     folders = " ".join(f"-I/nowhere/{'x' * 60}/{i}" for i in range(100))
     user.write("Makefile", f"CC = gcc\nCFLAGS = -O2 {folders}\nall: a.o slow.o b.o c.o\n")
-    run = user.record("--commands", "make", "-s", "-j2")
+    run = user.record("--commands", "-f", "50", "make", "-s", "-j2")
     top = run.summary["commands"][0]
     assert top["name"] == "cc1" and "slow.c" in top["arguments"]
     assert sum(len(word) + 1 for word in top["arguments"]) == 4096

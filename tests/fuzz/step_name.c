@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *words = calloc(size + 1, 1);
     for (size_t i = 0; i < size; i++) {
-        words[i] = data[i] == '\n' ? '\0' : (char)data[i];
+        words[i] = (char)(data[i] == '\n' ? 0 : data[i]);
     }
     struct arguments *arguments = arguments_create(words, size, size % 2);
     step_name_choose(&(struct invocation){words, words, size, may_be_file, NULL}, arguments->step);

@@ -47,7 +47,7 @@ static struct arguments *arguments_of(const char *program, const char *line)
     char words[512];
     size_t size = (size_t)snprintf(words, sizeof words - 1, "%s", line) + 1;
     for (size_t i = 0; i <= size; i++) {
-        words[i] = i == size || words[i] == ' ' ? '\0' : words[i];
+        words[i] = (char)(i == size || words[i] == ' ' ? 0 : words[i]);
     }
     struct arguments *arguments = arguments_create(words, size, true);
     snprintf(arguments->name, sizeof arguments->name, "%s", program);

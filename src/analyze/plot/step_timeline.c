@@ -56,6 +56,20 @@ static int by_start(const void *a, const void *b)
     return (x->start > y->start) - (x->start < y->start);
 }
 
+static void forget_command(struct run *run)
+{
+    free(run->command);
+    run->command = NULL;
+}
+
+static void absorb(struct run *earlier, struct run *later)
+{
+    earlier->end = fmax(earlier->end, later->end);
+    earlier->count += later->count;
+    forget_command(earlier);
+    forget_command(later);
+}
+
 static void join_runs(struct step *step)
 {
     qsort(step->runs, step->count, sizeof *step->runs, by_start);
@@ -67,10 +81,7 @@ static void join_runs(struct step *step)
                 *++last = *run;
                 continue;
             }
-            free(last->command);
-            free(run->command);
-            *last = (struct run){last->start, fmax(last->end, run->end), last->count + run->count,
-                                 NULL};
+            absorb(last, run);
         }
         step->count = (size_t)(last - step->runs) + 1;
     }

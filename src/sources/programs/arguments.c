@@ -23,7 +23,7 @@ struct arguments *arguments_create(const char *bytes, size_t size, bool is_whole
         arguments->holders = 1;
         arguments->size = kept + gap + 1;
         memcpy(arguments->words, bytes, head);
-        memcpy(arguments->words + head, ARGUMENTS_GAP, gap);
+        snprintf(arguments->words + head, gap + 1, "%s", gap ? ARGUMENTS_GAP : "");
         memcpy(arguments->words + head + gap, bytes + size - tail, tail);
     }
     return arguments;
