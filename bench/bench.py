@@ -10,6 +10,7 @@ from typing import Callable
 import commands
 import recorder
 import reports
+import watching
 
 
 def main() -> None:
@@ -18,7 +19,8 @@ def main() -> None:
         "startup": partial(recorder.startup, peers), "sampling": partial(recorder.sampling, peers),
         "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
         "profile": recorder.profile, "trace": recorder.trace, "commands": commands.commands,
-        "reading": reports.reading, "merging": reports.merging, "listing": reports.listing}
+        "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
+        "watching": watching.watching}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",

@@ -168,14 +168,16 @@ void display_show(const struct text *lines)
 enum display_wake display_wait(uint64_t until_ns)
 {
     while (!is_stale) {
-        struct pollfd keys = {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN};
+        struct pollfd watched[] = {{.fd = STDOUT_FILENO},
+                                   {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN}};
         struct timespec left = clock_timespec(u64_excess(until_ns, clock_boot_ns()));
-        int ready = ppoll(&keys, 1, &left, NULL);
+        int ready = ppoll(watched, ARRAY_LENGTH(watched), &left, NULL);
         char key = 'q';
         if (ready == 0) {
             return DISPLAY_TIME_IS_UP;
         }
-        if (ready > 0 && (read(STDIN_FILENO, &key, 1) <= 0 || key == 'q' || key == 'Q')) {
+        if (ready > 0 &&
+            (watched[0].revents || read(STDIN_FILENO, &key, 1) <= 0 || key == 'q' || key == 'Q')) {
             return DISPLAY_QUIT;
         }
     }

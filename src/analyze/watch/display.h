@@ -21,7 +21,7 @@ void display_show(const struct text *lines);
 enum display_wake {
     DISPLAY_TIME_IS_UP,
     DISPLAY_IS_STALE, /* it was resized, or we were stopped */
-    DISPLAY_QUIT
+    DISPLAY_QUIT      /* by the key q, or because no one reads the output any more */
 };
 
 /* Also serves without a screen. */
