@@ -2,6 +2,7 @@ EXTRA_PROGRAMS += bench/floor bench/stopwatch
 bench_floor_LDADD =
 CLEANFILES += bench/floor bench/stopwatch
 EXTRA_DIST += bench/bench.py bench/measure.py bench/recorder.py bench/reports.py
+EXTRA_DIST += bench/watching.py
 EXTRA_DIST += bench/commands.py
 
 # For example: make bench BENCH_FLAGS="--peer 'prmon=prmon -i 1 --' startup"

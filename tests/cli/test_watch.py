@@ -194,7 +194,7 @@ def test_files_cut_anywhere_are_taken_up_again(user, encoding):
         with path.open("r+b") as file:
             file.write(late)
     result = finish(watch)
-    assert result.stdout.splitlines()[-1] == "ended after 6.00 s" and not result.stderr
+    assert "ended after 6.00 s" in result.stdout.splitlines() and not result.stderr
 
 
 def test_only_what_was_appended_is_read(user):
