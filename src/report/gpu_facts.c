@@ -32,12 +32,15 @@ static struct gpu_use use_of(const struct run_view *run, const char *instance, c
                           .throttled_ns = figure_of(run, instance, GPU_THROTTLED_NS),
                           .capped_ns = figure_of(run, instance, GPU_POWER_CAPPED_NS)};
     use.users = use.memory_bytes > 0;
+    use.is_rough =
+        quality_decode(run->summary, gpu_column_name(instance, GPU_JOB_NS).text, true).certainty ==
+        CERTAINTY_ESTIMATE;
     return use;
 }
 
 static bool is_unused(const struct gpu_use *use)
 {
-    if (use->job_ns == 0 || use->busy_ns == 0) {
+    if ((use->job_ns == 0 && !use->is_rough) || use->busy_ns == 0) {
         return true;
     }
     return isnan(use->busy_ns) &&
@@ -52,7 +55,7 @@ static double higher(double a, double b)
 static void add_load(struct gpu_facts *gpus, const struct gpu_use *use, double wall_ns)
 {
     double work_ns = isnan(use->job_ns) || use->busy_ns < use->job_ns ? use->busy_ns : use->job_ns;
-    double share = work_ns / wall_ns;
+    double share = (use->is_rough ? use->busy_ns : work_ns) / wall_ns;
     gpus->job_ns += isnan(use->job_ns) ? NAN : work_ns;
     gpus->work_ns += isnan(work_ns) ? 0 : work_ns;
     if (share < thresholds.gpu_slack_note_share) {
@@ -137,6 +140,7 @@ static void join(struct gpu_use *use, const struct gpu_use *other)
     use->memory_bytes += other->memory_bytes;
     use->job_ns += other->job_ns;
     use->users += other->users;
+    use->is_rough |= other->is_rough;
     float *const highest[] = {&use->busy_ns, &use->sm_ns, &use->device_memory_bytes,
                               &use->throttled_ns, &use->capped_ns};
     const float others[] = {other->busy_ns, other->sm_ns, other->device_memory_bytes,

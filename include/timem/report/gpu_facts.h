@@ -9,7 +9,8 @@
 struct gpu_use {
     uint64_t id; /* the same in every rank that sees the device */
     float memory_bytes, job_ns, busy_ns, sm_ns, device_memory_bytes, throttled_ns, capped_ns;
-    uint32_t users; /* ranks that hold memory on it */
+    uint16_t users; /* ranks that hold memory on it */
+    bool is_rough;  /* `job_ns` is too uncertain to blame the job for */
 };
 
 struct gpu_facts {

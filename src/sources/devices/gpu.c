@@ -149,12 +149,23 @@ static void summarize_figure(const struct gpus *gpus, size_t number, enum gpu_fi
         gpu->figures[GPU_BUSY_NS].highest == 0) {
         json_set(json_get(summary, "totals"), name.text, json_u64(0));
     }
-    if (is_known && gpu->missed_ns[figure] > gpus->report.watched_ns / MISSED_DIVISOR) {
+    bool has_missed = gpu->missed_ns[figure] > gpus->report.watched_ns / MISSED_DIVISOR;
+    /* The zeros from before the job came to the GPU do not speak for the rest. */
+    bool is_job_work = figure == GPU_JOB_NS || figure == GPU_JOB_PERCENT;
+    if (is_job_work && polled->highest == 0 && gpu->gaps[GPU_JOB_NS] &&
+        gpu->missed_ns[GPU_JOB_NS] > gpus->report.watched_ns / MISSED_DIVISOR) {
+        json_set(json_get(summary, "totals"), name.text, cJSON_CreateNull());
+    }
+    if (figure == GPU_JOB_NS && gpu->job_was_apportioned) {
+        summary_set_estimate(
+            summary, name.text,
+            "others used the GPU too, and the driver tells them apart only roughly");
+    } else if (is_known && has_missed) {
         summary_set_lower_bound(summary, name.text,
-                                figure == GPU_JOB_NS ? "some work could not be traced to a process"
-                                                     : "the GPU could not be read all the time");
-    } else if (figure == GPU_JOB_NS && is_known && gpu->job_was_apportioned) {
-        summary_set_estimate(summary, name.text, "other processes used the GPU too");
+                                gpu->gaps[figure] && figure == GPU_JOB_NS ? gpu->gaps[figure]
+                                : figure == GPU_JOB_NS
+                                    ? "some work could not be traced to a process"
+                                    : "the GPU could not be read all the time");
     } else if (figure == GPU_ENERGY && gpu->energy_is_from_power) {
         summary_set_estimate(summary, name.text, "it is added up from readings of the power");
     }

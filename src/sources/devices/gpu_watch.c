@@ -156,25 +156,27 @@ static struct company find_company(const struct gpu_state *gpu, const struct gpu
     return company;
 }
 
-/* The job's part of the work that the driver ascribes to processes; NaN if it ascribes none. */
-static double find_our_part(const struct gpu_state *gpu, const struct gpu_reading *reading)
+/* The job's part of the work that the driver ascribes to processes; NaN if it ascribes none. It is
+ * rough: NVIDIA's gives each fifth of a second whole to one process. */
+static double find_our_part(const struct gpu_state *gpu, double busy, const struct poll *poll)
 {
+    struct gpu_worker workers[GPU_CLIENTS_MAX];
+    size_t count = gpu->vendor->list_workers
+                       ? gpu->vendor->list_workers(gpu->index, poll->elapsed_ns, workers)
+                       : 0;
     double ours = 0;
     double all = 0;
-    bool has_ours = false;
-    for (size_t i = 0; i < reading->worker_count; i++) {
-        const struct gpu_worker *worker = &reading->workers[i];
-        all += worker->share;
-        if (members_have(&members, worker->pid, gpu->vendor->device_file)) {
-            ours += worker->share;
-            has_ours = true;
-        }
+    for (size_t i = 0; i < count; i++) {
+        all += workers[i].share;
+        ours +=
+            members_have(&members, workers[i].pid, gpu->vendor->device_file) ? workers[i].share : 0;
     }
-    /* Some drivers give the container's pids in one list and the host's in this one. */
-    if (all == 0 || (members.is_contained && !has_ours)) {
-        return NAN;
+    /* In a container, some drivers give the host's pids in this list alone, and others leave out
+     * the processes outside. */
+    if (members.is_contained) {
+        return ours > 0 ? ours / (all > busy ? all : busy) : NAN;
     }
-    return ours / (all > reading->busy ? all : reading->busy);
+    return all > 0 ? ours / all : NAN;
 }
 
 /* A job that is alone on a device gets all of its work, which is known far better than that of each
@@ -201,8 +203,9 @@ static double find_job_share(struct gpu_state *gpu, const struct gpu_reading *re
     if (!may_be_others || !(reading->busy > 0)) {
         return reading->busy;
     }
-    gpu->job_was_apportioned = true;
-    return company->has_proxy ? NAN : reading->busy * find_our_part(gpu, reading);
+    double part = company->has_proxy ? NAN : find_our_part(gpu, reading->busy, poll);
+    gpu->job_was_apportioned |= !isnan(part);
+    return reading->busy * part;
 }
 
 static void add_job(struct gpu_state *gpu, const struct gpu_reading *reading, struct past *past,

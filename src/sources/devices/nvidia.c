@@ -36,7 +36,6 @@ static struct device {
     unsigned mig_id;
 
     unsigned long long busy_until_us;
-    unsigned long long workers_until_us;
 
     nv_gpm_sample gpm[2]; /* NULL without GPM; the first was taken last */
     uint64_t gpm_ns;      /* when that was; 0 if it has not been */
@@ -209,16 +208,21 @@ static void update_gpm(struct device *device)
     device->gpm_ns = status == NV_OK ? clock_boot_ns() : 0;
 }
 
+/* GPM is exact, where the driver's samples are a fifth of a second each. */
 static void read_activity(struct device *device, struct gpu_reading *reading)
 {
-    reading->busy = device->parent ? NAN : read_busy(device);
     if (device->gpm[0]) {
         if (clock_boot_ns() - device->gpm_ns > GPM_SPACING_NS) {
             update_gpm(device);
         }
-        reading->busy = isnan(reading->busy) ? device->gpm_shares[0] : reading->busy;
+        reading->busy = device->gpm_shares[0];
         reading->sm = device->gpm_shares[1];
         reading->tensor = device->gpm_shares[2];
+    }
+    if (isnan(reading->busy) && !device->parent) {
+        reading->busy = read_busy(device);
+    } else {
+        device->busy_until_us = 0;
     }
 }
 
@@ -265,25 +269,28 @@ static void read_clients(nv_device handle, struct gpu_reading *reading)
 }
 
 /* Some drivers give several samples for a process, each with its own time. */
-static void read_workers(struct device *device, struct gpu_reading *reading)
+static size_t list_workers(size_t index, uint64_t span_ns,
+                           struct gpu_worker workers[GPU_CLIENTS_MAX])
 {
     struct nv_process_sample samples[GPU_CLIENTS_MAX];
     unsigned count = GPU_CLIENTS_MAX;
-    unsigned long long since_us = device->workers_until_us;
-    int status = CALL(process_samples, device->handle, samples, &count, since_us);
-    count = status == NV_OK && count <= GPU_CLIENTS_MAX ? count : 0;
+    unsigned long long since_us = (clock_unix_ns() - span_ns) / NS_PER_US;
+    if (CALL(process_samples, devices[index].handle, samples, &count, since_us) != NV_OK ||
+        count > GPU_CLIENTS_MAX) {
+        return 0;
+    }
+    size_t listed = 0;
     for (unsigned i = 0; i < count; i++) {
-        if (samples[i].time_us <= since_us || samples[i].sm > 100) {
-            continue;
-        }
         unsigned repeats = 0;
         for (unsigned other = 0; other < count; other++) {
             repeats += samples[other].pid == samples[i].pid && samples[other].time_us > since_us;
         }
-        reading->workers[reading->worker_count++] =
-            (struct gpu_worker){(pid_t)samples[i].pid, samples[i].sm / 100.0 / repeats};
-        device->workers_until_us = u64_max(device->workers_until_us, samples[i].time_us);
+        if (samples[i].time_us > since_us && samples[i].sm <= 100) {
+            workers[listed++] =
+                (struct gpu_worker){(pid_t)samples[i].pid, samples[i].sm / 100.0 / repeats};
+        }
     }
+    return listed;
 }
 
 static enum slowdown read_slowdown(nv_device handle)
@@ -323,7 +330,6 @@ static void read_device(size_t index, struct gpu_reading *reading)
     reading->slowdown = read_slowdown(device->parent ? device->parent : device->handle);
     /* A slice has no energy of its own. */
     if (!device->parent) {
-        read_workers(device, reading);
         read_energy(device->handle, reading);
     }
 }
@@ -334,4 +340,5 @@ const struct gpu_vendor nvidia_vendor = {
     .variables = {{"CUDA_VISIBLE_DEVICES"}},
     .find = find,
     .read = read_device,
+    .list_workers = list_workers,
 };

@@ -49,10 +49,6 @@ struct gpu_reading {
     bool knows_clients;
     size_t client_count;
     struct gpu_client clients[GPU_CLIENTS_MAX];
-
-    /* The processes that kept it busy; some may have ended. */
-    size_t worker_count;
-    struct gpu_worker workers[GPU_CLIENTS_MAX];
 };
 
 struct gpu_vendor {
@@ -67,6 +63,11 @@ struct gpu_vendor {
     size_t (*find)(struct gpu_identity found[VENDOR_DEVICES_MAX], struct text *problem);
 
     void (*read)(size_t device, struct gpu_reading *reading);
+
+    /* The processes that kept it busy lately, some of which may have ended. Gives how many. May be
+     * NULL. */
+    size_t (*list_workers)(size_t device, uint64_t span_ns,
+                           struct gpu_worker workers[GPU_CLIENTS_MAX]);
 };
 
 extern const struct gpu_vendor nvidia_vendor, amd_vendor;
