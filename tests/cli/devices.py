@@ -34,8 +34,8 @@ def nvidia(user, count=1, state=None, library="nvml.so", namespace=HOST):
             **device_root(user, namespace=namespace)}
 
 
-# For the job's shell. `put FILE TEXT` replaces a file at once. `polled` returns once a whole reading
-# of NVIDIA's device 0 has been taken since it was called.
+# For the job's shell. `put FILE TEXT` replaces a file at once. `polled` returns once a whole
+# reading of NVIDIA's device 0 has been taken since it was called.
 TOOLS = """
 put() { echo "$2" > "$1.new"; mv "$1.new" "$1"; }
 polled() { n=$(wc -c < nv/polls); until [ $(wc -c < nv/polls) -gt $n ]; do sleep 0.02; done

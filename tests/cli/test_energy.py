@@ -20,20 +20,22 @@ def test_powercap_wraps_and_counts_nothing_twice(user):
         **zone("intel-rapl:1", "package-1"), **zone("intel-rapl:2", "psys"),
         **zone("intel-rapl-mmio:0", "package-0")})
     run = user.record("--energy", *job(
-        f"for zone in root/sys/class/powercap/*; do put $zone/energy_uj {20 * JOULE}; done"), env=env)
+        f"for zone in root/sys/class/powercap/*; do put $zone/energy_uj {20 * JOULE}; done"),
+        env=env)
     assert run.header["energy"] == {"source": "powercap", "covers": "CPUs and memory"}
     assert run.totals["node_energy_uj"] == (30 + 20 + 20) * JOULE
     assert "70.000000 J node_energy\n" in run.stderr
     assert "the node's (CPUs and memory), not the job's" in run.stderr
     mean = 70e9 / run.totals["t_ns"]
     text = " ".join(summarize(user, "run.jsonl")[0].split())
-    assert f"Node energy 70.0 J mean {mean:.0f} W, the node's (CPUs and memory)" in text
+    assert f"Node energy 70 J mean {mean:.0f} W, the node's (CPUs and memory)" in text
 
 
 def test_crays_counter_comes_first(user):
     env = device_root(user, {"sys/cray/pm_counters/energy": "1000 J 1700000000000000 us",
                              **zone("intel-rapl:0", "package-0")})
-    run = user.record("--energy", *job("put root/sys/cray/pm_counters/energy '1450 J 1 us'"), env=env)
+    run = user.record("--energy", *job("put root/sys/cray/pm_counters/energy '1450 J 1 us'"),
+                      env=env)
     assert (run.header["energy"]["source"], run.totals["node_energy_uj"]) == (
         "pm_counters", 450 * JOULE)
 

@@ -187,7 +187,8 @@ def amd(user, **more):
         node = f"sys/class/kfd/kfd/topology/nodes/{n}"
         card = f"sys/class/drm/renderD{127 + n}/device"
         files.update({
-            f"{node}/properties": f"simd_count 440\ndrm_render_minor {127 + n}\nunique_id {254 + n}",
+            f"{node}/properties":
+                f"simd_count 440\ndrm_render_minor {127 + n}\nunique_id {254 + n}",
             f"{node}/gpu_id": 100 + n, f"{card}/product_name": "Instinct MI250X",
             f"{card}/mem_info_vram_total": 65536 * MIB, f"{card}/mem_info_vram_used": 600 * MIB,
             f"{card}/gpu_busy_percent": 70, f"{card}/hwmon/hwmon{n}/{power}": n * 100_000_000})
@@ -258,7 +259,8 @@ def test_our_declarations_are_nvidias(user, conda):
             checks += [f"offsetof(struct {name}, {own}) == offsetof({theirs}, {other})",
                        f"sizeof ((struct {name} *)0)->{own} == sizeof (({theirs} *)0)->{other}"]
         rows = rows.replace(f"struct {name} *", f"{theirs} *")
-    rows = re.sub(r"\bnv_gpm_sample\b", "nvmlGpmSample_t", rows.replace("nv_device", "nvmlDevice_t"))
+    rows = re.sub(r"\bnv_gpm_sample\b", "nvmlGpmSample_t", rows)
+    rows = rows.replace("nv_device", "nvmlDevice_t")
     functions = re.findall(r"ROW\(\w+, (\w+),[\s\\]+(\([^)]*\))", rows)
     assert len(functions) == rows.count("ROW(") > 20
     checks += [f"__builtin_types_compatible_p(__typeof__({name}), nvmlReturn_t {parameters})"

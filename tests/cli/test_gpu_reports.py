@@ -20,11 +20,12 @@ def gpu(job=0.9, busy=None, sm=0.5, memory=4, heat=0, cap=0, uuid=None, name="Mo
         return lambda t: share if share is None else 100 * (0 if callable(share) else share)
 
     busy = job if busy is None else busy
+    device_gib = 0 if not busy else 4 if busy == job or memory is None else 9
     return dict(uuid=uuid, name=name, figures={
         "memory_bytes": lambda t: memory if memory is None else memory * GIB,
         "job_percent": percent(job), "job_ns": time(job),
         "busy_percent": percent(busy), "busy_ns": time(busy), "sm_ns": time(sm if busy else 0),
-        "device_memory_bytes": lambda t: (4 if busy == job or memory is None else 9) * GIB * bool(busy),
+        "device_memory_bytes": lambda t: device_gib * GIB,
         "energy_uj": lambda t: 200e6 * t,
         "throttled_ns": time(heat + cap), "power_capped_ns": time(cap)})
 
@@ -172,7 +173,7 @@ def test_compare_sets_all_gpus_against_all(user):
 def test_plots_show_the_whole_device_only_if_it_differs(user, gpus, shows_others):
     user.write("run.jsonl", start(gpus).tick(20).end().text())
     text = user.run("timem-report", "plot", "run.jsonl").stdout
-    assert ("gpu0_busy_percent" in text or "gpu_busy_percent (" in text) == shows_others
+    assert bool(re.search(r"gpu0?_busy_percent", text.split("--metrics")[0])) == shows_others
     assert "_ns" not in text.split("--metrics")[0]
 
 
@@ -182,5 +183,5 @@ def test_exports_put_back_the_lag(user):
     user.run("timem-report", "export", "--format", "trace", "-o", "run.trace", "run.jsonl")
     events = json.loads((user.home / "run.trace").read_text())["traceEvents"]
     rise = next(event["ts"] for event in events if event["ph"] == "C"
-                and event["name"].startswith("gpu0_job_ns") and any(event["args"].values()))
+                and event["name"] == "gpu0_job (s/s)" and any(event["args"].values()))
     assert rise == 10 * 10**6

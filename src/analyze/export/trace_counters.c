@@ -66,7 +66,7 @@ static void name_counter(struct counter *counter, const char *name, const struct
         text_add(&label, name);
     } else if (column->unit == UNIT_NS) {
         text_printf(&label, "%.*s (%s)", length_without(name, "_ns"), name,
-                    column->scope == SCOPE_DEVICE ? "s/s" : "CPUs");
+                    column->scope == SCOPE_DEVICE || column->instance ? "s/s" : "CPUs");
     } else if (column->unit == UNIT_MICROJOULES) {
         text_printf(&label, "%.*s (W)", length_without(name, "_uj"), name);
     } else {

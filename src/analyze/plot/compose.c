@@ -170,7 +170,8 @@ static bool matters(const struct composer *composer, size_t index)
     const struct survey *survey = &composer->survey;
     const struct quantity *quantity = &survey->selection.quantities[index];
     const struct column *column = quantity->column;
-    if (composer->request->metrics || quantity->leads) {
+    if (composer->request->metrics || quantity->leads ||
+        strcmp(column->name, COLUMN_NODE_ENERGY) == 0) {
         return true;
     }
     if (column->instance) {
