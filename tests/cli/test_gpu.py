@@ -281,3 +281,11 @@ def test_our_declarations_are_nvidias(user, conda):
     (user.home / "libnvidia-ml.so.1").symlink_to(stub)
     run = user.record("--gpu", "true", env={"LD_LIBRARY_PATH": ".", **device_root(user)})
     assert run.stdout == "" and "driver is not loaded" in run.stderr
+
+
+def test_the_pollers_own_end_is_no_crash(user):
+    """On one CPU, it has often ended before timem reads its last answer."""
+    cpu = min(os.sched_getaffinity(0))
+    result = user.run("taskset", "-c", cpu, "sh", "-c",
+                      "for i in $(seq 30); do timem --gpu true; done", env=nvidia(user))
+    assert result.stderr.count("Stand-in GPU") == 30 and "warning" not in result.stderr

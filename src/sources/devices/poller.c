@@ -142,6 +142,8 @@ static void serve(int socket, void *argument)
     send(socket, "", 1, MSG_NOSIGNAL);
     if (is_found) {
         poll_until_asked(poller, socket, first_ns);
+        /* To end with the request unread would reset the connection, and lose the answer. */
+        recv(socket, &(char){0}, 1, MSG_DONTWAIT);
         send(socket, "", 1, MSG_NOSIGNAL);
     }
 }
