@@ -12,6 +12,8 @@
 
 #define BUFFER_SIZE_MAX 1000000
 #define DEFAULT_PROFILE_FREQ 99
+#define PROFILE_STACK_MIN (16 << 10)
+#define PROFILE_STACK_MAX (8 << 20)
 #define NOT_BOOLEAN "is neither on nor off"
 
 static const char *set_output(struct options *options, const char *value)
@@ -217,6 +219,19 @@ static const char *set_profile(struct options *options, const char *value)
     return schedule_parse_rate(value, FREQUENCY_MAX, &options->config.profile_freq);
 }
 
+static const char *set_profile_stack(struct options *options, const char *value)
+{
+    uint64_t size = 0;
+    if (value && number_scan_u64(&value, &size) && size <= PROFILE_STACK_MAX) {
+        size *= strcasecmp(value, "K") == 0 ? 1 << 10 : strcasecmp(value, "M") == 0 ? 1 << 20 : 0;
+    }
+    if (size < PROFILE_STACK_MIN || size > PROFILE_STACK_MAX) {
+        return "is not a size from 16K to 8M";
+    }
+    options->config.profile_stack_bytes = size;
+    return NULL;
+}
+
 static const char *set_trace(struct options *options, const char *value)
 {
     options->config.trace_syscalls = value ? value : "";
@@ -343,6 +358,9 @@ const struct option option_table[] = {
     {.names = "profile", .value_name = "[=HZ]", .takes = TAKES_ATTACHED_ONLY, .set = set_profile,
      .variable = "TIMEM_PROFILE", .set_from_variable = set_profile_variable,
      .help = "Sample call stacks (99)"},
+    {.names = "profile-stack", .value_name = "SIZE", .takes = TAKES_WORD,
+     .set = set_profile_stack, .variable = "TIMEM_PROFILE_STACK",
+     .help = "How much of each stack to read (16K)"},
     {.names = "threads", SWITCH(config.threads), .variable = "TIMEM_THREADS",
      .help = "CPU time, CPU wait and allowed CPUs of each thread"},
     {.names = "waits", SWITCH(config.waits), .variable = "TIMEM_WAITS",

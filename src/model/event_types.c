@@ -70,6 +70,9 @@ static const struct event_field frame_fields[] = {
     {"function", FIELD_TEXT, "Its name, demangled"},
     {"shlib_name", FIELD_TEXT, "The program or library that holds it"},
     {"offset", FIELD_U64, "Its address in that file"},
+    {"file", FIELD_TEXT, "The script that holds a Python function"},
+    {"line", FIELD_U64, "The line of it that was running"},
+    {"first_line", FIELD_U64, "The line on which the function begins"},
 };
 
 static const struct event_field stack_fields[] = {

@@ -18,7 +18,8 @@ libtimem_a_SOURCES += src/model/job.c
 libtimem_a_SOURCES += src/model/event_types.c
 libtimem_a_SOURCES += src/model/metrics.c
 libtimem_a_SOURCES += src/model/placement.c
-libtimem_a_SOURCES += src/model/profile.c
+libtimem_a_SOURCES += src/model/frame_kinds.c src/model/frame_kinds.h \
+	src/model/profile.c
 libtimem_a_SOURCES += src/model/quality.c
 libtimem_a_SOURCES += src/model/quantities.c
 libtimem_a_SOURCES += src/model/records.c

@@ -8,13 +8,10 @@
 static int add_frame(struct stack_decoder *decoder, const cJSON *event)
 {
     uint64_t id = json_get_u64(event, "id");
-    const char *shlib_name = json_get_text(event, "shlib_name");
     if (id == VALUE_UNKNOWN) {
         return -EBADMSG;
     }
-    struct frame *frame =
-        profile_frame(decoder->profile, json_get_text(event, "function"),
-                      shlib_name ? shlib_name : SHLIB_UNKNOWN, json_get_u64(event, "offset"));
+    struct frame *frame = profile_frame_from_json(decoder->profile, event);
     return frame && idmap_put(&decoder->frames_by_id, id, frame) ? 0 : -ENOMEM;
 }
 

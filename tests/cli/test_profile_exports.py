@@ -201,6 +201,8 @@ def test_otlp_has_deltas_gauges_and_sample_counts(user, known):
         "timem.rss_bytes": [(None, 100, 4096), (None, 300, 1024)],
         "samples.user.count": [(0, 100, 3, "shlib_name=app"),
                                (100, 200, 1, "shlib_name=libz.so.1")],
+        "samples.runtime.count": [(0, 100, 3, "runtime=native"), (100, 200, 1, "runtime=native"),
+                                  (200, 300, 1, "runtime=native"), (300, 350, 1, "runtime=native")],
         "samples.kernel.count": [(200, 300, 1, "syscall_name=read"),
                                  (300, 350, 1, "syscall_name=[none]")]}
     assert {m["sum"]["aggregationTemporality"] for m in metrics.values() if "sum" in m} == {1}

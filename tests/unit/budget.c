@@ -11,9 +11,9 @@
 #define RANKS 128
 
 static const struct perf_ring_needs sets[] = {
-    {8 * KIB, MIB, PERF_PROFILE_PERCENT, false},
-    {4 * KIB, 512 * KIB, (100 - PERF_PROFILE_PERCENT) / 2, false},
-    {4 * KIB, 256 * KIB, (100 - PERF_PROFILE_PERCENT) / 2, true},
+    {8 * KIB, MIB, PERF_PROFILE_PERCENT, false, false},
+    {4 * KIB, 512 * KIB, (100 - PERF_PROFILE_PERCENT) / 2, false, false},
+    {4 * KIB, 256 * KIB, (100 - PERF_PROFILE_PERCENT) / 2, true, false},
 };
 
 static uint64_t cost_of(const struct budget *budget, struct ring_plan plan, size_t own,

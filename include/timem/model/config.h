@@ -64,6 +64,7 @@ struct config {
     bool waits;
     bool threads;
     double profile_freq;        /* 0 for off */
+    size_t profile_stack_bytes; /* 0 for what a sample holds */
     const char *control;        /* NULL for off, "" for the default path */
     const char *trace_syscalls; /* NULL for off, "" for all */
 

@@ -31,6 +31,7 @@ struct perf_record {
     uint32_t pid; /* of the task that was running, which for a fork is the parent */
     uint32_t tid;
     uint64_t boot_ns;
+    size_t ring;      /* its index */
     const void *body; /* 8-aligned: what follows the header, less the three fields above */
     size_t size;
 };
@@ -47,6 +48,7 @@ struct perf_ring_needs {
     size_t wanted_bytes; /* on the CPUs that we may run on, as far as the part allows */
     unsigned percent;    /* the part of the locked memory that is for these rings */
     bool is_broadcast;   /* each ring gets a record wherever the job runs, so all have one size */
+    bool wakes_for_samples; /* each sample wakes whoever waits, as does a half-full ring */
 };
 
 /* Opens `attr` on `pid`, adding inherit, the boot clock, sample_id_all, PERF_SAMPLE_TID and _TIME
@@ -66,8 +68,20 @@ void perf_rings_close(struct perf_rings *rings);
 /* Sleeps until a ring needs draining or the time is up. False once perf_rings_stop was called. */
 bool perf_rings_wait(struct perf_rings *rings, int timeout_ms);
 
-/* Disables the event in the whole job and ends the wait; drain once more after it. This is the only
- * call that may come from a second thread. */
+/* Leaves a ring out of the wait, or takes it in again. Each wake-up reaches only one thread. */
+void perf_rings_mute(struct perf_rings *rings, size_t index, bool is_muted);
+
+/* These three are for a thread that polls a muted ring. The first ends the wait. */
+void perf_rings_wake(struct perf_rings *rings);
+bool perf_rings_is_filling(const struct perf_rings *rings, size_t index);
+
+/* Copies the start of the newest sample after `*position` that is not yet drained, and moves that
+ * on. False if there is none. A drain at the same time can spoil the copy. */
+bool perf_rings_peek(const struct perf_rings *rings, size_t index, uint64_t *position, void *body,
+                     size_t body_size, struct perf_record *record);
+
+/* Disables the event in the whole job and ends the wait; drain once more after it. It may come from
+ * a second thread. */
 void perf_rings_stop(struct perf_rings *rings);
 
 /* Visits the records made before this call, in time order across CPUs. PERF_RECORD_LOST is visited
@@ -90,8 +104,10 @@ uint64_t perf_rings_unwatched_ns(const struct perf_rings *rings);
 size_t perf_rings_bytes(const struct perf_rings *rings);
 uint32_t perf_stack_in_ring(uint32_t stack_bytes, size_t ring_bytes);
 
-/* Each ring's descriptor, to poll. */
+/* Each ring's descriptor, to poll; its CPU; and its size. */
 size_t perf_rings_count(const struct perf_rings *rings);
 int perf_rings_fd(const struct perf_rings *rings, size_t index);
+int perf_rings_cpu(const struct perf_rings *rings, size_t index);
+size_t perf_rings_size(const struct perf_rings *rings, size_t index);
 
 #endif

@@ -308,10 +308,31 @@ static void write_counts(struct json_stream *out, const struct kept_run *run,
     }
 }
 
-static bool has_stacks(const struct kept_run *run, bool in_kernel)
+static const char *user_library(const struct stack *stack)
+{
+    return stack->in_kernel ? NULL : stack_attribute(stack);
+}
+
+static const char *kernel_call(const struct stack *stack)
+{
+    return stack->in_kernel ? stack_attribute(stack) : NULL;
+}
+
+static const struct stack_metric {
+    const char *name;
+    const char *help;
+    const char *attribute;
+    const char *(*value_of)(const struct stack *stack); /* NULL for one that does not count */
+} stack_metrics[] = {
+    {"user.count", "Stack samples in user mode", "shlib_name", user_library},
+    {"kernel.count", "Stack samples in the kernel", "syscall_name", kernel_call},
+    {"runtime.count", "Stack samples by runtime", "runtime", stack_runtime},
+};
+
+static bool has_stacks(const struct kept_run *run, const struct stack_metric *metric)
 {
     for (size_t i = 0; i < stacks_count(run->stacks); i++) {
-        if (stacks_at(run->stacks, i)->in_kernel == in_kernel) {
+        if (metric->value_of(stacks_at(run->stacks, i))) {
             return true;
         }
     }
@@ -319,15 +340,15 @@ static bool has_stacks(const struct kept_run *run, bool in_kernel)
 }
 
 /* The intervals are those between samples, and one more for any stacks after the last. */
-static void write_stack_counts(struct json_stream *out, const struct kept_run *run, bool in_kernel)
+static void write_stack_counts(struct json_stream *out, const struct kept_run *run,
+                               const struct stack_metric *metric)
 {
-    struct column column = {.name = in_kernel ? "kernel.count" : "user.count",
-                            .help = in_kernel ? "Stack samples in the kernel"
-                                              : "Stack samples in user mode",
+    struct column column = {.name = metric->name,
+                            .help = metric->help,
                             .unit = UNIT_OTHER,
                             .other_unit = "sample",
                             .kind = KIND_COUNTER};
-    if (!has_stacks(run, in_kernel)) {
+    if (!has_stacks(run, metric)) {
         return;
     }
     begin_metric(out, "samples.", &column);
@@ -338,12 +359,12 @@ static void write_stack_counts(struct json_stream *out, const struct kept_run *r
             row < run->row_count ? cell(run, row, 0) : run->timed[run->timed_count - 1].t_ns;
         struct tally counts = {0};
         for (; next < run->timed_count && run->timed[next].t_ns <= to_ns; next++) {
-            const struct stack *stack = stacks_at(run->stacks, run->timed[next].stack);
-            if (stack->in_kernel == in_kernel && !tally_add(&counts, stack_attribute(stack), 1)) {
+            const char *value = metric->value_of(stacks_at(run->stacks, run->timed[next].stack));
+            if (value && !tally_add(&counts, value, 1)) {
                 out->text.failed = true;
             }
         }
-        write_counts(out, run, &counts, in_kernel ? "syscall_name" : "shlib_name", from_ns, to_ns);
+        write_counts(out, run, &counts, metric->attribute, from_ns, to_ns);
         tally_free(&counts);
         from_ns = to_ns;
     }
@@ -361,8 +382,9 @@ static void write_run(struct json_stream *out, const struct kept_run *run)
     for (size_t i = 1; i < run->column_count; i++) {
         write_column(out, run, i);
     }
-    write_stack_counts(out, run, false);
-    write_stack_counts(out, run, true);
+    for (size_t i = 0; i < ARRAY_LENGTH(stack_metrics); i++) {
+        write_stack_counts(out, run, &stack_metrics[i]);
+    }
     json_stream_close(out, "]}]}");
 }
 

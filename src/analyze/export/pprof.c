@@ -169,23 +169,28 @@ static void write_sample(struct pprof *pprof, const struct stacks *stacks,
     write_part(pprof, &part);
 }
 
-static void write_frame(struct pprof *pprof, uint64_t id, const char *label, uint64_t mapping_id,
-                        uint64_t offset)
+/* A function is written with the frame that stands for all its lines. */
+static void write_frame(struct pprof *pprof, const struct frame *frame, uint64_t mapping_id)
 {
+    const struct script_place *place = &frame->place;
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.id = id;
-    function.name = string_index(pprof, label);
+    function.id = frame->whole->id;
+    function.name = string_index(pprof, place->file ? frame->function : frame->label);
+    function.file_name = string_index(pprof, place->file ? place->file : "");
+    function.first_line = place->first_line;
     Pprof__Line line = PPROF__LINE__INIT;
-    line.function_id = id;
+    line.function_id = function.id;
+    line.line = place->line;
     Pprof__Location location = PPROF__LOCATION__INIT;
-    location.id = id;
+    location.id = frame->id;
     location.mapping_id = mapping_id;
-    location.address = offset == VALUE_UNKNOWN ? 0 : offset;
+    location.address = frame->offset == VALUE_UNKNOWN ? 0 : frame->offset;
     location.n_lines = 1;
     location.lines = (Pprof__Line *[]){&line};
 
     Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_functions = part.n_locations = 1;
+    part.n_functions = frame->whole == frame;
+    part.n_locations = 1;
     part.functions = (Pprof__Function *[]){&function};
     part.locations = (Pprof__Location *[]){&location};
     write_part(pprof, &part);
@@ -223,9 +228,11 @@ static void write_frames(struct pprof *pprof, const struct stacks *stacks)
     for (uint64_t id = 1; id < truncated_id(stacks); id++) {
         const struct frame *frame = profile_frame_at(stacks_profile(stacks), id);
         uint64_t mapping_id = mapping_id_of(pprof, &mappings, frame->shlib_name);
-        write_frame(pprof, id, frame->label, mapping_id, frame->offset);
+        write_frame(pprof, frame, mapping_id);
     }
-    write_frame(pprof, truncated_id(stacks), TRUNCATED_LABEL, 0, VALUE_UNKNOWN);
+    struct frame truncated = {
+        .id = truncated_id(stacks), .label = TRUNCATED_LABEL, .whole = &truncated};
+    write_frame(pprof, &truncated, 0);
     tally_free(&mappings);
 }
 

@@ -8,8 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const losses[] = {"lost_samples", "unrecorded_samples", "throttles",
-                                     "unwatched_cpu_ns", "stopped_cpu_ns"};
+static const char *const losses[] = {"lost_samples",   "unrecorded_samples",
+                                     "throttles",      "unwatched_cpu_ns",
+                                     "stopped_cpu_ns", "python_dropped_samples"};
+
+/* Each says what could not be had, and the first rank's is kept. */
+static const char *const obstacles[] = {"kernel_unavailable", "python_unavailable"};
 
 struct profiling {
     struct stack_decoder decoder;
@@ -19,7 +23,7 @@ struct profiling {
     bool lacks_functions;
     bool lacks_losses;
     uint64_t losses[ARRAY_LENGTH(losses)];
-    char *kernel_unavailable;
+    char *obstacles[ARRAY_LENGTH(obstacles)];
 };
 
 static bool is_recorded(const cJSON *header)
@@ -65,9 +69,11 @@ static bool merge(void *state, const struct rank_part *rank)
     for (size_t i = 0; i < ARRAY_LENGTH(losses); i++) {
         profiling->losses[i] = amount_sum(profiling->losses[i], amount_get(part, losses[i]));
     }
-    const char *no_kernel = json_get_text(part, "kernel_unavailable");
-    if (no_kernel && !profiling->kernel_unavailable) {
-        profiling->kernel_unavailable = strdup(no_kernel);
+    for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
+        const char *obstacle = json_get_text(part, obstacles[i]);
+        if (obstacle && !profiling->obstacles[i]) {
+            profiling->obstacles[i] = strdup(obstacle);
+        }
     }
     return profile_of(profiling) && profile_merge(profiling->decoder.profile, part, stacks);
 }
@@ -93,7 +99,9 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
         summary_set_lower_bound(summary, "profile.lost_samples",
                                 "only a whole, finished rank counts its losses");
     }
-    json_set(part, "kernel_unavailable", json_text(profiling->kernel_unavailable));
+    for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
+        json_set(part, obstacles[i], json_text(profiling->obstacles[i]));
+    }
     return profiling->lacks_functions
                ? "Some ranks' files name only their busiest functions, so these shares may be low"
                : NULL;
@@ -104,7 +112,9 @@ static void release(void *state)
     struct profiling *profiling = state;
     stack_decoder_forget(&profiling->decoder);
     profile_destroy(profiling->decoder.profile);
-    free(profiling->kernel_unavailable);
+    for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
+        free(profiling->obstacles[i]);
+    }
 }
 
 const struct section profile_section = {

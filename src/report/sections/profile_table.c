@@ -7,7 +7,12 @@
 #include <inttypes.h>
 
 #define FUNCTIONS_SHOWN 10
+#define USER_FUNCTIONS_SHOWN 5
 #define SHARES_SHOWN 5
+
+/* Less than this percentage of the samples is not worth a note, and less than this no lead. */
+#define NOTED_PERCENT 5
+#define LEADING_PERCENT 1
 
 /* Templates make names of any length; the exports have them whole. */
 #define NAME_WIDTH_MAX 72
@@ -30,6 +35,11 @@ static void add_function(struct table *table, const cJSON *row, uint64_t sampled
     struct text name = {0};
     frame_print_label(&label, function, shlib_name, json_get_u64(row, "offset"));
     wording_add_short(&name, text_string(&label), NAME_WIDTH_MAX);
+    if (json_get_text(row, "file")) {
+        text_truncate(&label, 0);
+        frame_print_place(&label, json_get_text(row, "file"), amount_get(row, "first_line"));
+        shlib_name = text_string(&label);
+    }
     if (function) {
         text_add(&name, shlib_name[0] == '[' ? "  " : "  (");
         wording_add_short(&name, shlib_name, NAME_WIDTH_MAX);
@@ -42,14 +52,41 @@ static void add_function(struct table *table, const cJSON *row, uint64_t sampled
     text_free(&name);
 }
 
+static bool is_among(const cJSON *row, const cJSON *list, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const cJSON *other = cJSON_GetArrayItem(list, i);
+        if (cJSON_Compare(json_get(row, "function"), json_get(other, "function"), true) &&
+            cJSON_Compare(json_get(row, "file"), json_get(other, "file"), true) &&
+            amount_get(row, "first_line") == amount_get(other, "first_line")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void add_functions(struct table *table, const cJSON *profile)
 {
+    const cJSON *users = json_get(profile, "user_functions");
     const cJSON *functions = json_get(profile, "functions");
+    uint64_t sampled_ns = amount_get(profile, "sampled_ns");
     table_column(table, "self", ALIGN_RIGHT);
     table_column(table, "total", ALIGN_RIGHT);
     table_column(table, "function", ALIGN_LEFT);
-    for (int i = 0; i < FUNCTIONS_SHOWN && cJSON_GetArrayItem(functions, i); i++) {
-        add_function(table, cJSON_GetArrayItem(functions, i), amount_get(profile, "sampled_ns"));
+    int leading = 0;
+    for (; leading < USER_FUNCTIONS_SHOWN; leading++) {
+        const cJSON *row = cJSON_GetArrayItem(users, leading);
+        if (percent(amount_get(row, "own_ns"), sampled_ns) < LEADING_PERCENT) {
+            break;
+        }
+        add_function(table, row, sampled_ns);
+    }
+    int shown = leading;
+    for (int i = 0; shown < FUNCTIONS_SHOWN && cJSON_GetArrayItem(functions, i); i++) {
+        if (!is_among(cJSON_GetArrayItem(functions, i), users, leading)) {
+            add_function(table, cJSON_GetArrayItem(functions, i), sampled_ns);
+            shown++;
+        }
     }
 }
 
@@ -93,6 +130,39 @@ static void add_runtimes(struct table *table, const cJSON *profile)
                    human_duration((double)amount_get(profile, "application_ns")).text);
     }
     text_free(&line);
+}
+
+static void add_missing_names(struct table *table, const cJSON *profile)
+{
+    static const char *const flags[][2] = {
+        {"java",
+         "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"},
+        {"node", "node --perf-basic-prof --interpreted-frames-native-stack"}};
+    const cJSON *samples = json_get(profile, "samples");
+    uint64_t count = amount_get(samples, "count");
+    const char *no_python = json_get_text(profile, "python_unavailable");
+    if (no_python) {
+        table_note(table, "Python's functions are not named: %s", no_python);
+    }
+    double dropped = percent(amount_get(profile, "python_dropped_samples"), count);
+    if (dropped >= NOTED_PERCENT) {
+        table_note(table,
+                   "%.0f%% of the stacks lack their Python functions, which were read too late",
+                   dropped);
+    }
+    const cJSON *by_shlib = json_get(json_get(samples, "user"), "by_shlib_name");
+    uint64_t anonymous = amount_get(by_shlib, SHLIB_ANONYMOUS);
+    if (percent(anonymous, count) < NOTED_PERCENT ||
+        anonymous < amount_get(by_shlib, SHLIB_GENERATED)) {
+        return;
+    }
+    table_note(table,
+               SHLIB_ANONYMOUS " is generated code, which its maker can name in /tmp/perf-PID.map");
+    for (size_t i = 0; i < ARRAY_LENGTH(flags); i++) {
+        if (json_get(json_get(samples, "by_runtime"), flags[i][0])) {
+            table_note(table, "For that, run %s", flags[i][1]);
+        }
+    }
 }
 
 static void add_coverage(struct table *table, const cJSON *profile, const cJSON *totals)
@@ -146,9 +216,14 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
                    unrecorded, plural(unrecorded));
     }
     double share = percent(truncated, amount_get(json_get(profile, "samples"), "count"));
-    if (share >= 5) {
+    if (share >= NOTED_PERCENT) {
         table_note(table, "%.0f%% of the stacks lack their outermost callers, so totals are low",
                    share);
+        /* Generated code is unwound by its frame pointers, and more of the stack is no help. */
+        const cJSON *user = json_get(json_get(profile, "samples"), "user");
+        if (!json_get(json_get(user, "by_shlib_name"), SHLIB_ANONYMOUS)) {
+            table_note(table, "If the stacks are deep, raise --profile-stack, as to 1M");
+        }
     }
     /* Stacks reach the file later than samples do, so an unfinished one lacks the last. */
     if (lost == 0 && throttles == 0 && unwatched_ns == 0 && stopped_ns == 0 &&
@@ -175,6 +250,7 @@ void profile_tabulate(struct table *table, const cJSON *summary)
         add_shares(table, "User mode,", json_get(samples, "user"), "by_shlib_name");
         add_shares(table, "Kernel,", json_get(samples, "kernel"), "by_syscall_name");
         add_runtimes(table, profile);
+        add_missing_names(table, profile);
     }
     const char *no_kernel = json_get_text(profile, "kernel_unavailable");
     if (no_kernel) {

@@ -29,6 +29,7 @@ struct origin {
 };
 
 struct ring {
+    int cpu;
     int fd; /* that was mapped */
     struct perf_job events;
     int own_fd; /* -1, or an event on timem that holds the ring for a running job's */
@@ -37,6 +38,7 @@ struct ring {
     size_t size;
     uint64_t head;
     uint64_t tail;
+    bool has_hung_up;
     bool was_crowded;
     bool was_damaged;
 
@@ -49,8 +51,9 @@ struct perf_rings {
     struct ring *rings;
     size_t count;
     struct ring **pending; /* those with a record to deliver in this drain */
-    struct pollfd *polled; /* the rings, then stop_fd */
-    int stop_fd;
+    struct pollfd *polled; /* the rings, then wake_fd */
+    int wake_fd;
+    bool is_stopped; /* atomic */
     size_t page_bytes;
     size_t own_bytes;
     bool kernel_counts_lost;
@@ -82,7 +85,7 @@ static int open_holder(const struct perf_event_attr *like, int cpu)
                                    .config = PERF_COUNT_SW_DUMMY,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1,
-                                   .watermark = 1,
+                                   .watermark = like->watermark,
                                    .wakeup_watermark = like->wakeup_watermark,
                                    .use_clockid = 1,
                                    .clockid = like->clockid};
@@ -95,6 +98,8 @@ static int open_events(struct perf_rings *rings, const struct request *request, 
 {
     const size_t size = ring->size;
     struct perf_event_attr attr = request->attr;
+    attr.watermark = !request->needs->wakes_for_samples;
+    attr.wakeup_events = request->needs->wakes_for_samples ? 1 : attr.wakeup_events;
     attr.wakeup_watermark = attr.wakeup_watermark ? attr.wakeup_watermark : (uint32_t)(size / 4);
     attr.sample_stack_user = perf_stack_in_ring(attr.sample_stack_user, size);
     attr.read_format |= rings->kernel_counts_lost ? FORMAT_LOST : 0;
@@ -134,7 +139,7 @@ static void close_ring(const struct perf_rings *rings, struct ring *ring)
 
 static int open_ring(struct perf_rings *rings, const struct request *request, int cpu, size_t size)
 {
-    struct ring ring = {.own_fd = -1, .size = size};
+    struct ring ring = {.cpu = cpu, .own_fd = -1, .size = size};
     ring.fd = open_events(rings, request, cpu, &ring);
     int error = ring.fd < 0 ? ring.fd : map_ring(rings, &ring);
     if (error) {
@@ -228,8 +233,8 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
     made->pending = calloc(cpu_count, sizeof *made->pending);
     made->polled = calloc(cpu_count + 1, sizeof *made->polled);
     made->unwatched = calloc(cpu_count, sizeof *made->unwatched);
-    made->stop_fd = eventfd(0, EFD_CLOEXEC);
-    int error = made->stop_fd < 0 ? -errno : 0;
+    made->wake_fd = eventfd(0, EFD_CLOEXEC);
+    int error = made->wake_fd < 0 ? -errno : 0;
     if (!made->rings || !made->pending || !made->polled || !made->unwatched) {
         error = -ENOMEM;
     }
@@ -251,7 +256,7 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
         perf_rings_close(made);
         return error;
     }
-    made->polled[made->count] = (struct pollfd){.fd = made->stop_fd, .events = POLLIN};
+    made->polled[made->count] = (struct pollfd){.fd = made->wake_fd, .events = POLLIN};
     *rings = made;
     return 0;
 }
@@ -260,7 +265,7 @@ void perf_rings_close(struct perf_rings *rings)
 {
     if (rings) {
         close_rings(rings);
-        fd_close(&rings->stop_fd);
+        fd_close(&rings->wake_fd);
         free(rings->rings);
         free(rings->pending);
         free(rings->polled);
@@ -279,9 +284,24 @@ bool perf_rings_wait(struct perf_rings *rings, int timeout_ms)
         /* Once the whole job is gone, a ring reports a hang-up for ever. */
         if (rings->polled[i].revents & ~POLLIN) {
             rings->polled[i].fd = -1;
+            rings->rings[i].has_hung_up = true;
         }
     }
-    return !rings->polled[rings->count].revents;
+    if (rings->polled[rings->count].revents) {
+        eventfd_read(rings->wake_fd, &(eventfd_t){0});
+    }
+    return !__atomic_load_n(&rings->is_stopped, __ATOMIC_ACQUIRE);
+}
+
+void perf_rings_mute(struct perf_rings *rings, size_t index, bool is_muted)
+{
+    const struct ring *ring = &rings->rings[index];
+    rings->polled[index].fd = is_muted || ring->has_hung_up ? -1 : ring->fd;
+}
+
+void perf_rings_wake(struct perf_rings *rings)
+{
+    eventfd_write(rings->wake_fd, 1);
 }
 
 void perf_rings_stop(struct perf_rings *rings)
@@ -292,15 +312,60 @@ void perf_rings_stop(struct perf_rings *rings)
     for (size_t i = 0; i < rings->unwatched_count; i++) {
         perf_job_ioctl(&rings->unwatched[i], PERF_EVENT_IOC_DISABLE, 0);
     }
-    eventfd_write(rings->stop_fd, 1);
+    __atomic_store_n(&rings->is_stopped, true, __ATOMIC_RELEASE);
+    perf_rings_wake(rings);
+}
+
+static void copy_from(const struct ring *ring, uint64_t position, void *out, size_t size)
+{
+    size_t start = position & (ring->size - 1);
+    size_t first = u64_min(size, ring->size - start);
+    memcpy(out, ring->data + start, first);
+    memcpy((char *)out + first, ring->data, size - first);
 }
 
 static void copy_out(const struct ring *ring, size_t offset, void *out, size_t size)
 {
-    size_t start = (ring->tail + offset) & (ring->size - 1);
-    size_t first = u64_min(size, ring->size - start);
-    memcpy(out, ring->data + start, first);
-    memcpy((char *)out + first, ring->data, size - first);
+    copy_from(ring, ring->tail + offset, out, size);
+}
+
+bool perf_rings_peek(const struct perf_rings *rings, size_t index, uint64_t *position, void *body,
+                     size_t body_size, struct perf_record *record)
+{
+    const struct ring *ring = &rings->rings[index];
+    uint64_t at = u64_max(*position, __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE));
+    *position = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    struct {
+        struct perf_event_header header;
+        struct origin origin;
+    } head;
+    bool found = false;
+    for (; at < *position; at += head.header.size) {
+        copy_from(ring, at, &head, sizeof head);
+        if (head.header.size < sizeof head || head.header.size > ring->size) {
+            return false;
+        }
+        if (head.header.type == PERF_RECORD_SAMPLE) {
+            *record =
+                (struct perf_record){.type = PERF_RECORD_SAMPLE,
+                                     .pid = head.origin.pid,
+                                     .tid = head.origin.tid,
+                                     .boot_ns = head.origin.time,
+                                     .ring = index,
+                                     .body = body,
+                                     .size = u64_min(head.header.size - sizeof head, body_size)};
+            copy_from(ring, at + sizeof head, body, record->size);
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool perf_rings_is_filling(const struct perf_rings *rings, size_t index)
+{
+    const struct ring *ring = &rings->rings[index];
+    uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - tail >= ring->size / 4;
 }
 
 /* Writers on several CPUs can garble a ring, and then no record's start is known. */
@@ -345,6 +410,7 @@ static void deliver(struct perf_rings *rings, struct ring *ring, perf_visitor *v
         .pid = ring->origin.pid,
         .tid = ring->origin.tid,
         .boot_ns = ring->origin.time,
+        .ring = (size_t)(ring - rings->rings),
         .body = ring->data + start,
         .size = ring->header.size - framing,
     };
@@ -462,4 +528,14 @@ size_t perf_rings_count(const struct perf_rings *rings)
 int perf_rings_fd(const struct perf_rings *rings, size_t index)
 {
     return rings->rings[index].fd;
+}
+
+int perf_rings_cpu(const struct perf_rings *rings, size_t index)
+{
+    return rings->rings[index].cpu;
+}
+
+size_t perf_rings_size(const struct perf_rings *rings, size_t index)
+{
+    return rings->rings[index].size;
 }

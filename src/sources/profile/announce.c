@@ -1,5 +1,7 @@
 #include "announce.h"
 
+#include "timem/model/sample.h"
+
 static bool announce_frame(struct channel *channel, struct frame *frame, uint64_t t_ns)
 {
     const struct event_value values[] = {
@@ -7,6 +9,9 @@ static bool announce_frame(struct channel *channel, struct frame *frame, uint64_
         {.text = frame->function},
         {.text = frame->shlib_name},
         {.u64 = frame->offset},
+        {.text = frame->place.file},
+        {.u64 = frame->place.line ? frame->place.line : VALUE_UNKNOWN},
+        {.u64 = frame->place.file ? frame->place.first_line : VALUE_UNKNOWN},
     };
     frame->announced = channel_send_event(channel, &(struct event){&frame_event, t_ns, values});
     return frame->announced;

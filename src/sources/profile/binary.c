@@ -31,6 +31,7 @@ struct binary {
     size_t index_count;
     uint64_t index_address;
     struct symbols symbols;
+    struct python_marks python;
 };
 
 static Elf_Data *read_segment(const struct binary *binary, const GElf_Phdr *segment, Elf_Type type)
@@ -109,11 +110,14 @@ static void take_symbols(struct binary *binary, Elf *elf, GElf_Word type)
         GElf_Sym symbol;
         for (int i = 0; data && dw->gelf_getsym(data, i, &symbol); i++) {
             int kind = GELF_ST_TYPE(symbol.st_info);
-            if (kind != STT_FUNC || symbol.st_shndx == SHN_UNDEF) {
+            if ((kind != STT_FUNC && kind != STT_OBJECT) || symbol.st_shndx == SHN_UNDEF) {
                 continue;
             }
             const char *name = dw->elf_strptr(elf, header.sh_link, symbol.st_name);
-            if (name && *name) {
+            if (name) {
+                python_marks_note(&binary->python, name, symbol.st_value);
+            }
+            if (name && *name && kind == STT_FUNC) {
                 symbols_add(&binary->symbols, symbol.st_value, symbol.st_size, name);
             }
         }
@@ -212,6 +216,11 @@ size_t binary_bytes(const struct binary *binary)
     const size_t rule_bytes_per_function = 64;
     return binary->symbols.capacity * sizeof(struct symbol) + binary->symbols.names.length +
            binary->index_count * rule_bytes_per_function;
+}
+
+const struct python_marks *binary_python(const struct binary *binary)
+{
+    return binary->python.has_loop ? &binary->python : NULL;
 }
 
 bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)

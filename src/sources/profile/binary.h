@@ -5,6 +5,7 @@
 #define TIMEM_PROFILE_BINARY_H
 
 #include "elfutils.h"
+#include "python/interpreter.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,6 +28,9 @@ void binary_free(struct binary *binary);
 
 /* About how much memory it holds. */
 size_t binary_bytes(const struct binary *binary);
+
+/* NULL unless the file is CPython. */
+const struct python_marks *binary_python(const struct binary *binary);
 
 /* False if that part of the file is not code. */
 bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);

@@ -1,5 +1,6 @@
 #include "capture.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/base/thread.h"
@@ -15,6 +16,9 @@
 /* Short enough that most programs are read before a build deletes them. */
 #define DRAIN_INTERVAL_MS 100
 
+/* A short Python script should not be over before we know that it is one. */
+#define EAGER_START_NS NS_PER_S
+
 /* A backlog of this size takes no more samples. At twice the size it takes nothing. */
 #define BACKLOG_BYTES ((size_t)32 << 20)
 
@@ -24,6 +28,9 @@
 struct capture {
     struct perf_ring_needs needs;
     struct perf_rings *rings;
+    struct followers *followers;
+    uint64_t period_ns;
+    size_t stack_bytes;
     bool has_kernel;
     pthread_t thread;
     bool running;
@@ -69,14 +76,17 @@ static int open_rings(struct capture *capture, pid_t pid, uint64_t period_ns, bo
     return error == -EINVAL && build_ids ? open_rings(capture, pid, period_ns, false) : error;
 }
 
-int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, struct capture **capture)
+int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, size_t stack_bytes,
+                 struct capture **capture)
 {
     struct capture *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
     }
-    made->needs = (struct perf_ring_needs){
-        .least_bytes = RING_BYTES_LEAST, .wanted_bytes = RING_BYTES_WANTED, .percent = percent};
+    made->needs = (struct perf_ring_needs){.least_bytes = RING_BYTES_LEAST,
+                                           .wanted_bytes = RING_BYTES_WANTED,
+                                           .percent = percent,
+                                           .wakes_for_samples = true};
     made->has_kernel = true;
     int error = open_rings(made, pid, period_ns, true);
     if (error == -EACCES || error == -EPERM) {
@@ -87,6 +97,14 @@ int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, struct capture
         free(made);
         return error;
     }
+    made->period_ns = period_ns;
+    made->stack_bytes = stack_bytes;
+    made->followers = followers_create(made->rings, made->has_kernel, stack_bytes);
+    if (!made->followers) {
+        perf_rings_close(made->rings);
+        free(made);
+        return -ENOMEM;
+    }
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->changed, NULL);
     *capture = made;
@@ -96,6 +114,7 @@ int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, struct capture
 void capture_close(struct capture *capture)
 {
     if (capture) {
+        followers_destroy(capture->followers);
         perf_rings_close(capture->rings);
         pthread_mutex_destroy(&capture->lock);
         pthread_cond_destroy(&capture->changed);
@@ -112,45 +131,51 @@ bool capture_has_kernel(const struct capture *capture)
 
 uint32_t capture_stack_bytes(const struct capture *capture)
 {
-    return perf_stack_in_ring(STACK_BYTES_WANTED, perf_rings_bytes(capture->rings));
+    return (uint32_t)u64_max(
+        capture->stack_bytes,
+        perf_stack_in_ring(STACK_BYTES_WANTED, perf_rings_bytes(capture->rings)));
 }
 
-/* Returns the snapshot's size. The kernel always sets aside a whole stack; keep what it filled. */
-static size_t copy_snapshot(struct snapshot *snapshot, const uint64_t *word, bool has_chain)
+struct followers *capture_followers(const struct capture *capture)
 {
-    *snapshot = (struct snapshot){0};
-    for (uint64_t left = has_chain ? *word++ : 0; left > 0; left--, word++) {
-        if (*word < PERF_CONTEXT_MAX && snapshot->kernel_depth < KERNEL_DEPTH_MAX) {
-            snapshot->words[snapshot->kernel_depth++] = *word;
-        }
-    }
-    snapshot->abi = *word++;
-    for (size_t i = 0; snapshot->abi != PERF_SAMPLE_REGS_ABI_NONE && i < REGISTER_COUNT; i++) {
-        snapshot->registers[REGISTER_OF_SAMPLED(i)] = *word++;
-    }
-    uint64_t reserved = *word++;
-    if (reserved > 0) {
-        snapshot->stack_bytes = u64_min(word[reserved / 8], reserved) & ~(uint64_t)7;
-        memcpy(snapshot->words + snapshot->kernel_depth, word, snapshot->stack_bytes);
-    }
-    return sizeof *snapshot + snapshot->kernel_depth * 8 + snapshot->stack_bytes;
+    return capture->followers;
 }
 
-static bool append(struct capture *capture, const struct perf_record *record)
+/* Returns the size. */
+static size_t copy_sample(struct snapshot *snapshot, const struct sample_parts *parts,
+                          const struct sequel *sequel)
+{
+    char *end = (char *)snapshot + snapshot_fill(snapshot, parts);
+    if (sequel->stack_bytes > parts->stack_bytes) {
+        end = mempcpy(end, sequel->stack + parts->stack_bytes,
+                      sequel->stack_bytes - parts->stack_bytes);
+        snapshot->stack_bytes = sequel->stack_bytes;
+    }
+    if (sequel->python) {
+        end = mempcpy(end, sequel->python, sequel->python->size);
+        snapshot->has_python = true;
+    }
+    return (size_t)(end - (char *)snapshot);
+}
+
+static bool append(struct capture *capture, const struct perf_record *record,
+                   const struct sequel *sequel)
 {
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     if (capture->backlog.length > (is_sample ? BACKLOG_BYTES : 2 * BACKLOG_BYTES)) {
         return false;
     }
+    size_t sequel_bytes = sequel->stack_bytes + (sequel->python ? sequel->python->size : 0);
     struct perf_record *copy = (void *)text_reserve(
-        &capture->backlog, sizeof *copy + sizeof(struct snapshot) + record->size);
+        &capture->backlog, sizeof *copy + sizeof(struct snapshot) + record->size + sequel_bytes);
     if (!copy) {
         text_truncate(&capture->backlog, capture->backlog.length);
         return false;
     }
     *copy = *record;
     if (is_sample) {
-        copy->size = copy_snapshot((void *)(copy + 1), record->body, capture->has_kernel);
+        struct sample_parts parts = sample_split(record, capture->has_kernel);
+        copy->size = copy_sample((void *)(copy + 1), &parts, sequel);
     } else if (record->size > 0) {
         memcpy(copy + 1, record->body, record->size);
     }
@@ -162,12 +187,15 @@ static void keep_record(void *context, const struct perf_record *record)
 {
     struct capture *capture = context;
     if (capture->has_gap) {
-        capture->has_gap = !append(capture, &(struct perf_record){.type = PERF_RECORD_LOST});
+        capture->has_gap =
+            !append(capture, &(struct perf_record){.type = PERF_RECORD_LOST}, &(struct sequel){0});
     }
-    if (!append(capture, record)) {
+    struct sequel sequel = followers_take(capture->followers, record);
+    if (!append(capture, record, &sequel)) {
         capture->dropped += record->type == PERF_RECORD_SAMPLE;
         capture->has_gap |= record->type != PERF_RECORD_SAMPLE;
     }
+    sequel_free(&sequel);
 }
 
 static void drain(struct capture *capture, bool is_last)
@@ -182,13 +210,33 @@ static void drain(struct capture *capture, bool is_last)
     }
 }
 
+/* Each sample can wake a thread, for the followers' sake. Unless that is needed, rings with room
+ * for several are left alone until they may be a quarter full. Returns how long to wait. */
+static int choose_rings(struct capture *capture, bool is_eager)
+{
+    uint64_t wait_ms = DRAIN_INTERVAL_MS;
+    for (size_t i = 0; i < perf_rings_count(capture->rings); i++) {
+        uint64_t samples = perf_rings_size(capture->rings, i) / 4 / STACK_BYTES_WANTED;
+        /* At a low rate, the other records are what fills a ring. */
+        uint64_t room_ms = samples * u64_min(capture->period_ns, 10 * NS_PER_MS) / NS_PER_MS;
+        bool can_wait = !is_eager && samples > 1 && room_ms > 1;
+        wait_ms = can_wait ? u64_min(wait_ms, room_ms) : wait_ms;
+        perf_rings_mute(capture->rings, i, followers_watch(capture->followers, i) || can_wait);
+    }
+    return (int)wait_ms;
+}
+
 static void *drain_until_stopped(void *argument)
 {
     struct capture *capture = argument;
-    while (perf_rings_wait(capture->rings, DRAIN_INTERVAL_MS)) {
+    uint64_t eager_until_ns = clock_boot_ns() + EAGER_START_NS;
+    for (;;) {
+        bool is_eager = followers_have_work(capture->followers) || clock_boot_ns() < eager_until_ns;
+        if (!perf_rings_wait(capture->rings, choose_rings(capture, is_eager))) {
+            return NULL;
+        }
         drain(capture, false);
     }
-    return NULL;
 }
 
 int capture_start(struct capture *capture)
@@ -205,6 +253,7 @@ void capture_stop(struct capture *capture)
         pthread_join(capture->thread, NULL);
         capture->running = false;
     }
+    followers_stop(capture->followers);
     drain(capture, true);
 }
 

@@ -3,30 +3,24 @@
 #ifndef TIMEM_PROFILE_CAPTURE_H
 #define TIMEM_PROFILE_CAPTURE_H
 
-#include "machine.h"
-#include "timem/sources/perf.h"
-
-#define KERNEL_DEPTH_MAX 127
-
-/* The body of a PERF_RECORD_SAMPLE as capture_next hands it on. */
-struct snapshot {
-    uint64_t abi; /* PERF_SAMPLE_REGS_ABI_...; without one, there are no registers */
-    uint64_t registers[REGISTER_COUNT];
-    size_t kernel_depth;
-    size_t stack_bytes;
-    uint64_t words[]; /* the kernel's addresses, leaf first; then the user stack, from sp up */
-};
+#include "followers.h"
+#include "snapshot.h"
 
 struct capture;
 
 /* Sampling begins at the exec of `pid`, in the kernel too if that is allowed. The rings get
- * `percent` of the locked memory. Errors are for perf_explain. */
-int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, struct capture **capture);
+ * `percent` of the locked memory. Stacks are followed to `stack_bytes`, unless that is 0. Errors
+ * are for perf_explain. */
+int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, size_t stack_bytes,
+                 struct capture **capture);
 void capture_close(struct capture *capture);
 bool capture_has_kernel(const struct capture *capture);
 
 /* How much of a stack a sample holds, on the CPUs that the job starts with. */
 uint32_t capture_stack_bytes(const struct capture *capture);
+
+/* To which Python processes are introduced. */
+struct followers *capture_followers(const struct capture *capture);
 
 int capture_start(struct capture *capture);
 

@@ -308,6 +308,8 @@ static struct site *add_site(struct images *images, struct image *image, uint64_
         return NULL;
     }
     site->rules = binary_rules(image->binary, address);
+    site->address = address;
+    site->python = binary_python(image->binary);
     uint64_t start;
     const char *function = binary_function(image->binary, address, site->rules != NULL, &start);
     site->frame = make_frame(images, image, function, start);

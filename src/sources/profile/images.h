@@ -19,7 +19,9 @@ struct file_identity {
 /* What is known about one address. */
 struct site {
     struct frame *frame;
-    Dwarf_Frame *rules; /* NULL if there are none */
+    Dwarf_Frame *rules;                /* NULL if there are none */
+    uint64_t address;                  /* the file's own */
+    const struct python_marks *python; /* NULL unless the file is CPython */
 };
 
 struct images;

@@ -14,8 +14,12 @@
 #define REGISTER_PC 16
 #define CODE_ADDRESS_MASK UINT64_MAX
 
+/* Those that a call leaves as they were: bx, bp and r12 to r15. */
+#define PRESERVED_REGISTERS UINT64_C(0xf048)
+
 /* perf's ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15, and the DWARF number of each in turn. */
 #define SAMPLED_REGISTERS UINT64_C(0xff01ff)
+#define SAMPLED_SP 7
 #define REGISTER_OF_SAMPLED(i)                                                                     \
     ((const uint8_t[]){0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15}[i])
 
@@ -27,12 +31,14 @@
 #define REGISTER_LINK 30
 #define REGISTER_SP 31
 #define REGISTER_PC 32
+#define PRESERVED_REGISTERS (UINT64_C(0x7ff) << 19)
 
 /* Pointer authentication signs return addresses in the bits above these. */
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 /* x0 to x30, sp and pc, which perf and DWARF number alike. */
 #define SAMPLED_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+#define SAMPLED_SP REGISTER_SP
 #define REGISTER_OF_SAMPLED(i) (i)
 
 #endif

@@ -35,24 +35,23 @@ struct profiler {
     uint64_t throttles;
 };
 
-static void take_sample(struct profiler *profiler, const struct perf_record *record)
+static void take_stack(void *state, const struct stack *stack, const struct sample_origin *sample)
 {
-    struct stack stack;
-    if (!unwinder_unwind(profiler->unwinder, record, &stack) ||
-        !profile_add(profiler->profile, &stack, profiler->period_ns)) {
+    struct profiler *profiler = state;
+    if (!profile_add(profiler->profile, stack, profiler->period_ns)) {
         profiler->failed++;
         return;
     }
-    const struct stack_origin origin = {u64_excess(record->boot_ns, profiler->context->start_ns),
-                                        record->pid, record->tid, profiler->period_ns};
-    profiler->unrecorded += !announce_stack(profiler->channel, &stack, &origin);
+    const struct stack_origin origin = {u64_excess(sample->boot_ns, profiler->context->start_ns),
+                                        sample->pid, sample->tid, profiler->period_ns};
+    profiler->unrecorded += !announce_stack(profiler->channel, stack, &origin);
 }
 
 static void take_record(void *state, const struct perf_record *record)
 {
     struct profiler *profiler = state;
     if (record->type == PERF_RECORD_SAMPLE) {
-        take_sample(profiler, record);
+        profiler->failed += !unwinder_unwind(profiler->unwinder, record);
     } else if (record->type == PERF_RECORD_THROTTLE) {
         profiler->throttles++;
     } else {
@@ -65,6 +64,7 @@ static void *unwind_until_stopped(void *state)
     struct profiler *profiler = state;
     while (capture_next(profiler->capture, take_record, profiler)) {
     }
+    unwinder_finish(profiler->unwinder);
     return NULL;
 }
 
@@ -133,7 +133,8 @@ static int prepare(struct profiler *profiler, struct source_context *context)
         return source_refuse(config, "cannot profile without libdw (elfutils): %s", failure);
     }
     error = capture_open(context->pid, profiler->period_ns,
-                         config->programs ? PERF_PROFILE_PERCENT : 100, &profiler->capture);
+                         config->programs ? PERF_PROFILE_PERCENT : 100, config->profile_stack_bytes,
+                         &profiler->capture);
     if (error == -ENOBUFS && !config->strict) {
         /* This strikes only the ranks that start last, and one that is refused ends them all. */
         log_warning("the job runs without --profile: %s", perf_explain(error).text);
@@ -143,7 +144,9 @@ static int prepare(struct profiler *profiler, struct source_context *context)
         return source_refuse(config, "cannot profile: %s", perf_explain(error).text);
     }
     profiler->profile = profile_create();
-    profiler->unwinder = unwinder_create(&profiler->dw, profiler->profile);
+    profiler->unwinder =
+        unwinder_create(&profiler->dw, profiler->profile, capture_followers(profiler->capture),
+                        (struct stack_sink){take_stack, profiler});
     profiler->channel = channel_open(context->channels, CHANNEL_BUFFER_BYTES, CHANNEL_BUFFERS);
     if (!profiler->profile || !profiler->unwinder || (context->channels && !profiler->channel)) {
         return source_refuse(config, "cannot profile: %s", strerror(ENOMEM));
@@ -200,6 +203,8 @@ static void summarize_source(void *state, cJSON *summary)
     json_set(part, "lost_samples", json_u64(lost));
     json_set(part, "unrecorded_samples", json_u64(profiler->unrecorded));
     json_set(part, "throttles", json_u64(profiler->throttles));
+    json_set(part, "python_dropped_samples", json_u64(unwinder_python_dropped(profiler->unwinder)));
+    json_set(part, "python_unavailable", json_text(unwinder_python_obstacle(profiler->unwinder)));
     uint64_t unwatched_ns = capture_unwatched_ns(profiler->capture);
     json_set(part, "unwatched_cpu_ns", json_u64(unwatched_ns));
     if (!exact) {

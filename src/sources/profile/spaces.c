@@ -1,5 +1,6 @@
 #include "spaces.h"
 
+#include "snapshot.h"
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
@@ -16,10 +17,6 @@
 
 /* Past this many processes, a gap starts a search for those whose exit was lost. */
 #define SPACES_UNCHECKED_MAX 1024
-
-struct task_body {
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
 
 struct comm_body {
     uint32_t pid, tid;
@@ -169,18 +166,19 @@ static void on_mmap(struct spaces *spaces, const struct perf_record *record)
 }
 
 /* Only an exec names the program; threads rename themselves freely. */
-static void on_exec(struct spaces *spaces, const struct comm_body *body)
+static void on_exec(struct spaces *spaces, const struct comm_body *body, uint64_t boot_ns)
 {
     struct space *space = space_of(spaces, body->pid);
     if (space) {
         clear_mappings(space);
         snprintf(space->comm, sizeof space->comm, "%s", body->comm);
         space->threads = 1;
+        space->start_ns = boot_ns;
         space->gaps = spaces->gaps;
     }
 }
 
-static void on_fork(struct spaces *spaces, const struct task_body *body)
+static void on_fork(struct spaces *spaces, const struct task_body *body, uint64_t boot_ns)
 {
     struct space *parent = idmap_get(&spaces->by_pid, body->parent_pid);
     if (!parent) {
@@ -194,6 +192,7 @@ static void on_fork(struct spaces *spaces, const struct task_body *body)
     struct space *child = space_of(spaces, body->pid);
     if (child && ARRAY_RESERVE(child->mappings, child->capacity, parent->count)) {
         memcpy(child->comm, parent->comm, sizeof child->comm);
+        child->start_ns = boot_ns;
         child->gaps = parent->gaps;
         for (; child->count < parent->count; child->count++) {
             child->mappings[child->count] = parent->mappings[child->count];
@@ -205,7 +204,8 @@ static void on_fork(struct spaces *spaces, const struct task_body *body)
 static void on_task_exit(struct spaces *spaces, const struct task_body *body)
 {
     struct space *space = idmap_get(&spaces->by_pid, body->pid);
-    if (space && --space->threads == 0) {
+    /* The threads of a process that was already running were not counted. */
+    if (space && (space->start_ns ? --space->threads == 0 : body->pid == body->tid)) {
         free_space(idmap_take(&spaces->by_pid, body->pid));
     }
 }
@@ -227,9 +227,9 @@ void spaces_update(struct spaces *spaces, const struct perf_record *record)
     if (record->type == PERF_RECORD_MMAP2) {
         on_mmap(spaces, record);
     } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-        on_exec(spaces, record->body);
+        on_exec(spaces, record->body, record->boot_ns);
     } else if (record->type == PERF_RECORD_FORK) {
-        on_fork(spaces, record->body);
+        on_fork(spaces, record->body, record->boot_ns);
     } else if (record->type == PERF_RECORD_EXIT) {
         on_task_exit(spaces, record->body);
     } else if (record->type == PERF_RECORD_LOST) {

@@ -18,6 +18,7 @@ struct space {
     pid_t pid;
     char comm[16];
     size_t threads;
+    uint64_t start_ns;        /* of the program, on the boot clock; 0 if it was not seen */
     uint64_t gaps;            /* the table's count when this was last known to be right */
     struct mapping *mappings; /* code only, in order, without overlaps */
     size_t count;

@@ -1,0 +1,32 @@
+/* Puts a thread's Python frames where the interpreter's own frames stood in its sample. */
+#ifndef TIMEM_PROFILE_WEAVE_H
+#define TIMEM_PROFILE_WEAVE_H
+
+#include "python/reader.h"
+#include "step.h"
+#include "timem/model/profile.h"
+
+/* The user-mode part of a sample, unwound. */
+struct native_stack {
+    struct frame *frames[STACK_DEPTH_MAX]; /* leaf first */
+    uint64_t starts[STACK_DEPTH_MAX + 1];  /* each one's sp, and where the last one ends */
+    size_t depth;
+    bool truncated;
+
+    const char *interpreter; /* the shlib_name of CPython's frames; NULL if there are none */
+    size_t loops;            /* the frames of its loop */
+    size_t first_loop;       /* the innermost of them, and the registers there */
+    struct cursor at_first_loop;
+};
+
+/* Whether it is the function that runs Python's instructions. */
+bool weave_is_loop(const struct frame *frame);
+
+/* Whether the frames are those of the sample's moment. */
+bool weave_fits(const struct native_stack *native, const struct python_stack *python);
+
+/* Appends the frames of both, which must fit. False without memory. */
+bool weave(const struct native_stack *native, const struct python_stack *python,
+           struct profile *profile, struct stack *stack);
+
+#endif
