@@ -70,6 +70,12 @@ def test_the_figures_are_the_present_ones_against_the_allocation(user):
     assert row(longer, "Memory").endswith("to 900 MiB") and longer.isascii()
 
 
+def test_the_last_sample_counts_even_at_a_slow_rate(user):
+    run = Run(user_ns=lambda t: (t + 2 * max(t - 120, 0)) * SECOND).tick(180, hz=1 / 60)
+    user.write("run.jsonl", run.text())
+    assert row(once(user, "run.jsonl"), "CPU").startswith("3.00 CPUs")
+
+
 def test_ranks_show_their_spread_and_outliers(user):
     runs = [rank_of(rank, 6, cpus=0.1 if rank == 3 else 2,
                     rss_bytes=lambda t, rank=rank: (700 if rank == 4 else 100) * MIB)

@@ -18,7 +18,7 @@ class Terminal:
         self.user = user
         self.server = user.start("tmux", "-S", "socket", "-f", "/dev/null", "-D")
         wait_until((user.home / "socket").exists)
-        self.tmux("new-session", "-d", "-x", "80", "-y", "24", "env PS1=ready: sh -i")
+        self.tmux("new-session", "-d", "-x", "80", "-y", "24", "exec env PS1=ready: sh -i")
         self.shows("ready:")
         self.modes = self.read_modes()
 

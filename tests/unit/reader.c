@@ -3,7 +3,7 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/recording/encoder.h"
-#include "timem/recording/reader.h"
+#include "timem/recording/follower.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
@@ -143,5 +143,59 @@ Test(reader, decimals_scale_without_drift)
         struct decimal number = {DECIMAL_VALID, cases[i].digits, cases[i].exponent};
         bool fits = decimal_scale(number, cases[i].scale, &product);
         cr_assert_eq(fits ? product : VALUE_UNKNOWN, cases[i].expected, "case %zu", i);
+    }
+}
+
+struct heard {
+    size_t beginnings;
+    size_t samples;
+};
+
+static void hear_beginning(void *context, const cJSON *header, const struct layout *layout)
+{
+    (void)header, (void)layout;
+    ((struct heard *)context)->beginnings++;
+}
+
+static void hear_record(void *context, const struct record *record)
+{
+    struct heard *heard = context;
+    cr_assert_eq(record->sample->values[METRIC_RSS_BYTES], value_at(heard->samples));
+    heard->samples++;
+}
+
+static void hear_nothing(void *context)
+{
+    (void)context;
+}
+
+Test(reader, a_file_that_grows_a_byte_at_a_time_gives_each_sample_once)
+{
+    for (enum format format = FORMAT_JSON; format <= FORMAT_JSONL; format++) {
+        struct written written;
+        size_t count = 4;
+        write_recording(&written, format, count);
+        char *bytes = malloc(written.size);
+        cr_assert_eq(pread(written.fd, bytes, written.size, 0), (ssize_t)written.size);
+        cr_assert_eq(ftruncate(written.fd, 0), 0);
+        struct heard heard = {0};
+        struct follower *follower =
+            follower_create(written.path, (struct follow_listener){hear_beginning, hear_record,
+                                                                   hear_nothing, &heard});
+        size_t whole = 0;
+        size_t size = 0;
+        while (size < written.size && follower_state(follower) != FOLLOW_ENDED) {
+            cr_assert_eq(pwrite(written.fd, bytes + size, 1, (off_t)size), 1);
+            size++;
+            whole += whole < count && size >= written.sample_ends[whole];
+            cr_assert(follower_look(follower));
+            cr_assert_eq(heard.samples, whole, "at %zu", size);
+            cr_assert_str_empty(follower_problem(follower), "at %zu", size);
+        }
+        cr_assert_eq(size, written.size - strlen("\n"));
+        cr_assert_eq(heard.beginnings, 1);
+        follower_destroy(follower);
+        free(bytes);
+        close(written.fd);
     }
 }

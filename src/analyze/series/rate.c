@@ -99,6 +99,11 @@ void rate_add(struct rate *rate, struct reading reading, const struct sample *sa
     rate->last = reading;
 }
 
+void rate_catch_up(struct rate *rate)
+{
+    release_held(rate);
+}
+
 void rate_finish(struct rate *rate)
 {
     /* A whole run that is shorter than a window still has its mean. */

@@ -34,6 +34,9 @@ void rate_start(struct rate *rate, uint64_t origin_ns);
 void rate_add(struct rate *rate, struct reading reading, const struct sample *sample,
               bool unwatched);
 
+/* Gives the held window now. What would have joined it goes to the next. */
+void rate_catch_up(struct rate *rate);
+
 void rate_finish(struct rate *rate);
 
 #endif

@@ -125,6 +125,13 @@ void tracks_add_event(struct tracks *tracks, const cJSON *event)
     }
 }
 
+void tracks_catch_up(struct tracks *tracks)
+{
+    for (struct track *track = tracks->first; track; track = track->next) {
+        rate_catch_up(&track->rate);
+    }
+}
+
 void tracks_finish(struct tracks *tracks)
 {
     for (struct track *track; (track = tracks->first);) {

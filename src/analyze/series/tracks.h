@@ -27,6 +27,9 @@ bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink);
 void tracks_add_sample(struct tracks *tracks, const struct sample *sample);
 void tracks_add_event(struct tracks *tracks, const cJSON *event);
 
+/* For a run that goes on: gives the spans that would otherwise wait for the next sample. */
+void tracks_catch_up(struct tracks *tracks);
+
 /* Gives the last spans, and frees all. */
 void tracks_finish(struct tracks *tracks);
 

@@ -135,6 +135,7 @@ static void find_phase(struct job_status *job)
         const struct tally_entry *entry = rank->state == job->state && phase->length > 0
                                               ? tally_add(&phases, phase->data, 0)
                                               : NULL;
+        job->marking_count += entry != NULL;
         if (entry && entry->count > job->phase_count) {
             job->phase_of = rank->run;
             job->phase_count = entry->count;

@@ -44,6 +44,7 @@ struct job_status {
 
     const struct watched_run *phase_of; /* has the phase that most ranks are in; or NULL */
     size_t phase_count;
+    size_t marking_count; /* often only rank 0 sets marks */
     struct findings findings;
 };
 

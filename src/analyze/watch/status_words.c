@@ -123,7 +123,7 @@ void job_status_print_phase(struct text *out, const struct job_status *job)
     const struct run_content *content = &job->phase_of->content;
     text_printf(out, "%s, for %s", content->phase.data,
                 human_duration((double)u64_excess(content->t_ns, content->phase_from_ns)).text);
-    if (job->phase_count < job->counts[job->state]) {
+    if (job->phase_count < job->marking_count) {
         text_printf(out, " (%zu of %zu ranks)", job->phase_count, job->counts[job->state]);
     }
 }

@@ -17,6 +17,9 @@
 /* A file is silent after this long, and twice the longest gap that it has shown or announced. */
 #define SILENCE_MIN_NS (3 * NS_PER_S)
 
+/* A longer gap was not the file system's doing. */
+#define USUAL_GAP_MAX_NS (60 * NS_PER_S)
+
 /* A file's own time is asked only until we see it grow, and only when clocks could not explain it.
  */
 #define CLOCK_ERROR_MAX_NS (600 * NS_PER_S)
@@ -168,7 +171,8 @@ void watched_run_look(struct watched_run *run)
     bool is_first = run->looked_ns == 0;
     if (follower_look(run->follower) || is_first) {
         if (!is_first && generation == run->generation) {
-            run->longest_gap_ns = u64_max(run->longest_gap_ns, run->looked_ns - run->grew_ns);
+            uint64_t gap_ns = u64_min(run->looked_ns - run->grew_ns, USUAL_GAP_MAX_NS);
+            run->longest_gap_ns = u64_max(run->longest_gap_ns, gap_ns);
         }
         run->was_seen_growing = !is_first;
         run->grew_ns = now_ns;
@@ -179,6 +183,8 @@ void watched_run_look(struct watched_run *run)
     bool is_whole = follower_state(run->follower) == FOLLOW_ENDED;
     if (is_whole) {
         tracks_finish(&content->tracks);
+    } else {
+        tracks_catch_up(&content->tracks);
     }
     if (!content->is_judged || is_whole != content->is_judged_whole) {
         watched_run_judge(run);
