@@ -67,11 +67,21 @@ def needs_perf(user):
 
 
 def test_everything_counts_from_the_attachment(user):
-    run = measure(user, f"{PAST} burn 0.2 write 16 touch 16 {RUN_ON}")
+    def settled_cpu_s():
+        wait_until(lambda: state_of(job.pid) == "S")
+        return int(Path(f"/proc/{job.pid}/schedstat").read_text().split()[0]) / SECOND
+
+    job = start_job(user, f"{PAST} burn 0.2 write 16 touch 16 {RUN_ON}")
+    used_before = settled_cpu_s()
+    timem = attach(user, job.pid)
+    let_go(job)
+    used_since = settled_cpu_s() - used_before
+    run = detach(user, timem)
     before = run.header["before_attach"]
     assert run.header["attached"] is True and run.header["command"][:2] == ["work", "burn"]
-    assert 0.3 <= cpu_s(before) < 0.45 and before["t_ns"] >= 0.29 * SECOND
-    assert 0.19 <= cpu_s(run.totals) < 0.3
+    assert cpu_s(before) == pytest.approx(used_before, abs=0.005)
+    assert before["t_ns"] >= 0.29 * SECOND
+    assert used_since >= 0.19 and cpu_s(run.totals) == pytest.approx(used_since, abs=0.005)
     assert before["written_chars"] // MIB == 64 and run.totals["written_chars"] // MIB == 16
     assert before["peak_rss_bytes"] >= 63 * MIB
     assert 16 * MIB <= run.totals["peak_rss_bytes"] < before["peak_rss_bytes"] - 32 * MIB
