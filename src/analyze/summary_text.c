@@ -57,15 +57,6 @@ static bool has_gaps(const struct digest *digest)
            amount_get(quality, "dropped") > 0 || amount_get(quality, "dropped_events") > 0;
 }
 
-static size_t count_lines(const struct text *text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text->length; i++) {
-        count += text->data[i] == '\n';
-    }
-    return count;
-}
-
 static void add_part(struct text *out, struct text *part)
 {
     out->failed |= part->failed;
@@ -92,8 +83,8 @@ void digest_print(struct text *out, const struct digest *digest, bool all, bool 
 
     screen_print_top(out, &screen);
     screen_print_columns(screen_next_part(out), &screen);
-    size_t taken = count_lines(screen_next_part(out)) + count_lines(&request) +
-                   (notes.length > 0 ? 1 + count_lines(&notes) : 0);
+    size_t taken = wording_count_lines(screen_next_part(out)) + wording_count_lines(&request) +
+                   (notes.length > 0 ? 1 + wording_count_lines(&notes) : 0);
     size_t room = u64_excess(SCREEN_LINES, taken);
     if (taken > SCREEN_LINES || digest->findings.count > 0) {
         room = u64_max(room, STRIP_LINES_MIN);

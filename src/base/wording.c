@@ -124,6 +124,15 @@ void wording_wrap(struct text *text, size_t start, size_t columns, size_t indent
     text_free(&lines);
 }
 
+size_t wording_count_lines(const struct text *text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text->length; i++) {
+        count += text->data[i] == '\n';
+    }
+    return count;
+}
+
 const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

@@ -94,6 +94,15 @@ def test_ranks_show_their_spread_and_outliers(user):
         "rank 4 on n2: Memory 700 MiB, against a median of 100 MiB"]
 
 
+def test_a_rank_whose_file_is_behind_is_not_called_idle(user):
+    def findings(cpus, lengths):
+        write_job(user, [rank_of(rank, 4, cpus).tick(end) for rank, end in enumerate(lengths)])
+        return once(user, "job").partition("Memory    100 MiB")[2].splitlines()[1:]
+
+    assert findings(2, [40, 10, 10, 10]) == []
+    assert findings(0.5, [40, 39, 39, 39]) != []
+
+
 def test_ranks_that_have_ended_or_are_missing_do_not_count(user):
     write_job(user, [rank_of(0, 4).tick(20), rank_of(1, 4).tick(20), rank_of(2, 4).tick(9).end()])
     screen = once(user, "job")

@@ -22,6 +22,8 @@ void wording_add_short(struct text *out, const char *string, size_t columns);
  * allow. What is carried over gets `indent` blanks, or more than its line began with. */
 void wording_wrap(struct text *text, size_t start, size_t columns, size_t indent);
 
+size_t wording_count_lines(const struct text *text);
+
 /* "s" unless the count is one. */
 const char *plural(uint64_t count);
 

@@ -28,16 +28,19 @@ static void fill(struct chart *chart, const struct job_status *job, enum resourc
     chart->slots = job_status_chart(job, resource, slots);
     chart->columns = u64_min(chart->slots, width);
     chart->peak = NAN;
+    bool is_level = resource == RESOURCE_MEMORY || resource == RESOURCE_GPU_MEMORY;
     const double *first = slots + RECENT_SHOWN - chart->slots;
     for (size_t column = 0; column < chart->columns; column++) {
         double sum = 0;
         double known = 0;
+        double high = NAN;
         for (size_t i = column * chart->slots / chart->columns;
              i < (column + 1) * chart->slots / chart->columns; i++) {
             sum += isnan(first[i]) ? 0 : first[i];
             known += !isnan(first[i]);
+            high = fmax(high, first[i]);
         }
-        chart->values[column] = known > 0 ? sum / known : NAN;
+        chart->values[column] = known > 0 && !is_level ? sum / known : high;
         chart->peak = fmax(chart->peak, chart->values[column]);
     }
 }
@@ -62,13 +65,14 @@ static void print_figure(struct text *out, const struct job_status *job, enum re
 }
 
 static void print_bars(struct text *out, const struct chart *chart, enum resource resource,
-                       double granted, size_t width, bool utf8)
+                       struct usage usage, size_t width, bool utf8)
 {
     /* Memory goes by its peak, so that a leak shows long before the limit. A job that hardly runs
      * should not look busy. */
-    double top = resource == RESOURCE_CPU   ? fmax(chart->peak, granted > 0 ? granted : 1)
-                 : resource == RESOURCE_GPU ? fmax(chart->peak, granted)
-                                            : chart->peak;
+    double top = fmax(chart->peak, usage.used);
+    if (resource == RESOURCE_CPU || resource == RESOURCE_GPU) {
+        top = fmax(top, usage.granted > 0 ? usage.granted : 1);
+    }
     for (size_t i = 0; i < width; i++) {
         double value = i < chart->columns ? chart->values[i] : NAN;
         text_add(out, terminal_bar(top > 0 ? value / top : value, utf8));
@@ -111,7 +115,7 @@ void charts_print(struct text *out, const struct job_status *job, struct termina
         if (width >= CHART_WIDTH_MIN && !isnan(chart.peak)) {
             size_t gap = u64_excess(SCREEN_LABEL_WIDTH + FIGURE_WIDTH, out->length - line);
             text_printf(out, "%*s", (int)u64_max(gap, 1), "");
-            print_bars(out, &chart, resource, job->usage[resource].granted, width, terminal.utf8);
+            print_bars(out, &chart, resource, job->usage[resource], width, terminal.utf8);
             has_bars = true;
         }
         text_add(out, "\n");

@@ -12,15 +12,6 @@
 #define JOB_NAME_COLUMNS 24
 #define JOB_PHASE_COLUMNS 16
 
-static size_t count_lines(const struct text *text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text->length; i++) {
-        count += text->data[i] == '\n';
-    }
-    return count;
-}
-
 static void print_heading(struct text *out, const struct job_status *job, struct terminal terminal)
 {
     const struct member *first = job->ranks->member;
@@ -65,7 +56,8 @@ static void print_job(struct text *out, const struct job_status *job, struct ter
     struct text findings = {0};
     findings_print(&findings, &job->findings, "", SEVERITY_NOTE);
     wording_wrap(&findings, 0, terminal.width, 0);
-    size_t taken = count_lines(screen_next_part(out)) + count_lines(&findings) + RESOURCE_COUNT;
+    size_t taken = wording_count_lines(screen_next_part(out)) + wording_count_lines(&findings) +
+                   RESOURCE_COUNT;
     spread_print(out, job, u64_min(u64_max(u64_excess(height, taken), 2), OUTLIERS_MAX));
     text_add(screen_next_part(out), text_string(&findings));
     out->failed |= findings.failed;
@@ -110,7 +102,7 @@ static void print_jobs(struct text *out, const struct frame *frame, size_t heigh
     for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
         table_column(&table, headings[i], i >= 2 && *headings[i] ? ALIGN_RIGHT : ALIGN_LEFT);
     }
-    size_t room = u64_max(u64_excess(height, count_lines(out) + 3), 1);
+    size_t room = u64_max(u64_excess(height, wording_count_lines(out) + 3), 1);
     size_t shown = 0;
     bool shows_ended = false;
     for (enum rank_state state = 0; state < RANK_STATE_COUNT; state++) {

@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* Ranks are compared once each has shown this much of the longest one's time. */
+#define EVEN_SHARE 0.9
 
 static void add_known(double *sum, double value)
 {
@@ -144,6 +146,21 @@ static void find_phase(struct job_status *job)
     tally_free(&phases);
 }
 
+/* Files arrive unevenly and are judged in turns. A rank that is only behind would look idle. */
+static void drop_unfair_findings(struct job_status *job, uint64_t longest_ns)
+{
+    static const char *const ids[] = {"imbalance", "serial", "idle_cpus", "gpu_underused"};
+    bool is_uneven = false;
+    for (const struct rank_status *rank = job->ranks; rank < job->ranks + job->count; rank++) {
+        const struct facts *facts = &rank->run->content.facts;
+        is_uneven |= !facts->ending.is_complete &&
+                     (double)facts->needs.wall_ns < EVEN_SHARE * (double)longest_ns;
+    }
+    for (size_t i = 0; is_uneven && i < ARRAY_LENGTH(ids); i++) {
+        findings_drop(&job->findings, ids[i]);
+    }
+}
+
 static bool judge(struct job_status *job)
 {
     const struct facts **ranks = calloc(job->count, sizeof *ranks);
@@ -161,6 +178,7 @@ static bool judge(struct job_status *job)
     if (job->is_of_ranks) {
         struct facts facts = facts_of_job(ranks, job->count, job->missing, &needs);
         findings_add(&job->findings, &facts);
+        drop_unfair_findings(job, needs.wall_ns);
     }
     for (size_t i = 0; !job->is_of_ranks && i < job->findings.count; i++) {
         job->findings.items[i].rank_count = 0;

@@ -118,14 +118,15 @@ static void read_on(struct follower *follower, bool is_first)
     struct scanner *scanner = &parser->scanner;
     struct record record;
     int status;
-    parser->pass.is_paused = parser->pass.is_damaged = false;
+    bool is_put_off = false;
+    parser->pass.is_paused = parser->pass.is_cut_off = parser->pass.is_damaged = false;
     while ((status = parser_next(parser, &record)) > 0) {
         follower->listener.add(follower->listener.context, &record);
         follower->failures = 0;
-        parser->pass.is_paused = !is_first && can_put_off(parser, &record);
+        parser->pass.is_paused = is_put_off = !is_first && can_put_off(parser, &record);
     }
     follower->state = status == 0 && !parser->pass.is_paused ? FOLLOW_ENDED : FOLLOW_OPEN;
-    follower->has_unread = follower->state == FOLLOW_OPEN && scanner->at < scanner->end;
+    follower->has_unread = is_put_off || parser->pass.is_cut_off;
     if (status < 0 || parser->pass.is_damaged) {
         note_failure(follower, scanner->failed_line, scanner->problem);
     } else {

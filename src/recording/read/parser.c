@@ -258,8 +258,9 @@ static void pause_at(struct parser *parser, struct position position)
     struct scanner *scanner = &parser->scanner;
     struct pass *pass = &parser->pass;
     bool is_early = scanner->state == SCANNER_MALFORMED && scanner->buffer[scanner->at] == '\0';
-    pass->is_damaged = scanner->state != SCANNER_OK && !is_early &&
-                       !scanner_failed_at_tail(scanner, parser->is_document);
+    pass->is_cut_off = scanner->state != SCANNER_OK;
+    pass->is_damaged =
+        pass->is_cut_off && !is_early && !scanner_failed_at_tail(scanner, parser->is_document);
     cJSON_Delete(pass->yield.events);
     cJSON_Delete(pass->yield.summary);
     pass->yield.events = pass->yield.summary = NULL;

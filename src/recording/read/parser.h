@@ -24,6 +24,7 @@ struct pass {
 
     /* While following. */
     bool is_paused;  /* the scanner stands where the rest will be written; clear it to go on */
+    bool is_cut_off; /* paused before a record that is not whole */
     bool is_damaged; /* paused at more than a write that is under way; see the scanner's problem */
 };
 
