@@ -126,6 +126,24 @@ def test_a_deep_stack_keeps_its_outer_callers_and_any_name(user, python):
         assert not stack["truncated"]
 
 
+def test_calls_of_nanoseconds_never_get_each_other_s_callers(user, python):
+    script = """if True:
+        import time, zlib
+        def a(): return 2.0 ** 0.5
+        def b(): return zlib.crc32(bytes(200))
+        def calls_a(): a()
+        def calls_b(): b()
+        while time.thread_time() < 0.4:
+            for i in range(1000): calls_a(); calls_b()"""
+    stacks = [s for s in profile(user, python, "-c", script).stacks
+              if {"a", "b", "calls_a", "calls_b"} & set(s["names"])]
+    assert len(stacks) > 30
+    for stack in stacks:
+        names = scripted(stack)[1:]
+        assert names in (["calls_a"], ["calls_a", "a"], ["calls_b"], ["calls_b", "b"])
+        assert names[-1] == "b" or "crc32_z" not in stack["names"]
+
+
 def test_frames_read_too_late_are_dropped_and_counted(user):
     """While timem is stopped, the job moves on from `first` to `second`."""
     script = """if True:

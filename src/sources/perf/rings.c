@@ -290,7 +290,11 @@ bool perf_rings_wait(struct perf_rings *rings, int timeout_ms)
     if (rings->polled[rings->count].revents) {
         eventfd_read(rings->wake_fd, &(eventfd_t){0});
     }
-    return !__atomic_load_n(&rings->is_stopped, __ATOMIC_ACQUIRE);
+    bool is_stopped = __atomic_load_n(&rings->is_stopped, __ATOMIC_ACQUIRE);
+    if (is_stopped) {
+        perf_rings_wake(rings); /* so that no later call waits either */
+    }
+    return !is_stopped;
 }
 
 void perf_rings_mute(struct perf_rings *rings, size_t index, bool is_muted)
