@@ -97,7 +97,9 @@ def test_ranks_show_their_spread_and_outliers(user):
 def test_a_rank_whose_file_is_behind_is_not_called_idle(user):
     def findings(cpus, lengths):
         write_job(user, [rank_of(rank, 4, cpus).tick(end) for rank, end in enumerate(lengths)])
-        return once(user, "job").partition("Memory    100 MiB")[2].splitlines()[1:]
+        heading, charts, *found, spread = once(user, "job").split("\n\n")
+        assert spread.startswith("Per rank")
+        return found
 
     assert findings(2, [40, 10, 10, 10]) == []
     assert findings(0.5, [40, 39, 39, 39]) != []

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define OUTLIERS_MAX 6
+#define SPREAD_LINES_MAX 5
 #define PROBLEMS_MAX 3
 #define JOB_NAME_COLUMNS 24
 #define JOB_PHASE_COLUMNS 16
@@ -53,15 +54,11 @@ static void print_job(struct text *out, const struct job_status *job, struct ter
     wording_wrap(out, start, terminal.width, 0);
     charts_print(screen_next_part(out), job, terminal);
 
-    struct text findings = {0};
-    findings_print(&findings, &job->findings, "", SEVERITY_NOTE);
-    wording_wrap(&findings, 0, terminal.width, 0);
-    size_t taken = wording_count_lines(screen_next_part(out)) + wording_count_lines(&findings) +
-                   RESOURCE_COUNT;
+    start = screen_next_part(out)->length;
+    findings_print(out, &job->findings, "", SEVERITY_NOTE);
+    wording_wrap(out, start, terminal.width, 0);
+    size_t taken = wording_count_lines(screen_next_part(out)) + SPREAD_LINES_MAX;
     spread_print(out, job, u64_min(u64_max(u64_excess(height, taken), 2), OUTLIERS_MAX));
-    text_add(screen_next_part(out), text_string(&findings));
-    out->failed |= findings.failed;
-    text_free(&findings);
 }
 
 static void add_row(struct table *table, const struct job_status *job)
