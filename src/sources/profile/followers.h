@@ -2,7 +2,7 @@
  *
  * A program can call a million functions a second, so this must be read before the thread runs on.
  * For each CPU that needs it, a thread of ours, bound to that CPU, sleeps on the CPU's ring. The
- * sample wakes it, and the kernel lets it run first: it reads for some microseconds and sleeps
+ * sample wakes it, and the kernel lets it run first: it reads for a moment and sleeps
  * again. Python's frames in a sample that no follower saw are read when it is drained, which is
  * often too late. */
 #ifndef TIMEM_PROFILE_FOLLOWERS_H
