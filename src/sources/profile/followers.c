@@ -25,8 +25,9 @@
  * its turn waits for a millisecond or more. */
 #define PROMPT_NS (200 * NS_PER_US)
 
-/* From Linux 6.12, a thread that asks for a shorter turn than the running one's goes first. */
-#define SLICE_NS (100 * NS_PER_US)
+/* From Linux 6.12, a thread that asks for a shorter turn than the running one's goes first. The
+ * usual turn is 0.7 ms or more, and ours must be long enough for the read. */
+#define SLICE_NS (500 * NS_PER_US)
 
 #define QUEUE_MAX 256
 
