@@ -19,6 +19,24 @@ uint64_t clock_unix_ns(void)
     return clock_read_ns(CLOCK_REALTIME);
 }
 
+uint64_t clock_wall_offset_ns(void)
+{
+    /* An interrupt between the readings would look like a step. */
+    for (int tries = 1;; tries++) {
+        uint64_t before_ns = clock_boot_ns();
+        uint64_t unix_ns = clock_unix_ns();
+        uint64_t after_ns = clock_boot_ns();
+        if (after_ns - before_ns < 5 * NS_PER_US || tries == 3) {
+            return unix_ns - after_ns;
+        }
+    }
+}
+
+uint64_t clock_until_multiple(uint64_t span_ns)
+{
+    return span_ns - clock_unix_ns() % span_ns;
+}
+
 struct timespec clock_timespec(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};

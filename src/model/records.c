@@ -65,6 +65,11 @@ static void print_word(struct text *out, const char *word)
     text_free(&quoted);
 }
 
+bool header_has_aligned_ticks(const cJSON *header)
+{
+    return cJSON_IsTrue(json_get(json_get(header, "config"), "aligned_ticks"));
+}
+
 void header_print_command(struct text *out, const cJSON *header)
 {
     const cJSON *command = json_get(header, "command");

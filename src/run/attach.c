@@ -98,7 +98,7 @@ static enum detachment follow(struct run *run, const struct target *target)
             if (has_ended(run, target)) {
                 return DETACHED_AT_END;
             }
-            check_ns = now_ns + CHECK_EVERY_NS;
+            check_ns = now_ns + clock_until_multiple(CHECK_EVERY_NS);
         }
         struct timespec left = clock_timespec(u64_min(check_ns, until_ns) - now_ns);
         siginfo_t info;

@@ -60,6 +60,7 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
         machine_describe(json_object_at(header, "machine"), &system);
     }
     describe_config(json_object_at(header, "config"), config);
+    cJSON_AddBoolToObject(json_get(header, "config"), "aligned_ticks", job_is_rank(job));
     return header;
 }
 

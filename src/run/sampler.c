@@ -42,6 +42,13 @@ static void set_timer(struct sampler *sampler)
     timer_settime(sampler->timer, TIMER_ABSTIME, &setting, NULL);
 }
 
+/* Gives whether the timer must be set again. */
+static bool align(struct sampler *sampler, uint64_t now_ns)
+{
+    return sampler->context->is_aligned &&
+           schedule_align(&sampler->schedule, now_ns, clock_wall_offset_ns());
+}
+
 static void send_event_at(struct sampler *sampler, uint64_t now_ns, const struct event_type *type,
                           const struct event_value *values)
 {
@@ -55,8 +62,9 @@ void sampler_send_event(struct sampler *sampler, const struct event_type *type,
     send_event_at(sampler, clock_boot_ns(), type, values);
 }
 
-static void announce_rate(struct sampler *sampler, const char *cause)
+static void announce_rate(struct sampler *sampler, const char *cause, uint64_t now_ns)
 {
+    align(sampler, now_ns);
     set_timer(sampler);
     struct event_value values[] = {{.u64 = schedule_period(&sampler->schedule)}, {.text = cause}};
     sampler_send_event(sampler, &rate_event, values);
@@ -134,7 +142,9 @@ void sampler_tick(struct sampler *sampler)
         earn_rest(sampler, now_ns);
     }
     if (schedule_slow_down(&sampler->schedule)) {
-        announce_rate(sampler, "auto");
+        announce_rate(sampler, "auto", now_ns);
+    } else if (align(sampler, now_ns)) {
+        set_timer(sampler);
     }
 }
 
@@ -163,9 +173,10 @@ void sampler_mark(struct sampler *sampler, const char *text)
 void sampler_set_rate(struct sampler *sampler, double freq)
 {
     sampler_tick(sampler);
-    schedule_set_rate(&sampler->schedule, freq, clock_boot_ns());
+    uint64_t now_ns = clock_boot_ns();
+    schedule_set_rate(&sampler->schedule, freq, now_ns);
     if (!sampler->schedule.paused) {
-        announce_rate(sampler, "rate");
+        announce_rate(sampler, "rate", now_ns);
     }
 }
 
@@ -173,8 +184,9 @@ void sampler_set_paused(struct sampler *sampler, bool paused)
 {
     if (paused != sampler->schedule.paused) {
         sampler_tick(sampler);
-        schedule_set_paused(&sampler->schedule, paused, clock_boot_ns());
-        announce_rate(sampler, paused ? "pause" : "resume");
+        uint64_t now_ns = clock_boot_ns();
+        schedule_set_paused(&sampler->schedule, paused, now_ns);
+        announce_rate(sampler, paused ? "pause" : "resume", now_ns);
     }
 }
 

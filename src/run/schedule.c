@@ -7,6 +7,9 @@
 #define AUTO_TICKS_PER_RATE 400
 #define AUTO_LONGEST_PERIOD_NS (10 * NS_PER_S)
 
+/* More than two readings of the wall clock's offset differ by. */
+#define OFFSET_NOISE_NS (10 * NS_PER_US)
+
 const char *schedule_parse_rate(const char *text, double max_freq, double *freq)
 {
     double rate;
@@ -72,6 +75,20 @@ void schedule_set_paused(struct schedule *schedule, bool paused, uint64_t now_ns
 {
     schedule->paused = paused;
     schedule->next_ns = now_ns + schedule->period_ns;
+}
+
+bool schedule_align(struct schedule *schedule, uint64_t now_ns, uint64_t wall_offset_ns)
+{
+    uint64_t period = schedule_period(schedule);
+    uint64_t late_ns = period ? (schedule->next_ns + wall_offset_ns) % period : 0;
+    if (u64_min(late_ns, period - late_ns) <= OFFSET_NOISE_NS) {
+        return false;
+    }
+    /* A rate that was halved can be midway between two moments, and all ranks take the first. */
+    bool goes_back = late_ns <= period / 2 + 2 * OFFSET_NOISE_NS &&
+                     late_ns < u64_excess(schedule->next_ns, now_ns);
+    schedule->next_ns += (goes_back ? 0 : period) - late_ns;
+    return true;
 }
 
 uint64_t schedule_period(const struct schedule *schedule)

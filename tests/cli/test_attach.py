@@ -175,6 +175,21 @@ def test_the_setting_is_the_jobs_and_not_the_callers(user):
     assert header["machine"]["allowed_cpu_list"] == str(cpu)
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_cpus_are_the_jobs_wherever_timem_is_bound(user, count):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    job = start_job(user, ["taskset", "-c", ",".join(map(str, cpus[:count])), "work", "say",
+                           "ready", "busy"])
+    user.run("taskset", "-c", cpus[1], "timem", "-p", job.pid, "--duration", 0.6, "-o", "run.jsonl")
+    finish(job)
+    recording = user.recording()
+    machine = recording.header["machine"]
+    assert machine["allowed_cpus"] == count
+    assert machine["allowed_cpu_list"].startswith(str(cpus[0]))
+    assert recording.summary["placement"]["cpus"] == machine["allowed_cpu_list"]
+
+
 def test_a_job_that_hung_earlier_is_stalled_and_not_judged_as_whole(user):
     now = int(time.time())
     job = start_job(user, "burn 0.2 say ready hold",

@@ -7,6 +7,7 @@ import pytest
 from harness import MIB, SOURCE, finish, read_line
 from listening import await_recorded, await_witness, recorded
 from summaries import summarize
+from test_ticks import are_aligned, ticks_of
 
 LAUNCHERS = {
     "openmpi": ["mpirun.openmpi", "--timeout", "100", "--oversubscribe", "--bind-to", "none",
@@ -67,6 +68,14 @@ def test_every_rank_is_recorded_and_merged(user, mpi):
     text, merged = summarize(user, "out")
     assert "3 ranks on 1 node" in text and merged["complete"]
     assert merged["across_ranks"]["peak_rss_bytes"]["min"] > MIB
+
+
+def test_ranks_tick_together(user, mpi):
+    user.run(*mpi[0], "-n", 2, "timem", "-f", 21, "-o", "out/run.jsonl", "work", "sleep", 0.5,
+             env=ENVIRONMENT)
+    for rank in range(2):
+        assert are_aligned(ticks_of(user.recording(f"out/run.rank{rank}.jsonl"))[1:])
+    assert summarize(user, "out")[1]["nodes"][0]["simultaneous"]
 
 
 def test_a_signal_to_mpirun_reaches_the_rank_once(user, mpi):

@@ -1,6 +1,7 @@
 """timem-report summary of several recordings."""
 import shutil
 
+import pytest
 from harness import MIB
 from summaries import EPOCH, SECOND, summarize, write_run
 
@@ -51,6 +52,43 @@ def test_memory_peaks_add_up_only_when_they_coincide(user):
     assert merged["nodes"][0]["unix_ns"] == EPOCH + 2.5 * SECOND
     assert merged["advice"]["memory_high_bytes"] == 1000 * MIB
     assert "--mem=1216M" in text
+
+
+ALIGNED = {"aligned_ticks": True, "sample_freq": 1}
+
+
+def hand_over(user, first, second):
+    """Between two ticks rank 0 takes 400 MiB and rank 1, which is sampled 1 ms later, frees it."""
+    write_ranks(user, {0: dict(rss=(100, 500, 100), header={"config": first}, start=0.001),
+                       1: dict(rss=(500, 100, 100), header={"config": second}, start=0.002)})
+
+
+def test_ranks_that_tick_together_are_summed_tick_by_tick(user):
+    hand_over(user, ALIGNED, ALIGNED)
+    text, merged = summarize(user, ".")
+    assert merged["nodes"] == [{"host": "n1", "ranks": 2, "rss_bytes": 600 * MIB, "unix_ns": EPOCH,
+                                "exact": True, "simultaneous": True}]
+    assert "Node peak 600 MiB on n1" in text
+
+
+@pytest.mark.parametrize("first, second, mib", [
+    ({}, {}, 1000), (ALIGNED, {}, 1000), (ALIGNED, {**ALIGNED, "sample_freq": 2}, 600)])
+def test_a_sum_of_other_ranks_is_not_called_simultaneous(user, first, second, mib):
+    hand_over(user, first, second)
+    node, = summarize(user, ".")[1]["nodes"]
+    assert (node["rss_bytes"], node["simultaneous"]) == (mib * MIB, False)
+
+
+@pytest.mark.parametrize("ranks, cause, simultaneous", [
+    ([0], "rate", False), ([0, 1], "rate", True), ([0], "auto", True)])
+def test_a_new_rate_must_reach_every_rank(user, ranks, cause, simultaneous):
+    hand_over(user, ALIGNED, ALIGNED)
+    event = f'{{"type": "rate", "t_ns": 0, "period_ns": {SECOND}, "cause": "{cause}"}}\n'
+    for rank in ranks:
+        name = f"run.rank{rank}.jsonl"
+        header, *rest = (user.home / name).read_text().splitlines(keepends=True)
+        user.write(name, "".join([header, event, *rest]))
+    assert summarize(user, ".")[1]["nodes"][0]["simultaneous"] == simultaneous
 
 
 def test_a_spike_between_samples_raises_the_nodes_request(user):

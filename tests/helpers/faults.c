@@ -7,6 +7,7 @@
  *   notmpfile    the file system cannot make a file without a name, like NFS
  *   nochildren   /proc has no `children` files
  *   cmdline      reading /proc/PID/cmdline hangs, as when that process's memory is stuck
+ *   clock        the wall clock is off by the nanoseconds in the file "step", once that exists
  *   zombieio     /proc/PID/io cannot be read for a zombie, as on older kernels
  *
  * It removes itself from the environment, so the job runs without it. */
@@ -18,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static char fault[32];
@@ -75,6 +77,22 @@ int fsync(int fd)
         sleep(120);
     }
     return (int)syscall(SYS_fsync, fd);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    static const long long second = 1000000000;
+    static _Atomic long long step;
+    int result = (int)syscall(SYS_clock_gettime, clock, now);
+    char text[32];
+    if (clock == CLOCK_REALTIME && is_on("clock")) {
+        if (!step && read_small("step", text, sizeof text)) {
+            step = strtoll(text, NULL, 10);
+        }
+        long long ns = now->tv_sec * second + now->tv_nsec + step;
+        *now = (struct timespec){ns / second, ns % second};
+    }
+    return result;
 }
 
 static bool is_zombies_io(const char *path)

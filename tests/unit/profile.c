@@ -62,8 +62,7 @@ Test(profile, knows_mpi_libraries_from_their_namesakes)
 
 Test(profile, no_stack_precedes_its_frames_however_many_events_are_dropped)
 {
-    struct channels channels;
-    channels_init(&channels);
+    struct channels channels = {0};
     struct channel *channel = channel_open(&channels, 0, 2);
     struct profile *profile = profile_create();
     struct stacks *stacks = stacks_create();

@@ -63,6 +63,20 @@ Test(timeline, finds_the_peak_of_the_sum)
     check_peaks(512);
 }
 
+Test(timeline, keeps_a_peak_from_while_the_clock_was_set_back)
+{
+    struct timeline timeline = timeline_create(16);
+    static const struct timeline_point points[] = {{100, 1}, {10, 9}, {20, 2}, {110, 3}};
+    for (size_t i = 0; i < ARRAY_LENGTH(points); i++) {
+        cr_assert(timeline_add(&timeline, points[i].unix_ns, points[i].level));
+    }
+    struct timeline_point peak;
+    cr_assert(timeline_pack(&timeline));
+    cr_assert(timeline_find_peak(&(const struct timeline *){&timeline}, 1, &peak));
+    cr_assert(peak.level == 9 && !timeline.exact);
+    timeline_free(&timeline);
+}
+
 Test(timeline, never_understates_it_when_thinned)
 {
     check_peaks(16);

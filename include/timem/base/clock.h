@@ -13,6 +13,13 @@
 uint64_t clock_boot_ns(void);
 uint64_t clock_unix_ns(void);
 
+/* The wall clock less the boot clock, modulo 2^64. NTP slews both alike, so only a step changes it.
+ */
+uint64_t clock_wall_offset_ns(void);
+
+/* The time until the wall clock is next at a multiple of `span_ns`: one moment for all ranks. */
+uint64_t clock_until_multiple(uint64_t span_ns);
+
 /* UINT64_MAX if the clock cannot be read, as when its process is gone. */
 uint64_t clock_read_ns(clockid_t clock);
 

@@ -15,6 +15,9 @@ cJSON *header_create(const struct layout *layout);
  * built-in meaning. False if the header has more than LAYOUT_ADDED_MAX other columns. */
 bool header_get_layout(const cJSON *header, struct layout *layout);
 
+/* Whether its ticks, but the first, fall on multiples of the period on the wall clock. */
+bool header_has_aligned_ticks(const cJSON *header);
+
 /* The command as a shell would take it, safe for a terminal. */
 void header_print_command(struct text *out, const cJSON *header);
 

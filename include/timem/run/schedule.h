@@ -30,6 +30,11 @@ bool schedule_slow_down(struct schedule *schedule);
 void schedule_set_rate(struct schedule *schedule, double freq, uint64_t now_ns);
 void schedule_set_paused(struct schedule *schedule, bool paused, uint64_t now_ns);
 
+/* Moves the next tick to the nearest moment after `now_ns` at which the wall clock is at a multiple
+ * of the period, and gives whether it moved. Ranks do this after each tick and each change, and so
+ * tick together. No tick comes due by it, however far the wall clock has stepped. */
+bool schedule_align(struct schedule *schedule, uint64_t now_ns, uint64_t wall_offset_ns);
+
 /* 0 while paused. */
 uint64_t schedule_period(const struct schedule *schedule);
 

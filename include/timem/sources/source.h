@@ -16,6 +16,7 @@ struct source_context {
     const struct config *config;
     pid_t pid;             /* the command */
     bool is_held;          /* during `open`; see `needs_hold` */
+    bool is_aligned;       /* ticks follow the wall clock, and other wake-ups should too */
     struct proctree *tree; /* for the sampling thread only; read afresh before any other source */
     struct layout *layout; /* `open` adds to it with source_add_columns */
     uint64_t start_ns;     /* time 0 on the boot clock; set before `start` */

@@ -1,4 +1,6 @@
 libtimem_a_SOURCES += src/analyze/jobs/brief.c
+libtimem_a_SOURCES += src/analyze/jobs/cadence.c
+libtimem_a_SOURCES += src/analyze/jobs/cadence.h
 libtimem_a_SOURCES += src/analyze/jobs/jobs.c
 libtimem_a_SOURCES += src/analyze/jobs/jobs.h
 libtimem_a_SOURCES += src/analyze/jobs/listing.c

@@ -85,6 +85,7 @@ static bool add_node(struct merge *merge, struct loaded_run *const *runs, size_t
     uint64_t peaks = 0;
     uint64_t spikes = 0;
     uint64_t shmem = 0;
+    bool tick_together = true;
     for (size_t i = 0; i < count; i++) {
         uint64_t high = runs[i]->facts.needs.memory_high_bytes;
         if (merge->missing == 0) {
@@ -92,10 +93,12 @@ static bool add_node(struct merge *merge, struct loaded_run *const *runs, size_t
         }
         timelines[i] = &runs[i]->memory;
         node->exact &= timelines[i]->exact;
+        tick_together &= i == 0 || cadence_is_shared(&runs[0]->cadence, &runs[i]->cadence);
         peaks = add_or_unknown(peaks, high);
         shmem = add_or_unknown(shmem, runs[i]->facts.needs.shmem_bytes);
         spikes = add_or_unknown(spikes, u64_excess(high, timelines[i]->highest));
     }
+    node->simultaneous = node->exact && tick_together;
     /* Ranks share a cgroup, so what one did not map, the others may have. */
     for (size_t i = 0; i < count; i++) {
         const struct needs *own = &runs[i]->facts.needs;

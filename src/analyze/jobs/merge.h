@@ -27,6 +27,7 @@ struct node {
     size_t rank_count;
     struct timeline_point peak; /* of the ranks' summed RSS */
     bool exact;                 /* false: the peak is an upper bound */
+    bool simultaneous;          /* false: it adds up samples from different moments */
 };
 
 struct merge {

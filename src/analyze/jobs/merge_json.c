@@ -124,6 +124,7 @@ static void add_nodes(cJSON *nodes, const struct merge *merge)
         json_set(entry, "unix_ns",
                  json_u64(node->peak.unix_ns > 0 ? node->peak.unix_ns : VALUE_UNKNOWN));
         json_set(entry, "exact", cJSON_CreateBool(node->exact));
+        json_set(entry, "simultaneous", cJSON_CreateBool(node->simultaneous));
     }
 }
 

@@ -160,6 +160,7 @@ static int read_records(struct loader *loader, struct loaded_run *run, struct re
 {
     struct record record;
     int result;
+    run->cadence = cadence_create(reader_header(reader));
     activity_start(&loader->activity, reader_header(reader), reader_layout(reader),
                    reader_origin_ns(reader));
     while ((result = reader_next(reader, &record)) > 0) {
@@ -167,11 +168,14 @@ static int read_records(struct loader *loader, struct loaded_run *run, struct re
         sections_fold(sections, record.event);
         if (sample) {
             activity_add(&loader->activity, sample);
+        } else if (record_is(&record, "rate")) {
+            cadence_add_rate(&run->cadence, record.event);
         }
         if (sample && sample->unix_ns > 0 && sample->unix_ns != VALUE_UNKNOWN &&
             sample->values[METRIC_RSS_BYTES] != VALUE_UNKNOWN) {
+            uint64_t unix_ns = cadence_moment(&run->cadence, sample, run->memory.end_unix_ns);
             loader->failed |=
-                !timeline_add(&run->memory, sample->unix_ns, sample->values[METRIC_RSS_BYTES]);
+                !timeline_add(&run->memory, unix_ns, sample->values[METRIC_RSS_BYTES]);
         }
     }
     return result;

@@ -3,6 +3,7 @@
 #define TIMEM_RUNS_H
 
 #include "../grouping.h"
+#include "cadence.h"
 #include "tables.h"
 #include "task.h"
 #include "timeline.h"
@@ -52,6 +53,7 @@ struct loaded_run {
     size_t value_count;
     struct facts facts;
     struct findings findings;
+    struct cadence cadence;
     struct timeline memory;
 };
 

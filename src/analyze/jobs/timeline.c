@@ -45,14 +45,16 @@ static void halve(struct timeline *timeline)
 
 bool timeline_add(struct timeline *timeline, uint64_t unix_ns, uint64_t level)
 {
-    /* The wall clock can be set back. */
+    /* The wall clock can be set back. Until it has caught up, the highest level holds. */
+    bool is_set_back = unix_ns < timeline->end_unix_ns;
+    timeline->exact &= !is_set_back;
     timeline->end_unix_ns = u64_max(timeline->end_unix_ns, unix_ns);
     timeline->highest = u64_max(timeline->highest, level);
     if (timeline->stride == 1 && timeline->count > 0 &&
         timeline->points[timeline->count - 1].level == level) {
         return true;
     }
-    if (timeline->samples++ % timeline->stride != 0) {
+    if (is_set_back || timeline->samples++ % timeline->stride != 0) {
         struct timeline_point *last = &timeline->points[timeline->count - 1];
         last->level = u64_max(last->level, level);
         return true;

@@ -7,12 +7,6 @@
 #define SAMPLE_BUFFER_BYTES ((size_t)16 * 1024)
 #define HAND_OFF_BYTES_MAX ((size_t)256 * 1024)
 
-void channels_init(struct channels *channels)
-{
-    channels->first = NULL;
-    sem_init(&channels->wake_writer, 0, 0);
-}
-
 void channels_free(struct channels *channels)
 {
     while (channels->first) {
@@ -21,7 +15,6 @@ void channels_free(struct channels *channels)
         ring_destroy(channel->ring);
         free(channel);
     }
-    sem_destroy(&channels->wake_writer);
 }
 
 struct channel *channel_open(struct channels *channels, size_t buffer_bytes, size_t buffer_count)
@@ -37,7 +30,7 @@ struct channel *channel_open(struct channels *channels, size_t buffer_bytes, siz
         return NULL;
     }
     channel->hand_off_bytes = u64_min(buffer_bytes * buffer_count / 4, HAND_OFF_BYTES_MAX);
-    channel->wake_writer = &channels->wake_writer;
+    channel->bell = &channels->bell;
     channel->next = channels->first;
     channels->first = channel;
     return channel;
@@ -72,9 +65,10 @@ static struct channel_record *reserve(struct channel *channel, bool is_sample, s
 static void publish(struct channel *channel)
 {
     ring_publish(channel->ring);
+    bell_note(channel->bell);
     if (channel->unannounced_bytes >= channel->hand_off_bytes) {
         channel->unannounced_bytes = 0;
-        sem_post(channel->wake_writer);
+        bell_ring(channel->bell);
     }
 }
 

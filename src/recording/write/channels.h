@@ -2,11 +2,11 @@
 #ifndef TIMEM_WRITE_CHANNELS_H
 #define TIMEM_WRITE_CHANNELS_H
 
+#include "bell.h"
 #include "ring.h"
 
 #include "timem/model/channel.h"
 
-#include <semaphore.h>
 #include <stdatomic.h>
 
 struct channel_record {
@@ -16,7 +16,7 @@ struct channel_record {
 
 struct channel {
     struct ring *ring;
-    sem_t *wake_writer;
+    struct bell *bell;
     size_t hand_off_bytes;
     size_t unannounced_bytes;
     _Atomic uint64_t dropped_samples;
@@ -24,12 +24,12 @@ struct channel {
     struct channel *next;
 };
 
+/* All zeros at first. */
 struct channels {
     struct channel *first;
-    sem_t wake_writer;
+    struct bell bell;
 };
 
-void channels_init(struct channels *channels);
 void channels_free(struct channels *channels);
 
 /* The sampling thread's channel: it wakes the writer every `hand_off` samples, and holds at least

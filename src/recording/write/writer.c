@@ -33,6 +33,8 @@ struct writer {
     struct document document;
     struct sample_log sample_log;
     uint64_t cpu_before_ns;
+    bool is_aligned;
+    uint64_t period_ns; /* of the last sample */
     bool warned_of_size;
     int first_error;
     bool ended;
@@ -96,6 +98,7 @@ static void write_out(struct writer *writer, cJSON *final_summary)
 
 static void add_sample(struct writer *writer, const struct sample *sample)
 {
+    writer->period_ns = sample->period_ns;
     document_add_sample(&writer->document, sample);
     sample_log_add(&writer->sample_log, sample);
 }
@@ -167,16 +170,28 @@ static void end_recording(struct writer *writer)
     }
 }
 
-static void *writer_main(void *argument)
+/* Ranks flush together, and on a tick if there is one in each interval. */
+static uint64_t time_to_flush(const struct writer *writer, uint64_t interval, uint64_t began)
 {
-    struct writer *writer = argument;
+    if (!writer->is_aligned) {
+        return u64_excess(began + interval, clock_boot_ns());
+    }
+    bool has_tick = writer->period_ns > 0 && writer->period_ns <= interval;
+    return clock_until_multiple(has_tick ? interval - interval % writer->period_ns : interval);
+}
+
+/* While records are rarer than flushes, the thread sleeps until the next one and writes it at once.
+ */
+static void flush_until_finished(struct writer *writer)
+{
+    struct bell *bell = &writer->channels.bell;
     uint64_t interval = (uint64_t)(writer->config->flush_interval * (double)NS_PER_S);
-    while (sem_wait(&writer->started) != 0) {
-    }
-    if (!writer->finishing || writer->summary) {
-        document_begin(&writer->document);
-    }
-    while (!writer->finishing) {
+    uint64_t news_ns = clock_boot_ns();
+    for (bool is_quiet = false;;) {
+        bool has_news = bell_reset(bell);
+        if (writer->finishing) {
+            return;
+        }
         uint64_t began = clock_boot_ns();
         uint64_t asked = writer->flushes_asked;
         drain_channels(writer);
@@ -185,10 +200,25 @@ static void *writer_main(void *argument)
             writer->flushes_done = asked;
             sem_post(&writer->flushed);
         }
-        thread_wait(&writer->channels.wake_writer, u64_excess(began + interval, clock_boot_ns()));
-        while (sem_trywait(&writer->channels.wake_writer) == 0) {
+        is_quiet = (is_quiet || !has_news) && began - news_ns >= interval && !writer->last_error;
+        news_ns = has_news ? began : news_ns;
+        if (is_quiet) {
+            bell_await_news(bell);
+        } else {
+            bell_await(bell, time_to_flush(writer, interval, began));
         }
     }
+}
+
+static void *writer_main(void *argument)
+{
+    struct writer *writer = argument;
+    while (sem_wait(&writer->started) != 0) {
+    }
+    if (!writer->finishing || writer->summary) {
+        document_begin(&writer->document);
+    }
+    flush_until_finished(writer);
     if (writer->summary) {
         end_recording(writer);
     }
@@ -205,7 +235,6 @@ int writer_open(const struct config *config, const char *name, struct writer **w
     opened->config = config;
     opened->cpu_before_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     opened->name = strdup(name);
-    channels_init(&opened->channels);
     sem_init(&opened->started, 0, 0);
     sem_init(&opened->flushed, 0, 0);
     sem_init(&opened->finished, 0, 0);
@@ -228,6 +257,7 @@ int writer_prepare(struct writer *writer, const cJSON *header, const struct layo
 {
     const struct config *config = writer->config;
     struct document *document = &writer->document;
+    writer->is_aligned = header_has_aligned_ticks(header);
     document->layout = layout;
     document->needs_closing = config->format == FORMAT_JSON && !document->sink.is_stream;
     document->encoder = encoder_create(config->format, header, &config->units);
@@ -273,7 +303,7 @@ static bool await_thread(struct writer *writer, sem_t *done)
 int writer_flush(struct writer *writer)
 {
     uint64_t ticket = ++writer->flushes_asked;
-    sem_post(&writer->channels.wake_writer);
+    bell_ring(&writer->channels.bell);
     while (writer->flushes_done < ticket) {
         if (!thread_wait(&writer->flushed, WRITER_PATIENCE_S * NS_PER_S)) {
             return -ETIMEDOUT;
@@ -291,7 +321,7 @@ static void ask_to_finish(struct writer *writer)
 {
     writer->finishing = true;
     sem_post(&writer->started);
-    sem_post(&writer->channels.wake_writer);
+    bell_ring(&writer->channels.bell);
 }
 
 enum writer_outcome writer_finish(struct writer *writer, const struct sample *exit_sample,

@@ -48,7 +48,8 @@ static int open_source(struct source_context *context, void **state)
         return 0;
     }
     struct energy *energy = calloc(1, sizeof *energy);
-    if (!energy || !(energy->poller = poller_open(&energy_task, &energy->report))) {
+    if (!energy ||
+        !(energy->poller = poller_open(&energy_task, &energy->report, context->is_aligned))) {
         free(energy);
         return source_refuse(context->config, "--energy: %s", strerror(ENOMEM));
     }

@@ -68,7 +68,7 @@ static int open_source(struct source_context *context, void **state)
     if (gpus) {
         gpus->report.command = context->pid;
         gpus->report.adopter = getpid();
-        gpus->poller = poller_open(&gpu_task, &gpus->report);
+        gpus->poller = poller_open(&gpu_task, &gpus->report, context->is_aligned);
     }
     if (!gpus || !gpus->poller) {
         free(gpus);

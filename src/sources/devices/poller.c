@@ -46,6 +46,7 @@ struct poller {
     uint64_t now_ns;
     const char *fault; /* one that ended the polls */
     bool is_finished;
+    bool is_aligned;
 };
 
 void polled_init(struct polled *polled)
@@ -100,6 +101,13 @@ static void publish(struct poller *poller)
     atomic_flag_clear(&board->lock);
 }
 
+/* Counters are spread over a whole period, so a beat may come only a little sooner than that. */
+static uint64_t step_to_whole_second(uint64_t origin_ns)
+{
+    uint64_t late_ns = (origin_ns + clock_wall_offset_ns()) % DEVICE_PERIOD_NS;
+    return late_ns > DEVICE_PERIOD_NS - NS_PER_MS ? 0 : u64_min(late_ns, DEVICE_PERIOD_NS / 50);
+}
+
 static void poll_until_asked(struct poller *poller, int socket, uint64_t last_ns)
 {
     struct news *news = &poller->news;
@@ -111,6 +119,9 @@ static void poll_until_asked(struct poller *poller, int socket, uint64_t last_ns
         poller->task->poll(poller->report, &poll);
         last_ns = began_ns;
 
+        if (poller->is_aligned && poll.is_beat) {
+            origin_ns -= step_to_whole_second(origin_ns);
+        }
         uint64_t now_ns = clock_boot_ns();
         uint64_t age_ns = now_ns - origin_ns;
         news->was_slow |= now_ns - began_ns > OVERDUE_NS;
@@ -161,7 +172,7 @@ static void await_answer(struct poller *poller, uint64_t patience_ns)
     poller_refresh(poller);
 }
 
-struct poller *poller_open(const struct poller_task *task, void *report)
+struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned)
 {
     struct poller *poller = malloc(sizeof *poller);
     struct board *board = mmap(NULL, sizeof *board + task->report_size, PROT_READ | PROT_WRITE,
@@ -171,7 +182,8 @@ struct poller *poller_open(const struct poller_task *task, void *report)
         return NULL;
     }
     atomic_flag_clear(&board->lock);
-    *poller = (struct poller){.task = task, .report = report, .board = board};
+    *poller =
+        (struct poller){.task = task, .report = report, .board = board, .is_aligned = is_aligned};
     poller->helper = helper_start(task->name, serve, poller);
     if (poller->helper) {
         await_answer(poller, START_PATIENCE_NS);

@@ -35,8 +35,9 @@ struct poller_task {
 struct poller;
 
 /* Waits for `find` and the first poll, but not for long. `report` starts both copies, and must
- * outlast the poller. NULL without memory; otherwise see poller_fault. */
-struct poller *poller_open(const struct poller_task *task, void *report);
+ * outlast the poller. NULL without memory; otherwise see poller_fault. Polls that
+ * are aligned move to the wall clock's whole seconds. */
+struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned);
 
 /* Brings the report up to date, for a sample. */
 void poller_refresh(struct poller *poller);

@@ -111,7 +111,7 @@ static void *follow(void *state)
             newest = u64_max(newest, follower->readings[i].serial);
         }
         if (!has_read) {
-            pause_for(follower, awaiting > 0 ? pause_ns : DRAIN_INTERVAL_NS);
+            pause_for(follower, awaiting > 0 ? pause_ns : clock_until_multiple(DRAIN_INTERVAL_NS));
             pause_ns = u64_min(2 * pause_ns, DRAIN_INTERVAL_NS);
         }
     }

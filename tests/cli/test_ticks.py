@@ -1,0 +1,93 @@
+"""Ranks tick together on the wall clock, and wake for nothing else."""
+from pathlib import Path
+
+import pytest
+from harness import STRAY_WRITES, await_samples, count_samples, fault, finish, read_line, wait_until
+from synthetic import MS, SECOND
+
+RANK = {"PMI_RANK": "1", "PMI_SIZE": "2"}
+NAME = "run.rank1.jsonl"
+
+
+def start(user, *flags, env=None):
+    process = user.start("timem", "-o", "run.jsonl", *flags, "sh", "-c",
+                         'echo "$TIMEM_CONTROL_SOCKET"; exec work hold',
+                         env={**RANK, **(env or {})})
+    process.socket = read_line(process.stdout)
+    return process
+
+
+def ticks_of(recording):
+    return [sample for sample in recording.samples if sample["trigger"] == "tick"]
+
+
+def lateness(tick):
+    """A tick may also be a few microseconds early."""
+    return (tick["unix_ns"] + MS // 50) % tick["period_ns"]
+
+
+def are_aligned(ticks):
+    """A busy machine delays any number of ticks, but hardly all."""
+    return min(map(lateness, ticks)) < 2 * MS
+
+
+def test_a_rank_ticks_on_the_wall_clock_through_every_change(user):
+    process = start(user, "--control", "-f", 21, "--flush-interval", 0.01)
+    for commands in [], ["rate 33"], ["pause", "resume"]:
+        for command in commands:
+            user.run("timem-ctl", "--socket", process.socket, *command.split())
+        await_samples(user.home / NAME, 8)
+    finish(process)
+    recording = user.recording(NAME)
+    assert recording.header["config"]["aligned_ticks"]
+    rate, _, resume = (event["t_ns"] for event in recording.of_type("rate"))
+    for begin, end in (0, rate), (rate, resume), (resume, recording.totals["t_ns"]):
+        assert are_aligned([tick for tick in ticks_of(recording)[1:] if begin < tick["t_ns"] < end])
+
+
+def test_the_first_sample_of_a_rank_does_not_wait_for_the_others(user):
+    process = start(user, "-f", 0.0001, "--flush-interval", 0.01)
+    wait_until(lambda: count_samples(user.home / NAME))
+    finish(process)
+    recording = user.recording(NAME)
+    assert recording.series("trigger") == ["tick", "exit"] and recording.quality["missed"] == 0
+
+
+def test_a_lone_run_ticks_from_its_own_start(user):
+    recording = user.record("-f", 10, "-d", 0.1, "work", "sleep", 0.9)
+    assert not recording.header["config"]["aligned_ticks"]
+    assert min(tick["t_ns"] % (100 * MS) for tick in ticks_of(recording)[1:]) < 2 * MS
+
+
+@pytest.mark.parametrize("step_ns", [3600 * SECOND + 20 * MS, -3600 * SECOND - 20 * MS])
+def test_a_step_of_the_clock_loses_and_adds_no_ticks(user, step_ns):
+    process = start(user, "-f", 20, "--flush-interval", 0.01, env=fault(user, "clock"))
+    await_samples(user.home / NAME, 3)
+    user.write("step", str(step_ns))
+    await_samples(user.home / NAME, 10)
+    finish(process)
+    recording = user.recording(NAME)
+    ticks = ticks_of(recording)
+    started = recording.header["started_unix_ns"]
+    stepped = [tick for tick in ticks if abs(tick["unix_ns"] - tick["t_ns"] - started) > SECOND]
+    assert are_aligned(stepped[1:])
+    periods = (ticks[-1]["t_ns"] - ticks[0]["t_ns"]) / (50 * MS)
+    assert sum(1 + tick["missed"] for tick in ticks[1:]) == pytest.approx(periods, abs=2)
+
+
+def writer_wake_ups(pid):
+    task, = (task for task in Path(f"/proc/{pid}/task").iterdir()
+             if (task / "comm").read_text() == "timem-writer\n")
+    return int((task / "status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+
+
+@pytest.mark.skipif(STRAY_WRITES, reason="ThreadSanitizer's own locks make threads wait")
+def test_the_writer_sleeps_until_there_is_something_to_write(user):
+    process = start(user, "-f", 0.0001, "--flush-interval", 0.001, "--control")
+    wait_until(lambda: count_samples(user.home / NAME))
+    before = writer_wake_ups(process.pid)
+    user.run("work", "sleep", 0.2)
+    assert writer_wake_ups(process.pid) - before < 10
+    user.run("timem-ctl", "--socket", process.socket, "mark", "later")
+    wait_until(lambda: count_samples(user.home / NAME) == 2)
+    finish(process)
