@@ -118,7 +118,8 @@ def test_the_request_has_headroom_and_slurms_form(user):
     assert "Request: --mem=2G --cpus-per-task=4 --time=1-07:15:00\n" in text
     assert summary["advice"] == {
         "memory_low_bytes": 1700 * MIB, "memory_high_bytes": 1700 * MIB, "memory_bytes": 2048 * MIB,
-        "memory_basis": "rss", "ntasks": None, "cpus": 4, "time_s": 112500, "cut_short": None}
+        "memory_basis": "rss", "ntasks": None, "cpus": 4, "time_s": 112500, "cut_short": None,
+        "gpus": None, "gpu_memory_bytes": None}
 
 
 @pytest.mark.parametrize("why, run", [

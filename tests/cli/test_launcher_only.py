@@ -89,7 +89,8 @@ def test_merged_ranks_are_tasks(user):
 
 @pytest.mark.parametrize("how", ["threads", "fork"])
 def test_cpus_come_from_the_threads_that_wanted_to_run(user, how):
-    user.record("taskset", "-c", ONE_CPU, "work", how, 4, "[", "burn", 0.4, "]", "wait")
+    user.run("taskset", "-c", ONE_CPU, "timem", "-o", "run.jsonl",
+             "work", how, 4, "[", "burn", 0.4, "]", "wait")
     text, summary = summarize(user, "run.jsonl")
     assert summary["advice"]["cpus"] == 4 and "shared 1 allowed CPU" in text
     assert "allowed" not in text.replace("1 allowed", "")

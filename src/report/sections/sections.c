@@ -20,7 +20,7 @@
     DO(files_section)
 
 #define DECLARE(name) extern const struct section name;
-#define ADDRESS(name) &name,
+#define ADDRESS(name) &(name),
 EACH_SECTION(DECLARE)
 static const struct section *const list[] = {EACH_SECTION(ADDRESS)};
 
