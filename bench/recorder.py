@@ -70,7 +70,7 @@ def sampling(peers: Peers) -> None:
     """One busy process at 1 kHz, and then larger jobs at 10 Hz, against the same floor."""
     busy = installed({
         "floor": [FLOOR, "1000"], "timem, .jsonl": timem(1000),
-        "timem, .json": timem(1000, "run.json"),
+        "timem, .jsonl.gz": timem(1000, "run.jsonl.gz"), "timem, .json": timem(1000, "run.json"),
         "timem, .jsonl, three counters": timem(1000, flags=COUNTERS),
         **{name: peer.words(1000) for name, peer in peers.items()}})
     large = {

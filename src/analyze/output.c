@@ -1,5 +1,7 @@
 #include "timem/analyze/output.h"
 
+#include "gzip_stream.h"
+
 #include "timem/base/fd.h"
 #include "timem/base/log.h"
 
@@ -64,13 +66,8 @@ static bool names_descriptor(const char *path)
            strncmp(path, "/proc/", 6) == 0;
 }
 
-bool report_output_open(struct report_output *output, const char *path)
+static FILE *open_file(struct report_output *output, const char *path)
 {
-    *output = (struct report_output){.name = path ? path : "standard output",
-                                     .stream = path ? NULL : stdout};
-    if (!path) {
-        return true;
-    }
     struct stat about;
     bool exists = stat(path, &about) == 0;
     int fd;
@@ -80,10 +77,21 @@ bool report_output_open(struct report_output *output, const char *path)
     } else {
         fd = open_scratch(output, exists ? &about : NULL);
     }
-    output->stream = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!output->stream) {
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!file) {
         log_error("cannot write %s: %s", path, strerror(fd < 0 ? -fd : errno));
         fd_close(&fd);
+    }
+    return file;
+}
+
+bool report_output_open(struct report_output *output, const char *path, bool gzips)
+{
+    *output = (struct report_output){.name = path ? path : "standard output"};
+    output->file = path ? open_file(output, path) : stdout;
+    output->stream =
+        output->file && gzips ? gzip_stream_open(fileno(output->file), output->name) : output->file;
+    if (!output->stream) {
         report_output_close(output, false);
     }
     return output->stream;
@@ -100,7 +108,7 @@ static int flush_stream(FILE *stream)
 
 static int publish(struct report_output *output)
 {
-    int fd = fileno(output->stream);
+    int fd = fileno(output->file);
     if (fsync(fd) < 0 && errno != EINVAL) {
         return errno;
     }
@@ -110,8 +118,13 @@ static int publish(struct report_output *output)
 
 bool report_output_close(struct report_output *output, bool keep)
 {
-    FILE *stream = output->stream;
-    int error = stream ? flush_stream(stream) : 0;
+    FILE *stream = output->file;
+    int error = 0;
+    if (output->stream && output->stream != stream) {
+        error = fclose(output->stream) != 0 ? errno : 0;
+    } else if (stream) {
+        error = flush_stream(stream);
+    }
     if (stream && !error && keep && output->target) {
         error = publish(output);
     }

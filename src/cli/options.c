@@ -325,7 +325,9 @@ static void settle_format(struct options *options)
         return;
     }
     bool was_chosen = options->format_was_chosen || text_has_suffix(config->output, ".json");
-    if (text_has_suffix(config->output, ".jsonl") || (needs_lines(config) && !was_chosen)) {
+    bool names_lines =
+        text_has_suffix(config->output, ".jsonl") || text_has_suffix(config->output, ".jsonl.gz");
+    if (names_lines || (needs_lines(config) && !was_chosen)) {
         config->format = FORMAT_JSONL;
     }
 }

@@ -189,13 +189,19 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+static bool names_format(const char *output, const struct export_format *format)
+{
+    char gzipped[32];
+    snprintf(gzipped, sizeof gzipped, "%s.gz", format->suffix);
+    return text_has_suffix(output, format->suffix) || text_has_suffix(output, gzipped);
+}
+
 static const struct export_format *find_format(const char *name, const char *output)
 {
     struct text names = {0};
     for (const struct export_format *format = formats; format < formats + ARRAY_LENGTH(formats);
          format++) {
-        if (name ? strcasecmp(name, format->name) == 0
-                 : output && text_has_suffix(output, format->suffix)) {
+        if (name ? strcasecmp(name, format->name) == 0 : output && names_format(output, format)) {
             text_free(&names);
             return format;
         }

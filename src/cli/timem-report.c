@@ -26,12 +26,19 @@ static bool shows_progress(const struct invocation *invocation, bool writes_to_t
            !(invocation->format && writes_to_terminal);
 }
 
+/* A pprof profile is gzipped under any name. */
+static bool needs_gzip(const struct invocation *invocation)
+{
+    const char *path = invocation->request.output_path;
+    return path && text_has_suffix(path, ".gz") && invocation->run != report_export_pprof;
+}
+
 static enum report_status run(const struct invocation *invocation, struct inputs *inputs)
 {
     struct report_request request = invocation->request;
     struct report_output output;
     if (would_overwrite_input(request.output_path, inputs) ||
-        !report_output_open(&output, request.output_path)) {
+        !report_output_open(&output, request.output_path, needs_gzip(invocation))) {
         return REPORT_TROUBLE;
     }
     request.inputs = inputs->items;
@@ -46,7 +53,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
                (inputs->count > 1 || inputs->has_folder || request_wants_list(&request))) {
         command = report_summary_many;
     }
-    bool writes_to_terminal = isatty(fileno(output.stream));
+    bool writes_to_terminal = isatty(fileno(output.file));
     inputs->show_progress = shows_progress(invocation, writes_to_terminal);
     inputs->shows_notes_itself =
         (command == report_summary && !request.json) || command == report_repair;

@@ -5,6 +5,7 @@
 #include "timem/base/dynlib.h"
 #include "timem/base/number.h"
 #include "timem/base/utf8.h"
+#include "timem/recording/gzip.h"
 #include "timem/recording/writer.h"
 
 #include <errno.h>
@@ -158,9 +159,13 @@ static const char *add_placeholder(struct text *name, enum placeholder placehold
 
 static size_t length_without_suffix(const char *pattern)
 {
-    bool is_ours = text_has_suffix(pattern, ".json") || text_has_suffix(pattern, ".jsonl") ||
-                   text_has_suffix(pattern, ".txt");
-    return is_ours ? (size_t)(strrchr(pattern, '.') - pattern) : strlen(pattern);
+    static const char *const suffixes[] = {".json", ".jsonl", GZIP_RECORDING_SUFFIX, ".txt"};
+    for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
+        if (text_has_suffix(pattern, suffixes[i])) {
+            return strlen(pattern) - strlen(suffixes[i]);
+        }
+    }
+    return strlen(pattern);
 }
 
 const char *output_name_expand(const struct config *config, const struct job *job, pid_t pid,
@@ -193,6 +198,7 @@ const char *output_name_expand(const struct config *config, const struct job *jo
         text_printf(name, ".rank%" PRIu64, job->rank);
     }
     const char *suffix = config->format == FORMAT_JSONL ? ".jsonl" : ".json";
-    text_add(name, text_has_suffix(pattern, suffix) ? pattern + length : suffix);
+    bool fits = text_has_suffix(pattern, suffix) || text_has_suffix(pattern, GZIP_RECORDING_SUFFIX);
+    text_add(name, fits ? pattern + length : suffix);
     return name->failed ? strerror(ENOMEM) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "replacement.h"
 
 #include "timem/base/fd.h"
+#include "timem/recording/gzip.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,6 +15,13 @@ static bool are_equal(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static bool read_opening(const char *name, char *opening)
+{
+    return text_has_suffix(name, GZIP_RECORDING_SUFFIX)
+               ? gzip_read_opening(name, opening, OPENING_SIZE)
+               : fd_read_file(name, opening, OPENING_SIZE) > 0;
+}
+
 /* A header with only the `job` of a recording in either encoding, or NULL. timem does not link the
  * reader; and no string can hold the key as it is spelt here, since its quotes would be escaped. */
 static cJSON *read_header(const char *name)
@@ -23,7 +31,7 @@ static cJSON *read_header(const char *name)
     struct text opening = {0};
     cJSON *header = NULL;
     if (stat(name, &about) == 0 && S_ISREG(about.st_mode) && text_reserve(&opening, OPENING_SIZE) &&
-        fd_read_file(name, opening.data, OPENING_SIZE) > 0) {
+        read_opening(name, opening.data)) {
         const char *found = strstr(opening.data, key);
         header = cJSON_CreateObject();
         json_set(header, "job", found ? cJSON_Parse(found + strlen(key)) : NULL);

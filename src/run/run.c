@@ -8,6 +8,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
+#include "timem/recording/gzip.h"
 #include "timem/report/text_report.h"
 #include "timem/sources/proctree.h"
 
@@ -54,6 +55,15 @@ static bool open_output(struct run *run)
         return refuse_output(run, config->output, fault);
     }
     const char *name = text_string(&run->output_name);
+    fault = text_has_suffix(name, GZIP_RECORDING_SUFFIX) ? gzip_load() : NULL;
+    if (fault) {
+        source_refuse(config, "'%s' needs zlib (%s); leave out the .gz", name, fault);
+        return config->best_effort;
+    }
+    if (text_has_suffix(config->output, ".gz") && !text_has_suffix(name, ".gz")) {
+        log_warning("'%s' is not compressed; for that, give -o a name that ends in .jsonl.gz",
+                    name);
+    }
     int error = writer_open(config, name, &run->writer);
     return !error || refuse_output(run, name, strerror(-error));
 }

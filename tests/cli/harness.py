@@ -5,7 +5,10 @@ import re
 import select
 import signal
 import subprocess
+import zlib
 from pathlib import Path
+
+import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD_DIR"])
@@ -19,6 +22,8 @@ IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
 TIME_LIMIT = int(os.environ.get("TEST_TIME_LIMIT", 120))
 MIB = 1 << 20
+needs_zlib = pytest.mark.skipif("#define HAVE_ZLIB 1" not in (BUILD / "config.h").read_text(),
+                                reason="built without zlib")
 
 
 def make(*words):
@@ -39,12 +44,22 @@ def strict_json(text):
     return json.loads(text, parse_constant=refuse, object_pairs_hook=unique)
 
 
+def read_unpacked(path):
+    """A file's bytes; for a .gz, as many as have been written of what it holds."""
+    rest = path.read_bytes()
+    text = b""
+    while rest and path.suffix == ".gz":
+        member = zlib.decompressobj(wbits=31)
+        text, rest = text + member.decompress(rest), member.unused_data
+    return text + rest
+
+
 class Recording:
-    """A .jsonl file."""
+    """A .jsonl or .jsonl.gz file."""
 
     def __init__(self, path):
         self.path = path
-        self.records = [strict_json(line) for line in path.read_bytes().decode().split("\n")[:-1]]
+        self.records = [strict_json(line) for line in read_unpacked(path).decode().split("\n")[:-1]]
         self.header = self.records[0]
         self.samples = self.of_type("sample")
         self.summary = self.records[-1] if self.records[-1]["type"] == "summary" else None
@@ -159,7 +174,7 @@ def state_of(pid):
 
 def count_samples(path):
     """The whole sample lines so far, in a recording of either encoding."""
-    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    lines = read_unpacked(path).split(b"\n")[:-1] if path.exists() else []
     return sum(b'"sample_timestamp"' in line or b'"type":"sample"' in line for line in lines)
 
 

@@ -12,15 +12,19 @@ from pathlib import Path
 import pytest
 
 from harness import (FIXTURES, IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, await_samples,
-                     count_samples, fault, finish, read_line, strict_json, wait_until)
+                     count_samples, fault, finish, needs_zlib, read_line, strict_json, wait_until)
 
 FAST = ("-f", "500", "--flush-interval", "0.01")
 HOLD = ("work", "say", "ready", "hold")
 PAGE = resource.getpagesize()
+every_encoding = pytest.mark.parametrize(
+    "name", ["run.json", "run.jsonl", pytest.param("run.jsonl.gz", marks=needs_zlib)])
 
 
 def history_and_summary(user, name):
-    if name.endswith(".jsonl"):
+    if name.endswith(".gz"):
+        user.run("gzip", "-t", name)
+    if ".jsonl" in name:
         recording = user.recording(name)
         return recording.series("seq"), recording.summary
     document = user.json(name)["timemory"]
@@ -82,13 +86,13 @@ def test_kills_at_random_moments(user):
     assert not list(user.home.iterdir())
 
 
-@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+@every_encoding
 def test_a_full_disk_and_its_recovery(user, name):
     process = user.start("timem", "-q", "-o", name, *FAST, *HOLD, env=fault(user, "full"))
     read_line(process.stdout)
     await_samples(user.home / name, 5)
-    user.write("space.new", str((user.home / name).stat().st_size + 150000)).rename(
-        user.home / "space")
+    size = (user.home / name).stat().st_size + (5000 if name.endswith(".gz") else 150000)
+    user.write("space.new", str(size)).rename(user.home / "space")
     assert "No space left" in read_line(process.stderr)
     (user.home / "space").unlink()
     await_samples(user.home / name, 20)
@@ -99,20 +103,22 @@ def test_a_full_disk_and_its_recovery(user, name):
     assert "warning" not in stderr and "Measurement totals" in stderr
 
 
-@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+@every_encoding
 def test_a_real_full_file_system(user, name):
     if not IS_ROOT or user.run("unshare", "-m", "true", privileged=True, status=None).returncode:
         pytest.skip("mounting a small file system needs root")
-    script = ("mkdir small && mount -t tmpfs -o size=64k none small && "
+    size = "8k" if name.endswith(".gz") else "64k"
+    script = (f"mkdir small && mount -t tmpfs -o size={size} none small && "
               f"timem -o small/{name} -f 500 -b 5 sleep 1 && cp small/{name} .")
     stderr = user.run("unshare", "-m", "sh", "-c", script, privileged=True).stderr
     assert stderr.count("warning") == 1 and check_accounts(user, name)["dropped"] > 0
 
 
-@pytest.mark.parametrize("name", ["run.json", "run.jsonl"])
+@every_encoding
 @pytest.mark.parametrize("flags, status", [((), 0), (("--strict",), 125)])
 def test_a_file_size_limit(user, name, flags, status):
-    process = user.start("prlimit", "--fsize=40000", "timem", *flags, "-o", name, *FAST, *HOLD)
+    limit = "--fsize=8000" if name.endswith(".gz") else "--fsize=40000"
+    process = user.start("prlimit", limit, "timem", *flags, "-o", name, *FAST, *HOLD)
     assert "File too large" in read_line(process.stderr)
     assert "Measurement totals" in finish(process, status).stderr
     assert check_accounts(user, name)["samples"] > 5

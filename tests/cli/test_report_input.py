@@ -7,12 +7,10 @@ import select
 import shutil
 
 import pytest
-from harness import BUILD, MIB, TIME_LIMIT, finish, strict_json
+from harness import MIB, TIME_LIMIT, finish, needs_zlib, strict_json
 from report_samples import (S, STARTED, header, lines, recording, sample, save, solver, summarize,
                             timemory_file, trouble)
 
-HAS_ZLIB = "#define HAVE_ZLIB 1" in (BUILD / "config.h").read_text()
-needs_zlib = pytest.mark.skipif(not HAS_ZLIB, reason="built without zlib")
 both_encodings = pytest.mark.parametrize("name", ["run.jsonl", "run.json"])
 
 

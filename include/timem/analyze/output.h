@@ -8,14 +8,15 @@
 #include <stdio.h>
 
 struct report_output {
-    FILE *stream;
+    FILE *stream; /* what the result is written to: `file`, or gzip on its way there */
+    FILE *file;
     const char *name;
     char *target; /* the name with its links followed; NULL when writing directly */
     struct draft draft;
 };
 
 /* NULL is stdout. Failures are logged. */
-bool report_output_open(struct report_output *output, const char *path);
+bool report_output_open(struct report_output *output, const char *path, bool gzips);
 
 /* Puts the file in place if `keep` is set and all of it was written; true if so. */
 bool report_output_close(struct report_output *output, bool keep);

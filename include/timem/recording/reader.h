@@ -63,7 +63,7 @@ int reader_next(struct reader *reader, struct record *record);
 
 /* Before any record: passes over the history of a complete recording, so that the end comes next.
  * Damage in what was passed over goes unseen. False, with nothing passed over, for a window, and
- * for a file that is short, gzipped, torn, incomplete or not laid out as timem writes it. */
+ * for a file that is short, torn, incomplete or not laid out as timem writes it. */
 bool reader_skip_history(struct reader *reader);
 
 /* After the end: a summary record, never NULL. For a file that is torn or still being written it is
@@ -80,6 +80,7 @@ struct reader_extent {
         SHAPE_DOCUMENT
     } shape;
     bool is_packed;
+    bool stops_short; /* the gzip data has no end */
     bool is_growing;
     bool is_original;
     bool has_summary;

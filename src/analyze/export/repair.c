@@ -36,9 +36,14 @@ static struct units units_of(const struct reader_extent *extent)
     return units;
 }
 
-static bool is_sound(const struct reader_extent *extent)
+static bool has_sound_text(const struct reader_extent *extent)
 {
     return !extent->torn_line && extent->has_summary;
+}
+
+static bool is_sound(const struct reader_extent *extent)
+{
+    return has_sound_text(extent) && !extent->stops_short;
 }
 
 /* What is whole is copied byte for byte, except in our own documents: their totals are made anew.
@@ -46,7 +51,7 @@ static bool is_sound(const struct reader_extent *extent)
 static bool write_repaired(const struct report_request *request, struct reader *reader)
 {
     struct reader_extent extent = reader_extent(reader);
-    if (is_sound(&extent)) {
+    if (has_sound_text(&extent)) {
         return reader_copy(reader, UINT64_MAX, request->out) == 0;
     }
     if (extent.shape == SHAPE_DOCUMENT && !extent.is_original) {
@@ -89,12 +94,8 @@ static bool has_writer(const char *path)
 static bool replace_input(const struct report_request *request, struct reader *reader)
 {
     const char *path = request->inputs->path;
-    if (reader_extent(reader).is_packed) {
-        log_error("%s is gzipped: give -o FILE for the repaired copy", path);
-        return false;
-    }
     struct report_output output;
-    if (!report_output_open(&output, path)) {
+    if (!report_output_open(&output, path, reader_extent(reader).is_packed)) {
         return false;
     }
     struct report_request redirected = *request;

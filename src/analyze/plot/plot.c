@@ -15,7 +15,8 @@ enum output {
 
 bool report_names_page(const char *path)
 {
-    return path && (text_has_suffix(path, ".html") || text_has_suffix(path, ".htm"));
+    return path && (text_has_suffix(path, ".html") || text_has_suffix(path, ".htm") ||
+                    text_has_suffix(path, ".html.gz"));
 }
 
 static enum output choose_output(const char *path)

@@ -18,13 +18,19 @@
 /* Enough to hold a sample's time, which no other run has. Inode numbers are used again at once. */
 #define SEAL_SIZE 2048
 
+/* More than a whole gzip file can end in. */
+#define ZEROS_MAX 16
+
 struct bytes {
     int fd;
     off_t start;
     off_t next;
+    off_t end;
+    off_t last_member; /* once bytes_find_last_member has found it */
     struct stat opened;
     const char *problem;
     bool packed;
+    bool stop_short;
     uint64_t delivered;
     char seal[SEAL_SIZE]; /* while detached: the stored bytes before `next` */
     size_t seal_size;
@@ -36,7 +42,7 @@ struct bytes {
 
 static ssize_t read_stored(struct bytes *bytes, void *buffer, size_t size)
 {
-    size = u64_min(size, u64_excess((uint64_t)bytes->opened.st_size, (uint64_t)bytes->next));
+    size = u64_min(size, u64_excess((uint64_t)bytes->end, (uint64_t)bytes->next));
     size_t done = 0;
     while (done < size) {
         ssize_t count = pread(bytes->fd, (char *)buffer + done, size - done, bytes->next);
@@ -83,6 +89,7 @@ static ssize_t read_packed(struct bytes *bytes, char *buffer, size_t size)
         if (status == Z_STREAM_END) {
             inflateReset(inflater);
         } else if (status == Z_BUF_ERROR) {
+            bytes->stop_short = inflater->total_in > 0;
             break;
         } else if (status != Z_OK) {
             bytes->problem = "the gzip data is damaged";
@@ -102,6 +109,24 @@ static ssize_t read_packed(struct bytes *bytes, char *buffer, size_t size)
     return -1;
 }
 #endif
+
+/* After a crash, or on a shared file system, zeros can stand for the last data. They would unpack
+ * to nonsense. */
+static void find_end(struct bytes *bytes)
+{
+    char block[512];
+    off_t end = bytes->opened.st_size;
+    for (size_t left = 0; bytes->packed && left == 0 && end > bytes->start;) {
+        left = u64_min(sizeof block, (uint64_t)(end - bytes->start));
+        if (pread(bytes->fd, block, left, end - (off_t)left) != (ssize_t)left) {
+            break;
+        }
+        for (; left > 0 && block[left - 1] == 0; left--) {
+            end--;
+        }
+    }
+    bytes->end = bytes->opened.st_size - end > ZEROS_MAX ? end : bytes->opened.st_size;
+}
 
 static void recognize(struct bytes *bytes)
 {
@@ -125,6 +150,7 @@ static void recognize(struct bytes *bytes)
     }
     bytes->packed = memcmp(first, "\x1f\x8b", 2) == 0;
     if (bytes->packed) {
+        find_end(bytes);
         restart_inflater(bytes);
     }
 }
@@ -140,6 +166,7 @@ int bytes_open(int fd, off_t start, struct bytes **bytes)
     }
     (*bytes)->fd = fd;
     (*bytes)->start = (*bytes)->next = start;
+    (*bytes)->end = opened.st_size;
     (*bytes)->opened = opened;
     recognize(*bytes);
     return 0;
@@ -173,9 +200,10 @@ bool bytes_seek(struct bytes *bytes, uint64_t offset)
         bytes->next = bytes->start + (off_t)offset;
         return true;
     }
-    if (offset < bytes->delivered) {
-        bytes->next = bytes->start;
-        bytes->delivered = 0;
+    uint64_t origin = offset >= BYTES_LAST_MEMBER ? BYTES_LAST_MEMBER : 0;
+    if (offset < bytes->delivered || origin > bytes->delivered) {
+        bytes->next = origin ? bytes->last_member : bytes->start;
+        bytes->delivered = origin;
         restart_inflater(bytes);
     }
     char passed[CHUNK_SIZE];
@@ -183,6 +211,29 @@ bool bytes_seek(struct bytes *bytes, uint64_t offset)
            bytes_read(bytes, passed, u64_min(sizeof passed, offset - bytes->delivered)) > 0) {
     }
     return !bytes->problem;
+}
+
+bool bytes_find_last_member(struct bytes *bytes)
+{
+    static const char member_start[] = {0x1f, (char)0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
+    char tail[CHUNK_SIZE];
+    size_t size = u64_min(sizeof tail, u64_excess((uint64_t)bytes->end, (uint64_t)bytes->start));
+    off_t from = bytes->end - (off_t)size;
+    if (!bytes->packed || pread(bytes->fd, tail, size, from) != (ssize_t)size) {
+        return false;
+    }
+    for (size_t at = u64_excess(size, sizeof member_start); at > 0; at--) {
+        if (memcmp(tail + at, member_start, sizeof member_start) == 0) {
+            bytes->last_member = from + (off_t)at;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool bytes_stop_short(const struct bytes *bytes)
+{
+    return bytes->stop_short;
 }
 
 const char *bytes_problem(const struct bytes *bytes)
@@ -234,6 +285,7 @@ bool bytes_attach(struct bytes *bytes, int fd, const struct stat *about)
 {
     bytes->fd = fd;
     bytes->opened = *about;
+    find_end(bytes);
     char seal[SEAL_SIZE];
     size_t size = read_seal(bytes, seal);
     return size > 0 && size == bytes->seal_size && memcmp(seal, bytes->seal, size) == 0;

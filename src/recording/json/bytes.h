@@ -19,6 +19,14 @@ ssize_t bytes_read(struct bytes *bytes, char *buffer, size_t size);
 bool bytes_seek(struct bytes *bytes, uint64_t offset);
 const char *bytes_problem(const struct bytes *bytes);
 
+/* Whether packed bytes end with a short gzip member of their own, as timem writes it. Its true
+ * offset is not known, so bytes_seek goes there for BYTES_LAST_MEMBER. */
+#define BYTES_LAST_MEMBER ((uint64_t)1 << 62)
+bool bytes_find_last_member(struct bytes *bytes);
+
+/* At the end: whether packed bytes broke off inside a member, whose checksum is then missing. */
+bool bytes_stop_short(const struct bytes *bytes);
+
 /* How many bytes there are; 0 if they are packed, since only reading them all would tell. */
 uint64_t bytes_size(const struct bytes *bytes);
 

@@ -235,6 +235,10 @@ static void summarize(struct parser *parser)
         summary_add_note(summary, "the recording was torn at line %" PRIu64 ", which is left out",
                          pass->torn_line);
     }
+    pass->stops_short = bytes_stop_short(parser->bytes);
+    if (pass->stops_short && pass->had_summary && !pass->torn_line && !parser->follows) {
+        summary_add_note(summary, "the gzip data lacks its last bytes, and so its checksum");
+    }
     struct unfit_values unfit = parser->fields.unfit;
     if (unfit.count) {
         summary_add_note(summary,

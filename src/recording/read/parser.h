@@ -20,7 +20,8 @@ struct pass {
     bool sample_waits;      /* behind its events */
     cJSON *event;
     bool had_summary;
-    bool is_partial; /* it began in mid-history */
+    bool stops_short; /* the gzip data has no end */
+    bool is_partial;  /* it began in mid-history */
 
     /* While following. */
     bool is_paused;  /* the scanner stands where the rest will be written; clear it to go on */

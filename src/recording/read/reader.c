@@ -201,6 +201,7 @@ struct reader_extent reader_extent(const struct reader *reader)
                  : parser->is_list   ? SHAPE_LIST
                                      : SHAPE_LINES,
         .is_packed = bytes_are_packed(parser->bytes),
+        .stops_short = parser->pass.stops_short,
         .is_growing = bytes_have_changed(parser->bytes),
         .is_original = parser->document.entries.is_original,
         .has_summary = parser->pass.had_summary,

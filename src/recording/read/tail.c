@@ -60,7 +60,8 @@ static enum attempt read_from(struct parser *parser, uint64_t line)
         is_ours = record.sample ? is_of_this_run(parser, record.sample) : is_ours;
     }
     const struct pass *pass = &parser->pass;
-    if (status < 0 || !is_ours || pass->torn_line || parser->fields.unfit.count > 0) {
+    if (status < 0 || !is_ours || pass->torn_line || pass->stops_short ||
+        parser->fields.unfit.count > 0) {
         return ATTEMPT_DOUBTFUL;
     }
     if (pass->counts.samples == 0) {
@@ -78,6 +79,9 @@ bool parser_skip_history(struct parser *parser)
         return false;
     }
     enum attempt attempt = ATTEMPT_TOO_SHORT;
+    if (!parser->is_document && bytes_find_last_member(parser->bytes)) {
+        attempt = read_from(parser, BYTES_LAST_MEMBER);
+    }
     for (uint64_t tail = TAIL_MIN;
          attempt == ATTEMPT_TOO_SHORT && tail < u64_excess(size, parser->start.offset);
          tail *= TAIL_GROWTH) {

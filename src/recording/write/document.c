@@ -163,6 +163,13 @@ static int write_pending(struct document *document, cJSON *final_summary, off_t 
     return 0;
 }
 
+static void count_as_dropped(struct document *document, const struct line_end *all,
+                             const struct line_end *kept)
+{
+    document->dropped_samples += all->samples - kept->samples;
+    document->dropped_events += all->events - kept->events;
+}
+
 /* Keeps the lines that end by `limit`, and those up to index `oldest` in any case. */
 static void cut_lines(struct document *document, off_t limit, size_t oldest)
 {
@@ -170,8 +177,7 @@ static void cut_lines(struct document *document, off_t limit, size_t oldest)
     while (document->line_count - 1 > oldest && last_line(document)->offset > limit) {
         document->line_count--;
     }
-    document->dropped_samples += all.samples - last_line(document)->samples;
-    document->dropped_events += all.events - last_line(document)->events;
+    count_as_dropped(document, &all, last_line(document));
     settle(document);
     document->file_size = last_line(document)->offset;
 }
@@ -194,6 +200,76 @@ static bool close_again(struct document *document, cJSON *final_summary)
     return ftruncate(document->sink.fd, document->file_size) == 0 && closed;
 }
 
+/* Writes the pending lines up to index `last`. The pending text starts at `start`. */
+static int add_packed(struct document *document, off_t start, size_t last)
+{
+    if (last <= document->last_written || last >= document->line_count) {
+        return 0;
+    }
+    off_t from = document->lines[document->last_written].offset;
+    const struct line_end *end = &document->lines[last];
+    int error = packed_file_add(document->packed, document->pending.data + (from - start),
+                                (size_t)(end->offset - from), end);
+    document->last_written = error ? document->last_written : last;
+    return error;
+}
+
+/* Ends the file with what is pending from `from` on, and the summary. */
+static int try_packed_end(struct document *document, size_t from, cJSON *final_summary)
+{
+    struct text *pending = &document->pending;
+    print_closing(document, final_summary, pending);
+    return pending->failed
+               ? -ENOMEM
+               : packed_file_end(document->packed, pending->data + from, pending->length - from);
+}
+
+static int end_packed(struct document *document, cJSON *final_summary, bool *ended)
+{
+    off_t unwritten = last_line(document)->offset - document->lines[document->last_written].offset;
+    int error =
+        try_packed_end(document, document->pending.length - (size_t)unwritten, final_summary);
+    *ended = !error;
+    if (!error) {
+        settle(document);
+        return 0;
+    }
+    cut_lines(document, 0, document->last_written);
+    struct line_end kept;
+    bool has_room = packed_file_make_room(document->packed, &kept);
+    if (has_room) {
+        count_as_dropped(document, last_line(document), &kept);
+        *last_line(document) = kept;
+    }
+    *ended = has_room && try_packed_end(document, 0, final_summary) == 0;
+    if (!*ended) {
+        packed_file_end(document->packed, NULL, 0);
+    }
+    return error;
+}
+
+/* A packed file cannot be cut between two lines of one write, so a failure drops them all. */
+static int write_packed(struct document *document, cJSON *final_summary, bool *ended)
+{
+    off_t start = document->lines[document->last_written].offset;
+    int error = start == 0 ? add_packed(document, start, 1) : 0;
+    /* The last sample goes with the summary. */
+    size_t last = u64_excess(document->line_count, final_summary ? 2 : 1);
+    error = error ? error : add_packed(document, start, last);
+    if (error) {
+        cut_lines(document, 0, document->last_written);
+    } else if (!final_summary) {
+        settle(document);
+    }
+    if (last_line(document)->offset == 0) {
+        document_begin(document);
+    } else if (final_summary) {
+        int end_error = end_packed(document, final_summary, ended);
+        error = error ? error : end_error;
+    }
+    return error;
+}
+
 int document_write(struct document *document, cJSON *final_summary, bool *ended)
 {
     *ended = false;
@@ -201,6 +277,9 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
         document->needs_closing && unlined_events(document) != document->closing_events;
     if (document->pending.length == 0 && !final_summary && !closing_outdated) {
         return 0;
+    }
+    if (document->packed) {
+        return write_packed(document, final_summary, ended);
     }
     off_t lines_end = last_line(document)->offset;
     off_t reached;
@@ -229,6 +308,7 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
 
 void document_free(struct document *document)
 {
+    packed_file_destroy(document->packed);
     sink_close(&document->sink);
     encoder_destroy(document->encoder);
     text_free(&document->pending);

@@ -4,6 +4,7 @@
 #ifndef TIMEM_WRITE_DOCUMENT_H
 #define TIMEM_WRITE_DOCUMENT_H
 
+#include "packed_file.h"
 #include "sink.h"
 
 #include "timem/model/records.h"
@@ -11,15 +12,9 @@
 
 #define DOCUMENT_LINES_MAX 1024
 
-/* The end of a line, and what the recording holds up to there. */
-struct line_end {
-    off_t offset;
-    uint64_t samples;
-    uint64_t events;
-};
-
 struct document {
     struct sink sink;
+    struct packed_file *packed; /* NULL for plain text; document_free destroys it */
     struct encoder *encoder;
     const struct layout *layout;
     bool needs_closing; /* after every write */

@@ -1,5 +1,7 @@
 #include "sample_log.h"
 
+#include "timem/recording/gzip.h"
+
 #include <string.h>
 
 static void give_up(struct sample_log *log, int error)
@@ -12,7 +14,10 @@ void sample_log_open(struct sample_log *log, const char *recording, const cJSON 
                      const struct units *units, sample_printer *print)
 {
     struct text name = {0};
-    text_printf(&name, "%.*s.txt", (int)(strrchr(recording, '.') - recording), recording);
+    size_t stem = text_has_suffix(recording, GZIP_RECORDING_SUFFIX)
+                      ? strlen(recording) - strlen(GZIP_RECORDING_SUFFIX)
+                      : (size_t)(strrchr(recording, '.') - recording);
+    text_printf(&name, "%.*s.txt", (int)stem, recording);
     *log = (struct sample_log){.is_open = true, .header = header, .units = units, .print = print};
     int error = sink_open(&log->sink, text_string(&name));
     error = error ? error : sink_publish(&log->sink);

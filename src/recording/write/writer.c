@@ -8,6 +8,7 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/thread.h"
+#include "timem/recording/gzip.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -238,7 +239,12 @@ int writer_open(const struct config *config, const char *name, struct writer **w
     sem_init(&opened->started, 0, 0);
     sem_init(&opened->flushed, 0, 0);
     sem_init(&opened->finished, 0, 0);
-    int error = sink_open(&opened->document.sink, name);
+    struct document *document = &opened->document;
+    int error = sink_open(&document->sink, name);
+    if (!error && text_has_suffix(name, GZIP_RECORDING_SUFFIX)) {
+        document->packed = packed_file_create(&document->sink);
+        error = document->packed ? 0 : -ENOMEM;
+    }
     if (error || !opened->name) {
         writer_destroy(opened);
         return error ? error : -ENOMEM;
