@@ -100,6 +100,32 @@ int fd_make_parents(const char *path)
     return 0;
 }
 
+int fd_named(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < ARRAY_LENGTH(folders); i++) {
+        size_t length = strlen(folders[i]);
+        uint64_t number;
+        if (strncmp(path, folders[i], length) == 0 && number_parse_u64(path + length, &number) &&
+            number <= INT_MAX) {
+            return (int)number;
+        }
+    }
+    return strcmp(path, "/dev/stdout") == 0   ? STDOUT_FILENO
+           : strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO
+                                              : -1;
+}
+
+int fd_copy_inherited(int fd)
+{
+    /* Descriptors that are close-on-exec are our own, not the user's. */
+    if (fcntl(fd, F_GETFD) != 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        return -EBADF;
+    }
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+    return copy < 0 ? -errno : copy;
+}
+
 void fd_close(int *fd)
 {
     if (*fd >= 0) {

@@ -15,6 +15,7 @@
 #define PROFILE_STACK_MIN (16 << 10)
 #define PROFILE_STACK_MAX (8 << 20)
 #define NOT_BOOLEAN "is neither on nor off"
+#define GNU_FORMAT "looks like a format of GNU time's; give it to --report-format"
 
 static const char *set_output(struct options *options, const char *value)
 {
@@ -28,7 +29,7 @@ static const char *set_output(struct options *options, const char *value)
 static const char *set_format(struct options *options, const char *value)
 {
     if (strcasecmp(value, "json") != 0 && strcasecmp(value, "jsonl") != 0) {
-        return "is neither json nor jsonl";
+        return strchr(value, '%') ? GNU_FORMAT : "is neither json nor jsonl";
     }
     options->config.format = strcasecmp(value, "json") == 0 ? FORMAT_JSON : FORMAT_JSONL;
     options->format_was_chosen = true;
@@ -80,7 +81,7 @@ static const char *set_frequency(struct options *options, const char *value)
         config->sample_freq = is_zero ? 0 : freq;
         options->sampling_off_by_variable = false;
     }
-    return fault;
+    return strchr(value, '%') ? GNU_FORMAT : fault;
 }
 
 static const char *set_max_frequency(struct options *options, const char *value)
@@ -249,7 +250,7 @@ static const char *set_pid(struct options *options, const char *value)
     uint64_t pid;
     if (!number_parse_u64(value, &pid) || pid == 0 || pid > INT32_MAX) {
         return strpbrk(value, ", \n") ? "is several pids; give one, or that of their parent"
-                                      : "is not a process id";
+                                      : "is not a process id; " GNU_PORTABILITY;
     }
     if (options->config.pid) {
         return "is a second pid; give one, or that of their parent";
@@ -263,6 +264,37 @@ static const char *set_duration(struct options *options, const char *value)
     return duration_parse(value, &options->config.duration_ns) && options->config.duration_ns > 0
                ? NULL
                : "is not a time above 0, such as 90, 5m or 1:30:00";
+}
+
+static const char *set_report(struct options *options, const char *value)
+{
+    static const char *const styles[] = {[REPORT_CLASSIC] = "classic",
+                                         [REPORT_SUMMARY] = "summary",
+                                         [REPORT_GNU] = "gnu",
+                                         [REPORT_NONE] = "none"};
+    for (enum report_style style = 0; style < ARRAY_LENGTH(styles); style++) {
+        if (strcasecmp(value, styles[style]) == 0) {
+            options->config.report = style;
+            return NULL;
+        }
+    }
+    return strchr(value, '%') ? GNU_FORMAT : "is not one of classic, summary, gnu and none";
+}
+
+static const char *set_report_format(struct options *options, const char *value)
+{
+    options->config.report = REPORT_FORMAT;
+    options->config.report_format = value;
+    return NULL;
+}
+
+static const char *set_report_file(struct options *options, const char *value)
+{
+    if (!*value || *value == '-') {
+        return "is not a file's name; give one, or /dev/stdout";
+    }
+    options->config.report_file = value;
+    return NULL;
 }
 
 /* The variable of an option with an optional value is on, off or that value. */
@@ -389,6 +421,15 @@ const struct option option_table[] = {
      .help = "Measure that process and its descendants from now on"},
     {.names = "duration", .value_name = " TIME", .takes = TAKES_WORD, .set = set_duration,
      .help = "With -p, stop measuring after so long: 90, 5m, 1h30m"},
+
+    {.heading = "The report", .names = "report", .value_name = " STYLE", .takes = TAKES_WORD,
+     .set = set_report, .variable = "TIMEM_REPORT_STYLE",
+     .help = "classic (the default), summary, gnu (time -v) or none"},
+    {.names = "report-format", .value_name = " FORMAT", .takes = TAKES_WORD,
+     .set = set_report_format, .variable = "TIMEM_REPORT_FORMAT",
+     .help = "As GNU time's -f ('%e %M'), and %{NAME} for any total"},
+    {.names = "report-file", .value_name = " FILE", .takes = TAKES_WORD, .set = set_report_file,
+     .variable = "TIMEM_REPORT_FILE", .help = "Append the report there, not to stderr"},
 
     {.heading = "Messages", .names = "live", SWITCH(config.live),
      .help = "Show the present use each second (with -p on a terminal)"},

@@ -3,6 +3,8 @@
 
 #include "timem/cli/options.h"
 
+#define GNU_PORTABILITY "for GNU time's -p, use -q --report-format 'real %e\\nuser %U\\nsys %S'"
+
 /* Which of the following words an option takes. Any but TAKES_NOTHING also takes "=value". */
 enum option_takes {
     TAKES_NOTHING,

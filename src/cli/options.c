@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define DEFAULT_MAX_FREQ 1000
+#define GNU_APPEND "for GNU time's -a -o FILE, use --report-file FILE"
 
 struct parser {
     struct options *options;
@@ -181,8 +182,9 @@ static bool apply(struct parser *parser, const struct option *option, const char
     bool takes_several = takes == TAKES_SIGNALS || takes == TAKES_EVENTS;
     if (!value && (takes == TAKES_WORD || takes_several)) {
         if (!*parser->next || strcmp(*parser->next, "--") == 0) {
-            text_printf(&parser->options->error, "%s needs a value:%s", parser->spelling,
-                        option->value_name);
+            text_printf(&parser->options->error, "%s needs a value:%s%s", parser->spelling,
+                        option->value_name,
+                        strcmp(parser->spelling, "-p") == 0 ? "; " GNU_PORTABILITY : "");
             return false;
         }
         value = *parser->next++;
@@ -198,7 +200,17 @@ static bool apply(struct parser *parser, const struct option *option, const char
 
 static bool refuse_unknown(struct parser *parser)
 {
-    text_printf(&parser->options->error, "unknown option '%s'; see --help", parser->spelling);
+    static const char *const gnu_habits[][2] = {
+        {"-a", GNU_APPEND},
+        {"--append", GNU_APPEND},
+        {"--portability", GNU_PORTABILITY},
+        {"-V", "use --version"},
+    };
+    const char *advice = "see --help";
+    for (size_t i = 0; i < ARRAY_LENGTH(gnu_habits); i++) {
+        advice = strcmp(parser->spelling, gnu_habits[i][0]) == 0 ? gnu_habits[i][1] : advice;
+    }
+    text_printf(&parser->options->error, "unknown option '%s'; %s", parser->spelling, advice);
     return false;
 }
 

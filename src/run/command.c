@@ -18,7 +18,8 @@
 static bool spawn(struct run *run, const struct inheritance *inheritance)
 {
     const struct config *config = run->config;
-    run->context.is_held = config->output || config->control || sources_need_hold(config);
+    run->context.is_held =
+        config->output || config->report_file || config->control || sources_need_hold(config);
     run->context.start_ns = clock_boot_ns();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int error = spawn_command(config, inheritance, run->context.is_held, &run->child);

@@ -168,6 +168,32 @@ static size_t length_without_suffix(const char *pattern)
     return strlen(pattern);
 }
 
+static const char *fill(struct text *name, const char *pattern, size_t length,
+                        const struct config *config, const struct job *job, pid_t pid,
+                        bool *tells_ranks_apart)
+{
+    for (size_t i = 0; i < length;) {
+        enum placeholder placeholder = placeholder_at(pattern + i);
+        if (placeholder == PLACEHOLDER_NONE) {
+            text_add_bytes(name, pattern + i++, 1);
+            continue;
+        }
+        i += strlen(spellings[placeholder]);
+        *tells_ranks_apart |= placeholder == PLACEHOLDER_RANK || placeholder == PLACEHOLDER_PID;
+        const char *error = add_placeholder(name, placeholder, config, job, pid);
+        if (error) {
+            return error;
+        }
+    }
+    return name->failed ? strerror(ENOMEM) : NULL;
+}
+
+const char *output_name_fill(const char *pattern, const struct config *config,
+                             const struct job *job, pid_t pid, struct text *name)
+{
+    return fill(name, pattern, strlen(pattern), config, job, pid, &(bool){false});
+}
+
 const char *output_name_expand(const struct config *config, const struct job *job, pid_t pid,
                                struct text *name)
 {
@@ -178,18 +204,9 @@ const char *output_name_expand(const struct config *config, const struct job *jo
     }
     bool tells_ranks_apart = false;
     size_t length = length_without_suffix(pattern);
-    for (size_t i = 0; i < length;) {
-        enum placeholder placeholder = placeholder_at(pattern + i);
-        if (placeholder == PLACEHOLDER_NONE) {
-            text_add_bytes(name, pattern + i++, 1);
-            continue;
-        }
-        i += strlen(spellings[placeholder]);
-        tells_ranks_apart |= placeholder == PLACEHOLDER_RANK || placeholder == PLACEHOLDER_PID;
-        const char *error = add_placeholder(name, placeholder, config, job, pid);
-        if (error) {
-            return error;
-        }
+    const char *error = fill(name, pattern, length, config, job, pid, &tells_ranks_apart);
+    if (error) {
+        return error;
     }
     if (length == 0 || pattern[length - 1] == '/') {
         add_command_name(name, config);

@@ -7,6 +7,10 @@
 
 #include <sys/types.h>
 
+/* Only the placeholders of a name. Returns NULL, or why not. */
+const char *output_name_fill(const char *pattern, const struct config *config,
+                             const struct job *job, pid_t pid, struct text *name);
+
 /* The file that -o names, with its placeholders, rank and suffix. Returns NULL, or why not. */
 const char *output_name_expand(const struct config *config, const struct job *job, pid_t pid,
                                struct text *name);

@@ -1,11 +1,89 @@
+#include "output_name.h"
 #include "state.h"
 
 #include "timem/base/fd.h"
 #include "timem/report/findings.h"
+#include "timem/report/report_format.h"
+#include "timem/report/screen.h"
 #include "timem/report/sections.h"
 #include "timem/report/text_report.h"
+#include "timem/run/columns.h"
 
+#include <string.h>
 #include <unistd.h>
+
+/* A name that some run could have is only warned of, so that one script serves every node. */
+static bool check_format(const struct config *config, const char *format)
+{
+    struct layout possible = {0};
+    for (size_t i = 0; i < config->event_count; i++) {
+        struct column column = column_of_event(config->events[i]);
+        layout_add(&possible, &column);
+    }
+    run_list_columns(&possible);
+    struct text fault = {0};
+    struct text unknown = {0};
+    report_format_list_absent(&unknown, format, &possible);
+    bool is_good = report_format_check(format, &fault) && unknown.length == 0;
+    if (fault.length > 0) {
+        source_refuse(config, "--report-format: %s", fault.data);
+    } else if (unknown.length > 0) {
+        source_refuse(config,
+                      "--report-format: no total is called %s; see --list-metrics, and name "
+                      "counters with -e",
+                      unknown.data);
+    }
+    text_free(&fault);
+    text_free(&unknown);
+    return is_good;
+}
+
+bool run_check_report(const struct config *config)
+{
+    if (config->report == REPORT_CLASSIC && !config->debug && !config->output) {
+        log_info("-v gives diagnostics; for the report of GNU time's -v, use --report gnu");
+    }
+    return config->report != REPORT_FORMAT || check_format(config, config->report_format) ||
+           config->best_effort;
+}
+
+void run_warn_of_absent_totals(const struct run *run)
+{
+    if (run->config->report != REPORT_FORMAT) {
+        return;
+    }
+    struct text names = {0};
+    report_format_list_absent(&names, run->config->report_format, &run->layout);
+    if (names.length > 0) {
+        log_warning("--report-format: null stands for %s, which this run does not measure; see "
+                    "timem-metrics(7)",
+                    names.data);
+    }
+    text_free(&names);
+}
+
+bool run_open_report_file(struct run *run)
+{
+    const struct config *config = run->config;
+    struct report_file *file = &run->report_file;
+    if (!config->report_file) {
+        return true;
+    }
+    const char *fault =
+        output_name_fill(config->report_file, config, &run->job, run->context.pid, &file->name);
+    const char *name = fault ? config->report_file : text_string(&file->name);
+    int error = fault ? 0 : report_file_open(file);
+    if (error) {
+        fault = strerror(-error);
+    } else if (!fault && run->writer && report_file_is(file, run->output_name.data)) {
+        fault = "it is the recording";
+    }
+    if (fault) {
+        source_refuse(config, "cannot report to '%s': %s", name, fault);
+        report_file_close(file);
+    }
+    return !fault || config->best_effort;
+}
 
 static void add_findings(struct text *out, const struct run_view *view)
 {
@@ -19,26 +97,91 @@ static void add_findings(struct text *out, const struct run_view *view)
     text_free(&prefix);
 }
 
-void run_report(const struct run *run, const cJSON *summary, bool recording_is_whole)
+static void print_classic(struct text *out, const struct run *run, const struct run_view *view,
+                          bool colour)
+{
+    struct text_report report = {run->header, &run->config->units,
+                                 run->writer ? run->output_name.data : NULL, colour};
+    text_report_totals(out, &report, view->summary);
+    sections_print(out, view->summary);
+    text_report_notes(out, run->header, view->summary);
+    add_findings(out, view);
+}
+
+static void print_formatted(struct text *out, const struct run *run, const struct run_view *view,
+                            const char *format)
 {
     const struct config *config = run->config;
+    const struct report_file *file = &run->report_file;
+    /* Otherwise the time covers more than the command, or timem is not its parent. */
+    bool is_like_gnu_time = !config->wait_all && !config->pid;
+    struct format_input input = {
+        .view = view,
+        .command = config->command,
+        .usage = is_like_gnu_time ? &run->reaper.command_usage : NULL,
+        .tells_failure = !config->quiet,
+        .for_terminal =
+            file->name.length ? file->is_open && isatty(file->fd) : isatty(STDERR_FILENO),
+    };
+    struct text doubts = {0};
+    report_format_print(out, &doubts, format, &input);
+    char *rest = doubts.data;
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
+        log_warning("%s", line);
+    }
+    text_free(&doubts);
+}
+
+static enum report_style choose_style(const struct run *run, bool recording_is_whole)
+{
+    const struct config *config = run->config;
+    enum report_style style = config->report;
+    if (style == REPORT_GNU || style == REPORT_FORMAT) {
+        return style;
+    }
+    if (run->child.exec_error) {
+        return REPORT_NONE;
+    }
+    /* Silence relies on the recording for the totals, so it does not hold if that is damaged. */
+    if (config->output && (!run->writer || !recording_is_whole)) {
+        return style == REPORT_NONE ? REPORT_CLASSIC : style;
+    }
+    return config->quiet && config->output && !config->report_file ? REPORT_NONE : style;
+}
+
+/* One write, so that the reports of several ranks do not interleave. */
+static void deliver(struct report_file *file, const struct text *report)
+{
+    if (file->name.length && report->length) {
+        int error = report_file_append(file, report);
+        if (!error) {
+            return;
+        }
+        log_error("cannot report to '%s': %s; the report follows", file->name.data,
+                  strerror(-error));
+    }
+    fd_write_all(STDERR_FILENO, report->data, report->length);
+}
+
+void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
+{
+    enum report_style style = choose_style(run, recording_is_whole);
+    bool colour = !run->report_file.name.length && log_colour_on(STDERR_FILENO);
     struct text out = {0};
     struct run_view view;
     run_view_decode(&view, run->header, summary);
-    /* -q relies on the recording for the totals, so it does not hold if that is damaged. */
-    if (!config->quiet || !run->writer || !recording_is_whole) {
-        struct text_report report = {run->header, &config->units,
-                                     run->writer ? run->output_name.data : NULL,
-                                     log_colour_on(STDERR_FILENO)};
-        text_report_totals(&out, &report, summary);
-        sections_print(&out, summary);
-        text_report_notes(&out, run->header, summary);
-        add_findings(&out, &view);
+    if (style == REPORT_CLASSIC) {
+        print_classic(&out, run, &view, colour);
+    } else if (style == REPORT_SUMMARY) {
+        text_add(&out, "\n");
+        screen_print_records(&out, run->header, summary, colour);
+    } else if (style != REPORT_NONE) {
+        print_formatted(&out, run, &view,
+                        style == REPORT_GNU ? report_format_verbose : run->config->report_format);
     }
-    if (config->advice) {
+    if (run->config->advice && style != REPORT_SUMMARY && !run->child.exec_error) {
         needs_print_run_advice(&out, &view);
     }
-    /* One write, so that the reports of several ranks do not interleave. */
-    fd_write_all(STDERR_FILENO, out.data, out.length);
+    deliver(&run->report_file, &out);
     text_free(&out);
 }

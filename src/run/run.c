@@ -94,6 +94,9 @@ static bool open_sources(struct run *run)
     run->context.channels = writer_channels(run->writer);
     bool opened = sources_open(&run->sources, &run->context);
     run->tracer = sources_state(&run->sources, &trace_source);
+    if (opened) {
+        run_warn_of_absent_totals(run);
+    }
     return opened;
 }
 
@@ -153,12 +156,13 @@ bool run_open(struct run *run)
 {
     scheduler_detect(*run->setting.environment, &run->job, &run->job_strings);
     launcher_detect(*run->setting.environment, &run->job);
-    return open_control(run) && open_sampler(run);
+    return run_check_report(run->config) && open_control(run) && open_sampler(run);
 }
 
 bool run_prepare(struct run *run)
 {
-    return open_output(run) && open_sources(run) && prepare_recording(run) && start_steering(run);
+    return open_output(run) && run_open_report_file(run) && open_sources(run) &&
+           prepare_recording(run) && start_steering(run);
 }
 
 void run_warm_up(struct run *run)
@@ -223,9 +227,8 @@ int run_finish(struct run *run)
     }
     if (run->child.exec_error) {
         spawn_explain(run->config, run->child.exec_error);
-    } else {
-        run_report(run, summary, outcome == WRITER_WHOLE);
     }
+    run_report(run, summary, outcome == WRITER_WHOLE);
     cpu_limit_warn(&run->cpu_limit);
     if (problem.length > 0) {
         log_error("%s", problem.data);
@@ -249,5 +252,6 @@ void run_free(struct run *run)
     proctree_destroy(run->context.tree);
     cJSON_Delete(run->header);
     text_free(&run->output_name);
+    report_file_close(&run->report_file);
     scheduler_strings_free(&run->job_strings);
 }

@@ -4,6 +4,7 @@
 #define TIMEM_RUN_STATE_H
 
 #include "cpu_limit.h"
+#include "report_file.h"
 #include "scheduler.h"
 #include "setting.h"
 #include "steering.h"
@@ -42,6 +43,7 @@ struct run {
     struct writer *failed_writer;
     struct control *control; /* until the steering takes it over */
     struct steering *steering;
+    struct report_file report_file;
 };
 
 /* In this order; false if the run is refused. The first needs `config`, `setting` and blocked
@@ -62,6 +64,12 @@ void run_warm_up(struct run *run);
 /* Returns when the command has ended. */
 void run_loop(struct run *run);
 
-void run_report(const struct run *run, const cJSON *summary, bool recording_is_whole);
+/* Before the job; false if the run is refused. The file comes after the recording is opened, and
+ * the warning after the sources are. */
+bool run_check_report(const struct config *config);
+bool run_open_report_file(struct run *run);
+void run_warn_of_absent_totals(const struct run *run);
+
+void run_report(struct run *run, const cJSON *summary, bool recording_is_whole);
 
 #endif

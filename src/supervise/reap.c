@@ -54,6 +54,7 @@ static bool take_exit(struct reaper *reaper, pid_t pid, int *status, struct rusa
         reaper->command_ended = true;
         reaper->command_stopped = false;
         reaper->command_status = *status;
+        reaper->command_usage = *usage;
     }
     return true;
 }

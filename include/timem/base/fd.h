@@ -23,6 +23,12 @@ int fd_list_numbers(const char *folder, void (*visit)(void *context, int number)
 /* Makes the folders that lead to `path`. */
 int fd_make_parents(const char *path);
 
+/* The descriptor that a name like /dev/stdout or /dev/fd/3 stands for, or -1. */
+int fd_named(const char *path);
+
+/* For writing. A copy shares the job's offset, so neither overwrites the other. */
+int fd_copy_inherited(int fd);
+
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void fd_close(int *fd);
 

@@ -21,6 +21,14 @@ enum format {
     FORMAT_JSONL
 };
 
+enum report_style {
+    REPORT_CLASSIC,
+    REPORT_SUMMARY,
+    REPORT_GNU,
+    REPORT_NONE,
+    REPORT_FORMAT
+};
+
 struct config {
     const char *program; /* timem's argv[0] */
     char *const *command;
@@ -68,6 +76,9 @@ struct config {
     const char *control;        /* NULL for off, "" for the default path */
     const char *trace_syscalls; /* NULL for off, "" for all */
 
+    enum report_style report;
+    const char *report_format; /* for REPORT_FORMAT */
+    const char *report_file;   /* NULL for stderr */
     bool live;
     bool quiet;
     bool debug;

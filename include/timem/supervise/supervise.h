@@ -73,6 +73,7 @@ struct reaper {
 
     bool command_ended;
     int command_status;
+    struct rusage command_usage; /* with the children that it waited for */
     bool command_stopped;
     bool childless;
 

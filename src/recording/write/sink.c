@@ -1,7 +1,6 @@
 #include "sink.h"
 
 #include "timem/base/fd.h"
-#include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/recording/writer.h"
 
@@ -19,43 +18,22 @@ static bool starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
-/* The descriptor that a name like /dev/stdout stands for, or -1. */
-static int descriptor_named(const char *name)
-{
-    uint64_t number;
-    if (strcmp(name, "/dev/stdout") == 0) {
-        return STDOUT_FILENO;
-    }
-    if (strcmp(name, "/dev/stderr") == 0) {
-        return STDERR_FILENO;
-    }
-    bool numbered = (starts_with(name, "/dev/fd/") || starts_with(name, "/proc/self/fd/")) &&
-                    number_parse_u64(strrchr(name, '/') + 1, &number) && number <= INT_MAX;
-    return numbered ? (int)number : -1;
-}
-
 bool writer_name_is_stream(const char *name)
 {
     struct stat status;
     /* /dev/shm is an ordinary folder, and a favourite for scratch files. */
-    return (starts_with(name, "/dev/") && !starts_with(name, "/dev/shm/")) ||
-           descriptor_named(name) >= 0 ||
+    return (starts_with(name, "/dev/") && !starts_with(name, "/dev/shm/")) || fd_named(name) >= 0 ||
            (stat(name, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
 }
 
 static int open_stream(struct sink *sink)
 {
-    int inherited = descriptor_named(sink->path);
+    int inherited = fd_named(sink->path);
     if (inherited >= 0) {
-        /* A copy shares the job's offset, so neither overwrites the other. Descriptors that are
-         * close-on-exec are our own, not the user's. */
-        if (fcntl(inherited, F_GETFD) != 0 || (fcntl(inherited, F_GETFL) & O_ACCMODE) == O_RDONLY) {
-            return -EBADF;
-        }
-        sink->fd = fcntl(inherited, F_DUPFD_CLOEXEC, 3);
-    } else {
-        sink->fd = open(sink->path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        sink->fd = fd_copy_inherited(inherited);
+        return sink->fd < 0 ? sink->fd : 0;
     }
+    sink->fd = open(sink->path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (sink->fd >= 0) {
         return 0;
     }

@@ -1,0 +1,94 @@
+#include "report_file.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOCK_PATIENCE_NS (2 * NS_PER_S)
+#define LOCK_RETRY_US 2000
+
+static int open_by_name(const char *name)
+{
+    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    int fd = open(name, flags, 0666);
+    if (fd < 0 && errno == ENOENT) {
+        int error = fd_make_parents(name);
+        if (error) {
+            return error;
+        }
+        fd = open(name, flags, 0666);
+    }
+    return fd < 0 ? -errno : fd;
+}
+
+int report_file_open(struct report_file *file)
+{
+    const char *name = text_string(&file->name);
+    int inherited = fd_named(name);
+    int fd = inherited >= 0 ? fd_copy_inherited(inherited) : open_by_name(name);
+    struct stat status;
+    if (fd < 0) {
+        /* A pipe's reader has until the job's end to come. */
+        return fd == -ENXIO && stat(name, &status) == 0 && S_ISFIFO(status.st_mode) ? 0 : fd;
+    }
+    /* The job may delete a file, which would lose the report or, on NFS, block its folder. */
+    if (inherited < 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        close(fd);
+    } else {
+        file->is_open = true;
+        file->fd = fd;
+    }
+    return 0;
+}
+
+bool report_file_is(const struct report_file *file, const char *path)
+{
+    struct stat ours;
+    struct stat other;
+    return !file->is_open && stat(text_string(&file->name), &ours) == 0 &&
+           stat(path, &other) == 0 && ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
+}
+
+/* Appends from two NFS clients can land at the same offset, unless they take turns. */
+static bool take_turn(int fd)
+{
+    uint64_t deadline_ns = clock_boot_ns() + LOCK_PATIENCE_NS;
+    while (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0) {
+        if (errno != EAGAIN || clock_boot_ns() > deadline_ns) {
+            return false;
+        }
+        usleep(LOCK_RETRY_US);
+    }
+    return true;
+}
+
+int report_file_append(struct report_file *file, const struct text *report)
+{
+    if (file->is_open) {
+        return fd_write_all(file->fd, report->data, report->length);
+    }
+    int fd = open_by_name(text_string(&file->name));
+    if (fd < 0) {
+        return fd;
+    }
+    off_t start = take_turn(fd) ? lseek(fd, 0, SEEK_END) : -1;
+    int error = fd_write_all(fd, report->data, report->length);
+    /* Half of a number would read as a smaller one. */
+    if (error && start >= 0 && lseek(fd, 0, SEEK_CUR) > start && ftruncate(fd, start) != 0) {
+        log_warning("'%s' ends in part of a report", file->name.data);
+    }
+    return close(fd) != 0 && !error ? -errno : error;
+}
+
+void report_file_close(struct report_file *file)
+{
+    if (file->is_open) {
+        close(file->fd);
+    }
+    text_free(&file->name);
+    *file = (struct report_file){0};
+}
