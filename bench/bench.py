@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Callable
 
 import commands
+import coupled
 import interpreters
 import recorder
 import reports
@@ -19,7 +20,7 @@ def main() -> None:
     parts: dict[str, Callable[[], None]] = {
         "startup": partial(recorder.startup, peers), "sampling": partial(recorder.sampling, peers),
         "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
-        "profile": recorder.profile, "python": interpreters.python,
+        "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
         "watching": watching.watching}

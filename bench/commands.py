@@ -1,16 +1,17 @@
-"""What --commands costs a job of short processes, and how many of their arguments it catches."""
+"""What --programs and --commands cost a job of short processes, and the arguments caught."""
 import subprocess
 from functools import partial
+from statistics import median
 
-from measure import STOPWATCH, TIMEM, Words, interleave, last_summary, slowdown, table
+from measure import STOPWATCH, TIMEM, WORK, Words, interleave, last_summary, slowdown, table
 
 
 def loop(command: str, count: int) -> Words:
     return ["sh", "-c", f"{command}; " * count + ":"]
 
 
-def recording(option: str) -> Words:
-    return [TIMEM, "-q", option, "-o", "run.jsonl", "--"]
+def recording(*options: str) -> Words:
+    return [TIMEM, "-q", *options, "-o", "run.jsonl", "--"]
 
 
 def seconds_inside(tool: Words, job: Words) -> float:
@@ -26,9 +27,16 @@ def commands() -> None:
     table("Arguments caught, of 500 runs", ["Command", "Caught"], rows)
 
     tools: dict[str, Words] = {
-        "bare": [], **{option: recording(option) for option in ("--programs", "--commands")}}
-    times = interleave(21, {name: partial(seconds_inside, tool, loop("/bin/true", 300))
-                            for name, tool in tools.items()})
-    table("Slowdown of a job that only starts programs, with its 95% interval",
-          ["Option", "Slowdown"],
-          [[name, slowdown(times[name], times["bare"])] for name in list(tools)[1:]])
+        "bare": [], "bare again": [], "timem": recording(),
+        **{f"timem {option}": recording(option) for option in ("--programs", "--commands")}}
+    jobs = {"fork": ([WORK, "serial", "1000", "[", "]"], 1000),
+            "fork and exec": (loop("/bin/true", 300), 300)}
+    rows = []
+    for job, (words, count) in jobs.items():
+        times = interleave(21, {name: partial(seconds_inside, tool, words)
+                                for name, tool in tools.items()})
+        for name in list(tools)[1:]:
+            added = median(own - bare for own, bare in zip(times[name], times["bare"])) / count
+            rows.append([job, name, slowdown(times[name], times["bare"]), f"{added * 1e6:+.0f}"])
+    table("Slowdown of a job that only starts processes, with its 95% interval",
+          ["Job", "Tool", "Slowdown", "us for each process"], rows)

@@ -5,6 +5,7 @@ EXTRA_DIST += bench/bench.py bench/measure.py bench/recorder.py bench/reports.py
 EXTRA_DIST += bench/watching.py
 EXTRA_DIST += bench/commands.py
 EXTRA_DIST += bench/interpreters.py
+EXTRA_DIST += bench/coupled.py bench/allreduce.c
 
 # For example: make bench BENCH_FLAGS="--peer 'prmon=prmon -i 1 --' startup"
 .PHONY: bench

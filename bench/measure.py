@@ -111,12 +111,17 @@ def time_and_memory(words: Words) -> tuple[float, float]:
     return totals["t_ns"] / 1e9, totals["peak_rss_bytes"] / MIB
 
 
+def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The median, and the ends of its 95% interval by order statistics."""
+    ordered = sorted(values)
+    skip = max(0, math.floor(len(values) / 2 - 0.98 * math.sqrt(len(values)) - 0.5))
+    return statistics.median(ordered), ordered[skip], ordered[-1 - skip]
+
+
 def slowdown(times: Sequence[float], bare: Sequence[float]) -> str:
-    """The median of the paired ratios, with its 95% interval by order statistics."""
-    ratios = sorted(100 * (a / b - 1) for a, b in zip(times, bare))
-    count = len(ratios)
-    skip = max(0, math.floor(count / 2 - 0.98 * math.sqrt(count) - 0.5))
-    return f"{statistics.median(ratios):+.1f}% ({ratios[skip]:+.1f} to {ratios[-1 - skip]:+.1f})"
+    """Of the paired ratios."""
+    ratios = [100 * (a / b - 1) for a, b in zip(times, bare)]
+    return "{:+.1f}% ({:+.1f} to {:+.1f})".format(*median_interval(ratios))
 
 
 def table(title: str, columns: Words, rows: Sequence[Words]) -> None:

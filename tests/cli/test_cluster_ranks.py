@@ -75,8 +75,10 @@ def test_ranks_that_tick_together_are_summed_tick_by_tick(user):
     ({}, {}, 1000), (ALIGNED, {}, 1000), (ALIGNED, {**ALIGNED, "sample_freq": 2}, 600)])
 def test_a_sum_of_other_ranks_is_not_called_simultaneous(user, first, second, mib):
     hand_over(user, first, second)
-    node, = summarize(user, ".")[1]["nodes"]
+    text, merged = summarize(user, ".")
+    node, = merged["nodes"]
     assert (node["rss_bytes"], node["simultaneous"]) == (mib * MIB, False)
+    assert "Node peak about " in text
 
 
 @pytest.mark.parametrize("ranks, cause, simultaneous", [

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 from devices import CONTAINER, device_root, job, nvidia
-from harness import MIB, SOURCE, finish, read_line, state_of, wait_until
+from harness import MIB, SOURCE, await_samples, finish, read_line, state_of, wait_until
 
 HOLD = "put nv/0/processes \"$$ 1024 40\"; polled; "
 STRANGER = f"{os.getpid()} 2048 20"
@@ -52,9 +52,10 @@ def test_a_job_alone_on_its_gpu(user):
 
 
 def test_the_poller_is_no_part_of_the_job_and_ends_with_timem(user):
-    process = user.start("timem", "--gpu", "-o", "run.jsonl", "sh", "-c", "echo; read x; :",
-                         env=nvidia(user))
+    process = user.start("timem", "--gpu", "-o", "run.jsonl", "--flush-interval", 0.01, "sh",
+                         "-c", "echo; read x; :", env=nvidia(user))
     read_line(process.stdout)
+    await_samples(user.home / "run.jsonl", 1)
     children = " ".join(open(f"/proc/{process.pid}/task/{task}/children").read()
                         for task in os.listdir(f"/proc/{process.pid}/task")).split()
     poller, = [pid for pid in children if open(f"/proc/{pid}/comm").read() == "gpu-poller\n"]

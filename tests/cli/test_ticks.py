@@ -91,3 +91,14 @@ def test_the_writer_sleeps_until_there_is_something_to_write(user):
     user.run("timem-ctl", "--socket", process.socket, "mark", "later")
     wait_until(lambda: count_samples(user.home / NAME) == 2)
     finish(process)
+
+
+def test_a_rank_writes_on_the_last_tick_of_each_interval(user):
+    process = start(user, "-f", 10, "--flush-interval", 0.37)
+    offsets = []
+    # A file's time is coarse, and can be 10 ms early.
+    while sum(offset < 20 * MS for offset in offsets) < 3:
+        assert len(offsets) < 12, offsets
+        await_samples(user.home / NAME, 2)
+        offsets.append(((user.home / NAME).stat().st_mtime_ns + 10 * MS) % (300 * MS))
+    finish(process)

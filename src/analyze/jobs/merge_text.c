@@ -75,10 +75,17 @@ static void print_application_time(struct text *out, const struct merge *merge)
     wording_wrap(out, start, SCREEN_COLUMNS, 4);
 }
 
+static void print_peak(struct text *out, const struct node *node)
+{
+    text_printf(out, "%s%s%s", node->exact && !node->simultaneous ? "about " : "",
+                human_bytes((double)node->peak.level).text, node->exact ? "" : " at most");
+}
+
 static void print_node(struct text *out, const char *label, const struct node *node)
 {
-    text_printf(out, "%-*s%s%s on ", SCREEN_LABEL_WIDTH, label,
-                human_bytes((double)node->peak.level).text, node->exact ? "" : " at most");
+    text_printf(out, "%-*s", SCREEN_LABEL_WIDTH, label);
+    print_peak(out, node);
+    text_add(out, " on ");
     text_add_printable(out, node->host);
     text_printf(out, " (%zu rank%s)", node->rank_count, plural(node->rank_count));
 }
@@ -90,9 +97,8 @@ static void print_nodes(struct text *out, const struct merge *merge, bool all)
     for (size_t i = 0; i < (all ? count : u64_min(count, 1)); i++) {
         print_node(out, i == 0 ? "Node peak" : "", &merge->nodes[i]);
         if (!all && count > 1) {
-            const struct node *last = &merge->nodes[count - 1];
-            text_printf(out, "; the %s %s%s", count == 2 ? "other had" : "lowest was",
-                        human_bytes((double)last->peak.level).text, last->exact ? "" : " at most");
+            text_printf(out, "; the %s ", count == 2 ? "other had" : "lowest was");
+            print_peak(out, &merge->nodes[count - 1]);
         }
         text_add(out, "\n");
     }
