@@ -341,7 +341,7 @@ ACTION_SETTER(ask_events, ACTION_LIST_EVENTS)
 const struct option option_table[] = {
     {.heading = "Recording", .letters = "o", .names = "output", .value_name = " [NAME]",
      .takes = TAKES_IF_NOT_OPTION, .set = set_output, .variable = "TIMEM_OUTPUT",
-     .help = "Record to NAME.json, or to a NAME that ends in .jsonl\n"
+     .help = "Record to NAME.json, or give NAME.jsonl or NAME.jsonl.gz\n"
              "(%p pid, %j job, %r rank, %s ranks, %h host, %m MD5,\n"
              "%{step} job step, %{user} your name)"},
     {.names = "format", .value_name = " json|jsonl", .takes = TAKES_WORD, .set = set_format,
