@@ -18,6 +18,11 @@ size_t layout_add(struct layout *layout, const struct column *column)
     return index;
 }
 
+void layout_copy(struct layout *to, const struct layout *from)
+{
+    memcpy(to, from, offsetof(struct layout, added) + from->added_count * sizeof *from->added);
+}
+
 size_t layout_find(const struct layout *layout, const char *name)
 {
     for (size_t i = 0; i < layout_count(layout); i++) {

@@ -35,6 +35,9 @@ static inline const struct column *layout_column(const struct layout *layout, si
  */
 size_t layout_add(struct layout *layout, const struct column *column);
 
+/* Costs only as much as the layout holds. */
+void layout_copy(struct layout *to, const struct layout *from);
+
 /* The first column of that name that the layout has, or LAYOUT_NONE. */
 size_t layout_find(const struct layout *layout, const char *name);
 

@@ -152,10 +152,13 @@ static void add_quantities(cJSON *shape, struct timem_entry *entry)
 bool timem_entry_create(struct timem_entry *entry, const cJSON *header, const struct units *units,
                         bool in_history)
 {
+    entry->form = (struct form){0};
+    entry->localtime = (struct text){0};
+    entry->localtime_second = 0;
     entry->units = *units;
     entry->in_history = in_history;
     quantities_get_layout(header, &entry->layout);
-    entry->extra = entry->layout;
+    layout_copy(&entry->extra, &entry->layout);
     entry->event_count = layout_event_count(&entry->layout);
     for (size_t i = 0; i < entry->event_count; i++) {
         entry->extra.has[METRIC_COUNT + i] = false;

@@ -7,7 +7,6 @@
 #include "timem/model/sample.h"
 #include "timem/model/units.h"
 
-/* Start from {0}. */
 struct timem_entry {
     struct form form;
     struct units units;
@@ -19,6 +18,7 @@ struct timem_entry {
     struct text localtime;
 };
 
+/* The entry needs no clearing first, and must be freed even after a failure. */
 bool timem_entry_create(struct timem_entry *entry, const cJSON *header, const struct units *units,
                         bool in_history);
 void timem_entry_free(struct timem_entry *entry);

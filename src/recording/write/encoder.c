@@ -12,6 +12,12 @@
 
 #define HELD_EVENT_BYTES_MAX ((size_t)4 << 20)
 
+/* Large, so only the timem layout has them, and their unused part is never touched. */
+struct entries {
+    struct timem_entry sample;
+    struct timem_entry totals;
+};
+
 struct encoder {
     enum format format;
     const cJSON *header;
@@ -20,11 +26,20 @@ struct encoder {
     struct form line; /* JSON Lines */
     struct event_forms event_forms;
 
-    struct timem_entry entry; /* the timem layout */
-    struct timem_entry totals;
+    struct entries *entries; /* the timem layout */
     struct text held_events;
     size_t held_count;
 };
+
+static bool create_entries(struct encoder *encoder, const struct units *units)
+{
+    struct entries *entries = encoder->entries = malloc(sizeof *entries);
+    if (!entries) {
+        return false;
+    }
+    bool has_sample = timem_entry_create(&entries->sample, encoder->header, units, true);
+    return timem_entry_create(&entries->totals, encoder->header, units, false) && has_sample;
+}
 
 struct encoder *encoder_create(enum format format, const cJSON *header, const struct units *units)
 {
@@ -43,8 +58,7 @@ struct encoder *encoder_create(enum format format, const cJSON *header, const st
         sample_fields_add(shape, &encoder->layout);
         ready = form_create(&encoder->line, shape, SAMPLE_BLANKS);
     } else {
-        ready = timem_entry_create(&encoder->entry, header, units, true) &&
-                timem_entry_create(&encoder->totals, header, units, false);
+        ready = create_entries(encoder, units);
     }
     if (!ready) {
         encoder_destroy(encoder);
@@ -58,8 +72,11 @@ void encoder_destroy(struct encoder *encoder)
     if (encoder) {
         form_free(&encoder->line);
         event_forms_free(&encoder->event_forms);
-        timem_entry_free(&encoder->entry);
-        timem_entry_free(&encoder->totals);
+        if (encoder->entries) {
+            timem_entry_free(&encoder->entries->sample);
+            timem_entry_free(&encoder->entries->totals);
+        }
+        free(encoder->entries);
         text_free(&encoder->held_events);
         free(encoder);
     }
@@ -126,7 +143,8 @@ void encoder_sample(struct encoder *encoder, const struct sample *sample, bool f
     } else {
         /* A leading comma lets the history grow without touching a line that is already written. */
         text_add(out, first ? "" : ",");
-        timem_entry_print(&encoder->entry, sample, sample->seq + 1, &encoder->held_events, out);
+        timem_entry_print(&encoder->entries->sample, sample, sample->seq + 1, &encoder->held_events,
+                          out);
         text_truncate(&encoder->held_events, 0);
         encoder->held_count = 0;
     }
@@ -181,7 +199,7 @@ static void end_document(struct encoder *encoder, const cJSON *summary, struct t
     /* The totals are members of the object that holds the history, so their brace goes. */
     text_add(out, "]");
     size_t brace = out->length;
-    timem_entry_print(&encoder->totals, &totals, samples, NULL, out);
+    timem_entry_print(&encoder->entries->totals, &totals, samples, NULL, out);
     if (!out->failed) {
         out->data[brace] = out->data[brace + 1] == '}' ? ' ' : ',';
     }

@@ -188,7 +188,9 @@ static double read_busy(struct device *device)
 static void update_gpm(struct device *device)
 {
     static const unsigned ids[] = {NV_GPM_BUSY, NV_GPM_SM, NV_GPM_TENSOR};
-    static struct nv_gpm_metrics query = {.version = NV_GPM_VERSION, .count = ARRAY_LENGTH(ids)};
+    static struct nv_gpm_metrics query; /* an initializer would put its 40 KiB in the program */
+    query.version = NV_GPM_VERSION;
+    query.count = ARRAY_LENGTH(ids);
     query.before = device->gpm[0];
     query.after = device->gpm[1];
     for (size_t i = 0; i < ARRAY_LENGTH(ids); i++) {

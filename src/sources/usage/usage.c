@@ -56,7 +56,10 @@ static int open_source(struct source_context *context, void **state)
         tracker->mapped_file_bytes = VALUE_UNKNOWN;
         tracker->next_look_rss = MAPPED_FILES_FROM;
         if (context->config->output || context->config->advice) {
-            tracker->levels = calloc(1, sizeof *tracker->levels);
+            tracker->levels = malloc(sizeof *tracker->levels);
+        }
+        if (tracker->levels) {
+            tracker->levels->used.count = tracker->levels->wanted.count = 0;
         }
     }
     *state = tracker;
