@@ -39,6 +39,9 @@ cJSON *json_text(const char *string)
     if (!string) {
         return cJSON_CreateNull();
     }
+    if (utf8_is_valid(string)) {
+        return cJSON_CreateString(string);
+    }
     char *valid = utf8_repair(string);
     cJSON *item = valid ? cJSON_CreateString(valid) : NULL;
     free(valid);
@@ -47,11 +50,15 @@ cJSON *json_text(const char *string)
 
 cJSON *json_set(cJSON *object, const char *key, cJSON *item)
 {
-    char *valid_key = cJSON_IsObject(object) && item ? utf8_repair(key) : NULL;
+    char *repaired = NULL;
+    const char *valid_key = NULL;
+    if (cJSON_IsObject(object) && item) {
+        valid_key = utf8_is_valid(key) ? key : (repaired = utf8_repair(key));
+    }
     bool added = valid_key && (json_get(object, valid_key)
                                    ? cJSON_ReplaceItemInObjectCaseSensitive(object, valid_key, item)
                                    : cJSON_AddItemToObject(object, valid_key, item));
-    free(valid_key);
+    free(repaired);
     if (!added) {
         cJSON_Delete(item);
         return NULL;

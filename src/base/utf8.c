@@ -26,6 +26,18 @@ size_t utf8_decode(const char *string, uint32_t *code)
     return *code < smallest[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
 }
 
+bool utf8_is_valid(const char *string)
+{
+    uint32_t code;
+    for (size_t length; *string; string += length) {
+        length = utf8_decode(string, &code);
+        if (length == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 char *utf8_repair(const char *string)
 {
     static const char replacement[] = "\xef\xbf\xbd";

@@ -3,9 +3,11 @@
 #include "environment.h"
 #include "scheduler.h"
 
+#include "timem/base/fd.h"
 #include "timem/base/number.h"
 
 #include <pwd.h>
+#include <string.h>
 
 /* The only variables that a recording holds as they are. timem-recording(5) lists them. */
 static const char *const threading_variables[] = {
@@ -13,11 +15,29 @@ static const char *const threading_variables[] = {
     "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",  "NUMEXPR_NUM_THREADS",
     "KMP_AFFINITY",    "GOMP_CPU_AFFINITY",    "JULIA_NUM_THREADS", "RAYON_NUM_THREADS"};
 
+/* Starting the name service takes a tenth of a short run, and most ask this file first. */
+static const char *find_local_user(uid_t uid)
+{
+    static char accounts[4096];
+    fd_read_file("/etc/passwd", accounts, sizeof accounts);
+    for (char *rest = accounts, *line; (line = strsep(&rest, "\n")) && rest;) {
+        const char *name = strsep(&line, ":");
+        strsep(&line, ":");
+        const char *number = strsep(&line, ":");
+        uint64_t found;
+        if (line && !strchr("#+- \t", *name) && number_parse_u64(number, &found) && found == uid) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
 /* Slurm's word spares the site's directory a question from every rank. Compute nodes and
  * containers often have no entry for the user. */
 const char *setting_user(char *const *environment, uid_t uid)
 {
     const char *name = environment_text(environment, "SLURM_JOB_USER");
+    name = name ? name : find_local_user(uid);
     const struct passwd *entry = name ? NULL : getpwuid(uid);
     return name ? name : entry ? entry->pw_name : environment_text(environment, "USER");
 }
