@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The only way from a descriptor to a name that needs no privilege. */
@@ -58,11 +59,15 @@ static int open_hidden(struct draft *draft, const char *path)
 
 int draft_open(struct draft *draft, const char *path)
 {
+    int fd = open_nameless(path);
+    if (fd >= 0) {
+        return fd;
+    }
     int error = fd_make_parents(path);
     if (error) {
         return error;
     }
-    int fd = open_nameless(path);
+    fd = open_nameless(path);
     return fd >= 0 ? fd : open_hidden(draft, path);
 }
 
@@ -71,6 +76,19 @@ static int link_nameless(int fd, const char *path)
     char source[32];
     snprintf(source, sizeof source, DESCRIPTORS "/%d", fd);
     return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 ? 0 : -errno;
+}
+
+/* ext4 and btrfs send a file to the disk when it is renamed over another, which for a new recording
+ * takes a fifth of a short run and saves only a header. An exchange is as atomic, and does not. */
+static bool take_place(const char *name, const char *path)
+{
+    struct stat old;
+    if (lstat(path, &old) == 0 && S_ISREG(old.st_mode) &&
+        renameat2(AT_FDCWD, name, AT_FDCWD, path, RENAME_EXCHANGE) == 0) {
+        unlink(name);
+        return true;
+    }
+    return rename(name, path) == 0;
 }
 
 /* A link cannot replace a file, so the draft has a hidden name from one call to the next. */
@@ -82,7 +100,7 @@ static int replace_with_nameless(int fd, const char *path)
     pthread_sigmask(SIG_BLOCK, &all, &before);
     char *name = temporary_beside(path);
     int error = name ? link_nameless(fd, name) : -ENOMEM;
-    if (!error && rename(name, path) != 0) {
+    if (!error && !take_place(name, path)) {
         error = -errno;
         unlink(name);
     }
