@@ -6,3 +6,6 @@ libtimem_a_SOURCES += src/supervise/spawn.c
 libtimem_a_SOURCES += src/supervise/split.c
 libtimem_a_SOURCES += src/supervise/witness.c
 libtimem_a_SOURCES += src/supervise/witness.h
+
+# Binding a symbol at its first call would cost the forked command a dozen page faults.
+src/supervise/spawn.$(OBJEXT): AM_CFLAGS += -fno-plt
