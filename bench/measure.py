@@ -1,4 +1,5 @@
 """Ways to measure a command, and to show the results."""
+import gzip
 import json
 import math
 import os
@@ -62,7 +63,9 @@ def own_peak_rss(pid: int) -> int:
 
 
 def last_summary(path: str) -> Any:
-    last_line = Path(path).read_text().rstrip().rsplit("\n", 1)[1]
+    stored = Path(path).read_bytes()
+    text = (gzip.decompress(stored) if path.endswith(".gz") else stored).decode()
+    last_line = text.rstrip().rsplit("\n", 1)[1]
     if path.endswith(".json"):
         last_line = last_line.split('"summary":')[1][:-2]
     return json.loads(last_line)
