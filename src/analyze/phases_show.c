@@ -219,16 +219,17 @@ void phases_print(struct text *out, const struct phases *phases, const struct ru
         text_printf(out, "These are the longest %zu of %zu; --json has more.\n", shown, count);
     }
     print_gpus(out, rows, shown, view);
-    size_t columns[LAYOUT_ADDED_MAX];
+    size_t columns[LAYOUT_ADDED_MAX] = {0};
     size_t column_count = 0;
+    size_t events_end = 0;
     for (size_t i = METRIC_COUNT; i < layout_count(&view->layout); i++) {
         if (all ||
             column_matters(layout_column(&view->layout, i), figure_real(view->totals.values[i]),
                            figure_real(view->totals.values[METRIC_T_NS]))) {
             columns[column_count++] = i;
+            events_end += i < METRIC_COUNT + layout_event_count(&view->layout);
         }
     }
-    size_t events_end = layout_event_count(&view->layout);
     size_t shown_end = u64_min(column_count, events_end + ADDED_SHOWN_MAX);
     for (size_t first = 0, end; first < shown_end; first = end) {
         end = u64_min(first + ADDED_PER_TABLE, first < events_end ? events_end : shown_end);

@@ -72,15 +72,14 @@ static bool order_ranks(struct roster *roster, const struct group *group)
     if (!ranks) {
         return false;
     }
-    for (size_t i = 0; i < group->count + group->duplicate_count; i++) {
-        const struct member *member = group->members[i];
-        if (i < group->count) {
-            ranks[i] = roster->entries[member->index];
-            ranks[i].rank = member->job.rank;
-        } else {
-            grouping_warn_of_duplicate(member);
-            reader_close(roster->entries[member->index].reader);
-        }
+    for (size_t i = 0; i < group->count; i++) {
+        ranks[i] = roster->entries[group->members[i]->index];
+        ranks[i].rank = group->members[i]->job.rank;
+    }
+    for (size_t i = 0; i < group->duplicate_count; i++) {
+        const struct member *duplicate = group->members[group->count + i];
+        grouping_warn_of_duplicate(duplicate);
+        reader_close(roster->entries[duplicate->index].reader);
     }
     uint64_t size = group->members[0]->job.size;
     free(roster->entries);
