@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import finish, strict_json, wait_until
 from profiling import require_profiling
-from summaries import summarize, write_run
+from summaries import findings_of, summarize, write_run
 from synthetic import SECOND
 from test_cluster_mpi import ENVIRONMENT, LAUNCHERS
 
@@ -256,3 +256,15 @@ def test_made_up_jobs(user, ranks, expected, remedy):
 def test_spinning_may_come_from_a_lack_of_cpus(user, wait, severity):
     write_run(user, "run.jsonl", **rank("0", cpu=10 - wait, wait=wait, mpi=0.8 * (10 - wait)))
     assert found_in(user, "run.jsonl")["spin_wait"]["severity"] == severity
+
+
+def test_imbalance_gives_the_application_time_of_the_table(user):
+    for number, mpi in enumerate([8, 0]):
+        run = rank(str(number), mpi=mpi)
+        run["summary"]["profile"].update(sampled_ns=int(9.7 * SECOND),
+                                         application_ns=int(9.7 * SECOND) - mpi * SECOND)
+        write_run(user, f"run.rank{number}.jsonl", number, 2, **run)
+    text, merged = summarize(user, ".")
+    assert findings_of(user, ".")["imbalance"]["evidence"]["max_ns"] == \
+        merged["across_ranks"]["application_ns"]["max"]
+    assert "had 9.70 s of work" in text and "a typical other rank 1.70 s" in " ".join(text.split())

@@ -31,7 +31,11 @@ static struct load load_of(const struct facts *rank, bool is_profiled, double wa
     const struct work *work = &rank->work;
     double spin_ns = is_profiled ? (double)work->mpi_ns + (double)work->openmp_ns : 0;
     double share = spin_ns > 0 ? 1 - spin_ns / (double)u64_max(work->sampled_ns, 1) : 1;
-    return (struct load){rank, share * (double)rank->cpu_ns,
+    /* The very figure that the tables give as application time. */
+    double work_ns = is_profiled
+                         ? (double)u64_excess(work->sampled_ns, work->mpi_ns + work->openmp_ns)
+                         : (double)rank->cpu_ns;
+    return (struct load){rank, work_ns,
                          share * ((double)rank->cpu_ns + (double)rank->cpu_wait_ns) / wall_ns};
 }
 
