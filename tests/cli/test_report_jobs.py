@@ -7,6 +7,7 @@ import json
 import pytest
 from harness import FIXTURES, MIB, SOURCE, strict_json
 from summaries import SECOND, summarize, write_run
+from synthetic import Run
 
 
 def write_job(user, name, owner="ann", cpus=None, seconds=10, number="1", account=None,
@@ -225,3 +226,13 @@ def test_other_work_is_no_speed_up(user):
         write_job(user, f"out/user{n}.jsonl", owner=f"u{n}", threading=threading)
         write_job(user, f"out/serial{n}.jsonl", command=["./b"], cpus=4 * n, totals={"threads": 1})
     assert points(user) == []
+
+
+def test_telling_the_repeats_of_a_rank_apart_reads_no_history(user):
+    for number in range(2):
+        run = Run(job={"size": 2}).tick(200, hz=25).end()
+        run.records[0]["pid"] += number
+        user.write("whole.jsonl", run.text())
+        user.run("timem-report", "export", "-o", f"{number}.json", "whole.jsonl")
+    cost = user.record("-q", "timem-report", "summary", "--csv", "0.json", "1.json")
+    assert cost.totals["read_chars"] < (user.home / "0.json").stat().st_size / 4
