@@ -123,7 +123,7 @@ static void read_ending(struct member *member)
     member->ended_unix_ns = member->started_unix_ns + wall_ns;
 }
 
-static bool is_copy(const struct member *a, const struct member *b)
+bool member_is_copy(const struct member *a, const struct member *b)
 {
     return a->started_unix_ns > 0 && a->started_unix_ns == b->started_unix_ns &&
            a->host == b->host && a->pid == b->pid;
@@ -138,7 +138,7 @@ static bool mark_copies(struct member **members, size_t count, bool *repeats)
     *repeats = false;
     for (size_t i = 0; ok && i < count; i++) {
         const struct member *earlier = idmap_get(&seen, members[i]->job.rank);
-        if (earlier && is_copy(earlier, members[i])) {
+        if (earlier && member_is_copy(earlier, members[i])) {
             members[i]->standing = STANDING_COPY;
             members[i]->stem = earlier->stem;
         } else {

@@ -60,6 +60,9 @@ const struct member *grouping_add(struct grouping *grouping, const struct input 
 bool grouping_finish(struct grouping *grouping);
 void grouping_free(struct grouping *grouping);
 
+/* Whether both record one process. Only among ranks does the grouping look for that itself. */
+bool member_is_copy(const struct member *a, const struct member *b);
+
 /* For a command that leaves out a member that is not kept, and has no place to list it. */
 void grouping_warn_of_duplicate(const struct member *member);
 

@@ -2,7 +2,6 @@ libtimem_a_SOURCES += src/analyze/brief.c
 libtimem_a_SOURCES += src/analyze/brief.h
 libtimem_a_SOURCES += src/analyze/caveats.c
 libtimem_a_SOURCES += src/analyze/caveats.h
-libtimem_a_SOURCES += src/analyze/compare.c
 libtimem_a_SOURCES += src/analyze/csv_field.c
 libtimem_a_SOURCES += src/analyze/csv_field.h
 libtimem_a_SOURCES += src/analyze/describe.c
@@ -22,6 +21,8 @@ libtimem_a_SOURCES += src/analyze/stacks.c
 libtimem_a_SOURCES += src/analyze/summary.c
 libtimem_a_SOURCES += src/analyze/summary_text.c
 libtimem_a_SOURCES += src/analyze/summary_strips.c
+
+include src/analyze/compare/local.mk
 
 # What timem-report and the unit tests link to, beyond LDADD.
 report_libs = $(ZLIB_LIBS) $(PROTOBUF_C_LIBS) -lm

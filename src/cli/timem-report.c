@@ -33,7 +33,9 @@ static bool needs_gzip(const struct invocation *invocation)
     return path && text_has_suffix(path, ".gz") && invocation->run != report_export_pprof;
 }
 
-static enum report_status run(const struct invocation *invocation, struct inputs *inputs)
+/* The first path gave `first_count` of the inputs. */
+static enum report_status run(const struct invocation *invocation, struct inputs *inputs,
+                              size_t first_count)
 {
     struct report_request request = invocation->request;
     struct report_output output;
@@ -43,6 +45,8 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     }
     request.inputs = inputs->items;
     request.input_count = inputs->count;
+    request.paths = invocation->paths;
+    request.base_count = first_count;
     request.out = output.stream;
 
     report_command command = invocation->run;
@@ -82,10 +86,12 @@ int main(int argc, char **argv)
         status = report_watch(&invocation.watch);
     } else if (status == REPORT_OK && invocation.run) {
         struct inputs inputs = {.recursive = invocation.recursive};
+        size_t first_count = 0;
         for (char **path = invocation.paths; *path && status == REPORT_OK; path++) {
             status = inputs_add(&inputs, *path) < 0 ? REPORT_TROUBLE : REPORT_OK;
+            first_count = path == invocation.paths ? inputs.count : first_count;
         }
-        status = status == REPORT_OK ? run(&invocation, &inputs) : status;
+        status = status == REPORT_OK ? run(&invocation, &inputs, first_count) : status;
         inputs_free(&inputs);
     }
     invocation_free(&invocation);

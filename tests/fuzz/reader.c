@@ -41,11 +41,14 @@ static void run_command(const struct input *input, size_t size, FILE *out)
         report_export_jsonl, report_export_trace, report_compare,     report_repair,
         report_summary_many, report_summary_many, report_summary_many};
     size_t command = size % ARRAY_LENGTH(commands);
-    struct input twice[] = {*input, *input};
+    struct input copies[] = {*input, *input, *input};
     commands[command](&(struct report_request){
-        .inputs = twice,
-        .input_count =
-            commands[command] == report_compare || commands[command] == report_summary_many ? 2 : 1,
+        .inputs = copies,
+        .input_count = commands[command] == report_compare        ? 2 + size % 2
+                       : commands[command] == report_summary_many ? 2
+                                                                  : 1,
+        .paths = (char *[]){"base", "new"},
+        .base_count = 1,
         .window = windows[size % ARRAY_LENGTH(windows)],
         .out = out,
         .output_path = "/dev/null",

@@ -50,7 +50,9 @@ struct report_request {
     bool timestamps;     /* export */
     bool verbatim;       /* CSV: leave text as it is, even if a spreadsheet would run it */
 
-    const char *const *gates; /* compare: each METRIC=PERCENT% */
+    char *const *paths;       /* compare: BASE and NEW, as they were typed */
+    size_t base_count;        /* compare: how many of the inputs are BASE's */
+    const char *const *gates; /* compare: each METRIC=LIMIT */
     size_t gate_count;
 };
 

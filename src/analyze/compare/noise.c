@@ -1,0 +1,107 @@
+#include "noise.h"
+
+#include "timem/base/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define ONE_TIME_IN 20
+#define NORMAL_DEVIATIONS 1.6448536269514722 /* exceeded one time in 20 */
+
+/* With more runs than this on both sides, the normal curve is as good as counting. */
+#define COUNTED_MAX 20
+
+static int by_value(const void *left, const void *right)
+{
+    long double a = *(const long double *)left;
+    long double b = *(const long double *)right;
+    return (a > b) - (a < b);
+}
+
+void repeats_sort(struct repeats repeats)
+{
+    qsort(repeats.values, repeats.count, sizeof *repeats.values, by_value);
+}
+
+long double repeats_median(struct repeats repeats)
+{
+    long double below = repeats.values[(repeats.count - 1) / 2];
+    return below + (repeats.values[repeats.count / 2] - below) / 2;
+}
+
+double repeats_spread(struct repeats repeats)
+{
+    long double width = repeats.values[repeats.count - 1] - repeats.values[0];
+    return width == 0 ? 0 : (double)(100 * width / repeats_median(repeats));
+}
+
+double percent_change(long double base, long double new)
+{
+    long double rise = new - base;
+    return rise == 0 ? 0 : base == 0 && rise > 0 ? INFINITY : (double)(100 * rise / base);
+}
+
+/* The orders in which the runs of the two sides can fall. Noise makes each as likely. */
+static double count_orders(size_t few, size_t many)
+{
+    double orders = 1;
+    for (size_t i = 1; i <= few; i++) {
+        orders = orders * (double)(many + i) / (double)i;
+    }
+    return orders;
+}
+
+bool noise_can_be_told(size_t base_count, size_t new_count)
+{
+    return count_orders(base_count, new_count) >= ONE_TIME_IN;
+}
+
+/* The greatest number such that noise leaves no more pairs than that below the true change one time
+ * in 20 at most; 0 if there is none. `ways` has room for a number for each pair. */
+static size_t count_spare_pairs(size_t few, size_t many, long double *ways)
+{
+    size_t pairs = few * many;
+    if (few > COUNTED_MAX) {
+        double deviation = sqrt((double)pairs * (double)(few + many + 1) / 12);
+        return (size_t)((double)pairs / 2 - 0.5 - NORMAL_DEVIATIONS * deviation);
+    }
+    /* ways[k] counts the orders with k such pairs: it is a term of a Gaussian binomial. */
+    for (size_t k = 0; k < pairs; k++) {
+        ways[k] = k == 0;
+    }
+    for (size_t i = 1; i <= few; i++) {
+        for (size_t k = pairs - 1; k >= many + i; k--) {
+            ways[k] -= ways[k - many - i];
+        }
+        for (size_t k = i; k < pairs; k++) {
+            ways[k] += ways[k - i];
+        }
+    }
+    double orders = count_orders(few, many);
+    size_t spare = 0;
+    for (long double sum = 1; spare + 1 < pairs; spare++) {
+        sum += ways[spare + 1];
+        if (sum * ONE_TIME_IN > orders) {
+            break;
+        }
+    }
+    return spare;
+}
+
+bool noise_find_range(struct repeats base, struct repeats new, struct change_range *range)
+{
+    size_t pairs = base.count * new.count;
+    long double *changes = calloc(pairs, sizeof *changes);
+    if (!changes) {
+        return false;
+    }
+    size_t spare =
+        count_spare_pairs(u64_min(base.count, new.count), u64_max(base.count, new.count), changes);
+    for (size_t i = 0; i < pairs; i++) {
+        changes[i] = percent_change(base.values[i % base.count], new.values[i / base.count]);
+    }
+    repeats_sort((struct repeats){changes, pairs});
+    *range = (struct change_range){(double)changes[spare], (double)changes[pairs - 1 - spare]};
+    free(changes);
+    return true;
+}

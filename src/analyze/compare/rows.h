@@ -1,0 +1,46 @@
+/* Every figure that either side has, with its value in each run. */
+#ifndef TIMEM_COMPARE_ROWS_H
+#define TIMEM_COMPARE_ROWS_H
+
+#include "noise.h"
+#include "side.h"
+
+#include "timem/report/figures.h"
+
+enum side_id {
+    BASE,
+    NEW,
+    SIDES
+};
+
+struct row {
+    struct column column;
+    const char *label;
+    bool is_figure;
+    enum figure_form form;
+    struct repeats repeats[SIDES];
+    long double values[SIDES];     /* the medians; NaN unless every run has the figure */
+    struct quality quality[SIDES]; /* the worst of the runs' */
+};
+
+/* Start from {0}. They borrow from the sides. */
+struct rows {
+    struct row *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* False without memory. */
+bool rows_gather(struct rows *rows, struct side sides[SIDES]);
+void rows_free(struct rows *rows);
+
+struct row *rows_find(const struct rows *rows, const char *name, size_t length);
+
+bool row_is_inexact(const struct row *row, enum side_id side);
+
+/* Of the medians, in percent. */
+double row_change(const struct row *row);
+
+struct human row_human(const struct row *row, long double value);
+
+#endif
