@@ -9,6 +9,7 @@ from typing import Callable
 
 import commands
 import coupled
+import gates
 import interpreters
 import recorder
 import reports
@@ -23,7 +24,7 @@ def main() -> None:
         "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
-        "watching": watching.watching}
+        "gates": gates.gates, "watching": watching.watching}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",
