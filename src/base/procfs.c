@@ -24,6 +24,8 @@ enum stat_field {
     STAT_CSTIME,
     STAT_THREADS = 20,
     STAT_START = 22,
+    STAT_VSIZE,
+    STAT_RSS,
     STAT_STACK = 28,
     STAT_PROCESSOR = 39
 };
@@ -60,6 +62,8 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
     stat->children_system_ticks = fields[STAT_CSTIME];
     stat->threads = fields[STAT_THREADS];
     stat->start_ticks = fields[STAT_START];
+    stat->vm_bytes = fields[STAT_VSIZE];
+    stat->rough_rss_pages = fields[STAT_RSS];
     stat->stack_start = fields[STAT_STACK];
     return true;
 }

@@ -123,6 +123,7 @@ struct rusage fake_reap(struct fake_task *task)
 
 static void let_the_job_move(void)
 {
+    fake.calls++;
     if (fake.before_call) {
         fake.before_call();
     }
@@ -140,7 +141,10 @@ static char state_of(const struct fake_task *task, pid_t tid)
             return 'D';
         }
     }
-    return has_memory(task, tid) ? 'S' : 'Z';
+    if (!has_memory(task, tid)) {
+        return 'Z';
+    }
+    return task->is_running ? 'R' : 'S';
 }
 
 static uint64_t units_of_thread(const struct fake_task *task, pid_t tid)
@@ -153,11 +157,13 @@ static void print_stat(struct text *out, const struct fake_task *task)
 {
     text_printf(out, "%d (job) %c %d 0 0 0 -1 %d", task->pid, state_of(task, task->pid),
                 task->parent ? task->parent->pid : 0, task->execed ? 0 : PF_FORKNOEXEC);
-    text_printf(out, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, task->own.minor_faults,
-                task->reaped.minor_faults, task->own.major_faults, task->reaped.major_faults);
-    text_printf(out, " %" PRIu64 " 0 %" PRIu64 " 0 20 0 %d 0 %" PRIu64 " 0 0 0 0 0 %d\n",
-                task->own.user_ns / TICK_NS, task->reaped.user_ns / TICK_NS,
-                task->worker_tid ? 2 : 1, task->start_ticks, 1 + task->execed);
+    text_printf(out, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
+                task->own.minor_faults + task->unticked_faults, task->reaped.minor_faults,
+                task->own.major_faults, task->reaped.major_faults);
+    text_printf(out, " %" PRIu64 " 0 %" PRIu64 " 0 20 0 %d 0 %" PRIu64, task->own.user_ns / TICK_NS,
+                task->reaped.user_ns / TICK_NS, task->worker_tid ? 2 : 1, task->start_ticks);
+    text_printf(out, " 0 %" PRIu64 " 0 0 0 %d\n", task->rss_kb / FAKE_ROUGH_KB * FAKE_ROUGH_KB / 4,
+                1 + task->execed);
 }
 
 static bool is_nested(const struct fake_task *task)
@@ -176,6 +182,7 @@ static void print_status(struct text *out, const struct fake_task *task, pid_t t
     if (has_memory(task, tid)) {
         text_printf(out, "VmSize: %" PRIu64 " kB\nVmHWM: %" PRIu64 " kB\nVmRSS: %" PRIu64 " kB\n",
                     2 * kb, kb, kb);
+        text_printf(out, "VmSwap: %" PRIu64 " kB\n", task->swap_kb);
     }
     text_printf(out, "SigIgn:\t%016x\n", (unsigned)task->ignores_sigchld << (SIGCHLD - 1));
     text_printf(out, "voluntary_ctxt_switches:\t%" PRIu64 "\n", units);
@@ -192,7 +199,7 @@ static void print_file(struct text *out, const struct fake_task *task, const cha
         uint64_t units = units_of_thread(task, tid);
         text_printf(out, "%" PRIu64 " %" PRIu64 " %" PRIu64, units * TICK_NS, units, 1 + units);
     } else if (strcmp(name, "io") == 0) {
-        uint64_t bytes = whole_usage(task).read_chars;
+        uint64_t bytes = whole_usage(task).read_chars + task->unticked_bytes;
         text_printf(out, "rchar: %" PRIu64 "\nwchar: %" PRIu64 "\n", bytes, bytes);
         text_printf(out, "read_bytes: %" PRIu64 "\nwrite_bytes: %" PRIu64 "\n", bytes, bytes);
         text_printf(out, "cancelled_write_bytes: %" PRIu64 "\n", bytes);
@@ -242,6 +249,9 @@ static ssize_t read_file(int fd, char *buffer, size_t size, size_t offset)
     if (task->undumpable && strcmp(file.name, "io") == 0) {
         return -EACCES;
     }
+    if (fake.fails_status && strcmp(file.name, "status") == 0) {
+        return -ENOMEM;
+    }
     struct text text = {0};
     print_file(&text, task, file.name, file.tid);
     size_t length = u64_min(size, u64_excess(text.length, offset));
@@ -254,6 +264,7 @@ static ssize_t read_file(int fd, char *buffer, size_t size, size_t offset)
 
 static int close_file(int fd)
 {
+    fake.calls++;
     files[fd].task = NULL;
     fake.open_files--;
     return 0;
@@ -288,7 +299,7 @@ static uint64_t cpu_ns(pid_t pid, enum cpu_clock kind)
     uint64_t moves = 0;
     for (const struct fake_task *child = fake.tasks; child < fake.tasks + fake.count; child++) {
         bool is_own = child->parent == task && (!child->was_adopted || child->state == FAKE_GONE);
-        moves += is_own ? 1 + (child->state == FAKE_GONE) : 0;
+        moves += is_own && !task->is_running ? 1 + (child->state == FAKE_GONE) : 0;
     }
     return task->own.user_ns + (uint64_t)(task - fake.tasks) + moves + task->state;
 }

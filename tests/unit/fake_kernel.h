@@ -6,6 +6,9 @@
 
 #define FAKE_TASKS_MAX 512
 
+/* The steps in which stat gives RSS. */
+#define FAKE_ROUGH_KB 128
+
 enum fake_state {
     FAKE_ALIVE,
     FAKE_ZOMBIE,
@@ -20,6 +23,10 @@ struct fake_task {
     struct usage own;
     struct usage reaped;
     uint64_t rss_kb;
+    uint64_t swap_kb;
+    uint64_t unticked_faults; /* since the last scheduler tick, as are the bytes */
+    uint64_t unticked_bytes;
+    bool is_running;  /* so its clock does not show that it has forked or reaped */
     pid_t worker_tid; /* of a second thread, which then does all the work */
     struct usage by_worker;
     bool leader_left;
@@ -42,6 +49,8 @@ struct fake_kernel {
     size_t open_files;
     size_t files_limit; /* one more than timem may open; 0 for no limit */
     size_t reads;
+    size_t calls; /* system calls of any kind */
+    bool fails_status; /* for want of memory */
     bool lacks_kcmp;
     bool lacks_children_files;
     void (*before_call)(void); /* the job moves on while timem reads */

@@ -30,6 +30,7 @@ Test(procfs, stat_takes_any_program_name)
         cr_assert(stat.minor_faults == faults && stat.children_major_faults == 13);
         cr_assert(stat.user_ticks == 14 && stat.children_system_ticks == 17);
         cr_assert(stat.threads == 3 && stat.start_ticks == 22 && stat.stack_start == 28);
+        cr_assert(stat.vm_bytes == 23 && stat.rough_rss_pages == 24);
     }
 }
 

@@ -35,12 +35,18 @@ static void stop(void)
 
 TestSuite(tree, .init = start, .fini = stop);
 
-static void take(enum trigger trigger)
+static void take_after(uint64_t ms, enum trigger trigger)
 {
-    fake.now_ns += 100 * NS_PER_MS;
+    fake.now_ns += ms * NS_PER_MS;
+    fake.calls = 0;
     sample_clear(&now);
     now.trigger = trigger;
     proctree_sample(tree, &now);
+}
+
+static void take(enum trigger trigger)
+{
+    take_after(100, trigger);
 }
 
 static void timem_reaps(struct fake_task *task)
@@ -364,6 +370,140 @@ Test(tree, sleepers_are_left_alone_while_one_process_works)
     }
 }
 
+/* Ten seconds of samples, in which every sleeper has its turn. Gives their system calls. */
+static size_t take_a_round(void)
+{
+    size_t calls = 0;
+    for (int tick = 0; tick < 100; tick++) {
+        take(TRIGGER_TICK);
+        calls += fake.calls;
+    }
+    return calls;
+}
+
+Test(tree, a_sleeper_costs_its_clock_and_now_and_then_one_file)
+{
+    let_all_fall_asleep(300, command);
+    /* For each sample: the clocks, four turns at three calls, and timem's own children. */
+    cr_assert_leq(take_a_round(), 100 * (301 + 4 * 3 + 1) + 2 * 15);
+}
+
+Test(tree, what_others_do_to_a_sleeper_is_seen_within_a_round)
+{
+    struct fake_task *sleeper = spawn(command, 1, 1);
+    sleeper->rss_kb = 1000;
+    let_all_fall_asleep(300, command);
+    const struct process_view *view = proctree_find(tree, sleeper->pid);
+    sleeper->rss_kb -= 4;
+    take_a_round();
+    ASSERT_VALUE(RSS_BYTES, 996 * UINT64_C(1024));
+    sleeper->swap_kb = 4;
+    take_a_round();
+    cr_assert_eq(view->memory.swap_bytes, 4096);
+    sleeper->is_running = true; /* woken, but it gets no CPU */
+    take_a_round();
+    cr_assert_eq(proctree_thread(view, 0)->state, 'R');
+}
+
+Test(tree, a_sleeper_that_gains_a_child_without_a_trace_is_seen_within_a_round)
+{
+    for (int is_init = 0; is_init < 2; is_init++, stop(), start()) {
+        struct fake_task *heir = is_init ? spawn_init(command, 1) : spawn(command, 1, 1);
+        if (!is_init) {
+            spawn(heir, 2, 0);
+        }
+        let_all_fall_asleep(100, command);
+        take_a_round();
+        struct fake_task *orphan = spawn(heir, 3, 0);
+        orphan->was_adopted = true;
+        orphan->rss_kb = 64;
+        take_a_round();
+        ASSERT_VALUE(RSS_BYTES, 64 * UINT64_C(1024));
+    }
+}
+
+Test(tree, a_sleeper_that_wakes_forks_or_ends_is_seen_at_once)
+{
+    let_all_fall_asleep(100, command);
+    take_a_round();
+    fake_work(fake_find(PID(110)), 1);
+    ASSERT_SAMPLE(TICK, 101, 1);
+    spawn(fake_find(PID(120)), 1, 2);
+    ASSERT_SAMPLE(TICK, 102, 3);
+    fake_exit(fake_find(PID(130)));
+    ASSERT_SAMPLE(TICK, 101, 3);
+}
+
+/* Leaves the command on a CPU, just after a scheduler tick. */
+static void let_the_command_run(void)
+{
+    command->is_running = true;
+    command->rss_kb = 8 * FAKE_ROUGH_KB + 8;
+    fake_work(command, 1);
+    take(TRIGGER_TICK);
+}
+
+/* As fake_fork, but no time passes. */
+static struct fake_task *fork_at_once(struct fake_task *parent, int number)
+{
+    uint64_t now_ns = fake.now_ns;
+    struct fake_task *child = fake_fork(parent, PID(number));
+    fake.now_ns = now_ns;
+    return child;
+}
+
+Test(tree, a_running_process_costs_five_calls_between_scheduler_ticks)
+{
+    let_the_command_run();
+    for (int tick = 1; tick < 40; tick++) {
+        fake_work(command, tick % 4 == 0);
+        take_after(1, TRIGGER_TICK);
+        cr_assert_eq(fake.calls, tick % 4 == 0 ? 9 : 5, "%zu calls", fake.calls);
+        ASSERT_VALUE(RSS_BYTES, command->rss_kb * 1024);
+        ASSERT_VALUE(VOLUNTARY_SWITCHES, command->own.voluntary_switches);
+    }
+}
+
+Test(tree, what_a_process_does_between_scheduler_ticks_is_seen_at_once)
+{
+    let_the_command_run();
+    command->unticked_bytes = 7;
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(READ_CHARS, 8);
+    command->unticked_faults = 1;
+    command->rss_kb += 4;
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(MINOR_FAULTS, 2);
+    ASSERT_VALUE(RSS_BYTES, command->rss_kb * 1024);
+    command->rss_kb -= FAKE_ROUGH_KB;
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(RSS_BYTES, command->rss_kb * 1024);
+    fork_at_once(command, 1);
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(PROCESSES, 2);
+}
+
+Test(tree, so_is_a_daemon_that_it_starts)
+{
+    let_the_command_run();
+    struct fake_task *starter = fork_at_once(command, 1);
+    fake_work(starter, 1);
+    fork_at_once(starter, 2);
+    finish(starter);
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(PROCESSES, 2);
+}
+
+Test(tree, a_loss_too_small_for_stat_is_seen_within_ten_milliseconds)
+{
+    let_the_command_run();
+    command->rss_kb -= 4;
+    for (int tick = 0; tick < 10; tick++) {
+        take_after(1, TRIGGER_TICK);
+    }
+    ASSERT_VALUE(RSS_BYTES, command->rss_kb * 1024);
+}
+
 static bool is_null_because(const char *words)
 {
     cJSON *summary = summary_create(&layout, &now);
@@ -382,6 +522,21 @@ Test(tree, kept_files_are_given_up_when_descriptors_run_out)
     ASSERT_VALUE(PROCESSES, VALUE_UNKNOWN);
     ASSERT_SAMPLE(TICK, 2, 3);
     cr_assert(is_null_because("ulimit -n"));
+}
+
+Test(tree, memory_that_could_not_be_read_is_not_taken_for_unchanged)
+{
+    struct fake_task *child = spawn(command, 1, 1);
+    child->is_running = true;
+    child->rss_kb = 64;
+    take(TRIGGER_TICK);
+    fake.fails_status = true;
+    child->unticked_faults = 1;
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(RSS_BYTES, VALUE_UNKNOWN);
+    fake.fails_status = false;
+    take_after(1, TRIGGER_TICK);
+    ASSERT_VALUE(RSS_BYTES, 64 * UINT64_C(1024));
 }
 
 static uint64_t seed;
@@ -410,6 +565,7 @@ static void fork_at_random(struct fake_task *parent)
         child->ignores_sigchld = loses_children && random_below(&seed, 6) == 0;
         child->waits_for_none = loses_children && random_below(&seed, 6) == 0;
         child->is_init = ends_namespaces && random_below(&seed, 6) == 0;
+        child->is_running = number % 3 == 0;
         child->is_subreaper = child->is_init || random_below(&seed, 6) == 0;
     }
 }
@@ -453,7 +609,7 @@ static void check_next_sample(enum trigger trigger, int job)
     static const enum metric_id counted[] = {METRIC_USER_NS, METRIC_MINOR_FAULTS, METRIC_READ_CHARS,
                                              METRIC_VOLUNTARY_SWITCHES, METRIC_RUNQUEUE_WAIT_NS};
     struct sample before = now;
-    take(trigger);
+    take_after(job % 5 < 2 ? 1 : 100, trigger);
     for (size_t i = 0; i < sizeof counted / sizeof *counted; i++) {
         enum metric_id id = counted[i];
         /* A pid that changes hands between two reads looks like a denial, for that sample. */

@@ -22,6 +22,8 @@ struct procfs_stat {
     uint64_t children_system_ticks;
     uint64_t threads;
     uint64_t start_ticks;
+    uint64_t vm_bytes;
+    uint64_t rough_rss_pages; /* may lack the last few dozen of each CPU */
     uint64_t stack_start; /* changes at an exec; 0 if it is hidden from us */
 };
 

@@ -10,7 +10,7 @@ static uint64_t *counter_at(const struct usage *usage, size_t offset)
     return (uint64_t *)((const char *)usage + offset);
 }
 
-void usage_add(struct usage *sum, const struct usage *part)
+void usage_add(struct usage *restrict sum, const struct usage *restrict part)
 {
 #pragma GCC unroll 16
     for (size_t at = 0; at < sizeof *sum; at += sizeof(uint64_t)) {

@@ -5,7 +5,7 @@
 #include "timem/base/procfs.h"
 #include "timem/sources/proctree.h"
 
-void usage_add(struct usage *sum, const struct usage *part);
+void usage_add(struct usage *restrict sum, const struct usage *restrict part);
 
 /* For each counter, by how much `a` is above `b`, or 0. */
 struct usage usage_excess(const struct usage *a, const struct usage *b);

@@ -12,7 +12,7 @@ static void set_past_aside(struct proctree *tree, struct process *process)
 {
     struct process_view *view = &process->view;
     view->has_past = true;
-    process->past = (struct tallied){view->own, view->children};
+    process->past->earlier = (struct tallied){view->own, view->children};
     process->past_peak_bytes = view->peak_rss_bytes;
     tree->past_peak_bytes = u64_max(tree->past_peak_bytes, view->peak_rss_bytes);
     tree->lacks_past_io |= process->io_denied;
@@ -52,18 +52,18 @@ void past_check_newcomer(struct proctree *tree, struct process *process)
 {
     if (process->view.start_ns + tree->pass.tick_ns < tree->attached_ns) {
         set_past_aside(tree, process);
-        usage_add(&tree->past, &process->past.own);
-        usage_add(&tree->past, &process->past.children);
+        usage_add(&tree->past, &process->past->earlier.own);
+        usage_add(&tree->past, &process->past->earlier.children);
     }
 }
 
 void past_pass_on(const struct process *child, struct process *parent)
 {
     struct usage io = {0};
-    usage_set_io(&io, usage_io(&child->past.own));
-    usage_add(&parent->past.own, &io);
-    usage_add(&parent->past.children, &child->past.own);
-    usage_add(&parent->past.children, &child->past.children);
+    usage_set_io(&io, usage_io(&child->past->earlier.own));
+    usage_add(&parent->past->earlier.own, &io);
+    usage_add(&parent->past->earlier.children, &child->past->earlier.own);
+    usage_add(&parent->past->earlier.children, &child->past->earlier.children);
 }
 
 void past_hide(struct proctree *tree)
@@ -71,10 +71,10 @@ void past_hide(struct proctree *tree)
     for (size_t i = 0; i < tree->count; i++) {
         struct process *process = tree->processes[i];
         struct process_view *view = &process->view;
-        process->whole = (struct tallied){view->own, view->children};
-        process->hides_past = true;
-        view->own = usage_excess(&view->own, &process->past.own);
-        view->children = usage_excess(&view->children, &process->past.children);
+        process->past->whole = (struct tallied){view->own, view->children};
+        process->past->is_hidden = true;
+        view->own = usage_excess(&view->own, &process->past->earlier.own);
+        view->children = usage_excess(&view->children, &process->past->earlier.children);
         for (size_t k = 0; view->has_past && k < view->thread_count; k++) {
             struct thread *thread = &process->threads[k];
             /* A thread that calls exec takes over the first one's id, but not its times. */
@@ -88,11 +88,11 @@ void past_hide(struct proctree *tree)
 
 void past_restore(struct proctree *tree)
 {
-    for (size_t i = 0; i < tree->count && tree->processes[i]->hides_past; i++) {
+    for (size_t i = 0; i < tree->count && tree->processes[i]->past->is_hidden; i++) {
         struct process *process = tree->processes[i];
         struct process_view *view = &process->view;
-        view->own = process->whole.own;
-        view->children = process->whole.children;
+        view->own = process->past->whole.own;
+        view->children = process->past->whole.children;
         for (size_t k = 0; view->has_past && k < view->thread_count; k++) {
             struct thread *thread = &process->threads[k];
             thread->view.cpu_ns += thread->past_cpu_ns;

@@ -7,14 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* How long an unchanged stat vouches for a process's memory, of which it gives only a rough figure.
+ */
+#define VOUCHED_NS (10 * NS_PER_MS)
+
 uint64_t process_cpu_clock(pid_t pid)
 {
     return tree_kernel->cpu_ns(pid, EXACT_TOTAL);
 }
 
-struct process *process_create(pid_t pid)
+struct process *process_create(pid_t pid, bool has_past)
 {
-    struct process *process = calloc(1, sizeof *process);
+    struct process *process = calloc(1, sizeof *process + has_past * sizeof *process->past);
     if (process) {
         process->view.pid = pid;
         process->stat_fd = process->io_fd = -1;
@@ -49,8 +53,11 @@ static void divide_cpu_time(struct process *process, uint64_t exact_ns, uint64_t
     total = u64_max(total, u64_max(stat_user + stat_system, own->user_ns + own->system_ns));
 
     uint64_t sampled = tree_kernel->cpu_ns(process->view.pid, SAMPLED_TOTAL);
-    uint64_t sampled_system =
-        u64_excess(sampled, tree_kernel->cpu_ns(process->view.pid, SAMPLED_USER));
+    if (sampled != process->sampled_ns) {
+        process->sampled_ns = sampled;
+        process->sampled_user_ns = tree_kernel->cpu_ns(process->view.pid, SAMPLED_USER);
+    }
+    uint64_t sampled_system = u64_excess(sampled, process->sampled_user_ns);
     uint64_t system =
         sampled_system ? (uint64_t)((double)total * (double)sampled_system / (double)sampled) : 0;
     system = u64_max(system, u64_max(stat_system, u64_excess(total, stat_user + tick_ns)));
@@ -155,10 +162,28 @@ enum presence process_peek(struct process *process, struct pass *pass, struct ta
     return presence;
 }
 
+/* A process gains memory by faults, and loses more than a few pages only with a trace in stat. */
+static enum change find_change(const struct process *process, const struct procfs_stat *now,
+                               uint64_t now_ns)
+{
+    const struct procfs_stat *was = &process->stat;
+    if (now->stack_start && now->stack_start != was->stack_start) {
+        return HAS_EXECED;
+    }
+    bool is_same = now_ns < process->memory_ns + VOUCHED_NS && now->state == was->state &&
+                   now->state != 'Z' && now->threads == was->threads &&
+                   now->minor_faults == was->minor_faults &&
+                   now->major_faults == was->major_faults &&
+                   now->children_minor_faults == was->children_minor_faults &&
+                   now->vm_bytes == was->vm_bytes && now->rough_rss_pages == was->rough_rss_pages;
+    return is_same ? NO_CHANGE : SOME_CHANGE;
+}
+
 void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns)
 {
     struct procfs_stat stat;
-    if (process->read_ns != pass->now_ns) {
+    bool is_first_read = process->read_ns != pass->now_ns;
+    if (is_first_read) {
         process->before = process_before_pass(process, pass);
         process->earlier_parent_pid = process->view.parent_pid;
         process->was_present = process->presence == PRESENT;
@@ -170,16 +195,18 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     if (process->presence != PRESENT) {
         return;
     }
-    bool has_execed = stat.stack_start && stat.stack_start != process->stat.stack_start;
-    process->past_peak_bytes = has_execed ? 0 : process->past_peak_bytes;
+    enum change change = find_change(process, &stat, pass->now_ns);
+    process->past_peak_bytes = change == HAS_EXECED ? 0 : process->past_peak_bytes;
     take_stat(process, &stat, pass->tick_ns);
     if (cpu_clock_ns != process->cpu_clock_ns) {
         process->cpu_clock_ns = cpu_clock_ns;
         divide_cpu_time(process, cpu_clock_ns, pass->tick_ns);
+    } else {
+        pass->found_unchanged += change == NO_CHANGE && is_first_read;
     }
     process->view.reread = true;
 
-    if (!threads_read(process, pass, has_execed) && read_stat(process, pass, &stat) == HIDDEN) {
+    if (!threads_read(process, pass, change) && read_stat(process, pass, &stat) == HIDDEN) {
         process->presence = HIDDEN;
     }
     if (pass->has_io && read_io(process, pass, &process->view.own) != 0) {

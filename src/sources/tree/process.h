@@ -8,6 +8,12 @@
 #include "timem/base/procfs.h"
 #include "timem/sources/proctree.h"
 
+struct turn_counts {
+    uint64_t voluntary_switches;
+    uint64_t involuntary_switches;
+    uint64_t runqueue_wait_ns;
+};
+
 struct thread {
     struct thread_view view;
     int schedstat_fd;
@@ -34,10 +40,16 @@ struct tallied {
     struct usage children;
 };
 
+/* See past.c. */
+struct past {
+    struct tallied earlier; /* before timem attached */
+    struct tallied whole;
+    bool is_hidden;
+};
+
 struct process {
     struct process_view view; /* first, so that a view leads to its process */
     enum presence presence;
-    struct procfs_stat stat; /* with a state of 0 until it has been read */
     int stat_fd;
     int io_fd;
     bool keeps_files;
@@ -47,38 +59,44 @@ struct process {
     bool is_init;   /* of that */
     bool has_own_memory;
     bool was_running;
+    bool has_had_children;
+    bool pid_was_reused;
     size_t live_threads;
+    struct thread *threads; /* by rising tid */
 
     uint64_t cpu_clock_ns;
     uint64_t active_ns; /* when it was last found to have run */
     uint64_t read_ns;
-
-    /* Before it was last read. */
-    struct tallied before;
-    pid_t earlier_parent_pid;
-    bool was_present;
+    uint64_t memory_ns; /* when its memory was last read; 0 if that is in doubt */
 
     /* When its faults last made us look for orphans. */
     uint64_t suspected_ns;
     uint64_t suspected_faults;
 
     uint64_t may_adopt_ns; /* the pass in which it may have gained an orphan; 0 once we looked */
+    uint64_t parent_reaped_faults; /* when it was last seen */
+
+    /* With a state of 0 until it has been read. A pass needs nothing past that for a sleeper. */
+    struct procfs_stat stat;
+
+    /* Before it was last read. */
+    struct tallied before;
+    pid_t earlier_parent_pid;
+    bool was_present;
+
     bool has_unknown_heir; /* it is gone, and its parent too */
     bool may_inherit;      /* from a process that vanished in this pass */
 
-    uint64_t parent_reaped_faults; /* when it was last seen */
-    bool pid_was_reused;
+    /* The kernel's samples of its CPU time, which move only at scheduler ticks. */
+    uint64_t sampled_ns;
+    uint64_t sampled_user_ns;
 
-    /* See past.c. */
-    struct tallied past;
-    struct tallied whole;
-    uint64_t past_peak_bytes;
-    bool hides_past;
-
-    struct thread *threads; /* by rising tid */
-    size_t thread_capacity;
-    struct usage ended_threads;
     bool threads_changed;
+    size_t thread_capacity;
+    struct turn_counts ended_threads;
+
+    uint64_t past_peak_bytes;
+    struct past past[]; /* one if the tree is attached, or else none */
 };
 
 /* What a pass over the tree shares with each process. */
@@ -87,10 +105,11 @@ struct pass {
     uint64_t now_ns;
     uint64_t tick_ns; /* the unit of times in stat */
     bool has_io;
+    size_t found_unchanged; /* processes read, of which neither the stat nor the clock had moved */
     void (*found_child)(struct pass *pass, pid_t pid);
 };
 
-struct process *process_create(pid_t pid);
+struct process *process_create(pid_t pid, bool has_past);
 void process_destroy(struct process *process, struct files *files);
 void process_close_files(struct process *process, struct files *files);
 
@@ -99,6 +118,10 @@ uint64_t process_cpu_clock(pid_t pid);
 
 /* `cpu_clock_ns` must have been read just before. */
 void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns);
+
+/* For a process that has not run since it was read. True if one file shows that nothing else has
+ * changed it either; otherwise it takes a whole read. */
+bool process_is_as_last_read(struct process *process, struct pass *pass);
 
 /* As the last pass left them. */
 struct tallied process_before_pass(const struct process *process, const struct pass *pass);
@@ -111,8 +134,15 @@ enum presence process_peek(struct process *process, struct pass *pass, struct ta
 /* For a zombie. False if its I/O cannot be read. */
 bool process_read_last(struct process *process, struct pass *pass);
 
+/* What a process's stat tells of the time since it was last read. */
+enum change {
+    NO_CHANGE,
+    SOME_CHANGE,
+    HAS_EXECED
+};
+
 /* In threads.c: follows the list of threads, and reads those that ran. False if none was there. */
-bool threads_read(struct process *process, struct pass *pass, bool has_execed);
+bool threads_read(struct process *process, struct pass *pass, enum change change);
 void threads_read_adopted(struct process *process, struct pass *pass);
 void threads_read_last(struct process *process, struct pass *pass);
 void threads_close_files(struct process *process, struct files *files);

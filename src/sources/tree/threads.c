@@ -81,16 +81,32 @@ static bool read_schedstat(struct process *process, struct thread *thread, struc
     return ran;
 }
 
+static int load_status(struct process *process, struct thread *thread, struct pass *pass, bool keep,
+                       struct procfs_status *status)
+{
+    struct file_name file = {process->view.pid, thread->view.tid, "status"};
+    int error = files_read(&pass->files, &thread->status_fd, file, keep);
+    return error || procfs_parse_status(pass->files.text.data, status) ? error : -EINVAL;
+}
+
+static void read_children(struct process *process, struct thread *thread, struct pass *pass,
+                          bool keep)
+{
+    int error =
+        children_read(pass, &thread->children_fd, process->view.pid, thread->view.tid, keep);
+    process->has_had_children |= error || pass->files.text.length > 0;
+}
+
 /* Returns whether the status told of the process's memory. */
 static bool read_status(struct process *process, struct thread *thread, struct pass *pass)
 {
     struct process_view *view = &process->view;
     struct procfs_status status;
-    struct file_name file = {view->pid, thread->view.tid, "status"};
     bool keep = process->keeps_files && (thread->view.state || view->thread_count == 1);
-    int error = files_read(&pass->files, &thread->status_fd, file, keep);
-    if (error || !procfs_parse_status(pass->files.text.data, &status)) {
+    int error = load_status(process, thread, pass, keep, &status);
+    if (error) {
         thread->ended = error == -ESRCH || error == -ENOENT;
+        process->memory_ns = 0;
         return false;
     }
     thread->view.reread = true;
@@ -105,15 +121,32 @@ static bool read_status(struct process *process, struct thread *thread, struct p
         view->rss_bytes = status.rss_bytes;
         view->vm_bytes = status.vm_bytes;
         view->memory = status.memory;
+        process->memory_ns = pass->now_ns;
         bool is_new_peak = status.peak_rss_bytes > process->past_peak_bytes;
         view->peak_rss_bytes =
             u64_max(view->peak_rss_bytes, is_new_peak ? status.peak_rss_bytes : status.rss_bytes);
     }
-    children_read(pass, &thread->children_fd, view->pid, thread->view.tid, keep);
+    read_children(process, thread, pass, keep);
     return status.has_memory;
 }
 
-static void add_counts(struct usage *sum, const struct thread *thread)
+/* Others can take a sleeper's memory, or wake it. It adopts only what descends from it, unless it
+ * is the init of a pid namespace. */
+bool process_is_as_last_read(struct process *process, struct pass *pass)
+{
+    const struct process_view *view = &process->view;
+    struct procfs_status now;
+    bool is_same = view->alive && view->thread_count == 1 && !process->has_had_children &&
+                   !process->is_init &&
+                   load_status(process, process->threads, pass, process->keeps_files, &now) == 0 &&
+                   now.state == process->threads->view.state && now.vm_bytes == view->vm_bytes &&
+                   now.rss_bytes == view->rss_bytes &&
+                   memcmp(&now.memory, &view->memory, sizeof now.memory) == 0;
+    process->memory_ns = is_same ? pass->now_ns : 0;
+    return is_same;
+}
+
+static void add_counts(struct turn_counts *sum, const struct thread *thread)
 {
     sum->voluntary_switches += thread->voluntary_switches;
     sum->involuntary_switches += thread->involuntary_switches;
@@ -122,7 +155,7 @@ static void add_counts(struct usage *sum, const struct thread *thread)
 
 static void sum_threads(struct process *process)
 {
-    struct usage sum = process->ended_threads;
+    struct turn_counts sum = process->ended_threads;
     for (size_t i = 0; i < process->view.thread_count; i++) {
         add_counts(&sum, &process->threads[i]);
     }
@@ -150,25 +183,34 @@ static void remove_ended(struct process *process, struct files *files, bool has_
     process->view.thread_count = kept;
 }
 
-bool threads_read(struct process *process, struct pass *pass, bool has_execed)
+/* A thread's schedstat moves whenever it leaves a CPU, so until then its state and its switches
+ * stand. Its memory and its children need not. */
+bool threads_read(struct process *process, struct pass *pass, enum change change)
 {
     if (process->threads_changed || process->stat.threads != process->view.thread_count) {
         list_threads(process);
         process->threads_changed = false;
     }
-    bool has_memory = false;
+    bool has_changed = change != NO_CHANGE;
+    bool knows_memory = !has_changed;
     process->was_running = false;
-    process->view.rss_bytes = process->view.vm_bytes = 0;
-    process->view.memory = (struct procfs_memory){0};
+    if (!knows_memory) {
+        process->view.rss_bytes = process->view.vm_bytes = 0;
+        process->view.memory = (struct procfs_memory){0};
+        process->memory_ns = 0;
+    }
     for (size_t i = 0; i < process->view.thread_count; i++) {
         struct thread *thread = &process->threads[i];
+        bool runs = thread->view.state == 'R';
         thread->view.reread = false;
-        if (read_schedstat(process, thread, pass) || thread->view.state == 'R' || !has_memory) {
-            has_memory |= read_status(process, thread, pass);
+        if (read_schedstat(process, thread, pass) || (runs && has_changed) || !knows_memory) {
+            knows_memory |= read_status(process, thread, pass);
+        } else if (runs || i == 0) {
+            read_children(process, thread, pass, process->keeps_files);
         }
         process->was_running |= thread->view.state == 'R';
     }
-    remove_ended(process, &pass->files, has_execed);
+    remove_ended(process, &pass->files, change == HAS_EXECED);
     sum_threads(process);
     return process->view.thread_count > 0;
 }
@@ -180,7 +222,7 @@ void threads_read_adopted(struct process *process, struct pass *pass)
     for (size_t i = 0; i < process->view.thread_count; i++) {
         struct thread *thread = &process->threads[i];
         if (thread->view.tid == pid || process->stat.state == 'Z') {
-            children_read(pass, &thread->children_fd, pid, thread->view.tid, process->keeps_files);
+            read_children(process, thread, pass, process->keeps_files);
         }
     }
 }

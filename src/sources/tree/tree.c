@@ -21,6 +21,8 @@
 
 #define SUSPICION_INTERVAL_NS NS_PER_S
 
+#define CACHE_LINE_BYTES 64
+
 static struct process *find(const struct proctree *tree, pid_t pid)
 {
     return idmap_get(&tree->by_pid, (uint64_t)pid);
@@ -46,7 +48,7 @@ static void adopt(struct pass *pass, pid_t pid)
     if (find(tree, pid) || pid == tree->self) {
         return;
     }
-    struct process *process = process_create(pid);
+    struct process *process = process_create(pid, tree->is_attached);
     if (!process || !ARRAY_RESERVE(tree->processes, tree->capacity, tree->count + 1) ||
         !idmap_put(&tree->by_pid, (uint64_t)pid, process)) {
         free(process);
@@ -190,7 +192,9 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
     process->view.reread = false;
     if (forced || was_orphaned || is_new || idle_ns < RECENTLY_ACTIVE_NS || may_be_reaped ||
         process->presence != PRESENT ||
-        (refresh && pass->now_ns - process->read_ns >= REFRESH_MIN_NS)) {
+        (refresh &&
+         pass->now_ns - u64_max(process->read_ns, process->memory_ns) >= REFRESH_MIN_NS &&
+         !process_is_as_last_read(process, pass))) {
         process_read(process, pass, cpu_clock_ns);
         if (process->presence == PRESENT) {
             check_shared_memory(tree, process);
@@ -245,7 +249,9 @@ static void account_for_gone(struct proctree *tree, struct process *process)
         return;
     } else {
         add_switches(&parent->view.children, &all);
-        past_pass_on(process, parent);
+        if (tree->is_attached) {
+            past_pass_on(process, parent);
+        }
     }
     tree->ended.runqueue_wait_ns += all.runqueue_wait_ns;
 }
@@ -288,7 +294,10 @@ static int read_own_children(struct proctree *tree)
 
 static void adopt_orphans(struct proctree *tree)
 {
-    if (tree->has_children_files) {
+    /* An orphan takes a fork and an exit, and one of them would have shown. */
+    bool is_still =
+        tree->count > 0 && tree->pass.found_unchanged == tree->count && !tree->has_reaped;
+    if (tree->has_children_files && !is_still) {
         tree->has_children_files = read_own_children(tree) != -ENOENT;
     }
     if (!tree->has_children_files) {
@@ -319,6 +328,19 @@ static void settle_gone(struct proctree *tree)
     remove_gone(tree);
 }
 
+/* Little stays in the CPU's caches between two samples. While the kernel answers for one process,
+ * the next can be on its way. */
+static void prefetch_after(const struct proctree *tree, size_t index)
+{
+    __builtin_prefetch(tree->processes[index]->threads);
+    if (index + 1 < tree->count) {
+        const char *next = (const char *)tree->processes[index + 1];
+        for (size_t at = 0; at < offsetof(struct process, before); at += CACHE_LINE_BYTES) {
+            __builtin_prefetch(next + at);
+        }
+    }
+}
+
 void tree_walk(struct proctree *tree, bool read_all)
 {
     uint64_t now = tree_kernel->now_ns();
@@ -327,6 +349,7 @@ void tree_walk(struct proctree *tree, bool read_all)
     size_t refresh_count = 1 + tree->count * elapsed / REFRESH_MAX_NS;
     tree->refresh_cursor = refresh_first + refresh_count;
     tree->pass.now_ns = now;
+    tree->pass.found_unchanged = 0;
     if (tree->pass.files.shortage) {
         tree->pass.files.shortage = 0;
         stop_keeping_files(tree);
@@ -342,6 +365,7 @@ void tree_walk(struct proctree *tree, bool read_all)
         }
         for (; next < tree->count; next++) {
             struct process *process = tree->processes[next];
+            prefetch_after(tree, next);
             visit(tree, process, read_all, next - refresh_first < refresh_count);
             gone += process->presence == GONE;
             if (process->pid_was_reused) {

@@ -44,6 +44,7 @@ struct watch {
     const struct launcher_program *program;
     struct mpi_launch launch;
     struct mpi_launch widest;
+    char plain_name[sizeof((struct process_view){0}).name]; /* the last that was no launcher's */
 
     uint64_t stretch_t_ns;
     uint64_t stretch_work_ns;
@@ -90,6 +91,20 @@ static int weight_of(const struct launcher_program *program)
     return program->kind == LAUNCHER_STEP ? 2 : program->kind == LAUNCHER_MPI;
 }
 
+/* Most samples see the same name as the one before. */
+static const struct launcher_program *program_of(struct watch *watch,
+                                                 const struct process_view *process)
+{
+    if (memcmp(process->name, watch->plain_name, sizeof process->name) == 0) {
+        return NULL;
+    }
+    const struct launcher_program *program = launcher_program_find(process->name);
+    if (!program) {
+        memcpy(watch->plain_name, process->name, sizeof process->name);
+    }
+    return program;
+}
+
 /* One launcher is followed at a time: the first, unless one turns up that tells more. */
 static void find_launcher(struct watch *watch)
 {
@@ -98,9 +113,8 @@ static void find_launcher(struct watch *watch)
     watch->pid = has_ended ? 0 : watch->pid;
     for (size_t i = 0, count = proctree_count(watch->tree); i < count; i++) {
         const struct process_view *process = proctree_process(watch->tree, i);
-        const struct launcher_program *program = process->alive && (process->reread || has_ended)
-                                                     ? launcher_program_find(process->name)
-                                                     : NULL;
+        const struct launcher_program *program =
+            process->alive && (process->reread || has_ended) ? program_of(watch, process) : NULL;
         if (program && program->example &&
             (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
             !only_carries_data(watch->tree, process)) {
