@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PENDING_BYTES_MAX ((size_t)256 * 1024)
+/* Larger writes would save next to no time, and add to our memory. */
+#define PENDING_BYTES_MAX ((size_t)48 * 1024)
 
 /* Written lines that are remembered, so that they can make room for the final summary. */
 #define LINES_REMEMBERED 64
