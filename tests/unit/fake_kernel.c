@@ -181,7 +181,7 @@ static void print_status(struct text *out, const struct fake_task *task, pid_t t
     }
     if (has_memory(task, tid)) {
         text_printf(out, "VmSize: %" PRIu64 " kB\nVmHWM: %" PRIu64 " kB\nVmRSS: %" PRIu64 " kB\n",
-                    2 * kb, kb, kb);
+                    2 * kb, u64_max(kb, task->peak_kb), kb);
         text_printf(out, "VmSwap: %" PRIu64 " kB\n", task->swap_kb);
     }
     text_printf(out, "SigIgn:\t%016x\n", (unsigned)task->ignores_sigchld << (SIGCHLD - 1));

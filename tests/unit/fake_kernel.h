@@ -23,6 +23,7 @@ struct fake_task {
     struct usage own;
     struct usage reaped;
     uint64_t rss_kb;
+    uint64_t peak_kb; /* if above that */
     uint64_t swap_kb;
     uint64_t unticked_faults; /* since the last scheduler tick, as are the bytes */
     uint64_t unticked_bytes;
@@ -49,7 +50,7 @@ struct fake_kernel {
     size_t open_files;
     size_t files_limit; /* one more than timem may open; 0 for no limit */
     size_t reads;
-    size_t calls; /* system calls of any kind */
+    size_t calls;      /* system calls of any kind */
     bool fails_status; /* for want of memory */
     bool lacks_kcmp;
     bool lacks_children_files;

@@ -405,6 +405,32 @@ Test(tree, what_others_do_to_a_sleeper_is_seen_within_a_round)
     cr_assert_eq(proctree_thread(view, 0)->state, 'R');
 }
 
+Test(tree, a_peak_that_others_gave_a_sleeper_is_seen_within_a_round)
+{
+    struct fake_task *sleeper = spawn(command, 1, 1);
+    sleeper->rss_kb = 1000;
+    let_all_fall_asleep(100, command);
+    sleeper->peak_kb = 3000;
+    take_a_round();
+    ASSERT_VALUE(PEAK_RSS_BYTES, 3000 * UINT64_C(1024));
+}
+
+Test(tree, a_sleeper_left_alone_with_its_parents_memory_is_seen_within_a_round)
+{
+    command->rss_kb = 1000;
+    struct fake_task *sleeper = spawn(command, 1, 1);
+    sleeper->in_vfork = true;
+    let_all_fall_asleep(100, command);
+    ASSERT_VALUE(RSS_BYTES, 1000 * UINT64_C(1024));
+    /* The parent execs, which it may after a clone with CLONE_VM. */
+    sleeper->in_vfork = false;
+    sleeper->rss_kb = 1000;
+    command->rss_kb = 5;
+    fake_work(command, 1);
+    take_a_round();
+    ASSERT_VALUE(RSS_BYTES, 1005 * UINT64_C(1024));
+}
+
 Test(tree, a_sleeper_that_gains_a_child_without_a_trace_is_seen_within_a_round)
 {
     for (int is_init = 0; is_init < 2; is_init++, stop(), start()) {

@@ -24,7 +24,7 @@ struct procfs_stat {
     uint64_t start_ticks;
     uint64_t vm_bytes;
     uint64_t rough_rss_pages; /* may lack the last few dozen of each CPU */
-    uint64_t stack_start; /* changes at an exec; 0 if it is hidden from us */
+    uint64_t stack_start;     /* changes at an exec; 0 if it is hidden from us */
 };
 
 /* The three parts of RSS, and the memory outside it. Each is 0 if the kernel does not show it. */

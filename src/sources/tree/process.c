@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long an unchanged stat vouches for a process's memory, of which it gives only a rough figure.
- */
+/* How long an unchanged stat vouches for a process's memory, which it gives only roughly. */
 #define VOUCHED_NS (10 * NS_PER_MS)
 
 uint64_t process_cpu_clock(pid_t pid)

@@ -130,18 +130,25 @@ static bool read_status(struct process *process, struct thread *thread, struct p
     return status.has_memory;
 }
 
-/* Others can take a sleeper's memory, or wake it. It adopts only what descends from it, unless it
- * is the init of a pid namespace. */
+static bool shows_no_news(const struct procfs_status *now, const struct process *process)
+{
+    const struct process_view *view = &process->view;
+    return now->state == process->threads->view.state && now->vm_bytes == view->vm_bytes &&
+           now->rss_bytes == view->rss_bytes &&
+           now->peak_rss_bytes <= u64_max(view->peak_rss_bytes, process->past_peak_bytes) &&
+           memcmp(&now->memory, &view->memory, sizeof now->memory) == 0;
+}
+
+/* Others can change a sleeper's memory, stop sharing it, or wake it. It adopts only what descends
+ * from it, unless it is the init of a pid namespace. */
 bool process_is_as_last_read(struct process *process, struct pass *pass)
 {
     const struct process_view *view = &process->view;
     struct procfs_status now;
     bool is_same = view->alive && view->thread_count == 1 && !process->has_had_children &&
-                   !process->is_init &&
+                   !process->is_init && !view->shares_memory &&
                    load_status(process, process->threads, pass, process->keeps_files, &now) == 0 &&
-                   now.state == process->threads->view.state && now.vm_bytes == view->vm_bytes &&
-                   now.rss_bytes == view->rss_bytes &&
-                   memcmp(&now.memory, &view->memory, sizeof now.memory) == 0;
+                   shows_no_news(&now, process);
     process->memory_ns = is_same ? pass->now_ns : 0;
     return is_same;
 }
