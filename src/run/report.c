@@ -166,6 +166,9 @@ static void deliver(struct report_file *file, const struct text *report)
 void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
 {
     enum report_style style = choose_style(run, recording_is_whole);
+    if (style == REPORT_NONE && !run->config->advice) {
+        return;
+    }
     bool colour = !run->report_file.name.length && log_colour_on(STDERR_FILENO);
     struct text out = {0};
     struct run_view view;
