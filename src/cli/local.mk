@@ -8,14 +8,15 @@ libtimem_a_SOURCES += src/cli/options.c
 bin_PROGRAMS += timem timem-ctl
 timem_SOURCES = src/cli/timem.c
 
-# The kernel maps a program 64 KiB at a time, so code that a common job runs without is kept in one
-# piece, where it takes no memory. Every run calls the files that define a `struct source`.
-occasional_folders = report/rules report/sections sources/counters sources/devices sources/perf \
-	sources/profile sources/programs sources/pss sources/syscalls sources/waits
-source_objects = %/absent.o %/blocked.o %/census.o %/coverage.o %/devices/gpu.o %/direct.o \
-	%/energy.o %/pss.o %/source.o
-occasional_objects = $(filter $(foreach folder,$(occasional_folders),src/$(folder)/%),$(libtimem_a_OBJECTS))
-timem_LDADD = $(filter-out $(source_objects),$(occasional_objects)) $(LDADD)
+# The kernel maps a program 64 KiB at a time, so the code that every job runs comes first, in one
+# piece, and the rest takes no memory. Every run calls the files that define a `struct source`.
+common_folders = base model recording/write run supervise sources/cgroup sources/placement \
+	sources/tree sources/usage
+common_files = absent blocked census coverage devices/gpu direct energy form lineage network \
+	option_table cli/options pss sample_fields source
+common_patterns = $(foreach name,$(common_folders),src/$(name)/%) \
+	$(foreach name,$(common_files),%/$(name).o)
+timem_LDADD = $(filter $(common_patterns),$(libtimem_a_OBJECTS)) $(LDADD)
 timem_DEPENDENCIES = libtimem.a
 timem_LDFLAGS = $(PACKING_LDFLAGS)
 

@@ -58,6 +58,25 @@ def test_replacing_a_recording_sends_nothing_to_the_disk(user):
     assert user.recording().summary["complete"]
 
 
+def replace_with_fault(user, injection, status):
+    """Gives the files that are left, by name."""
+    user.write("run.jsonl", "old")
+    user.run("strace", "-o", "calls", "-e", f"inject={injection}", "timem", *RECORD, "true",
+             status=status)
+    return {path.name: path.read_text() for path in user.home.iterdir() if path.name != "calls"}
+
+
+@needs_strace
+def test_a_file_system_that_cannot_exchange_still_gets_the_recording(user):
+    assert list(replace_with_fault(user, "renameat2:error=EINVAL", 0)) == ["run.jsonl"]
+    assert user.recording().summary["complete"]
+
+
+@needs_strace
+def test_a_replacement_that_fails_leaves_the_old_recording(user):
+    assert replace_with_fault(user, "/^rename:error=EIO", 125) == {"run.jsonl": "old"}
+
+
 @pytest.mark.skipif(not os.path.exists(GNU_TIME), reason="GNU time is not installed")
 def test_the_command_pays_no_more_page_faults_than_under_gnu_time(user):
     def faults(*tool):
@@ -80,3 +99,14 @@ def test_a_start_touches_little_memory(user, name, most_kib):
     await_samples(user.home / name, 1)
     assert private_kib(process.pid) <= most_kib
     finish(process)
+
+
+def test_the_code_that_every_job_runs_is_in_one_piece(user):
+    """A new source that is missing from src/cli/local.mk would bring its neighbours into memory."""
+    listing = user.run("nm", "--numeric-sort", user.prefix / "bin" / "timem").stdout
+    names = re.findall(r" [tT] (\w+)$", listing, re.M)
+    if "run_loop" not in names or "lto_priv" in listing:
+        pytest.skip("timem was stripped, or laid out by the link-time optimiser")
+    occasional = min(map(names.index, ("findings_add", "catalog_open", "tracer_handle")))
+    assert "open_source" in names[:occasional]
+    assert not {"open_source", "take_sample", "run_loop"} & set(names[occasional:])
