@@ -21,8 +21,6 @@
 
 #define SUSPICION_INTERVAL_NS NS_PER_S
 
-#define CACHE_LINE_BYTES 64
-
 static struct process *find(const struct proctree *tree, pid_t pid)
 {
     return idmap_get(&tree->by_pid, (uint64_t)pid);
@@ -328,19 +326,6 @@ static void settle_gone(struct proctree *tree)
     remove_gone(tree);
 }
 
-/* Little stays in the CPU's caches between two samples. While the kernel answers for one process,
- * the next can be on its way. */
-static void prefetch_after(const struct proctree *tree, size_t index)
-{
-    __builtin_prefetch(tree->processes[index]->threads);
-    if (index + 1 < tree->count) {
-        const char *next = (const char *)tree->processes[index + 1];
-        for (size_t at = 0; at < offsetof(struct process, before); at += CACHE_LINE_BYTES) {
-            __builtin_prefetch(next + at);
-        }
-    }
-}
-
 void tree_walk(struct proctree *tree, bool read_all)
 {
     uint64_t now = tree_kernel->now_ns();
@@ -365,7 +350,6 @@ void tree_walk(struct proctree *tree, bool read_all)
         }
         for (; next < tree->count; next++) {
             struct process *process = tree->processes[next];
-            prefetch_after(tree, next);
             visit(tree, process, read_all, next - refresh_first < refresh_count);
             gone += process->presence == GONE;
             if (process->pid_was_reused) {
