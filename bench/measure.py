@@ -71,6 +71,13 @@ def last_summary(path: str) -> Any:
     return json.loads(last_line)
 
 
+def perf_stat_ticks(words: Words) -> tuple[int, int]:
+    """Taken and missed. It sleeps a whole period between readings, so it falls behind its rate."""
+    lines = Path(words[words.index("-o") + 1]).read_text().splitlines()
+    times = {float(line.split()[0]) for line in lines if line and not line.startswith("#")}
+    return len(times), round(max(times) * 1000 / int(words[words.index("-I") + 1])) - len(times)
+
+
 @dataclass
 class Watch:
     """What a sampler did while its job was steady."""
@@ -102,6 +109,8 @@ def watch(sampler: Words, steps: str, seconds: float, ready: int = 1) -> Watch:
     elif sampler[0] == TIMEM:
         quality = last_summary(sampler[sampler.index("-o") + 1])["quality"]
         taken, missed = quality["samples"], quality["missed"] + quality["dropped"]
+    elif list(sampler[:3]) == ["perf", "stat", "-I"]:
+        taken, missed = perf_stat_ticks(sampler)
     return Watch(share, peak, taken / (taken + missed))
 
 
