@@ -8,7 +8,8 @@ timem_summary="$timem_summary
 #
 # An optional library, with --with-OPTION=DIR and --without-OPTION. Sets have_OPTION to yes or no.
 # If it is found: HAVE_PREFIX (a macro and a conditional), PREFIX_CPPFLAGS, PREFIX_LIBS for linking
-# to it, and the macro PREFIX_LIBRARY, the file to give dynlib_load instead.
+# to it, and the macro PREFIX_LIBRARY, the file to give dynlib_load instead. A variable
+# PREFIX_FOLDER says where that file will be at run time, if not where it is now.
 AC_DEFUN([TIMEM_LIBRARY], [
 AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1@<:@=DIR@:>@], [use lib$4, for $6])],
             [timem_where=$withval], [timem_where=check])
@@ -31,7 +32,8 @@ AS_IF([test "$timem_where" != no], [
   CPPFLAGS=$timem_saved_cppflags LIBS=$timem_saved_libs
   AC_MSG_RESULT([${timem_file:-no}])
   AS_IF([test -n "$timem_file"], [
-    AS_IF([test -n "$timem_dir" && test -e "$timem_dir/$timem_file"],
+    AS_IF([test -n "$$2_FOLDER"], [timem_file=$$2_FOLDER/$timem_file],
+          [test -n "$timem_dir" && test -e "$timem_dir/$timem_file"],
           [timem_file=$timem_dir/$timem_file])
     AS_TR_SH([have_$1])=yes
     timem_state="yes ($timem_file)"

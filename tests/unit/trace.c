@@ -23,6 +23,8 @@ TestSuite(trace, .init = describe);
 Test(trace, names_and_numbers_lead_to_each_other)
 {
     cr_assert_str_eq(syscall_name(SYS_read), "read");
+    cr_assert_str_eq(syscall_label_of(435).text, "clone3");
+    cr_assert_str_eq(syscall_label_of(462).text, "mseal");
     cr_assert_null(syscall_name(-1));
     cr_assert_null(syscall_name(LONG_MAX));
     cr_assert_str_eq(syscall_label_of(1000).text, "syscall_1000");
