@@ -30,10 +30,12 @@ package-sources:
 archive: package-sources
 	$(AM_V_GEN)$(srcdir)/packaging/make-archive $(package_work) $(distdir)-linux-x86_64
 
+# rattler-build leaves the package readable by its maker alone.
 conda-package: package-sources
 	$(AM_V_GEN)TIMEM_SOURCES=$(abs_builddir)/$(package_work)/sources TIMEM_VERSION=$(VERSION) \
 		rattler-build build --recipe $(srcdir)/packaging/recipe.yaml --channel conda-forge \
 		--output-dir channel
+	$(AM_V_at)chmod +r channel/*/*.conda
 
 clean-local: clean-packages
 clean-packages:
