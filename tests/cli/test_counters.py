@@ -71,7 +71,8 @@ def test_an_orphan_is_counted_and_totals_need_no_sampling(user):
 
 
 @needs_pfm
-@pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="needs strace")
+@pytest.mark.skipif(SANITIZED or not shutil.which("strace"),
+                    reason="needs strace, and no sanitizer")
 def test_fast_sampling_reads_all_counters_at_once(user):
     names = "perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::MINOR-FAULTS"
     user.run("strace", "-y", "-e", "trace=read", "-o", "calls", "timem", "-o", "run.jsonl",

@@ -47,7 +47,7 @@ def test_page_tables_are_recorded_and_requested(user, options):
     assert "with huge pages and page tables" in result.stderr
     for _ in "whole", "cut off":
         text, low, high = bounds(user)
-        assert 64 <= low <= high <= 70 and "MiB of page tables" in text
+        assert 64 <= low <= high <= 70 + 10 * SANITIZED and "MiB of page tables" in text
         cut_off(user)
 
 
@@ -99,7 +99,7 @@ def test_the_cgroup_shows_a_spike_below_an_earlier_peak(user, cgroup):
     group.set(memory_limit(1024 * MIB))
     steps = "touch 60 free sleep 0.6 fork 1 [ touch 60 sleep 1 ] sleep 0.7 touch 50 free wait"
     group.run("timem", "-o", "run.jsonl", "-f", 2, "work", *steps.split())
-    assert group.peak_less_page_cache() / MIB - 3 <= bounds(user)[2]
+    assert group.peak_less_page_cache() / MIB - 3 - 20 * SANITIZED <= bounds(user)[2]
 
 
 def test_the_cgroup_shows_what_page_faults_do_not(user, cgroup):

@@ -42,7 +42,8 @@ def as_rank(records, rank, size):
 def run(user):
     require_profiling(user)
     return user.record("--programs", "--profile=200", "--waits", "--trace-syscalls=execve,openat",
-                       "--control", "-f", "50", "sh", "-c", PHASES)
+                       "--control", "-f", "50", "sh", "-c", PHASES,
+                       env={"ASAN_OPTIONS": "detect_leaks=0"})  # which cannot run while traced
 
 
 def test_events_alone_give_the_recorders_figures(user, run):

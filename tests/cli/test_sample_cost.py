@@ -5,7 +5,8 @@ from statistics import median
 import pytest
 from harness import SANITIZED, await_samples, finish, read_line
 
-pytestmark = pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="needs strace")
+pytestmark = pytest.mark.skipif(SANITIZED or not shutil.which("strace"),
+                                reason="needs strace, and no sanitizer")
 
 SAMPLES = 30
 
