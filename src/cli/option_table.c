@@ -390,7 +390,7 @@ const struct option option_table[] = {
     {.names = "profile", .value_name = "[=HZ]", .takes = TAKES_ATTACHED_ONLY, .set = set_profile,
      .variable = "TIMEM_PROFILE", .set_from_variable = set_profile_variable,
      .help = "Sample call stacks (99)"},
-    {.names = "profile-stack", .value_name = "SIZE", .takes = TAKES_WORD,
+    {.names = "profile-stack", .value_name = " SIZE", .takes = TAKES_WORD,
      .set = set_profile_stack, .variable = "TIMEM_PROFILE_STACK",
      .help = "How much of each stack to read (16K)"},
     {.names = "threads", SWITCH(config.threads), .variable = "TIMEM_THREADS",
