@@ -10,5 +10,6 @@ EXTRA_DIST += bench/coupled.py bench/allreduce.c
 
 # For example: make bench BENCH_FLAGS="--peer 'prmon=prmon -i 1 --' startup"
 .PHONY: bench
-bench: all bench/floor bench/stopwatch tests/helpers/work
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) bench/floor bench/stopwatch tests/helpers/work
 	PYTHONDONTWRITEBYTECODE=1 python3 $(srcdir)/bench/bench.py $(BENCH_FLAGS)
