@@ -1,6 +1,6 @@
 """Workloads with known shares of CPU time, for every Python that timem reads.
 
-shares.py HOW SECONDS [LOOPS]: `heavy` takes 75% and `light` 25%, in calls of LOOPS steps.
+shares.py HOW SECONDS [LOOPS]: `heavy` takes 75% and `light` 25%, in calls of about LOOPS steps.
 """
 import sys
 import time
@@ -21,10 +21,13 @@ def light(loops):
     return total
 
 
-def work(seconds, loops):
-    end = time.thread_time() + seconds
+def work(seconds, usual):
+    end, noise = time.thread_time() + seconds, 0
     while time.thread_time() < end:
-        for _ in range(1 + 2000 // loops):
+        # Rounds of one length can keep in step with the samples, which then miss a part of each.
+        noise = zlib.crc32(b"seed", noise)
+        loops = usual // 2 + noise % usual
+        for _ in range(1 + 2000 // usual):
             heavy(loops)
             heavy(loops)
             heavy(loops)

@@ -76,7 +76,7 @@ def test_functions_files_and_lines_lead_the_table(user, python):
 @pytest.mark.deep
 @pytest.mark.parametrize("loops", [20, 5000], ids=["microseconds", "milliseconds"])
 def test_shares_are_right_however_short_the_calls(user, python, loops):
-    run = shares(user, python, "plain", 3, loops)
+    run = shares(user, python, "plain", 4, loops)
     assert heavy_share(run.stacks) == pytest.approx(.75, abs=.05)
 
 
