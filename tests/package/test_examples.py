@@ -50,8 +50,8 @@ def snakemake():
         apt_get("download", "snakemake", *missing, cwd=root)
         for package in root.glob("*.deb"):
             subprocess.run(["dpkg-deb", "-x", package, root], check=True)
-        yield ["env", f"PYTHONPATH={root}/usr/lib/python3/dist-packages", root / "usr/bin/snakemake",
-               "--cores", "2", "--scheduler", "greedy"]
+        yield ["env", f"PYTHONPATH={root}/usr/lib/python3/dist-packages",
+               root / "usr/bin/snakemake", "--cores", "2", "--scheduler", "greedy"]
 
 
 @pytest.fixture
