@@ -198,6 +198,9 @@ def test_more_tasks_than_descriptors(user, how, metric):
 def test_a_tree_too_large_for_the_rate_skips_ticks_and_says_so(user):
     recording = user.record("-f", "10000", "work", *"fork 1000 [ sleep 1.5 ] wait".split())
     assert recording.quality["missed"] == sum(recording.series("missed")) > 1000
+    share = recording.quality["sampler_cpu_ns"] / recording.totals["t_ns"]
+    if recording.quality["throttled"] == 0 and share < 0.6:
+        pytest.skip("the machine is so busy that timem never got its half of a CPU")
     assert recording.quality["throttled"] > 0 and "limit timem's CPU" in recording.stderr
 
 

@@ -97,8 +97,10 @@ bool noise_find_range(struct repeats base, struct repeats new, struct change_ran
     }
     size_t spare =
         count_spare_pairs(u64_min(base.count, new.count), u64_max(base.count, new.count), changes);
-    for (size_t i = 0; i < pairs; i++) {
-        changes[i] = percent_change(base.values[i % base.count], new.values[i / base.count]);
+    for (size_t i = 0; i < base.count; i++) {
+        for (size_t k = 0; k < new.count; k++) {
+            changes[i * new.count + k] = percent_change(base.values[i], new.values[k]);
+        }
     }
     repeats_sort((struct repeats){changes, pairs});
     *range = (struct change_range){(double)changes[spare], (double)changes[pairs - 1 - spare]};

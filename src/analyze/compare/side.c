@@ -72,10 +72,15 @@ static bool list_trials(struct side *side)
         }
     }
     qsort(jobs->items, jobs->count, sizeof *jobs->items, by_input);
+    side->count = 0;
     for (const struct job_runs *job = jobs->items; job < jobs->items + jobs->count; job++) {
         if (!is_copy(side, job)) {
             side->trials[side->count++] = (struct trial){.name = job->runs[0]->path, .job = job};
         }
+    }
+    if (side->count == 0) {
+        log_error("%s holds no run to compare", side->name);
+        return false;
     }
     return true;
 }
