@@ -155,7 +155,8 @@ def test_samples_alone_find_arguments_too(user):
     finish(process)
     summary = user.recording().summary
     assert summary["programs_quality"]["method"] == "sampling"
-    assert set(rows(summary)) == {"sh -c", "python3 burn.py"}
+    # A sample can catch the shell in mid-exec, when it has no arguments to read.
+    assert set(rows(summary)) - {"sh"} == {"sh -c", "python3 burn.py"}
     assert summary["commands"][0]["arguments"] == [PYTHON, "burn.py", "0.2", "hold"]
 
 

@@ -63,7 +63,11 @@ def test_a_daemon_that_a_sleeping_init_adopts_is_seen(user, sandbox):
 
 
 def test_a_lack_of_descriptors_is_not_blamed_on_hidepid(user):
-    reports = "".join(
+    """timem lifts its own limit at the start, just before it lets go of its stdin."""
+    script = """ulimit -t 20; until [ /proc/$PPID/fd/0 -ef /dev/null ]; do :; done
+                prlimit --pid $PPID --nofile=1:; sleep 0.5; prlimit --pid $PPID --nofile=256:"""
+    reports = user.run("timem", "-f", 50, "sh", "-c", script).stderr
+    reports += "".join(
         user.run("sh", "-c", f"ulimit -n {limit}; exec timem -f 50 sleep 0.05", status=None).stderr
         for limit in range(4, 9))
     assert "ulimit -n" in reports and "hides" not in reports and "kernel" not in reports
