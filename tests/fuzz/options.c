@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static bool is_runnable(const struct config *config)
 {
-    return config->command[0] && config->event_count <= COUNTERS_MAX &&
+    return (config->command[0] || config->pid > 0) && config->event_count <= COUNTERS_MAX &&
            (!config->use_sample ||
             (config->sample_freq >= FREQUENCY_MIN && config->sample_freq <= config->max_freq)) &&
            config->max_freq <= FREQUENCY_MAX && config->flush_interval > 0;

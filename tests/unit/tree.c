@@ -253,6 +253,30 @@ Test(tree, a_hidden_process_makes_the_sample_unknown)
     ASSERT_SAMPLE(TICK, 1, 3);
 }
 
+static size_t calls_until_hidden;
+
+static void hide_command_in_time(void)
+{
+    command->hidden |= calls_until_hidden-- == 0;
+}
+
+Test(tree, a_process_that_hides_in_mid_sample_is_not_taken_for_empty)
+{
+    for (size_t calls = 0; calls < 30; calls++) {
+        stop();
+        start();
+        command->rss_kb = 8;
+        calls_until_hidden = calls;
+        fake.before_call = hide_command_in_time;
+        for (int tick = 0; tick < 3; tick++) {
+            take(TRIGGER_TICK);
+            uint64_t rss = now.values[METRIC_RSS_BYTES];
+            cr_assert(rss == VALUE_UNKNOWN || rss == 8192, "hidden at call %zu", calls);
+            fake_work(command, 1);
+        }
+    }
+}
+
 static struct fake_task *spawn_init(struct fake_task *parent, int number)
 {
     struct fake_task *init = spawn(parent, number, 1);

@@ -130,6 +130,14 @@ static enum presence read_stat(struct process *process, struct pass *pass, struc
     return process->stat.state && stat->start_ticks != process->stat.start_ticks ? GONE : PRESENT;
 }
 
+/* hidepid refuses to open a file, but one that is open can still be read. */
+static bool has_become_hidden(struct process *process, struct pass *pass)
+{
+    struct procfs_stat stat;
+    files_close(&pass->files, &process->stat_fd);
+    return read_stat(process, pass, &stat) == HIDDEN;
+}
+
 /* Whether a denial of `io` is the process's doing. One that is exiting, or halfway through an
  * exec, denies it for a moment too. */
 static bool is_really_denied(struct process *process, struct pass *pass)
@@ -205,7 +213,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     }
     process->view.reread = true;
 
-    if (!threads_read(process, pass, change) && read_stat(process, pass, &stat) == HIDDEN) {
+    if (!threads_read(process, pass, change) && has_become_hidden(process, pass)) {
         process->presence = HIDDEN;
     }
     if (pass->has_io && read_io(process, pass, &process->view.own) != 0) {
