@@ -139,10 +139,11 @@ static void stop(void *state)
     }
 }
 
-/* The tree shows I/O that it may not read as none at all. */
-static void mark_unread_io(struct usage *own)
+/* The tree shows I/O that it may not read as it last was, or as none at all. */
+static void mark_unread_io(struct process_view *view)
 {
-    if (own->read_chars == 0 && own->written_chars == 0) {
+    struct usage *own = &view->own;
+    if (view->io_denied || (own->read_chars == 0 && own->written_chars == 0)) {
         own->read_chars = own->written_chars = own->read_bytes = own->written_bytes = VALUE_UNKNOWN;
     }
 }
@@ -170,7 +171,7 @@ static void update_ledger(struct programs *programs, const struct sample *sample
                                     .born_ns = u64_excess(view->start_ns, context->start_ns),
                                     .first = view->start_ns > programs->last_sample_boot_ns};
         if (programs->io_was_unreadable) {
-            mark_unread_io(&sighting.view.own);
+            mark_unread_io(&sighting.view);
         }
         if (view->start_ns > 0) { /* or it has never been read */
             ledger_observe(programs->ledger, &sighting);

@@ -217,9 +217,9 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
         process->presence = HIDDEN;
     }
     if (pass->has_io && read_io(process, pass, &process->view.own) != 0) {
-        process->io_denied = process->io_denied || is_really_denied(process, pass);
+        process->view.io_denied = process->view.io_denied || is_really_denied(process, pass);
     } else {
-        process->io_denied = false;
+        process->view.io_denied = false;
     }
 }
 

@@ -53,7 +53,6 @@ struct process {
     int stat_fd;
     int io_fd;
     bool keeps_files;
-    bool io_denied;
     bool ignores_sigchld;
     bool is_nested; /* in a pid namespace below ours */
     bool is_init;   /* of that */
