@@ -222,6 +222,17 @@ Test(programs, samples_tell_a_rename_from_an_exec_and_a_reused_pid)
     cr_expect_eq(exit_events, 1);
 }
 
+Test(programs, io_that_was_readable_only_during_the_exec_is_unknown)
+{
+    begin(true);
+    struct process_view view = view_of(COMMAND, "sh", 0);
+    sample(S, view);
+    view.own.read_chars = view.own.written_chars = VALUE_UNKNOWN;
+    sample(2 * S, view);
+    ledger_finish(ledger, 3 * S);
+    cr_assert_eq(account("sh")->io[IO_WRITTEN_CHARS], VALUE_UNKNOWN);
+}
+
 Test(programs, a_childs_io_is_never_booked_to_its_parent)
 {
     /* The child's 1,000,000 bytes show a sample before its reaping does, with it, or after it. */
