@@ -93,8 +93,10 @@ def test_a_group_counts_right_while_tasks_come_and_go(user):
         assert series == sorted(series)
     for name in names[1:]:
         assert together.totals["counters"][name] > 2 * 300 * 2 * 4 * 16
-        assert together.totals["counters"][name] == pytest.approx(alone.totals["counters"][name],
-                                                                  rel=0.02)
+        # The job's faults vary with its memory's layout; those that a counter leaves out do not.
+        left_out = [run.totals["minor_faults"] - run.totals["counters"][name]
+                    for run in (alone, together)]
+        assert left_out[1] == pytest.approx(left_out[0], abs=1000)
     assert "estimates" not in together.quality
 
 
