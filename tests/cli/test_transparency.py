@@ -2,12 +2,13 @@
 import fcntl
 import os
 import resource
+import select
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import SANITIZED, finish, read_line
+from harness import SANITIZED, TIME_LIMIT, finish, read_line
 
 WRAPPERS = [("timem",), ("timem", "-o", "run", "-f", "100", "--network-stats", "--"),
             ("timem", "timem", "-o", "run.jsonl")]
@@ -64,6 +65,10 @@ def test_pipes_end_when_the_command_closes_them(user):
 def test_a_closed_stdin_breaks_the_writers_pipe(user):
     process = user.start("timem", "sh", "-c", "exec <&-; echo closed; exec work sleep 60")
     assert read_line(process.stdout) == "closed"
+    # The command can get this far before timem, just after the fork, closes its own copy.
+    no_reader = select.poll()
+    no_reader.register(process.stdin, select.POLLERR)
+    assert no_reader.poll(TIME_LIMIT * 1000)
     with pytest.raises(BrokenPipeError):
         process.stdin.write(b"x")
     process.terminate()
