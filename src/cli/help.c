@@ -12,8 +12,11 @@ static void print_option(struct text *out, const struct option *option)
     } else {
         text_add(out, "      ");
     }
-    text_printf(out, "--%.*s%s", (int)strcspn(option->names, " "), option->names,
-                option->value_name ? option->value_name : "");
+    text_printf(out, "--%.*s", (int)strcspn(option->names, " "), option->names);
+    if (option->value_name) {
+        text_printf(out, "%s%s", option->takes == TAKES_ATTACHED_ONLY ? "" : " ",
+                    option->value_name);
+    }
     for (const char *line = option->help; *line; start = out->length) {
         int length = (int)strcspn(line, "\n");
         int used = (int)(out->length - start);

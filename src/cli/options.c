@@ -182,7 +182,7 @@ static bool apply(struct parser *parser, const struct option *option, const char
     bool takes_several = takes == TAKES_SIGNALS || takes == TAKES_EVENTS;
     if (!value && (takes == TAKES_WORD || takes_several)) {
         if (!*parser->next || strcmp(*parser->next, "--") == 0) {
-            text_printf(&parser->options->error, "%s needs a value:%s%s", parser->spelling,
+            text_printf(&parser->options->error, "%s needs a value: %s%s", parser->spelling,
                         option->value_name,
                         strcmp(parser->spelling, "-p") == 0 ? "; " GNU_PORTABILITY : "");
             return false;
