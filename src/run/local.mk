@@ -39,4 +39,4 @@ libtimem_a_SOURCES += src/run/target.c
 libtimem_a_SOURCES += src/run/target.h
 
 AM_CPPFLAGS += $(MD_CPPFLAGS)
-unit_test_sources += tests/unit/machine.c
+unit_test_sources += tests/unit/machine.c tests/unit/sampler.c
