@@ -69,6 +69,7 @@ static struct process_view view_of(pid_t pid, const char *name, uint64_t cpu_ns)
     struct process_view view = {.pid = pid,
                                 .parent_pid = COMMAND,
                                 .alive = true,
+                                .knows_io = true,
                                 .rss_bytes = 1000,
                                 .vm_bytes = 2000,
                                 .own.user_ns = cpu_ns};
@@ -227,7 +228,7 @@ Test(programs, io_that_was_readable_only_during_the_exec_is_unknown)
     begin(true);
     struct process_view view = view_of(COMMAND, "sh", 0);
     sample(S, view);
-    view.own.read_chars = view.own.written_chars = VALUE_UNKNOWN;
+    view.knows_io = false;
     sample(2 * S, view);
     ledger_finish(ledger, 3 * S);
     cr_assert_eq(account("sh")->io[IO_WRITTEN_CHARS], VALUE_UNKNOWN);

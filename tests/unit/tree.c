@@ -242,6 +242,22 @@ Test(tree, denied_io_is_unknown_until_the_reap)
     cr_assert_not(is_lower_bound("read_chars"));
 }
 
+Test(tree, a_process_knows_its_io_only_while_it_can_be_read)
+{
+    struct fake_task *idle = spawn(command, 1, 0);
+    struct fake_task *private = spawn(command, 2, 1);
+    struct fake_task *hiding = spawn(command, 3, 1);
+    take(TRIGGER_TICK);
+    cr_assert(proctree_find(tree, private->pid)->knows_io);
+    private->undumpable = hiding->hidden = true;
+    fake_work(private, 1);
+    fake_work(hiding, 1);
+    take(TRIGGER_TICK);
+    cr_assert(proctree_find(tree, idle->pid)->knows_io, "a true 0 is known");
+    cr_assert_not(proctree_find(tree, private->pid)->knows_io);
+    cr_assert_not(proctree_find(tree, hiding->pid)->knows_io);
+}
+
 Test(tree, a_hidden_process_makes_the_sample_unknown)
 {
     struct fake_task *child = spawn(command, 1, 3);

@@ -34,7 +34,7 @@ struct process_view {
     bool reread;        /* in this sample; otherwise it has not run since it was last read */
     bool shares_memory; /* with its parent, as between vfork and exec */
     bool has_past;      /* it ran before timem attached; its figures leave that time out */
-    bool io_denied;     /* so its I/O is as it was last read, if ever */
+    bool knows_io;      /* false before its I/O is first read, and while it is denied or hidden */
     uint64_t rss_bytes;
     uint64_t vm_bytes;
     uint64_t peak_rss_bytes;

@@ -22,14 +22,13 @@ void io_watch_observe(struct io_watch *io, const struct process_view *view, stru
     uint64_t reaped =
         children->minor_faults + children->major_faults + children->user_ns + children->system_ns;
     bool reaping = reaped != io->reaped;
-    bool readable = own->read_chars != VALUE_UNKNOWN;
     /* What was read just before a denial may be from the exec of a program that is never seen. */
-    resolve_pending(io, account, !reaping && readable);
-    for (size_t kind = 0; readable && kind < IO_KINDS; kind++) {
+    resolve_pending(io, account, !reaping && view->knows_io);
+    for (size_t kind = 0; view->knows_io && kind < IO_KINDS; kind++) {
         io->pending[kind] = u64_excess(now[kind], io->last[kind]);
         io->last[kind] = u64_max(now[kind], io->last[kind]);
     }
-    io->has_pending = readable && !reaping && !io->just_reaped;
+    io->has_pending = view->knows_io && !reaping && !io->just_reaped;
     io->reaped = reaped;
     io->just_reaped = reaping;
 }

@@ -44,7 +44,6 @@ struct programs {
     struct perf_reason fallback;
     struct peak peak;
     struct follower *follower;
-    bool io_was_unreadable;
     uint64_t last_sample_boot_ns;
 
     pthread_mutex_t lock; /* over what follows, and over draining the tasks */
@@ -139,15 +138,6 @@ static void stop(void *state)
     }
 }
 
-/* The tree shows I/O that it may not read as it last was, or as none at all. */
-static void mark_unread_io(struct process_view *view)
-{
-    struct usage *own = &view->own;
-    if (view->io_denied || (own->read_chars == 0 && own->written_chars == 0)) {
-        own->read_chars = own->written_chars = own->read_bytes = own->written_bytes = VALUE_UNKNOWN;
-    }
-}
-
 static bool is_report_due(const struct programs *programs, const struct sample *sample)
 {
     uint64_t t_ns = sample->values[METRIC_T_NS];
@@ -160,7 +150,6 @@ static void update_ledger(struct programs *programs, const struct sample *sample
 {
     const struct source_context *context = programs->context;
     uint64_t t_ns = sample->values[METRIC_T_NS];
-    programs->io_was_unreadable |= sample->values[METRIC_READ_CHARS] == VALUE_UNKNOWN;
     if (programs->tasks) {
         tasks_drain(programs->tasks, programs->ledger, context->start_ns);
     }
@@ -170,9 +159,6 @@ static void update_ledger(struct programs *programs, const struct sample *sample
                                     .t_ns = t_ns,
                                     .born_ns = u64_excess(view->start_ns, context->start_ns),
                                     .first = view->start_ns > programs->last_sample_boot_ns};
-        if (programs->io_was_unreadable) {
-            mark_unread_io(&sighting.view);
-        }
         if (view->start_ns > 0) { /* or it has never been read */
             ledger_observe(programs->ledger, &sighting);
         }

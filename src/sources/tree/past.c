@@ -15,7 +15,7 @@ static void set_past_aside(struct proctree *tree, struct process *process)
     process->past->earlier = (struct tallied){view->own, view->children};
     process->past_peak_bytes = view->peak_rss_bytes;
     tree->past_peak_bytes = u64_max(tree->past_peak_bytes, view->peak_rss_bytes);
-    tree->lacks_past_io |= process->view.io_denied;
+    tree->lacks_past_io |= process->io_denied;
     view->peak_rss_bytes = view->rss_bytes;
     for (size_t i = 0; i < view->thread_count; i++) {
         struct thread *thread = &process->threads[i];

@@ -114,6 +114,13 @@ static int read_io(struct process *process, struct pass *pass, struct usage *own
     return 0;
 }
 
+static bool update_io(struct process *process, struct pass *pass)
+{
+    bool was_read = read_io(process, pass, &process->view.own) == 0;
+    process->view.knows_io |= was_read;
+    return was_read;
+}
+
 static enum presence read_stat(struct process *process, struct pass *pass, struct procfs_stat *stat)
 {
     struct file_name file = {process->view.pid, 0, "stat"};
@@ -145,8 +152,7 @@ static bool is_really_denied(struct process *process, struct pass *pass)
     int fd = -1;
     struct procfs_status status;
     struct file_name file = {live_thread(process), 0, "status"};
-    return read_io(process, pass, &process->view.own) != 0 &&
-           files_read(&pass->files, &fd, file, false) == 0 &&
+    return !update_io(process, pass) && files_read(&pass->files, &fd, file, false) == 0 &&
            procfs_parse_status(pass->files.text.data, &status) && status.has_memory;
 }
 
@@ -200,6 +206,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     process->presence = cpu_clock_ns == VALUE_UNKNOWN ? GONE : read_stat(process, pass, &stat);
     process->pid_was_reused = process->presence == GONE && cpu_clock_ns != VALUE_UNKNOWN;
     if (process->presence != PRESENT) {
+        process->view.knows_io &= process->presence != HIDDEN;
         return;
     }
     enum change change = find_change(process, &stat, pass->now_ns);
@@ -216,11 +223,9 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
     if (!threads_read(process, pass, change) && has_become_hidden(process, pass)) {
         process->presence = HIDDEN;
     }
-    if (pass->has_io && read_io(process, pass, &process->view.own) != 0) {
-        process->view.io_denied = process->view.io_denied || is_really_denied(process, pass);
-    } else {
-        process->view.io_denied = false;
-    }
+    process->io_denied = pass->has_io && !update_io(process, pass) &&
+                         (process->io_denied || is_really_denied(process, pass));
+    process->view.knows_io &= !process->io_denied && process->presence != HIDDEN;
 }
 
 bool process_read_last(struct process *process, struct pass *pass)
@@ -228,5 +233,5 @@ bool process_read_last(struct process *process, struct pass *pass)
     process->view.alive = false;
     process->before = (struct tallied){process->view.own, process->view.children};
     threads_read_last(process, pass);
-    return pass->has_io && read_io(process, pass, &process->view.own) == 0;
+    return pass->has_io && update_io(process, pass);
 }

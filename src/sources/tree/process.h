@@ -53,6 +53,7 @@ struct process {
     int stat_fd;
     int io_fd;
     bool keeps_files;
+    bool io_denied; /* so its I/O is as it was last read, if ever */
     bool ignores_sigchld;
     bool is_nested; /* in a pid namespace below ours */
     bool is_init;   /* of that */

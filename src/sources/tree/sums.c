@@ -114,7 +114,7 @@ static void add_process(struct proctree *tree, const struct process *process, st
         tree->has_schedstat |= process_has_schedstat(process);
         tree->saw_unreaped |= process->ignores_sigchld;
     }
-    if (process->view.io_denied) {
+    if (process->io_denied) {
         sums->any_io_denied = true;
         name_first(tree->denied_io, sizeof tree->denied_io, process);
     }
