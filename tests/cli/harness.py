@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -119,6 +120,16 @@ class User:
             os.chown(path, NOBODY, NOBODY)
         return path
 
+    def kill_stragglers(self):
+        """Descendants in other groups, known by working in the private home. Gives their number."""
+        home, count = self.home.resolve(), 0
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):
+                if Path(os.readlink(f"/proc/{pid}/cwd")).is_relative_to(home):
+                    os.kill(int(pid), signal.SIGKILL)
+                    count += 1
+        return count
+
     def end_started(self):
         for process in self.started:
             if process.poll() is None:
@@ -130,6 +141,7 @@ class User:
             for stream in process.stdin, process.stdout, process.stderr:
                 if stream:
                     stream.close()
+        wait_until(lambda: self.kill_stragglers() == 0)
 
 
 def finish(process, status=0, input=None):
