@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -80,17 +81,22 @@ def test_shares_are_right_however_short_the_calls(user, python, loops):
     assert heavy_share(run.stacks) == pytest.approx(.75, abs=.05)
 
 
-@pytest.mark.deep
-def test_shares_agree_with_py_spy(user, conda):
-    spy = conda("py-spy") / "bin/py-spy"
-    ours = heavy_share(shares(user, DEBIAN, "plain", 5).stacks)
+def spied_share(user, spy):
     user.run(spy, "record", "-r", 499, "-f", "raw", "-o", "spy.txt", "--", DEBIAN, "shares.py",
-             "plain", 5, status=None)
+             "plain", 4, status=None)
     counts = collections.Counter()
     folded = (user.home / "spy.txt").read_text()
     for name, count in re.findall(r"(\w+) \([^;]*\) (\d+)$", folded, re.M):
         counts[name] += int(count)
-    assert ours == pytest.approx(counts["heavy"] / (counts["heavy"] + counts["light"]), abs=0.05)
+    return counts["heavy"] / (counts["heavy"] + counts["light"])
+
+
+@pytest.mark.deep
+def test_shares_agree_with_py_spy(user, conda):
+    """py-spy also counts the time that the job waits for a CPU, so one run of it can be far out."""
+    spy = conda("py-spy") / "bin/py-spy"
+    ours = heavy_share(shares(user, DEBIAN, "plain", 10).stacks)
+    assert ours == pytest.approx(median(spied_share(user, spy) for _ in range(5)), abs=0.05)
 
 
 def test_each_thread_has_its_own_frames_and_libraries_stay_under_their_caller(user, python):
