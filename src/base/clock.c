@@ -1,5 +1,10 @@
 #include "timem/base/clock.h"
 
+clockid_t clock_of_process(pid_t pid, enum cpu_clock kind)
+{
+    return (clockid_t)(~(unsigned)pid << 3 | kind);
+}
+
 uint64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;

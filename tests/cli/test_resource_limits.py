@@ -4,8 +4,10 @@ import signal
 import pytest
 from harness import SANITIZED, finish, read_line, wait_until
 
+# The clock on which Linux enforces the limit: whole scheduler ticks.
+CHARGED = "time.clock_gettime(-8)"
 # timem starts with most of the CPU time used that it allows itself under a limit of 1 s.
-SPENT = ("python3", "-c", "import os, sys, time\nwhile time.process_time() < 0.4: pass\n"
+SPENT = ("python3", "-c", f"import os, sys, time\nwhile {CHARGED} < 0.4: pass\n"
          "os.execvp('timem', sys.argv[1:])")
 JOB = ("trap 'echo got TERM; exit 3' TERM; until [ -e end ]; do "
        "dd if=/dev/zero of=/dev/null bs=1 count=300 status=none; done; "
@@ -13,9 +15,10 @@ JOB = ("trap 'echo got TERM; exit 3' TERM; until [ -e end ]; do "
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitized timem needs more than the reserve")
+# At a round rate timem can dodge every scheduler tick, and is then never charged.
 @pytest.mark.parametrize("options, part", [
-    ("--trace-syscalls", "syscalls"), ("-f 1000 --waits --programs --pss", "waits"),
-    ("-f 1000 --profile", "profile")])
+    ("--trace-syscalls", "syscalls"), ("-f 997 --waits --programs --pss", "waits"),
+    ("-f 997 --profile", "profile")])
 def test_timem_stops_watching_before_a_hard_cpu_limit(user, options, part):
     probe = user.run("timem", *options.split(), "--", "true", status=None)
     if probe.returncode:
@@ -33,6 +36,26 @@ def test_timem_stops_watching_before_a_hard_cpu_limit(user, options, part):
     assert recording.summary["complete"] and recording.totals["read_chars"] > 300
     assert {part, "rss_bytes"} <= set(recording.quality["lower_bounds"])
     assert "read_chars" not in recording.quality["lower_bounds"]
+
+
+# Runs only across the scheduler's ticks, so it is charged more than it uses.
+OVERCHARGED = f"""import os, sys, time
+COARSE = 6
+while {CHARGED} < 0.55:
+    time.sleep(0.7 * time.clock_getres(COARSE))
+    before = time.clock_gettime(COARSE)
+    while time.clock_gettime(COARSE) == before: pass
+if time.process_time() > 0.45: sys.exit(77)
+os.execvp('timem', sys.argv[1:])"""
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitized timem needs more than the reserve")
+def test_timem_goes_by_the_cpu_time_that_it_is_charged(user):
+    result = user.run("prlimit", "--cpu=1", "python3", "-c", OVERCHARGED, "timem", "sleep", 0.5,
+                      status=None)
+    if result.returncode == 77:
+        pytest.skip("this kernel charges exact time, or the machine is too busy to aim at ticks")
+    assert result.returncode == 0 and "limit of 1 s of CPU time" in result.stderr
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer needs more of each")

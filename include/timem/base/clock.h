@@ -3,6 +3,7 @@
 #define TIMEM_CLOCK_H
 
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #define NS_PER_US UINT64_C(1000)
@@ -19,6 +20,16 @@ uint64_t clock_wall_offset_ns(void);
 
 /* The time until the wall clock is next at a multiple of `span_ns`: one moment for all ranks. */
 uint64_t clock_until_multiple(uint64_t span_ns);
+
+/* The sampled ones charge each scheduler tick, whole, to whoever is running at that instant. */
+enum cpu_clock {
+    SAMPLED_TOTAL,
+    SAMPLED_USER,
+    EXACT_TOTAL
+};
+
+/* A process's CPU clock; pid 0 is the caller. */
+clockid_t clock_of_process(pid_t pid, enum cpu_clock kind);
 
 /* UINT64_MAX if the clock cannot be read, as when its process is gone. */
 uint64_t clock_read_ns(clockid_t clock);

@@ -53,7 +53,7 @@ static void list(pid_t pid, void (*visit)(void *context, int id), void *context)
 
 static uint64_t cpu_ns(pid_t pid, enum cpu_clock kind)
 {
-    return clock_read_ns((clockid_t)(~(unsigned)pid << 3 | kind));
+    return clock_read_ns(clock_of_process(pid, kind));
 }
 
 static long compare_memory(pid_t a, pid_t b)

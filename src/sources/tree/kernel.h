@@ -2,19 +2,13 @@
 #ifndef TIMEM_SOURCES_TREE_KERNEL_H
 #define TIMEM_SOURCES_TREE_KERNEL_H
 
+#include "timem/base/clock.h"
 #include "timem/base/procfs.h"
 
 struct file_name {
     pid_t pid;
     pid_t tid; /* 0 for the file of the whole process */
     const char *name;
-};
-
-/* The kinds of CPU clock, as the kernel packs them with a pid into a clock id. */
-enum cpu_clock {
-    SAMPLED_TOTAL,
-    SAMPLED_USER,
-    EXACT_TOTAL
 };
 
 /* Those that return a signed number fail with a negative errno. */
