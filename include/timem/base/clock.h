@@ -21,7 +21,8 @@ uint64_t clock_wall_offset_ns(void);
 /* The time until the wall clock is next at a multiple of `span_ns`: one moment for all ranks. */
 uint64_t clock_until_multiple(uint64_t span_ns);
 
-/* The sampled ones charge each scheduler tick, whole, to whoever is running at that instant. */
+/* The kernel's own numbers, which it packs with a pid into a clock id. The sampled clocks charge
+ * each scheduler tick, whole, to whoever is running at that instant. */
 enum cpu_clock {
     SAMPLED_TOTAL,
     SAMPLED_USER,
