@@ -32,6 +32,15 @@ def test_a_finding_has_its_figures_and_a_remedy(user, name, severity, evidence, 
     assert all(sentence in text for sentence in finding["text"].split(". "))
 
 
+@pytest.mark.parametrize("limit_mib, name", [
+    (100, "memory_near_limit"), (105, "memory_throttled"), (None, "memory_throttled")])
+def test_memory_high_slows_a_cut_off_job_only_below_the_hard_limit(user, limit_mib, name):
+    """As Slurm comes, it sets both to the same value."""
+    cgroup = {"memory_high_bytes": 100 * MIB, "memory_limit_bytes": limit_mib and limit_mib * MIB}
+    write_run(user, "run.jsonl", header={"cgroup": cgroup}, rss=(98, 98), finished=False)
+    assert [each["id"] for each in summarize(user, "run.jsonl")[1]["findings"]] == [name]
+
+
 def test_a_healthy_run_has_none(user):
     write_run(user, "run.jsonl", header=LIMITS)
     assert summarize(user, "run.jsonl")[1]["findings"] == []

@@ -102,7 +102,8 @@ bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-/* Page cache alone also reaches memory.high, and is then dropped at little cost. */
+/* Page cache alone also reaches memory.high, and is then dropped at little cost. Slurm sets it to
+ * the hard limit by default: a job that comes near it there is about to be killed, not slowed. */
 bool check_memory_throttled(const struct facts *facts, struct finding *finding)
 {
     const cJSON *cgroup = json_get(facts->run->summary, "cgroup");
@@ -113,7 +114,8 @@ bool check_memory_throttled(const struct facts *facts, struct finding *finding)
     double fullness = (double)used * (double)u64_max(facts->allocation.ranks, 1) / (double)high;
     bool is_held =
         stall_ns == VALUE_UNKNOWN
-            ? (double)used >= thresholds.memory_high_blind_share * (double)high
+            ? high < limit_of(facts->run) &&
+                  (double)used >= thresholds.memory_high_blind_share * (double)high
             : fullness >= thresholds.memory_high_share &&
                   (double)stall_ns >= thresholds.throttled_min_ns &&
                   (double)stall_ns >= thresholds.throttled_share * (double)facts->needs.wall_ns;
