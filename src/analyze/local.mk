@@ -30,9 +30,14 @@ AM_CPPFLAGS += $(ZLIB_CPPFLAGS)
 
 bin_PROGRAMS += timem-report
 timem_report_SOURCES = \
+	src/cli/out_of_memory.c \
+	src/cli/out_of_memory.h \
 	src/cli/timem-report-options.c \
 	src/cli/timem-report-options.h \
 	src/cli/timem-report.c
+# See cli/out_of_memory.h.
+timem_report_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
+	-Wl,--wrap=strdup,--wrap=strndup
 timem_report_LDADD = $(LDADD) $(report_libs)
 dist_man_MANS += man/timem-report.1
 dist_completion_DATA += completions/timem-report

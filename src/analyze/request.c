@@ -14,10 +14,6 @@ int report_open_one(const struct report_request *request, const char *command,
 
 bool report_write(const struct report_request *request, struct text *text)
 {
-    if (text->failed) {
-        log_error("out of memory");
-        return false;
-    }
     fwrite(text_string(text), 1, text->length, request->out);
     text_truncate(text, 0);
     return !ferror(request->out);

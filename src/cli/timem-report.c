@@ -1,4 +1,5 @@
 /* timem-report: reads recordings. */
+#include "out_of_memory.h"
 #include "timem-report-options.h"
 
 #include "timem/analyze/output.h"
@@ -80,6 +81,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
 int main(int argc, char **argv)
 {
     log_configure("timem-report", 0, true);
+    out_of_memory_cover_json();
     struct invocation invocation;
     enum report_status status = invocation_parse(&invocation, argc, argv);
     if (status == REPORT_OK && invocation.watch.paths) {

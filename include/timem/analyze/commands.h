@@ -66,8 +66,8 @@ static inline bool request_wants_list(const struct report_request *request)
 int report_open_one(const struct report_request *request, const char *command,
                     struct reader **reader);
 
-/* Writes the text to `out` and empties it. False, with an error, if it ran out of memory; false
- * after a write error too, which the caller of the command reports. */
+/* Writes the text to `out` and empties it. False after a write error, which the caller of the
+ * command reports. */
 bool report_write(const struct report_request *request, struct text *text);
 
 /* The status of a command that went on without `unreadable` of its inputs. Warns of those. */

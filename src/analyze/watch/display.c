@@ -85,6 +85,7 @@ bool display_open(void)
             sigaction(handled[i], &action, NULL);
         }
     }
+    at_quick_exit(give_back);
     return true;
 }
 
