@@ -7,6 +7,6 @@ if [ -z "$PYTHON" ]; then
     echo "skipped: configure found no Python with pytest and jsonschema"
     exit 77
 fi
-export BUILD_DIR="${BUILD_DIR:-$PWD}" PYTHONDONTWRITEBYTECODE=1
+export BUILD_DIR="${BUILD_DIR:-$PWD}" PYTHONPATH="$here/support" PYTHONDONTWRITEBYTECODE=1
 # shellcheck disable=SC2086 # a list of files
 cd "$here" && exec "$PYTHON" -m pytest -q -rs -p no:cacheprovider ${CLI_TESTS-} "$@"

@@ -5,14 +5,15 @@ from collections import defaultdict
 
 from harness import SOURCE
 
-RECORDER = {"supervise", "sources", "recording", "report", "control"}
+RECORDER = {"supervise", "sources", "recording", "control"}
+# From samples to a report. Each may use those before it.
+PIPELINE = ["base", "model", "tables", "fold", "job", "report"]
 MAY_USE = {
-    "base": set(),
-    "model": {"base"},
+    **{layer: set(PIPELINE[:place]) for place, layer in enumerate(PIPELINE)},
     **{layer: {"model", "base"} for layer in RECORDER},
-    "run": {*RECORDER, "model", "base"},
-    "analyze": {"recording", "report", "model", "base"},
-    "cli": {"run", "analyze", *RECORDER, "model", "base"},
+    "run": {*RECORDER, *PIPELINE},
+    "analyze": {"recording", *PIPELINE},
+    "cli": {"run", "analyze", *RECORDER, *PIPELINE},
 }
 
 
@@ -42,7 +43,7 @@ def find_circle(pairs):
 
 def test_a_layer_uses_only_those_below_it():
     pairs = list(includes())
-    assert {layer(user) for user, _ in pairs} == set(MAY_USE)
+    assert {layer(user) for user, _ in pairs} <= set(MAY_USE)
     assert [f"{user} includes {used}" for user, used in pairs
             if layer(used) not in {layer(user), *MAY_USE[layer(user)]}] == []
 

@@ -9,7 +9,7 @@ import pytest
 
 from cgroups import memory_limit
 from harness import IS_ROOT, MIB, await_samples, finish, read_line, state_of, wait_until
-from test_recording import SCHEMA
+from schema import SCHEMA
 
 SECOND = 10**9
 # What the job used before, then a wait for its stdin to close.

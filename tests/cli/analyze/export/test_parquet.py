@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import FIXTURES, SOURCE, TIME_LIMIT
-from test_columns import TOTALS, novel
+from novel_columns import TOTALS, novel
 from tracing import DOCUMENTED_COLUMNS, columns
 
 EXPORT = ("timem-report", "export", "--format", "parquet")

@@ -49,8 +49,9 @@ def test_the_table_of_layouts_agrees_with_the_headers(user, python):
         pytest.skip("needs Python's headers")
     checker = user.home / "checker"
     subprocess.run(["cc", "-w", f"-I{include}", f"-I{include}/internal", "-o", checker,
-                    HERE.parent / "helpers/python_layout.c",
-                    HERE.parents[1] / "src/sources/profile/python/layout.c"], check=True, cwd=BUILD)
+                    HERE.parents[2] / "helpers/python_layout.c",
+                    HERE.parents[3] / "src/sources/profile/python/layout.c"],
+                   check=True, cwd=BUILD)
     assert user.run(checker).stdout == ""
 
 

@@ -7,7 +7,7 @@ import pytest
 from harness import SOURCE
 from summaries import summarize, write_run
 from synthetic import HOSTILE, MIB, SECOND, Run
-from test_plot import needs_html
+from plots import needs_html
 
 pytestmark = needs_html
 

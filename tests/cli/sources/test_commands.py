@@ -8,7 +8,7 @@ import pytest
 
 from harness import await_samples, fault, finish, read_line, strict_json, wait_until
 from pmu import require_perf
-from test_recording import SCHEMA
+from schema import SCHEMA
 
 PYTHON = "/usr/bin/python3"
 BURN = """import sys, time

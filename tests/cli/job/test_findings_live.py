@@ -9,9 +9,11 @@ import sys
 
 import pytest
 
+from cgroups import memory_limit
 from harness import MIB, TIME_LIMIT, await_samples, finish, read_line, state_of, wait_until
 from summaries import findings_of, summarize
-from test_cluster_advice import MEMORY
+
+MEMORY = memory_limit(256 * MIB)
 
 GIB = 1 << 30
 RUN_SAMPLES = 24  # at 5 Hz

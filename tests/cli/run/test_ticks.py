@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from harness import STRAY_WRITES, await_samples, count_samples, fault, finish, read_line, wait_until
 from synthetic import MS, SECOND
+from ticks import are_aligned, ticks_of
 
 RANK = {"PMI_RANK": "1", "PMI_SIZE": "2"}
 NAME = "run.rank1.jsonl"
@@ -15,20 +16,6 @@ def start(user, *flags, env=None):
                          env={**RANK, **(env or {})})
     process.socket = read_line(process.stdout)
     return process
-
-
-def ticks_of(recording):
-    return [sample for sample in recording.samples if sample["trigger"] == "tick"]
-
-
-def lateness(tick):
-    """A tick may also be a few microseconds early."""
-    return (tick["unix_ns"] + MS // 50) % tick["period_ns"]
-
-
-def are_aligned(ticks):
-    """A busy machine delays any number of ticks, but hardly all."""
-    return min(map(lateness, ticks)) < 2 * MS
 
 
 def test_a_rank_ticks_on_the_wall_clock_through_every_change(user):

@@ -4,13 +4,11 @@ import json
 import os
 import re
 
-import jsonschema
 import pytest
 
-from harness import FIXTURES, SOURCE, Recording, await_samples, finish, read_line, strict_json
+from harness import FIXTURES, Recording, await_samples, finish, read_line, strict_json
+from schema import SCHEMA
 
-SCHEMA = jsonschema.Draft202012Validator(
-    json.loads((SOURCE / "docs" / "recording.schema.json").read_text()))
 LABELS = ["sec wall", "sec user", "sec sys", "sec cpu", "% cpu_util", "MB peak_rss", "MB page_rss",
           "MB virtual_memory", "major_page_flts", "minor_page_flts", "prio_cxt_swch",
           "vol_cxt_swch", "MB char_read", "MB bytes_read", "MB char_written", "MB bytes_written"]

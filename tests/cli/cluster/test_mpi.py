@@ -6,16 +6,9 @@ import subprocess
 import pytest
 from harness import MIB, SOURCE, finish, read_line
 from listening import await_recorded, await_witness, recorded
+from mpi import ENVIRONMENT, LAUNCHERS
 from summaries import summarize
-from test_ticks import are_aligned, ticks_of
-
-LAUNCHERS = {
-    "openmpi": ["mpirun.openmpi", "--timeout", "100", "--oversubscribe", "--bind-to", "none",
-                "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", "self,vader",
-                "--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "0"],
-    "mpich": ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"],
-}
-ENVIRONMENT = {"UCX_TLS": "self,sm", "MPIEXEC_TIMEOUT": "100"}
+from ticks import are_aligned, ticks_of
 
 # Every rank works for argv[1] steps, rank 1 four times as many, and all wait in MPI for the last.
 PROGRAM = r"""

@@ -10,7 +10,7 @@ from harness import finish, strict_json, wait_until
 from profiling import require_profiling
 from summaries import findings_of, summarize, write_run
 from synthetic import SECOND
-from test_cluster_mpi import ENVIRONMENT, LAUNCHERS
+from mpi import ENVIRONMENT, LAUNCHERS
 
 CPUS = sorted(os.sched_getaffinity(0))
 OURS = {"shared_cpu", "oversubscribed", "imbalance", "spin_wait"}

@@ -7,7 +7,7 @@ import signal
 from harness import finish, wait_until
 from summaries import summarize, write_run
 from synthetic import SECOND
-from test_recording import SCHEMA
+from schema import SCHEMA
 from tracing import records_so_far
 
 TIMEM = ("timem", "-o", "run.jsonl", "--threads", "-f", 50, "--flush-interval", 0.05)

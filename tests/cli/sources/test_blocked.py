@@ -9,7 +9,7 @@ import pytest
 from harness import finish, read_line, wait_until
 from summaries import summarize, write_run
 from synthetic import SECOND
-from test_recording import SCHEMA
+from schema import SCHEMA
 from tracing import records_so_far
 
 TIMEM = ("timem", "-o", "run.jsonl", "--waits", "-f", 20, "--flush-interval", 0.05)

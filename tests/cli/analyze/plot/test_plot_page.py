@@ -13,8 +13,8 @@ import browser as chromium
 import firefox
 from harness import strict_json
 from synthetic import HOSTILE, MIB, Run, phased, write_ranks
-from test_plot import needs_html
-from test_plot_programs import pipeline
+from plots import needs_html
+from pipelines import pipeline
 
 pytestmark = [pytest.mark.deep, needs_html,
               pytest.mark.skipif(not chromium.PROGRAM, reason="needs chromium")]

@@ -3,7 +3,7 @@ import json
 import random
 
 from synthetic import HOSTILE, MIB, SECOND, Run
-from test_plot import means, needs_html, picture, picture_of, plot, spans
+from plots import means, needs_html, picture, picture_of, plot, spans
 
 
 def with_new_columns(gpus=2, unit="celsius", **options):

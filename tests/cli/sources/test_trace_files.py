@@ -1,6 +1,6 @@
 """The table of the top files."""
 from harness import MIB, strict_json
-from test_recording import SCHEMA
+from schema import SCHEMA
 
 COPY = ["dd", "if=in", "of=out", "bs=64k", "status=none"]
 

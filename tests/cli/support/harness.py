@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).resolve().parents[2]
+SOURCE = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ["BUILD_DIR"])
 FIXTURES = SOURCE / "tests" / "fixtures"
 MAKEFILE = (BUILD / "Makefile").read_text()
