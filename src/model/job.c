@@ -8,6 +8,7 @@ void job_describe(const struct job *job, cJSON *header)
 {
     cJSON *part = json_object_at(header, "job");
     json_set(part, "id", json_text(job->id));
+    json_set(part, "attempt", json_u64(job->attempt));
     json_set(part, "step", json_text(job->step));
     json_set(part, "rank", json_u64(job->rank));
     json_set(part, "size", json_u64(job->size));
@@ -42,6 +43,7 @@ struct job job_decode(const cJSON *header)
                       .partition = json_get_text(part, "partition"),
                       .launcher = json_get_text(part, "launcher"),
                       .launch = json_get_text(part, "launch"),
+                      .attempt = json_get_u64(part, "attempt"),
                       .rank = json_get_u64(part, "rank"),
                       .size = json_get_u64(part, "size")};
     /* timem 1.0 recorded the step of Open MPI's daemon, which mpirun's own node lacks. */
@@ -59,6 +61,7 @@ bool job_is_rank(const struct job *job)
 int job_compare_launches(const struct job *a, const struct job *b)
 {
     int order = compare_texts(a->id, b->id);
+    order = order ? order : (a->attempt > b->attempt) - (a->attempt < b->attempt);
     order = order ? order : compare_texts(a->step, b->step);
     order = order ? order : compare_texts(a->launcher, b->launcher);
     order = order ? order : compare_texts(a->launch, b->launch);

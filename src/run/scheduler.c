@@ -6,6 +6,7 @@
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/model/sample.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,6 +15,8 @@
 struct scheduler {
     const char *id;
     const char *required;
+    const char *attempt;    /* may be unset in the first */
+    uint64_t first_attempt; /* the number from which `attempt` counts */
     const char *step;
     const char *array_id; /* none: the tasks of an array share `id`, so the task is added to it */
     const char *array_task;
@@ -48,6 +51,9 @@ static void complete_condor(struct job *job, struct scheduler_strings *strings)
     bool found = grant_read_condor_ad(job->id, &ad) &&
                  fd_find_value(ad.data, "ClusterId =", &cluster) &&
                  fd_find_value(ad.data, "ProcId =", &process);
+    if (found && !fd_find_value(ad.data, "NumJobStarts =", &job->attempt)) {
+        job->attempt = VALUE_UNKNOWN;
+    }
     text_free(&ad);
     if (found) {
         text_printf(&strings->array_id, "%" PRIu64, cluster);
@@ -61,6 +67,7 @@ static void complete_condor(struct job *job, struct scheduler_strings *strings)
 
 static const struct scheduler schedulers[] = {
     {.id = "SLURM_JOB_ID",
+     .attempt = "SLURM_RESTART_COUNT",
      .step = "SLURM_STEP_ID",
      .array_id = "SLURM_ARRAY_JOB_ID",
      .array_task = "SLURM_ARRAY_TASK_ID",
@@ -104,7 +111,10 @@ static const struct scheduler schedulers[] = {
      .grant = grant_of_oar},
     /* Fujitsu's TCS */
     {.id = "PJM_SUBJOBID", .name = "PJM_JOBNAME"},
-    {.id = "AWS_BATCH_JOB_ID", .partition = "AWS_BATCH_JQ_NAME"},
+    {.id = "AWS_BATCH_JOB_ID",
+     .attempt = "AWS_BATCH_JOB_ATTEMPT",
+     .first_attempt = 1,
+     .partition = "AWS_BATCH_JQ_NAME"},
     {.id = "PALS_APID"},
 };
 
@@ -121,11 +131,26 @@ static const struct scheduler *find_scheduler(char *const *environment)
     return schedulers;
 }
 
+/* PBS and Flux do not tell a job its attempt, and LSF and Grid Engine tell only that it is not the
+ * first, which gives no number. */
+static uint64_t find_attempt(char *const *environment, const struct scheduler *scheduler)
+{
+    if (!scheduler->attempt || !environment_text(environment, scheduler->id)) {
+        return VALUE_UNKNOWN;
+    }
+    if (!environment_text(environment, scheduler->attempt)) {
+        return 0;
+    }
+    uint64_t count = environment_number(environment, scheduler->attempt);
+    return count == VALUE_UNKNOWN ? count : u64_excess(count, scheduler->first_attempt);
+}
+
 void scheduler_detect(char *const *environment, struct job *job, struct scheduler_strings *strings)
 {
     const struct scheduler *scheduler = find_scheduler(environment);
     const char *task = environment_text(environment, scheduler->array_task);
     job->id = environment_text(environment, scheduler->id);
+    job->attempt = find_attempt(environment, scheduler);
     job->step = environment_text(environment, scheduler->step);
     job->name = environment_text(environment, scheduler->name);
     job->account = environment_text(environment, scheduler->account);

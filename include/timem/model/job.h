@@ -15,6 +15,7 @@ struct job {
     const char *partition;
     const char *launcher;
     const char *launch; /* the launcher's own name for one start of the ranks */
+    uint64_t attempt;   /* the first is 0; VALUE_UNKNOWN unless the scheduler counts them */
     uint64_t rank;      /* VALUE_UNKNOWN only in a file that does not say */
     uint64_t size;      /* VALUE_UNKNOWN if the launcher gives a rank alone */
 };
