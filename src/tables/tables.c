@@ -1,4 +1,4 @@
-#include "timem/report/sections.h"
+#include "timem/tables/tables.h"
 
 #include "section.h"
 #include "timem/base/wording.h"
@@ -26,7 +26,7 @@ static const struct section *const list[] = {EACH_SECTION(ADDRESS)};
 
 #define SECTION_COUNT ARRAY_LENGTH(list)
 
-struct sections {
+struct tables {
     struct folding run;
     void *states[SECTION_COUNT]; /* NULL for a section that is not in use */
     bool failed;
@@ -54,40 +54,40 @@ static void set_note(cJSON *summary, const struct section *section, const char *
     }
 }
 
-static void *state_at(struct sections *sections, size_t i)
+static void *state_at(struct tables *tables, size_t i)
 {
-    if (!sections->states[i]) {
-        sections->states[i] = calloc(1, list[i]->state_size);
-        sections->failed |= !sections->states[i];
+    if (!tables->states[i]) {
+        tables->states[i] = calloc(1, list[i]->state_size);
+        tables->failed |= !tables->states[i];
     }
-    return sections->states[i];
+    return tables->states[i];
 }
 
-struct sections *sections_create(const cJSON *header, uint64_t origin_ns)
+struct tables *tables_create(const cJSON *header, uint64_t origin_ns)
 {
-    struct sections *sections = calloc(1, sizeof *sections);
-    for (size_t i = 0; sections && header && i < SECTION_COUNT; i++) {
-        sections->run = (struct folding){header, origin_ns};
+    struct tables *tables = calloc(1, sizeof *tables);
+    for (size_t i = 0; tables && header && i < SECTION_COUNT; i++) {
+        tables->run = (struct folding){header, origin_ns};
         if (list[i]->is_recorded && list[i]->is_recorded(header)) {
-            state_at(sections, i);
+            state_at(tables, i);
         }
     }
-    return sections;
+    return tables;
 }
 
-void sections_destroy(struct sections *sections)
+void tables_destroy(struct tables *tables)
 {
-    if (!sections) {
+    if (!tables) {
         return;
     }
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        if (sections->states[i] && list[i]->release) {
-            list[i]->release(sections->states[i]);
+        if (tables->states[i] && list[i]->release) {
+            list[i]->release(tables->states[i]);
         }
-        free(sections->states[i]);
+        free(tables->states[i]);
     }
-    cJSON_Delete(sections->notes);
-    free(sections);
+    cJSON_Delete(tables->notes);
+    free(tables);
 }
 
 static bool owns(const struct section *section, const char *type)
@@ -100,31 +100,32 @@ static bool owns(const struct section *section, const char *type)
     return false;
 }
 
-void sections_fold(struct sections *sections, const cJSON *event)
+void tables_fold(struct tables *tables, const cJSON *event)
 {
     const char *type = json_get_text(event, "type");
     for (size_t i = 0; type && i < SECTION_COUNT; i++) {
-        if (sections->states[i] || (owns(list[i], type) && state_at(sections, i))) {
-            sections->failed |= !list[i]->fold(sections->states[i], &sections->run, type, event);
+        if (tables->states[i] || (owns(list[i], type) && state_at(tables, i))) {
+            tables->failed |= !list[i]->fold(tables->states[i], &tables->run, type, event);
         }
     }
 }
 
-bool sections_complete(struct sections *sections, cJSON *summary)
+static bool summarize_run(struct tables *tables, cJSON *summary)
 {
-    for (size_t i = 0; i < SECTION_COUNT && !sections->failed; i++) {
-        if (sections->states[i] && !json_get(summary, list[i]->key)) {
-            const char *note = list[i]->summarize(sections->states[i], &sections->run, summary);
+    for (size_t i = 0; i < SECTION_COUNT && !tables->failed; i++) {
+        if (tables->states[i] && !json_get(summary, list[i]->key)) {
+            const char *note = list[i]->summarize(tables->states[i], &tables->run, summary);
             if (!note && section_events_were_dropped(summary)) {
                 note = "Some events are missing from the file, so these figures may be low";
             }
             set_note(summary, list[i], note);
         }
     }
-    return !sections->failed;
+    return !tables->failed;
 }
 
-void sections_merge(struct sections *job, const cJSON *summary, const struct sections *rank)
+static void merge(struct tables *job, const cJSON *header, const cJSON *summary,
+                  const struct tables *rank)
 {
     job->ranks++;
     for (size_t i = 0; i < SECTION_COUNT; i++) {
@@ -135,13 +136,13 @@ void sections_merge(struct sections *job, const cJSON *summary, const struct sec
         }
         if (json_get(summary, list[i]->key) && state_at(job, i)) {
             job->ranks_with[i]++;
-            struct rank_part part = {rank->run.header, summary, rank->states[i]};
+            struct rank_part part = {header, summary, rank ? rank->states[i] : NULL};
             job->failed |= !list[i]->merge(job->states[i], &part);
         }
     }
 }
 
-bool sections_summarize_job(struct sections *job, cJSON *summary)
+static bool summarize_job(struct tables *job, cJSON *summary)
 {
     struct text partial = {0};
     for (size_t i = 0; i < SECTION_COUNT && !job->failed; i++) {
@@ -161,7 +162,25 @@ bool sections_summarize_job(struct sections *job, cJSON *summary)
     return !job->failed;
 }
 
-bool sections_tabulate(struct table *table, const cJSON *summary, size_t number)
+void tables_merge(struct tables *sum, const cJSON *header, const cJSON *summary,
+                  enum merge_order order)
+{
+    (void)order;
+    merge(sum, header, summary, NULL);
+}
+
+void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank);
+void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank)
+{
+    merge(sum, rank->run.header, summary, rank);
+}
+
+bool tables_summarize(struct tables *tables, cJSON *summary)
+{
+    return tables->ranks > 0 ? summarize_job(tables, summary) : summarize_run(tables, summary);
+}
+
+bool tables_tabulate(struct table *table, const cJSON *summary, size_t number)
 {
     if (number >= SECTION_COUNT) {
         return false;
@@ -179,10 +198,10 @@ bool sections_tabulate(struct table *table, const cJSON *summary, size_t number)
     return true;
 }
 
-void sections_print(struct text *out, const cJSON *summary)
+void tables_print(struct text *out, const cJSON *summary)
 {
     struct table table = {0};
-    for (size_t number = 0; sections_tabulate(&table, summary, number); number++) {
+    for (size_t number = 0; tables_tabulate(&table, summary, number); number++) {
         size_t start = out->length;
         table_print(out, &table);
         text_add(out, out->length > start ? "\n" : "");

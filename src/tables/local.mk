@@ -1,0 +1,16 @@
+libtimem_a_SOURCES += src/tables/blocked.c
+libtimem_a_SOURCES += src/tables/commands.c
+libtimem_a_SOURCES += src/tables/files.c
+libtimem_a_SOURCES += src/tables/gpus.c
+libtimem_a_SOURCES += src/tables/gpus_table.c
+libtimem_a_SOURCES += src/tables/placement.c
+libtimem_a_SOURCES += src/tables/placement_table.c
+libtimem_a_SOURCES += src/tables/profile.c
+libtimem_a_SOURCES += src/tables/profile_table.c
+libtimem_a_SOURCES += src/tables/programs.c
+libtimem_a_SOURCES += src/tables/programs_table.c
+libtimem_a_SOURCES += src/tables/section.h
+libtimem_a_SOURCES += src/tables/syscalls.c
+libtimem_a_SOURCES += src/tables/tables.c
+libtimem_a_SOURCES += src/tables/threads.c
+libtimem_a_SOURCES += src/tables/waits.c
