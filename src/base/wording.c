@@ -86,6 +86,22 @@ void wording_add_short(struct text *out, const char *string, size_t columns)
     wording_shorten(out, start, columns);
 }
 
+void wording_add_path(struct text *out, const char *path, size_t columns)
+{
+    struct text whole = {0};
+    text_add_printable(&whole, path);
+    const char *tail = text_string(&whole);
+    size_t dots = 0;
+    while (*tail && wording_width(tail) + dots > columns && strchr(tail + 1, '/')) {
+        tail = strchr(tail + 1, '/');
+        dots = sizeof DOTS - 1;
+    }
+    text_add_bytes(out, DOTS, dots);
+    wording_add_short(out, tail, u64_excess(columns, dots));
+    out->failed |= whole.failed;
+    text_free(&whole);
+}
+
 /* The blank at which to break a line, or its length. None within the first `kept` bytes will do. */
 static size_t find_break(const char *line, size_t columns, size_t kept)
 {

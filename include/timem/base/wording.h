@@ -18,6 +18,9 @@ void wording_shorten(struct text *text, size_t start, size_t columns);
 /* Appends users' text, printable and shortened. */
 void wording_add_short(struct text *out, const char *string, size_t columns);
 
+/* The same for a path, which first loses its outer folders: ".../run/out.dat". */
+void wording_add_path(struct text *out, const char *path, size_t columns);
+
 /* Breaks the lines that follow byte `start` at blanks, so that they fit `columns` where their words
  * allow. What is carried over gets `indent` blanks, or more than its line began with. */
 void wording_wrap(struct text *text, size_t start, size_t columns, size_t indent);

@@ -3,11 +3,7 @@
 #ifndef TIMEM_SCREEN_H
 #define TIMEM_SCREEN_H
 
-#include "timem/report/findings.h"
-
-#define SCREEN_LINES 24
-#define SCREEN_COLUMNS 80
-#define SCREEN_LABEL_WIDTH 10
+#include "timem/report/render.h"
 
 /* What only the samples tell of a gauge or a high-water mark. */
 struct level_history {

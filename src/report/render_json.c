@@ -1,0 +1,61 @@
+/* A document for scripts: its data blocks, as the members of one object. */
+#include "timem/report/render.h"
+
+#include "timem/base/json_stream.h"
+
+static bool has_long_list(const struct document *document)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        if (document->blocks[i].kind == BLOCK_DATA && document->blocks[i].items.create) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void print_indented(struct text *out, const struct document *document)
+{
+    cJSON *object = cJSON_CreateObject();
+    for (size_t i = 0; i < document->count; i++) {
+        const struct block *block = &document->blocks[i];
+        if (block->kind == BLOCK_DATA) {
+            cJSON_AddItemReferenceToObject(object, block->label.data, block->data);
+        }
+    }
+    json_print_indented(out, object);
+    text_add(out, "\n");
+    cJSON_Delete(object);
+}
+
+bool render_json(struct text *out, const struct document *document,
+                 bool flush(const void *context, struct text *out), const void *context)
+{
+    out->failed |= document_has_failed(document);
+    if (!has_long_list(document)) {
+        print_indented(out, document);
+        return true;
+    }
+    /* Each item of a long list gets a line, and is never held together with the others. */
+    struct json_stream stream = {.text = *out};
+    bool ok = true;
+    json_stream_open(&stream, NULL, '{');
+    for (const struct block *block = document->blocks; block < document->blocks + document->count;
+         block++) {
+        if (block->kind == BLOCK_DATA && !block->items.create) {
+            json_stream_tree(&stream, block->label.data, block->data);
+        } else if (block->kind == BLOCK_DATA) {
+            json_stream_open(&stream, block->label.data, '[');
+            for (size_t i = 0; ok && i < block->items.count; i++) {
+                cJSON *item = block->items.create(block->items.list, i);
+                json_stream_raw(&stream, NULL, "\n");
+                json_print(&stream.text, item);
+                cJSON_Delete(item);
+                ok = !flush || flush(context, &stream.text);
+            }
+            json_stream_close(&stream, "\n]");
+        }
+    }
+    json_stream_close(&stream, "}\n");
+    *out = stream.text;
+    return ok;
+}
