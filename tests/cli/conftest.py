@@ -1,4 +1,3 @@
-import fcntl
 import os
 import shutil
 import signal
@@ -16,6 +15,7 @@ from harness import BUILD, IS_ROOT, NOBODY, User, make  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "deep: slow, or needs a browser or conda-forge's programs")
+    config.addinivalue_line("markers", "alone: other tests running beside it would move its result")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -105,11 +105,3 @@ def confined(cgroup):
         return groups[controller].run(*words, status=status)
 
     return run
-
-
-@pytest.fixture
-def lazy_pages(tmp_path_factory):
-    """Call it before giving pages back lazily, or relying on there being none: without --pss, timem
-    has only the whole machine's figure, so such tests take turns."""
-    with open(tmp_path_factory.getbasetemp().parent / "lazy-pages", "w") as lock:
-        yield lambda: fcntl.flock(lock, fcntl.LOCK_EX)

@@ -111,7 +111,9 @@ def test_a_leak_is_told_from_loading(user):
     growth = leak.end()["memory_growth"]
     evidence = growth["evidence"]
     assert growth["severity"] == "warning" and "limit of 128 MiB in another" in growth["text"]
-    assert 3 * MIB <= evidence["bytes_per_s"] <= 22 * MIB
+    # A busy machine stretches the sleeps, so the true rate comes from the run's own length.
+    seconds = user.recording(leak.name).totals["t_ns"] / 1e9
+    assert evidence["bytes_per_s"] == pytest.approx(90 * MIB / seconds, rel=0.15)
     assert evidence["until_limit_ns"] == pytest.approx(
         (128 * MIB - evidence["to_bytes"]) / evidence["bytes_per_s"] * 1e9)
     assert "memory_growth" not in {**load.end(), **cycle.end()}
@@ -138,7 +140,7 @@ def test_a_grant_that_is_not_used(user):
     assert "--ntasks=1 --cpus-per-task=1" in found["serial"]["remedy"]
     assert "--cpus-per-task=1" in request
     assert "OMP_NUM_THREADS=4" in found["serial"]["remedy"]
-    assert summary["efficiency"]["memory"] == pytest.approx(64 * MIB / (8 * GIB), rel=0.9)
+    assert 64 * MIB <= summary["efficiency"]["memory"] * 8 * GIB <= 68 * MIB
     assert 0 < summary["efficiency"]["cpu"] <= 0.26
 
 

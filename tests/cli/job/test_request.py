@@ -42,8 +42,8 @@ def test_shared_memory_counts_once_with_pss(user):
     assert f"--mem={advice['memory_bytes'] // MIB}M" in result.stderr
 
 
-def test_without_pss_the_bounds_enclose_the_truth(user, lazy_pages):
-    lazy_pages()
+@pytest.mark.alone
+def test_without_pss_the_bounds_enclose_the_truth(user):
     result = hold_until(user, ["--advice", *SHARING], 4,
                         lambda sample: sample["rss_bytes"] >= 2390 * MIB)
     advice = advice_of(user)

@@ -40,6 +40,7 @@ def test_crays_counter_comes_first(user):
         "pm_counters", 450 * JOULE)
 
 
+@pytest.mark.alone
 def test_graces_power_is_added_up(user):
     labels = ["Module Power Socket 0", "Grace Power Socket 0", "CPU Power Socket 0",
               "Module Power Socket 1"]
@@ -47,7 +48,7 @@ def test_graces_power_is_added_up(user):
         f"sys/class/hwmon/hwmon{n}/device/{name}": value for n, label in enumerate(labels)
         for name, value in [("power1_oem_info", label), ("power1_average", 200_000_000)]})
     run = user.record("--energy", "sleep", "0.7", env=env)
-    assert 1000 * run.totals["node_energy_uj"] / run.totals["t_ns"] == pytest.approx(400, rel=0.35)
+    assert 1000 * run.totals["node_energy_uj"] / run.totals["t_ns"] == pytest.approx(400, rel=0.1)
     assert "node_energy_uj" in run.quality["estimates"]
 
 

@@ -24,10 +24,11 @@ def watts(recording, name):
 
 
 def about(value):
-    """A loaded machine puts some time between the job's ends and the readings."""
-    return pytest.approx(value, rel=0.35)
+    """For tests that run alone: load puts time between the job's ends and the readings."""
+    return pytest.approx(value, rel=0.1)
 
 
+@pytest.mark.alone
 def test_a_job_alone_on_its_gpu(user):
     env = nvidia(user, 2, {"0/busy": 60, "0/sm": 30, "0/tensor": 10, "0/watts": 300,
                            "0/slowdown": 0x4})
@@ -138,6 +139,7 @@ def test_mig_gives_what_it_can(user):
                                   "gpu0_busy_percent": 50, "gpu0_energy_uj": None}.items()
 
 
+@pytest.mark.alone
 def test_an_old_driver(user):
     env = nvidia(user, 1, {"0/busy": 60, "0/watts": 200, "0/slowdown": 0x40}, "nvml_old.so")
     run = user.record("--gpu", *job("put nv/0/processes \"$PPID 24\n$$ 1000\"; polled; polled"),
@@ -196,6 +198,7 @@ def amd(user, **more):
     return dict(device_root(user, files), **more)
 
 
+@pytest.mark.alone
 def test_amd(user):
     run = user.record("--gpu", *job(f"""
         mkdir new; echo {512 * MIB} | tee new/vram_101 > new/vram_102

@@ -65,13 +65,13 @@ def test_pages_mapped_three_times_count_once(user, options, steps):
     assert bounds(user)[1] <= 62
 
 
+@pytest.mark.alone
 @WITH_AND_WITHOUT_PSS
-def test_pages_given_back_lazily_are_not_needed(user, lazy_pages, options):
-    lazy_pages()
+def test_pages_given_back_lazily_are_not_needed(user, options):
+    """Without --pss, timem has only the whole machine's count of such pages."""
     finish(hold(user, options, "touch 50 lazy " * 4 + "touch 50 say ready hold"))
     text, low, high = bounds(user)
-    # The whole machine's figure moves by tens of MiB with what else it does.
-    assert low <= (70 if options else 170) and high >= 250 and "given back lazily" in text
+    assert low <= 70 and high >= 250 and "given back lazily" in text
 
 
 def test_a_file_that_was_mapped_between_two_samples_is_no_lower_bound(user):

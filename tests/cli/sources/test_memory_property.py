@@ -43,12 +43,10 @@ def random_steps(rng, depth=0, in_thread=False):
     return [*steps, *([] if in_thread else rng.choice([[], ["wait"]]))]
 
 
-def try_job(user, cgroup, lazy_pages, seed):
+def try_job(user, cgroup, seed):
     """Whether the bounds held, and whether a rerun within the request survived."""
     rng = random.Random(seed)
     job = ["work", *random_steps(rng)]
-    if "lazy" in job:
-        lazy_pages()
     timem = ["timem", "-q", "--wait-all", *(["--pss"] if seed % 2 else []), "-o", "run.jsonl", "--"]
     first = cgroup("memory")
     first.set(memory_limit(4096 * MIB))
@@ -70,14 +68,14 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitizers' memory would 
 
 # These jobs reach the same peak however their processes are scheduled, or nearly.
 @pytest.mark.parametrize("seed", [1, 2, 92])
-def test_the_kernels_peak_is_within_the_bounds(user, cgroup, lazy_pages, seed):
-    assert try_job(user, cgroup, lazy_pages, seed) == (True, True)
+def test_the_kernels_peak_is_within_the_bounds(user, cgroup, seed):
+    assert try_job(user, cgroup, seed) == (True, True)
 
 
 @pytest.mark.deep
-def test_the_share_of_many_jobs(user, cgroup, lazy_pages):
-    """timem-advice(7) states the share for RANDOM_JOBS=200."""
+def test_the_share_of_many_jobs(user, cgroup):
+    """docs/advice.md states the share for RANDOM_JOBS=200."""
     seeds = range(int(os.environ.get("RANDOM_JOBS", 40)))
-    missed = [seed for seed in seeds if not all(try_job(user, cgroup, lazy_pages, seed))]
+    missed = [seed for seed in seeds if not all(try_job(user, cgroup, seed))]
     print("missed:", missed)
     assert len(missed) <= len(seeds) / 20

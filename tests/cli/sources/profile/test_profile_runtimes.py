@@ -97,12 +97,13 @@ def test_java(user, mapped):
     assert run.profile["samples"]["by_runtime"]["java"] > 0.9 * len(run.stacks)
 
 
+@pytest.mark.alone
 def test_a_deep_stack_is_whole_once_the_depth_is_raised(user):
-    """A read that waits for a CPU comes too late, so a busy machine truncates many all the same."""
+    """timem must get a CPU at once to copy a deep stack, before the thread runs on."""
     assert "--profile-stack" in profile(user, "spin", "deep", 0.1).stderr
     run = profile(user, "spin", "deep", 0.3, options=["--profile-stack", "1M"])
     whole = [s for s in run.stacks if s["names"][-1] == "burn" and not s["truncated"]]
-    assert len(whole) > 0.1 * len(run.stacks) and run.header["profile"]["stack_bytes"] == 1 << 20
+    assert len(whole) > 0.8 * len(run.stacks) and run.header["profile"]["stack_bytes"] == 1 << 20
     assert all(s["names"][-4:] == ["main", "with_deep_frame", "middle", "burn"] for s in whole)
 
 
@@ -112,10 +113,11 @@ def test_a_depth_out_of_range_is_refused(user, size):
 
 
 @pytest.mark.deep
+@pytest.mark.alone
 def test_r_keeps_its_outer_callers(mapped):
     script = "d <- data.frame(x = 1:2e4, g = 1:100); for (i in 1:400) aggregate(x ~ g, d, mean)"
     usual = mapped("Rscript", "-e", script, rate=99)
     assert usual.profile["truncated_samples"] > 0.85 * len(usual.stacks)
     run = mapped("Rscript", "-e", script, rate=99, options=["--profile-stack=2M"])
-    assert run.profile["truncated_samples"] < 0.7 * len(run.stacks)
+    assert run.profile["truncated_samples"] < 0.2 * len(run.stacks)
     assert run.profile["samples"]["by_runtime"]["r"] > 0.8 * len(run.stacks)
