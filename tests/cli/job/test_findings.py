@@ -70,4 +70,4 @@ def test_the_manual_has_every_finding_with_its_severity():
     rules = re.findall(r'\{"(\w+)",\s+SEVERITY_(\w+)', source)
     page = (SOURCE / "man/timem-advice.7").read_text()
     assert len(rules) >= 17
-    assert [name for name, severity in rules if f"({name}, {severity.lower()})" not in page] == []
+    assert [name for name, severity in rules if f"\n{name}\t{severity.lower()}\t" not in page] == []
