@@ -20,8 +20,6 @@ libtimem_a_SOURCES += src/analyze/jobs/shares.h
 libtimem_a_SOURCES += src/analyze/jobs/summary.c
 libtimem_a_SOURCES += src/analyze/jobs/tables.c
 libtimem_a_SOURCES += src/analyze/jobs/tables.h
-libtimem_a_SOURCES += src/analyze/jobs/task.c
-libtimem_a_SOURCES += src/analyze/jobs/task.h
 libtimem_a_SOURCES += src/analyze/jobs/timeline.c
 libtimem_a_SOURCES += src/analyze/jobs/timeline.h
 

@@ -5,13 +5,13 @@
 #include "../grouping.h"
 #include "cadence.h"
 #include "tables.h"
-#include "task.h"
 #include "timeline.h"
+#include "timem/job/task.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/tally.h"
+#include "timem/job/findings.h"
 #include "timem/model/run_view.h"
-#include "timem/report/findings.h"
 
 /* In `runs.columns`, these follow the built-in metrics. No recording has them as columns. */
 enum {

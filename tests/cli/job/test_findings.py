@@ -66,7 +66,7 @@ def test_ranks_are_grouped_by_id_gravest_first(user):
 
 
 def test_the_manual_has_every_finding_with_its_severity():
-    source = (SOURCE / "src/report/rules/rules.c").read_text()
+    source = (SOURCE / "src/job/rules/rules.c").read_text()
     rules = re.findall(r'\{"(\w+)",\s+SEVERITY_(\w+)', source)
     page = (SOURCE / "man/timem-advice.7").read_text()
     assert len(rules) >= 17

@@ -2,7 +2,7 @@
 #ifndef TIMEM_EFFICIENCY_H
 #define TIMEM_EFFICIENCY_H
 
-#include "timem/report/needs.h"
+#include "timem/job/needs.h"
 
 /* Both are 0 unless both are known. */
 struct use {

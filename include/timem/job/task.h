@@ -1,6 +1,6 @@
 /* The work that a run was given, apart from how many ranks and threads did it. */
-#ifndef TIMEM_JOBS_TASK_H
-#define TIMEM_JOBS_TASK_H
+#ifndef TIMEM_TASK_H
+#define TIMEM_TASK_H
 
 #include "timem/base/json.h"
 

@@ -1,4 +1,4 @@
-#include "timem/report/efficiency.h"
+#include "timem/job/efficiency.h"
 
 #include "timem/base/number.h"
 

@@ -2,7 +2,7 @@
 #ifndef TIMEM_NEEDS_PARTS_H
 #define TIMEM_NEEDS_PARTS_H
 
-#include "timem/report/needs.h"
+#include "timem/job/needs.h"
 
 /* These three give 0 for what is unknown or absurd. */
 static inline uint64_t needs_bounded(uint64_t value)

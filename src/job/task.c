@@ -1,4 +1,4 @@
-#include "task.h"
+#include "timem/job/task.h"
 
 #include "timem/base/number.h"
 #include "timem/model/launchers.h"

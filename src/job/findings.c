@@ -1,4 +1,4 @@
-#include "timem/report/findings.h"
+#include "timem/job/findings.h"
 
 #include "rules/rule.h"
 #include "timem/base/array.h"

@@ -1,4 +1,4 @@
-#include "timem/report/gpu_facts.h"
+#include "timem/job/gpu_facts.h"
 
 #include "rules/rule.h"
 

@@ -2,10 +2,10 @@
 #ifndef TIMEM_FACTS_H
 #define TIMEM_FACTS_H
 
+#include "timem/job/efficiency.h"
+#include "timem/job/gpu_facts.h"
 #include "timem/model/activity.h"
 #include "timem/model/placement.h"
-#include "timem/report/efficiency.h"
-#include "timem/report/gpu_facts.h"
 
 /* Whose options bind the ranks to CPUs. */
 enum binder {

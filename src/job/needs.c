@@ -2,9 +2,9 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/job/gpu_facts.h"
 #include "timem/model/attachment.h"
 #include "timem/model/demand.h"
-#include "timem/report/gpu_facts.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef TIMEM_RULE_H
 #define TIMEM_RULE_H
 
+#include "timem/job/findings.h"
 #include "timem/model/amount.h"
-#include "timem/report/findings.h"
 
 /* If the fault is there: fills in the text, evidence and remedy, and returns true. It may change
  * the severity. */

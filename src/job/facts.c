@@ -1,4 +1,4 @@
-#include "timem/report/facts.h"
+#include "timem/job/facts.h"
 
 #include "rules/rule.h"
 #include "timem/base/clock.h"

@@ -1,0 +1,55 @@
+/* What was wrong with a job, as far as the evidence goes, and what to change. timem and
+ * timem-report share the rules, which are in src/job/rules. */
+#ifndef TIMEM_FINDINGS_H
+#define TIMEM_FINDINGS_H
+
+#include "timem/job/facts.h"
+
+enum severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE
+};
+
+struct finding {
+    const char *id;
+    enum severity severity;
+    struct text text;   /* printable; a line for each sentence, without a stop or a last newline */
+    struct text remedy; /* one such sentence, or empty */
+    cJSON *evidence;    /* an object of figures */
+
+    /* In a job's list, how many ranks have it, and the one whose words these are. Otherwise 0. */
+    size_t rank_count;
+    uint64_t rank;
+    const char *host; /* borrowed; may be NULL */
+};
+
+/* Gravest first, and at most one of each id. Start from {0}. */
+struct findings {
+    struct finding *items;
+    size_t count;
+    size_t capacity;
+    bool failed; /* memory ran out */
+};
+
+/* Tries the rules for a run or, once its ranks' findings are in the list, those for a job. Then it
+ * drops each finding that another one explains. */
+void findings_add(struct findings *findings, const struct facts *facts);
+
+/* Counts a rank's findings in those of its job. The first rank to have an id speaks for the others,
+ * unless a later one has it more gravely. */
+void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,
+                       const char *host);
+
+/* Takes out the finding with that id, if there is one. */
+void findings_drop(struct findings *findings, const char *id);
+
+/* Whole lines, each after `prefix`, for the findings that are at least as grave as `least`. */
+void findings_print(struct text *out, const struct findings *findings, const char *prefix,
+                    enum severity least);
+
+/* The list for `summary --json`. */
+cJSON *findings_create_json(const struct findings *findings);
+void findings_free(struct findings *findings);
+
+#endif

@@ -1,0 +1,97 @@
+/* What a run needed from a scheduler, and the request that follows from it. The needs of several
+ * runs can be combined before they become advice. */
+#ifndef TIMEM_NEEDS_H
+#define TIMEM_NEEDS_H
+
+#include "timem/model/launchers.h"
+#include "timem/model/run_view.h"
+
+/* Far above anything real, and low enough that sums and headroom cannot overflow. */
+#define NEEDS_AMOUNT_MAX (UINT64_C(1) << 60)
+
+/* Why the run may have needed less than a full one would, from the mildest on. */
+enum cut_short {
+    CUT_SHORT_NO,
+    CUT_SHORT_FAILED,
+    CUT_SHORT_INCOMPLETE,
+    CUT_SHORT_SIGNAL,
+    CUT_SHORT_OOM
+};
+
+enum memory_basis {
+    BASIS_PSS,
+    BASIS_RSS,
+    BASIS_LARGEST_PROCESS
+};
+
+/* Whether `memory_high_bytes` has `tmpfs_bytes` in it. */
+enum tmpfs_use {
+    TMPFS_COUNTED,
+    TMPFS_LEFT_OUT,      /* it may be another job's */
+    TMPFS_MAY_BE_COUNTED /* as far as processes mapped it */
+};
+
+/* Amounts are 0 where nothing is known. */
+struct needs {
+    uint64_t memory_low_bytes;
+    uint64_t memory_high_bytes;
+    uint64_t memory_possible_bytes; /* going by page faults between samples */
+    uint64_t unseen_bytes;          /* what processes that no sample saw may add to the high */
+    uint64_t exceeded_limit_bytes;  /* the cgroup's, after an OOM kill */
+    uint64_t hugetlb_bytes;
+    uint64_t page_table_bytes;
+    uint64_t shmem_bytes; /* mapped */
+    uint64_t tmpfs_bytes; /* not mapped */
+    uint64_t mapped_file_bytes;
+    uint64_t lazy_bytes;
+    uint64_t cpus;             /* for each task */
+    uint64_t too_few_cpus;     /* the machine's, if a task wants more */
+    uint64_t tasks;            /* ranks; 0 for a job without any */
+    uint64_t local_tasks;      /* those of them that ran under this timem's mpirun */
+    uint64_t gpus;             /* for each node */
+    uint64_t gpu_memory_bytes; /* on the fullest */
+    uint64_t wall_ns;
+    const struct launcher_program *launcher; /* that started work out of sight, or NULL */
+    uint64_t launcher_ns;
+    enum cut_short cut_short;
+    enum memory_basis basis;
+    enum tmpfs_use tmpfs_use;
+    bool is_launcher_only; /* so much was out of sight that there can be no request */
+    bool knows_gpus;       /* even if it needs none */
+    bool overlooks_gpus;   /* it was granted some, and ran without --gpu */
+    bool cpus_from_mean;
+    bool starved; /* more threads wanted to run than did */
+    bool few_samples;
+    bool windowed;
+    bool is_attached; /* timem saw only a part of the run, so there can be no request */
+};
+
+struct needs needs_of_run(const struct run_view *run);
+
+static inline bool needs_is_launcher_only(const struct needs *needs)
+{
+    return needs->is_launcher_only;
+}
+
+/* Raises `needs`, which starts from {0}, so that it also covers `other`. */
+void needs_cover(struct needs *needs, const struct needs *other);
+
+/* Nothing, or NULL, where nothing is known. `scope` follows the word "Request": " per node". */
+void needs_print_advice(struct text *out, const struct needs *needs, const char *scope);
+cJSON *needs_create_advice(const struct needs *needs);
+
+/* The advice for one run, or one rank. */
+void needs_print_run_advice(struct text *out, const struct run_view *run);
+
+/* " --mem=480M", " --ntasks=4 --cpus-per-task=2" and " --time=01:15:00", or nothing. */
+void needs_print_memory_flag(struct text *out, const struct needs *needs);
+void needs_print_cpu_flags(struct text *out, const struct needs *needs);
+void needs_print_time_flag(struct text *out, const struct needs *needs);
+
+/* A key of the summary's `cgroup` part or, in an incomplete recording, of the header's. */
+const cJSON *needs_cgroup_item(const struct run_view *run, const char *key);
+
+/* OOM kills in the cgroup while the job ran, or VALUE_UNKNOWN. */
+uint64_t needs_oom_kills(const struct run_view *run);
+
+#endif
