@@ -2,7 +2,6 @@ libtimem_a_SOURCES += src/analyze/brief.c
 libtimem_a_SOURCES += src/analyze/brief.h
 libtimem_a_SOURCES += src/analyze/caveats.c
 libtimem_a_SOURCES += src/analyze/caveats.h
-libtimem_a_SOURCES += src/analyze/common/load.h
 libtimem_a_SOURCES += src/analyze/csv_field.c
 libtimem_a_SOURCES += src/analyze/csv_field.h
 libtimem_a_SOURCES += src/analyze/describe.c

@@ -78,6 +78,7 @@ static const char *set_frequency(struct options *options, const char *value)
         automatic || is_zero ? NULL : schedule_parse_rate(value, FREQUENCY_MAX, &freq);
     if (!fault) {
         config->auto_frequency = automatic;
+        config->frequency_given = true;
         config->sample_freq = is_zero ? 0 : freq;
         options->sampling_off_by_variable = false;
     }

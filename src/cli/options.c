@@ -421,7 +421,7 @@ bool options_parse(struct options *options, char *const *argv)
             return false;
         }
     }
-    options->config.command = parser.next;
+    options->config.command = options->config.exec_words = parser.next;
     const char *fault = options->action == ACTION_RUN ? settle(options) : NULL;
     if (fault) {
         text_add(&options->error, fault);

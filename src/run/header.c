@@ -1,6 +1,7 @@
 #include "header.h"
 
 #include "machine.h"
+#include "spacing.h"
 
 #include "timem/base/clock.h"
 
@@ -24,6 +25,8 @@ static void describe_config(cJSON *part, const struct config *config)
 
     json_set(part, "program", json_text(config->program));
     cJSON_AddBoolToObject(part, "auto_freq", config->auto_frequency);
+    json_set(part, "spaced_after_ns",
+             json_u64(config_spaces_out(config) ? SPACING_FROM_NS : VALUE_UNKNOWN));
     json_set(part, "max_freq", json_real(config->max_freq));
     json_set(part, "flush_interval", json_real(config->flush_interval));
     cJSON_AddBoolToObject(part, "network_stats", config->network_stats);

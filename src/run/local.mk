@@ -32,6 +32,8 @@ libtimem_a_SOURCES += src/run/setting.h
 libtimem_a_SOURCES += src/run/source_list.h
 libtimem_a_SOURCES += src/run/sources.c
 libtimem_a_SOURCES += src/run/sources.h
+libtimem_a_SOURCES += src/run/spacing.c
+libtimem_a_SOURCES += src/run/spacing.h
 libtimem_a_SOURCES += src/run/state.h
 libtimem_a_SOURCES += src/run/steering.c
 libtimem_a_SOURCES += src/run/steering.h
@@ -40,3 +42,8 @@ libtimem_a_SOURCES += src/run/target.h
 
 AM_CPPFLAGS += $(MD_CPPFLAGS)
 unit_test_sources += tests/unit/machine.c tests/unit/sampler.c
+
+check_PROGRAMS += tests/helpers/clock_shim.so
+tests_helpers_clock_shim_so_SOURCES = tests/helpers/clock_shim.c
+tests_helpers_clock_shim_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared
+tests_helpers_clock_shim_so_LDADD = -ldl

@@ -11,10 +11,24 @@
 /* Sampling may use half a core, and may run this far ahead of that share. */
 #define BURST_NS (20 * NS_PER_MS)
 
+static void send_sample(void *state, struct sample *sample)
+{
+    struct sampler *sampler = state;
+    const struct source_context *context = sampler->context;
+    sample->seq = sampler->taken++;
+    if (config_has_history(context->config)) {
+        channel_send_sample(context->events, sample, context->layout);
+    }
+}
+
 int sampler_open(struct sampler *sampler, struct source_context *context,
                  const struct sources *sources)
 {
     *sampler = (struct sampler){.context = context, .sources = sources};
+    sampler->spacing.layout = context->layout;
+    sampler->spacing.send = send_sample;
+    sampler->spacing.context = sampler;
+    sampler->may_space_out = config_spaces_out(context->config);
     sample_clear(&sampler->last);
     sample_clear(&sampler->totals);
     if (!context->config->use_sample) {
@@ -62,12 +76,20 @@ void sampler_send_event(struct sampler *sampler, const struct event_type *type,
     send_event_at(sampler, clock_boot_ns(), type, values);
 }
 
+static void send_rate(struct sampler *sampler, uint64_t period_ns, const char *cause,
+                      uint64_t now_ns)
+{
+    struct event_value values[] = {{.u64 = period_ns}, {.text = cause}};
+    send_event_at(sampler, now_ns, &rate_event, values);
+}
+
 static void announce_rate(struct sampler *sampler, const char *cause, uint64_t now_ns)
 {
     align(sampler, now_ns);
     set_timer(sampler);
-    struct event_value values[] = {{.u64 = schedule_period(&sampler->schedule)}, {.text = cause}};
-    sampler_send_event(sampler, &rate_event, values);
+    /* If spacing goes on, the next tick announces it again. */
+    sampler->spacing.period_ns = 0;
+    send_rate(sampler, schedule_period(&sampler->schedule), cause, clock_boot_ns());
 }
 
 static void hold(uint64_t *value, uint64_t *highest)
@@ -83,7 +105,7 @@ static void measure(struct sampler *sampler, enum trigger trigger, uint64_t now_
     const struct layout *layout = sampler->context->layout;
     struct sample *sample = &sampler->last;
     sample_reset(sample, layout);
-    sample->seq = sampler->taken++;
+    sample->seq = sampler->readings++;
     sample->unix_ns = unix_ns;
     sample->trigger = trigger;
     sample->period_ns = schedule_period(&sampler->schedule);
@@ -104,11 +126,19 @@ static void measure(struct sampler *sampler, enum trigger trigger, uint64_t now_
 
 static void take_sample(struct sampler *sampler, enum trigger trigger, uint64_t now_ns)
 {
-    const struct source_context *context = sampler->context;
-    measure(sampler, trigger, now_ns, clock_unix_ns());
-    if (config_has_history(context->config)) {
-        channel_send_sample(context->events, &sampler->last, context->layout);
+    struct spacing *spacing = &sampler->spacing;
+    uint64_t unix_ns = clock_unix_ns();
+    bool is_tick = trigger == TRIGGER_TICK;
+    uint64_t period_ns =
+        sampler->may_space_out ? spacing_period_at(now_ns - sampler->context->start_ns) : 0;
+    if (is_tick && period_ns != spacing->period_ns) {
+        spacing->period_ns = period_ns;
+        send_rate(sampler, period_ns, "auto", now_ns);
     }
+    sampler->context->defers_events = is_tick && !spacing_is_due(spacing, unix_ns);
+    measure(sampler, trigger, now_ns, unix_ns);
+    sampler->context->defers_events = false;
+    spacing_add(spacing, &sampler->last);
 }
 
 /* A costly sample earns a rest as long as itself. CPU time is the measure, not the time that
@@ -163,6 +193,7 @@ void sampler_start(struct sampler *sampler)
 
 void sampler_mark(struct sampler *sampler, const char *text)
 {
+    spacing_flush(&sampler->spacing);
     uint64_t now_ns = clock_boot_ns();
     send_event_at(sampler, now_ns, &mark_event, &(struct event_value){.text = text});
     if (sampler->context->config->use_sample) {
@@ -173,6 +204,8 @@ void sampler_mark(struct sampler *sampler, const char *text)
 void sampler_set_rate(struct sampler *sampler, double freq)
 {
     sampler_tick(sampler);
+    spacing_flush(&sampler->spacing);
+    sampler->may_space_out = false;
     uint64_t now_ns = clock_boot_ns();
     schedule_set_rate(&sampler->schedule, freq, now_ns);
     if (!sampler->schedule.paused) {
@@ -184,6 +217,7 @@ void sampler_set_paused(struct sampler *sampler, bool paused)
 {
     if (paused != sampler->schedule.paused) {
         sampler_tick(sampler);
+        spacing_flush(&sampler->spacing);
         uint64_t now_ns = clock_boot_ns();
         schedule_set_paused(&sampler->schedule, paused, now_ns);
         announce_rate(sampler, paused ? "pause" : "resume", now_ns);
@@ -197,6 +231,8 @@ void sampler_finish(struct sampler *sampler)
     sampler_close(sampler);
     /* The exit sample serves a tick that has only just come due. */
     sampler->missed_since_last += u64_excess(schedule_take_due(&sampler->schedule, now_ns), 1);
+    spacing_flush(&sampler->spacing);
     sources_stop(sampler->sources);
     measure(sampler, TRIGGER_EXIT, now_ns, unix_ns);
+    sampler->last.seq = sampler->taken++;
 }

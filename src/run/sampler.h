@@ -3,6 +3,7 @@
 #define TIMEM_RUN_SAMPLER_H
 
 #include "sources.h"
+#include "spacing.h"
 
 #include "timem/run/schedule.h"
 
@@ -15,10 +16,14 @@ struct sampler {
     bool has_timer;
     timer_t timer;
 
-    struct sample last;
+    bool may_space_out; /* until a rate is set */
+    struct spacing spacing;
+
+    struct sample last;    /* the latest reading */
     struct sample highest; /* of each counter, so far */
     struct sample totals;
-    uint64_t taken;
+    uint64_t readings;
+    uint64_t taken; /* samples, which are fewer once they are spaced out */
     uint64_t missed;
     uint64_t missed_since_last;
     uint64_t throttled;

@@ -57,6 +57,12 @@ static void act_resume(struct steering *steering, struct request *request)
     sampler_set_paused(steering->sampler, false);
 }
 
+static void act_flush(struct steering *steering, struct request *request)
+{
+    (void)request;
+    spacing_flush(&steering->sampler->spacing);
+}
+
 static void act_status(struct steering *steering, struct request *request)
 {
     request->snapshot = *steering->sampler;
@@ -154,6 +160,9 @@ static void handle(void *context, const char *command, const char *argument, cJS
             describe_status(steering, &request.snapshot, reply);
         }
     } else if (strcmp(command, "flush") == 0) {
+        perform(steering, &request, act_flush);
+        /* A command that has ended holds nothing back. */
+        text_truncate(&error, 0);
         int result = steering->writer ? writer_flush(steering->writer) : 0;
         if (result) {
             text_printf(&error, "cannot write '%s': %s", steering->output, strerror(-result));

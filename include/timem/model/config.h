@@ -30,10 +30,11 @@ enum report_style {
 };
 
 struct config {
-    const char *program; /* timem's argv[0] */
-    char *const *command;
-    pid_t pid;            /* of a running process to attach to; 0 for a command */
-    uint64_t duration_ns; /* of an attachment; 0 for as long as the process runs */
+    const char *program;     /* timem's argv[0] */
+    char *const *command;    /* with its secrets masked: for all that is written or printed */
+    char *const *exec_words; /* as it was given: only for the exec */
+    pid_t pid;               /* of a running process to attach to; 0 for a command */
+    uint64_t duration_ns;    /* of an attachment; 0 for as long as the process runs */
 
     const char *output; /* NULL for none, "" for the default name */
     enum format format;
@@ -42,6 +43,7 @@ struct config {
 
     bool use_sample;
     bool auto_frequency;
+    bool frequency_given;
     double sample_freq;
     double sample_delay;
     double max_freq;
@@ -91,6 +93,12 @@ struct config {
 static inline bool config_has_history(const struct config *config)
 {
     return config->output && config->use_sample && config->buffer_size > 0;
+}
+
+/* Whether a long run writes fewer samples than it takes readings. */
+static inline bool config_spaces_out(const struct config *config)
+{
+    return config_has_history(config) && !config->frequency_given;
 }
 
 #endif

@@ -21,6 +21,10 @@ struct source_context {
     struct layout *layout; /* `open` adds to it with source_add_columns */
     uint64_t start_ns;     /* time 0 on the boot clock; set before `start` */
 
+    /* During `sample`: this reading falls between two spaced-out samples. Events that would come
+     * at every tick should wait, and then cover the longer time. */
+    bool defers_events;
+
     /* The sampling thread's events, each up to CHANNEL_SMALL_EVENT bytes packed. NULL without a
      * recording; set before `start`. */
     struct channel *events;

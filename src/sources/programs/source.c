@@ -143,7 +143,8 @@ static bool is_report_due(const struct programs *programs, const struct sample *
     uint64_t t_ns = sample->values[METRIC_T_NS];
     uint64_t interval_ns =
         u64_min(u64_max(t_ns / REPORTS_IN_RUN, REPORT_INTERVAL_MIN_NS), REPORT_INTERVAL_MAX_NS);
-    return sample->trigger != TRIGGER_TICK || t_ns >= programs->reported_ns + interval_ns;
+    return sample->trigger != TRIGGER_TICK ||
+           (!programs->context->defers_events && t_ns >= programs->reported_ns + interval_ns);
 }
 
 static void update_ledger(struct programs *programs, const struct sample *sample)

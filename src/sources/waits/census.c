@@ -225,8 +225,10 @@ static void sample_waits(void *state, struct sample *sample)
     if (sample->trigger != TRIGGER_EXIT) {
         take_census(waits, &census);
     }
-    if (sample->trigger == TRIGGER_TICK) {
+    if (sample->trigger == TRIGGER_TICK && !waits->context->defers_events) {
         send_census(waits, &census, sample->values[METRIC_T_NS]);
+    }
+    if (sample->trigger == TRIGGER_TICK) {
         add_to_totals(waits, &census, sample);
     }
 }
