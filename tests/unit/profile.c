@@ -5,7 +5,7 @@
 #include "../../src/sources/profile/kernel.h"
 #include "../../src/sources/profile/spaces.h"
 #include "../../src/sources/profile/step.h"
-#include "timem/analyze/stacks.h"
+#include "../../src/analyze/export/stacks.h"
 #include "timem/base/number.h"
 
 #include <criterion/criterion.h>
@@ -79,7 +79,7 @@ Test(profile, no_stack_precedes_its_frames_however_many_events_are_dropped)
         }
         for (const struct channel_record *record; (record = ring_take(channel->ring));) {
             cJSON *event = event_unpack(record->packed);
-            cr_assert_eq(stacks_add_event(stacks, event), 0);
+            cr_assert(stacks_add_event(stacks, event));
             cJSON_Delete(event);
         }
     }

@@ -13,6 +13,9 @@
 #define SHLIB_GENERATED "[generated]" /* named by the compiler that made it */
 #define SHLIB_UNKNOWN "[unknown]"
 
+/* Stands in a graph for the callers that a truncated stack lacks. */
+#define TRUNCATED_LABEL "[truncated]"
+
 enum runtime {
     RUNTIME_NATIVE,
     RUNTIME_PYTHON,

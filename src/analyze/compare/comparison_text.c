@@ -72,10 +72,11 @@ static bool echoes(const struct comparison *comparison, const struct row *row, c
 
 static bool is_noise(const struct comparison *comparison, const struct row *row)
 {
-    struct change_range range;
-    return comparison_can_tell_noise(comparison) && fabs(row_change(row)) > 0 &&
-           noise_find_range(row->repeats[BASE], row->repeats[NEW], &range) && range.low <= 0 &&
-           range.high >= 0;
+    if (!comparison_can_tell_noise(comparison) || !(fabs(row_change(row)) > 0)) {
+        return false;
+    }
+    struct change_range range = noise_find_range(row->repeats[BASE], row->repeats[NEW]);
+    return range.low <= 0 && range.high >= 0;
 }
 
 static bool is_shown(const struct comparison *comparison, const struct row *row)

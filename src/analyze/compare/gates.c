@@ -72,15 +72,12 @@ static bool judge_amount(struct gate *gate)
     return true;
 }
 
-/* With too few runs, it fails only if every pair does. So one run against one is a plain
+/* With too few runs, the gate fails only if every pair does. So one run against one is a plain
  * comparison. */
-static bool judge_change(const struct comparison *comparison, struct gate *gate)
+static void judge_change(const struct comparison *comparison, struct gate *gate)
 {
     const struct row *row = gate->row;
-    if (!noise_find_range(row->repeats[BASE], row->repeats[NEW], &gate->range)) {
-        log_error("out of memory");
-        return false;
-    }
+    gate->range = noise_find_range(row->repeats[BASE], row->repeats[NEW]);
     bool is_above = row_change(row) > gate->limit.percent;
     gate->failed = is_above && gate->range.low > gate->limit.percent;
     gate->doubts[DOUBT_NOISE] = is_above && !gate->failed;
@@ -88,7 +85,6 @@ static bool judge_change(const struct comparison *comparison, struct gate *gate)
     gate->doubts[DOUBT_BASE_LOWER_BOUND] =
         gate->failed && row->quality[BASE].certainty == CERTAINTY_LOWER_BOUND;
     gate->doubts[DOUBT_ESTIMATE] = row->quality[BASE].certainty == CERTAINTY_ESTIMATE;
-    return true;
 }
 
 static bool judge_gate(const struct comparison *comparison, const char *text, struct gate *gate)
@@ -98,8 +94,11 @@ static bool judge_gate(const struct comparison *comparison, const char *text, st
     bool is_absolute = gate->limit.amount;
     if (!row || (!is_absolute && !check_value(&comparison->sides[BASE], row, BASE)) ||
         !check_value(&comparison->sides[NEW], row, NEW) ||
-        !(is_absolute ? judge_amount(gate) : judge_change(comparison, gate))) {
+        (is_absolute && !judge_amount(gate))) {
         return false;
+    }
+    if (!is_absolute) {
+        judge_change(comparison, gate);
     }
     gate->doubts[DOUBT_NEW_LOWER_BOUND] =
         !gate->failed && row->quality[NEW].certainty == CERTAINTY_LOWER_BOUND;

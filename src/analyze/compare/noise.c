@@ -88,13 +88,10 @@ static size_t count_spare_pairs(size_t few, size_t many, long double *ways)
     return spare;
 }
 
-bool noise_find_range(struct repeats base, struct repeats new, struct change_range *range)
+struct change_range noise_find_range(struct repeats base, struct repeats new)
 {
     size_t pairs = base.count * new.count;
     long double *changes = calloc(pairs, sizeof *changes);
-    if (!changes) {
-        return false;
-    }
     size_t spare =
         count_spare_pairs(u64_min(base.count, new.count), u64_max(base.count, new.count), changes);
     for (size_t i = 0; i < base.count; i++) {
@@ -103,7 +100,7 @@ bool noise_find_range(struct repeats base, struct repeats new, struct change_ran
         }
     }
     repeats_sort((struct repeats){changes, pairs});
-    *range = (struct change_range){(double)changes[spare], (double)changes[pairs - 1 - spare]};
+    struct change_range range = {(double)changes[spare], (double)changes[pairs - 1 - spare]};
     free(changes);
-    return true;
+    return range;
 }

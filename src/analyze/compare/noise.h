@@ -7,10 +7,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Of a side. Every pair of runs is held in memory. */
+/* The most runs on one side. Every pair of runs is held in memory. */
 #define REPEATS_MAX 1000
 
-/* So many on each side are enough. */
+/* With this many runs on each side, a change can be told from noise. */
 #define REPEATS_ENOUGH 3
 
 /* One figure of each run of a side, in rising order. A long double holds every count exactly. */
@@ -37,7 +37,6 @@ double percent_change(long double base, long double new);
 
 bool noise_can_be_told(size_t base_count, size_t new_count);
 
-/* False without memory. */
-bool noise_find_range(struct repeats base, struct repeats new, struct change_range *range);
+struct change_range noise_find_range(struct repeats base, struct repeats new);
 
 #endif

@@ -16,7 +16,7 @@
 
 #define COLUMNS_MAX 1024
 
-struct table {
+struct csv {
     const struct report_request *request;
     bool of_samples;
     const struct event_type *type; /* NULL if the columns come from the events themselves */
@@ -29,174 +29,176 @@ struct table {
     bool row_has_field;
 };
 
-static void begin_field(struct table *table)
+static void begin_field(struct csv *csv)
 {
-    text_add_bytes(&table->out, ",", table->row_has_field);
-    table->row_has_field = true;
+    text_add_bytes(&csv->out, ",", csv->row_has_field);
+    csv->row_has_field = true;
 }
 
-static bool end_row(struct table *table)
+static bool end_row(struct csv *csv)
 {
-    table->row_has_field = false;
-    text_add(&table->out, "\r\n");
-    return report_write(table->request, &table->out);
+    csv->row_has_field = false;
+    text_add(&csv->out, "\r\n");
+    return report_write(csv->request, &csv->out);
 }
 
-static void add_text(struct table *table, const char *text)
+static void add_text(struct csv *csv, const char *text)
 {
-    begin_field(table);
-    csv_field_add(&table->out, text, table->request->verbatim);
+    begin_field(csv);
+    csv_field_add(&csv->out, text, csv->request->verbatim);
 }
 
-static void add_u64(struct table *table, uint64_t value)
+static void add_u64(struct csv *csv, uint64_t value)
 {
     char digits[NUMBER_SIZE];
-    begin_field(table);
-    text_add_bytes(&table->out, digits,
+    begin_field(csv);
+    text_add_bytes(&csv->out, digits,
                    value == VALUE_UNKNOWN ? 0 : number_format_u64(digits, value));
 }
 
 /* A whole number stays one after a tool has re-saved it as 5.0 or 1e+17. */
-static void add_number(struct table *table, const cJSON *item)
+static void add_number(struct csv *csv, const cJSON *item)
 {
     double value = json_as_real(item);
-    begin_field(table);
+    begin_field(csv);
     if (strpbrk(item->valuestring, ".eE") && value > -0x1p64 && value < 0x1p64 &&
         (value >= 0x1p53 || value <= -0x1p53 || value == (double)(int64_t)value)) {
-        text_printf(&table->out, "%.0f", value);
+        text_printf(&csv->out, "%.0f", value);
     } else {
-        text_add(&table->out, item->valuestring);
+        text_add(&csv->out, item->valuestring);
     }
 }
 
-static void add_item(struct table *table, const cJSON *item)
+static void add_item(struct csv *csv, const cJSON *item)
 {
     if (!item || cJSON_IsNull(item)) {
-        begin_field(table);
+        begin_field(csv);
     } else if (cJSON_IsRaw(item)) {
-        add_number(table, item);
+        add_number(csv, item);
     } else if (cJSON_IsString(item)) {
-        add_text(table, item->valuestring);
+        add_text(csv, item->valuestring);
     } else {
-        text_truncate(&table->scratch, 0);
-        json_print(&table->scratch, item);
-        table->out.failed |= table->scratch.failed;
-        add_text(table, text_string(&table->scratch));
+        text_truncate(&csv->scratch, 0);
+        json_print(&csv->scratch, item);
+        add_text(csv, text_string(&csv->scratch));
     }
 }
 
 static bool add_name(struct tally *names, const char *name)
 {
-    if (!tally_add(names, name, 0) || names->count > COLUMNS_MAX) {
+    tally_add(names, name, 0);
+    if (names->count > COLUMNS_MAX) {
         log_error("the records have more than the limit of %d columns", COLUMNS_MAX);
         return false;
     }
     return true;
 }
 
-static bool add_column(struct table *table, const char *name)
+static bool add_column(struct csv *csv, const char *name)
 {
-    return add_name(&table->columns, name);
+    return add_name(&csv->columns, name);
 }
 
 static const char *const sample_columns[] = {"seq", "unix_ns", "trigger", "period_ns", "missed"};
 
-/* What sources add waits in `added`, to follow every input's built-in metrics and counters. */
-static bool add_sample_columns(struct table *table, const struct layout *layout)
+/* The columns that sources add are collected in `added`, so that they come after the built-in
+ * metrics and counters of every input. */
+static bool add_sample_columns(struct csv *csv, const struct layout *layout)
 {
     bool added = true;
     for (size_t i = 0; i < ARRAY_LENGTH(sample_columns); i++) {
-        added = added && add_column(table, sample_columns[i]);
+        added = added && add_column(csv, sample_columns[i]);
     }
     for (size_t id = 0; id < layout_count(layout); id++) {
         const struct column *column = layout_column(layout, id);
         if (id >= METRIC_COUNT && !column->is_event) {
-            added = added && add_name(&table->added, column->name);
+            added = added && add_name(&csv->added, column->name);
         } else if (layout->has[id]) {
-            added = added && add_column(table, column->name);
+            added = added && add_column(csv, column->name);
         }
     }
     return added;
 }
 
-static bool add_event_columns(struct table *table, struct reader *reader)
+static bool add_event_columns(struct csv *csv, struct reader *reader)
 {
     struct record record;
     int status = 0;
-    bool added = add_column(table, "t_ns");
+    bool added = add_column(csv, "t_ns");
     while (added && (status = reader_next(reader, &record)) > 0) {
-        if (record.event && table->types.count < COLUMNS_MAX) {
-            tally_add(&table->types, json_get_text(record.event, "type"), 0);
+        if (record.event && csv->types.count < COLUMNS_MAX) {
+            tally_add(&csv->types, json_get_text(record.event, "type"), 0);
         }
-        const cJSON *member = record.event && record_is(&record, table->request->records)
+        const cJSON *member = record.event && record_is(&record, csv->request->records)
                                   ? record.event->child
                                   : NULL;
         for (; added && member; member = member->next) {
-            added = strcmp(member->string, "type") == 0 || add_column(table, member->string);
+            added = strcmp(member->string, "type") == 0 || add_column(csv, member->string);
         }
     }
     return added && status == 0;
 }
 
-static bool find_columns(struct table *table)
+static bool find_columns(struct csv *csv)
 {
-    const struct report_request *request = table->request;
-    bool found = !table->type || table->type == &syscall_event || add_column(table, "t_ns");
-    for (size_t i = 0; table->type && i < table->type->field_count; i++) {
-        found = found && add_column(table, table->type->fields[i].name);
+    const struct report_request *request = csv->request;
+    bool found = !csv->type || csv->type == &syscall_event || add_column(csv, "t_ns");
+    for (size_t i = 0; csv->type && i < csv->type->field_count; i++) {
+        found = found && add_column(csv, csv->type->fields[i].name);
     }
-    for (size_t i = 0; found && !table->type && i < request->input_count; i++) {
+    for (size_t i = 0; found && !csv->type && i < request->input_count; i++) {
         struct reader *reader;
         if (reader_open(&request->inputs[i], NULL, &reader) < 0) {
             return false;
         }
-        found = table->of_samples ? add_sample_columns(table, reader_layout(reader))
-                                  : add_event_columns(table, reader);
+        found = csv->of_samples ? add_sample_columns(csv, reader_layout(reader))
+                                  : add_event_columns(csv, reader);
         reader_close(reader);
     }
-    for (size_t i = 0; i < table->added.count; i++) {
-        found = found && add_column(table, table->added.entries[i]->key);
+    for (size_t i = 0; i < csv->added.count; i++) {
+        found = found && add_column(csv, csv->added.entries[i]->key);
     }
-    if (found && !table->type && !table->of_samples &&
-        !tally_find(&table->types, request->records)) {
-        text_add(&table->scratch, "sample");
-        for (size_t i = 0; i < table->types.count; i++) {
-            text_printf(&table->scratch, ", %s", table->types.entries[i]->key);
+    if (found && !csv->type && !csv->of_samples &&
+        !tally_find(&csv->types, request->records)) {
+        text_add(&csv->scratch, "sample");
+        for (size_t i = 0; i < csv->types.count; i++) {
+            text_printf(&csv->scratch, ", %s", csv->types.entries[i]->key);
         }
         const char *option = event_type_option(event_type_find(request->records));
         if (option) {
-            text_printf(&table->scratch, " (timem %s records them)", option);
+            text_printf(&csv->scratch, " (timem %s records them)", option);
         }
         log_error("there are no records of type '%s'; the types here are %s", request->records,
-                  text_string(&table->scratch));
+                  text_string(&csv->scratch));
         return false;
     }
     return found;
 }
 
 /* For each column of the table, its index in the layout, or LAYOUT_NONE. */
-static void locate_values(const struct table *table, const struct layout *layout, size_t *places)
+static void locate_values(const struct csv *csv, const struct layout *layout, size_t *places)
 {
-    for (size_t column = 0; column < table->columns.count; column++) {
-        places[column] = layout_find(layout, table->columns.entries[column]->key);
+    for (size_t column = 0; column < csv->columns.count; column++) {
+        places[column] = layout_find(layout, csv->columns.entries[column]->key);
     }
 }
 
-static void add_sample(struct table *table, const struct sample *sample, const size_t *places)
+static void add_sample(struct csv *csv, const struct sample *sample, const size_t *places)
 {
-    add_u64(table, sample->seq);
-    add_u64(table, sample->unix_ns);
-    add_text(table, trigger_name(sample->trigger));
-    add_u64(table, sample->period_ns);
-    add_u64(table, sample->missed);
-    for (size_t column = ARRAY_LENGTH(sample_columns); column < table->columns.count; column++) {
+    add_u64(csv, sample->seq);
+    add_u64(csv, sample->unix_ns);
+    add_text(csv, trigger_name(sample->trigger));
+    add_u64(csv, sample->period_ns);
+    add_u64(csv, sample->missed);
+    for (size_t column = ARRAY_LENGTH(sample_columns); column < csv->columns.count; column++) {
         size_t place = places[column];
-        add_u64(table, place == LAYOUT_NONE ? VALUE_UNKNOWN : sample->values[place]);
+        add_u64(csv, place == LAYOUT_NONE ? VALUE_UNKNOWN : sample->values[place]);
     }
 }
 
-/* Ranks mostly have the same to say, and it is said once. */
-static void warn_of_marks(struct table *table, const struct reader *reader)
+/* CSV has no way to mark a bound or an estimate. Ranks mostly give the same warning, so each
+ * warning is printed once. */
+static void warn_of_inexact_columns(struct csv *csv, const struct reader *reader)
 {
     struct run_view view;
     struct caveats caveats = {0};
@@ -209,59 +211,58 @@ static void warn_of_marks(struct table *table, const struct reader *reader)
     char *rest = NULL;
     for (const char *line = lines.data ? strtok_r(lines.data, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest)) {
-        const struct tally_entry *said = tally_add(&table->warnings, line, 0);
-        if (!said || said->count == 1) {
+        if (tally_add(&csv->warnings, line, 0)->count == 1) {
             log_warning("the table cannot mark what %s", strchr(line, ' ') + 1);
         }
     }
     text_free(&lines);
 }
 
-static bool write_rows(struct table *table, const char *name, struct reader *reader, uint64_t *rows)
+static bool write_rows(struct csv *csv, const char *name, struct reader *reader, uint64_t *rows)
 {
     size_t places[COLUMNS_MAX] = {0};
-    locate_values(table, reader_layout(reader), places);
+    locate_values(csv, reader_layout(reader), places);
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {
-        if (table->of_samples ? !record.sample : !record_is(&record, table->request->records)) {
+        if (csv->of_samples ? !record.sample : !record_is(&record, csv->request->records)) {
             continue;
         }
-        if (table->request->had_several) {
-            add_text(table, name);
-            add_item(table, json_get(json_get(reader_header(reader), "job"), "rank"));
+        if (csv->request->had_several) {
+            add_text(csv, name);
+            add_item(csv, json_get(json_get(reader_header(reader), "job"), "rank"));
         }
         if (record.sample) {
-            add_sample(table, record.sample, places);
+            add_sample(csv, record.sample, places);
         }
-        for (size_t i = 0; record.event && i < table->columns.count; i++) {
-            add_item(table, json_get(record.event, table->columns.entries[i]->key));
+        for (size_t i = 0; record.event && i < csv->columns.count; i++) {
+            add_item(csv, json_get(record.event, csv->columns.entries[i]->key));
         }
-        if (!end_row(table)) {
+        if (!end_row(csv)) {
             return false;
         }
         (*rows)++;
     }
-    if (status == 0 && table->of_samples) {
-        warn_of_marks(table, reader);
+    if (status == 0 && csv->of_samples) {
+        warn_of_inexact_columns(csv, reader);
     }
     return status == 0;
 }
 
-static void add_heading(struct table *table)
+static void add_heading(struct csv *csv)
 {
-    if (table->request->had_several) {
-        add_text(table, "recording");
-        add_text(table, "rank");
+    if (csv->request->had_several) {
+        add_text(csv, "recording");
+        add_text(csv, "rank");
     }
-    for (size_t i = 0; i < table->columns.count; i++) {
-        add_text(table, table->columns.entries[i]->key);
+    for (size_t i = 0; i < csv->columns.count; i++) {
+        add_text(csv, csv->columns.entries[i]->key);
     }
 }
 
-static bool write_table(struct table *table)
+static bool write_table(struct csv *csv)
 {
-    const struct report_request *request = table->request;
+    const struct report_request *request = csv->request;
     uint64_t rows = 0;
     bool written = true;
     for (size_t i = 0; written && i < request->input_count; i++) {
@@ -270,14 +271,11 @@ static bool write_table(struct table *table)
             return false;
         }
         if (i == 0) {
-            add_heading(table);
-            written = end_row(table);
+            add_heading(csv);
+            written = end_row(csv);
         }
         char *name = utf8_repair(request->inputs[i].path);
-        if (!name) {
-            log_error("out of memory");
-        }
-        written = written && name && write_rows(table, name, reader, &rows);
+        written = written && write_rows(csv, name, reader, &rows);
         free(name);
         reader_close(reader);
     }
@@ -290,18 +288,18 @@ static bool write_table(struct table *table)
 enum report_status report_export_csv(const struct report_request *request)
 {
     const struct event_type *type = event_type_find(request->records);
-    /* A trace is too long to read twice. Other options' events show their own keys, and their
-     * absence is an error. */
+    /* Columns are found in a first pass through the events, which also notices if there are none.
+     * That is skipped for events that every run may have, and for system calls, which are too many. */
     bool is_fixed = type == &syscall_event || !event_type_option(type);
-    struct table table = {.request = request,
+    struct csv csv = {.request = request,
                           .of_samples = strcmp(request->records, "sample") == 0,
                           .type = is_fixed ? type : NULL};
-    bool written = find_columns(&table) && write_table(&table);
-    tally_free(&table.columns);
-    tally_free(&table.added);
-    tally_free(&table.types);
-    tally_free(&table.warnings);
-    text_free(&table.out);
-    text_free(&table.scratch);
+    bool written = find_columns(&csv) && write_table(&csv);
+    tally_free(&csv.columns);
+    tally_free(&csv.added);
+    tally_free(&csv.types);
+    tally_free(&csv.warnings);
+    text_free(&csv.out);
+    text_free(&csv.scratch);
     return written ? REPORT_OK : REPORT_TROUBLE;
 }

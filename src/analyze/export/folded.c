@@ -9,15 +9,12 @@ enum report_status report_export_folded(const struct report_request *request)
         return REPORT_TROUBLE;
     }
     struct tally folded = {0};
-    int error = stacks_fold(stacks, &folded);
-    if (error) {
-        log_error("out of memory");
-    }
+    stacks_fold(stacks, &folded);
     tally_sort(&folded);
-    for (size_t i = 0; !error && i < folded.count; i++) {
+    for (size_t i = 0; i < folded.count; i++) {
         fprintf(request->out, "%s %" PRIu64 "\n", folded.entries[i]->key, folded.entries[i]->sum);
     }
     tally_free(&folded);
     stacks_destroy(stacks);
-    return error ? REPORT_TROUBLE : REPORT_OK;
+    return REPORT_OK;
 }

@@ -19,11 +19,11 @@ struct timed_stack {
     size_t stack;
 };
 
-struct kept_run {
+struct exported_run {
     const struct report_request *request;
     struct stacks *stacks;
     struct run_view view;
-    size_t columns[LAYOUT_MAX]; /* indexes of those that it has; the first is t_ns */
+    size_t columns[LAYOUT_MAX]; /* the layout's indexes of the columns in use; first t_ns */
     size_t column_count;
     uint64_t *cells; /* a row for each sample */
     size_t row_count;
@@ -35,7 +35,7 @@ struct kept_run {
     uint64_t origin_ns;
 };
 
-static void choose_columns(struct kept_run *run, const struct layout *layout)
+static void choose_columns(struct exported_run *run, const struct layout *layout)
 {
     for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout->has[id]) {
@@ -44,20 +44,17 @@ static void choose_columns(struct kept_run *run, const struct layout *layout)
     }
 }
 
-static uint64_t cell(const struct kept_run *run, size_t row, size_t column)
+static uint64_t cell(const struct exported_run *run, size_t row, size_t column)
 {
     return run->cells[row * run->column_count + column];
 }
 
-static bool add_row(struct kept_run *run, const struct sample *sample)
+static void add_row(struct exported_run *run, const struct sample *sample)
 {
     if (sample->values[METRIC_T_NS] == VALUE_UNKNOWN) {
-        return true;
+        return;
     }
-    if (!ARRAY_RESERVE(run->cells, run->cell_capacity, (run->row_count + 1) * run->column_count)) {
-        log_error("out of memory");
-        return false;
-    }
+    ARRAY_RESERVE(run->cells, run->cell_capacity, (run->row_count + 1) * run->column_count);
     uint64_t *row = run->cells + run->row_count++ * run->column_count;
     for (size_t i = 0; i < run->column_count; i++) {
         row[i] = sample->values[run->columns[i]];
@@ -65,17 +62,13 @@ static bool add_row(struct kept_run *run, const struct sample *sample)
     if (run->started_unix_ns == VALUE_UNKNOWN && sample->unix_ns != VALUE_UNKNOWN) {
         run->started_unix_ns = sample->unix_ns - u64_min(row[0], sample->unix_ns);
     }
-    return true;
 }
 
-static bool add_timed_stack(void *context, const struct stack_sample *sample)
+static void add_timed_stack(void *context, const struct stack_sample *sample)
 {
-    struct kept_run *run = context;
-    if (!ARRAY_RESERVE(run->timed, run->timed_capacity, run->timed_count + 1)) {
-        return false;
-    }
+    struct exported_run *run = context;
+    ARRAY_RESERVE(run->timed, run->timed_capacity, run->timed_count + 1);
     run->timed[run->timed_count++] = (struct timed_stack){sample->t_ns, sample->stack};
-    return true;
 }
 
 static int by_time(const void *left, const void *right)
@@ -85,16 +78,16 @@ static int by_time(const void *left, const void *right)
     return (a->t_ns > b->t_ns) - (a->t_ns < b->t_ns);
 }
 
-static bool read_run(struct kept_run *run, const struct input *input, struct reader *reader)
+static bool read_run(struct exported_run *run, const struct input *input, struct reader *reader)
 {
     run->started_unix_ns = json_get_u64(reader_header(reader), "started_unix_ns");
     choose_columns(run, reader_layout(reader));
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {
-        if (record.sample ? !add_row(run, record.sample)
-                          : !stack_input_take(run->stacks, input, reader, record.event,
-                                              add_timed_stack, run)) {
+        if (record.sample) {
+            add_row(run, record.sample);
+        } else if (!stack_input_take(run->stacks, input, reader, record.event, add_timed_stack, run)) {
             return false;
         }
     }
@@ -105,8 +98,8 @@ static bool read_run(struct kept_run *run, const struct input *input, struct rea
     run_view_decode(&run->view, reader_header(reader), reader_summary(reader));
     /* Without a history, the whole run's totals are one interval. */
     run->view.totals.unix_ns = VALUE_UNKNOWN;
-    if (run->row_count == 0 && !run->view.is_window && !add_row(run, &run->view.totals)) {
-        return false;
+    if (run->row_count == 0 && !run->view.is_window ) {
+        add_row(run, &run->view.totals);
     }
     if (run->started_unix_ns == VALUE_UNKNOWN) {
         log_error("%s does not say when it was recorded, and OTLP needs that", input_name(input));
@@ -147,12 +140,11 @@ static void write_number_attribute(struct json_stream *out, const char *key, uin
 static void write_built_attribute(struct json_stream *out, const char *key, struct text *value)
 {
     write_text_attribute(out, key, value->length > 0 ? value->data : NULL);
-    out->text.failed |= value->failed;
     text_free(value);
 }
 
 /* Backends keep one series for each service and instance, so ranks without one would mix. */
-static void print_instance(struct text *out, const struct kept_run *run, const struct job *job)
+static void print_instance(struct text *out, const struct exported_run *run, const struct job *job)
 {
     const char *host = json_get_text(run->view.header, "host");
     if (job_is_rank(job)) {
@@ -162,7 +154,7 @@ static void print_instance(struct text *out, const struct kept_run *run, const s
                 json_get_i64(run->view.header, "pid", 0), run->started_unix_ns / NS_PER_MS);
 }
 
-static void write_doubts(struct json_stream *out, const struct run_view *view)
+static void write_inexact_totals(struct json_stream *out, const struct run_view *view)
 {
     static const char *const words[] = {[CERTAINTY_LOWER_BOUND] = "lower_bound",
                                         [CERTAINTY_ESTIMATE] = "estimate",
@@ -174,13 +166,12 @@ static void write_doubts(struct json_stream *out, const struct run_view *view)
             text_printf(&key, "timem.%s.%s", words[quality->certainty],
                         layout_column(&view->layout, id)->name);
             write_text_attribute(out, text_string(&key), quality->reason);
-            out->text.failed |= key.failed;
             text_free(&key);
         }
     }
 }
 
-static void write_resource(struct json_stream *out, const struct kept_run *run)
+static void write_resource(struct json_stream *out, const struct exported_run *run)
 {
     const cJSON *header = run->view.header;
     struct job job = job_decode(header);
@@ -200,11 +191,11 @@ static void write_resource(struct json_stream *out, const struct kept_run *run)
     write_number_attribute(out, "timem.job.rank", job.rank);
     ending_print(&value, &run->view.ending);
     write_built_attribute(out, "timem.ending", &value);
-    write_doubts(out, &run->view);
+    write_inexact_totals(out, &run->view);
     json_stream_close(out, "]}");
 }
 
-/* In UCUM, where braces hold a unit that it does not have. */
+/* OTLP writes units in UCUM's notation, where braces hold any unit that UCUM lacks. */
 static void print_unit(struct text *out, const struct column *column)
 {
     static const char *const units[] = {
@@ -222,7 +213,6 @@ static void begin_metric(struct json_stream *out, const char *prefix, const stru
     struct text text = {0};
     json_stream_open(out, NULL, '{');
     text_printf(&text, "%s%s", prefix, column->name);
-    out->text.failed |= text.failed;
     json_stream_text(out, "name", text_string(&text));
     json_stream_text(out, "description", column->help);
     text_truncate(&text, 0);
@@ -237,12 +227,12 @@ static void begin_metric(struct json_stream *out, const char *prefix, const stru
     json_stream_open(out, "dataPoints", '[');
 }
 
-/* Leaves the object open. A gauge's `from_ns` is VALUE_UNKNOWN. */
-static void begin_point(struct json_stream *out, const struct kept_run *run, uint64_t from_ns,
+/* Starts a data point, which the caller closes. A gauge's `from_ns` is VALUE_UNKNOWN. */
+static void begin_point(struct json_stream *out, const struct exported_run *run, uint64_t from_ns,
                         uint64_t to_ns, uint64_t value)
 {
-    /* A failure stays in the text or the file, for the last write to report. */
-    if (out->text.length >= BUFSIZ && !out->text.failed) {
+    /* A write error stays set on the stream, and the last write reports it. */
+    if (out->text.length >= BUFSIZ) {
         report_write(run->request, &out->text);
     }
     json_stream_open(out, NULL, '{');
@@ -253,7 +243,8 @@ static void begin_point(struct json_stream *out, const struct kept_run *run, uin
     json_stream_digits(out, "asInt", value);
 }
 
-/* A query must not sum over ranks what they share. */
+/* Names the node, cgroup or device that a value is about, so that a query can avoid adding it up
+ * once for each rank. */
 static void write_owner(struct json_stream *out, const struct run_view *view,
                         const struct column *column)
 {
@@ -267,7 +258,7 @@ static void write_owner(struct json_stream *out, const struct run_view *view,
 }
 
 /* An unknown value makes no point, nor does an interval of no length; the next one spans them. */
-static void write_column(struct json_stream *out, const struct kept_run *run, size_t index)
+static void write_column(struct json_stream *out, const struct exported_run *run, size_t index)
 {
     const struct column *column = layout_column(&run->view.layout, run->columns[index]);
     bool is_counter = column->kind == KIND_COUNTER;
@@ -296,7 +287,7 @@ static void write_column(struct json_stream *out, const struct kept_run *run, si
     }
 }
 
-static void write_counts(struct json_stream *out, const struct kept_run *run,
+static void write_counts(struct json_stream *out, const struct exported_run *run,
                          const struct tally *counts, const char *attribute, uint64_t from_ns,
                          uint64_t to_ns)
 {
@@ -322,14 +313,14 @@ static const struct stack_metric {
     const char *name;
     const char *help;
     const char *attribute;
-    const char *(*value_of)(const struct stack *stack); /* NULL for one that does not count */
+    const char *(*value_of)(const struct stack *stack); /* NULL leaves the stack out */
 } stack_metrics[] = {
     {"user.count", "Stack samples in user mode", "shlib_name", user_library},
     {"kernel.count", "Stack samples in the kernel", "syscall_name", kernel_call},
     {"runtime.count", "Stack samples by runtime", "runtime", stack_runtime},
 };
 
-static bool has_stacks(const struct kept_run *run, const struct stack_metric *metric)
+static bool has_stacks(const struct exported_run *run, const struct stack_metric *metric)
 {
     for (size_t i = 0; i < stacks_count(run->stacks); i++) {
         if (metric->value_of(stacks_at(run->stacks, i))) {
@@ -340,7 +331,7 @@ static bool has_stacks(const struct kept_run *run, const struct stack_metric *me
 }
 
 /* The intervals are those between samples, and one more for any stacks after the last. */
-static void write_stack_counts(struct json_stream *out, const struct kept_run *run,
+static void write_stack_counts(struct json_stream *out, const struct exported_run *run,
                                const struct stack_metric *metric)
 {
     struct column column = {.name = metric->name,
@@ -360,8 +351,8 @@ static void write_stack_counts(struct json_stream *out, const struct kept_run *r
         struct tally counts = {0};
         for (; next < run->timed_count && run->timed[next].t_ns <= to_ns; next++) {
             const char *value = metric->value_of(stacks_at(run->stacks, run->timed[next].stack));
-            if (value && !tally_add(&counts, value, 1)) {
-                out->text.failed = true;
+            if (value) {
+                tally_add(&counts, value, 1);
             }
         }
         write_counts(out, run, &counts, metric->attribute, from_ns, to_ns);
@@ -371,7 +362,7 @@ static void write_stack_counts(struct json_stream *out, const struct kept_run *r
     json_stream_close(out, "]}}");
 }
 
-static void write_run(struct json_stream *out, const struct kept_run *run)
+static void write_run(struct json_stream *out, const struct exported_run *run)
 {
     json_stream_open(out, NULL, '{');
     write_resource(out, run);
@@ -395,11 +386,8 @@ static bool export_input(struct json_stream *out, const struct report_request *r
     if (reader_open(input, &request->window, &reader) != 0) {
         return false;
     }
-    struct kept_run run = {.request = request, .stacks = stacks_create()};
-    if (!run.stacks) {
-        log_error("out of memory");
-    }
-    bool read = run.stacks && read_run(&run, input, reader);
+    struct exported_run run = {.request = request, .stacks = stacks_create()};
+    bool read = read_run(&run, input, reader);
     if (read) {
         write_run(out, &run);
     }

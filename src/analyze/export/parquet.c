@@ -20,7 +20,7 @@
 
 #define DUCKDB "duckdb"
 
-/* More keys than the CSV takes. */
+/* Above the CSV's limit on columns, so that the CSV's writer is the one to report an excess. */
 #define KEYS_MAX 2048
 
 /* What the values under a key were, as bits. */
@@ -47,7 +47,7 @@ static uint64_t classify(const cJSON *item)
     return cJSON_IsNull(item) ? 0 : cJSON_IsBool(item) ? SEEN_BOOL : SEEN_OTHER;
 }
 
-static bool survey_keys(struct tally *keys, const struct input *input, const char *type)
+static bool find_key_types(struct tally *keys, const struct input *input, const char *type)
 {
     struct reader *reader;
     if (reader_open(input, NULL, &reader) < 0) {
@@ -58,10 +58,7 @@ static bool survey_keys(struct tally *keys, const struct input *input, const cha
     while ((status = reader_next(reader, &record)) > 0) {
         const cJSON *item = record_is(&record, type) ? record.event->child : NULL;
         for (; item && keys->count < KEYS_MAX; item = item->next) {
-            struct tally_entry *key = tally_add(keys, item->string, 0);
-            if (key) {
-                key->sum |= classify(item);
-            }
+            tally_add(keys, item->string, 0)->sum |= classify(item);
         }
     }
     reader_close(reader);
@@ -120,7 +117,7 @@ static char read_column_name(int csv, struct text *name)
     return 0;
 }
 
-/* Counters' names are users' text. */
+/* Quotes a column's name, which can be any text that a user gave to a counter. */
 static void add_sql_string(struct text *sql, const char *string)
 {
     text_add(sql, "'");
@@ -143,15 +140,11 @@ static bool build_statement(struct text *sql, int csv, const struct schema *sche
         end = read_column_name(csv, &name);
         add_sql_string(sql, text_string(&name));
         text_printf(sql, ": '%s'%s", sql_type(schema, text_string(&name)), end == ',' ? ", " : "");
-        sql->failed |= name.failed;
     }
     text_free(&name);
     text_printf(sql, "})) TO '/dev/fd/%d' (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
                 parquet);
-    if (sql->failed) {
-        log_error("%s", strerror(ENOMEM));
-    }
-    return end == '\n' && !sql->failed;
+    return end == '\n';
 }
 
 static int await(pid_t pid)
@@ -217,7 +210,7 @@ static pid_t start_csv_writer(const struct report_request *request, int *csv)
 static bool convert(const struct report_request *request, const struct schema *schema, int parquet)
 {
     int csv;
-    /* If our parent left it ignored, the children's statuses would be lost. */
+    /* If our parent left SIGCHLD ignored, the children's statuses would be lost. */
     signal(SIGCHLD, SIG_DFL);
     pid_t writer = start_csv_writer(request, &csv);
     if (writer < 0) {
@@ -234,14 +227,14 @@ static bool convert(const struct report_request *request, const struct schema *s
     return converted && status == 0;
 }
 
-/* Not close-on-exec: DuckDB writes to it. */
+/* The descriptor is not close-on-exec, because DuckDB writes to it. */
 static int open_temporary_file(void)
 {
     const char *folder = getenv("TMPDIR");
     folder = folder && *folder ? folder : "/tmp";
     struct text path = {0};
     text_printf(&path, "%s/timem-XXXXXX", folder);
-    int fd = path.failed ? -1 : mkstemp(path.data);
+    int fd = mkstemp(path.data);
     if (fd < 0) {
         log_error("cannot make a temporary file in %s (set TMPDIR): %s", folder, strerror(errno));
     } else {
@@ -254,35 +247,28 @@ static int open_temporary_file(void)
 static bool copy_out(const struct report_request *request, int parquet)
 {
     char block[1 << 16];
-    struct text piece = {0};
     ssize_t size = 0;
     off_t copied = 0;
     bool written = true;
     while (written && (size = pread(parquet, block, sizeof block, copied)) > 0) {
-        text_add_bytes(&piece, block, (size_t)size);
-        written = report_write(request, &piece);
+        written = fwrite(block, 1, (size_t)size, request->out) == (size_t)size;
         copied += size;
     }
     if (size < 0 || copied == 0) {
         log_error("cannot read what " DUCKDB " wrote: %s", size ? strerror(errno) : "it is empty");
     }
-    text_free(&piece);
     return written && size == 0 && copied > 0;
 }
 
 enum report_status report_export_parquet(const struct report_request *request)
 {
-    if (isatty(fileno(request->out))) {
-        log_error("Parquet is not for a terminal: give -o FILE");
-        return REPORT_TROUBLE;
-    }
     struct schema schema = {.of_samples = strcmp(request->records, "sample") == 0,
                             .type = event_type_find(request->records)};
-    bool surveyed = true;
+    bool has_types = true;
     for (size_t i = 0; !schema.of_samples && !schema.type && i < request->input_count; i++) {
-        surveyed = surveyed && survey_keys(&schema.keys, &request->inputs[i], request->records);
+        has_types = has_types && find_key_types(&schema.keys, &request->inputs[i], request->records);
     }
-    int parquet = surveyed ? open_temporary_file() : -1;
+    int parquet = has_types ? open_temporary_file() : -1;
     bool done = parquet >= 0 && convert(request, &schema, parquet) && copy_out(request, parquet);
     tally_free(&schema.keys);
     fd_close(&parquet);

@@ -2,6 +2,7 @@
 
 #if defined(HAVE_PPROF) && defined(HAVE_ZLIB)
 
+#include "../gzip_stream.h"
 #include "src/analyze/export/pprof.pb-c.h"
 #include "stack_input.h"
 #include "timem/base/clock.h"
@@ -9,11 +10,8 @@
 #include "timem/base/utf8.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#include <zlib.h>
 
 #define LABELS_MAX 5
 
@@ -31,12 +29,11 @@ struct pprof {
     uint64_t first_unix_ns;
     uint64_t last_unix_ns;
     uint64_t period_ns;
-    gzFile file;
+    FILE *file;
     struct text packed;
-    bool out_of_memory;
 };
 
-static bool add_sample(void *context, const struct stack_sample *sample)
+static void add_sample(void *context, const struct stack_sample *sample)
 {
     struct pprof *pprof = context;
     const cJSON *job = json_get(sample->header, "job");
@@ -49,27 +46,23 @@ static bool add_sample(void *context, const struct stack_sample *sample)
     pprof->first_unix_ns = u64_min(pprof->first_unix_ns, u64_excess(unix_ns, sample->weight_ns));
     pprof->last_unix_ns = u64_max(pprof->last_unix_ns, unix_ns);
     pprof->period_ns = sample->weight_ns;
-    return tally_add_bytes(&pprof->samples, &key, sizeof key, sample->weight_ns) != NULL;
+    tally_add_bytes(&pprof->samples, &key, sizeof key, sample->weight_ns);
 }
 
 static int64_t string_index(struct pprof *pprof, const char *string)
 {
     char *valid = utf8_repair(string);
-    const struct tally_entry *entry = valid ? tally_add(&pprof->strings, valid, 0) : NULL;
+    size_t index = tally_add(&pprof->strings, valid, 0)->index;
     free(valid);
-    pprof->out_of_memory |= !entry;
-    return entry ? (int64_t)entry->index : 0;
+    return (int64_t)index;
 }
 
-/* Messages that follow one another are read as one, so the profile is never whole in memory. */
+/* Protocol buffers merge messages that follow one another, so the profile is written in parts and
+ * is never whole in memory. */
 static void write_part(struct pprof *pprof, const Pprof__Profile *part)
 {
-    size_t size = pprof__profile__get_packed_size(part);
-    char *bytes = text_reserve(&pprof->packed, size);
-    if (bytes) {
-        gzwrite(pprof->file, bytes, (unsigned)pprof__profile__pack(part, (uint8_t *)bytes));
-    }
-    pprof->out_of_memory |= !bytes;
+    char *bytes = text_reserve(&pprof->packed, pprof__profile__get_packed_size(part));
+    fwrite(bytes, 1, pprof__profile__pack(part, (uint8_t *)bytes), pprof->file);
 }
 
 static void write_head(struct pprof *pprof)
@@ -196,12 +189,11 @@ static void write_frame(struct pprof *pprof, const struct frame *frame, uint64_t
     write_part(pprof, &part);
 }
 
-/* Writes it at its first use. `has_functions` keeps pprof from looking for the file. */
+/* Writes a mapping at its first use. `has_functions` keeps pprof from looking for the file. */
 static uint64_t mapping_id_of(struct pprof *pprof, struct tally *mappings, const char *shlib_name)
 {
     const struct tally_entry *entry = tally_add(mappings, shlib_name, 0);
-    pprof->out_of_memory |= !entry;
-    if (entry && entry->count == 1) {
+    if (entry->count == 1) {
         Pprof__Mapping mapping = PPROF__MAPPING__INIT;
         mapping.id = entry->index + 1;
         mapping.file_name = string_index(pprof, shlib_name);
@@ -211,7 +203,7 @@ static uint64_t mapping_id_of(struct pprof *pprof, struct tally *mappings, const
         part.mappings = (Pprof__Mapping *[]){&mapping};
         write_part(pprof, &part);
     }
-    return entry ? entry->index + 1 : 0;
+    return entry->index + 1;
 }
 
 static void write_frames(struct pprof *pprof, const struct stacks *stacks)
@@ -246,16 +238,11 @@ static void write_strings(struct pprof *pprof)
     }
 }
 
-static int write_profile(struct pprof *pprof, const struct stacks *stacks, FILE *out)
+static bool write_profile(struct pprof *pprof, const struct stacks *stacks, FILE *out)
 {
-    int fd = fcntl(fileno(out), F_DUPFD_CLOEXEC, 0);
-    if (fd < 0) {
-        return -errno;
-    }
-    pprof->file = gzdopen(fd, "wb");
+    pprof->file = gzip_stream_open(fileno(out), "the profile");
     if (!pprof->file) {
-        close(fd);
-        return -ENOMEM;
+        return false;
     }
     write_head(pprof);
     for (size_t i = 0; i < pprof->samples.count; i++) {
@@ -263,34 +250,23 @@ static int write_profile(struct pprof *pprof, const struct stacks *stacks, FILE 
     }
     write_frames(pprof, stacks);
     write_strings(pprof);
-
-    int written;
-    gzerror(pprof->file, &written);
-    int closed = gzclose(pprof->file);
-    if (written == Z_ERRNO || closed == Z_ERRNO) {
-        return errno ? -errno : -EIO;
+    if (fclose(pprof->file) != 0) {
+        log_error("cannot write the profile: %s", strerror(errno));
+        return false;
     }
-    return written != Z_OK || closed != Z_OK || pprof->out_of_memory ? -ENOMEM : 0;
+    return true;
 }
 
 enum report_status report_export_pprof(const struct report_request *request)
 {
-    if (isatty(fileno(request->out))) {
-        log_error("a pprof profile is binary; name a file with -o, such as profile.pb.gz");
-        return REPORT_TROUBLE;
-    }
     struct pprof pprof = {.timestamps = request->timestamps, .first_unix_ns = UINT64_MAX};
     struct stacks *stacks = stack_input_read(request, add_sample, &pprof);
-    int error = stacks ? write_profile(&pprof, stacks, request->out) : 0;
-    if (error) {
-        log_error("cannot write the profile: %s", strerror(-error));
-    }
-    enum report_status status = stacks && !error ? REPORT_OK : REPORT_TROUBLE;
+    bool done = stacks && write_profile(&pprof, stacks, request->out);
     stacks_destroy(stacks);
     tally_free(&pprof.samples);
     tally_free(&pprof.strings);
     text_free(&pprof.packed);
-    return status;
+    return done ? REPORT_OK : REPORT_TROUBLE;
 }
 
 #else

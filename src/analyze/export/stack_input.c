@@ -2,26 +2,23 @@
 
 #include "timem/base/number.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 bool stack_input_take(struct stacks *stacks, const struct input *input, const struct reader *reader,
                       const cJSON *event, stack_visitor *visit, void *context)
 {
     struct stack_sample sample = {.header = reader_header(reader)};
-    int error = stacks_add_event(stacks, event);
-    if (!error && visit && stacks_latest(stacks, &sample.stack)) {
+    bool is_valid = stacks_add_event(stacks, event);
+    if (is_valid && visit && stacks_latest(stacks, &sample.stack)) {
         sample.t_ns = json_get_u64(event, "t_ns");
         sample.weight_ns = json_get_u64(event, "weight_ns");
-        error = sample.t_ns == VALUE_UNKNOWN ? -EBADMSG : visit(context, &sample) ? 0 : -ENOMEM;
+        visit(context, &sample);
     }
-    if (error == -EBADMSG) {
+    if (!is_valid) {
         log_error("%s: a %s event has a key missing or of the wrong type", input_name(input),
                   json_get_text(event, "type"));
-    } else if (error) {
-        log_error("%s: out of memory", input_name(input));
     }
-    return error == 0;
+    return is_valid;
 }
 
 static void warn_of_losses(const struct input *input, const cJSON *summary, uint64_t read)
@@ -68,10 +65,6 @@ struct stacks *stack_input_read(const struct report_request *request, stack_visi
                                 void *context)
 {
     struct stacks *stacks = stacks_create();
-    if (!stacks) {
-        log_error("out of memory");
-        return NULL;
-    }
     for (size_t i = 0; i < request->input_count; i++) {
         stacks_next_recording(stacks);
         if (!read_input(stacks, &request->inputs[i], &request->window, visit, context)) {

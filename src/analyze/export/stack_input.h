@@ -3,7 +3,7 @@
 #define TIMEM_EXPORT_STACK_INPUT_H
 
 #include "timem/analyze/commands.h"
-#include "timem/analyze/stacks.h"
+#include "stacks.h"
 
 struct stack_sample {
     const cJSON *header;
@@ -12,14 +12,13 @@ struct stack_sample {
     uint64_t weight_ns;
 };
 
-/* False without memory. */
-typedef bool stack_visitor(void *context, const struct stack_sample *sample);
+typedef void stack_visitor(void *context, const struct stack_sample *sample);
 
 /* Adds an event to `stacks`, and visits it if it is a stack and `visit` is not NULL. */
 bool stack_input_take(struct stacks *stacks, const struct input *input, const struct reader *reader,
                       const cJSON *event, stack_visitor *visit, void *context);
 
-/* Merges all the inputs, each of which must have been profiled; or NULL. */
+/* Merges the stacks of all inputs. Returns NULL if one is unreadable or was not profiled. */
 struct stacks *stack_input_read(const struct report_request *request, stack_visitor *visit,
                                 void *context);
 

@@ -1,8 +1,8 @@
 /* Runs as trace events: metrics as counter tracks, and phases, signals, processes and calls. */
-#include "../describe.h"
 #include "trace_events.h"
 
 #include "timem/analyze/commands.h"
+#include "timem/base/wording.h"
 #include "timem/model/job.h"
 #include "timem/model/run_view.h"
 
@@ -10,7 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each run has these groups, and its first these rows. */
+#define COMMAND_WIDTH_MAX 200
+
+/* Groups are numbered from above every real pid, because a viewer puts a row whose tid equals a
+ * group's pid into that group. */
+#define FIRST_GROUP 10000000
+
+/* The groups of each run, and then the rows of its first group. */
 enum {
     GROUP_RUN,
     GROUP_PROCESSES,
@@ -32,15 +38,15 @@ struct traced_run {
     bool has_calls;
 };
 
-static struct lane lane_of(const struct traced_run *run, uint64_t group, uint64_t row)
+static struct trace_row row_of(const struct traced_run *run, uint64_t group, uint64_t tid)
 {
-    return (struct lane){run->first_pid + group, row};
+    return (struct trace_row){run->first_pid + group, tid};
 }
 
 static void end_phase(struct traced_run *run, uint64_t t_ns)
 {
     if (run->phase && t_ns > run->phase_from_ns) {
-        trace_events_span(run->trace, lane_of(run, GROUP_RUN, ROW_PHASES), run->phase,
+        trace_events_span(run->trace, row_of(run, GROUP_RUN, ROW_PHASES), run->phase,
                           run->phase_from_ns, t_ns, NULL);
     }
     free(run->phase);
@@ -52,7 +58,7 @@ static void add_instant(struct traced_run *run, const char *prefix, const char *
 {
     struct text label = {0};
     text_printf(&label, "%s%s", prefix, name ? name : "?");
-    trace_events_instant(run->trace, lane_of(run, GROUP_RUN, ROW_EVENTS), text_string(&label),
+    trace_events_instant(run->trace, row_of(run, GROUP_RUN, ROW_EVENTS), text_string(&label),
                          json_get_u64(event, "t_ns"), event);
     text_free(&label);
 }
@@ -62,13 +68,13 @@ static void add_call(struct traced_run *run, const cJSON *event)
     uint64_t t_ns = json_get_u64(event, "t_ns");
     uint64_t latency_ns = json_get_u64(event, "latency_ns");
     uint64_t tid = json_get_u64(event, "tid");
-    trace_events_span(run->trace, lane_of(run, GROUP_CALLS, tid > INT32_MAX ? 0 : tid),
+    trace_events_span(run->trace, row_of(run, GROUP_CALLS, tid > INT32_MAX ? 0 : tid),
                       json_get_text(event, "syscall"), t_ns,
                       t_ns + (latency_ns > INT64_MAX ? 0 : latency_ns), event);
     run->has_calls = true;
 }
 
-static bool add_event(struct traced_run *run, const struct record *record)
+static void add_event(struct traced_run *run, const struct record *record)
 {
     const cJSON *event = record->event;
     const char *mark = record_mark(record);
@@ -77,16 +83,15 @@ static bool add_event(struct traced_run *run, const struct record *record)
         add_instant(run, "", mark, event);
         run->phase_from_ns = json_get_u64(event, "t_ns");
         run->phase = strdup(mark);
-        return run->phase;
-    }
-    if (record_is(record, "signal")) {
+        } else if (record_is(record, "signal")) {
         add_instant(run, "SIG", json_get_text(event, "name"), event);
     } else if (record_is(record, "rate")) {
         add_instant(run, "sampling: ", json_get_text(event, "cause"), event);
     } else if (record_is(record, "syscall")) {
         add_call(run, event);
+    } else if (record_is(record, "process")) {
+        trace_processes_add(&run->processes, event);
     }
-    return !record_is(record, "process") || trace_processes_add(&run->processes, event);
 }
 
 static void name_group(struct traced_run *run, const cJSON *header, uint64_t group,
@@ -98,13 +103,15 @@ static void name_group(struct traced_run *run, const cJSON *header, uint64_t gro
         text_printf(&name, "rank %" PRIu64 ": ", job.rank);
     }
     text_add(&name, prefix);
-    describe_command(&name, header);
-    trace_events_name(run->trace, lane_of(run, group, 0), "process_name", text_string(&name));
+    size_t start = name.length;
+    header_print_command(&name, header);
+    wording_shorten(&name, start, COMMAND_WIDTH_MAX);
+    trace_events_name(run->trace, row_of(run, group, 0), "process_name", text_string(&name));
     text_free(&name);
 }
 
 /* One instant lists all the totals of that certainty, each with its reason. */
-static void add_doubts(struct traced_run *run, const struct run_view *view,
+static void add_inexact_totals(struct traced_run *run, const struct run_view *view,
                        enum certainty certainty)
 {
     cJSON *reasons = cJSON_CreateObject();
@@ -115,7 +122,7 @@ static void add_doubts(struct traced_run *run, const struct run_view *view,
         }
     }
     if (cJSON_GetArraySize(reasons) > 0) {
-        trace_events_instant(run->trace, lane_of(run, GROUP_RUN, ROW_EVENTS),
+        trace_events_instant(run->trace, row_of(run, GROUP_RUN, ROW_EVENTS),
                              certainty_name(certainty), run->end_ns, reasons);
     }
     cJSON_Delete(reasons);
@@ -126,13 +133,13 @@ static void add_ending(struct traced_run *run, const struct reader *reader)
     struct run_view view;
     run_view_decode(&view, reader_header(reader), reader_summary(reader));
     for (enum certainty each = CERTAINTY_LOWER_BOUND; each <= CERTAINTY_UNKNOWN; each++) {
-        add_doubts(run, &view, each);
+        add_inexact_totals(run, &view, each);
     }
     /* A window need not reach the end. */
     if (!view.is_window) {
         struct text ending = {0};
         ending_print(&ending, &view.ending);
-        trace_events_instant(run->trace, lane_of(run, GROUP_RUN, ROW_EVENTS), text_string(&ending),
+        trace_events_instant(run->trace, row_of(run, GROUP_RUN, ROW_EVENTS), text_string(&ending),
                              run->end_ns, NULL);
         text_free(&ending);
     }
@@ -143,8 +150,8 @@ static void finish_run(struct traced_run *run, const struct reader *reader)
     const cJSON *header = reader_header(reader);
     end_phase(run, run->end_ns);
     name_group(run, header, GROUP_RUN, "");
-    trace_events_name(run->trace, lane_of(run, GROUP_RUN, ROW_PHASES), "thread_name", "phases");
-    trace_events_name(run->trace, lane_of(run, GROUP_RUN, ROW_EVENTS), "thread_name",
+    trace_events_name(run->trace, row_of(run, GROUP_RUN, ROW_PHASES), "thread_name", "phases");
+    trace_events_name(run->trace, row_of(run, GROUP_RUN, ROW_EVENTS), "thread_name",
                       "marks and signals");
     if (run->processes.count > 0) {
         name_group(run, header, GROUP_PROCESSES, "processes of ");
@@ -162,28 +169,18 @@ static bool write_run(const struct report_request *request, size_t index, struct
     if (reader_open(&request->inputs[index], &request->window, &reader) < 0) {
         return false;
     }
-    /* Above every real pid, since a viewer takes a row whose tid is a group's pid for part of it.
-     */
-    enum {
-        FIRST_GROUP = 10000000
-    };
     struct traced_run run = {.trace = trace, .first_pid = FIRST_GROUP + GROUPS * index};
     struct trace_counters *counters =
-        trace_counters_create(trace, lane_of(&run, GROUP_RUN, ROW_EVENTS), reader_layout(reader),
+        trace_counters_create(trace, row_of(&run, GROUP_RUN, ROW_EVENTS), reader_layout(reader),
                               reader_origin_ns(reader));
-    if (!counters) {
-        log_error("out of memory");
-        reader_close(reader);
-        return false;
-    }
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {
         trace_counters_add(counters, &record);
         if (record.sample) {
             run.end_ns = record.sample->values[METRIC_T_NS];
-        } else if (!add_event(&run, &record)) {
-            trace->text.failed = true;
+        } else {
+            add_event(&run, &record);
         }
         if (!report_write(request, &trace->text)) {
             break;

@@ -15,7 +15,7 @@ struct counter {
 
 struct trace_counters {
     struct json_stream *trace;
-    struct lane lane;
+    struct trace_row row;
     struct tracks tracks;
     struct counter counters[]; /* by column; that of t_ns holds CPU time */
 };
@@ -25,7 +25,7 @@ static void show(struct counter *counter, uint64_t t_ns, const char *number)
 {
     if (strcmp(number, counter->shown) != 0) {
         snprintf(counter->shown, sizeof counter->shown, "%s", number);
-        trace_events_level(counter->all->trace, counter->all->lane.pid,
+        trace_events_level(counter->all->trace, counter->all->row.pid,
                            text_string(&counter->quoted_name), t_ns, number);
     }
 }
@@ -43,7 +43,7 @@ static void show_rate(void *context, struct span span)
         cJSON *details = cJSON_CreateObject();
         json_set(details, "track", cJSON_CreateRaw(text_string(&counter->quoted_name)));
         show(counter, counter->end_ns, "0");
-        trace_events_instant(counter->all->trace, counter->all->lane, "unknown, not 0",
+        trace_events_instant(counter->all->trace, counter->all->row, "unknown, not 0",
                              counter->end_ns, details);
         cJSON_Delete(details);
     }
@@ -78,16 +78,13 @@ static void name_counter(struct counter *counter, const char *name, const struct
     text_free(&label);
 }
 
-struct trace_counters *trace_counters_create(struct json_stream *trace, struct lane lane,
+struct trace_counters *trace_counters_create(struct json_stream *trace, struct trace_row row,
                                              const struct layout *layout, uint64_t origin_ns)
 {
     struct trace_counters *all =
         calloc(1, sizeof *all + layout_count(layout) * sizeof *all->counters);
-    if (!all) {
-        return NULL;
-    }
     all->trace = trace;
-    all->lane = lane;
+    all->row = row;
     all->tracks = (struct tracks){.layout = layout, .last_ns = origin_ns};
     for (size_t id = 0; id < layout_count(layout); id++) {
         const struct column *column = layout_column(layout, id);
@@ -95,7 +92,7 @@ struct trace_counters *trace_counters_create(struct json_stream *trace, struct l
         counter->all = all;
         name_counter(counter, id == METRIC_T_NS ? "cpu" : column->name, column);
         if (layout->has[id] && column->kind == KIND_COUNTER) {
-            trace->text.failed |= !tracks_follow(&all->tracks, id == METRIC_T_NS ? TRACK_CPU : id,
+            tracks_follow(&all->tracks, id == METRIC_T_NS ? TRACK_CPU : id,
                                                  (struct span_sink){show_rate, counter});
         }
     }

@@ -5,49 +5,46 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct process_step {
+struct process_change {
     uint64_t pid;
     uint64_t t_ns;
     size_t order;
     uint64_t parent_pid;
     uint64_t cpu_ns;
     enum {
-        STEP_START,
-        STEP_EXEC,
-        STEP_EXIT
+        CHANGE_START,
+        CHANGE_EXEC,
+        CHANGE_EXIT
     } action;
     char *name;
 };
 
-bool trace_processes_add(struct trace_processes *processes, const cJSON *event)
+void trace_processes_add(struct trace_processes *processes, const cJSON *event)
 {
     const char *action = json_get_text(event, "action");
     const char *name = json_get_text(event, "name");
-    struct process_step step = {
+    struct process_change change = {
         .pid = json_get_u64(event, "pid"),
         .t_ns = json_get_u64(event, "t_ns"),
         .order = processes->count,
         .parent_pid = json_get_u64(event, "parent_pid"),
         .cpu_ns = json_get_u64(event, "cpu_ns"),
     };
-    if (!action || step.pid > INT32_MAX) {
-        return true;
+    if (!action || change.pid > INT32_MAX) {
+        return;
     }
-    step.action = strcmp(action, "exit") == 0   ? STEP_EXIT
-                  : strcmp(action, "exec") == 0 ? STEP_EXEC
-                                                : STEP_START;
-    if (!ARRAY_RESERVE(processes->steps, processes->capacity, processes->count + 1) ||
-        !(step.name = strdup(name ? name : "?"))) {
-        return false;
-    }
-    processes->steps[processes->count++] = step;
-    return true;
+    change.action = strcmp(action, "exit") == 0   ? CHANGE_EXIT
+                  : strcmp(action, "exec") == 0 ? CHANGE_EXEC
+                                                : CHANGE_START;
+    change.name = strdup(name ? name : "?");
+    ARRAY_RESERVE(processes->changes, processes->capacity, processes->count + 1);
+    processes->changes[processes->count++] = change;
 }
 
 static int by_pid_and_time(const void *a, const void *b)
 {
-    const struct process_step *x = a;
-    const struct process_step *y = b;
+    const struct process_change *x = a;
+    const struct process_change *y = b;
     if (x->pid != y->pid) {
         return x->pid < y->pid ? -1 : 1;
     }
@@ -58,18 +55,18 @@ static int by_pid_and_time(const void *a, const void *b)
 }
 
 /* `closing` is NULL for a process whose end was not seen. */
-static void draw_span(struct json_stream *trace, uint64_t pid, const struct process_step *opening,
-                      const struct process_step *closing, uint64_t from_ns, uint64_t end_ns)
+static void draw_span(struct json_stream *trace, uint64_t pid, const struct process_change *opening,
+                      const struct process_change *closing, uint64_t from_ns, uint64_t end_ns)
 {
     cJSON *details = cJSON_CreateObject();
     json_set(details, "pid", json_u64(opening->pid));
     json_set(details, "parent_pid", json_u64(opening->parent_pid));
-    if (closing && closing->action == STEP_EXIT) {
+    if (closing && closing->action == CHANGE_EXIT) {
         json_set(details, "process_cpu_ns", json_u64(closing->cpu_ns));
-    } else if (!closing || closing->action == STEP_START) {
+    } else if (!closing || closing->action == CHANGE_START) {
         json_set(details, "end_seen", cJSON_CreateFalse());
     }
-    trace_events_span(trace, (struct lane){pid, opening->pid}, opening->name, from_ns,
+    trace_events_span(trace, (struct trace_row){pid, opening->pid}, opening->name, from_ns,
                       closing ? closing->t_ns : end_ns, details);
     cJSON_Delete(details);
 }
@@ -77,25 +74,25 @@ static void draw_span(struct json_stream *trace, uint64_t pid, const struct proc
 void trace_processes_draw(struct trace_processes *processes, struct json_stream *trace,
                           uint64_t pid, uint64_t origin_ns, uint64_t end_ns)
 {
-    struct process_step *steps = processes->steps;
+    struct process_change *changes = processes->changes;
     if (processes->count > 0) {
-        qsort(steps, processes->count, sizeof *steps, by_pid_and_time);
+        qsort(changes, processes->count, sizeof *changes, by_pid_and_time);
     }
     for (size_t i = 0; i < processes->count; i++) {
-        const struct process_step *step = &steps[i];
-        const struct process_step *next =
-            i + 1 < processes->count && step[1].pid == step->pid ? step + 1 : NULL;
-        if (step->action != STEP_EXIT) {
-            draw_span(trace, pid, step, next, step->t_ns, end_ns);
-        } else if (origin_ns > 0 && (i == 0 || step[-1].pid != step->pid)) {
-            /* It started before the window. */
-            draw_span(trace, pid, step, step, origin_ns, end_ns);
+        const struct process_change *change = &changes[i];
+        const struct process_change *next =
+            i + 1 < processes->count && change[1].pid == change->pid ? change + 1 : NULL;
+        if (change->action != CHANGE_EXIT) {
+            draw_span(trace, pid, change, next, change->t_ns, end_ns);
+        } else if (origin_ns > 0 && (i == 0 || change[-1].pid != change->pid)) {
+            /* The process started before the window. */
+            draw_span(trace, pid, change, change, origin_ns, end_ns);
         }
         if (!next) {
-            trace_events_name(trace, (struct lane){pid, step->pid}, "thread_name", step->name);
+            trace_events_name(trace, (struct trace_row){pid, change->pid}, "thread_name", change->name);
         }
-        free(step->name);
+        free(change->name);
     }
-    free(steps);
+    free(changes);
     *processes = (struct trace_processes){0};
 }

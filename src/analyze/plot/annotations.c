@@ -38,7 +38,7 @@ static void sort_by_time(struct notes *notes)
     }
 }
 
-static void append(struct annotations *annotations, struct notes *notes, const struct note *note)
+static void append(struct notes *notes, const struct note *note)
 {
     if (notes->count == NOTES_MAX) {
         qsort(notes->items, notes->count, sizeof *notes->items, compare_longer_first);
@@ -46,11 +46,8 @@ static void append(struct annotations *annotations, struct notes *notes, const s
         notes->left_out += NOTES_MAX - notes->count;
         sort_by_time(notes);
     }
-    if (ARRAY_RESERVE(notes->items, notes->capacity, notes->count + 1)) {
-        notes->items[notes->count++] = *note;
-    } else {
-        annotations->failed = true;
-    }
+    ARRAY_RESERVE(notes->items, notes->capacity, notes->count + 1);
+    notes->items[notes->count++] = *note;
 }
 
 static bool is_open(const struct notes *notes)
@@ -66,11 +63,11 @@ static void close_last(struct notes *notes, double time)
     }
 }
 
-static void begin(struct annotations *annotations, struct notes *notes, double time,
+static void begin(struct notes *notes, double time,
                   const char *text)
 {
     close_last(notes, time);
-    append(annotations, notes, &(struct note){time, INFINITY, label_of(text)});
+    append(notes, &(struct note){time, INFINITY, label_of(text)});
 }
 
 void annotations_add_event(struct annotations *annotations, const cJSON *event)
@@ -82,14 +79,14 @@ void annotations_add_event(struct annotations *annotations, const cJSON *event)
     }
     double time = seconds_of(t_ns);
     if (strcmp(type, "mark") == 0) {
-        begin(annotations, &annotations->phases, time, json_get_text(event, "text"));
+        begin(&annotations->phases, time, json_get_text(event, "text"));
     } else if (strcmp(type, "signal") == 0) {
         const char *name = json_get_text(event, "name");
-        begin(annotations, &annotations->signals, time, name ? name : "signal");
+        begin(&annotations->signals, time, name ? name : "signal");
     } else if (strcmp(type, "rate") == 0 && json_get_u64(event, "period_ns") != 0) {
         close_last(&annotations->pauses, time);
     } else if (strcmp(type, "rate") == 0 && !is_open(&annotations->pauses)) {
-        begin(annotations, &annotations->pauses, time, "paused");
+        begin(&annotations->pauses, time, "paused");
     }
 }
 
@@ -131,7 +128,6 @@ static bool has_signal(const struct notes *signals, size_t count, const struct n
 
 void annotations_merge(struct annotations *annotations, struct annotations *other)
 {
-    annotations->failed |= other->failed;
     take_if_empty(&annotations->phases, &other->phases);
     take_if_empty(&annotations->pauses, &other->pauses);
     take_if_empty(&annotations->signals, &other->signals);
@@ -140,7 +136,7 @@ void annotations_merge(struct annotations *annotations, struct annotations *othe
     for (size_t i = 0; i < other->signals.count; i++) {
         if (!has_signal(signals, known < signals->count ? known : signals->count,
                         &other->signals.items[i])) {
-            append(annotations, signals, &other->signals.items[i]);
+            append(signals, &other->signals.items[i]);
         }
     }
     if (signals->count != known) {

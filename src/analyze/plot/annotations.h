@@ -8,7 +8,8 @@
 
 #define NOTES_MAX 512
 
-/* A signal lasts until the next, which decides only whether it is kept. */
+/* A signal is drawn at its start. Its end is the next signal's start, so that when there are too
+ * many, those in a crowd are the ones left out. */
 struct note {
     double start;
     double end;
@@ -28,16 +29,15 @@ struct annotations {
     struct notes phases;
     struct notes pauses;
     struct notes signals;
-    bool failed; /* memory ran out */
 };
 
-/* Takes any event. */
+/* Keeps marks, signals and pauses, and ignores other events. */
 void annotations_add_event(struct annotations *annotations, const cJSON *event);
 
 /* Whether the latest pause lies, in part at least, between two times. */
 bool annotations_paused(const struct annotations *annotations, double start, double end);
 
-/* Ends what is still open. */
+/* Ends the last phase, pause and signal at `end`. */
 void annotations_finish(struct annotations *annotations, double end);
 
 /* For ranks, which mostly share their notes: takes the phases and pauses of `other` where there are

@@ -96,7 +96,7 @@ static size_t list_sharers(const struct selection *selection, size_t index, size
 }
 
 /* Adds the chart of a group, unless an earlier quantity of the group has done so. */
-static bool draw_group(struct composer *composer, size_t index)
+static void draw_group(struct composer *composer, size_t index)
 {
     struct survey *survey = &composer->survey;
     const struct quantity *quantities = survey->selection.quantities;
@@ -110,14 +110,11 @@ static bool draw_group(struct composer *composer, size_t index)
             continue;
         }
         if (i < index) {
-            return true;
+            return;
         }
         panel = panel
                     ? panel
                     : picture_add_panel(composer->picture, label_of(first->chart), first->measure);
-        if (!panel) {
-            return false;
-        }
         panel_add_line(panel, label_of(quantities[i].label), colour,
                        &survey->histories[0].series[i]);
     }
@@ -125,33 +122,35 @@ static bool draw_group(struct composer *composer, size_t index)
         panel->title = first->title;
         panel->lines[0].label = label_of("");
     }
-    return true;
 }
 
-static bool draw_overlay(struct composer *composer, size_t index)
+static void draw_overlay(struct composer *composer, size_t index)
 {
     struct survey *survey = &composer->survey;
     const struct quantity *quantity = &survey->selection.quantities[index];
     struct panel *panel = picture_add_panel(composer->picture, quantity->title, quantity->measure);
-    for (size_t run = 0; panel && run < survey->roster.count; run++) {
+    for (size_t run = 0; run < survey->roster.count; run++) {
         panel_add_line(panel, label_of(""), run, &survey->histories[run].series[index]);
     }
-    return panel != NULL;
 }
 
-static bool draw_quantity(struct composer *composer, size_t index)
+static void draw_quantity(struct composer *composer, size_t index)
 {
     const struct quantity *quantity = &composer->survey.selection.quantities[index];
     const struct many_runs *runs = &composer->survey.observed[index].runs;
-    if (composer->survey.has_many) {
-        return many_runs_draw_spread(runs, quantity, composer->picture) &&
-               (!quantity->mapped || many_runs_draw_heat(runs, quantity, composer->picture,
-                                                         composer->medium->heat_columns));
-    }
     /* The instances of a metric share a chart even where a group's quantities do not. */
     bool shares = composer->shares_charts ||
                   (quantity->column->instance && composer->survey.roster.count == 1);
-    return shares && quantity->chart ? draw_group(composer, index) : draw_overlay(composer, index);
+    if (composer->survey.has_many) {
+        many_runs_draw_spread(runs, quantity, composer->picture);
+        if (quantity->mapped) {
+            many_runs_draw_heat(runs, quantity, composer->picture, composer->medium->heat_columns);
+        }
+    } else if (shares && quantity->chart) {
+        draw_group(composer, index);
+    } else {
+        draw_overlay(composer, index);
+    }
 }
 
 static double observed_size(const struct survey *survey, const struct column *column)
@@ -164,7 +163,7 @@ static double observed_size(const struct survey *survey, const struct column *co
     return 0;
 }
 
-/* CPU and memory always do; I/O if there was much; and a GPU's or other device's main figures. */
+/* Whether a chart is shown unfolded: CPU and memory, heavy I/O, and a device's main figures. */
 static bool matters(const struct composer *composer, size_t index)
 {
     const struct survey *survey = &composer->survey;
@@ -185,18 +184,20 @@ static bool matters(const struct composer *composer, size_t index)
 }
 
 /* The stack of a lone program would only repeat the charts above it. */
-static bool draw_programs(struct composer *composer)
+static void draw_programs(struct composer *composer)
 {
     struct survey *survey = &composer->survey;
     size_t least = survey->selection.programs_named ? 1 : 2;
-    return (survey->stacks.programs.count < least ||
-            program_stacks_draw(&survey->stacks, composer->picture, composer->medium->heat_columns,
-                                survey->roster.count > 1)) &&
-           (survey->timeline.steps.count < least ||
-            step_timeline_draw(&survey->timeline, composer->picture, &survey->stacks));
+    if (survey->stacks.programs.count >= least) {
+        program_stacks_draw(&survey->stacks, composer->picture, composer->medium->heat_columns,
+                            survey->roster.count > 1);
+    }
+    if (survey->timeline.steps.count >= least) {
+        step_timeline_draw(&survey->timeline, composer->picture, &survey->stacks);
+    }
 }
 
-static bool draw_panels(struct composer *composer)
+static void draw_panels(struct composer *composer)
 {
     struct survey *survey = &composer->survey;
     for (size_t i = 0; i < survey->selection.count; i++) {
@@ -211,9 +212,7 @@ static bool draw_panels(struct composer *composer)
             continue;
         }
         size_t first = composer->picture->panel_count;
-        if (!draw_quantity(composer, i)) {
-            return false;
-        }
+        draw_quantity(composer, i);
         for (; first < composer->picture->panel_count; first++) {
             composer->picture->panels[first].is_minor = !matters(composer, i);
         }
@@ -223,11 +222,11 @@ static bool draw_panels(struct composer *composer)
                                          "only at the job's exit."));
         }
     }
-    return draw_programs(composer) &&
+    draw_programs(composer);
            wait_map_draw(&survey->waits, composer->picture, composer->medium);
 }
 
-/* Whether any line now stands for values that it does not pass through. */
+/* Merges spans that are finer than a column. Returns whether any line got a visible band. */
 static bool thin_lines(struct picture *picture, size_t columns)
 {
     double resolution = columns ? (picture->end - picture->start) / (double)columns : 0;
@@ -253,7 +252,7 @@ static bool has_doubt(const struct composer *composer, size_t index, const struc
            strcmp(observed->doubt.text, like->doubt.text) == 0;
 }
 
-/* One caption for each reason, which names all that are drawn and have it. */
+/* Writes one caption for each reason why totals are inexact, naming the metrics that it affects. */
 static void write_doubts(const struct composer *composer)
 {
     const struct survey *survey = &composer->survey;
@@ -422,9 +421,8 @@ static bool compose(struct composer *composer)
         return false;
     }
     composer->shares_charts = composer->medium->shares_charts && composer->survey.roster.count == 1;
-    if (composer->survey.samples > 0 && !draw_panels(composer)) {
-        log_error("out of memory");
-        return false;
+    if (composer->survey.samples > 0 ) {
+        draw_panels(composer);
     }
     warn_of_missing_events(composer);
     const struct report_request *request = composer->request;

@@ -1,10 +1,8 @@
 #include "flame.h"
 
-#include "timem/analyze/stacks.h"
 #include "timem/base/number.h"
 #include "timem/model/amount.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -33,7 +31,7 @@ static struct tally_entry *find_name(struct flame *flame, char kind, const char 
 {
     struct text key = {0};
     text_printf(&key, "%c%s", kind, *name ? name : SHLIB_UNKNOWN);
-    struct tally_entry *entry = key.failed ? NULL : tally_add(&flame->names, key.data, 0);
+    struct tally_entry *entry = tally_add(&flame->names, key.data, 0);
     text_free(&key);
     return entry;
 }
@@ -45,16 +43,14 @@ static struct tally_entry *count_function(struct flame *flame, const struct fram
     struct tally_entry *name = idmap_get(&flame->names_by_frame, frame->id);
     if (!name) {
         name = find_name(flame, KIND_FUNCTION, frame->label);
-        if (!name || !idmap_put(&flame->names_by_frame, frame->id, name)) {
-            return NULL;
-        }
+        idmap_put(&flame->names_by_frame, frame->id, name);
     }
     uint64_t *last_stack = name->data = name->data ? name->data : calloc(1, sizeof *last_stack);
-    if (last_stack && *last_stack != flame->stack_count) {
+    if (*last_stack != flame->stack_count) {
         *last_stack = flame->stack_count;
         name->sum = amount_sum(name->sum, weight_ns);
     }
-    return last_stack ? name : NULL;
+    return name;
 }
 
 static uint64_t key_of(const struct flame_node *node)
@@ -75,12 +71,9 @@ static int by_value(const void *left, const void *right)
 }
 
 /* Drops the lighter half. No child outweighs its parent, so those that stay are still a tree. */
-static bool make_room(struct flame *flame)
+static void make_room(struct flame *flame)
 {
     uint64_t *scratch = calloc(flame->node_count, sizeof *scratch);
-    if (!scratch) {
-        return false;
-    }
     for (size_t i = 0; i < flame->node_count; i++) {
         scratch[i] = most_ns(&flame->nodes[i]);
     }
@@ -91,7 +84,6 @@ static bool make_room(struct flame *flame)
     moved_to[0] = 0;
     idmap_free(&flame->children, NULL);
     size_t kept = 1;
-    bool ok = true;
     for (size_t i = 1; i < flame->node_count; i++) {
         struct flame_node node = flame->nodes[i];
         uint64_t parent = moved_to[node.parent];
@@ -100,7 +92,7 @@ static bool make_room(struct flame *flame)
             node.parent = (uint32_t)parent;
             moved_to[i] = kept;
             flame->nodes[kept] = node;
-            ok &= idmap_put(&flame->children, key_of(&node), &flame->nodes[kept++]);
+            idmap_put(&flame->children, key_of(&node), &flame->nodes[kept++]);
         } else if (parent != NODES_MAX) {
             uint64_t *dropped_ns = &flame->nodes[parent].dropped_ns;
             *dropped_ns = u64_max(*dropped_ns, most_ns(&node));
@@ -108,16 +100,12 @@ static bool make_room(struct flame *flame)
     }
     flame->node_count = kept;
     free(scratch);
-    return ok;
 }
 
-/* The child of that name, with the weight added. NULL without memory, or if either is NULL. */
+/* Adds the weight to the parent's child of that name, which is made if need be and returned. */
 static struct flame_node *descend(struct flame *flame, const struct flame_node *parent,
                                   const struct tally_entry *name, uint64_t weight_ns)
 {
-    if (!parent || !name) {
-        return NULL;
-    }
     struct flame_node fresh = {.parent = (uint32_t)(parent - flame->nodes),
                                .name = (uint32_t)name->index,
                                .missed_ns = parent->dropped_ns,
@@ -125,23 +113,21 @@ static struct flame_node *descend(struct flame *flame, const struct flame_node *
     struct flame_node *child = idmap_get(&flame->children, key_of(&fresh));
     if (!child) {
         child = &flame->nodes[flame->node_count];
-        if (!idmap_put(&flame->children, key_of(&fresh), child)) {
-            return NULL;
-        }
+        idmap_put(&flame->children, key_of(&fresh), child);
         flame->nodes[flame->node_count++] = fresh;
     }
     child->ns = amount_sum(child->ns, weight_ns);
     return child;
 }
 
-static bool add_stack(struct flame *flame, const struct stack *stack, uint64_t weight_ns)
+static void add_stack(struct flame *flame, const struct stack *stack, uint64_t weight_ns)
 {
     if (!flame->nodes) {
         flame->nodes = calloc(NODES_MAX, sizeof *flame->nodes);
-        flame->node_count = flame->nodes != NULL;
+        flame->node_count = 1;
     }
-    if (!flame->nodes || (flame->node_count + PATH_MAX_NODES > NODES_MAX && !make_room(flame))) {
-        return false;
+    if (flame->node_count + PATH_MAX_NODES > NODES_MAX) {
+        make_room(flame);
     }
     flame->stack_count++;
     struct flame_node *node = flame->nodes;
@@ -159,7 +145,6 @@ static bool add_stack(struct flame *flame, const struct stack *stack, uint64_t w
         const struct tally_entry *name = count_function(flame, stack->frames[depth - 1], weight_ns);
         node = descend(flame, node, name, weight_ns);
     }
-    return node != NULL;
 }
 
 static void end_recording(struct flame *flame)
@@ -169,30 +154,28 @@ static void end_recording(struct flame *flame)
     idmap_free(&flame->names_by_frame, NULL);
 }
 
-bool flame_start_recording(struct flame *flame, const char *run)
+void flame_start_recording(struct flame *flame, const char *run)
 {
     end_recording(flame);
     flame->decoder.profile = profile_create();
     flame->run = run ? find_name(flame, KIND_HEADING, run) : NULL;
-    return flame->decoder.profile && (flame->run || !run);
 }
 
-int flame_add_event(struct flame *flame, const cJSON *event)
+bool flame_add_event(struct flame *flame, const cJSON *event)
 {
     struct stack stack;
     uint64_t weight_ns;
     int result = stack_decode(&flame->decoder, event, &stack, &weight_ns);
-    return result <= 0 ? result : add_stack(flame, &stack, weight_ns) ? 0 : -ENOMEM;
+    if (result > 0) {
+        add_stack(flame, &stack, weight_ns);
+    }
+    return result >= 0;
 }
 
 void flame_print(struct text *out, const struct flame *flame,
                  void (*print_text)(struct text *, const char *))
 {
     size_t *printed_as = calloc(flame->node_count + 1, sizeof *printed_as);
-    if (!printed_as) {
-        out->failed = true;
-        return;
-    }
     text_printf(out, "{\"ns\":%" PRIu64 ",\"names\":[", flame->total_ns);
     for (size_t i = 0; i < flame->names.count; i++) {
         const struct tally_entry *name = flame->names.entries[i];

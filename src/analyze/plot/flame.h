@@ -21,11 +21,11 @@ struct flame {
 };
 
 /* The events that follow are another recording's. Its stacks go under a frame called `run`, unless
- * that is NULL. False without memory. */
-bool flame_start_recording(struct flame *flame, const char *run);
+ * that is NULL. */
+void flame_start_recording(struct flame *flame, const char *run);
 
-/* Takes every event, in order. Negative errno, as from stack_decode. */
-int flame_add_event(struct flame *flame, const cJSON *event);
+/* Takes every event, in order. Returns false for a frame or stack that lacks a key. */
+bool flame_add_event(struct flame *flame, const cJSON *event);
 
 /* Appends a `Flame` of page/types.d.ts. `print_text` appends a JSON string. */
 void flame_print(struct text *out, const struct flame *flame,

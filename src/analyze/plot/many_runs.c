@@ -16,11 +16,11 @@ size_t many_runs_per_row(const struct many_runs *runs)
     return runs->heat_rows ? (runs->roster->count + runs->heat_rows - 1) / runs->heat_rows : 1;
 }
 
-bool many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
+void many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
                    double end)
 {
     if (series->count == 0) {
-        return true;
+        return;
     }
     size_t per_row = many_runs_per_row(runs);
     if (!runs->spread.all) {
@@ -28,10 +28,10 @@ bool many_runs_add(struct many_runs *runs, size_t index, const struct series *se
         double margin = fmin(start, (end - start) * (ROOM_TO_SPARE - 1));
         double length = (end - start + margin) * ROOM_TO_SPARE;
         size_t rows = (runs->roster->count + per_row - 1) / per_row;
-        if (!bins_init(&runs->spread, 1, start - margin, length) ||
-            (runs->heat_rows && !(bins_init(&runs->heat, rows, start - margin, length) &&
-                                  bins_init(&runs->extremes, rows, start - margin, length)))) {
-            return false;
+        bins_init(&runs->spread, 1, start - margin, length);
+        if (runs->heat_rows) {
+            bins_init(&runs->heat, rows, start - margin, length);
+            bins_init(&runs->extremes, rows, start - margin, length);
         }
     }
     for (size_t i = 0; i < series->count; i++) {
@@ -43,27 +43,21 @@ bool many_runs_add(struct many_runs *runs, size_t index, const struct series *se
     if (runs->heat_rows) {
         bins_add_means(&runs->heat, index / per_row, series);
     }
-    return true;
 }
 
-bool many_runs_draw_spread(const struct many_runs *runs, const struct quantity *quantity,
+void many_runs_draw_spread(const struct many_runs *runs, const struct quantity *quantity,
                            struct picture *picture)
 {
     const char *noun = runs->roster->one_job ? "rank" : "run";
-    /* What runs may share is not a part that each has. */
+    /* A figure of a node or a device may be shared between runs, so it is not "per rank". */
     bool is_own = quantity->column->scope == SCOPE_JOB;
     struct label title =
         label_printf(is_own ? "%s, per %s" : "%s, as each %s saw it", quantity->title.text, noun);
     struct panel *panel = picture_add_panel(picture, title, quantity->measure);
-    if (!panel) {
-        return false;
-    }
     struct series series = {.limit = BINS_PER_ROW};
     bins_copy_row(&runs->spread, 0, picture->end, &series);
-    bool failed = series.failed;
     panel->spread = true;
     panel_add_line(panel, label_of("mean"), 0, &series);
-    return !failed;
 }
 
 static struct label name_row(const struct many_runs *runs, size_t row)
@@ -88,8 +82,7 @@ static int by_value(const void *left, const void *right)
 }
 
 /* The level above which a cell shows its peak. Any peak of memory can end a job. For the rest, the
- * mean tells a rank that works half the time from a busy one, so only rare peaks replace it. NaN
- * without memory. */
+ * mean tells a rank that works half the time from a busy one, so only rare peaks replace it.  */
 static double peak_threshold(const struct many_runs *runs, const struct column *column)
 {
     if (column->kind != KIND_COUNTER && column->unit == UNIT_BYTES) {
@@ -97,9 +90,6 @@ static double peak_threshold(const struct many_runs *runs, const struct column *
     }
     size_t bin_count = runs->extremes.rows * BINS_PER_ROW;
     float *highs = calloc(bin_count, sizeof *highs);
-    if (!highs) {
-        return NAN;
-    }
     size_t count = 0;
     for (size_t i = 0; i < bin_count; i++) {
         if (runs->extremes.all[i].seconds > 0) {
@@ -132,16 +122,14 @@ static double shown_value(const struct many_runs *runs, size_t row, double start
     return mean - bin.low > bin.high - mean ? bin.low : bin.high;
 }
 
-bool many_runs_draw_heat(const struct many_runs *runs, const struct quantity *quantity,
+void many_runs_draw_heat(const struct many_runs *runs, const struct quantity *quantity,
                          struct picture *picture, size_t columns)
 {
     const char *noun = runs->roster->one_job ? "rank" : "run";
     struct panel *panel = picture_add_panel(
         picture, label_printf("%s, by %s", quantity->title.text, noun), quantity->measure);
     double threshold = peak_threshold(runs, quantity->column);
-    if (!panel || isnan(threshold) || !panel_make_heat(panel, runs->heat.rows, columns)) {
-        return false;
-    }
+    panel_make_heat(panel, runs->heat.rows, columns);
     for (size_t row = 0; row < runs->heat.rows; row++) {
         panel->heat.row_labels[row] = name_row(runs, row);
         for (size_t column = 0; column < columns; column++) {
@@ -151,7 +139,6 @@ bool many_runs_draw_heat(const struct many_runs *runs, const struct quantity *qu
                                        threshold));
         }
     }
-    return true;
 }
 
 void many_runs_free(struct many_runs *runs)

@@ -16,14 +16,14 @@ struct many_runs {
     struct bins extremes; /* low and high are those of any moment */
 };
 
-/* Adds the roster's entry of that index, which ran from `start` to `end`. False without memory. */
-bool many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
+/* Adds the roster's entry of that index, which ran from `start` to `end`. */
+void many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
                    double end);
 
-/* For use once something was added. False without memory. */
-bool many_runs_draw_spread(const struct many_runs *runs, const struct quantity *quantity,
+/* Call these only after a series with values was added. */
+void many_runs_draw_spread(const struct many_runs *runs, const struct quantity *quantity,
                            struct picture *picture);
-bool many_runs_draw_heat(const struct many_runs *runs, const struct quantity *quantity,
+void many_runs_draw_heat(const struct many_runs *runs, const struct quantity *quantity,
                          struct picture *picture, size_t columns);
 
 /* How many runs share a row of the heat map. */

@@ -62,16 +62,14 @@ static struct label key_of(const struct cursor *cursor, size_t end)
     return key;
 }
 
-bool names_add(struct names *names, const char *name)
+void names_add(struct names *names, const char *name)
 {
-    bool ok = true;
     for (struct cursor at = first_word(name); *at.word; next_word(&at)) {
-        ok &= tally_add(&names->words, key_of(&at, 0).text, 1) &&
+        tally_add(&names->words, key_of(&at, 0).text, 1);
               tally_add(&names->words, key_of(&at, 1).text, 1);
     }
     names->count++;
     names->widest = u64_max(names->widest, wording_width(label_of(name).text));
-    return ok;
 }
 
 static bool is_shared(const struct names *names, const struct cursor *cursor, size_t end)

@@ -13,10 +13,9 @@ struct names {
     size_t widest;
 };
 
-/* False without memory. */
-bool names_add(struct names *names, const char *name);
+void names_add(struct names *names, const char *name);
 
-/* One that was added. If any is long, dots stand for the stretches that all of them share. */
+/* Shortens a name that was added. If any name is long, dots replace the words that all share. */
 struct label names_shorten(const struct names *names, const char *name);
 
 void names_free(struct names *names);

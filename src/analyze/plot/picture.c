@@ -7,9 +7,7 @@
 
 struct panel *picture_add_panel(struct picture *picture, struct label title, struct measure measure)
 {
-    if (!ARRAY_RESERVE(picture->panels, picture->panel_capacity, picture->panel_count + 1)) {
-        return NULL;
-    }
+    ARRAY_RESERVE(picture->panels, picture->panel_capacity, picture->panel_count + 1);
     struct panel *panel = &picture->panels[picture->panel_count++];
     *panel = (struct panel){.title = title, .measure = measure};
     return panel;
@@ -31,13 +29,12 @@ double panel_stack_height(const struct panel *panel, size_t layers, size_t span)
     return height;
 }
 
-bool panel_make_heat(struct panel *panel, size_t rows, size_t columns)
+void panel_make_heat(struct panel *panel, size_t rows, size_t columns)
 {
     panel->heat = (struct heat){.rows = rows,
                                 .columns = columns,
                                 .values = calloc(rows * columns, sizeof(float)),
                                 .row_labels = calloc(rows, sizeof(struct label))};
-    return panel->heat.values && panel->heat.row_labels;
 }
 
 void panel_set_heat(struct panel *panel, size_t row, size_t column, double value)

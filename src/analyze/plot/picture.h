@@ -77,21 +77,21 @@ struct medium {
     bool shares_charts; /* a group's quantities can be told apart in one chart */
     bool draws_flame;
     bool draws_timeline;
-    bool has_verdict; /* so it is worth having even without a chart */
+    bool has_verdict; /* the output holds the summary too, so it is useful without a chart */
 };
 
-/* The new panel, which lasts until the next is added; NULL without memory. */
+/* Returns the new panel. The pointer is valid until the next is added. */
 struct panel *picture_add_panel(struct picture *picture, struct label title,
                                 struct measure measure);
 
 /* Takes the series' spans, leaving it empty. */
 void panel_add_line(struct panel *panel, struct label label, size_t colour, struct series *series);
 
-/* Of the first `layers` lines of a stack together, in one of their spans. */
+/* The sum of the first `layers` lines of a stacked panel, in one of their spans. */
 double panel_stack_height(const struct panel *panel, size_t layers, size_t span);
 
-/* Makes it a heat map, whose values and labels are yet to be set. False without memory. */
-bool panel_make_heat(struct panel *panel, size_t rows, size_t columns);
+/* Turns the panel into a heat map, whose values and labels are yet to be set. */
+void panel_make_heat(struct panel *panel, size_t rows, size_t columns);
 void panel_set_heat(struct panel *panel, size_t row, size_t column, double value);
 
 /* The time at which one of that many columns starts. */

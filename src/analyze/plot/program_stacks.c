@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each takes 24 KiB. Later ones share the empty name, and are among the others. */
+/* A program takes 24 KiB. Those beyond the limit share the empty name, and count as "others". */
 #define PROGRAMS_KEPT 1024
 
 #define LAYERS_MAX 6
@@ -38,13 +38,11 @@ static struct program *find_program(struct program_stacks *stacks, const char *n
 {
     bool has_room = stacks->programs.count < PROGRAMS_KEPT || tally_find(&stacks->programs, name);
     struct tally_entry *entry = tally_add(&stacks->programs, has_room ? name : "", 0);
-    if (entry && !entry->data) {
-        entry->data = calloc(1, sizeof(struct program));
+    if (!entry->data) {
+        struct program *program = entry->data = calloc(1, sizeof *program);
+        bins_init(&program->bins, ROW_COUNT, origin, 0.001);
     }
-    struct program *program = entry ? entry->data : NULL;
-    return program && (program->bins.all || bins_init(&program->bins, ROW_COUNT, origin, 0.001))
-               ? program
-               : NULL;
+    return entry->data;
 }
 
 static void hold_until(struct program *program, double time, const struct annotations *annotations)
@@ -67,10 +65,6 @@ void program_stacks_add(struct program_stacks *stacks, const cJSON *event, doubl
         return;
     }
     struct program *program = find_program(stacks, name, origin);
-    if (!program) {
-        stacks->failed = true;
-        return;
-    }
     double cpu = seconds_of(amount_get(event, "cpu_ns"));
     bins_add_span(&program->bins, ROW_CPU, &(struct span){start, end, .mean = cpu / (end - start)});
     program->size[ROW_CPU] += cpu;
@@ -93,7 +87,7 @@ void program_stacks_end_run(struct program_stacks *stacks, double end,
 {
     for (size_t i = 0; i < stacks->programs.count; i++) {
         struct program *program = program_at(stacks, i);
-        if (program && program->is_known) {
+        if (program->is_known) {
             hold_until(program, end, annotations);
             program->is_known = false;
         }
@@ -107,7 +101,7 @@ static int by_first_appearance(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* The earliest lies at the bottom, since it is most often the one that lasts. A program is large by
+/* The first program to start is the bottom layer, since it most often lasts. A program is large by
  * its share of the CPU time, or by its memory beside the largest. */
 static void choose_layers(struct program_stacks *stacks)
 {
@@ -132,8 +126,8 @@ static void choose_layers(struct program_stacks *stacks)
           by_first_appearance);
 }
 
-/* The programs from `first` up to `end`, as one. */
-static bool add_layer(const struct program_stacks *stacks, const struct picture *picture,
+/* Adds the programs from `first` up to `end` as one layer. */
+static void add_layer(const struct program_stacks *stacks, const struct picture *picture,
                       struct panel *panel, enum row row, size_t columns, size_t first, size_t end)
 {
     struct series series = {.limit = 2 * columns + 8};
@@ -148,41 +142,29 @@ static bool add_layer(const struct program_stacks *stacks, const struct picture 
         series_add(&series, span);
     }
     bool is_layer = first < stacks->layer_count;
-    bool is_whole = !series.failed && series.count == columns;
-    if (is_whole) {
+    if (series.count == columns) {
         struct label name = label_of(is_layer ? stacks->programs.entries[first]->key : "others");
         panel_add_line(panel, label_fit(name.text, NAME_COLUMNS),
                        is_layer ? first : COLOUR_OF_OTHERS, &series);
     }
-    bool failed = series.failed;
     series_free(&series);
-    return !failed;
 }
 
-bool program_stacks_draw(struct program_stacks *stacks, struct picture *picture, size_t columns,
+void program_stacks_draw(struct program_stacks *stacks, struct picture *picture, size_t columns,
                          bool of_ranks)
 {
     static const char *const titles[ROW_COUNT] = {"CPU", "Memory"};
     const struct measure measures[ROW_COUNT] = {{SCALE_CPUS, "CPUs"},
                                                 measure_of_column(&metrics[METRIC_RSS_BYTES])};
-    if (stacks->failed) {
-        return false;
-    }
     choose_layers(stacks);
     size_t count = stacks->programs.count;
     for (enum row row = ROW_CPU; row < ROW_COUNT; row++) {
         struct panel *panel = picture_add_panel(
             picture, label_printf("%s by program%s", titles[row], of_ranks ? ", all ranks" : ""),
             measures[row]);
-        if (!panel) {
-            return false;
-        }
         panel->is_stacked = true;
         for (size_t i = 0; i <= stacks->layer_count && i < count; i++) {
-            if (!add_layer(stacks, picture, panel, row, columns, i,
-                           i < stacks->layer_count ? i + 1 : count)) {
-                return false;
-            }
+            add_layer(stacks, picture, panel, row, columns, i, i < stacks->layer_count ? i + 1 : count);
         }
         for (size_t column = 0; panel->line_count > 0 && column < columns; column++) {
             panel->peak = fmax(panel->peak, panel_stack_height(panel, panel->line_count, column));
@@ -190,7 +172,6 @@ bool program_stacks_draw(struct program_stacks *stacks, struct picture *picture,
     }
     picture_add_caption(picture, label_of("Stacks by program are means, so a brief peak is lower "
                                           "there."));
-    return true;
 }
 
 size_t program_stacks_colour(const struct program_stacks *stacks, const char *name)
@@ -206,9 +187,7 @@ size_t program_stacks_colour(const struct program_stacks *stacks, const char *na
 void program_stacks_free(struct program_stacks *stacks)
 {
     for (size_t i = 0; i < stacks->programs.count; i++) {
-        if (program_at(stacks, i)) {
-            bins_free(&program_at(stacks, i)->bins);
-        }
+        bins_free(&program_at(stacks, i)->bins);
     }
     tally_free(&stacks->programs);
 }

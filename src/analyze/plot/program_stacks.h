@@ -12,7 +12,6 @@
 
 struct program_stacks {
     struct tally programs;
-    bool failed;
     size_t layer_count; /* the first of `programs`, once drawn */
 };
 
@@ -22,11 +21,10 @@ void program_stacks_add(struct program_stacks *stacks, const cJSON *event, doubl
 void program_stacks_end_run(struct program_stacks *stacks, double end,
                             const struct annotations *annotations);
 
-/* False if memory ever ran out. */
-bool program_stacks_draw(struct program_stacks *stacks, struct picture *picture, size_t columns,
+void program_stacks_draw(struct program_stacks *stacks, struct picture *picture, size_t columns,
                          bool of_ranks);
 
-/* Once drawn. */
+/* The colour of a program's layer. Call it after program_stacks_draw. */
 size_t program_stacks_colour(const struct program_stacks *stacks, const char *name);
 
 void program_stacks_free(struct program_stacks *stacks);

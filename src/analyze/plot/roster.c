@@ -47,7 +47,7 @@ static bool list_names(struct roster *roster)
     for (size_t i = 0; ok && i < roster->count; i++) {
         text_truncate(&path, 0);
         print_path(&path, roster, roster->entries[i].input);
-        ok = names_add(&roster->names, text_string(&path));
+        names_add(&roster->names, text_string(&path));
     }
     text_free(&path);
     return ok;

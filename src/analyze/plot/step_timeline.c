@@ -42,11 +42,10 @@ static struct step *find_step(struct step_timeline *timeline, const char *name)
         return NULL;
     }
     struct tally_entry *entry = tally_add(&timeline->steps, name, 0);
-    if (entry && !entry->data) {
+    if (!entry->data) {
         entry->data = calloc(1, sizeof(struct step));
     }
-    timeline->failed |= !entry || !entry->data;
-    return entry ? entry->data : NULL;
+    return entry->data;
 }
 
 static int by_start(const void *a, const void *b)
@@ -87,18 +86,14 @@ static void join_runs(struct step *step)
     }
 }
 
-/* Takes the run's command. */
-static void add_run(struct step_timeline *timeline, struct step *step, struct run run)
+/* The step takes over the run's `command`. */
+static void add_run(struct step *step, struct run run)
 {
     if (step->count == BARS_IN_ROW) {
         join_runs(step);
     }
-    if (ARRAY_RESERVE(step->runs, step->capacity, step->count + 1)) {
-        step->runs[step->count++] = run;
-    } else {
-        timeline->failed = true;
-        free(run.command);
-    }
+    ARRAY_RESERVE(step->runs, step->capacity, step->count + 1);
+    step->runs[step->count++] = run;
 }
 
 static struct run begin_run(const cJSON *event, double start)
@@ -117,10 +112,10 @@ static void free_running(void *state)
     free(running);
 }
 
-static void end_run(struct step_timeline *timeline, struct running *running, double end)
+static void end_run(struct running *running, double end)
 {
     running->run.end = fmax(running->run.start, end);
-    add_run(timeline, running->step, running->run);
+    add_run(running->step, running->run);
     running->run.command = NULL;
 }
 
@@ -137,7 +132,7 @@ void step_timeline_add_process(struct step_timeline *timeline, const cJSON *even
     bool was_known = earlier != NULL;
     /* The moment between a fork and its exec is no run of the parent's step. */
     if (earlier && !(is_exec && earlier->is_fork)) {
-        end_run(timeline, earlier, time);
+        end_run(earlier, time);
     }
     if (earlier) {
         free_running(earlier);
@@ -146,17 +141,13 @@ void step_timeline_add_process(struct step_timeline *timeline, const cJSON *even
         find_step(timeline, json_get_text(event, json_get(event, "step") ? "step" : "name"));
     if (step && strcmp(action, "exit") != 0) {
         struct running *running = malloc(sizeof *running);
-        if (!running || !idmap_put(&timeline->running, pid, running)) {
-            timeline->failed = true;
-            free(running);
-            return;
-        }
+        idmap_put(&timeline->running, pid, running);
         bool has_parent =
             idmap_get(&timeline->running, amount_get(event, "parent_pid")) || origin > 0;
         bool is_fork = !is_exec && has_parent && !cJSON_IsTrue(json_get(event, "sampled"));
         *running = (struct running){step, begin_run(event, time), is_fork};
     } else if (step && !was_known && origin > 0) {
-        end_run(timeline, &(struct running){step, begin_run(event, origin), false}, time);
+        end_run(&(struct running){step, begin_run(event, origin), false}, time);
     }
 }
 
@@ -173,23 +164,23 @@ void step_timeline_end_run(struct step_timeline *timeline, double end)
 {
     for (size_t i = 0; i < timeline->running.capacity; i++) {
         if (timeline->running.slots[i].value) {
-            end_run(timeline, timeline->running.slots[i].value, end);
+            end_run(timeline->running.slots[i].value, end);
         }
     }
     idmap_free(&timeline->running, free_running);
     timeline->running = (struct idmap){0};
 }
 
-/* Puts those first that took longest, by the clock or the CPU, and returns how many have runs. One
- * that only samples saw outlasts the window at both ends. */
+/* Sorts the steps by falling time, on the clock or the CPU, and returns how many have bars. A step
+ * with samples but no start or exit ran from before the window until after it. */
 static size_t rank_steps(struct step_timeline *timeline, const struct picture *picture)
 {
     size_t count = 0;
-    for (size_t i = 0; i < timeline->steps.count && !timeline->failed; i++) {
+    for (size_t i = 0; i < timeline->steps.count ; i++) {
         struct tally_entry *entry = timeline->steps.entries[i];
         struct step *step = entry->data;
         if (step->count == 0 && step->was_seen) {
-            add_run(timeline, step, (struct run){picture->start, picture->end, 1, NULL});
+            add_run(step, (struct run){picture->start, picture->end, 1, NULL});
         }
         if (step->count == 0) {
             continue;
@@ -214,20 +205,18 @@ static int by_first_run(const void *a, const void *b)
     return order ? order : (x->index > y->index) - (x->index < y->index);
 }
 
-bool step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
+void step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
                         const struct program_stacks *stacks)
 {
     size_t count = rank_steps(timeline, picture);
     size_t rows = u64_min(count, ROWS_DRAWN);
-    if (rows == 0 || timeline->failed) {
-        return !timeline->failed;
+    if (rows == 0) {
+        return;
     }
     struct panel *panel = picture_add_panel(picture, label_of("Timeline of the steps"),
                                             (struct measure){SCALE_COUNT, ""});
-    if (!panel || !panel_make_heat(panel, rows, 1) ||
-        !(panel->bars = calloc(rows * BARS_IN_ROW, sizeof *panel->bars))) {
-        return false;
-    }
+    panel_make_heat(panel, rows, 1);
+    panel->bars = calloc(rows * BARS_IN_ROW, sizeof *panel->bars);
     qsort(timeline->steps.entries, rows, sizeof *timeline->steps.entries, by_first_run);
     for (size_t row = 0; row < rows; row++) {
         const struct tally_entry *entry = timeline->steps.entries[row];
@@ -246,17 +235,16 @@ bool step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
         picture_add_caption(
             picture, label_printf("The timeline has the %zu longest of %zu steps.", rows, count));
     }
-    return true;
 }
 
 void step_timeline_free(struct step_timeline *timeline)
 {
     for (size_t i = 0; i < timeline->steps.count; i++) {
         struct step *step = timeline->steps.entries[i]->data;
-        for (size_t k = 0; step && k < step->count; k++) {
+        for (size_t k = 0; k < step->count; k++) {
             free(step->runs[k].command);
         }
-        free(step ? step->runs : NULL);
+        free(step->runs);
     }
     tally_free(&timeline->steps);
     idmap_free(&timeline->running, free_running);

@@ -8,7 +8,6 @@
 struct step_timeline {
     struct tally steps;
     struct idmap running; /* by pid */
-    bool failed;
 };
 
 /* These take `process` and `program` events. `origin` is the start of the run or window. */
@@ -16,8 +15,8 @@ void step_timeline_add_process(struct step_timeline *timeline, const cJSON *even
 void step_timeline_add_program(struct step_timeline *timeline, const cJSON *event);
 void step_timeline_end_run(struct step_timeline *timeline, double end);
 
-/* In the colours of the stacks. False if memory ever ran out. */
-bool step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
+/* A step gets the colour that it has in `stacks`. */
+void step_timeline_draw(struct step_timeline *timeline, struct picture *picture,
                         const struct program_stacks *stacks);
 void step_timeline_free(struct step_timeline *timeline);
 

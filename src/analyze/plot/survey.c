@@ -61,7 +61,7 @@ static void note_summary(struct survey *survey, size_t run, const struct reader 
     survey->incomplete_runs += !view.ending.is_complete;
 }
 
-static bool note_history(struct survey *survey, size_t index, const struct history *history)
+static void note_history(struct survey *survey, size_t index, const struct history *history)
 {
     survey->samples += history->sample_count;
     survey->empty_runs += history->sample_count == 0;
@@ -72,12 +72,10 @@ static bool note_history(struct survey *survey, size_t index, const struct histo
         observed->has_values |= series->count > 0;
         observed->size =
             fmax(observed->size, is_rate ? series_integral(series) : series_peak(series));
-        if (survey->has_many &&
-            !many_runs_add(&observed->runs, index, series, history->start, history->end)) {
-            return false;
+        if (survey->has_many) {
+            many_runs_add(&observed->runs, index, series, history->start, history->end);
         }
     }
-    return true;
 }
 
 /* "small (2.00 s, status 1): ./solver 10" */
@@ -101,7 +99,7 @@ static struct label describe_run(const struct roster *roster, const struct lane 
     return label;
 }
 
-static bool place_run(struct survey *survey, struct picture *picture, size_t index,
+static void place_run(struct survey *survey, struct picture *picture, size_t index,
                       struct history *history, const struct reader *reader)
 {
     struct lane *lane = &picture->lanes[survey->has_many ? 0 : index];
@@ -118,10 +116,10 @@ static bool place_run(struct survey *survey, struct picture *picture, size_t ind
         picture->end = fmax(picture->end, history->end);
     }
     note_summary(survey, index, reader);
-    return note_history(survey, index, history) && !lane->annotations.failed;
+    note_history(survey, index, history);
 }
 
-static bool read_run(struct survey *survey, struct picture *picture, size_t index,
+static void read_run(struct survey *survey, struct picture *picture, size_t index,
                      const struct medium *medium)
 {
     struct roster *roster = &survey->roster;
@@ -137,21 +135,16 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
         .timeline = with_programs && medium->draws_timeline ? &survey->timeline : NULL,
     };
     struct label name = roster_name(roster, index);
-    if (with_stacks &&
-        !flame_start_recording(&picture->flame, picture->lane_count > 1 ? name.text : NULL)) {
-        log_error("out of memory");
-        return false;
+    if (with_stacks) {
+        flame_start_recording(&picture->flame, picture->lane_count > 1 ? name.text : NULL);
     }
     struct reader *reader = roster_open(roster, index);
-    bool done = reader && history_read(history, reader);
-    bool is_unreadable = !done;
+    bool is_unreadable = !reader || !history_read(history, reader);
     if (is_unreadable) {
         survey->unreadable_runs++;
         survey->is_unreadable[roster->entries[index].input - roster->inputs] = true;
-        done = true;
-    } else if (!place_run(survey, picture, index, history, reader)) {
-        log_error("out of memory");
-        done = false;
+        } else {
+        place_run(survey, picture, index, history, reader);
     }
     if (reader) {
         reader_close(reader);
@@ -164,7 +157,6 @@ static bool read_run(struct survey *survey, struct picture *picture, size_t inde
         roster_remove(roster, index);
         picture->lane_count--;
     }
-    return done;
 }
 
 bool survey_read(struct survey *survey, struct picture *picture,
@@ -182,10 +174,6 @@ bool survey_read(struct survey *survey, struct picture *picture,
         return false;
     }
     survey->observed = calloc(selection->count + 1, sizeof *survey->observed);
-    if (!survey->observed) {
-        log_error("out of memory");
-        return false;
-    }
     for (size_t i = 0; i < selection->count; i++) {
         size_t heat_rows = selection->quantities[i].mapped ? medium->heat_rows : 0;
         survey->observed[i].runs = (struct many_runs){.roster = roster, .heat_rows = heat_rows};
@@ -193,9 +181,7 @@ bool survey_read(struct survey *survey, struct picture *picture,
     picture->lane_count = survey->has_many ? 1 : roster->count;
     picture->start = INFINITY;
     for (size_t left = roster->count; left > 0; left--) {
-        if (!read_run(survey, picture, roster->count - left, medium)) {
-            return false;
-        }
+        read_run(survey, picture, roster->count - left, medium);
     }
     picture->start = fmin(picture->start, picture->end);
     picture->end = fmax(picture->end, picture->start + SHORTEST_SECONDS);

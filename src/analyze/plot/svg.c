@@ -179,6 +179,5 @@ void svg_render(struct text *out, const struct picture *picture)
     label_add_markup(out, picture->title.text);
     text_printf(out, "</title>\n<rect width=\"%d\" height=\"%d\" fill=\"#fff\"/>\n%s</svg>\n",
                 SVG_WIDTH, height, text_string(&body));
-    out->failed |= body.failed;
     text_free(&body);
 }

@@ -72,7 +72,7 @@ static void set_ink(struct screen *screen, int ink)
 static void end_line(struct screen *screen)
 {
     struct text *out = screen->out;
-    while (!out->failed && out->length > 0 && out->data[out->length - 1] == ' ') {
+    while (out->length > 0 && out->data[out->length - 1] == ' ') {
         text_truncate(out, out->length - 1);
     }
     set_ink(screen, 0);

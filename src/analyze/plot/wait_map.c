@@ -1,6 +1,5 @@
 #include "wait_map.h"
 
-#include "../series/series.h"
 
 #include "timem/model/sample.h"
 
@@ -8,14 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-/* More than the kernel has states and blocking calls. One more row holds the time watched. */
+/* More than the kernel has states and blocking calls. One more row holds the time sampled. */
 #define NAMES_MAX 128
-#define WATCHED_ROW NAMES_MAX
+#define SAMPLED_ROW NAMES_MAX
 #define ROWS_DRAWN 10
 
 #define CALL_PREFIX "in "
 
-static bool add_counts(struct wait_map *waits, const cJSON *counts, const char *prefix,
+static void add_counts(struct wait_map *waits, const cJSON *counts, const char *prefix,
                        struct span span)
 {
     for (const cJSON *item = cJSON_IsObject(counts) ? counts->child : NULL; item;
@@ -31,30 +30,26 @@ static bool add_counts(struct wait_map *waits, const cJSON *counts, const char *
         span.mean = (double)threads;
         double weight = fmin(span.mean * (span.end - span.start) * 1e6, 1e15);
         const struct tally_entry *row = tally_add(&waits->rows, name, (uint64_t)weight);
-        if (!row) {
-            return false;
-        }
         bins_add_span(&waits->bins, row->index, &span);
     }
-    return true;
 }
 
-bool wait_map_add(struct wait_map *waits, const cJSON *event, const struct annotations *annotations)
+void wait_map_add(struct wait_map *waits, const cJSON *event, const struct annotations *annotations)
 {
     uint64_t t_ns = json_get_u64(event, "t_ns");
     double time = seconds_of(t_ns);
     if (t_ns == VALUE_UNKNOWN || time < waits->last_time) {
-        return true;
+        return;
     }
     bool first = !waits->bins.all;
-    if (first && !bins_init(&waits->bins, NAMES_MAX + 1, time, 0.001)) {
-        return false;
+    if (first) {
+        bins_init(&waits->bins, NAMES_MAX + 1, time, 0.001);
     }
     bool alone = first || annotations_paused(annotations, waits->last_time, time);
     struct span span = {.start = alone ? time : waits->last_time, .end = time};
     waits->last_time = time;
-    bins_add_span(&waits->bins, WATCHED_ROW, &span);
-    return add_counts(waits, json_get(event, "states"), "", span) &&
+    bins_add_span(&waits->bins, SAMPLED_ROW, &span);
+    add_counts(waits, json_get(event, "states"), "", span);
            add_counts(waits, json_get(event, "syscalls"), CALL_PREFIX, span);
 }
 
@@ -66,23 +61,21 @@ static void fill_row(const struct wait_map *waits, const struct tally_entry *sou
     for (size_t column = 0; column < columns; column++) {
         double start = picture_column_time(picture, column, columns);
         double end = picture_column_time(picture, column + 1, columns);
-        double watched = bins_read(&waits->bins, WATCHED_ROW, start, end).seconds;
-        double threads = bins_read(&waits->bins, source->index, start, end).sum / watched;
-        panel_set_heat(panel, row, column, watched > 0 && end > waits->bins.origin ? threads : NAN);
+        double sampled = bins_read(&waits->bins, SAMPLED_ROW, start, end).seconds;
+        double threads = bins_read(&waits->bins, source->index, start, end).sum / sampled;
+        panel_set_heat(panel, row, column, sampled > 0 && end > waits->bins.origin ? threads : NAN);
     }
 }
 
-bool wait_map_draw(struct wait_map *waits, struct picture *picture, const struct medium *medium)
+void wait_map_draw(struct wait_map *waits, struct picture *picture, const struct medium *medium)
 {
     size_t rows = u64_min(waits->rows.count, ROWS_DRAWN);
     if (rows == 0) {
-        return true;
+        return;
     }
     struct panel *panel = picture_add_panel(picture, label_of("Threads by state and system call"),
                                             (struct measure){SCALE_COUNT, ""});
-    if (!panel || !panel_make_heat(panel, rows, medium->heat_columns)) {
-        return false;
-    }
+    panel_make_heat(panel, rows, medium->heat_columns);
     tally_sort(&waits->rows);
     size_t row = 0;
     for (int calls = 0; calls <= 1; calls++) {
@@ -98,7 +91,6 @@ bool wait_map_draw(struct wait_map *waits, struct picture *picture, const struct
                                                   "are shown.",
                                                   rows));
     }
-    return true;
 }
 
 void wait_map_free(struct wait_map *waits)

@@ -12,12 +12,12 @@ struct wait_map {
     double last_time;
 };
 
-/* Takes a `waits` event. False without memory. */
-bool wait_map_add(struct wait_map *waits, const cJSON *event,
+/* Takes a `waits` event. */
+void wait_map_add(struct wait_map *waits, const cJSON *event,
                   const struct annotations *annotations);
 
-/* Adds nothing if there were no events. False without memory. */
-bool wait_map_draw(struct wait_map *waits, struct picture *picture, const struct medium *medium);
+/* Adds nothing if there were no events. */
+void wait_map_draw(struct wait_map *waits, struct picture *picture, const struct medium *medium);
 
 void wait_map_free(struct wait_map *waits);
 

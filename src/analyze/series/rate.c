@@ -5,8 +5,8 @@
 
 static void release_held(struct rate *rate)
 {
-    struct reading from = rate->held_from;
-    struct reading to = rate->open_from;
+    struct point from = rate->held_from;
+    struct point to = rate->open_from;
     if (rate->holding && to.t_ns > from.t_ns) {
         double value = (double)(to.value - from.value) / seconds_of(to.t_ns - from.t_ns);
         rate->sink.add(rate->sink.context, (struct span){.start = seconds_of(from.t_ns),
@@ -20,7 +20,7 @@ static void release_held(struct rate *rate)
     rate->holding = false;
 }
 
-static void close_window(struct rate *rate, struct reading at)
+static void close_window(struct rate *rate, struct point at)
 {
     release_held(rate);
     rate->held_from = rate->open_from;
@@ -31,7 +31,7 @@ static void close_window(struct rate *rate, struct reading at)
 
 /* Gives what follows the held window to it, so that the next starts at `at`. A phase that is
  * shorter than a window stays open, and so shares its window with the next. */
-static void end_phase(struct rate *rate, struct reading at)
+static void end_phase(struct rate *rate, struct point at)
 {
     if (rate->holding && !rate->sealed) {
         rate->open_from = at;
@@ -67,39 +67,39 @@ static uint64_t choose_window(const struct rate *rate, uint64_t t_ns, const stru
     return window_ns;
 }
 
-static void add_count(struct rate *rate, struct reading reading, const struct sample *sample,
-                      bool unwatched)
+static void add_count(struct rate *rate, struct point point, const struct sample *sample,
+                      bool after_pause)
 {
-    if (reading.value == VALUE_UNKNOWN || reading.value < rate->last.value) {
+    if (point.value == VALUE_UNKNOWN || point.value < rate->last.value) {
         break_off(rate);
-        rate->open_from = reading;
+        rate->open_from = point;
         return;
     }
-    uint64_t window_ns = choose_window(rate, reading.t_ns, sample);
-    if (unwatched || reading.t_ns - rate->last.t_ns >= window_ns) {
+    uint64_t window_ns = choose_window(rate, point.t_ns, sample);
+    if (after_pause || point.t_ns - rate->last.t_ns >= window_ns) {
         end_phase(rate, rate->last);
     }
-    if (reading.t_ns - rate->open_from.t_ns >= window_ns) {
-        close_window(rate, reading);
+    if (point.t_ns - rate->open_from.t_ns >= window_ns) {
+        close_window(rate, point);
     }
     if (sample->trigger == TRIGGER_MARK) {
-        end_phase(rate, reading);
+        end_phase(rate, point);
     }
 }
 
 void rate_start(struct rate *rate, uint64_t origin_ns)
 {
-    rate->last = rate->open_from = rate->held_from = (struct reading){origin_ns, 0};
+    rate->last = rate->open_from = rate->held_from = (struct point){origin_ns, 0};
 }
 
-void rate_add(struct rate *rate, struct reading reading, const struct sample *sample,
-              bool unwatched)
+void rate_add(struct rate *rate, struct point point, const struct sample *sample,
+              bool after_pause)
 {
-    add_count(rate, reading, sample, unwatched);
-    rate->last = reading;
+    add_count(rate, point, sample, after_pause);
+    rate->last = point;
 }
 
-void rate_catch_up(struct rate *rate)
+void rate_flush(struct rate *rate)
 {
     release_held(rate);
 }

@@ -6,7 +6,7 @@
 
 #include "timem/model/sample.h"
 
-struct reading {
+struct point {
     uint64_t t_ns;
     uint64_t value; /* or VALUE_UNKNOWN */
 };
@@ -17,10 +17,10 @@ struct rate {
     uint64_t window_ns;    /* the shortest time over which a rate is taken */
     bool stepped;          /* the counter moves in coarse steps */
 
-    struct reading last;
+    struct point last;
     /* The latest window is held back, since a remainder too short for a rate may yet join it. */
-    struct reading held_from;
-    struct reading open_from;
+    struct point held_from;
+    struct point open_from;
     bool holding;
     bool sealed; /* the held window ended at a mark */
     bool joined; /* the next span follows the one before without a gap */
@@ -29,13 +29,13 @@ struct rate {
 /* `origin_ns` is when the counter was zero. */
 void rate_start(struct rate *rate, uint64_t origin_ns);
 
-/* Readings come in time order. `unwatched` says that sampling had stopped since the last one: that
+/* Points come in time order. `after_pause` says that sampling had stopped since the last one: that
  * time gets its mean rate. A counter that is unknown or falls leaves a gap. */
-void rate_add(struct rate *rate, struct reading reading, const struct sample *sample,
-              bool unwatched);
+void rate_add(struct rate *rate, struct point point, const struct sample *sample,
+              bool after_pause);
 
-/* Gives the held window now. What would have joined it goes to the next. */
-void rate_catch_up(struct rate *rate);
+/* Emits the pending interval at once. Later data starts a new interval. */
+void rate_flush(struct rate *rate);
 
 void rate_finish(struct rate *rate);
 

@@ -53,11 +53,7 @@ void series_add(struct series *series, struct span span)
     if (series->count == series->limit) {
         make_room(series);
     }
-    if (series->count == series->capacity &&
-        !ARRAY_RESERVE(series->spans, series->capacity, series->count + 1)) {
-        series->failed = true;
-        return;
-    }
+    ARRAY_RESERVE(series->spans, series->capacity, series->count + 1);
     series->spans[series->count++] = span;
 }
 

@@ -36,7 +36,6 @@ struct series {
     size_t capacity;
     size_t limit;
     double resolution; /* neighbours that together are no longer than this are merged */
-    bool failed;       /* memory ran out */
 };
 
 /* Spans come in time order and do not overlap. */

@@ -66,18 +66,18 @@ bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
     return true;
 }
 
-static void add_level(struct track *track, struct reading reading, bool unwatched)
+static void add_level(struct track *track, struct point point, bool after_pause)
 {
-    bool after_gap = unwatched || track->level_ns == VALUE_UNKNOWN;
-    if (reading.value != VALUE_UNKNOWN) {
+    bool after_gap = after_pause || track->level_ns == VALUE_UNKNOWN;
+    if (point.value != VALUE_UNKNOWN) {
         give_span(track,
-                  (struct span){.start = seconds_of(after_gap ? reading.t_ns : track->level_ns),
-                                .end = seconds_of(reading.t_ns),
-                                .mean = (double)reading.value,
+                  (struct span){.start = seconds_of(after_gap ? point.t_ns : track->level_ns),
+                                .end = seconds_of(point.t_ns),
+                                .mean = (double)point.value,
                                 .instant = true,
                                 .after_gap = after_gap});
     }
-    track->level_ns = reading.value == VALUE_UNKNOWN ? VALUE_UNKNOWN : reading.t_ns;
+    track->level_ns = point.value == VALUE_UNKNOWN ? VALUE_UNKNOWN : point.t_ns;
 }
 
 void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
@@ -87,7 +87,7 @@ void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
         return;
     }
     bool dropped = tracks->sample_count > 0 && u64_excess(sample->seq, tracks->last_seq) > 1;
-    bool unwatched =
+    bool after_pause =
         dropped || (tracks->paused_from_ns < t_ns && tracks->paused_to_ns > tracks->last_ns);
     for (struct track *track = tracks->first; track; track = track->next) {
         bool is_exit = sample->trigger == TRIGGER_EXIT;
@@ -95,13 +95,13 @@ void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
         if (is_exit ? track->skips_exit : t_ns < lag_ns) {
             continue;
         }
-        struct reading reading = {t_ns - lag_ns, track->column == TRACK_CPU
+        struct point point = {t_ns - lag_ns, track->column == TRACK_CPU
                                                      ? sample_cpu_ns(sample)
                                                      : sample->values[track->column]};
         if (track->is_counter) {
-            rate_add(&track->rate, reading, sample, unwatched);
+            rate_add(&track->rate, point, sample, after_pause);
         } else {
-            add_level(track, reading, unwatched);
+            add_level(track, point, after_pause);
         }
     }
     tracks->last_ns = t_ns;
@@ -125,10 +125,10 @@ void tracks_add_event(struct tracks *tracks, const cJSON *event)
     }
 }
 
-void tracks_catch_up(struct tracks *tracks)
+void tracks_flush(struct tracks *tracks)
 {
     for (struct track *track = tracks->first; track; track = track->next) {
-        rate_catch_up(&track->rate);
+        rate_flush(&track->rate);
     }
 }
 

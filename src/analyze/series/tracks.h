@@ -28,7 +28,7 @@ void tracks_add_sample(struct tracks *tracks, const struct sample *sample);
 void tracks_add_event(struct tracks *tracks, const cJSON *event);
 
 /* For a run that goes on: gives the spans that would otherwise wait for the next sample. */
-void tracks_catch_up(struct tracks *tracks);
+void tracks_flush(struct tracks *tracks);
 
 /* Gives the last spans, and frees all. */
 void tracks_finish(struct tracks *tracks);

@@ -184,7 +184,7 @@ void watched_run_look(struct watched_run *run)
     if (is_whole) {
         tracks_finish(&content->tracks);
     } else {
-        tracks_catch_up(&content->tracks);
+        tracks_flush(&content->tracks);
     }
     if (!content->is_judged || is_whole != content->is_judged_whole) {
         watched_run_judge(run);

@@ -1,8 +1,7 @@
-#include "timem/analyze/stacks.h"
+#include "stacks.h"
 
 #include "timem/model/stack_decoder.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +17,7 @@ struct stored_stack {
     struct frame *frames[];
 };
 
-/* Has no padding, and counts only as far as its frames are in use. */
+/* A key is hashed as bytes, up to its last frame in use, so it must have no padding. */
 struct stack_key {
     const char *comm;
     const char *syscall_name;
@@ -30,12 +29,7 @@ struct stack_key {
 struct stacks *stacks_create(void)
 {
     struct stacks *stacks = calloc(1, sizeof *stacks);
-    struct profile *profile = stacks ? profile_create() : NULL;
-    if (!profile) {
-        free(stacks);
-        return NULL;
-    }
-    stacks->decoder.profile = profile;
+    stacks->decoder.profile = profile_create();
     return stacks;
 }
 
@@ -55,52 +49,41 @@ void stacks_next_recording(struct stacks *stacks)
     stack_decoder_forget(&stacks->decoder);
 }
 
-static bool keep_name(struct stacks *stacks, const char *name, const char **kept)
+static const char *intern_name(struct stacks *stacks, const char *name)
 {
-    const struct tally_entry *entry = name ? tally_add(&stacks->names, name, 0) : NULL;
-    *kept = entry ? entry->key : NULL;
-    return entry || !name;
+    return name ? tally_add(&stacks->names, name, 0)->key : NULL;
 }
 
-static int add_stack(struct stacks *stacks, const struct stack *stack, uint64_t weight_ns)
+static void add_stack(struct stacks *stacks, const struct stack *stack, uint64_t weight_ns)
 {
     struct stack_key key;
+    key.comm = intern_name(stacks, stack->comm);
+    key.syscall_name = intern_name(stacks, stack->syscall_name);
     key.in_kernel = stack->in_kernel;
     key.truncated = stack->truncated;
-    if (!keep_name(stacks, stack->comm, &key.comm) ||
-        !keep_name(stacks, stack->syscall_name, &key.syscall_name)) {
-        return -ENOMEM;
-    }
     size_t frame_bytes = stack->depth * sizeof *key.frames;
     memcpy(key.frames, stack->frames, frame_bytes);
-    struct stored_stack *stored = malloc(sizeof *stored + frame_bytes);
-    if (!stored) {
-        return -ENOMEM;
-    }
-    memcpy(stored->frames, key.frames, frame_bytes);
-    stored->stack = (struct stack){stored->frames,   stack->depth,  key.comm,
-                                   key.syscall_name, key.in_kernel, key.truncated};
     struct tally_entry *entry = tally_add_bytes(
         &stacks->distinct, &key, offsetof(struct stack_key, frames) + frame_bytes, weight_ns);
-    if (entry && !entry->data) {
-        entry->data = stored;
-    } else {
-        free(stored);
-    }
-    if (!entry) {
-        return -ENOMEM;
+    if (!entry->data) {
+        struct stored_stack *stored = entry->data = malloc(sizeof *stored + frame_bytes);
+        memcpy(stored->frames, key.frames, frame_bytes);
+        stored->stack = (struct stack){stored->frames,   stack->depth,  key.comm,
+                                       key.syscall_name, key.in_kernel, key.truncated};
     }
     stacks->latest = entry;
-    return 0;
 }
 
-int stacks_add_event(struct stacks *stacks, const cJSON *event)
+bool stacks_add_event(struct stacks *stacks, const cJSON *event)
 {
     struct stack stack;
     uint64_t weight_ns;
     stacks->latest = NULL;
     int result = stack_decode(&stacks->decoder, event, &stack, &weight_ns);
-    return result > 0 ? add_stack(stacks, &stack, weight_ns) : result;
+    if (result > 0) {
+        add_stack(stacks, &stack, weight_ns);
+    }
+    return result >= 0;
 }
 
 bool stacks_latest(const struct stacks *stacks, size_t *number)
@@ -126,7 +109,7 @@ const struct profile *stacks_profile(const struct stacks *stacks)
     return stacks->decoder.profile;
 }
 
-/* The format has no escape for its separator. */
+/* The folded format cannot escape its separator, so a semicolon in a name becomes a colon. */
 static void add_folded_name(struct text *line, const char *name)
 {
     if (line->length > 0) {
@@ -141,11 +124,10 @@ static void add_folded_name(struct text *line, const char *name)
     }
 }
 
-int stacks_fold(const struct stacks *stacks, struct tally *folded)
+void stacks_fold(const struct stacks *stacks, struct tally *folded)
 {
     struct text line = {0};
-    int error = 0;
-    for (size_t i = 0; !error && i < stacks_count(stacks); i++) {
+    for (size_t i = 0; i < stacks_count(stacks); i++) {
         const struct stack *stack = stacks_at(stacks, i);
         text_truncate(&line, 0);
         if (stack->comm) {
@@ -157,10 +139,7 @@ int stacks_fold(const struct stacks *stacks, struct tally *folded)
         for (size_t depth = stack->depth; depth > 0; depth--) {
             add_folded_name(&line, stack->frames[depth - 1]->label);
         }
-        if (line.failed || !tally_add(folded, line.data, stacks->distinct.entries[i]->sum)) {
-            error = -ENOMEM;
-        }
+        tally_add(folded, line.data, stacks->distinct.entries[i]->sum);
     }
     text_free(&line);
-    return error;
 }

@@ -6,23 +6,20 @@
 #include "timem/base/tally.h"
 #include "timem/model/profile.h"
 
-/* Stands in a graph for the callers that a truncated stack lacks. */
-#define TRUNCATED_LABEL "[truncated]"
-
 struct stacks;
 
 struct stacks *stacks_create(void);
 void stacks_destroy(struct stacks *stacks);
 
-/* Takes every event of one recording, in order, and ignores other types. Negative errno: -EBADMSG
- * for an event that lacks a key. A frame that has not come is taken for "[unknown]". */
-int stacks_add_event(struct stacks *stacks, const cJSON *event);
+/* Takes every event of one recording, in order, and ignores other types. Returns false for an
+ * event that lacks a key. A frame whose event is missing is called "[unknown]". */
+bool stacks_add_event(struct stacks *stacks, const cJSON *event);
 
-/* The events that follow are another recording's, with ids of its own. */
+/* Call before each recording's events, because each recording numbers its frames anew. */
 void stacks_next_recording(struct stacks *stacks);
 
 /* Adds each stack to `folded`, as "program;root;...;leaf", with its weight in nanoseconds. */
-int stacks_fold(const struct stacks *stacks, struct tally *folded);
+void stacks_fold(const struct stacks *stacks, struct tally *folded);
 
 /* Equal stacks are kept once, and numbered from 0. */
 size_t stacks_count(const struct stacks *stacks);

@@ -1,5 +1,5 @@
 /* Makes a torn recording valid again. */
-#include "recording.h"
+#include "../common/convert.h"
 
 #include "timem/analyze/output.h"
 #include "timem/base/fd.h"
@@ -36,27 +36,27 @@ static struct units units_of(const struct reader_extent *extent)
     return units;
 }
 
-static bool has_sound_text(const struct reader_extent *extent)
+static bool has_whole_text(const struct reader_extent *extent)
 {
     return !extent->torn_line && extent->has_summary;
 }
 
-static bool is_sound(const struct reader_extent *extent)
+static bool is_intact(const struct reader_extent *extent)
 {
-    return has_sound_text(extent) && !extent->stops_short;
+    return has_whole_text(extent) && !extent->stops_short;
 }
 
-/* What is whole is copied byte for byte, except in our own documents: their totals are made anew.
- */
+/* Copies the intact part byte for byte, and closes it. Our own JSON documents are written anew
+ * instead, because their totals come before their samples. */
 static bool write_repaired(const struct report_request *request, struct reader *reader)
 {
     struct reader_extent extent = reader_extent(reader);
-    if (has_sound_text(&extent)) {
+    if (has_whole_text(&extent)) {
         return reader_copy(reader, UINT64_MAX, request->out) == 0;
     }
     if (extent.shape == SHAPE_DOCUMENT && !extent.is_original) {
         struct units units = units_of(&extent);
-        return recording_export(request, FORMAT_JSON, &units) == REPORT_OK;
+        return convert_recording(request, FORMAT_JSON, &units) == REPORT_OK;
     }
     struct text end = {0};
     if (!extent.has_summary) {
@@ -108,12 +108,12 @@ static bool replace_input(const struct report_request *request, struct reader *r
     return report_output_close(&output, written);
 }
 
-static void tell_result(const struct report_request *request, const struct reader *reader)
+static void print_result(const struct report_request *request, const struct reader *reader)
 {
     struct reader_extent extent = reader_extent(reader);
     struct text line = {0};
     text_add_printable(&line, input_name(request->inputs));
-    if (is_sound(&extent)) {
+    if (is_intact(&extent)) {
         text_add(&line, ": nothing to repair");
     } else {
         text_printf(&line, ": repaired; kept %" PRIu64 " sample%s", extent.samples,
@@ -139,10 +139,10 @@ static bool repair(const struct report_request *request, struct reader *reader)
     const char *path = request->inputs->path;
     bool in_place = !request->output_path && strcmp(path, "-") != 0 && stat(path, &about) == 0 &&
                     S_ISREG(about.st_mode);
-    bool done = in_place ? is_sound(&extent) || replace_input(request, reader)
+    bool done = in_place ? is_intact(&extent) || replace_input(request, reader)
                          : write_repaired(request, reader);
     if (done && fflush(request->out) == 0) {
-        tell_result(request, reader);
+        print_result(request, reader);
     }
     return done;
 }

@@ -1,5 +1,4 @@
-/* A recording in either encoding. */
-#include "recording.h"
+#include "convert.h"
 
 #include "timem/recording/encoder.h"
 
@@ -64,7 +63,7 @@ static bool convert(struct conversion *conversion, struct reader *reader)
     return report_write(conversion->request, &conversion->out);
 }
 
-enum report_status recording_export(const struct report_request *request, enum format format,
+enum report_status convert_recording(const struct report_request *request, enum format format,
                                     const struct units *units)
 {
     struct reader *reader;
@@ -76,9 +75,6 @@ enum report_status recording_export(const struct report_request *request, enum f
         .format = format,
         .encoder = encoder_create(format, reader_header(reader), units),
     };
-    if (!conversion.encoder) {
-        log_error("out of memory");
-    }
     bool done = conversion.encoder && convert(&conversion, reader);
     text_free(&conversion.out);
     encoder_destroy(conversion.encoder);
@@ -89,11 +85,11 @@ enum report_status recording_export(const struct report_request *request, enum f
 enum report_status report_export_json(const struct report_request *request)
 {
     struct units units = units_default();
-    return recording_export(request, FORMAT_JSON, &units);
+    return convert_recording(request, FORMAT_JSON, &units);
 }
 
 enum report_status report_export_jsonl(const struct report_request *request)
 {
     struct units units = units_default();
-    return recording_export(request, FORMAT_JSONL, &units);
+    return convert_recording(request, FORMAT_JSONL, &units);
 }
