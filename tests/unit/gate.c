@@ -104,7 +104,8 @@ static size_t pairs_below(size_t base_count, size_t new_count)
         base[i] = bell(&state);
         new[i] = bell(&state);
     }
-    struct change_range range = noise_find_range((struct repeats){base, base_count}, (struct repeats){new, new_count});
+    struct change_range range =
+        noise_find_range((struct repeats){base, base_count}, (struct repeats){new, new_count});
     size_t below = 0;
     size_t above = 0;
     for (size_t i = 0; i < base_count * new_count; i++) {

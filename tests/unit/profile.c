@@ -1,11 +1,11 @@
 #include "random.h"
 
+#include "../../src/analyze/export/stacks.h"
 #include "../../src/recording/write/channels.h"
 #include "../../src/sources/profile/announce.h"
 #include "../../src/sources/profile/kernel.h"
 #include "../../src/sources/profile/spaces.h"
 #include "../../src/sources/profile/step.h"
-#include "../../src/analyze/export/stacks.h"
 #include "timem/base/number.h"
 
 #include <criterion/criterion.h>

@@ -92,8 +92,8 @@ Test(series, each_tick_of_ten_a_second_has_its_own_rate)
     rate_start(&rate, 0);
     for (uint64_t tick = 1; tick <= 40; tick++) {
         uint64_t t_ns = tick * 100 * NS_PER_MS + random_below(&state, 20 * NS_PER_MS);
-        rate_add(&rate, (struct point){t_ns, t_ns},
-                 &(struct sample){.period_ns = 100 * NS_PER_MS}, false);
+        rate_add(&rate, (struct point){t_ns, t_ns}, &(struct sample){.period_ns = 100 * NS_PER_MS},
+                 false);
     }
     rate_finish(&rate);
     cr_assert_eq(series.count, 40);

@@ -64,7 +64,7 @@ static bool convert(struct conversion *conversion, struct reader *reader)
 }
 
 enum report_status convert_recording(const struct report_request *request, enum format format,
-                                    const struct units *units)
+                                     const struct units *units)
 {
     struct reader *reader;
     if (report_open_one(request, "this export", &reader) < 0) {

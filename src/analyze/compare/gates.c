@@ -93,8 +93,7 @@ static bool judge_gate(const struct comparison *comparison, const char *text, st
         find_gated(&comparison->rows, text, gate->limit.name_length);
     bool is_absolute = gate->limit.amount;
     if (!row || (!is_absolute && !check_value(&comparison->sides[BASE], row, BASE)) ||
-        !check_value(&comparison->sides[NEW], row, NEW) ||
-        (is_absolute && !judge_amount(gate))) {
+        !check_value(&comparison->sides[NEW], row, NEW) || (is_absolute && !judge_amount(gate))) {
         return false;
     }
     if (!is_absolute) {

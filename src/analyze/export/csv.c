@@ -129,9 +129,8 @@ static bool add_event_columns(struct csv *csv, struct reader *reader)
         if (record.event && csv->types.count < COLUMNS_MAX) {
             tally_add(&csv->types, json_get_text(record.event, "type"), 0);
         }
-        const cJSON *member = record.event && record_is(&record, csv->request->records)
-                                  ? record.event->child
-                                  : NULL;
+        const cJSON *member =
+            record.event && record_is(&record, csv->request->records) ? record.event->child : NULL;
         for (; added && member; member = member->next) {
             added = strcmp(member->string, "type") == 0 || add_column(csv, member->string);
         }
@@ -152,14 +151,13 @@ static bool find_columns(struct csv *csv)
             return false;
         }
         found = csv->of_samples ? add_sample_columns(csv, reader_layout(reader))
-                                  : add_event_columns(csv, reader);
+                                : add_event_columns(csv, reader);
         reader_close(reader);
     }
     for (size_t i = 0; i < csv->added.count; i++) {
         found = found && add_column(csv, csv->added.entries[i]->key);
     }
-    if (found && !csv->type && !csv->of_samples &&
-        !tally_find(&csv->types, request->records)) {
+    if (found && !csv->type && !csv->of_samples && !tally_find(&csv->types, request->records)) {
         text_add(&csv->scratch, "sample");
         for (size_t i = 0; i < csv->types.count; i++) {
             text_printf(&csv->scratch, ", %s", csv->types.entries[i]->key);
@@ -289,11 +287,12 @@ enum report_status report_export_csv(const struct report_request *request)
 {
     const struct event_type *type = event_type_find(request->records);
     /* Columns are found in a first pass through the events, which also notices if there are none.
-     * That is skipped for events that every run may have, and for system calls, which are too many. */
+     * That is skipped for events that every run may have, and for system calls, which are too many.
+     */
     bool is_fixed = type == &syscall_event || !event_type_option(type);
     struct csv csv = {.request = request,
-                          .of_samples = strcmp(request->records, "sample") == 0,
-                          .type = is_fixed ? type : NULL};
+                      .of_samples = strcmp(request->records, "sample") == 0,
+                      .type = is_fixed ? type : NULL};
     bool written = find_columns(&csv) && write_table(&csv);
     tally_free(&csv.columns);
     tally_free(&csv.added);

@@ -87,7 +87,8 @@ static bool read_run(struct exported_run *run, const struct input *input, struct
     while ((status = reader_next(reader, &record)) > 0) {
         if (record.sample) {
             add_row(run, record.sample);
-        } else if (!stack_input_take(run->stacks, input, reader, record.event, add_timed_stack, run)) {
+        } else if (!stack_input_take(run->stacks, input, reader, record.event, add_timed_stack,
+                                     run)) {
             return false;
         }
     }
@@ -98,7 +99,7 @@ static bool read_run(struct exported_run *run, const struct input *input, struct
     run_view_decode(&run->view, reader_header(reader), reader_summary(reader));
     /* Without a history, the whole run's totals are one interval. */
     run->view.totals.unix_ns = VALUE_UNKNOWN;
-    if (run->row_count == 0 && !run->view.is_window ) {
+    if (run->row_count == 0 && !run->view.is_window) {
         add_row(run, &run->view.totals);
     }
     if (run->started_unix_ns == VALUE_UNKNOWN) {

@@ -266,7 +266,8 @@ enum report_status report_export_parquet(const struct report_request *request)
                             .type = event_type_find(request->records)};
     bool has_types = true;
     for (size_t i = 0; !schema.of_samples && !schema.type && i < request->input_count; i++) {
-        has_types = has_types && find_key_types(&schema.keys, &request->inputs[i], request->records);
+        has_types =
+            has_types && find_key_types(&schema.keys, &request->inputs[i], request->records);
     }
     int parquet = has_types ? open_temporary_file() : -1;
     bool done = parquet >= 0 && convert(request, &schema, parquet) && copy_out(request, parquet);

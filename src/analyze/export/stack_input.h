@@ -2,8 +2,8 @@
 #ifndef TIMEM_EXPORT_STACK_INPUT_H
 #define TIMEM_EXPORT_STACK_INPUT_H
 
-#include "timem/analyze/commands.h"
 #include "stacks.h"
+#include "timem/analyze/commands.h"
 
 struct stack_sample {
     const cJSON *header;

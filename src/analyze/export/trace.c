@@ -83,7 +83,7 @@ static void add_event(struct traced_run *run, const struct record *record)
         add_instant(run, "", mark, event);
         run->phase_from_ns = json_get_u64(event, "t_ns");
         run->phase = strdup(mark);
-        } else if (record_is(record, "signal")) {
+    } else if (record_is(record, "signal")) {
         add_instant(run, "SIG", json_get_text(event, "name"), event);
     } else if (record_is(record, "rate")) {
         add_instant(run, "sampling: ", json_get_text(event, "cause"), event);
@@ -112,7 +112,7 @@ static void name_group(struct traced_run *run, const cJSON *header, uint64_t gro
 
 /* One instant lists all the totals of that certainty, each with its reason. */
 static void add_inexact_totals(struct traced_run *run, const struct run_view *view,
-                       enum certainty certainty)
+                               enum certainty certainty)
 {
     cJSON *reasons = cJSON_CreateObject();
     for (size_t id = 0; id < layout_count(&view->layout); id++) {

@@ -93,7 +93,7 @@ struct trace_counters *trace_counters_create(struct json_stream *trace, struct t
         name_counter(counter, id == METRIC_T_NS ? "cpu" : column->name, column);
         if (layout->has[id] && column->kind == KIND_COUNTER) {
             tracks_follow(&all->tracks, id == METRIC_T_NS ? TRACK_CPU : id,
-                                                 (struct span_sink){show_rate, counter});
+                          (struct span_sink){show_rate, counter});
         }
     }
     return all;

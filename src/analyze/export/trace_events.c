@@ -17,8 +17,8 @@ static void add_microseconds(struct json_stream *trace, const char *key, uint64_
     json_stream_raw(trace, key, digits);
 }
 
-static void begin(struct json_stream *trace, const char *phase, struct trace_row row, const char *name,
-                  uint64_t t_ns, const cJSON *details)
+static void begin(struct json_stream *trace, const char *phase, struct trace_row row,
+                  const char *name, uint64_t t_ns, const cJSON *details)
 {
     json_stream_open(trace, NULL, '{');
     json_stream_text(trace, "ph", phase);

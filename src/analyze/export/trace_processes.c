@@ -34,8 +34,8 @@ void trace_processes_add(struct trace_processes *processes, const cJSON *event)
         return;
     }
     change.action = strcmp(action, "exit") == 0   ? CHANGE_EXIT
-                  : strcmp(action, "exec") == 0 ? CHANGE_EXEC
-                                                : CHANGE_START;
+                    : strcmp(action, "exec") == 0 ? CHANGE_EXEC
+                                                  : CHANGE_START;
     change.name = strdup(name ? name : "?");
     ARRAY_RESERVE(processes->changes, processes->capacity, processes->count + 1);
     processes->changes[processes->count++] = change;
@@ -89,7 +89,8 @@ void trace_processes_draw(struct trace_processes *processes, struct json_stream 
             draw_span(trace, pid, change, change, origin_ns, end_ns);
         }
         if (!next) {
-            trace_events_name(trace, (struct trace_row){pid, change->pid}, "thread_name", change->name);
+            trace_events_name(trace, (struct trace_row){pid, change->pid}, "thread_name",
+                              change->name);
         }
         free(change->name);
     }

@@ -63,8 +63,7 @@ static void close_last(struct notes *notes, double time)
     }
 }
 
-static void begin(struct notes *notes, double time,
-                  const char *text)
+static void begin(struct notes *notes, double time, const char *text)
 {
     close_last(notes, time);
     append(notes, &(struct note){time, INFINITY, label_of(text)});

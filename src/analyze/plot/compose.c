@@ -223,7 +223,7 @@ static void draw_panels(struct composer *composer)
         }
     }
     draw_programs(composer);
-           wait_map_draw(&survey->waits, composer->picture, composer->medium);
+    wait_map_draw(&survey->waits, composer->picture, composer->medium);
 }
 
 /* Merges spans that are finer than a column. Returns whether any line got a visible band. */
@@ -421,7 +421,7 @@ static bool compose(struct composer *composer)
         return false;
     }
     composer->shares_charts = composer->medium->shares_charts && composer->survey.roster.count == 1;
-    if (composer->survey.samples > 0 ) {
+    if (composer->survey.samples > 0) {
         draw_panels(composer);
     }
     warn_of_missing_events(composer);

@@ -66,7 +66,7 @@ void names_add(struct names *names, const char *name)
 {
     for (struct cursor at = first_word(name); *at.word; next_word(&at)) {
         tally_add(&names->words, key_of(&at, 0).text, 1);
-              tally_add(&names->words, key_of(&at, 1).text, 1);
+        tally_add(&names->words, key_of(&at, 1).text, 1);
     }
     names->count++;
     names->widest = u64_max(names->widest, wording_width(label_of(name).text));

@@ -164,7 +164,8 @@ void program_stacks_draw(struct program_stacks *stacks, struct picture *picture,
             measures[row]);
         panel->is_stacked = true;
         for (size_t i = 0; i <= stacks->layer_count && i < count; i++) {
-            add_layer(stacks, picture, panel, row, columns, i, i < stacks->layer_count ? i + 1 : count);
+            add_layer(stacks, picture, panel, row, columns, i,
+                      i < stacks->layer_count ? i + 1 : count);
         }
         for (size_t column = 0; panel->line_count > 0 && column < columns; column++) {
             panel->peak = fmax(panel->peak, panel_stack_height(panel, panel->line_count, column));

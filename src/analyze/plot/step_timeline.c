@@ -176,7 +176,7 @@ void step_timeline_end_run(struct step_timeline *timeline, double end)
 static size_t rank_steps(struct step_timeline *timeline, const struct picture *picture)
 {
     size_t count = 0;
-    for (size_t i = 0; i < timeline->steps.count ; i++) {
+    for (size_t i = 0; i < timeline->steps.count; i++) {
         struct tally_entry *entry = timeline->steps.entries[i];
         struct step *step = entry->data;
         if (step->count == 0 && step->was_seen) {

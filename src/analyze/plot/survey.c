@@ -143,7 +143,7 @@ static void read_run(struct survey *survey, struct picture *picture, size_t inde
     if (is_unreadable) {
         survey->unreadable_runs++;
         survey->is_unreadable[roster->entries[index].input - roster->inputs] = true;
-        } else {
+    } else {
         place_run(survey, picture, index, history, reader);
     }
     if (reader) {

@@ -1,6 +1,5 @@
 #include "wait_map.h"
 
-
 #include "timem/model/sample.h"
 
 #include <math.h>
@@ -50,7 +49,7 @@ void wait_map_add(struct wait_map *waits, const cJSON *event, const struct annot
     waits->last_time = time;
     bins_add_span(&waits->bins, SAMPLED_ROW, &span);
     add_counts(waits, json_get(event, "states"), "", span);
-           add_counts(waits, json_get(event, "syscalls"), CALL_PREFIX, span);
+    add_counts(waits, json_get(event, "syscalls"), CALL_PREFIX, span);
 }
 
 static void fill_row(const struct wait_map *waits, const struct tally_entry *source,

@@ -92,8 +92,7 @@ void rate_start(struct rate *rate, uint64_t origin_ns)
     rate->last = rate->open_from = rate->held_from = (struct point){origin_ns, 0};
 }
 
-void rate_add(struct rate *rate, struct point point, const struct sample *sample,
-              bool after_pause)
+void rate_add(struct rate *rate, struct point point, const struct sample *sample, bool after_pause)
 {
     add_count(rate, point, sample, after_pause);
     rate->last = point;

@@ -96,8 +96,8 @@ void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
             continue;
         }
         struct point point = {t_ns - lag_ns, track->column == TRACK_CPU
-                                                     ? sample_cpu_ns(sample)
-                                                     : sample->values[track->column]};
+                                                 ? sample_cpu_ns(sample)
+                                                 : sample->values[track->column]};
         if (track->is_counter) {
             rate_add(&track->rate, point, sample, after_pause);
         } else {
