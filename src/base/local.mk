@@ -13,6 +13,7 @@ libtimem_a_SOURCES += src/base/json_stream.c
 libtimem_a_SOURCES += src/base/log.c
 libtimem_a_SOURCES += src/base/number.c
 libtimem_a_SOURCES += src/base/procfs.c
+libtimem_a_SOURCES += src/base/secrets.c
 libtimem_a_SOURCES += src/base/signame.c
 libtimem_a_SOURCES += src/base/syscall_names.c
 libtimem_a_SOURCES += src/base/table.c

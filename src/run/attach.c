@@ -121,7 +121,7 @@ int run_attached(const struct config *asked)
     if (!target_open(&target, config.pid)) {
         goto done;
     }
-    config.command = target.command.list;
+    config.command = target.command;
     run.setting = (struct setting){&target.environment.list, target.uid, target.has_terminal};
     if (!run_open(&run)) {
         goto done;

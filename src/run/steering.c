@@ -2,6 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/base/secrets.h"
 #include "timem/base/thread.h"
 #include "timem/sources/tracer.h"
 #include "timem/supervise/supervise.h"
@@ -151,7 +152,11 @@ static void handle(void *context, const char *command, const char *argument, cJS
     } else if (strcmp(command, "mark") == 0 && (!*argument || strlen(argument) > MARK_TEXT_MAX)) {
         text_printf(&error, "a mark needs a text of 1 to %d bytes", MARK_TEXT_MAX);
     } else if (strcmp(command, "mark") == 0) {
+        struct text masked = {0};
+        secrets_add_word(&masked, argument, WORD_SCRIPT);
+        request.argument = text_string(&masked);
         perform(steering, &request, act_mark);
+        text_free(&masked);
     } else if (strcmp(command, "trace") == 0) {
         perform(steering, &request, act_trace);
     } else if (strcmp(command, "status") == 0) {

@@ -3,6 +3,7 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
+#include "timem/base/secrets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,6 +64,12 @@ static int read_words(struct words *words, pid_t id, const char *name, const cha
     return words->list && !text->failed ? error : -ENOMEM;
 }
 
+static void free_words(struct words *words)
+{
+    text_free(&words->text);
+    free(words->list);
+}
+
 static void read_link(pid_t id, const char *name, char target[PATH_MAX])
 {
     ssize_t length = readlink(path_of(id, name).text, target, PATH_MAX - 1);
@@ -109,8 +116,11 @@ static int read_description(struct target *target, const struct procfs_stat *sta
         strstr(input, "/dev/pts/") == input || strstr(input, "/dev/tty") == input;
     target->shares_cgroup = shares_cgroup(id);
     int error = read_words(&target->environment, id, "environ", NULL);
-    return error ? error
-                 : read_words(&target->command, id, "cmdline", *stat->name ? stat->name : "?");
+    struct words command = {0};
+    error = error ? error : read_words(&command, id, "cmdline", *stat->name ? stat->name : "?");
+    target->command = error ? NULL : secrets_mask_list(command.list);
+    free_words(&command);
+    return error || target->command ? error : -ENOMEM;
 }
 
 static void find_fault(struct target *target, struct text *fault)
@@ -161,15 +171,9 @@ bool target_open(struct target *target, pid_t pid)
     return is_open;
 }
 
-static void free_words(struct words *words)
-{
-    text_free(&words->text);
-    free(words->list);
-}
-
 void target_close(struct target *target)
 {
     fd_close(&target->stat_fd);
-    free_words(&target->command);
+    free(target->command);
     free_words(&target->environment);
 }

@@ -20,7 +20,7 @@ struct target {
     bool has_terminal;
     bool shares_cgroup;    /* with timem */
     char folder[PATH_MAX]; /* empty if unknown */
-    struct words command;
+    char **command;        /* with its secrets masked */
     struct words environment;
 };
 

@@ -2,6 +2,7 @@
 
 #include "image.h"
 #include "timem/base/number.h"
+#include "timem/base/secrets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,13 +54,22 @@ struct arguments *arguments_read(pid_t pid, const char *program,
     if (name_size <= 0) {
         return NULL;
     }
+    /* Before the middle is cut out, which could part a secret from its name. */
+    struct text words = {0};
+    enum word_role role = WORD_SCRIPT;
+    for (const char *word = buffer; word < buffer + size; word += strlen(word) + 1) {
+        role = secrets_add_word(&words, word, role);
+        text_add_bytes(&words, "", 1);
+    }
+    bool is_whole = (size_t)size < ARGUMENTS_BUFFER_BYTES - 1;
     struct arguments *arguments =
-        arguments_create(buffer, (size_t)size, (size_t)size < ARGUMENTS_BUFFER_BYTES - 1);
+        words.failed ? NULL : arguments_create(text_string(&words), words.length, is_whole);
     if (arguments) {
         memcpy(arguments->name, name, u64_min((size_t)name_size, PROGRAM_NAME_SIZE) - 1);
-        struct invocation invocation = {program, buffer, (size_t)size, may_be_file, &pid};
+        struct invocation invocation = {program, words.data, words.length, may_be_file, &pid};
         step_name_choose(&invocation, arguments->step);
     }
+    text_free(&words);
     return arguments;
 }
 
