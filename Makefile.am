@@ -66,6 +66,7 @@ include src/analyze/series/local.mk
 include src/analyze/watch/local.mk
 include src/tables/local.mk
 include src/job/local.mk
+include src/fold/local.mk
 include src/cli/local.mk
 include bench/local.mk
 include packaging/local.mk

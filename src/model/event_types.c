@@ -22,6 +22,13 @@ static const struct event_field rate_fields[] = {
 };
 const struct event_type rate_event = {"rate", rate_fields, ARRAY_LENGTH(rate_fields)};
 
+static const struct event_field interim_fields[] = {
+    {"part", FIELD_TEXT, "The object in the summary that this stands in for"},
+    {"name", FIELD_TEXT, "Its member `name`, if it has one"},
+    {"values", FIELD_COUNTS, "Its numbers so far"},
+};
+const struct event_type interim_event = {"interim", interim_fields, ARRAY_LENGTH(interim_fields)};
+
 static const struct event_field process_fields[] = {
     {"action", FIELD_TEXT, "start, exec or exit"},
     {"pid", FIELD_U64, "The process"},

@@ -65,6 +65,12 @@ static void print_word(struct text *out, const char *word)
     text_free(&quoted);
 }
 
+uint64_t header_origin_ns(const cJSON *header)
+{
+    uint64_t origin = json_get_u64(json_get(header, "window"), "from_ns");
+    return origin > INT64_MAX ? 0 : origin;
+}
+
 bool header_has_aligned_ticks(const cJSON *header)
 {
     return cJSON_IsTrue(json_get(json_get(header, "config"), "aligned_ticks"));
@@ -79,6 +85,18 @@ void header_print_command(struct text *out, const cJSON *header)
     }
 }
 
+void summary_set_totals(cJSON *summary, const struct layout *layout, const struct sample *totals)
+{
+    cJSON *values = json_object_at(summary, "totals");
+    for (size_t i = 0; i < layout_count(layout); i++) {
+        const struct column *column = layout_column(layout, i);
+        if (layout->has[i]) {
+            json_set(values_holder(values, column), column->name, json_u64(totals->values[i]));
+        }
+    }
+    json_object_at(values, "counters");
+}
+
 cJSON *summary_create(const struct layout *layout, const struct sample *totals)
 {
     cJSON *summary = cJSON_CreateObject();
@@ -89,14 +107,7 @@ cJSON *summary_create(const struct layout *layout, const struct sample *totals)
     json_set(ending, "signal", cJSON_CreateNull());
     json_set(ending, "core_dumped", cJSON_CreateFalse());
 
-    cJSON *values = json_object_at(summary, "totals");
-    for (size_t i = 0; i < layout_count(layout); i++) {
-        const struct column *column = layout_column(layout, i);
-        if (layout->has[i]) {
-            json_set(values_holder(values, column), column->name, json_u64(totals->values[i]));
-        }
-    }
-    json_object_at(values, "counters");
+    summary_set_totals(summary, layout, totals);
 
     summary_set_counts(summary, &(struct sample_counts){0});
     cJSON *quality = json_object_at(summary, "quality");

@@ -39,6 +39,7 @@ libtimem_a_SOURCES += src/run/steering.c
 libtimem_a_SOURCES += src/run/steering.h
 libtimem_a_SOURCES += src/run/target.c
 libtimem_a_SOURCES += src/run/target.h
+libtimem_a_SOURCES += src/run/usage_fold_source.c
 
 AM_CPPFLAGS += $(MD_CPPFLAGS)
 unit_test_sources += tests/unit/machine.c tests/unit/sampler.c

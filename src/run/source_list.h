@@ -3,9 +3,9 @@
 #define TIMEM_RUN_SOURCE_LIST_H
 
 /* `counters` must come before every source of added columns: a layout has the counters first.
- * `memory` builds on what `cgroup` and `pss` have put in a sample and the summary.
+ * `memory` builds on what `cgroup` and `pss` have put in a sample.
  * `perf_coverage` comes after every source that opens perf events, whose results it marks.
- * `activity` and `live` read the whole sample, so they come last. */
+ * `usage_fold` and `live` read the whole sample, so they come last. */
 /* clang-format off */
 #define SOURCE_LIST(ROW) \
     ROW(network) \
@@ -28,6 +28,7 @@
     ROW(gpu) \
     ROW(trace) \
     ROW(activity) \
+    ROW(usage_fold) \
     ROW(live)
 /* clang-format on */
 

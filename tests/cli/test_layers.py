@@ -11,6 +11,7 @@ PIPELINE = ["base", "model", "tables", "fold", "job", "report"]
 MAY_USE = {
     **{layer: set(PIPELINE[:place]) for place, layer in enumerate(PIPELINE)},
     **{layer: {"model", "base"} for layer in RECORDER},
+    "recording": {"fold", "model", "base"},
     "run": {*RECORDER, *PIPELINE},
     "analyze": {"recording", *PIPELINE},
     "cli": {"run", "analyze", *RECORDER, *PIPELINE},

@@ -1,5 +1,5 @@
+#include "../../src/fold/cpu_levels.h"
 #include "../../src/sources/pss/pss_bound.h"
-#include "../../src/sources/usage/cpu_levels.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
@@ -9,12 +9,12 @@
 Test(cpu_levels, a_short_parallel_phase_counts_by_its_work)
 {
     static struct cpu_levels levels;
-    cr_assert_eq(cpu_levels_needed(&levels), 1);
+    cr_assert_eq(cpu_levels_needed(&levels, (struct cpu_level){0}), 1);
     cpu_levels_add(&levels, 90 * NS_PER_S, 93 * NS_PER_S);
-    cr_assert_eq(cpu_levels_needed(&levels), 1);
+    cr_assert_eq(cpu_levels_needed(&levels, (struct cpu_level){0}), 1);
     /* On 8 CPUs this phase would take 10 s longer: a tenth of the run. */
     cpu_levels_add(&levels, 10 * NS_PER_S, 160 * NS_PER_S);
-    cr_assert_eq(cpu_levels_needed(&levels), 8);
+    cr_assert_eq(cpu_levels_needed(&levels, (struct cpu_level){0}), 8);
 }
 
 Test(cpu_levels, two_busy_threads_need_two)
@@ -22,7 +22,7 @@ Test(cpu_levels, two_busy_threads_need_two)
     static struct cpu_levels levels;
     cpu_levels_add(&levels, NS_PER_S, 2010 * NS_PER_MS);
     cpu_levels_add(&levels, NS_PER_S, 1900 * NS_PER_MS);
-    cr_assert_eq(cpu_levels_needed(&levels), 2);
+    cr_assert_eq(cpu_levels_needed(&levels, (struct cpu_level){0}), 2);
 }
 
 /* Each rise is taken for a fork, and each fall for an exit. */

@@ -15,6 +15,9 @@ cJSON *header_create(const struct layout *layout);
  * built-in meaning. False if the header has more than LAYOUT_ADDED_MAX other columns. */
 bool header_get_layout(const cJSON *header, struct layout *layout);
 
+/* The t_ns at which counters are zero: 0, or that of a window's first sample. */
+uint64_t header_origin_ns(const cJSON *header);
+
 /* Whether its ticks, but the first, fall on multiples of the period on the wall clock. */
 bool header_has_aligned_ticks(const cJSON *header);
 
@@ -50,6 +53,8 @@ cJSON *values_holder(cJSON *values, const struct column *column);
 /* Adds a sentence to `quality.notes`, unless it is there. */
 void summary_add_note(cJSON *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* For a summary, or any other object with `totals`. */
+void summary_set_totals(cJSON *summary, const struct layout *layout, const struct sample *totals);
 void summary_get_totals(const cJSON *summary, const struct layout *layout, struct sample *totals);
 
 #endif

@@ -41,7 +41,7 @@ const char *follower_problem(const struct follower *follower);
 /* The file's time of change, by its file system's clock. */
 uint64_t follower_changed_unix_ns(const struct follower *follower);
 
-/* Once it has begun: a new summary record. Before the end, it is made from the samples so far. */
+/* Once it has begun: a new summary record, as reader_fold would give it for the bytes so far. */
 cJSON *follower_create_summary(const struct follower *follower);
 
 #endif

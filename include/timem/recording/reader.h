@@ -56,7 +56,6 @@ const struct layout *reader_layout(const struct reader *reader);
 
 /* The t_ns at which counters are zero: 0, or that of the window's first sample. */
 uint64_t reader_origin_ns(const struct reader *reader);
-uint64_t header_origin_ns(const cJSON *header);
 
 /* 1 with a record, 0 at the end. */
 int reader_next(struct reader *reader, struct record *record);

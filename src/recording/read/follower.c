@@ -4,6 +4,7 @@
 #include "summary_check.h"
 
 #include "timem/base/clock.h"
+#include "timem/recording/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ struct follower {
     bool has_unread; /* the last look stopped before the file's end */
     bool has_begun;
     struct parser parser; /* once it has begun */
+    struct fold *fold;    /* until it has ended */
 };
 
 struct follower *follower_create(const char *path, struct follow_listener listener)
@@ -43,6 +45,8 @@ static void forget(struct follower *follower)
         follower->listener.forget(follower->listener.context);
         parser_close(&follower->parser);
     }
+    fold_destroy(follower->fold);
+    follower->fold = NULL;
     follower->has_begun = false;
     follower->state = FOLLOW_WAITING;
 }
@@ -84,6 +88,7 @@ static void begin(struct follower *follower, int fd)
     if (status == 0 && !parser->document.entries.is_original) {
         parser->follows = follower->has_begun = true;
         follower->state = FOLLOW_OPEN;
+        follower->fold = fold_create(parser->header, &parser->layout);
         follower->listener.begin(follower->listener.context, parser->header, &parser->layout);
         return;
     }
@@ -121,11 +126,17 @@ static void read_on(struct follower *follower, bool is_first)
     bool is_put_off = false;
     parser->pass.is_paused = parser->pass.is_cut_off = parser->pass.is_damaged = false;
     while ((status = parser_next(parser, &record)) > 0) {
+        record_fold(&record, follower->fold);
         follower->listener.add(follower->listener.context, &record);
         follower->failures = 0;
         parser->pass.is_paused = is_put_off = !is_first && can_put_off(parser, &record);
     }
     follower->state = status == 0 && !parser->pass.is_paused ? FOLLOW_ENDED : FOLLOW_OPEN;
+    if (follower->state == FOLLOW_ENDED && follower->fold) {
+        fold_summarize(follower->fold, parser->pass.yield.summary);
+        fold_destroy(follower->fold);
+        follower->fold = NULL;
+    }
     follower->has_unread = is_put_off || parser->pass.is_cut_off;
     if (status < 0 || parser->pass.is_damaged) {
         note_failure(follower, scanner->failed_line, scanner->problem);
@@ -211,7 +222,13 @@ uint64_t follower_changed_unix_ns(const struct follower *follower)
 cJSON *follower_create_summary(const struct follower *follower)
 {
     const struct parser *parser = &follower->parser;
-    return follower->state == FOLLOW_ENDED
-               ? cJSON_Duplicate(parser->pass.yield.summary, true)
-               : summary_from_samples(&parser->layout, &parser->pass.totals, &parser->pass.counts);
+    if (follower->state == FOLLOW_ENDED) {
+        return cJSON_Duplicate(parser->pass.yield.summary, true);
+    }
+    cJSON *summary =
+        summary_from_samples(&parser->layout, &parser->pass.totals, &parser->pass.counts);
+    if (follower->fold) {
+        fold_summarize(follower->fold, summary);
+    }
+    return summary;
 }

@@ -3,6 +3,7 @@ libtimem_a_SOURCES += src/recording/read/input_file.h
 libtimem_a_SOURCES += src/recording/read/inputs.c
 libtimem_a_SOURCES += src/recording/read/lines.c
 libtimem_a_SOURCES += src/recording/read/lines.h
+libtimem_a_SOURCES += src/recording/read/load.c
 libtimem_a_SOURCES += src/recording/read/parser.c
 libtimem_a_SOURCES += src/recording/read/parser.h
 libtimem_a_SOURCES += src/recording/read/progress.c

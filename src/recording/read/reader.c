@@ -2,6 +2,7 @@
 #include "window.h"
 
 #include "timem/base/fd.h"
+#include "timem/recording/load.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -31,10 +32,13 @@ const char *record_mark(const struct record *record)
     return record_is(record, "mark") ? json_get_text(record->event, "text") : NULL;
 }
 
-uint64_t header_origin_ns(const cJSON *header)
+void record_fold(const struct record *record, struct fold *fold)
 {
-    uint64_t origin = json_get_u64(json_get(header, "window"), "from_ns");
-    return origin > INT64_MAX ? 0 : origin;
+    if (fold && record->sample) {
+        fold_add_sample(fold, record->sample);
+    } else if (fold) {
+        fold_add_event(fold, record->event);
+    }
 }
 
 static int report_failure(const struct reader *reader, int status)
@@ -191,6 +195,30 @@ int reader_next(struct reader *reader, struct record *record)
 bool reader_skip_history(struct reader *reader)
 {
     return !reader->narrowed && parser_skip_history(&reader->parser);
+}
+
+cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
+{
+    struct parser *parser = &reader->parser;
+    bool is_stored = reader_skip_history(reader);
+    if (is_stored && !fold_is_stored(parser->pass.yield.summary, detail)) {
+        parser_rewind(parser);
+        is_stored = false;
+    }
+    struct fold *fold = is_stored ? NULL : fold_create(parser->header, &parser->layout);
+    struct record record;
+    int status;
+    while ((status = reader_next(reader, &record)) > 0) {
+        record_fold(&record, fold);
+    }
+    cJSON *summary = status == 0 ? cJSON_Duplicate(reader_summary(reader), true) : NULL;
+    if (status == 0 && !(summary && (is_stored || (fold && fold_summarize(fold, summary))))) {
+        log_error("out of memory");
+        cJSON_Delete(summary);
+        summary = NULL;
+    }
+    fold_destroy(fold);
+    return summary;
 }
 
 struct reader_extent reader_extent(const struct reader *reader)

@@ -8,12 +8,14 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/model/interim.h"
 #include "timem/sources/source.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define REREAD_NS (100 * NS_PER_MS)
+#define PEAK_REREAD_NS (10 * NS_PER_S)
 
 #define FIRST_METRIC METRIC_CGROUP_MEMORY_BYTES
 #define METRICS (METRIC_CGROUP_THROTTLED_NS + 1 - FIRST_METRIC)
@@ -46,6 +48,10 @@ struct watch {
     uint64_t others_bytes;            /* the most private memory that the job cannot account for */
     uint64_t kernel_at_start_bytes;
     uint64_t peak_at_start_bytes;
+    uint64_t peak_bytes;
+    uint64_t peak_read_ns;
+    uint64_t highest_memory_bytes;
+    struct interim sent;
     uint64_t lowest_bytes;
     uint64_t lowest_cache_bytes;
     uint64_t highest_cache_bytes;
@@ -84,7 +90,7 @@ static void watch_memory(struct watch *watch)
     if (watch->usage_fd >= 0) {
         watch->stat_fd = cgroup_open(&watch->memory, CGROUP_MEMORY_STAT);
     }
-    watch->peak_at_start_bytes = read_peak(watch);
+    watch->peak_bytes = watch->peak_at_start_bytes = read_peak(watch);
     struct cgroup_memory_parts parts = cgroup_read_memory_parts(watch->stat_fd);
     watch->others_bytes = parts.anon_bytes;
     watch->lowest_cache_bytes = watch->highest_cache_bytes = parts.cache_bytes;
@@ -214,6 +220,47 @@ static void note_others(struct watch *watch, const struct sample *sample)
     }
 }
 
+/* The kernel's peak is that of the cgroup's whole life. If it rose, it shows how far above its
+ * lowest the cgroup went during the job. */
+static void put_peak(struct watch *watch, const struct part_outlet *outlet)
+{
+    static const char *const keys[] = {"others_bytes",     "peak_bytes",
+                                       "peak_rise_bytes",  "kernel_rise_bytes",
+                                       "cache_rise_bytes", "tmpfs_growth_bytes"};
+    uint64_t peak = watch->peak_bytes;
+    const uint64_t values[] = {watch->others_bytes,
+                               peak,
+                               peak > watch->peak_at_start_bytes ? growth(watch->lowest_bytes, peak)
+                                                                 : VALUE_UNKNOWN,
+                               growth(watch->kernel_at_start_bytes, kernel_bytes(watch)),
+                               growth(watch->lowest_cache_bytes, watch->highest_cache_bytes),
+                               growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes)};
+    /* Some of these rise and fall with the cgroup's other jobs, so only large changes are urgent.
+     */
+    uint64_t noise = u64_max(INTERIM_NOISE_BYTES, watch->highest_memory_bytes / 32);
+    summary_part_put(
+        &(struct summary_part){"cgroup", NULL, keys, values, ARRAY_LENGTH(keys), noise}, outlet,
+        &watch->sent);
+}
+
+/* Between two readings of the kernel's peak, the use that samples show keeps it up to date. */
+static void follow_peak(struct watch *watch, const struct sample *sample)
+{
+    uint64_t t_ns = sample->values[METRIC_T_NS];
+    if (watch->last.memory_bytes == VALUE_UNKNOWN) {
+        return;
+    }
+    if (sample->trigger == TRIGGER_EXIT ||
+        (watch->context->events &&
+         t_ns - watch->peak_read_ns >= u64_min(NS_PER_S + t_ns / 16, PEAK_REREAD_NS))) {
+        watch->peak_read_ns = t_ns;
+        watch->peak_bytes = read_peak(watch);
+    }
+    watch->highest_memory_bytes = u64_max(watch->highest_memory_bytes, watch->last.memory_bytes);
+    watch->peak_bytes = u64_max(watch->peak_bytes, watch->last.memory_bytes);
+    put_peak(watch, &(struct part_outlet){watch->context->events, sample, NULL});
+}
+
 static void take_sample(void *state, struct sample *sample)
 {
     struct watch *watch = state;
@@ -231,27 +278,12 @@ static void take_sample(void *state, struct sample *sample)
         watch->last_slot = slot;
         reread(watch);
         note_others(watch, sample);
+        follow_peak(watch, sample);
     }
     get_values(watch, sample->values);
     for (size_t id = FIRST_METRIC; id < FIRST_METRIC + METRICS; id++) {
         watch->failed[id] |= sample->values[id] == VALUE_UNKNOWN;
     }
-}
-
-/* The kernel's peak is that of the cgroup's whole life. If it rose, it shows how far above its
- * lowest the cgroup went during the job. */
-static void add_peak(struct watch *watch, cJSON *part)
-{
-    uint64_t peak = read_peak(watch);
-    bool rose = peak > watch->peak_at_start_bytes;
-    json_set(part, "others_bytes", json_u64(watch->others_bytes));
-    json_set(part, "peak_bytes", json_u64(peak));
-    json_set(part, "peak_rise_bytes",
-             json_u64(rose ? growth(watch->lowest_bytes, peak) : VALUE_UNKNOWN));
-    json_set(part, "kernel_rise_bytes",
-             json_u64(growth(watch->kernel_at_start_bytes, kernel_bytes(watch))));
-    json_set(part, "cache_rise_bytes",
-             json_u64(growth(watch->lowest_cache_bytes, watch->highest_cache_bytes)));
 }
 
 static void summarize(void *state, cJSON *summary)
@@ -269,8 +301,8 @@ static void summarize(void *state, cJSON *summary)
     const struct cgroup_throttling *last = &watch->last.cpu;
     cJSON *part = add_limits(watch, summary);
     json_set(part, "oom_kills", json_u64(oom_kills));
-    if (watch->in_samples) {
-        add_peak(watch, part);
+    if (part && watch->in_samples) {
+        put_peak(watch, &(struct part_outlet){.summary = summary});
     }
     json_set(part, "tmpfs_growth_bytes",
              json_u64(growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes)));

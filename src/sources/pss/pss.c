@@ -5,6 +5,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/added_columns.h"
+#include "timem/model/interim.h"
 #include "timem/sources/source.h"
 
 #include <errno.h>
@@ -21,8 +22,8 @@
 #define SPACING_NS (50 * NS_PER_MS)
 
 struct pss {
-    const struct proctree *tree;
-    const struct layout *layout;
+    const struct source_context *context;
+    struct interim sent;
     size_t needed_column;
     struct pss_reader *reader; /* NULL if its thread could not start */
     bool running;
@@ -65,8 +66,7 @@ static int open_source(struct source_context *context, void **state)
     if (!pss) {
         return source_refuse(config, "--pss: %s", strerror(ENOMEM));
     }
-    pss->tree = context->tree;
-    pss->layout = context->layout;
+    pss->context = context;
     pss->bound.pages_per_huge_copy = pages_per_huge_copy();
     context->layout->has[METRIC_PSS_BYTES] = true;
     context->layout->has[METRIC_SWAP_BYTES] = true;
@@ -77,7 +77,7 @@ static int open_source(struct source_context *context, void **state)
 static void start(void *state)
 {
     struct pss *pss = state;
-    pss->needed_column = layout_find(pss->layout, COLUMN_LEAST_NEEDED);
+    pss->needed_column = layout_find(pss->context->layout, COLUMN_LEAST_NEEDED);
     pss->error = pss_reader_start(&pss->reader);
     pss->running = pss->error == 0;
 }
@@ -129,7 +129,7 @@ static void consider_reading(struct pss *pss, const struct sample *sample)
     }
     uint64_t budget = now / BUDGET_DIVISOR;
     budget = at_new_high(pss, rss, faults) ? budget + ADVANCE_NS : budget / 2;
-    if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->tree, rss)) {
+    if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->context->tree, rss)) {
         pss->faults_at_request = faults;
         pss_bound_note_request(&pss->bound);
     }
@@ -138,18 +138,35 @@ static void consider_reading(struct pss *pss, const struct sample *sample)
     pss->considered_faults = faults;
 }
 
+static void put_bounds(struct pss *pss, const struct part_outlet *outlet)
+{
+    static const char *const keys[] = {"low_bytes", "high_bytes", "file_bytes", "shmem_bytes",
+                                       "lazy_bytes"};
+    uint64_t values[] = {pss->bound.low, pss_bound_high(&pss->bound), pss->fullest.file_bytes,
+                         pss->fullest.shmem_bytes, pss->fullest.lazy_bytes};
+    if (pss->readings == 0) {
+        memset(values, 0xff, sizeof values);
+    }
+    summary_part_put(&(struct summary_part){"pss", NULL, keys, values, ARRAY_LENGTH(keys),
+                                            u64_max(INTERIM_NOISE_BYTES, pss->bound.low / 32)},
+                     outlet, &pss->sent);
+}
+
 static void take_sample(void *state, struct sample *sample)
 {
     struct pss *pss = state;
     take_result(pss);
     uint64_t rss = sample->values[METRIC_RSS_BYTES];
     struct footprint_step step;
-    if (!footprint_update(&pss->footprint, pss->tree, sample, &step)) {
+    if (!footprint_update(&pss->footprint, pss->context->tree, sample, &step)) {
         return;
     }
     pss_bound_add_step(&pss->bound, &step);
     if (pss->running) {
         consider_reading(pss, sample);
+    }
+    if (pss->readings > 0) {
+        put_bounds(pss, &(struct part_outlet){pss->context->events, sample, NULL});
     }
     if (pss->current) {
         /* The reading may be old, but PSS is never above RSS. */
@@ -174,16 +191,12 @@ static void stop(void *state)
 
 static void summarize(void *state, cJSON *summary)
 {
-    const struct pss *pss = state;
+    struct pss *pss = state;
     bool any = pss->readings > 0;
     cJSON *part = json_object_at(summary, "pss");
     json_set(part, "readings", json_u64(pss->readings));
     json_set(part, "cost_ns", json_u64(pss->spent_ns));
-    json_set(part, "low_bytes", json_u64(any ? pss->bound.low : VALUE_UNKNOWN));
-    json_set(part, "high_bytes", json_u64(any ? pss_bound_high(&pss->bound) : VALUE_UNKNOWN));
-    json_set(part, "file_bytes", json_u64(any ? pss->fullest.file_bytes : VALUE_UNKNOWN));
-    json_set(part, "shmem_bytes", json_u64(any ? pss->fullest.shmem_bytes : VALUE_UNKNOWN));
-    json_set(part, "lazy_bytes", json_u64(any ? pss->fullest.lazy_bytes : VALUE_UNKNOWN));
+    put_bounds(pss, &(struct part_outlet){.summary = summary});
 
     char reason[128];
     if (pss->error < 0) {

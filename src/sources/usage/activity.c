@@ -1,7 +1,5 @@
-/* Times for which the job could not run, going by its threads' states at each sample; and the
- * summary's `activity`. */
-#include "timem/model/activity.h"
-
+/* Times for which the job could not run, going by its threads' states at each sample. */
+#include "timem/model/added_columns.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
 
@@ -24,7 +22,6 @@ struct watch {
     size_t first_column;
     uint64_t last_ns;
     uint64_t values[ARRAY_LENGTH(columns)];
-    struct activity_tracker tracker;
 };
 
 extern const struct source activity_source;
@@ -46,12 +43,6 @@ static int open_source(struct source_context *context, void **state)
     }
     *state = watch;
     return 0;
-}
-
-static void describe(void *state, cJSON *header)
-{
-    struct watch *watch = state;
-    activity_start(&watch->tracker, header, watch->context->layout, 0);
 }
 
 static void add_states(struct watch *watch, uint64_t weight_ns)
@@ -86,21 +77,12 @@ static void take_sample(void *state, struct sample *sample)
     for (size_t i = 0; i < ARRAY_LENGTH(columns); i++) {
         sample->values[watch->first_column + i] = watch->values[i];
     }
-    activity_add(&watch->tracker, sample);
-}
-
-static void summarize(void *state, cJSON *summary)
-{
-    const struct watch *watch = state;
-    activity_complete(&watch->tracker, summary);
 }
 
 const struct source activity_source = {
     .columns = columns,
     .column_count = ARRAY_LENGTH(columns),
     .open = open_source,
-    .describe = describe,
     .sample = take_sample,
-    .summarize = summarize,
     .close = free,
 };

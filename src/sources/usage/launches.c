@@ -4,6 +4,7 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/model/amount.h"
+#include "timem/model/interim.h"
 #include "timem/model/launchers.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
@@ -39,7 +40,8 @@ struct mpi_launch {
 };
 
 struct watch {
-    const struct proctree *tree;
+    const struct source_context *context;
+    struct interim sent[2];
     pid_t pid; /* of the launcher that runs now, or 0 */
     const struct launcher_program *program;
     struct mpi_launch launch;
@@ -56,7 +58,7 @@ static int open_source(struct source_context *context, void **state)
 {
     struct watch *watch = calloc(1, sizeof *watch);
     if (watch) {
-        watch->tree = context->tree;
+        watch->context = context;
     }
     *state = watch;
     return 0;
@@ -76,13 +78,18 @@ static bool only_carries_data(const struct proctree *tree, const struct process_
 }
 
 /* A launch with ranks out of sight matters most, and otherwise the one with the most. */
-static void end_launch(struct watch *watch)
+static const struct mpi_launch *widest_launch(const struct watch *watch)
 {
     const struct mpi_launch *launch = &watch->launch;
     bool had_all = watch->widest.local_ranks >= watch->widest.ranks;
-    if (launch->local_ranks < launch->ranks || (had_all && launch->ranks > watch->widest.ranks)) {
-        watch->widest = *launch;
-    }
+    return launch->local_ranks < launch->ranks || (had_all && launch->ranks > watch->widest.ranks)
+               ? launch
+               : &watch->widest;
+}
+
+static void end_launch(struct watch *watch)
+{
+    watch->widest = *widest_launch(watch);
     watch->launch = (struct mpi_launch){0};
 }
 
@@ -108,16 +115,17 @@ static const struct launcher_program *program_of(struct watch *watch,
 /* One launcher is followed at a time: the first, unless one turns up that tells more. */
 static void find_launcher(struct watch *watch)
 {
-    const struct process_view *known = watch->pid ? proctree_find(watch->tree, watch->pid) : NULL;
+    const struct process_view *known =
+        watch->pid ? proctree_find(watch->context->tree, watch->pid) : NULL;
     bool has_ended = watch->pid && (!known || !known->alive || !launcher_program_find(known->name));
     watch->pid = has_ended ? 0 : watch->pid;
-    for (size_t i = 0, count = proctree_count(watch->tree); i < count; i++) {
-        const struct process_view *process = proctree_process(watch->tree, i);
+    for (size_t i = 0, count = proctree_count(watch->context->tree); i < count; i++) {
+        const struct process_view *process = proctree_process(watch->context->tree, i);
         const struct launcher_program *program =
             process->alive && (process->reread || has_ended) ? program_of(watch, process) : NULL;
         if (program && program->example &&
             (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
-            !only_carries_data(watch->tree, process)) {
+            !only_carries_data(watch->context->tree, process)) {
             end_launch(watch);
             watch->pid = process->pid;
             watch->program = watch->launch.program = program;
@@ -190,16 +198,15 @@ static uint64_t work_ns_of(const struct sample *sample)
                       moved * NS_PER_BYTE);
 }
 
-static void take_sample(void *state, struct sample *sample)
+static void track_launchers(struct watch *watch, const struct sample *sample)
 {
-    struct watch *watch = state;
     uint64_t now = sample->values[METRIC_T_NS];
     uint64_t work = work_ns_of(sample);
     bool was_there = watch->pid != 0;
     find_launcher(watch);
     bool is_there = was_there || watch->pid;
     if (is_there && watch->program->kind == LAUNCHER_MPI) {
-        find_ranks(&watch->launch, watch->tree);
+        find_ranks(&watch->launch, watch->context->tree);
         is_there = !watch->launch.has_children;
     }
     uint64_t stretch = u64_excess(now, watch->stretch_t_ns);
@@ -215,25 +222,40 @@ static void take_sample(void *state, struct sample *sample)
     watch->stretch_work_ns = work;
 }
 
-static void summarize(void *state, cJSON *summary)
+static void put_parts(struct watch *watch, const struct part_outlet *outlet)
 {
-    struct watch *watch = state;
-    const struct mpi_launch *mpi = &watch->widest;
-    cJSON *usage = json_object_at(summary, "usage");
-    end_launch(watch);
+    const struct mpi_launch *mpi = widest_launch(watch);
     /* Until its ranks have started, every MPI launcher waits alone. */
-    if (watch->waited_for && !(watch->waited_for->kind == LAUNCHER_MPI &&
-                               (mpi->ranks > 0 || watch->waited_ns < MPI_START_NS))) {
-        cJSON *part = json_object_at(usage, "launcher");
-        json_set(part, "name", json_text(watch->waited_for->name));
-        json_set(part, "t_ns", json_u64(watch->waited_ns));
+    bool has_waited = watch->waited_for && !(watch->waited_for->kind == LAUNCHER_MPI &&
+                                             (mpi->ranks > 0 || watch->waited_ns < MPI_START_NS));
+    /* An event without a name takes back the one before. */
+    if (has_waited || (watch->sent[0].was_sent && !outlet->summary)) {
+        static const char *const key = "t_ns";
+        const uint64_t waited_ns = has_waited ? watch->waited_ns : 0;
+        summary_part_put(&(struct summary_part){"usage.launcher",
+                                                has_waited ? watch->waited_for->name : NULL, &key,
+                                                &waited_ns, 1, NS_PER_S / 2},
+                         outlet, &watch->sent[0]);
     }
     if (mpi->ranks > 0) {
-        cJSON *part = json_object_at(usage, "mpi");
-        json_set(part, "name", json_text(mpi->program->name));
-        json_set(part, "ranks", json_u64(mpi->ranks));
-        json_set(part, "local_ranks", json_u64(mpi->local_ranks));
+        static const char *const keys[] = {"ranks", "local_ranks"};
+        const uint64_t values[] = {mpi->ranks, mpi->local_ranks};
+        summary_part_put(&(struct summary_part){"usage.mpi", mpi->program->name, keys, values,
+                                                ARRAY_LENGTH(keys), 0},
+                         outlet, &watch->sent[1]);
     }
+}
+
+static void take_sample(void *state, struct sample *sample)
+{
+    struct watch *watch = state;
+    track_launchers(watch, sample);
+    put_parts(watch, &(struct part_outlet){watch->context->events, sample, NULL});
+}
+
+static void summarize(void *state, cJSON *summary)
+{
+    put_parts(state, &(struct part_outlet){.summary = summary});
 }
 
 const struct source launches_source = {

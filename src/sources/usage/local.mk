@@ -1,6 +1,4 @@
 libtimem_a_SOURCES += src/sources/usage/activity.c
-libtimem_a_SOURCES += src/sources/usage/cpu_levels.c
-libtimem_a_SOURCES += src/sources/usage/cpu_levels.h
 libtimem_a_SOURCES += src/sources/usage/footprint.c
 libtimem_a_SOURCES += src/sources/usage/launches.c
 libtimem_a_SOURCES += src/sources/usage/meminfo.c

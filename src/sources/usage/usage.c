@@ -1,10 +1,8 @@
 /* What advice and diagnosis need to know beyond the totals. */
-#include "cpu_levels.h"
-
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
-#include "timem/model/demand.h"
+#include "timem/model/interim.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
 
@@ -30,20 +28,13 @@ struct crowding {
     double cpus;
 };
 
-struct levels {
-    struct cpu_levels used;
-    struct cpu_levels wanted;
-};
-
 struct tracker {
-    const struct proctree *tree;
+    const struct source_context *context;
+    struct interim sent[3];
     struct process_view largest;
     struct cpu_reading stretch_start;
     struct crowding crowding;
-    uint64_t stretch_threads; /* the most in a sample */
-
-    /* Only advice needs these, so `levels` is NULL if none can be asked for. */
-    struct levels *levels;
+    bool for_advice; /* only advice needs the mapped files */
     uint64_t mapped_file_bytes;
     uint64_t next_look_rss;
 };
@@ -52,15 +43,10 @@ static int open_source(struct source_context *context, void **state)
 {
     struct tracker *tracker = calloc(1, sizeof *tracker);
     if (tracker) {
-        tracker->tree = context->tree;
+        tracker->context = context;
         tracker->mapped_file_bytes = VALUE_UNKNOWN;
         tracker->next_look_rss = MAPPED_FILES_FROM;
-        if (context->config->output || context->config->advice) {
-            tracker->levels = malloc(sizeof *tracker->levels);
-        }
-        if (tracker->levels) {
-            tracker->levels->used.count = tracker->levels->wanted.count = 0;
-        }
+        tracker->for_advice = context->config->output || context->config->advice;
     }
     *state = tracker;
     return 0;
@@ -68,9 +54,9 @@ static int open_source(struct source_context *context, void **state)
 
 static void track_largest(struct tracker *tracker)
 {
-    size_t count = proctree_count(tracker->tree);
+    size_t count = proctree_count(tracker->context->tree);
     for (size_t i = 0; i < count; i++) {
-        const struct process_view *process = proctree_process(tracker->tree, i);
+        const struct process_view *process = proctree_process(tracker->context->tree, i);
         if (process->reread && process->peak_rss_bytes != VALUE_UNKNOWN &&
             process->peak_rss_bytes > tracker->largest.peak_rss_bytes) {
             tracker->largest = *process;
@@ -123,7 +109,7 @@ static void track_crowding(struct tracker *tracker, const struct cpu_reading *st
     }
     double wall = (double)stretch->t_ns;
     double threads = (double)(stretch->cpu_ns + stretch->wait_ns) / wall;
-    int cpus = cpus_of_runnable_threads(tracker->tree);
+    int cpus = cpus_of_runnable_threads(tracker->context->tree);
     if (cpus > 0 && threads >= cpus + 0.75) {
         tracker->crowding.wall_ns += stretch->t_ns;
         tracker->crowding.threads += threads * wall;
@@ -137,28 +123,44 @@ static void track_cpu(struct tracker *tracker, const struct sample *sample)
     struct cpu_reading now = {sample->values[METRIC_T_NS], sample_cpu_ns(sample),
                               sample->values[METRIC_RUNQUEUE_WAIT_NS]};
     bool at_exit = sample->trigger == TRIGGER_EXIT;
-    uint64_t threads = sample->values[METRIC_THREADS];
-    tracker->stretch_threads = u64_max(tracker->stretch_threads, threads);
-    if (now.cpu_ns == VALUE_UNKNOWN || (!at_exit && now.t_ns < start->t_ns + STRETCH_NS)) {
+    if (now.cpu_ns == VALUE_UNKNOWN || at_exit || now.t_ns < start->t_ns + STRETCH_NS) {
         return;
     }
     now.cpu_ns = u64_max(now.cpu_ns, start->cpu_ns);
     now.wait_ns = u64_max(now.wait_ns == VALUE_UNKNOWN ? 0 : now.wait_ns, start->wait_ns);
     struct cpu_reading stretch = {u64_excess(now.t_ns, start->t_ns), now.cpu_ns - start->cpu_ns,
                                   now.wait_ns - start->wait_ns};
-    if (tracker->levels) {
-        uint64_t wanted =
-            u64_min(threads_wanting_cpu(stretch.t_ns, stretch.cpu_ns, stretch.wait_ns),
-                    tracker->stretch_threads);
-        cpu_levels_add(&tracker->levels->used, stretch.t_ns, stretch.cpu_ns);
-        cpu_levels_add(&tracker->levels->wanted, stretch.t_ns,
-                       u64_max(stretch.cpu_ns, wanted * stretch.t_ns));
-    }
-    if (!at_exit) {
-        track_crowding(tracker, &stretch);
-    }
+    track_crowding(tracker, &stretch);
     tracker->stretch_start = now;
-    tracker->stretch_threads = threads;
+}
+
+static void put_parts(struct tracker *tracker, const struct part_outlet *outlet)
+{
+    const struct process_view *largest = &tracker->largest;
+    const struct crowding *crowding = &tracker->crowding;
+    if (largest->peak_rss_bytes > 0) {
+        static const char *const keys[] = {"pid", "peak_rss_bytes"};
+        const uint64_t values[] = {(uint64_t)largest->pid, largest->peak_rss_bytes};
+        summary_part_put(&(struct summary_part){"usage.largest_process", largest->name, keys,
+                                                values, ARRAY_LENGTH(keys), INTERIM_NOISE_BYTES},
+                         outlet, &tracker->sent[0]);
+    }
+    if (tracker->for_advice && (outlet->summary || tracker->mapped_file_bytes != VALUE_UNKNOWN)) {
+        static const char *const key = "mapped_file_bytes";
+        summary_part_put(&(struct summary_part){"usage", NULL, &key, &tracker->mapped_file_bytes, 1,
+                                                INTERIM_NOISE_BYTES},
+                         outlet, &tracker->sent[1]);
+    }
+    if (crowding->wall_ns > 0) {
+        static const char *const keys[] = {"t_ns", "busy_threads", "allowed_cpus"};
+        double wall = (double)crowding->wall_ns;
+        const uint64_t values[] = {crowding->wall_ns,
+                                   (uint64_t)((crowding->threads + wall / 2) / wall),
+                                   (uint64_t)((crowding->cpus + wall / 2) / wall)};
+        summary_part_put(&(struct summary_part){"usage.oversubscribed", NULL, keys, values,
+                                                ARRAY_LENGTH(keys), NS_PER_S},
+                         outlet, &tracker->sent[2]);
+    }
 }
 
 static void take_sample(void *state, struct sample *sample)
@@ -166,42 +168,17 @@ static void take_sample(void *state, struct sample *sample)
     struct tracker *tracker = state;
     track_largest(tracker);
     track_cpu(tracker, sample);
-    if (tracker->levels) {
+    if (tracker->for_advice) {
         track_mapped_files(tracker);
     }
+    put_parts(tracker, &(struct part_outlet){tracker->context->events, sample, NULL});
 }
 
 static void summarize(void *state, cJSON *summary)
 {
-    const struct tracker *tracker = state;
-    cJSON *usage = json_object_at(summary, "usage");
-    if (tracker->largest.peak_rss_bytes > 0) {
-        cJSON *largest = json_object_at(usage, "largest_process");
-        json_set(largest, "name", json_text(tracker->largest.name));
-        json_set(largest, "pid", json_i64(tracker->largest.pid));
-        json_set(largest, "peak_rss_bytes", json_u64(tracker->largest.peak_rss_bytes));
-    }
-    if (tracker->levels) {
-        json_set(usage, "mapped_file_bytes", json_u64(tracker->mapped_file_bytes));
-        json_set(usage, "busy_cpus", json_u64(cpu_levels_needed(&tracker->levels->used)));
-        json_set(usage, "wanted_cpus", json_u64(cpu_levels_needed(&tracker->levels->wanted)));
-    }
-    const struct crowding *crowding = &tracker->crowding;
-    if (crowding->wall_ns > 0) {
-        double wall = (double)crowding->wall_ns;
-        cJSON *part = json_object_at(usage, "oversubscribed");
-        json_set(part, "t_ns", json_u64(crowding->wall_ns));
-        json_set(part, "busy_threads", json_u64((uint64_t)((crowding->threads + wall / 2) / wall)));
-        json_set(part, "allowed_cpus", json_u64((uint64_t)((crowding->cpus + wall / 2) / wall)));
-    }
-}
-
-static void close_source(void *state)
-{
-    struct tracker *tracker = state;
-    free(tracker->levels);
-    free(tracker);
+    json_object_at(summary, "usage");
+    put_parts(state, &(struct part_outlet){.summary = summary});
 }
 
 const struct source usage_source = {
-    .open = open_source, .sample = take_sample, .summarize = summarize, .close = close_source};
+    .open = open_source, .sample = take_sample, .summarize = summarize, .close = free};
