@@ -3,6 +3,7 @@
 #include "summary_check.h"
 
 #include "timem/base/number.h"
+#include "timem/base/secrets.h"
 #include "timem/base/wording.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@
 static void set_header(struct parser *parser, cJSON *header)
 {
     parser->header = header;
+    secrets_mask_record(header);
     bool fits = header_get_layout(header, &parser->layout);
     parser->layout.has[METRIC_T_NS] = true;
     fields_prepare(&parser->fields, &parser->layout);
@@ -202,6 +204,7 @@ static bool take_event(struct parser *parser)
         const cJSON *time = json_get(pass->event, "t_ns");
         if (time && json_get_text(pass->event, "type")) {
             if (json_as_u64(time) <= INT64_MAX) {
+                secrets_mask_record(pass->event);
                 return true;
             }
             fields_count_unfit(&parser->fields);
@@ -227,6 +230,7 @@ static void summarize(struct parser *parser)
         summary = summary_from_samples(&parser->layout, &pass->totals, &pass->counts);
     }
     pass->yield.summary = summary;
+    secrets_mask_record(summary);
     if (parser->is_document && cJSON_IsArray(json_get(summary, "events"))) {
         cJSON_Delete(pass->yield.events);
         pass->yield.events = cJSON_DetachItemFromObjectCaseSensitive(summary, "events");
