@@ -78,19 +78,6 @@ static int link_nameless(int fd, const char *path)
     return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 ? 0 : -errno;
 }
 
-/* ext4 and btrfs send a file to the disk when it is renamed over another, which for a new recording
- * takes a fifth of a short run and saves only a header. An exchange is as atomic, and does not. */
-static bool take_place(const char *name, const char *path)
-{
-    struct stat old;
-    if (lstat(path, &old) == 0 && S_ISREG(old.st_mode) &&
-        renameat2(AT_FDCWD, name, AT_FDCWD, path, RENAME_EXCHANGE) == 0) {
-        unlink(name);
-        return true;
-    }
-    return rename(name, path) == 0;
-}
-
 /* A link cannot replace a file, so the draft has a hidden name from one call to the next. */
 static int replace_with_nameless(int fd, const char *path)
 {
@@ -100,13 +87,19 @@ static int replace_with_nameless(int fd, const char *path)
     pthread_sigmask(SIG_BLOCK, &all, &before);
     char *name = temporary_beside(path);
     int error = name ? link_nameless(fd, name) : -ENOMEM;
-    if (!error && !take_place(name, path)) {
+    if (!error && rename(name, path) != 0) {
         error = -errno;
         unlink(name);
     }
     free(name);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
+}
+
+static void forget_temporary(struct draft *draft)
+{
+    free(draft->temporary);
+    draft->temporary = NULL;
 }
 
 int draft_publish(struct draft *draft, int fd, const char *path)
@@ -118,9 +111,55 @@ int draft_publish(struct draft *draft, int fd, const char *path)
     if (rename(draft->temporary, path) != 0) {
         return -errno;
     }
-    free(draft->temporary);
-    draft->temporary = NULL;
+    forget_temporary(draft);
     return 0;
+}
+
+int draft_publish_if_free(struct draft *draft, int fd, const char *path)
+{
+    if (!draft->temporary) {
+        return link_nameless(fd, path);
+    }
+    if (renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, path, RENAME_NOREPLACE) == 0) {
+        forget_temporary(draft);
+        return 0;
+    }
+    /* NFS lacks that flag, but has links. A file system with neither cannot do it in one step. */
+    if (errno != EEXIST && link(draft->temporary, path) == 0) {
+        draft_discard(draft);
+        return 0;
+    }
+    struct stat taken;
+    return errno == EEXIST || lstat(path, &taken) == 0 ? -EEXIST : draft_publish(draft, fd, path);
+}
+
+void draft_inherit_access(int fd, const struct stat *old)
+{
+    bool has_group =
+        fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+    /* Another group gets no more than the old file gave to everyone. */
+    mode_t allowed = has_group ? 0777 : 0707 | (old->st_mode & 07) << 3;
+    fchmod(fd, old->st_mode & allowed);
+}
+
+int draft_withdraw(struct draft *draft, const char *path)
+{
+    draft->temporary = temporary_beside(path);
+    int error = !draft->temporary ? -ENOMEM : rename(path, draft->temporary) != 0 ? -errno : 0;
+    if (error) {
+        forget_temporary(draft);
+    }
+    return error;
+}
+
+void draft_put_back(struct draft *draft, const char *path)
+{
+    int error = draft->temporary ? draft_publish(draft, -1, path) : 0;
+    if (error) {
+        log_warning("cannot put '%s' back: %s; it is now '%s'", path, strerror(-error),
+                    draft->temporary);
+        forget_temporary(draft);
+    }
 }
 
 void draft_discard(struct draft *draft)
@@ -128,6 +167,5 @@ void draft_discard(struct draft *draft)
     if (draft->temporary) {
         unlink(draft->temporary);
     }
-    free(draft->temporary);
-    draft->temporary = NULL;
+    forget_temporary(draft);
 }

@@ -2,7 +2,6 @@
 #include "header.h"
 #include "launcher.h"
 #include "output_name.h"
-#include "replacement.h"
 #include "setting.h"
 #include "state.h"
 
@@ -113,29 +112,30 @@ static void print_sample(struct text *out, const cJSON *header, const struct uni
     text_report_sample(out, &(struct text_report){.header = header, .units = units}, sample);
 }
 
+static void adopt_writer_name(struct run *run)
+{
+    text_truncate(&run->output_name, 0);
+    text_add(&run->output_name, writer_name(run->writer));
+}
+
 static bool prepare_recording(struct run *run)
 {
     if (!run->writer) {
         return true;
     }
     run_describe(run);
-    struct text warning = {0};
-    if (!writer_name_is_stream(run->output_name.data)) {
-        replacement_explain(&warning, run->output_name.data, &run->job);
-    }
-    int error =
-        writer_prepare(run->writer, run->header, &run->layout, print_sample, &run->context.events);
-    if (!error && warning.length > 0) {
-        log_warning("%s", warning.data);
-    }
-    text_free(&warning);
-    if (!error) {
+    struct text problem = {0};
+    if (writer_prepare(run->writer, run->header, &run->layout, print_sample, &run->context.events,
+                       &problem)) {
+        adopt_writer_name(run);
         return true;
     }
     /* Sources hold channels of this writer, so it lives on, unused. */
     run->failed_writer = run->writer;
     run->writer = NULL;
-    return refuse_output(run, run->output_name.data, strerror(-error));
+    source_refuse(run->config, "%s", text_string(&problem));
+    text_free(&problem);
+    return run->config->best_effort;
 }
 
 static bool start_steering(struct run *run)
@@ -169,6 +169,10 @@ void run_warm_up(struct run *run)
 {
     if (!run->config->events_given) {
         inheritance_close_descriptors();
+    }
+    /* An attachment has no exec that could still fail. */
+    if (run->config->pid) {
+        writer_confirm(run->writer);
     }
     sources_start(&run->sources);
     cpu_limit_watch(&run->cpu_limit);
@@ -211,9 +215,15 @@ int run_finish(struct run *run)
     struct text problem = {0};
     enum writer_outcome outcome = WRITER_WHOLE;
     if (run->writer) {
+        if (!run->child.exec_error) {
+            writer_confirm(run->writer);
+        }
         bool has_history = config_has_history(run->config);
         outcome = writer_finish(run->writer, has_history ? &run->sampler.last : NULL, summary,
                                 has_history ? run->sampler.taken : 0, &problem);
+        if (outcome != WRITER_STUCK) {
+            adopt_writer_name(run);
+        }
     }
     int status = run->reaper.command_status;
     if (status == 0 && run->config->strict &&

@@ -4,7 +4,8 @@
  *   full         pwrite stops at the size written in the file "space", while that file exists
  *   stall        pwrite hangs while the file "stall" exists
  *   nosync       fsync says "syncing" and hangs
- *   notmpfile    the file system cannot make a file without a name, like NFS
+ *   notmpfile    the file system cannot make a file without a name, or rename with flags, like NFS
+ *   nolocks      it has no locks, like Lustre without its flock option
  *   nochildren   /proc has no `children` files
  *   cmdline      reading /proc/PID/cmdline hangs, as when that process's memory is stuck
  *   clock        the wall clock is off by the nanoseconds in the file "step", once that exists
@@ -77,6 +78,28 @@ int fsync(int fd)
         sleep(120);
     }
     return (int)syscall(SYS_fsync, fd);
+}
+
+int renameat2(int from_folder, const char *from, int to_folder, const char *to, unsigned flags)
+{
+    if (is_on("notmpfile") && flags) {
+        errno = EINVAL;
+        return -1;
+    }
+    return (int)syscall(SYS_renameat2, from_folder, from, to_folder, to, flags);
+}
+
+int fcntl(int fd, int command, ...)
+{
+    va_list rest;
+    va_start(rest, command);
+    long argument = va_arg(rest, long);
+    va_end(rest);
+    if (is_on("nolocks") && (command == F_OFD_SETLK || command == F_OFD_GETLK)) {
+        errno = ENOSYS;
+        return -1;
+    }
+    return (int)syscall(SYS_fcntl, fd, command, argument);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)

@@ -4,6 +4,8 @@
 #ifndef TIMEM_DRAFT_H
 #define TIMEM_DRAFT_H
 
+#include <sys/stat.h>
+
 /* Start from {0}. */
 struct draft {
     char *temporary; /* the hidden name, if the file has one */
@@ -14,6 +16,19 @@ int draft_open(struct draft *draft, const char *path);
 
 /* `fd` is the draft's descriptor or a copy of it, and stays open. */
 int draft_publish(struct draft *draft, int fd, const char *path);
+
+/* The same, but -EEXIST if the name is taken. */
+int draft_publish_if_free(struct draft *draft, int fd, const char *path);
+
+/* Gives a new file the mode of the one that it succeeds, and its owner and group if it may. */
+void draft_inherit_access(int fd, const struct stat *old);
+
+/* Makes the file at `path` a draft, by giving it a hidden name. It needs no descriptor. */
+int draft_withdraw(struct draft *draft, const char *path);
+
+/* Returns a withdrawn file, if there is one, to `path`. A failure is warned of, and loses nothing.
+ */
+void draft_put_back(struct draft *draft, const char *path);
 
 /* Removes the hidden name of a draft that was not published. */
 void draft_discard(struct draft *draft);

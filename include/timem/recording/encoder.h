@@ -27,6 +27,7 @@ bool encoder_packed_event(struct encoder *encoder, const void *packed, struct te
 
 /* How many events the next sample will carry. */
 size_t encoder_held_events(const struct encoder *encoder);
+void encoder_drop_held_events(struct encoder *encoder);
 
 /* The text that ends the recording. It changes no state, so samples may still follow. */
 void encoder_end(struct encoder *encoder, const cJSON *summary, struct text *out);

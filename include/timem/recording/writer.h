@@ -22,13 +22,21 @@ struct channels *writer_channels(struct writer *writer);
 typedef void sample_printer(struct text *out, const cJSON *header, const struct units *units,
                             const struct sample *sample);
 
-/* Before the command is released: replaces the file with a valid, empty recording, and gives the
- * sampling thread's channel. Borrows `header` and `layout`. `print` serves the log of -v 2. */
-int writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
-                   sample_printer *print, struct channel **samples);
+/* Before the command is released: gives the name to a valid, empty recording, and gives the
+ * sampling thread's channel. Borrows `header` and `layout`. `print` serves the log of -v 2. Returns
+ * false with a message in `problem`. */
+bool writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
+                    sample_printer *print, struct channel **samples, struct text *problem);
+
+/* The recording's name, which writer_prepare and writer_finish change if it is taken. */
+const char *writer_name(const struct writer *writer);
 
 /* After the release, once the header has its true start times. */
 void writer_start(struct writer *writer);
+
+/* Once the command has started: lets go of the file that was replaced, which writer_destroy would
+ * otherwise put back. Takes NULL, and never waits. */
+void writer_confirm(struct writer *writer);
 
 /* From one other thread: waits until all that was sent is in the output. Negative errno. */
 int writer_flush(struct writer *writer);

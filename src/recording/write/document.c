@@ -1,16 +1,17 @@
 #include "document.h"
 
+#include "cut_points.h"
+
 #include "timem/base/number.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Larger writes would save next to no time, and add to our memory. */
 #define PENDING_BYTES_MAX ((size_t)48 * 1024)
 
-/* Written lines that are remembered, so that they can make room for the final summary. */
-#define LINES_REMEMBERED 64
+/* A smaller part of the summary is a few figures, and no table. */
+#define OMITTED_BYTES_MIN 768
 
 /* The counts in a closing text gain digits when lines are cut. */
 #define CLOSING_SLACK 256
@@ -96,10 +97,8 @@ static void print_closing(struct document *document, cJSON *final_summary, struc
 
 static void settle(struct document *document)
 {
-    size_t forgotten = u64_excess(document->line_count, LINES_REMEMBERED);
-    document->line_count -= forgotten;
-    memmove(document->lines, document->lines + forgotten,
-            document->line_count * sizeof *document->lines);
+    document->line_count =
+        cut_points_thin(document->lines, document->line_count, sizeof *document->lines);
     document->last_written = document->line_count - 1;
     text_truncate(&document->pending, 0);
 }
@@ -154,7 +153,7 @@ static int write_pending(struct document *document, cJSON *final_summary, off_t 
     }
     document->file_size = start + (off_t)length;
     if (length < pending->length && !document->sink.is_stream &&
-        ftruncate(document->sink.fd, document->file_size) != 0) {
+        !sink_truncate(&document->sink, document->file_size)) {
         document->file_size = *reached;
     }
     text_truncate(&document->closing, 0);
@@ -198,7 +197,75 @@ static bool close_again(struct document *document, cJSON *final_summary)
         }
         document->file_size = end + (off_t)written;
     }
-    return ftruncate(document->sink.fd, document->file_size) == 0 && closed;
+    return sink_truncate(&document->sink, document->file_size) && closed;
+}
+
+static bool is_essential(const cJSON *part)
+{
+    return strcmp(part->string, "totals") == 0 || strcmp(part->string, "quality") == 0;
+}
+
+/* For a summary that would not fit even with no samples before it: gives up the events that wait in
+ * the closing text, or else the largest table. False if there is neither. */
+static bool shorten_summary(struct document *document, cJSON *summary)
+{
+    size_t events = encoder_held_events(document->encoder);
+    if (events > 0) {
+        encoder_drop_held_events(document->encoder);
+        document->dropped_events += events;
+        return true;
+    }
+    cJSON *largest = NULL;
+    size_t largest_size = OMITTED_BYTES_MIN;
+    struct text printed = {0};
+    for (cJSON *part = summary->child; part; part = part->next) {
+        text_truncate(&printed, 0);
+        json_print(&printed, part);
+        if (printed.length > largest_size && !is_essential(part)) {
+            largest = part;
+            largest_size = printed.length;
+        }
+    }
+    text_free(&printed);
+    if (!largest) {
+        return false;
+    }
+    cJSON *omitted = json_get(summary, SUMMARY_OMITTED);
+    json_append(omitted ? omitted : json_set(summary, SUMMARY_OMITTED, cJSON_CreateArray()),
+                json_text(largest->string));
+    cJSON_Delete(cJSON_DetachItemViaPointer(summary, largest));
+    return true;
+}
+
+static off_t measure_closing(struct document *document, cJSON *final_summary)
+{
+    struct text closing = {0};
+    print_closing(document, final_summary, &closing);
+    off_t size = closing.length ? (off_t)closing.length + CLOSING_SLACK : 0;
+    text_free(&closing);
+    return size;
+}
+
+/* After a last write that stopped at `reached`. A summary, which tells what was lost, is worth more
+ * than the last samples. */
+static bool end_in_less_room(struct document *document, cJSON *final_summary, off_t reached)
+{
+    if (document->line_count < 2 || document->lines[1].offset > reached) {
+        cut_lines(document, 0, 0);
+        return close_again(document, final_summary);
+    }
+    while (document->lines[1].offset + measure_closing(document, final_summary) > reached &&
+           shorten_summary(document, final_summary)) {
+    }
+    cut_lines(document, reached - measure_closing(document, final_summary), 1);
+    /* The summary goes over the lines that were cut, so that no other program can take their room.
+     * A copy-on-write file system frees it only when the failed try has truncated the file. */
+    for (int tries = 0; tries < 2; tries++) {
+        if (close_again(document, final_summary)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Writes the pending lines up to index `last`. The pending text starts at `start`. */
@@ -236,13 +303,18 @@ static int end_packed(struct document *document, cJSON *final_summary, bool *end
         return 0;
     }
     cut_lines(document, 0, document->last_written);
-    struct line_end kept;
-    bool has_room = packed_file_make_room(document->packed, &kept);
-    if (has_room) {
-        count_as_dropped(document, last_line(document), &kept);
-        *last_line(document) = kept;
+    for (bool has_cut = false; !*ended && !document->sink.is_stream;) {
+        struct line_end kept;
+        if (!has_cut && packed_file_make_room(document->packed, &kept)) {
+            count_as_dropped(document, last_line(document), &kept);
+            *last_line(document) = kept;
+            has_cut = true;
+        } else if (!shorten_summary(document, final_summary)) {
+            break;
+        }
+        text_truncate(&document->pending, 0);
+        *ended = try_packed_end(document, 0, final_summary) == 0;
     }
-    *ended = has_room && try_packed_end(document, 0, final_summary) == 0;
     if (!*ended) {
         packed_file_end(document->packed, NULL, 0);
     }
@@ -282,7 +354,6 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
     if (document->packed) {
         return write_packed(document, final_summary, ended);
     }
-    off_t lines_end = last_line(document)->offset;
     off_t reached;
     int error = write_pending(document, final_summary, &reached);
     if (!error) {
@@ -292,14 +363,11 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
 
     if (document->sink.is_stream) {
         cut_lines(document, reached, document->last_written);
+    } else if (final_summary) {
+        *ended = end_in_less_room(document, final_summary, reached);
     } else {
-        off_t closing_size = document->lines[document->last_written].offset +
-                             (off_t)document->pending.length - lines_end;
-        /* A summary that tells what was lost is worth more than the last few lines. */
-        size_t header = document->lines[0].offset == 0 && document->last_written > 0;
-        cut_lines(document, reached - closing_size - (closing_size ? CLOSING_SLACK : 0),
-                  final_summary ? header : document->last_written);
-        *ended = close_again(document, final_summary) && final_summary;
+        cut_lines(document, reached - measure_closing(document, NULL), document->last_written);
+        close_again(document, NULL);
     }
     if (last_line(document)->offset == 0) {
         document_begin(document);
@@ -310,7 +378,7 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
 void document_free(struct document *document)
 {
     packed_file_destroy(document->packed);
-    sink_close(&document->sink);
+    sink_free(&document->sink);
     encoder_destroy(document->encoder);
     text_free(&document->pending);
     text_free(&document->closing);

@@ -12,6 +12,9 @@
 
 #define DOCUMENT_LINES_MAX 1024
 
+/* The summary's list of its keys that were left out, since the file had no room for them. */
+#define SUMMARY_OMITTED "omitted"
+
 struct document {
     struct sink sink;
     struct packed_file *packed; /* NULL for plain text; document_free destroys it */
@@ -31,7 +34,7 @@ struct document {
     uint64_t closing_events; /* those that it holds or counts as dropped */
     off_t file_size;
 
-    /* Recent lines, oldest first: those up to `last_written`, and then the pending ones. */
+    /* Oldest first: some written lines, up to `last_written`, and then all pending ones. */
     struct line_end lines[DOCUMENT_LINES_MAX];
     size_t line_count;
     size_t last_written;

@@ -145,8 +145,7 @@ void encoder_sample(struct encoder *encoder, const struct sample *sample, bool f
         text_add(out, first ? "" : ",");
         timem_entry_print(&encoder->entries->sample, sample, sample->seq + 1, &encoder->held_events,
                           out);
-        text_truncate(&encoder->held_events, 0);
-        encoder->held_count = 0;
+        encoder_drop_held_events(encoder);
     }
     text_add(out, "\n");
 }
@@ -188,6 +187,12 @@ bool encoder_packed_event(struct encoder *encoder, const void *packed, struct te
 size_t encoder_held_events(const struct encoder *encoder)
 {
     return encoder->held_count;
+}
+
+void encoder_drop_held_events(struct encoder *encoder)
+{
+    text_truncate(&encoder->held_events, 0);
+    encoder->held_count = 0;
 }
 
 static void end_document(struct encoder *encoder, const cJSON *summary, struct text *out)

@@ -8,6 +8,7 @@
 #include "timem/base/dynlib.h"
 #include "timem/base/number.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,18 +50,21 @@ const char *gzip_load(void)
     return dynlib_load(ZLIB_LIBRARY, symbols, ARRAY_LENGTH(symbols), &zlib);
 }
 
-bool gzip_read_opening(const char *path, char *buffer, size_t size)
+ssize_t gzip_read_opening(const char *path, char *buffer, size_t size)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    gzFile file = fd < 0 ? NULL : zlib.gzdopen(fd, "rb");
+    if (fd < 0) {
+        return -errno;
+    }
+    gzFile file = zlib.gzdopen(fd, "rb");
     int count = file ? zlib.gzread(file, buffer, (unsigned)size - 1) : 0;
     buffer[count > 0 ? count : 0] = '\0';
     if (file) {
         zlib.gzclose(file);
-    } else if (fd >= 0) {
+    } else {
         close(fd);
     }
-    return count > 0;
+    return count > 0 ? count : 0;
 }
 
 struct deflater *deflater_create(void)
@@ -111,10 +115,10 @@ const char *gzip_load(void)
     return "this build of timem left it out";
 }
 
-bool gzip_read_opening(const char *path, char *buffer, size_t size)
+ssize_t gzip_read_opening(const char *path, char *buffer, size_t size)
 {
     (void)path, (void)buffer, (void)size;
-    return false;
+    return 0;
 }
 
 struct deflater *deflater_create(void)

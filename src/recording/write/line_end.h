@@ -6,7 +6,7 @@
 
 /* The end of a line, and what the recording holds up to there. */
 struct line_end {
-    off_t offset; /* in the text, before any packing */
+    off_t offset; /* in the text, before any packing; first, for cut_points_thin */
     uint64_t samples;
     uint64_t events;
 };

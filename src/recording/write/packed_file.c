@@ -1,15 +1,12 @@
 #include "packed_file.h"
 
+#include "cut_points.h"
 #include "deflater.h"
 
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-/* Writes that are remembered, so that they can make room for the summary. */
-#define STOPS_MAX 64
 
 /* The summary's counts gain digits when writes are given up. */
 #define END_SLACK 64
@@ -22,8 +19,8 @@ static const char empty_last_block[] = {3, 0};
 
 /* The end of a write. */
 struct stop {
+    off_t file_size; /* first, for cut_points_thin */
     struct line_end line;
-    off_t file_size;
     uint64_t member_size; /* unpacked; 0 between members */
     uint32_t member_crc;
 };
@@ -34,7 +31,7 @@ struct packed_file {
     struct text out;
     off_t extent;  /* of what is in the file, which a failure may leave beyond the last stop */
     off_t reached; /* by the last write, whole or not */
-    struct stop stops[STOPS_MAX]; /* oldest first */
+    struct stop stops[CUT_POINTS_MAX]; /* oldest first */
     size_t last;
 };
 
@@ -87,7 +84,7 @@ static off_t end_of_output(const struct packed_file *file)
 
 static void cut(struct packed_file *file, off_t size)
 {
-    if (file->extent > size && !file->sink->is_stream && ftruncate(file->sink->fd, size) == 0) {
+    if (file->extent > size && !file->sink->is_stream && sink_truncate(file->sink, size)) {
         file->extent = size;
     }
 }
@@ -108,10 +105,8 @@ static int write_output(struct packed_file *file)
 
 static void add_stop(struct packed_file *file, const struct stop *stop)
 {
-    if (++file->last == STOPS_MAX) {
-        memmove(file->stops, file->stops + 1, --file->last * sizeof *stop);
-    }
-    file->stops[file->last] = *stop;
+    file->stops[++file->last] = *stop;
+    file->last = cut_points_thin(file->stops, file->last + 1, sizeof *stop) - 1;
 }
 
 int packed_file_add(struct packed_file *file, const char *lines, size_t size,

@@ -23,8 +23,8 @@ int packed_file_add(struct packed_file *file, const char *lines, size_t size,
 /* Ends the file, with a last member unless `size` is 0. */
 int packed_file_end(struct packed_file *file, const char *lines, size_t size);
 
-/* After a failed end: gives up as few writes as let one of about that size fit, and tells in `kept`
- * what is left. False, with nothing given up, if that cannot be done. */
+/* After a failed end: gives up the last writes, to let one of about that size fit, and tells in
+ * `kept` what is left. False, with nothing given up, if that cannot be done. */
 bool packed_file_make_room(struct packed_file *file, struct line_end *kept);
 
 #endif

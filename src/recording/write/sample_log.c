@@ -6,25 +6,27 @@
 
 static void give_up(struct sample_log *log, int error)
 {
-    log_warning("cannot write '%s': %s", log->sink.path ? log->sink.path : "", strerror(-error));
-    sample_log_close(log);
+    log_warning("cannot write '%s': %s", sink_name(&log->sink), strerror(-error));
+    log->is_open = false;
 }
 
-void sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
-                     const struct units *units, sample_printer *print)
+const char *sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
+                            const struct config *config, sample_printer *print)
 {
     struct text name = {0};
     size_t stem = text_has_suffix(recording, GZIP_RECORDING_SUFFIX)
                       ? strlen(recording) - strlen(GZIP_RECORDING_SUFFIX)
                       : (size_t)(strrchr(recording, '.') - recording);
     text_printf(&name, "%.*s.txt", (int)stem, recording);
-    *log = (struct sample_log){.is_open = true, .header = header, .units = units, .print = print};
+    *log = (struct sample_log){
+        .is_open = true, .header = header, .units = &config->units, .print = print};
     int error = sink_open(&log->sink, text_string(&name));
-    error = error ? error : sink_publish(&log->sink);
+    text_free(&name);
     if (error) {
         give_up(log, error);
     }
-    text_free(&name);
+    log->sink.replacement.accepts_other_name = config->best_effort;
+    return error || log->sink.is_stream ? NULL : sink_publish(&log->sink);
 }
 
 void sample_log_add(struct sample_log *log, const struct sample *sample)
@@ -48,11 +50,10 @@ void sample_log_flush(struct sample_log *log)
     }
 }
 
-void sample_log_close(struct sample_log *log)
+void sample_log_free(struct sample_log *log)
 {
-    if (log->is_open) {
-        sink_close(&log->sink);
+    if (log->header) {
+        sink_free(&log->sink);
         text_free(&log->pending);
     }
-    log->is_open = false;
 }

@@ -16,11 +16,12 @@ struct sample_log {
     struct text pending;
 };
 
-/* Any failure, here or later, is one warning and the end of the log. */
-void sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
-                     const struct units *units, sample_printer *print);
+/* Returns NULL, or why the log cannot have its name. Any other failure, here or later, is one
+ * warning and the end of the log. */
+const char *sample_log_open(struct sample_log *log, const char *recording, const cJSON *header,
+                            const struct config *config, sample_printer *print);
 void sample_log_add(struct sample_log *log, const struct sample *sample);
 void sample_log_flush(struct sample_log *log);
-void sample_log_close(struct sample_log *log);
+void sample_log_free(struct sample_log *log);
 
 #endif

@@ -6,9 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,19 +29,19 @@ bool writer_name_is_stream(const char *name)
 
 static int open_stream(struct sink *sink)
 {
-    int inherited = fd_named(sink->path);
+    int inherited = fd_named(sink->path.data);
     if (inherited >= 0) {
         sink->fd = fd_copy_inherited(inherited);
         return sink->fd < 0 ? sink->fd : 0;
     }
-    sink->fd = open(sink->path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    sink->fd = open(sink->path.data, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (sink->fd >= 0) {
         return 0;
     }
     int error = -errno;
     struct stat status;
     bool awaits_reader =
-        error == -ENXIO && stat(sink->path, &status) == 0 && S_ISFIFO(status.st_mode);
+        error == -ENXIO && stat(sink->path.data, &status) == 0 && S_ISFIFO(status.st_mode);
     return awaits_reader ? 0 : error;
 }
 
@@ -48,36 +49,45 @@ int sink_open(struct sink *sink, const char *name)
 {
     *sink = (struct sink){.fd = -1, .is_stream = writer_name_is_stream(name)};
     char folder[PATH_MAX];
-    struct text path = {0};
     if (*name != '/' && getcwd(folder, sizeof folder)) {
-        text_printf(&path, "%s/", folder);
+        text_printf(&sink->path, "%s/", folder);
     }
-    text_add(&path, name);
-    sink->path = path.data;
-    if (path.failed) {
+    sink->name_from = sink->path.length;
+    text_add(&sink->path, name);
+    if (sink->path.failed) {
         return -ENOMEM;
     }
     if (sink->is_stream) {
         return open_stream(sink);
     }
-    sink->fd = draft_open(&sink->draft, sink->path);
+    sink->fd = draft_open(&sink->draft, sink->path.data);
     return sink->fd < 0 ? sink->fd : 0;
+}
+
+const char *sink_name(const struct sink *sink)
+{
+    return text_string(&sink->path) + sink->name_from;
+}
+
+static bool are_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool is_our_file(const struct sink *sink, const struct stat *other)
 {
     struct stat ours;
-    return fstat(sink->fd, &ours) == 0 && ours.st_dev == other->st_dev &&
-           ours.st_ino == other->st_ino;
+    return fstat(sink->fd, &ours) == 0 && are_same_file(&ours, other);
 }
 
 /* A draft's descriptor never learns the name: lsof would call the recording deleted, and whoever
- * watches the folder would not hear of its growth. */
+ * watches the folder would not hear of its growth. On NFS it would keep an .nfs* file there. */
 static void reopen_by_name(struct sink *sink)
 {
     struct stat named;
-    int fd = open(sink->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    int fd = open(sink->path.data, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (fd >= 0 && fstat(fd, &named) == 0 && is_our_file(sink, &named)) {
+        replacement_mark_in_use(fd);
         close(sink->fd);
         sink->fd = fd;
     } else {
@@ -85,20 +95,25 @@ static void reopen_by_name(struct sink *sink)
     }
 }
 
-int sink_publish(struct sink *sink)
+const char *sink_publish(struct sink *sink)
 {
-    bool was_nameless = !sink->draft.temporary;
-    int error = draft_publish(&sink->draft, sink->fd, sink->path);
-    if (!error && was_nameless) {
+    const char *fault = replacement_publish(&sink->replacement, &sink->draft, sink->fd, &sink->path,
+                                            sink->name_from);
+    if (!fault) {
         reopen_by_name(sink);
     }
-    return error;
+    return fault;
+}
+
+void sink_confirm(struct sink *sink)
+{
+    draft_discard(&sink->replacement.replaced);
 }
 
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written)
 {
     *written = 0;
-    if (sink->fd < 0 && (sink->fd = open(sink->path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0) {
+    if (sink->fd < 0 && (sink->fd = open(sink->path.data, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0) {
         return -errno;
     }
     while (*written < size) {
@@ -115,6 +130,11 @@ int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, s
         }
     }
     return 0;
+}
+
+bool sink_truncate(struct sink *sink, off_t size)
+{
+    return ftruncate(sink->fd, size) == 0;
 }
 
 static int copy_file(int from, int to, void (*progressed)(void *), void *context)
@@ -134,28 +154,71 @@ static int copy_file(int from, int to, void (*progressed)(void *), void *context
     }
 }
 
-int sink_restore(struct sink *sink, void (*progressed)(void *), void *context)
+static bool stat_folder(const char *path, struct stat *folder)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return stat(dirname(copy), folder) == 0;
+}
+
+/* As by a run that could not see our lock. NFS keeps a deleted file as .nfs* while it is open. */
+static bool was_renamed_in_folder(const struct sink *sink)
+{
+    char link[32];
+    char now[PATH_MAX] = "";
+    struct stat ours;
+    struct stat old_folder;
+    struct stat new_folder;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", sink->fd);
+    return readlink(link, now, sizeof now - 1) > 0 && fstat(sink->fd, &ours) == 0 &&
+           ours.st_nlink > (strstr(now, "/.nfs") ? 1U : 0U) &&
+           stat_folder(sink->path.data, &old_folder) && stat_folder(now, &new_folder) &&
+           are_same_file(&old_folder, &new_folder);
+}
+
+const char *sink_restore(struct sink *sink, void (*progressed)(void *), void *context)
 {
     struct stat named;
-    if (sink->is_stream || (stat(sink->path, &named) == 0 && is_our_file(sink, &named))) {
-        return 0;
+    if (sink->is_stream || (stat(sink->path.data, &named) == 0 && is_our_file(sink, &named)) ||
+        was_renamed_in_folder(sink)) {
+        return NULL;
     }
-    int copy = draft_open(&sink->draft, sink->path);
+    int copy = draft_open(&sink->draft, sink->path.data);
     if (copy < 0) {
-        return copy;
+        return strerror(-copy);
+    }
+    struct stat ours;
+    if (fstat(sink->fd, &ours) == 0) {
+        draft_inherit_access(copy, &ours);
     }
     int error = copy_file(sink->fd, copy, progressed, context);
     close(sink->fd);
     sink->fd = copy;
-    error = error ? error : sink_publish(sink);
-    return error ? error : 1;
+    size_t length = sink->path.length;
+    sink->replacement.accepts_other_name = true;
+    const char *fault = error ? strerror(-error) : sink_publish(sink);
+    if (!fault) {
+        sink_confirm(sink);
+    }
+    if (!fault && sink->path.length == length) {
+        log_warning("'%s' was removed or replaced during the run; the recording is back there",
+                    sink_name(sink));
+    }
+    return fault;
 }
 
 int sink_close(struct sink *sink)
 {
     int error = sink->fd >= 0 && close(sink->fd) != 0 ? -errno : 0;
-    draft_discard(&sink->draft);
-    free(sink->path);
-    *sink = (struct sink){.fd = -1};
+    sink->fd = -1;
     return error;
+}
+
+void sink_free(struct sink *sink)
+{
+    sink_close(sink);
+    draft_discard(&sink->draft);
+    draft_put_back(&sink->replacement.replaced, sink->path.data);
+    text_free(&sink->path);
+    sink->name_from = 0;
 }

@@ -3,7 +3,7 @@
 #ifndef TIMEM_WRITE_SINK_H
 #define TIMEM_WRITE_SINK_H
 
-#include "timem/base/draft.h"
+#include "replacement.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -11,24 +11,39 @@
 struct sink {
     int fd; /* -1 for a pipe that has no reader yet */
     bool is_stream;
-    char *path; /* absolute for a file, since the job may move our working folder */
+    struct text path; /* absolute for a file, since the job may move our working folder */
+    size_t name_from; /* where the name that the user gave starts in `path` */
     struct draft draft;
+    struct replacement replacement;
 };
 
 /* Makes a new file beside `name`, which stays as it is. Never waits for a pipe's reader. */
 int sink_open(struct sink *sink, const char *name);
 
-/* Gives a file its name, replacing whatever had it. Once only, and not for a stream. */
-int sink_publish(struct sink *sink);
+/* The name as it was given, or the one that was taken instead. */
+const char *sink_name(const struct sink *sink);
+
+/* Gives a file its name, by the rules of `replacement`. Once only, and not for a stream. Returns
+ * NULL, or why not. */
+const char *sink_publish(struct sink *sink);
+
+/* Deletes the file that was replaced. Without this call, sink_free puts it back. */
+void sink_confirm(struct sink *sink);
 
 /* A stream ignores `offset`. Even on failure, `written` says how far the write got. */
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written);
 
-/* If the name no longer leads to our file, puts a copy back there and returns 1. Calls
- * `progressed` as the copy grows. */
-int sink_restore(struct sink *sink, void (*progressed)(void *), void *context);
+/* Of a file. */
+bool sink_truncate(struct sink *sink, off_t size);
 
-/* Removes a file that was never published. Network file systems report lost writes here. */
+/* If our file has left its folder, puts a copy back there and says so. Calls `progressed`
+ * as the copy grows. Returns NULL, or why the recording is lost. */
+const char *sink_restore(struct sink *sink, void (*progressed)(void *), void *context);
+
+/* Network file systems report lost writes here. */
 int sink_close(struct sink *sink);
+
+/* Also closes, and removes a file that was never published. */
+void sink_free(struct sink *sink);
 
 #endif

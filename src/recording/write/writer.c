@@ -22,7 +22,6 @@
 
 struct writer {
     const struct config *config;
-    char *name;
     struct channels channels;
     pthread_t thread;
     bool thread_runs;
@@ -37,7 +36,7 @@ struct writer {
     bool is_aligned;
     uint64_t period_ns; /* of the last sample */
     bool warned_of_size;
-    int first_error;
+    const char *first_fault;
     bool ended;
 
     /* Set before `finishing` */
@@ -45,6 +44,8 @@ struct writer {
     struct sample exit_sample;
     bool has_exit_sample;
 
+    bool has_replaced; /* set before the start */
+    atomic_bool is_confirmed;
     atomic_bool finishing;
     _Atomic uint64_t progress;
     _Atomic uint64_t samples_written;
@@ -53,6 +54,11 @@ struct writer {
     _Atomic uint64_t flushes_done;
     atomic_int last_error;
 };
+
+const char *writer_name(const struct writer *writer)
+{
+    return sink_name(&writer->document.sink);
+}
 
 static void note_progress(void *writer)
 {
@@ -81,19 +87,19 @@ static void write_out(struct writer *writer, cJSON *final_summary)
     writer->last_error = error;
     note_progress(writer);
 
-    if (error && !writer->first_error) {
-        writer->first_error = error;
+    if (error && !writer->first_fault) {
+        writer->first_fault = strerror(-error);
         if (!writer->finishing) {
             log_warning("cannot write '%s': %s; the job goes on, and samples are dropped while "
                         "this lasts",
-                        writer->name, strerror(-error));
+                        writer_name(writer), strerror(-error));
         }
     }
     if (writer->config->format == FORMAT_JSON && document->file_size > SIZE_WARNING_BYTES &&
         !writer->warned_of_size) {
         writer->warned_of_size = true;
         log_warning("'%s' has passed 100 MB; a name that ends in .jsonl takes a fifth of the space",
-                    writer->name);
+                    writer_name(writer));
     }
 }
 
@@ -159,15 +165,20 @@ static void end_recording(struct writer *writer)
     describe_own_cost(writer, quality);
     write_out(writer, writer->summary);
 
-    int restored = sink_restore(&document->sink, note_progress, writer);
-    if (restored > 0) {
-        log_warning("'%s' was removed or replaced during the run; the recording is back there",
-                    writer->name);
-    }
-    int error = restored < 0 ? restored : sink_close(&document->sink);
-    if (error) {
-        writer->first_error = error;
+    const char *fault = sink_restore(&document->sink, note_progress, writer);
+    int error = sink_close(&document->sink);
+    if (fault || error) {
+        writer->first_fault = fault ? fault : strerror(-error);
         writer->ended = false;
+    }
+}
+
+/* Deleting a large file takes too long for the sampling thread. */
+static void delete_replaced_files(struct writer *writer)
+{
+    if (writer->is_confirmed) {
+        sink_confirm(&writer->document.sink);
+        sink_confirm(&writer->sample_log.sink);
     }
 }
 
@@ -190,7 +201,9 @@ static void flush_until_finished(struct writer *writer)
     uint64_t news_ns = clock_boot_ns();
     for (bool is_quiet = false;;) {
         bool has_news = bell_reset(bell);
-        if (writer->finishing) {
+        bool is_finishing = writer->finishing;
+        delete_replaced_files(writer);
+        if (is_finishing) {
             return;
         }
         uint64_t began = clock_boot_ns();
@@ -235,7 +248,6 @@ int writer_open(const struct config *config, const char *name, struct writer **w
     }
     opened->config = config;
     opened->cpu_before_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-    opened->name = strdup(name);
     sem_init(&opened->started, 0, 0);
     sem_init(&opened->flushed, 0, 0);
     sem_init(&opened->finished, 0, 0);
@@ -245,9 +257,9 @@ int writer_open(const struct config *config, const char *name, struct writer **w
         document->packed = packed_file_create(&document->sink);
         error = document->packed ? 0 : -ENOMEM;
     }
-    if (error || !opened->name) {
+    if (error) {
         writer_destroy(opened);
-        return error ? error : -ENOMEM;
+        return error;
     }
     *writer = opened;
     return 0;
@@ -258,8 +270,37 @@ struct channels *writer_channels(struct writer *writer)
     return writer ? &writer->channels : NULL;
 }
 
-int writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
-                   sample_printer *print, struct channel **samples)
+static bool refuse(struct text *problem, const struct sink *sink, const char *fault)
+{
+    text_printf(problem, "cannot record to '%s': %s", sink_name(sink), fault);
+    return false;
+}
+
+static bool publish_files(struct writer *writer, const cJSON *header, sample_printer *print,
+                          struct text *problem)
+{
+    const struct config *config = writer->config;
+    struct sink *sink = &writer->document.sink;
+    struct sink *log_sink = &writer->sample_log.sink;
+    /* A full disk does not stop the job: the thread tries again, and warns. */
+    document_begin(&writer->document);
+    document_write(&writer->document, NULL, &writer->ended);
+    sink->replacement =
+        (struct replacement){.header = header, .accepts_other_name = config->best_effort};
+    const char *fault = sink_publish(sink);
+    if (fault) {
+        return refuse(problem, sink, fault);
+    }
+    if (config->verbose >= 2) {
+        fault = sample_log_open(&writer->sample_log, sink_name(sink), header, config, print);
+    }
+    writer->has_replaced =
+        sink->replacement.replaced.temporary || log_sink->replacement.replaced.temporary;
+    return !fault || refuse(problem, log_sink, fault);
+}
+
+bool writer_prepare(struct writer *writer, const cJSON *header, const struct layout *layout,
+                    sample_printer *print, struct channel **samples, struct text *problem)
 {
     const struct config *config = writer->config;
     struct document *document = &writer->document;
@@ -270,27 +311,27 @@ int writer_prepare(struct writer *writer, const cJSON *header, const struct layo
     sample_clear(&document->totals);
     struct channel *channel =
         channels_open_for_samples(&writer->channels, layout, config->buffer_size, config->max_freq);
-    if (!document->encoder || !channel) {
-        return -ENOMEM;
-    }
-    int error = thread_start(&writer->thread, "timem-writer", writer_main, writer);
+    int error = document->encoder && channel
+                    ? thread_start(&writer->thread, "timem-writer", writer_main, writer)
+                    : -ENOMEM;
     writer->thread_runs = !error;
-    if (!error && !document->sink.is_stream) {
-        /* A full disk does not stop the job: the thread tries again, and warns. */
-        document_begin(document);
-        document_write(document, NULL, &writer->ended);
-        error = sink_publish(&document->sink);
-    }
-    if (!error && !document->sink.is_stream && config->verbose >= 2) {
-        sample_log_open(&writer->sample_log, writer->name, header, &config->units, print);
-    }
-    *samples = error ? NULL : channel;
-    return error;
+    bool is_ready = error
+                        ? refuse(problem, &document->sink, strerror(-error))
+                        : document->sink.is_stream || publish_files(writer, header, print, problem);
+    *samples = is_ready ? channel : NULL;
+    return is_ready;
 }
 
 void writer_start(struct writer *writer)
 {
     sem_post(&writer->started);
+}
+
+void writer_confirm(struct writer *writer)
+{
+    if (writer && writer->has_replaced && !atomic_exchange(&writer->is_confirmed, true)) {
+        bell_ring(&writer->channels.bell);
+    }
 }
 
 /* Waits for as long as the thread gets anywhere. */
@@ -338,27 +379,35 @@ enum writer_outcome writer_finish(struct writer *writer, const struct sample *ex
     if (exit_sample) {
         writer->exit_sample = *exit_sample;
     }
+    /* The thread may yet change the name. */
+    text_printf(problem, "'%s' is incomplete: ", writer_name(writer));
     ask_to_finish(writer);
     if (!await_thread(writer, &writer->finished)) {
         text_printf(problem,
-                    "'%s' is incomplete: it took no data for %d s; up to %" PRIu64 " of %" PRIu64
+                    "it took no data for %d s; up to %" PRIu64 " of %" PRIu64
                     " samples were dropped",
-                    writer->name, WRITER_PATIENCE_S, sent - writer->samples_written, sent);
+                    WRITER_PATIENCE_S, sent - writer->samples_written, sent);
         return WRITER_STUCK;
     }
     pthread_join(writer->thread, NULL);
     writer->thread_runs = false;
 
     struct sample_counts counts = document_counts(&writer->document);
-    if (writer->ended && !counts.dropped && !counts.dropped_events) {
+    const cJSON *omitted = json_get(writer->summary, SUMMARY_OMITTED);
+    if (writer->ended && !counts.dropped && !counts.dropped_events && !omitted) {
+        text_truncate(problem, 0);
         return WRITER_WHOLE;
     }
-    text_printf(problem, "'%s' is incomplete: %s; %" PRIu64 " of %" PRIu64 " samples were dropped",
-                writer->name,
-                writer->first_error ? strerror(-writer->first_error) : "it could not keep up",
-                counts.dropped, sent);
+    text_printf(problem, "%s; %" PRIu64 " of %" PRIu64 " samples were dropped",
+                writer->first_fault ? writer->first_fault : "it could not keep up", counts.dropped,
+                sent);
     if (counts.dropped_events) {
         text_printf(problem, ", and %" PRIu64 " events", counts.dropped_events);
+    }
+    for (const cJSON *key = omitted ? omitted->child : NULL; key; key = key->next) {
+        text_printf(problem, "%s%s",
+                    key == omitted->child ? "; the summary had no room for " : ", ",
+                    key->valuestring);
     }
     return WRITER_LOSSY;
 }
@@ -372,10 +421,9 @@ void writer_destroy(struct writer *writer)
         ask_to_finish(writer);
         pthread_join(writer->thread, NULL);
     }
-    sample_log_close(&writer->sample_log);
+    sample_log_free(&writer->sample_log);
     document_free(&writer->document);
     channels_free(&writer->channels);
     cJSON_Delete(writer->summary);
-    free(writer->name);
     free(writer);
 }

@@ -16,6 +16,7 @@ from harness import (FIXTURES, IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, awa
 
 FAST = ("-f", "500", "--flush-interval", "0.01")
 HOLD = ("work", "say", "ready", "hold")
+OLD = (FIXTURES / "version1.json").read_text()
 PAGE = resource.getpagesize()
 every_encoding = pytest.mark.parametrize(
     "name", ["run.json", "run.jsonl", pytest.param("run.jsonl.gz", marks=needs_zlib)])
@@ -122,6 +123,38 @@ def test_a_file_size_limit(user, name, flags, status):
     assert "File too large" in read_line(process.stderr)
     assert "Measurement totals" in finish(process, status).stderr
     assert check_accounts(user, name)["samples"] > 5
+
+
+def run_out_of_room(user, name, room):
+    """Runs programs of 300 names, with about `room` bytes of disk after the header."""
+    script = ("for i in $(seq 300); do p=$(echo $i | md5sum | cut -c-15); ln -s /bin/true $p; ./$p;"
+              " done; echo ready; read _; exit 3")
+    user.write("space", str(room + (3000 if name.endswith(".gz") else 8000)))
+    process = user.start("timem", "-q", "-o", name, "--programs", "-f", "1000", "--flush-interval",
+                         "0.001", "sh", "-c", script, env=fault(user, "full"))
+    assert read_line(process.stdout) == "ready" and "No space left" in read_line(process.stderr)
+    stderr = finish(process, 3).stderr
+    check_accounts(user, name)
+    numbers, summary = history_and_summary(user, name)
+    assert summary["exit"]["code"] == 3 and summary["totals"]["user_ns"] > 0
+    return numbers, summary, stderr
+
+
+@every_encoding
+def test_a_summary_of_any_size_takes_the_place_of_samples(user, name):
+    room = 40000 if name.endswith(".gz") else 300000
+    numbers, summary, _ = run_out_of_room(user, name, room)
+    assert len(str(summary["programs"])) > 20000 and "omitted" not in summary
+    assert numbers and (user.home / name).stat().st_size > room * 0.6
+
+
+@every_encoding
+def test_a_table_that_can_never_fit_is_left_out_and_named(user, name):
+    _, summary, stderr = run_out_of_room(user, name, 2000 if name.endswith(".gz") else 15000)
+    assert "programs" in summary["omitted"] and "programs" not in summary
+    assert "the summary had no room for programs" in stderr
+    report = strict_json(user.run("timem-report", "summary", "--json", name).stdout)
+    assert report["exit"]["code"] == 3
 
 
 @pytest.mark.skipif(STRAY_WRITES, reason="ThreadSanitizer cannot start with no room for a file")
@@ -237,13 +270,13 @@ def require_nameless_files(folder):
 def test_a_kill_before_the_header_is_in_leaves_only_the_old_recording(user):
     require_nameless_files(user.home)
     user.write("stall", "")
-    user.write("run.json", "old")
+    user.write("run.json", OLD)
     process = user.start("timem", "-o", "run", "true", env=fault(user, "stall"))
     wait_until(lambda: files_held(process.pid, user.home))
     process.kill()
     finish(process, -signal.SIGKILL)
     assert sorted(os.listdir(user.home)) == ["run.json", "stall"]
-    assert (user.home / "run.json").read_text() == "old"
+    assert (user.home / "run.json").read_text() == OLD
 
 
 @pytest.mark.parametrize("file_system, number", [("", signal.SIGKILL),
@@ -312,10 +345,10 @@ def test_events_with_no_samples_are_written_once(user):
 
 
 def test_a_refused_run_leaves_the_old_recording(user):
-    user.write("run.json", "old")
+    user.write("run.json", OLD)
     user.run("timem", "-o", "run", "--network-stats", "--", "true", status=125,
              env={"TIMEM_NETWORK_INTERFACE": "nil0"})
-    assert os.listdir(user.home) == ["run.json"] and (user.home / "run.json").read_text() == "old"
+    assert os.listdir(user.home) == ["run.json"] and (user.home / "run.json").read_text() == OLD
 
 
 @pytest.mark.parametrize("suffix", [".json", ".jsonl"])

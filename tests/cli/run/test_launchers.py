@@ -89,27 +89,6 @@ def test_open_mpi_on_several_nodes_has_one_step(user):
     assert summarize(user, "out/0")[1]["ranks"]["found"] == 2
 
 
-MPIRUN = "SLURM_JOB_ID=7 OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1 PMIX_NAMESPACE="
-
-
-@pytest.mark.parametrize("name", ["run%s%p/../run.json", "run%s%p/../run.jsonl"], ids=["json", "l"])
-@pytest.mark.parametrize("first, second, warning", [
-    (srun(step=0), srun(step=1), "step 0 of this job; put %{step} in the name"),
-    ("SLURM_JOB_ID=7", srun(), "another step of this job"),
-    (MPIRUN + "41", MPIRUN + "42", "another step of this job"),
-    (srun(0, 2), srun(1, 2), "rank 0 of this job; put %r in the name"),
-    ("LSB_JOBID=7 LSB_JOBINDEX=1", "LSB_JOBID=7 LSB_JOBINDEX=2", "task 1 of this array; put %j"),
-    (srun(), srun(), None),
-    (srun(), srun(step=1) + "SLURM_JOB_ID=8", None),
-    ("", srun(), None),
-])
-def test_replacing_another_part_of_the_job_is_warned_of(user, name, first, second, warning):
-    """The %p stands for a pid that two nodes share: it keeps the rank out of the name."""
-    assert record(user, name, first) == ""
-    said = record(user, name, second)
-    assert warning in said and "warning: replaced 'run" in said if warning else said == ""
-
-
 def test_the_sbatch_example_passes_on_the_cpus_and_names_the_step(user):
     user.write("srun", '#!/bin/sh\necho "$1" >&2\ncase $1 in -*) shift; esac\nexec "$@"\n', 0o755)
     script = user.write("job", (SOURCE / "examples/job.sbatch").read_bytes(), 0o755)

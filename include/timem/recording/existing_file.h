@@ -1,0 +1,34 @@
+/* What a file holds, judged by its first bytes before anything is written in its place. timem does
+ * not link the reader, so this knows only recordings whose keys are in the order written. */
+#ifndef TIMEM_RECORDING_EXISTING_FILE_H
+#define TIMEM_RECORDING_EXISTING_FILE_H
+
+#include "timem/base/json.h"
+
+#include <sys/stat.h>
+
+enum file_content {
+    CONTENT_NOTHING, /* no file, or an empty one */
+    CONTENT_RECORDING,
+    CONTENT_SAMPLE_LOG,
+    CONTENT_OTHER
+};
+
+struct existing_file {
+    int error; /* a negative errno, if it cannot be read */
+    enum file_content content;
+    cJSON *header; /* NULL unless it is a recording that has one */
+    bool is_regular;
+    bool is_read_only;
+    struct stat status; /* after any symbolic link */
+    struct stat entry;  /* of the name itself */
+};
+
+/* A name that ends in .jsonl.gz is unpacked. */
+void existing_file_examine(struct existing_file *file, const char *path);
+void existing_file_free(struct existing_file *file);
+
+/* Whether `path` is the examined file, perhaps renamed. */
+bool existing_file_is_at(const struct existing_file *file, const char *path);
+
+#endif
