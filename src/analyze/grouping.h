@@ -3,12 +3,10 @@
 #ifndef TIMEM_ANALYZE_GROUPING_H
 #define TIMEM_ANALYZE_GROUPING_H
 
+#include "timem/base/array.h"
 #include "timem/base/tally.h"
 #include "timem/model/job.h"
 #include "timem/recording/reader.h"
-
-/* For qsort. */
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum standing {
     STANDING_KEPT,

@@ -12,7 +12,7 @@ static struct use use_of(double used, double granted)
 struct efficiency efficiency_of(const struct allocation *granted, const struct needs *needs,
                                 uint64_t cpu_ns)
 {
-    struct efficiency efficiency = {.is_share = granted->ranks != 1};
+    struct efficiency efficiency = {.recorded_ns = needs->wall_ns, .is_share = granted->ranks != 1};
     if (needs->windowed) {
         return efficiency;
     }

@@ -84,20 +84,49 @@ static void try_rule(struct findings *findings, const struct facts *facts, const
 
 void findings_add(struct findings *findings, const struct facts *facts)
 {
-    unsigned subject = facts->ranks ? FOR_JOB : facts->is_rank ? FOR_RANK : FOR_LONE_RUN;
+    unsigned subject = facts->launch_count > 1 ? FOR_STEPS
+                       : facts->ranks          ? FOR_JOB
+                       : facts->is_rank        ? FOR_RANK
+                                               : FOR_LONE_RUN;
     size_t count = 0;
     for (; rules[count].id; count++) {
         if (rules[count].subjects & subject) {
             try_rule(findings, facts, &rules[count]);
         }
     }
-    /* From the last, so that a finding silences its followers before it is silenced itself. */
+    /* From the last, so that a finding silences its followers before it is silenced itself. What
+     * went wrong in one step explains nothing in another. */
     while (count-- > 0) {
         struct finding *finding = find(findings, rules[count].id);
-        if (finding && is_explained(findings, &rules[count])) {
+        if (finding && !finding->launch && is_explained(findings, &rules[count])) {
             erase(findings, finding);
         }
     }
+}
+
+/* Puts a copy of `finding` in the list, unless it has one that is as grave. Either way, the one in
+ * the list stands for one more rank or launch. */
+static void count_in(struct findings *job, struct finding finding)
+{
+    struct finding *known = find(job, finding.id);
+    size_t *count = finding.launch ? &finding.launch_count : &finding.rank_count;
+    if (known) {
+        size_t *known_count = finding.launch ? &known->launch_count : &known->rank_count;
+        *count = ++*known_count;
+        if (known->severity <= finding.severity) {
+            return;
+        }
+        erase(job, known);
+    }
+    const char *text = text_string(&finding.text);
+    const char *remedy = text_string(&finding.remedy);
+    finding.text = finding.remedy = (struct text){0};
+    text_add(&finding.text, text);
+    if (*remedy) {
+        text_add(&finding.remedy, remedy);
+    }
+    finding.evidence = cJSON_Duplicate(finding.evidence, true);
+    insert(job, &finding);
 }
 
 void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,
@@ -105,24 +134,33 @@ void findings_add_rank(struct findings *job, const struct findings *own, uint64_
 {
     job->failed |= own->failed;
     for (size_t i = 0; i < own->count; i++) {
-        const struct finding *finding = &own->items[i];
-        struct finding *known = find(job, finding->id);
-        if (known && known->severity <= finding->severity) {
-            known->rank_count++;
-            continue;
+        struct finding finding = own->items[i];
+        finding.rank_count = 1;
+        finding.rank = rank;
+        finding.host = host;
+        count_in(job, finding);
+    }
+}
+
+static bool is_judged_over_steps(const char *id)
+{
+    const struct rule *rule = rules;
+    while (strcmp(rule->id, id) != 0) {
+        rule++;
+    }
+    return rule->subjects & FOR_STEPS;
+}
+
+void findings_add_launch(struct findings *job, const struct findings *own, const char *name)
+{
+    job->failed |= own->failed;
+    for (size_t i = 0; i < own->count; i++) {
+        struct finding finding = own->items[i];
+        finding.launch = name;
+        finding.launch_count = name != NULL;
+        if (!name || !is_judged_over_steps(finding.id)) {
+            count_in(job, finding);
         }
-        struct finding copy = {.id = finding->id,
-                               .severity = finding->severity,
-                               .evidence = cJSON_Duplicate(finding->evidence, true),
-                               .rank_count = known ? known->rank_count + 1 : 1,
-                               .rank = rank,
-                               .host = host};
-        text_add(&copy.text, text_string(&finding->text));
-        text_add(&copy.remedy, text_string(&finding->remedy));
-        if (known) {
-            erase(job, known);
-        }
-        insert(job, &copy);
     }
 }
 
@@ -185,6 +223,10 @@ cJSON *findings_create_json(const struct findings *findings)
             json_set(entry, "ranks", json_u64(finding->rank_count));
             json_set(entry, "rank", json_u64(finding->rank));
             json_set(entry, "host", json_text(finding->host));
+        }
+        if (finding->launch) {
+            json_set(entry, "launches", json_u64(finding->launch_count));
+            json_set(entry, "launch", json_text(finding->launch));
         }
     }
     return list;

@@ -1,4 +1,3 @@
-libtimem_a_SOURCES += src/report/advice.c
 libtimem_a_SOURCES += src/report/column_labels.c
 libtimem_a_SOURCES += src/report/document.c
 libtimem_a_SOURCES += src/report/figures.c

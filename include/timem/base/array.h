@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The result that qsort wants for two numbers. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Makes the array `items` hold at least `needed`. Without memory: false, and nothing changes. */
 #define ARRAY_RESERVE(items, capacity, needed)                                                     \
     array_reserve(&(items), &(capacity), (needed), sizeof(*(items)))

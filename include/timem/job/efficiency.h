@@ -11,11 +11,12 @@ struct use {
 };
 
 struct efficiency {
-    struct use cpu;    /* CPU time, against the CPUs times the wall time, in ns */
-    struct use memory; /* the peak, in bytes; for a job, on its fullest node */
-    struct use time;   /* ns */
-    struct use gpu;    /* the time in which GPUs worked for it, like `cpu` */
-    bool is_share;     /* of one rank, against an even share of its node's grant */
+    struct use cpu;       /* CPU time, against the CPUs times the wall time, in ns */
+    struct use memory;    /* the peak, in bytes; for a job, on its fullest node */
+    struct use time;      /* ns */
+    struct use gpu;       /* the time in which GPUs worked for it, like `cpu` */
+    uint64_t recorded_ns; /* the wall time in `cpu` and `gpu`; gaps between steps are left out */
+    bool is_share;        /* of one rank, against an even share of its node's grant */
 };
 
 /* Of one run. Nothing is known for a window, or where the work ran out of sight. `cpu_ns` may be

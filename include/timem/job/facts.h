@@ -60,6 +60,9 @@ struct facts {
     const struct facts *const *ranks; /* borrowed, by rising rank */
     size_t rank_count;
     uint64_t missing_ranks;
+
+    /* Of a job of several launches, which has no `ranks`. */
+    size_t launch_count;
 };
 
 struct facts facts_of_run(const struct run_view *run);

@@ -22,6 +22,10 @@ struct finding {
     size_t rank_count;
     uint64_t rank;
     const char *host; /* borrowed; may be NULL */
+
+    /* Likewise in a job of several launches: how many have it, and the name of the first. */
+    size_t launch_count;
+    const char *launch; /* borrowed */
 };
 
 /* Gravest first, and at most one of each id. Start from {0}. */
@@ -40,6 +44,10 @@ void findings_add(struct findings *findings, const struct facts *facts);
  * unless a later one has it more gravely. */
 void findings_add_rank(struct findings *job, const struct findings *own, uint64_t rank,
                        const char *host);
+
+/* The same for one of a job's several launches, but for the findings that only the whole job can
+ * show. With a NULL name it is the only launch, and all are copied as they are. */
+void findings_add_launch(struct findings *job, const struct findings *own, const char *name);
 
 /* Takes out the finding with that id, if there is one. */
 void findings_drop(struct findings *findings, const char *id);

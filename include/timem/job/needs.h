@@ -9,6 +9,11 @@
 /* Far above anything real, and low enough that sums and headroom cannot overflow. */
 #define NEEDS_AMOUNT_MAX (UINT64_C(1) << 60)
 
+/* A request is the need plus headroom, with memory rounded up to a whole step. */
+#define NEEDS_MEMORY_STEP (UINT64_C(32) << 20)
+#define NEEDS_MEMORY_HEADROOM_PERCENT 20
+#define NEEDS_TIME_HEADROOM_PERCENT 25
+
 /* Why the run may have needed less than a full one would, from the mildest on. */
 enum cut_short {
     CUT_SHORT_NO,
@@ -75,6 +80,10 @@ static inline bool needs_is_launcher_only(const struct needs *needs)
 
 /* Raises `needs`, which starts from {0}, so that it also covers `other`. */
 void needs_cover(struct needs *needs, const struct needs *other);
+
+/* Whether enough was seen to base a request on. */
+bool needs_allow_request(const struct needs *needs);
+uint64_t needs_memory_request(const struct needs *needs);
 
 /* Nothing, or NULL, where nothing is known. `scope` follows the word "Request": " per node". */
 void needs_print_advice(struct text *out, const struct needs *needs, const char *scope);

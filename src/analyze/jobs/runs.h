@@ -82,6 +82,7 @@ static inline bool runs_column_is_derived(size_t column)
     return column >= COLUMN_CPU_NS && column < COLUMN_DERIVED_END;
 }
 
+#define run_quality loaded_run_quality
 struct quality run_quality(const struct loaded_run *run, size_t column);
 
 #endif

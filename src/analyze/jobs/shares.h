@@ -16,6 +16,7 @@ struct share {
 bool shares_find(struct tally *shares, const struct job_runs *job);
 
 /* Amounts add up over nodes and devices; of levels such as a percentage, the highest is taken. */
+#define shares_add_up old_shares_add_up
 bool shares_add_up(const struct column *column);
 
 /* Takes a share into a column's total, which starts unknown. */

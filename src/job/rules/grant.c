@@ -5,7 +5,7 @@
 
 static double awake_ns(const struct facts *facts)
 {
-    return (double)u64_excess(facts->needs.wall_ns, facts->activity.stopped_ns);
+    return (double)u64_excess(facts->efficiency.recorded_ns, facts->activity.stopped_ns);
 }
 
 bool rule_can_judge(const struct facts *facts, struct finding *finding)
@@ -18,10 +18,11 @@ bool rule_can_judge(const struct facts *facts, struct finding *finding)
         (is_brief && needs->cut_short == CUT_SHORT_FAILED)) {
         return false;
     }
+    uint64_t recorded_ns = facts->efficiency.recorded_ns;
+    uint64_t unrecorded_ns = granted->before_ns + u64_excess(needs->wall_ns, recorded_ns);
     if (granted->grantor != GRANTOR_SCHEDULER || facts->is_rank || facts->has_terminal ||
         needs->is_attached || (is_brief && needs->cut_short != CUT_SHORT_NO) ||
-        (granted->before_ns > needs->wall_ns &&
-         (double)granted->before_ns > thresholds.prologue_ns)) {
+        (unrecorded_ns > recorded_ns && (double)unrecorded_ns > thresholds.prologue_ns)) {
         finding->severity = SEVERITY_NOTE;
     }
     return true;
@@ -65,15 +66,16 @@ static bool find_load(const struct facts *facts, struct finding *finding, struct
         !rule_can_judge(facts, finding)) {
         return false;
     }
-    load->granted = facts->efficiency.cpu.granted / (double)facts->needs.wall_ns;
+    load->granted = facts->efficiency.cpu.granted / (double)facts->efficiency.recorded_ns;
     if (granted->requested_cpus > 0 && granted->cpus > 0) {
         load->granted *= (double)granted->requested_cpus / granted->cpus;
     }
     load->busy = facts->efficiency.cpu.used / awake_ns(facts);
     load->wanted = load->busy + (double)facts->cpu_wait_ns / awake_ns(facts);
-    load->tasks = facts->ranks     ? (double)facts->rank_count
-                  : facts->is_rank ? 1
-                                   : (double)u64_max(facts->needs.local_tasks, 1);
+    load->tasks = facts->ranks              ? (double)facts->rank_count
+                  : facts->is_rank          ? 1
+                  : facts->launch_count > 1 ? (double)u64_max(facts->needs.tasks, 1)
+                                            : (double)u64_max(facts->needs.local_tasks, 1);
     json_set(finding->evidence, "granted_cpus", json_real(load->granted));
     json_set(finding->evidence, "busy_cpus", json_real(load->busy));
     finding_note(finding, "t_ns", facts->needs.wall_ns);
@@ -154,8 +156,9 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
         finding->severity = SEVERITY_NOTE;
     }
     text_printf(&finding->text, "Unused memory: %s used %s%s, of %s granted",
-                facts->ranks ? "the fullest node" : "the job", human_bytes(use.used).text,
-                so_far(facts), human_bytes(use.granted).text);
+                facts->ranks || (facts->launch_count > 1 && needs->tasks > 1) ? "the fullest node"
+                                                                              : "the job",
+                human_bytes(use.used).text, so_far(facts), human_bytes(use.granted).text);
     begin_request(facts, finding);
     needs_print_memory_flag(&finding->remedy, needs);
     finding_note(finding, "used_bytes", needs->memory_high_bytes);

@@ -15,7 +15,8 @@ typedef bool rule_check(const struct facts *facts, struct finding *finding);
 enum {
     FOR_LONE_RUN = 1,
     FOR_RANK = 2,
-    FOR_JOB = 4, /* `facts->run` is then NULL */
+    FOR_JOB = 4,   /* `facts->run` is then NULL */
+    FOR_STEPS = 8, /* likewise; several launches, for each of which it is then not shown */
     FOR_EACH_RUN = FOR_LONE_RUN | FOR_RANK,
     FOR_WHOLE = FOR_LONE_RUN | FOR_JOB,
     FOR_ALL = FOR_EACH_RUN | FOR_JOB

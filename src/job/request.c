@@ -1,14 +1,12 @@
+/* Turns needs into the options of a request. */
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/base/wording.h"
-#include "timem/report/needs.h"
+#include "timem/job/needs.h"
 
 #include <inttypes.h>
 
 #define MIB (UINT64_C(1) << 20)
-#define MEMORY_STEP (32 * MIB)
-#define MEMORY_HEADROOM_PERCENT 20
-#define TIME_HEADROOM_PERCENT 25
 #define MINUTE_S 60
 
 static uint64_t with_headroom(uint64_t value, uint64_t percent, uint64_t step)
@@ -17,19 +15,20 @@ static uint64_t with_headroom(uint64_t value, uint64_t percent, uint64_t step)
     return (padded + step - 1) / step * step;
 }
 
-static uint64_t memory_request(const struct needs *needs)
+uint64_t needs_memory_request(const struct needs *needs)
 {
     return with_headroom(u64_max(needs->memory_high_bytes, needs->exceeded_limit_bytes),
-                         MEMORY_HEADROOM_PERCENT, MEMORY_STEP);
+                         NEEDS_MEMORY_HEADROOM_PERCENT, NEEDS_MEMORY_STEP);
 }
 
 /* Schedulers count in minutes. */
 static uint64_t time_request_s(const struct needs *needs)
 {
-    return with_headroom(needs->wall_ns, TIME_HEADROOM_PERCENT, MINUTE_S * NS_PER_S) / NS_PER_S;
+    return with_headroom(needs->wall_ns, NEEDS_TIME_HEADROOM_PERCENT, MINUTE_S * NS_PER_S) /
+           NS_PER_S;
 }
 
-static bool has_basis(const struct needs *needs)
+bool needs_allow_request(const struct needs *needs)
 {
     return !needs->is_launcher_only && !needs->is_attached &&
            (needs->memory_high_bytes > 0 || needs->cpus > 0 || needs->wall_ns > 0);
@@ -37,7 +36,7 @@ static bool has_basis(const struct needs *needs)
 
 void needs_print_memory_flag(struct text *out, const struct needs *needs)
 {
-    uint64_t mib = memory_request(needs) / MIB;
+    uint64_t mib = needs_memory_request(needs) / MIB;
     if (mib > 0) {
         text_printf(out, " --mem=%" PRIu64 "%c", mib % 1024 ? mib : mib / 1024,
                     mib % 1024 ? 'M' : 'G');
@@ -74,16 +73,16 @@ static void print_memory(struct text *out, const struct needs *needs)
                                             "the largest process alone: no sum was sampled"};
     struct human low = human_bytes((double)needs->memory_low_bytes);
     struct human high = human_bytes((double)needs->memory_high_bytes);
-    bool range =
-        needs->memory_low_bytes > 0 && needs->memory_high_bytes - needs->memory_low_bytes >
-                                           u64_max(needs->memory_high_bytes / 20, MEMORY_STEP / 4);
+    bool range = needs->memory_low_bytes > 0 &&
+                 needs->memory_high_bytes - needs->memory_low_bytes >
+                     u64_max(needs->memory_high_bytes / 20, NEEDS_MEMORY_STEP / 4);
     text_printf(out, "    Memory  %s%s%s (%s)", range ? low.text : "", range ? " to " : "",
                 high.text, needs->basis == BASIS_RSS && !range ? "peak RSS" : bases[needs->basis]);
     if (needs->exceeded_limit_bytes > needs->memory_high_bytes) {
         text_printf(out, "; raised to the cgroup's limit of %s",
                     human_bytes((double)needs->exceeded_limit_bytes).text);
     }
-    text_printf(out, ", plus %d%%\n", MEMORY_HEADROOM_PERCENT);
+    text_printf(out, ", plus %d%%\n", NEEDS_MEMORY_HEADROOM_PERCENT);
 }
 
 static void print_gpus(struct text *out, const struct needs *needs)
@@ -102,7 +101,7 @@ static void print_gpus(struct text *out, const struct needs *needs)
 
 static bool is_notable(uint64_t bytes, const struct needs *needs)
 {
-    return bytes >= u64_max(MEMORY_STEP, needs->memory_high_bytes / 10);
+    return bytes >= u64_max(NEEDS_MEMORY_STEP, needs->memory_high_bytes / 10);
 }
 
 static void print_outside_rss(struct text *out, const struct needs *needs)
@@ -129,10 +128,11 @@ static void print_memory_caveats(struct text *out, const struct needs *needs)
                          (needs->tmpfs_use == TMPFS_COUNTED ? needs->tmpfs_bytes : 0);
     print_outside_rss(out, needs);
     if (needs->basis == BASIS_RSS &&
-        needs->memory_high_bytes > explained / 2 * 3 + 2 * MEMORY_STEP) {
+        needs->memory_high_bytes > explained / 2 * 3 + 2 * NEEDS_MEMORY_STEP) {
         text_add(out, "    RSS counts a shared page in every process: --pss narrows the range.\n");
     }
-    if (needs->memory_high_bytes + needs->unseen_bytes > memory_request(needs) + MEMORY_STEP) {
+    if (needs->memory_high_bytes + needs->unseen_bytes >
+        needs_memory_request(needs) + NEEDS_MEMORY_STEP) {
         text_printf(out,
                     "    Processes that no sample saw add up to %s if they ran side by side: "
                     "raise -f.\n",
@@ -144,7 +144,7 @@ static void print_memory_caveats(struct text *out, const struct needs *needs)
         text_printf(out, "    The cgroup's tmpfs and shared memory grew by %s%s.\n",
                     human_bytes((double)needs->tmpfs_bytes).text, tmpfs_uses[needs->tmpfs_use]);
     }
-    if (needs->mapped_file_bytes >= u64_max(MEMORY_STEP, needs->memory_low_bytes / 4)) {
+    if (needs->mapped_file_bytes >= u64_max(NEEDS_MEMORY_STEP, needs->memory_low_bytes / 4)) {
         text_printf(out,
                     "    The job had %s of files mapped, which the kernel can drop and reread: "
                     "less may do.\n",
@@ -189,7 +189,7 @@ void needs_print_advice(struct text *out, const struct needs *needs, const char 
         text_add(out,
                  "No request: timem saw only a part of the run, and the rest may need more.\n");
     }
-    if (!has_basis(needs)) {
+    if (!needs_allow_request(needs)) {
         return;
     }
     text_printf(out, "Request%s%s:", needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
@@ -213,7 +213,7 @@ void needs_print_advice(struct text *out, const struct needs *needs, const char 
     print_gpus(out, needs);
     if (needs->wall_ns > 0) {
         text_printf(out, "    Time    %s, plus %d%%\n", human_duration((double)needs->wall_ns).text,
-                    TIME_HEADROOM_PERCENT);
+                    NEEDS_TIME_HEADROOM_PERCENT);
     }
     print_caveats(out, needs);
 }
@@ -232,13 +232,13 @@ cJSON *needs_create_advice(const struct needs *needs)
                                           [CUT_SHORT_OOM] = "oom"};
     static const char *const bases[] = {
         [BASIS_PSS] = "pss", [BASIS_RSS] = "rss", [BASIS_LARGEST_PROCESS] = "largest_process"};
-    if (!has_basis(needs)) {
+    if (!needs_allow_request(needs)) {
         return NULL;
     }
     cJSON *advice = cJSON_CreateObject();
     set_amount(advice, "memory_low_bytes", needs->memory_low_bytes);
     set_amount(advice, "memory_high_bytes", needs->memory_high_bytes);
-    set_amount(advice, "memory_bytes", memory_request(needs));
+    set_amount(advice, "memory_bytes", needs_memory_request(needs));
     json_set(advice, "memory_basis",
              json_text(needs->memory_high_bytes > 0 ? bases[needs->basis] : NULL));
     set_amount(advice, "ntasks", needs->tasks);

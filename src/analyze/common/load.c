@@ -1,0 +1,197 @@
+#include "load.h"
+
+#include "timem/tables/tables.h"
+
+#include <string.h>
+
+static bool is_named_alone(const struct report_request *request)
+{
+    bool is_named = false;
+    for (char *const *path = request->paths; path && *path && request->input_count == 1; path++) {
+        is_named |= strcmp(*path, request->inputs->path) == 0;
+    }
+    return is_named && !request_wants_list(request);
+}
+
+static bool read_again(const struct loaded *loaded, const struct job_run *run,
+                       enum fold_detail detail, struct run_records *records)
+{
+    const struct report_request *request = loaded->request;
+    return run_records_load(records, &request->inputs[run->order], &request->window, detail) >= 0;
+}
+
+/* Which files are one job is known only once all are read. So that the ranks of one launch need not
+ * be read twice, their tables are merged as long as the inputs may all be such ranks. */
+static void merge_early(struct loaded *loaded, const struct job_run *run, const cJSON *header,
+                        const cJSON *summary)
+{
+    const struct run_set *set = &loaded->set;
+    if (loaded->merged_count + 1 == set->count && job_is_rank(&run->job) && !set->is_one_run &&
+        job_compare_launches(&run->job, &set->runs[0]->job) == 0) {
+        loaded->first_tables = loaded->first_tables ? loaded->first_tables : tables_create(NULL, 0);
+        tables_merge(loaded->first_tables, header, summary, SIDE_BY_SIDE);
+        loaded->merged_count++;
+    }
+}
+
+/* Among many inputs, a run that is no rank is most likely a job of its own, and needs no outline.
+ */
+static enum fold_detail choose_detail(const struct report_request *request, const cJSON *header)
+{
+    struct job job = job_decode(header);
+    return request->input_count == 1 ? FOLD_ALL : job_is_rank(&job) ? FOLD_OUTLINE : FOLD_TOTALS;
+}
+
+static bool load_input(struct loaded *loaded, size_t index)
+{
+    const struct report_request *request = loaded->request;
+    const struct input *input = &request->inputs[index];
+    struct reader *reader;
+    if (reader_open(input, &request->window, &reader) < 0) {
+        return false;
+    }
+    const cJSON *header = reader_header(reader);
+    enum fold_detail detail = choose_detail(request, header);
+    cJSON *summary = reader_fold(reader, detail);
+    struct job_run *run = NULL;
+    if (summary && detail == FOLD_TOTALS) {
+        cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
+    }
+    if (summary) {
+        run = run_set_add(&loaded->set, index, input_name(input), header, summary);
+        merge_early(loaded, run, header, summary);
+    }
+    /* No window changes which files are one job. */
+    if (run && run->facts.needs.windowed && request->input_count > 1 &&
+        (request->window.from || request->window.to)) {
+        input_measure(input, &run->whole_ns);
+    }
+    /* A file that holds several ranks is a launch of its own. */
+    if (run && input_shares_file(input)) {
+        run->stem = run->path;
+    }
+    if (run && loaded->set.count == 1) {
+        loaded->kept_run = run;
+        loaded->kept.header = cJSON_Duplicate(header, true);
+        loaded->kept.summary = detail == FOLD_ALL ? summary : NULL;
+    }
+    if (summary != loaded->kept.summary) {
+        cJSON_Delete(summary);
+    }
+    reader_close(reader);
+    return run != NULL;
+}
+
+/* Runs that turn out to have run beside others of their job need their outlines after all. */
+static void load_missing_outlines(struct loaded *loaded)
+{
+    struct run_set *set = &loaded->set;
+    for (const struct launch *launch = set->launches; launch < set->launches + set->launch_count;
+         launch++) {
+        struct run_records records;
+        if (launch->has_company && !launch->is_of_ranks &&
+            read_again(loaded, launch->runs[0], FOLD_OUTLINE, &records)) {
+            run_set_add_outline(set, launch->runs[0], records.summary);
+            run_records_free(&records);
+        }
+    }
+}
+
+void load_inputs(struct loaded *loaded, const struct report_request *request)
+{
+    *loaded = (struct loaded){.request = request, .unreadable = cJSON_CreateArray()};
+    struct run_set *set = &loaded->set;
+    set->expected_count = request->input_count;
+    set->is_one_run = is_named_alone(request);
+    for (size_t i = 0; i < request->input_count; i++) {
+        if (!load_input(loaded, i)) {
+            json_append(loaded->unreadable, json_text(input_name(&request->inputs[i])));
+        }
+    }
+    run_set_group(set);
+    load_missing_outlines(loaded);
+    if (set->columns.is_overfull && set->count > 1) {
+        log_warning("only the first %d different counters and added columns are compared",
+                    LAYOUT_ADDED_MAX - (COLUMN_DERIVED_END - METRIC_COUNT));
+    }
+    if (set->columns.unlike && set->count > 1) {
+        log_warning("the runs give %s different units or kinds, so only some of them are combined",
+                    set->columns.unlike);
+    }
+}
+
+void load_free(struct loaded *loaded)
+{
+    run_set_free(&loaded->set);
+    run_records_free(&loaded->kept);
+    tables_destroy(loaded->first_tables);
+    cJSON_Delete(loaded->unreadable);
+}
+
+static struct tables *merge_ranks(struct loaded *loaded, const struct launch *launch,
+                                  bool with_nested)
+{
+    struct tables *tables = loaded->first_tables;
+    if (tables && launch->count == loaded->set.count && launch->count == loaded->merged_count) {
+        loaded->first_tables = NULL;
+        return tables;
+    }
+    tables = tables_create(NULL, 0);
+    for (struct job_run **run = launch->runs; run < launch->runs + launch->count; run++) {
+        struct run_records records;
+        if ((with_nested || (*run)->standing == STANDING_COUNTED) &&
+            read_again(loaded, *run, FOLD_TOTALS, &records)) {
+            tables_merge(tables, records.header, records.summary, SIDE_BY_SIDE);
+            run_records_free(&records);
+        }
+    }
+    return tables;
+}
+
+static struct tables *merge_launches(struct loaded *loaded, struct launches launches)
+{
+    struct tables *tables = tables_create(NULL, 0);
+    for (const struct launch *launch = launches.items; launch < launches.items + launches.count;
+         launch++) {
+        struct run_records records;
+        if (launch->is_of_ranks) {
+            struct whole_job *step = job_create(&loaded->set, launch_alone(launch));
+            struct tables *own = merge_ranks(loaded, launch, false);
+            job_describe_records(step, NULL, NULL, own);
+            tables_merge(tables, NULL, step->view.summary, ONE_AFTER_OTHER);
+            tables_destroy(own);
+            job_destroy(step);
+        } else if (launch->runs[0]->standing == STANDING_COUNTED &&
+                   read_again(loaded, launch->runs[0], FOLD_TOTALS, &records)) {
+            tables_merge(tables, records.header, records.summary, ONE_AFTER_OTHER);
+            run_records_free(&records);
+        }
+    }
+    return tables;
+}
+
+struct whole_job *load_described_job(struct loaded *loaded, struct launches launches)
+{
+    const struct job_run *first = launches.items->runs[0];
+    bool is_lone = launches.count == 1 && !launches.items->is_of_ranks;
+    if (loaded->kept_run != first || (is_lone && !loaded->kept.summary)) {
+        run_records_free(&loaded->kept);
+        loaded->kept = (struct run_records){0};
+        loaded->kept_run = NULL;
+        if (!read_again(loaded, first, is_lone ? FOLD_ALL : FOLD_TOTALS, &loaded->kept)) {
+            return NULL;
+        }
+        loaded->kept_run = first;
+    }
+    if (!is_lone && loaded->request->input_count > 1) {
+        cJSON_Delete(loaded->kept.summary);
+        loaded->kept.summary = NULL;
+    }
+    struct whole_job *job = job_create(&loaded->set, launches);
+    struct tables *tables = is_lone              ? NULL
+                            : launches.count > 1 ? merge_launches(loaded, launches)
+                                                 : merge_ranks(loaded, launches.items, true);
+    job_describe_records(job, loaded->kept.header, is_lone ? loaded->kept.summary : NULL, tables);
+    tables_destroy(tables);
+    return job;
+}
