@@ -63,13 +63,15 @@ static bool seems_to_hold(const struct job_run *outer, const struct job_run *inn
 static const struct job_run *find_outer(const struct idmap *by_pid, const struct job_run *longest,
                                         const struct job_run *run)
 {
-    for (const uint64_t *pid = run->ancestors; pid && *pid; pid++) {
-        const struct job_run *outer = idmap_get(by_pid, *pid);
-        if (outer && may_hold(outer, run)) {
-            return outer;
+    /* An attached timem may measure the very command of another. */
+    const struct job_run *outer = run->facts.needs.is_attached ? idmap_get(by_pid, run->pid) : NULL;
+    for (const uint64_t *pid = run->ancestors; !(outer && may_hold(outer, run)); pid++) {
+        if (!pid || !*pid) {
+            return !pid && longest && seems_to_hold(longest, run) ? longest : NULL;
         }
+        outer = idmap_get(by_pid, *pid);
     }
-    return !run->ancestors && longest && seems_to_hold(longest, run) ? longest : NULL;
+    return outer;
 }
 
 /* The runs are those of one job on one host, by start: an outer one comes before those in it. */

@@ -5,9 +5,13 @@
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <pwd.h>
 #include <string.h>
+#include <unistd.h>
+
+#define ANCESTORS_MAX 32
 
 /* The only variables that a recording holds as they are. timem-recording(5) lists them. */
 static const char *const threading_variables[] = {
@@ -42,12 +46,29 @@ const char *setting_user(char *const *environment, uid_t uid)
     return name ? name : entry ? entry->pw_name : environment_text(environment, "USER");
 }
 
+/* If one of these is the command of another timem, a report counts this run's work only once. */
+static cJSON *list_ancestors(pid_t pid)
+{
+    cJSON *list = cJSON_CreateArray();
+    pid_t self = getpid();
+    struct procfs_stat stat;
+    for (size_t i = 0; i < ANCESTORS_MAX; i++) {
+        pid = pid == self ? getppid() : procfs_read_stat(pid, &stat) ? stat.parent : 0;
+        if (pid <= 1) {
+            break;
+        }
+        json_append(list, json_i64(pid));
+    }
+    return list;
+}
+
 void setting_describe(const struct setting *setting, const struct job *job, bool is_recorded,
                       cJSON *header)
 {
     char *const *environment = *setting->environment;
     if (is_recorded) {
         json_set(header, "user", json_text(setting_user(environment, setting->uid)));
+        json_set(header, "ancestors", list_ancestors((pid_t)json_get_i64(header, "pid", 0)));
     }
     json_set(header, "terminal", cJSON_CreateBool(setting->has_terminal));
 

@@ -15,8 +15,8 @@ struct setting {
 /* NULL if it is not known. It lasts until the next call. */
 const char *setting_user(char *const *environment, uid_t uid);
 
-/* Adds `user`, `allocation`, `threading` and `terminal`, once the sources have added their parts.
- */
+/* Adds `user`, `ancestors`, `allocation`, `threading` and `terminal`, once the sources have added
+ * their parts. */
 void setting_describe(const struct setting *setting, const struct job *job, bool is_recorded,
                       cJSON *header);
 

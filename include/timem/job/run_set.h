@@ -63,7 +63,7 @@ struct job_run {
     size_t value_count;
     const char *stem; /* what the names of one launch's files have in common */
     uint64_t pid;
-    const uint64_t *ancestors; /* the pids of its timem and those above, then 0; NULL if unknown */
+    const uint64_t *ancestors; /* the pids above its command, then 0; NULL if unknown */
     uint64_t from_unix_ns;     /* where its window starts */
     uint64_t whole_ns;         /* its wall time without the window */
     size_t launch;             /* the same number for all runs of one */
