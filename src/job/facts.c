@@ -45,11 +45,13 @@ static uint64_t find_others_cpu(const struct run_view *run)
                : u64_excess(u64_excess(all_ns, timem_ns), sample_cpu_ns(&run->totals));
 }
 
+#define WHOLE_NODE_SHARE 0.85 /* a grant of this share of the node's memory came unasked */
+
 static bool has_all_memory(const struct run_view *run)
 {
     uint64_t node = amount_get(json_get(run->header, "machine"), "memory_bytes");
     uint64_t granted = run->allocation.memory_bytes;
-    return granted <= node && (double)granted >= thresholds.whole_node_share * (double)node;
+    return granted <= node && (double)granted >= WHOLE_NODE_SHARE * (double)node;
 }
 
 /* A quiet spell follows work, which may all have been done before timem attached. */

@@ -52,16 +52,19 @@ static double higher(double a, double b)
     return b > a ? b : a;
 }
 
+#define GPU_SLACK_NOTE_SHARE 0.25
+#define GPU_HOLLOW_SHARE 0.1 /* of the busy time, for the mean SM */
+
 static void add_load(struct gpu_facts *gpus, const struct gpu_use *use, double wall_ns)
 {
     double work_ns = isnan(use->job_ns) || use->busy_ns < use->job_ns ? use->busy_ns : use->job_ns;
     double share = (use->is_rough ? use->busy_ns : work_ns) / wall_ns;
     gpus->job_ns += isnan(use->job_ns) ? NAN : work_ns;
     gpus->work_ns += isnan(work_ns) ? 0 : work_ns;
-    if (share < thresholds.gpu_slack_note_share) {
+    if (share < GPU_SLACK_NOTE_SHARE) {
         gpus->slack++;
         gpus->busiest_slack = higher(gpus->busiest_slack, share);
-    } else if (use->sm_ns < thresholds.gpu_hollow_share * use->busy_ns) {
+    } else if (use->sm_ns < GPU_HOLLOW_SHARE * use->busy_ns) {
         gpus->hollow++;
         gpus->hollow_busy = use->busy_ns / wall_ns;
         gpus->hollow_sm = use->sm_ns / wall_ns;

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define PROFILE_SAMPLES 50.0
+
 static bool has_stacks(const struct work *work)
 {
-    return (double)work->samples >= thresholds.profile_samples;
+    return (double)work->samples >= PROFILE_SAMPLES;
 }
 
 /* A rank that slept has few stacks, but they still stand for its CPU time. */
@@ -61,7 +63,7 @@ static bool can_compare_ranks(const struct facts *job)
         }
     }
     return job->rank_count > 1 && job->missing_ranks == 0 && job->allocation.gpus == 0 &&
-           (double)job->needs.wall_ns >= thresholds.run_min_ns;
+           (double)job->needs.wall_ns >= RUN_MIN_NS;
 }
 
 static void describe_imbalance(struct finding *finding, const struct load *most,
@@ -85,6 +87,9 @@ static void describe_imbalance(struct finding *finding, const struct load *most,
     json_set(finding->evidence, "imbalance", json_real(most->work_ns / mean_ns));
 }
 
+#define IMBALANCE_TIMES 2.0 /* times the median of the other ranks */
+#define IMBALANCE_BUSY_SHARE 0.6 /* the busiest rank reaches it, and the median does not */
+
 bool check_imbalance(const struct facts *facts, struct finding *finding)
 {
     size_t count = facts->rank_count;
@@ -102,14 +107,14 @@ bool check_imbalance(const struct facts *facts, struct finding *finding)
     const struct load *most = &loads[count - 1];
     const struct load *typical = &loads[(count - 1) / 2];
     /* A rank with more threads than the others may do more, as long as they are busy too. */
-    bool is_uneven = most->work_ns >= thresholds.imbalance_times * typical->work_ns &&
-                     most->work_ns > 0 && most->threads >= thresholds.imbalance_busy_share &&
-                     typical->threads <= thresholds.imbalance_busy_share;
+    bool is_uneven = most->work_ns >= IMBALANCE_TIMES * typical->work_ns &&
+                     most->work_ns > 0 && most->threads >= IMBALANCE_BUSY_SHARE &&
+                     typical->threads <= IMBALANCE_BUSY_SHARE;
     if (is_uneven) {
         describe_imbalance(finding, most, typical, sum_ns / (double)count, is_profiled);
     }
     if (is_uneven && (facts->needs.cut_short != CUT_SHORT_NO || facts->needs.is_attached) &&
-        (double)facts->needs.wall_ns < thresholds.long_run_ns) {
+        (double)facts->needs.wall_ns < LONG_RUN_NS) {
         finding->severity = SEVERITY_NOTE;
     }
     free(loads);
@@ -128,6 +133,9 @@ static void advise_on_openmp(struct text *remedy, const struct facts *facts)
                 u64_max(amount_of_real(threads * useful + 0.5), 1));
 }
 
+#define SPIN_NOTE_SHARE 0.3 /* of the wall time, and also of the sampled time */
+#define SPIN_SHARE 0.5 /* of the sampled time, for a warning */
+
 bool check_spin_wait(const struct facts *facts, struct finding *finding)
 {
     const struct work *work = &facts->work;
@@ -137,9 +145,9 @@ bool check_spin_wait(const struct facts *facts, struct finding *finding)
     double threads = ((double)facts->cpu_ns + (double)facts->cpu_wait_ns) /
                      (double)u64_max(facts->needs.wall_ns, 1) /
                      (double)u64_max(facts->rank_count, 1);
-    if (!has_stacks(work) || share < thresholds.spin_note_share || share > 1 ||
-        facts->cpu_ns == VALUE_UNKNOWN || share * threads < thresholds.spin_note_share ||
-        (double)facts->needs.wall_ns < thresholds.run_min_ns) {
+    if (!has_stacks(work) || share < SPIN_NOTE_SHARE || share > 1 ||
+        facts->cpu_ns == VALUE_UNKNOWN || share * threads < SPIN_NOTE_SHARE ||
+        (double)facts->needs.wall_ns < RUN_MIN_NS) {
         return false;
     }
     bool is_mpi = work->mpi_ns >= work->openmp_ns;
@@ -165,11 +173,11 @@ bool check_spin_wait(const struct facts *facts, struct finding *finding)
         text_add(&finding->remedy, "Try fewer ranks; with timem inside mpirun, each is measured");
     }
     double wait_ns = (double)facts->cpu_wait_ns;
-    bool lacked_cpus = wait_ns >= thresholds.contended_share * (wait_ns + (double)facts->cpu_ns);
+    bool lacked_cpus = wait_ns >= CONTENDED_SHARE * (wait_ns + (double)facts->cpu_ns);
     if (lacked_cpus) {
         text_add(&finding->text, "\nThe job also waited for CPUs, which may be the cause");
     }
-    if (share < thresholds.spin_share || lacked_cpus) {
+    if (share < SPIN_SHARE || lacked_cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "mpi_ns", work->mpi_ns);

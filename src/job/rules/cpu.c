@@ -23,8 +23,8 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
     uint64_t wanted_ns =
         amount_sum(sample_cpu_ns(&run->totals), run->totals.values[METRIC_RUNQUEUE_WAIT_NS]);
     if (!(quota > 0) ||
-        !is_noticeable(held_ns, run, thresholds.throttled_share, thresholds.throttled_min_ns) ||
-        !is_noticeable(wanted_ns, run, thresholds.throttled_share, thresholds.throttled_min_ns)) {
+        !is_noticeable(held_ns, run, THROTTLED_SHARE, THROTTLED_MIN_NS) ||
+        !is_noticeable(wanted_ns, run, THROTTLED_SHARE, THROTTLED_MIN_NS)) {
         return false;
     }
     struct text *text = &finding->text;
@@ -51,6 +51,10 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define OVERSUBSCRIBED_SHARE 0.25
+#define OVERSUBSCRIBED_MIN_NS (0.5 * ONE_SECOND)
+#define OVERSUBSCRIBED_TIMES 2.0 /* threads for each CPU, for a warning */
+
 bool check_oversubscribed(const struct facts *facts, struct finding *finding)
 {
     const struct run_view *run = facts->run;
@@ -67,8 +71,8 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
         cpus = amount_get(json_get(run->header, "machine"), "allowed_cpus");
     }
     if (threads == 0 || cpus == 0 ||
-        !is_noticeable(crowded_ns, run, thresholds.oversubscribed_share,
-                       thresholds.oversubscribed_min_ns)) {
+        !is_noticeable(crowded_ns, run, OVERSUBSCRIBED_SHARE,
+                       OVERSUBSCRIBED_MIN_NS)) {
         return false;
     }
     text_printf(&finding->text,
@@ -83,7 +87,7 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
                 u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
     /* A build with a job or two more than CPUs is deliberate. */
-    if ((double)threads < thresholds.oversubscribed_times * (double)cpus) {
+    if ((double)threads < OVERSUBSCRIBED_TIMES * (double)cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "busy_threads", threads);

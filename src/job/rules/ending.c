@@ -22,6 +22,8 @@ void rule_print_rank(struct text *out, const char *word, const struct facts *ran
     text_add_printable(out, rank->host ? rank->host : "");
 }
 
+#define TIME_LIMIT_SHARE 0.9 /* of the limit */
+
 /* More time would not have helped a job that had stalled. */
 static void explain_term(const struct facts *facts, struct finding *finding)
 {
@@ -35,7 +37,7 @@ static void explain_term(const struct facts *facts, struct finding *finding)
     }
     struct human limit = human_duration((double)granted->time_ns);
     finding_note(finding, "limit_ns", granted->time_ns);
-    if ((double)whole.wall_ns < thresholds.time_limit_share * (double)granted->time_ns) {
+    if ((double)whole.wall_ns < TIME_LIMIT_SHARE * (double)granted->time_ns) {
         text_printf(&finding->text,
                     "\nThe job had used %s of its limit of %s: it was cancelled or preempted, or "
                     "its launcher ended it",
@@ -79,6 +81,9 @@ static bool failed_by_itself(const struct facts *rank)
     return ending_is_failure(&rank->ending) && rank->outside_signal == 0;
 }
 
+#define CLOCK_SKEW_NS (2 * ONE_SECOND)
+#define LAUNCHER_DELAY_NS ONE_MINUTE
+
 bool check_rank_failed(const struct facts *facts, struct finding *finding)
 {
     const struct facts *first = NULL;
@@ -100,7 +105,7 @@ bool check_rank_failed(const struct facts *facts, struct finding *finding)
         const struct facts *rank = facts->ranks[i];
         /* If one was told to end well before, the failure is only how this rank took the news. */
         if (rank->outside_signal && rank->ending.is_complete &&
-            (double)u64_excess(end_of(first), end_of(rank)) > thresholds.clock_skew_ns) {
+            (double)u64_excess(end_of(first), end_of(rank)) > CLOCK_SKEW_NS) {
             return false;
         }
         if (rank->outside_signal) {
@@ -120,7 +125,7 @@ bool check_rank_failed(const struct facts *facts, struct finding *finding)
     if (failed > 1) {
         text_printf(text, "\n%zu more rank%s failed after it", failed - 1, plural(failed - 1));
     }
-    bool lingered = (double)ran_on_ns > thresholds.launcher_delay_ns;
+    bool lingered = (double)ran_on_ns > LAUNCHER_DELAY_NS;
     if (lingered) {
         text_printf(text, "\n%zu other rank%s ran on for %s before being ended", ended,
                     plural(ended), human_duration((double)ran_on_ns).text);

@@ -5,13 +5,15 @@
 
 #include <inttypes.h>
 
+#define GPU_START_NS ONE_MINUTE /* for a warning */
+
 /* A GPU program spends its first while on loading and compiling. */
 static bool can_judge(const struct facts *facts, struct finding *finding)
 {
     if (facts->gpus.seen == 0 || !rule_can_judge(facts, finding)) {
         return false;
     }
-    if ((double)facts->needs.wall_ns < thresholds.gpu_start_ns) {
+    if ((double)facts->needs.wall_ns < GPU_START_NS) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "t_ns", facts->needs.wall_ns);
@@ -67,6 +69,8 @@ static void print_some(struct text *out, uint64_t count, const struct gpu_facts 
     }
 }
 
+#define GPU_SLACK_SHARE 0.15
+
 bool check_gpu_underused(const struct facts *facts, struct finding *finding)
 {
     const struct gpu_facts *gpus = &facts->gpus;
@@ -85,7 +89,7 @@ bool check_gpu_underused(const struct facts *facts, struct finding *finding)
                     is_tiny ? 1 : percent(gpus->busiest_slack));
         text_add(&finding->remedy, "See what the CPUs do meanwhile (--profile): often they load "
                                    "data. Or give that part a job without a GPU");
-        if (gpus->busiest_slack > thresholds.gpu_slack_share) {
+        if (gpus->busiest_slack > GPU_SLACK_SHARE) {
             finding->severity = SEVERITY_NOTE;
         }
     } else {
@@ -121,12 +125,15 @@ bool check_gpu_shared(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define GPU_SLOWED_SHARE 0.1
+#define GPU_CAPPED_SHARE 0.5
+
 bool check_gpu_throttled(const struct facts *facts, struct finding *finding)
 {
     const struct gpu_facts *gpus = &facts->gpus;
-    bool is_fault = gpus->slowed >= thresholds.gpu_slowed_share;
-    if ((double)facts->needs.wall_ns < thresholds.run_min_ns ||
-        (!is_fault && gpus->capped < thresholds.gpu_capped_share)) {
+    bool is_fault = gpus->slowed >= GPU_SLOWED_SHARE;
+    if ((double)facts->needs.wall_ns < RUN_MIN_NS ||
+        (!is_fault && gpus->capped < GPU_CAPPED_SHARE)) {
         return false;
     }
     double share = is_fault ? gpus->slowed : gpus->capped;

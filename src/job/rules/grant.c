@@ -8,13 +8,17 @@ static double awake_ns(const struct facts *facts)
     return (double)u64_excess(facts->efficiency.recorded_ns, facts->activity.stopped_ns);
 }
 
+/* More unrecorded time than this means that the job runs other commands. */
+#define PROLOGUE_NS ONE_MINUTE
+#define COMPANY_CPUS 0.5 /* what the job's other commands may use meanwhile */
+
 bool rule_can_judge(const struct facts *facts, struct finding *finding)
 {
     const struct allocation *granted = &facts->allocation;
     const struct needs *needs = &facts->needs;
-    bool is_brief = (double)needs->wall_ns < thresholds.long_run_ns;
-    if (awake_ns(facts) < thresholds.run_min_ns ||
-        (double)facts->others_cpu_ns >= thresholds.company_cpus * awake_ns(facts) ||
+    bool is_brief = (double)needs->wall_ns < LONG_RUN_NS;
+    if (awake_ns(facts) < RUN_MIN_NS ||
+        (double)facts->others_cpu_ns >= COMPANY_CPUS * awake_ns(facts) ||
         (is_brief && needs->cut_short == CUT_SHORT_FAILED)) {
         return false;
     }
@@ -22,7 +26,7 @@ bool rule_can_judge(const struct facts *facts, struct finding *finding)
     uint64_t unrecorded_ns = granted->before_ns + u64_excess(needs->wall_ns, recorded_ns);
     if (granted->grantor != GRANTOR_SCHEDULER || facts->is_rank || facts->has_terminal ||
         needs->is_attached || (is_brief && needs->cut_short != CUT_SHORT_NO) ||
-        (unrecorded_ns > recorded_ns && (double)unrecorded_ns > thresholds.prologue_ns)) {
+        (unrecorded_ns > recorded_ns && (double)unrecorded_ns > PROLOGUE_NS)) {
         finding->severity = SEVERITY_NOTE;
     }
     return true;
@@ -87,12 +91,15 @@ static uint64_t whole(double cpus)
     return (uint64_t)(cpus + 0.01);
 }
 
+#define SERIAL_LOW 0.75 /* threads that run or wait to, for each rank */
+#define SERIAL_HIGH 1.15
+
 bool check_serial(const struct facts *facts, struct finding *finding)
 {
     struct cpu_load load;
     if (!find_load(facts, finding, &load) || whole(load.granted / load.tasks) < 2 ||
-        facts->needs.cpus != 1 || load.wanted < thresholds.serial_low * load.tasks ||
-        load.wanted > thresholds.serial_high * load.tasks) {
+        facts->needs.cpus != 1 || load.wanted < SERIAL_LOW * load.tasks ||
+        load.wanted > SERIAL_HIGH * load.tasks) {
         return false;
     }
     uint64_t each = whole(load.granted / load.tasks);
@@ -114,11 +121,14 @@ bool check_serial(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define IDLE_CPUS_NOTE_SHARE 0.65 /* of the granted CPUs */
+#define IDLE_CPUS_SHARE 0.5
+
 bool check_idle_cpus(const struct facts *facts, struct finding *finding)
 {
     struct cpu_load load;
     if (!find_load(facts, finding, &load) || load.granted - load.wanted < 1 ||
-        load.wanted >= thresholds.idle_cpus_note_share * load.granted) {
+        load.wanted >= IDLE_CPUS_NOTE_SHARE * load.granted) {
         return false;
     }
     text_printf(&finding->text, "Idle CPUs: on average %.1f of %.6g granted CPUs were busy%s",
@@ -131,11 +141,16 @@ bool check_idle_cpus(const struct facts *facts, struct finding *finding)
         text_add(&finding->remedy, "Fewer CPUs would slow the busy parts; to see what the rest "
                                    "does, record with --programs or --waits");
     }
-    if (!fewer_will_do || load.wanted >= thresholds.idle_cpus_share * load.granted) {
+    if (!fewer_will_do || load.wanted >= IDLE_CPUS_SHARE * load.granted) {
         finding->severity = SEVERITY_NOTE;
     }
     return true;
 }
+
+#define EXCESS_MEMORY_NOTE_SHARE 0.5 /* of the granted memory */
+#define EXCESS_MEMORY_NOTE_BYTES ONE_GIB /* left unused */
+#define EXCESS_MEMORY_SHARE 0.25
+#define EXCESS_MEMORY_BYTES (2 * ONE_GIB)
 
 bool check_excess_memory(const struct facts *facts, struct finding *finding)
 {
@@ -145,14 +160,14 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
     double most = (double)u64_max(needs->memory_high_bytes + needs->unseen_bytes,
                                   needs->memory_possible_bytes) +
                   (double)(needs->tmpfs_use == TMPFS_COUNTED ? 0 : needs->tmpfs_bytes);
-    if (use.granted - most < thresholds.excess_memory_note_bytes ||
-        most > thresholds.excess_memory_note_share * use.granted || facts->allocation.is_part ||
+    if (use.granted - most < EXCESS_MEMORY_NOTE_BYTES ||
+        most > EXCESS_MEMORY_NOTE_SHARE * use.granted || facts->allocation.is_part ||
         needs->is_attached || needs->basis == BASIS_LARGEST_PROCESS ||
         !rule_can_judge(facts, finding)) {
         return false;
     }
-    if (use.granted - most < thresholds.excess_memory_bytes ||
-        most > thresholds.excess_memory_share * use.granted || facts->has_all_memory) {
+    if (use.granted - most < EXCESS_MEMORY_BYTES ||
+        most > EXCESS_MEMORY_SHARE * use.granted || facts->has_all_memory) {
         finding->severity = SEVERITY_NOTE;
     }
     text_printf(&finding->text, "Unused memory: %s used %s%s, of %s granted",
@@ -166,15 +181,19 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define EXCESS_TIME_SHARE 0.4 /* of the limit */
+#define EXCESS_TIME_NS (30 * ONE_MINUTE) /* left unused */
+#define EXCESS_TIME_BEFORE_SHARE 0.1
+
 bool check_excess_time(const struct facts *facts, struct finding *finding)
 {
     struct use use = facts->efficiency.time;
     double before_ns = (double)facts->allocation.before_ns;
     if (facts->needs.cut_short != CUT_SHORT_NO || facts->allocation.is_part ||
-        facts->has_terminal || use.used < thresholds.long_run_ns ||
-        before_ns > thresholds.excess_time_before_share * use.used ||
-        use.used > thresholds.excess_time_share * use.granted ||
-        use.granted - use.used < thresholds.excess_time_ns) {
+        facts->has_terminal || use.used < LONG_RUN_NS ||
+        before_ns > EXCESS_TIME_BEFORE_SHARE * use.used ||
+        use.used > EXCESS_TIME_SHARE * use.granted ||
+        use.granted - use.used < EXCESS_TIME_NS) {
         return false;
     }
     text_printf(&finding->text,

@@ -78,6 +78,8 @@ bool check_out_of_memory(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define NEAR_LIMIT_SHARE 0.9 /* of the cgroup's memory limit */
+
 /* An OOM kill that takes timem too is never counted, and old kernels count none. */
 bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
 {
@@ -90,7 +92,7 @@ bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
             ? kills == VALUE_UNKNOWN && rule_fatal_signal(&facts->ending) == SIGKILL
             : kills == VALUE_UNKNOWN || kills == 0;
     if (!may_be_uncounted || limit == 0 || limit == VALUE_UNKNOWN ||
-        (double)used < thresholds.near_limit_share * (double)limit) {
+        (double)used < NEAR_LIMIT_SHARE * (double)limit) {
         return false;
     }
     text_printf(&finding->text,
@@ -101,6 +103,9 @@ bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
     finding_note(finding, "limit_bytes", limit);
     return true;
 }
+
+#define MEMORY_HIGH_SHARE 0.8 /* of memory.high */
+#define MEMORY_HIGH_BLIND_SHARE 0.95 /* the same, where the time lost is not known */
 
 /* Page cache alone also reaches memory.high, and is then dropped at little cost. Slurm sets it to
  * the hard limit by default: a job that comes near it there is about to be killed, not slowed. */
@@ -115,10 +120,10 @@ bool check_memory_throttled(const struct facts *facts, struct finding *finding)
     bool is_held =
         stall_ns == VALUE_UNKNOWN
             ? high < limit_of(facts->run) &&
-                  (double)used >= thresholds.memory_high_blind_share * (double)high
-            : fullness >= thresholds.memory_high_share &&
-                  (double)stall_ns >= thresholds.throttled_min_ns &&
-                  (double)stall_ns >= thresholds.throttled_share * (double)facts->needs.wall_ns;
+                  (double)used >= MEMORY_HIGH_BLIND_SHARE * (double)high
+            : fullness >= MEMORY_HIGH_SHARE &&
+                  (double)stall_ns >= THROTTLED_MIN_NS &&
+                  (double)stall_ns >= THROTTLED_SHARE * (double)facts->needs.wall_ns;
     if (high == 0 || events == 0 || !is_held) {
         return false;
     }
@@ -159,9 +164,14 @@ static bool project_growth(const struct facts *facts, struct finding *finding, d
     finding_note(finding, "limit_bytes", limit);
     json_set(finding->evidence, "until_limit_ns", json_real(left_ns));
     return left_ns <= (double)last->t_ns ||
-           (ending_is_open(&facts->ending) && (double)last->t_ns >= thresholds.long_run_ns &&
+           (ending_is_open(&facts->ending) && (double)last->t_ns >= LONG_RUN_NS &&
             when_ns + (double)granted->before_ns <= (double)granted->time_ns);
 }
+
+#define GROWTH_BYTES (16 * ONE_MIB)
+#define GROWTH_SHARE 0.1 /* of the last level */
+/* Mapped files up to this size are taken for libraries, not data. */
+#define GROWTH_LIBRARY_BYTES (16 * ONE_MIB)
 
 bool check_memory_growth(const struct facts *facts, struct finding *finding)
 {
@@ -169,10 +179,10 @@ bool check_memory_growth(const struct facts *facts, struct finding *finding)
     double grown = (double)u64_excess(rise->to.level, rise->from.level);
     double span_ns = (double)u64_excess(rise->to.t_ns, rise->from.t_ns);
     /* Reading through a mapped file raises RSS too, with pages that the kernel can take back. */
-    if ((double)facts->activity.awake_ns < thresholds.run_min_ns || span_ns == 0 ||
-        grown < thresholds.growth_bytes ||
-        grown < thresholds.growth_share * (double)rise->to.level ||
-        (double)facts->needs.mapped_file_bytes >= grown / 2 + thresholds.growth_library_bytes) {
+    if ((double)facts->activity.awake_ns < RUN_MIN_NS || span_ns == 0 ||
+        grown < GROWTH_BYTES ||
+        grown < GROWTH_SHARE * (double)rise->to.level ||
+        (double)facts->needs.mapped_file_bytes >= grown / 2 + GROWTH_LIBRARY_BYTES) {
         return false;
     }
     double per_s = grown / span_ns * (double)NS_PER_S;

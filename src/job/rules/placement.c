@@ -40,6 +40,10 @@ static void print_binding(struct text *out, enum binder binder, uint64_t cpus_ea
     }
 }
 
+#define SHARED_MIN_NS (0.5 * ONE_SECOND)
+#define SHARED_SHARE 0.25
+#define SHARED_TIMES 1.25 /* threads for each CPU */
+
 bool check_shared_cpu(const struct facts *facts, struct finding *finding)
 {
     const struct placement *placement = &facts->placement;
@@ -48,10 +52,10 @@ bool check_shared_cpu(const struct facts *facts, struct finding *finding)
     if (facts->allocation.cpus > 0 && facts->allocation.cpus < (double)cpus) {
         cpus = (uint64_t)facts->allocation.cpus;
     }
-    if ((double)placement->shared_ns < thresholds.shared_min_ns ||
-        (double)placement->shared_ns < thresholds.shared_share * (double)facts->needs.wall_ns ||
+    if ((double)placement->shared_ns < SHARED_MIN_NS ||
+        (double)placement->shared_ns < SHARED_SHARE * (double)facts->needs.wall_ns ||
         cpus <= bound ||
-        (double)placement->shared_threads < thresholds.shared_times * (double)bound) {
+        (double)placement->shared_threads < SHARED_TIMES * (double)bound) {
         return false;
     }
     bool is_one_process = placement->shared_processes == 1;
@@ -122,12 +126,14 @@ static struct crowd find_crowd(const struct facts *const *node, size_t count,
     return crowd;
 }
 
+#define SHARED_THREADS 0.5 /* threads of ranks, beyond their CPUs */
+
 static bool is_crowded(const struct crowd *crowd)
 {
-    return crowd->threads >= crowd->cpus + thresholds.shared_threads &&
-           crowd->threads >= crowd->cpus * thresholds.shared_times &&
-           crowd->wait_ns >= thresholds.shared_min_ns &&
-           crowd->wait_ns >= thresholds.shared_share * (double)crowd->first->needs.wall_ns;
+    return crowd->threads >= crowd->cpus + SHARED_THREADS &&
+           crowd->threads >= crowd->cpus * SHARED_TIMES &&
+           crowd->wait_ns >= SHARED_MIN_NS &&
+           crowd->wait_ns >= SHARED_SHARE * (double)crowd->first->needs.wall_ns;
 }
 
 /* Without a grant, the node is the job's. */
@@ -160,9 +166,9 @@ static double contended_share(const struct facts *run)
 static bool is_contended(const struct facts *run)
 {
     double lost_ns = (double)run->placement.contended_ns;
-    return (double)run->needs.wall_ns >= thresholds.run_min_ns &&
-           lost_ns >= thresholds.contended_share * (double)run->needs.wall_ns &&
-           contended_share(run) >= thresholds.contended_share;
+    return (double)run->needs.wall_ns >= RUN_MIN_NS &&
+           lost_ns >= CONTENDED_SHARE * (double)run->needs.wall_ns &&
+           contended_share(run) >= CONTENDED_SHARE;
 }
 
 /* To a rank, the other ranks are strangers too. */
@@ -171,6 +177,8 @@ static bool meets_strangers(const struct crowd *crowd)
     return is_contended(crowd->first) && !is_crowded(crowd) &&
            (double)crowd->visitors <= crowd->visitors_cpus;
 }
+
+#define BUSY_RANK_THREADS 0.1 /* a rank with fewer is in nobody's way */
 
 /* Gives how many busy ranks have a crowd that passes the test, and the crowd of the one of them
  * that waited longest. */
@@ -183,7 +191,7 @@ static size_t find_worst(const struct facts *job, bool (*test)(const struct crow
     for (size_t i = 0; busy && i < job->rank_count; i++) {
         busy[count] = job->ranks[i];
         count += busy[count]->host && CPU_COUNT(&busy[count]->placement.cpus) > 0 &&
-                 busy_threads(busy[count]) >= thresholds.busy_rank_threads;
+                 busy_threads(busy[count]) >= BUSY_RANK_THREADS;
     }
     if (count > 0) {
         qsort(busy, count, sizeof(const struct facts *), by_host_and_rank);

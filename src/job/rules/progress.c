@@ -22,20 +22,30 @@ static bool was_killed(const struct facts *run)
            (run->outside_signal != 0 && ending_is_failure(&run->ending));
 }
 
+/* A stall follows work: either this much CPU time, or STALL_WORK_NS of activity. */
+#define STALL_WORK_CPU_NS (0.1 * ONE_SECOND)
+#define STALL_WORK_NS ONE_SECOND
+#define STALL_MIN_NS (3 * ONE_SECOND)
+#define STALL_SHARE (1.0 / 3) /* a stall lasts either this share of the run, or STALL_LONG_NS */
+#define STALL_LONG_NS (5 * ONE_MINUTE)
+#define STALL_TIMES_REST 3.0 /* times the longest earlier rest */
+
 bool rule_is_stalled(const struct facts *run)
 {
     const struct activity *activity = &run->activity;
     double quiet_ns = (double)activity->quiet_ns;
     bool has_worked = (double)activity->active_cpu_ns + (double)run->cpu_before_ns >=
-                          thresholds.stall_work_cpu_ns ||
-                      (double)activity->active_ns >= thresholds.stall_work_ns;
+                          STALL_WORK_CPU_NS ||
+                      (double)activity->active_ns >= STALL_WORK_NS;
     return shows_all_work(run) && has_worked && !run->needs.windowed &&
            (was_killed(run) || ending_is_open(&run->ending)) &&
-           quiet_ns >= thresholds.stall_min_ns &&
-           (quiet_ns >= thresholds.stall_share * (double)activity->awake_ns ||
-            quiet_ns >= thresholds.stall_long_ns) &&
-           quiet_ns >= thresholds.stall_times_rest * (double)activity->longest_rest_ns;
+           quiet_ns >= STALL_MIN_NS &&
+           (quiet_ns >= STALL_SHARE * (double)activity->awake_ns ||
+            quiet_ns >= STALL_LONG_NS) &&
+           quiet_ns >= STALL_TIMES_REST * (double)activity->longest_rest_ns;
 }
+
+#define STALL_RUNNING_NS ONE_MINUTE /* for a warning while the job runs */
 
 static void describe_stall(const struct facts *run, struct finding *finding)
 {
@@ -52,7 +62,7 @@ static void describe_stall(const struct facts *run, struct finding *finding)
                 human_duration((double)activity->quiet_ns).text,
                 is_open ? "its last sample" : "it was killed");
     if (run->has_terminal ||
-        (is_open && (double)activity->quiet_ns < thresholds.stall_running_ns)) {
+        (is_open && (double)activity->quiet_ns < STALL_RUNNING_NS)) {
         finding->severity = SEVERITY_NOTE;
     } else if (is_open) {
         finding->severity = SEVERITY_WARNING;
@@ -128,15 +138,19 @@ bool check_stalled(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define IDLE_SHARE 0.02
+#define IDLE_START_NS ONE_SECOND
+#define IDLE_LONG_NS ONE_MINUTE /* for a warning */
+
 bool check_idle(const struct facts *facts, struct finding *finding)
 {
     const struct activity *activity = &facts->activity;
     double awake_ns = (double)activity->awake_ns;
     double tasks = (double)u64_max(facts->rank_count, 1);
     if (!shows_all_work(facts) || facts->has_terminal || facts->needs.windowed ||
-        awake_ns < thresholds.run_min_ns ||
-        (double)facts->cpu_ns > thresholds.idle_share * awake_ns * tasks ||
-        (double)activity->active_ns > thresholds.idle_start_ns + thresholds.idle_share * awake_ns) {
+        awake_ns < RUN_MIN_NS ||
+        (double)facts->cpu_ns > IDLE_SHARE * awake_ns * tasks ||
+        (double)activity->active_ns > IDLE_START_NS + IDLE_SHARE * awake_ns) {
         return false;
     }
     text_printf(&finding->text,
@@ -146,7 +160,7 @@ bool check_idle(const struct facts *facts, struct finding *finding)
     text_add(&finding->remedy, "If its work ran elsewhere, put timem there");
     text_add(&finding->remedy, facts->records_waits ? "" : "; --waits shows what blocks it");
     /* A short pause in a batch script is no fault, nor is any outside one. */
-    if (facts->allocation.grantor != GRANTOR_SCHEDULER || awake_ns < thresholds.idle_long_ns) {
+    if (facts->allocation.grantor != GRANTOR_SCHEDULER || awake_ns < IDLE_LONG_NS) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "cpu_ns", facts->cpu_ns);
@@ -154,24 +168,33 @@ bool check_idle(const struct facts *facts, struct finding *finding)
     return true;
 }
 
+#define SUSPENDED_MIN_NS ONE_SECOND
+#define SUSPENDED_SHARE 0.1 /* for a warning */
+
 bool check_suspended(const struct facts *facts, struct finding *finding)
 {
     double stopped_ns = (double)facts->activity.stopped_ns;
     double wall_ns = (double)facts->needs.wall_ns;
-    if (stopped_ns < thresholds.suspended_min_ns) {
+    if (stopped_ns < SUSPENDED_MIN_NS) {
         return false;
     }
     text_printf(&finding->text, "Suspended: a signal or the scheduler stopped the job for %s of %s",
                 human_duration(stopped_ns).text, human_duration(wall_ns).text);
     text_printf(&finding->remedy, "Times and rates include the stop: the job itself took %s",
                 human_duration((double)facts->activity.awake_ns).text);
-    if (facts->has_terminal || stopped_ns < thresholds.suspended_share * wall_ns) {
+    if (facts->has_terminal || stopped_ns < SUSPENDED_SHARE * wall_ns) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "stopped_ns", facts->activity.stopped_ns);
     finding_note(finding, "t_ns", facts->needs.wall_ns);
     return true;
 }
+
+#define IO_SHARE 0.5
+/* The job either moves this much, or wakes IO_WAKEUPS_PER_S times a second. */
+#define IO_BYTES ONE_MIB
+#define IO_WAKEUPS_PER_S 5.0
+#define IO_PIECE_BYTES (64.0 * 1024) /* less for each wait changes the remedy */
 
 bool check_io_bound(const struct facts *facts, struct finding *finding)
 {
@@ -180,24 +203,24 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
     double share = (double)activity->storage_wait_ns / awake_ns;
     double seconds = awake_ns / (double)NS_PER_S;
     /* The parent of a vfork is in the same state as a thread that waits for storage. */
-    bool has_traffic = (double)facts->storage_bytes >= thresholds.io_bytes ||
-                       (double)facts->wakeups >= thresholds.io_wakeups_per_s * seconds;
+    bool has_traffic = (double)facts->storage_bytes >= IO_BYTES ||
+                       (double)facts->wakeups >= IO_WAKEUPS_PER_S * seconds;
     /* Loading the next batch while the GPU works is as it should be. */
     double gpus = (double)(facts->gpus.working + facts->gpus.unknown);
-    bool feeds_gpus = facts->gpus.work_ns > (1 - thresholds.io_share) * gpus * awake_ns;
-    if (awake_ns < thresholds.run_min_ns || share < thresholds.io_share || !has_traffic ||
+    bool feeds_gpus = facts->gpus.work_ns > (1 - IO_SHARE) * gpus * awake_ns;
+    if (awake_ns < RUN_MIN_NS || share < IO_SHARE || !has_traffic ||
         feeds_gpus || (facts->allocation.gpus > 0 && !activity->sees_gpus)) {
         return false;
     }
     text_printf(&finding->text, "Waiting for storage%s took about %.0f%% of the time",
                 activity->storage_wait_is_guess ? " most likely" : "", 100 * share);
-    if ((double)facts->storage_bytes >= thresholds.io_bytes) {
+    if ((double)facts->storage_bytes >= IO_BYTES) {
         text_printf(&finding->text, ", to move %s at %s/s",
                     human_bytes((double)facts->storage_bytes).text,
                     human_bytes((double)facts->storage_bytes / seconds).text);
     }
     bool is_piecemeal =
-        (double)facts->storage_bytes < thresholds.io_piece_bytes * (double)facts->wakeups;
+        (double)facts->storage_bytes < IO_PIECE_BYTES * (double)facts->wakeups;
     text_printf(&finding->remedy, "%s, or work on a local disk ($TMPDIR)",
                 is_piecemeal ? "Use larger pieces and sync less often" : "Move less data");
     /* Outside a batch job, that is simply what cp and tar do. */

@@ -66,8 +66,8 @@ def test_ranks_are_grouped_by_id_gravest_first(user):
 
 
 def test_the_manual_has_every_finding_with_its_severity():
-    source = (SOURCE / "src/job/rules/rules.c").read_text()
-    rules = re.findall(r'\{"(\w+)",\s+SEVERITY_(\w+)', source)
+    source = (SOURCE / "src/job/rules/rule_table.h").read_text()
+    rules = re.findall(r'RULE\("(\w+)", (\w+)', source)
     page = (SOURCE / "man/timem-advice.7").read_text()
     assert len(rules) >= 17
     assert [name for name, severity in rules if f"\n{name}\t{severity.lower()}\t" not in page] == []
