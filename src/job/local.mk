@@ -23,6 +23,7 @@ libtimem_a_SOURCES += src/job/rules/memory.c
 libtimem_a_SOURCES += src/job/rules/placement.c
 libtimem_a_SOURCES += src/job/rules/progress.c
 libtimem_a_SOURCES += src/job/rules/rule.h
+libtimem_a_SOURCES += src/job/rules/rule_table.h
 libtimem_a_SOURCES += src/job/rules/rules.c
 libtimem_a_SOURCES += src/job/run_set.c
 libtimem_a_SOURCES += src/job/scaling.c

@@ -237,16 +237,21 @@ void run_set_free(struct run_set *set)
     tally_free(&set->strings);
 }
 
+void run_warn_of_left_out(const struct run_set *set, const struct job_run *run)
+{
+    if (job_is_rank(&run->job)) {
+        log_warning("%s is left out: rank %" PRIu64 " has another file", run->path, run->job.rank);
+    } else {
+        log_warning("%s is left out: it is the same run as %s", run->path,
+                    set->launches[run->launch].runs[0]->path);
+    }
+}
+
 void run_set_warn_of_left_out(const struct run_set *set)
 {
     for (size_t i = 0; i < set->count; i++) {
-        const struct job_run *run = set->runs[i];
-        if (run_is_left_out(run) && job_is_rank(&run->job)) {
-            log_warning("%s is left out: rank %" PRIu64 " has another file", run->path,
-                        run->job.rank);
-        } else if (run_is_left_out(run)) {
-            log_warning("%s is left out: it is the same run as %s", run->path,
-                        set->launches[run->launch].runs[0]->path);
+        if (run_is_left_out(set->runs[i])) {
+            run_warn_of_left_out(set, set->runs[i]);
         }
     }
 }

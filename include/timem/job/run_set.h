@@ -129,6 +129,7 @@ void run_set_free(struct run_set *set);
 
 /* Logs a warning for each copy and clash, for a command that has no place to list them. */
 void run_set_warn_of_left_out(const struct run_set *set);
+void run_warn_of_left_out(const struct run_set *set, const struct job_run *run);
 
 struct quality run_quality(const struct job_run *run, size_t column);
 

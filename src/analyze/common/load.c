@@ -42,7 +42,7 @@ static enum fold_detail choose_detail(const struct report_request *request, cons
     return request->input_count == 1 ? FOLD_ALL : job_is_rank(&job) ? FOLD_OUTLINE : FOLD_TOTALS;
 }
 
-static bool load_input(struct loaded *loaded, size_t index)
+static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
 {
     const struct report_request *request = loaded->request;
     const struct input *input = &request->inputs[index];
@@ -51,7 +51,7 @@ static bool load_input(struct loaded *loaded, size_t index)
         return false;
     }
     const cJSON *header = reader_header(reader);
-    enum fold_detail detail = choose_detail(request, header);
+    enum fold_detail detail = totals_only ? FOLD_TOTALS : choose_detail(request, header);
     cJSON *summary = reader_fold(reader, detail);
     struct job_run *run = NULL;
     if (summary && detail == FOLD_TOTALS) {
@@ -59,6 +59,8 @@ static bool load_input(struct loaded *loaded, size_t index)
     }
     if (summary) {
         run = run_set_add(&loaded->set, index, input_name(input), header, summary);
+    }
+    if (run && !totals_only) {
         merge_early(loaded, run, header, summary);
     }
     /* No window changes which files are one job. */
@@ -97,19 +99,18 @@ static void load_missing_outlines(struct loaded *loaded)
     }
 }
 
-void load_inputs(struct loaded *loaded, const struct report_request *request)
+static void load(struct loaded *loaded, const struct report_request *request, bool totals_only)
 {
     *loaded = (struct loaded){.request = request, .unreadable = cJSON_CreateArray()};
     struct run_set *set = &loaded->set;
     set->expected_count = request->input_count;
     set->is_one_run = is_named_alone(request);
     for (size_t i = 0; i < request->input_count; i++) {
-        if (!load_input(loaded, i)) {
+        if (!load_input(loaded, i, totals_only)) {
             json_append(loaded->unreadable, json_text(input_name(&request->inputs[i])));
         }
     }
     run_set_group(set);
-    load_missing_outlines(loaded);
     if (set->columns.is_overfull && set->count > 1) {
         log_warning("only the first %d different counters and added columns are compared",
                     LAYOUT_ADDED_MAX - (COLUMN_DERIVED_END - METRIC_COUNT));
@@ -118,6 +119,17 @@ void load_inputs(struct loaded *loaded, const struct report_request *request)
         log_warning("the runs give %s different units or kinds, so only some of them are combined",
                     set->columns.unlike);
     }
+}
+
+void load_totals(struct loaded *loaded, const struct report_request *request)
+{
+    load(loaded, request, true);
+}
+
+void load_inputs(struct loaded *loaded, const struct report_request *request)
+{
+    load(loaded, request, false);
+    load_missing_outlines(loaded);
 }
 
 void load_free(struct loaded *loaded)

@@ -22,6 +22,9 @@ struct loaded {
 /* Reads every input, within the request's window. Borrows the request. A rank's file that was named
  * on its own is a lone run, unless a list was asked for. */
 void load_inputs(struct loaded *loaded, const struct report_request *request);
+
+/* The same, but it reads as little as it can: a node's peak may then be only a bound. */
+void load_totals(struct loaded *loaded, const struct report_request *request);
 void load_free(struct loaded *loaded);
 
 /* Like job_create, but the job's view has a header and a summary, which last until the next call:

@@ -22,8 +22,7 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
     /* A job that hardly asked for a CPU was not slowed, whatever its neighbours met with. */
     uint64_t wanted_ns =
         amount_sum(sample_cpu_ns(&run->totals), run->totals.values[METRIC_RUNQUEUE_WAIT_NS]);
-    if (!(quota > 0) ||
-        !is_noticeable(held_ns, run, THROTTLED_SHARE, THROTTLED_MIN_NS) ||
+    if (!(quota > 0) || !is_noticeable(held_ns, run, THROTTLED_SHARE, THROTTLED_MIN_NS) ||
         !is_noticeable(wanted_ns, run, THROTTLED_SHARE, THROTTLED_MIN_NS)) {
         return false;
     }
@@ -71,8 +70,7 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
         cpus = amount_get(json_get(run->header, "machine"), "allowed_cpus");
     }
     if (threads == 0 || cpus == 0 ||
-        !is_noticeable(crowded_ns, run, OVERSUBSCRIBED_SHARE,
-                       OVERSUBSCRIBED_MIN_NS)) {
+        !is_noticeable(crowded_ns, run, OVERSUBSCRIBED_SHARE, OVERSUBSCRIBED_MIN_NS)) {
         return false;
     }
     text_printf(&finding->text,

@@ -147,7 +147,7 @@ bool check_idle_cpus(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define EXCESS_MEMORY_NOTE_SHARE 0.5 /* of the granted memory */
+#define EXCESS_MEMORY_NOTE_SHARE 0.5     /* of the granted memory */
 #define EXCESS_MEMORY_NOTE_BYTES ONE_GIB /* left unused */
 #define EXCESS_MEMORY_SHARE 0.25
 #define EXCESS_MEMORY_BYTES (2 * ONE_GIB)
@@ -166,8 +166,8 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
         !rule_can_judge(facts, finding)) {
         return false;
     }
-    if (use.granted - most < EXCESS_MEMORY_BYTES ||
-        most > EXCESS_MEMORY_SHARE * use.granted || facts->has_all_memory) {
+    if (use.granted - most < EXCESS_MEMORY_BYTES || most > EXCESS_MEMORY_SHARE * use.granted ||
+        facts->has_all_memory) {
         finding->severity = SEVERITY_NOTE;
     }
     text_printf(&finding->text, "Unused memory: %s used %s%s, of %s granted",
@@ -181,7 +181,7 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define EXCESS_TIME_SHARE 0.4 /* of the limit */
+#define EXCESS_TIME_SHARE 0.4            /* of the limit */
 #define EXCESS_TIME_NS (30 * ONE_MINUTE) /* left unused */
 #define EXCESS_TIME_BEFORE_SHARE 0.1
 
@@ -192,8 +192,7 @@ bool check_excess_time(const struct facts *facts, struct finding *finding)
     if (facts->needs.cut_short != CUT_SHORT_NO || facts->allocation.is_part ||
         facts->has_terminal || use.used < LONG_RUN_NS ||
         before_ns > EXCESS_TIME_BEFORE_SHARE * use.used ||
-        use.used > EXCESS_TIME_SHARE * use.granted ||
-        use.granted - use.used < EXCESS_TIME_NS) {
+        use.used > EXCESS_TIME_SHARE * use.granted || use.granted - use.used < EXCESS_TIME_NS) {
         return false;
     }
     text_printf(&finding->text,

@@ -104,7 +104,7 @@ bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define MEMORY_HIGH_SHARE 0.8 /* of memory.high */
+#define MEMORY_HIGH_SHARE 0.8        /* of memory.high */
 #define MEMORY_HIGH_BLIND_SHARE 0.95 /* the same, where the time lost is not known */
 
 /* Page cache alone also reaches memory.high, and is then dropped at little cost. Slurm sets it to
@@ -119,10 +119,8 @@ bool check_memory_throttled(const struct facts *facts, struct finding *finding)
     double fullness = (double)used * (double)u64_max(facts->allocation.ranks, 1) / (double)high;
     bool is_held =
         stall_ns == VALUE_UNKNOWN
-            ? high < limit_of(facts->run) &&
-                  (double)used >= MEMORY_HIGH_BLIND_SHARE * (double)high
-            : fullness >= MEMORY_HIGH_SHARE &&
-                  (double)stall_ns >= THROTTLED_MIN_NS &&
+            ? high < limit_of(facts->run) && (double)used >= MEMORY_HIGH_BLIND_SHARE * (double)high
+            : fullness >= MEMORY_HIGH_SHARE && (double)stall_ns >= THROTTLED_MIN_NS &&
                   (double)stall_ns >= THROTTLED_SHARE * (double)facts->needs.wall_ns;
     if (high == 0 || events == 0 || !is_held) {
         return false;
@@ -179,8 +177,7 @@ bool check_memory_growth(const struct facts *facts, struct finding *finding)
     double grown = (double)u64_excess(rise->to.level, rise->from.level);
     double span_ns = (double)u64_excess(rise->to.t_ns, rise->from.t_ns);
     /* Reading through a mapped file raises RSS too, with pages that the kernel can take back. */
-    if ((double)facts->activity.awake_ns < RUN_MIN_NS || span_ns == 0 ||
-        grown < GROWTH_BYTES ||
+    if ((double)facts->activity.awake_ns < RUN_MIN_NS || span_ns == 0 || grown < GROWTH_BYTES ||
         grown < GROWTH_SHARE * (double)rise->to.level ||
         (double)facts->needs.mapped_file_bytes >= grown / 2 + GROWTH_LIBRARY_BYTES) {
         return false;

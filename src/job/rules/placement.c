@@ -54,8 +54,7 @@ bool check_shared_cpu(const struct facts *facts, struct finding *finding)
     }
     if ((double)placement->shared_ns < SHARED_MIN_NS ||
         (double)placement->shared_ns < SHARED_SHARE * (double)facts->needs.wall_ns ||
-        cpus <= bound ||
-        (double)placement->shared_threads < SHARED_TIMES * (double)bound) {
+        cpus <= bound || (double)placement->shared_threads < SHARED_TIMES * (double)bound) {
         return false;
     }
     bool is_one_process = placement->shared_processes == 1;
@@ -131,8 +130,7 @@ static struct crowd find_crowd(const struct facts *const *node, size_t count,
 static bool is_crowded(const struct crowd *crowd)
 {
     return crowd->threads >= crowd->cpus + SHARED_THREADS &&
-           crowd->threads >= crowd->cpus * SHARED_TIMES &&
-           crowd->wait_ns >= SHARED_MIN_NS &&
+           crowd->threads >= crowd->cpus * SHARED_TIMES && crowd->wait_ns >= SHARED_MIN_NS &&
            crowd->wait_ns >= SHARED_SHARE * (double)crowd->first->needs.wall_ns;
 }
 

@@ -34,14 +34,12 @@ bool rule_is_stalled(const struct facts *run)
 {
     const struct activity *activity = &run->activity;
     double quiet_ns = (double)activity->quiet_ns;
-    bool has_worked = (double)activity->active_cpu_ns + (double)run->cpu_before_ns >=
-                          STALL_WORK_CPU_NS ||
-                      (double)activity->active_ns >= STALL_WORK_NS;
+    bool has_worked =
+        (double)activity->active_cpu_ns + (double)run->cpu_before_ns >= STALL_WORK_CPU_NS ||
+        (double)activity->active_ns >= STALL_WORK_NS;
     return shows_all_work(run) && has_worked && !run->needs.windowed &&
-           (was_killed(run) || ending_is_open(&run->ending)) &&
-           quiet_ns >= STALL_MIN_NS &&
-           (quiet_ns >= STALL_SHARE * (double)activity->awake_ns ||
-            quiet_ns >= STALL_LONG_NS) &&
+           (was_killed(run) || ending_is_open(&run->ending)) && quiet_ns >= STALL_MIN_NS &&
+           (quiet_ns >= STALL_SHARE * (double)activity->awake_ns || quiet_ns >= STALL_LONG_NS) &&
            quiet_ns >= STALL_TIMES_REST * (double)activity->longest_rest_ns;
 }
 
@@ -61,8 +59,7 @@ static void describe_stall(const struct facts *run, struct finding *finding)
     text_printf(&finding->text, ", then did nothing for %s, until %s",
                 human_duration((double)activity->quiet_ns).text,
                 is_open ? "its last sample" : "it was killed");
-    if (run->has_terminal ||
-        (is_open && (double)activity->quiet_ns < STALL_RUNNING_NS)) {
+    if (run->has_terminal || (is_open && (double)activity->quiet_ns < STALL_RUNNING_NS)) {
         finding->severity = SEVERITY_NOTE;
     } else if (is_open) {
         finding->severity = SEVERITY_WARNING;
@@ -148,8 +145,7 @@ bool check_idle(const struct facts *facts, struct finding *finding)
     double awake_ns = (double)activity->awake_ns;
     double tasks = (double)u64_max(facts->rank_count, 1);
     if (!shows_all_work(facts) || facts->has_terminal || facts->needs.windowed ||
-        awake_ns < RUN_MIN_NS ||
-        (double)facts->cpu_ns > IDLE_SHARE * awake_ns * tasks ||
+        awake_ns < RUN_MIN_NS || (double)facts->cpu_ns > IDLE_SHARE * awake_ns * tasks ||
         (double)activity->active_ns > IDLE_START_NS + IDLE_SHARE * awake_ns) {
         return false;
     }
@@ -208,8 +204,8 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
     /* Loading the next batch while the GPU works is as it should be. */
     double gpus = (double)(facts->gpus.working + facts->gpus.unknown);
     bool feeds_gpus = facts->gpus.work_ns > (1 - IO_SHARE) * gpus * awake_ns;
-    if (awake_ns < RUN_MIN_NS || share < IO_SHARE || !has_traffic ||
-        feeds_gpus || (facts->allocation.gpus > 0 && !activity->sees_gpus)) {
+    if (awake_ns < RUN_MIN_NS || share < IO_SHARE || !has_traffic || feeds_gpus ||
+        (facts->allocation.gpus > 0 && !activity->sees_gpus)) {
         return false;
     }
     text_printf(&finding->text, "Waiting for storage%s took about %.0f%% of the time",
@@ -219,8 +215,7 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
                     human_bytes((double)facts->storage_bytes).text,
                     human_bytes((double)facts->storage_bytes / seconds).text);
     }
-    bool is_piecemeal =
-        (double)facts->storage_bytes < IO_PIECE_BYTES * (double)facts->wakeups;
+    bool is_piecemeal = (double)facts->storage_bytes < IO_PIECE_BYTES * (double)facts->wakeups;
     text_printf(&finding->remedy, "%s, or work on a local disk ($TMPDIR)",
                 is_piecemeal ? "Use larger pieces and sync less often" : "Move less data");
     /* Outside a batch job, that is simply what cp and tar do. */
