@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -50,7 +51,6 @@ static _Noreturn void become_helper(const struct helper *helper, pid_t timem)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == timem) {
-        prctl(PR_SET_NAME, helper->name);
         close_all_but(helper->its_end);
         helper->body(helper->its_end, helper->argument);
     }
@@ -62,6 +62,8 @@ static void *keep(void *argument)
 {
     struct helper *helper = argument;
     pid_t timem = getpid();
+    /* The helper inherits this thread's name, and so never shows as timem. */
+    prctl(PR_SET_NAME, helper->name);
     pid_t pid = fork();
     if (pid == 0) {
         become_helper(helper, timem);
@@ -92,7 +94,7 @@ struct helper *helper_start(const char *name, void (*body)(int socket, void *arg
     sem_init(&helper->forked, 0, 0);
     sem_init(&helper->unwanted, 0, 0);
     sem_init(&helper->reaped, 0, 0);
-    if (thread_start(&helper->keeper, "timem-keeper", keep, helper) != 0) {
+    if (thread_start(&helper->keeper, name, keep, helper) != 0) {
         close(ends[0]);
         close(ends[1]);
         free(helper);
@@ -137,6 +139,11 @@ pid_t helper_pid(const struct helper *helper)
 int helper_socket(const struct helper *helper)
 {
     return helper->our_end;
+}
+
+bool helper_is_of_relay(const char *name)
+{
+    return strcmp(name, HELPER_WITNESS) == 0 || strcmp(name, HELPER_WAKER) == 0;
 }
 
 bool helper_is_own(pid_t pid)

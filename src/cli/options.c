@@ -3,6 +3,7 @@
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/secrets.h"
 #include "timem/base/signame.h"
 
 #include <signal.h>
@@ -281,17 +282,6 @@ static bool parse_cluster(struct parser *parser, const char *word)
     return true;
 }
 
-static uint64_t default_signals(void)
-{
-    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,  SIGUSR2, SIGALRM,
-                                  SIGXCPU, SIGCONT, SIGTSTP, SIGURG,  SIGWINCH, SIGPWR};
-    uint64_t set = ~UINT64_C(0) << (SIGRTMIN - 1);
-    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
-        set |= UINT64_C(1) << (numbers[i] - 1);
-    }
-    return set;
-}
-
 static void set_defaults(struct options *options, const char *program)
 {
     const char *shell = getenv("SHELL");
@@ -305,7 +295,7 @@ static void set_defaults(struct options *options, const char *program)
                                     .use_papi = true,
                                     .shell = shell && *shell ? shell : "/bin/sh",
                                     .shell_flags = "",
-                                    .forwarded_signals = default_signals(),
+                                    .forwarded_signals = ~UINT64_C(0),
                                     .units = units_default(),
                                 }};
 }
@@ -421,7 +411,13 @@ bool options_parse(struct options *options, char *const *argv)
             return false;
         }
     }
-    options->config.command = options->config.exec_words = parser.next;
+    options->config.exec_words = parser.next;
+    options->masked_command = secrets_mask_list(parser.next);
+    /* Without memory the job still runs, and nothing of its command line is shown. */
+    static char mask[] = SECRET_MASK;
+    static char *const hidden[] = {mask, NULL};
+    options->config.command =
+        options->masked_command ? options->masked_command : hidden + !*parser.next;
     const char *fault = options->action == ACTION_RUN ? settle(options) : NULL;
     if (fault) {
         text_add(&options->error, fault);
@@ -434,4 +430,5 @@ void options_free(struct options *options)
     text_free(&options->error);
     text_free(&options->variables);
     tally_free(&options->event_names);
+    free(options->masked_command);
 }

@@ -65,8 +65,8 @@ int run_command(const struct config *config)
     relay_open(&run.relay, config);
     struct inheritance inheritance;
     inheritance_take(&inheritance, &run.blocked);
-    run.front = split_off_recorder(&run.blocked);
-    run.relay.has_front = run.front >= 0;
+    inheritance_block_faults(&run.blocked);
+    run.front = run.relay.front = split_off_recorder(config, &run.blocked);
     int status = W_EXITCODE(EXIT_TIMEM_FAILED, 0);
     /* The fork comes before all that takes much memory, which would count in the command's peak. */
     if (!run_open(&run) || !spawn(&run, &inheritance)) {

@@ -19,7 +19,6 @@ struct loop {
     bool has_started;
     bool must_collect;
     bool gave_up_waiting;
-    uint64_t settled_stop_ns;
     uint64_t signals_due_ns;
 };
 
@@ -62,7 +61,7 @@ static void settle_signals(struct loop *loop)
     struct relay *relay = &loop->run->relay;
     for (const struct arrival *arrival; (arrival = relay_settle(relay));) {
         /* The command ended while this one waited to be relayed. */
-        loop->gave_up_waiting |= relay->command_ended && arrival->verdict == ARRIVAL_IN_DOUBT &&
+        loop->gave_up_waiting |= relay->command_ended && arrival->route == ROUTE_UNDECIDED &&
                                  asks_to_end(arrival->info.si_signo);
         record_signal(loop->run, arrival);
     }
@@ -86,6 +85,9 @@ static void on_wake_up(struct loop *loop)
     relay_listen(&run->relay);
     if (!loop->has_started && spawn_is_settled(&run->child)) {
         loop->has_started = true;
+        if (!run->child.exec_error) {
+            writer_confirm(run->writer);
+        }
         if (!run->child.exec_error && !run->cpu_limit.gave_up) {
             sampler_start(&run->sampler);
         }
@@ -104,9 +106,8 @@ static void on_signal(struct loop *loop, const siginfo_t *info)
         }
     } else if (info->si_signo == SIGCHLD) {
         loop->must_collect = true;
-    } else if ((is_internal && info->si_code > 0) || relay_is_own(info) ||
-               (info->si_signo == SIGIO && info->si_code == SI_KERNEL)) {
-        /* The kernel falls back on SIGIO when it can queue no more signals. */
+    } else if ((is_internal && info->si_code > 0) || relay_is_own(info)) {
+        /* That includes SIGIO, which the kernel falls back on when it can queue no more signals. */
         on_wake_up(loop);
     } else if (loop->run->front < 0) {
         on_outside_signal(loop, info);
@@ -164,11 +165,6 @@ static bool signals_are_due(struct loop *loop)
  * the command into a stop, they get the time to handle the signal, as to tidy the terminal. */
 static void let_traced_job_settle(struct loop *loop)
 {
-    struct run *run = loop->run;
-    if (!run->tracer || !run->relay.stop_signal || loop->settled_stop_ns == run->relay.stop_ns) {
-        return;
-    }
-    loop->settled_stop_ns = run->relay.stop_ns;
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -180,6 +176,25 @@ static void let_traced_job_settle(struct loop *loop)
     }
 }
 
+static void stop_if_command_has(struct loop *loop)
+{
+    struct run *run = loop->run;
+    struct reaper *reaper = &run->reaper;
+    /* A signal that still waits may be the CONT that ends this stop. */
+    if (!reaper->command_stop_signal || run->relay.first < run->relay.count) {
+        return;
+    }
+    if (relay_should_stop(&run->relay, reaper->stop_is_new, run->tracer != NULL)) {
+        if (run->tracer) {
+            let_traced_job_settle(loop);
+        }
+        if (reaper->command_stop_signal) {
+            relay_stop(&run->relay, reaper->command_stop_signal);
+        }
+    }
+    reaper->stop_is_new = false;
+}
+
 /* Returns when it next has something to do; 0 for never. */
 static uint64_t do_what_is_due(struct loop *loop)
 {
@@ -189,7 +204,7 @@ static uint64_t do_what_is_due(struct loop *loop)
     if (now_ns < lasted_ns) {
         return lasted_ns;
     }
-    relay_watch(&run->relay, now_ns);
+    relay_track_command(&run->relay, now_ns);
     if (!run->is_warm) {
         run_warm_up(run);
     }
@@ -225,6 +240,7 @@ void run_loop(struct run *run)
     while (!job_has_ended(&loop)) {
         siginfo_t info;
         uint64_t due_ns = do_what_is_due(&loop);
+        stop_if_command_has(&loop);
         if (!loop.must_collect && !job_has_ended(&loop) && await_signal(run, due_ns, &info)) {
             on_signal(&loop, &info);
         }
@@ -233,12 +249,6 @@ void run_loop(struct run *run)
             if (!job_has_ended(&loop) && signals_are_due(&loop)) {
                 take_other_signals(&loop);
             }
-        }
-        if (run->reaper.command_stopped) {
-            let_traced_job_settle(&loop);
-        }
-        if (run->reaper.command_stopped) {
-            relay_follow_stop(&run->relay);
         }
     }
     for (int i = 0; loop.must_collect && i < LAST_COLLECTIONS; i++) {

@@ -6,9 +6,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+
 void inheritance_take(struct inheritance *inheritance, sigset_t *blocked)
 {
-    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
     sigfillset(blocked);
     for (size_t i = 0; i < ARRAY_LENGTH(faults); i++) {
         sigdelset(blocked, faults[i]);
@@ -22,6 +23,12 @@ void inheritance_take(struct inheritance *inheritance, sigset_t *blocked)
             open("/dev/null", O_RDWR | O_CLOEXEC);
         }
     }
+}
+
+void inheritance_block_faults(sigset_t *blocked)
+{
+    sigfillset(blocked);
+    sigprocmask(SIG_BLOCK, blocked, NULL);
 }
 
 /* A POSIX lock survives an exec but not a fork, so one taken for the job now depends on us. */

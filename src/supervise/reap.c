@@ -52,17 +52,18 @@ static bool take_exit(struct reaper *reaper, pid_t pid, int *status, struct rusa
     }
     if (pid == reaper->command && !reaper->command_ended) {
         reaper->command_ended = true;
-        reaper->command_stopped = false;
+        reaper->command_stop_signal = 0;
         reaper->command_status = *status;
         reaper->command_usage = *usage;
     }
     return true;
 }
 
-static void note_stopped(struct reaper *reaper, pid_t pid, bool stopped)
+static void note_stopped(struct reaper *reaper, pid_t pid, int stop_signal)
 {
     if (pid == reaper->command && !reaper->command_ended) {
-        reaper->command_stopped = stopped;
+        reaper->command_stop_signal = stop_signal;
+        reaper->stop_is_new = stop_signal != 0;
     }
 }
 
@@ -86,7 +87,7 @@ static bool collect_untraced(struct reaper *reaper)
         if (is_exit(&info)) {
             reap_own(reaper, info.si_pid);
         } else if (take_change(&info, WCONTINUED)) {
-            note_stopped(reaper, info.si_pid, info.si_code == CLD_STOPPED);
+            note_stopped(reaper, info.si_pid, info.si_code == CLD_STOPPED ? info.si_status : 0);
         }
     }
     return true;
@@ -130,7 +131,7 @@ static bool take_traced_exit(struct reaper *reaper, pid_t tid, int *status)
 static bool is_for_tracer(struct reaper *reaper, const siginfo_t *info)
 {
     if (info->si_code == CLD_STOPPED) {
-        note_stopped(reaper, info->si_pid, true);
+        note_stopped(reaper, info->si_pid, info->si_status);
     }
     return info->si_code == CLD_TRAPPED;
 }
@@ -205,7 +206,7 @@ static bool collect_traced(struct reaper *reaper)
     }
     for (size_t i = 0; i < count; i++) {
         int stop_signal = reaper->traced(reaper->context, reports[i].tid, reports[i].status);
-        note_stopped(reaper, reports[i].tid, stop_signal != 0);
+        note_stopped(reaper, reports[i].tid, stop_signal);
     }
     plan_next_poll(reaper, reports, count);
     return reaper->expects_stop || tries == TRACED_REPORTS_PER_CALL;

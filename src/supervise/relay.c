@@ -1,5 +1,6 @@
 #include "timem/supervise/relay.h"
 
+#include "stop.h"
 #include "witness.h"
 
 #include "timem/base/array.h"
@@ -7,21 +8,18 @@
 #include "timem/base/procfs.h"
 #include "timem/supervise/supervise.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define ANCESTORS_MAX 4096
+#define GROUP_CHECK_NS (100 * NS_PER_MS)
 
-/* How long a sender that goes through the processes one by one may take between two of ours. */
-#define SENDER_GRACE_NS (100 * NS_PER_MS)
-
-/* On a busy machine the witness may be slow to run, so it is asked again, up to a limit. */
-#define WITNESS_RETRY_NS (10 * NS_PER_MS)
+/* On a busy machine a witness may be slow to run, so it is asked again, up to a limit. */
+#define WITNESS_RETRY_NS (500 * NS_PER_US)
 #define WITNESS_PATIENCE_NS NS_PER_S
-
-/* Two copies from one sender within this count as one, as they mostly would for the command. */
-#define SAME_KILL_NS (10 * NS_PER_MS)
 
 /* A flood of more than these does not wait. */
 #define ARRIVALS_MAX 16384
@@ -31,15 +29,20 @@
 
 void relay_open(struct relay *relay, const struct config *config)
 {
+    pid_t pid = getpid();
     *relay = (struct relay){.config = config,
+                            .pid = pid,
                             .caller = getppid(),
-                            .leads_session = getsid(0) == getpid(),
-                            .leads_group = getpgrp() == getpid()};
+                            .group = getpgrp(),
+                            .leads_session = getsid(0) == pid,
+                            .front = -1};
 }
 
 void relay_close(struct relay *relay)
 {
-    helper_stop(relay->witness);
+    for (int place = 0; place < WITNESS_PLACES; place++) {
+        helper_stop(relay->witnesses[place].process);
+    }
     free(relay->arrivals);
 }
 
@@ -53,23 +56,78 @@ bool relay_is_own(const siginfo_t *info)
     if (relay_is_from_process(info)) {
         return info->si_pid == getpid();
     }
-    return info->si_signo == SIGXCPU || info->si_signo == SIGXFSZ || info->si_signo == SIGPIPE;
+    /* These are about timem's own CPU time, files and memory. */
+    int number = info->si_signo;
+    return number == SIGXCPU || number == SIGVTALRM || number == SIGPROF || number == SIGXFSZ ||
+           number == SIGPIPE || number == SIGIO || number == SIGBUS;
 }
 
-void relay_watch(struct relay *relay, uint64_t now_ns)
+/* Process groups */
+
+static bool has_left_group(const struct relay *relay)
 {
-    if (relay->command_ended || now_ns - relay->group_checked_ns < SENDER_GRACE_NS) {
+    return getpgid(relay->command) != relay->group;
+}
+
+/* setsid(1) gets away even from a group that it leads, by forking first. */
+static bool was_detached(const struct relay *relay)
+{
+    for (char *const *word = relay->config->command; *word; word++) {
+        if (strcmp(basename(*word), "setsid") == 0) {
+            return getsid(relay->command) == relay->command;
+        }
+    }
+    return false;
+}
+
+/* A group's leader cannot leave it by setpgid() or setsid(). Under timem the command is not the
+ * leader, so these calls do move it, as in `timem timeout`. Its new group then stands for timem's.
+ */
+static bool stands_for_our_group(const struct relay *relay)
+{
+    return relay->group == relay->pid && getpgid(relay->command) == relay->command;
+}
+
+static void place_witness(struct relay *relay, enum witness_place place, bool in_own_group)
+{
+    struct witness *witness = &relay->witnesses[place];
+    if (!witness->was_started) {
+        witness->was_started = true;
+        witness->process = witness_start();
+    }
+    if (witness->process && in_own_group) {
+        setpgid(helper_pid(witness->process), 0);
+    }
+}
+
+void relay_track_command(struct relay *relay, uint64_t now_ns)
+{
+    if (relay->command_ended || now_ns - relay->group_checked_ns < GROUP_CHECK_NS) {
         return;
     }
     relay->group_checked_ns = now_ns;
-    if (relay->witness) {
-        witness_keep_up(relay->witness, relay->command);
-    } else if (!relay->has_sought_witness && relay->config->forwarded_signals) {
-        relay->has_sought_witness = true;
-        relay->witness = witness_start(
-            &(struct witness_brief){relay->command, relay->config->command, relay->caller});
+    command_line_hide(relay->config);
+    if (!relay->config->forwarded_signals) {
+        return;
+    }
+    place_witness(relay, IN_TIMEMS_GROUP, false);
+    if (!has_left_group(relay)) {
+        return;
+    }
+    if (relay->group == relay->pid) {
+        place_witness(relay, IN_OWN_GROUP, true);
+        return;
+    }
+    /* timem leaves too, so that even a KILL of the old group misses both. The witness goes last. */
+    setpgid(0, 0);
+    if (getpgid(relay->pid) == relay->group) {
+        kill(relay->pid, SIGCHLD); /* makes the front look at our group */
+    } else {
+        place_witness(relay, IN_TIMEMS_GROUP, true);
     }
 }
+
+/* Receiving */
 
 static bool is_from_job(const struct relay *relay, const siginfo_t *info)
 {
@@ -85,12 +143,6 @@ static bool is_from_job(const struct relay *relay, const siginfo_t *info)
         pid = stat.parent;
     }
     return false;
-}
-
-static bool is_pending(int signal_number)
-{
-    sigset_t pending;
-    return sigpending(&pending) == 0 && sigismember(&pending, signal_number);
 }
 
 static bool is_stop(int signal_number)
@@ -132,88 +184,122 @@ static void note_job_control(struct relay *relay, struct arrival *new)
     for (size_t i = relay->first; i < relay->count; i++) {
         int earlier = relay->arrivals[i].info.si_signo;
         if (number == SIGCONT ? is_stop(earlier) : earlier == SIGCONT) {
-            relay->arrivals[i].verdict = ARRIVAL_NOT_TO_RELAY;
+            relay->arrivals[i].route = ROUTE_NOWHERE;
         }
     }
 }
 
-/* A front hands its copies on late, and may have several for one of the witness's. */
-static bool witness_had_it(struct relay *relay, const struct arrival *arrival)
+/* A witness's report goes to the first waiting arrival that lacks one. `timeout` signals timem and
+ * then the group, so if the signal merges, the report answers for all its waiting copies. */
+static bool match_report(struct relay *relay, enum witness_place place, int number)
 {
-    int number = arrival->info.si_signo;
-    struct lead *lead = &relay->leads[number];
-    if (lead->count == 0 || arrival->came_ns - lead->since_ns > SENDER_GRACE_NS) {
-        lead->count = 0;
-        return false;
+    bool is_matched = false;
+    for (size_t i = relay->first; i < relay->count; i++) {
+        struct arrival *arrival = &relay->arrivals[i];
+        if (arrival->info.si_signo != number || !relay_is_from_process(&arrival->info)) {
+            continue;
+        }
+        if (merges(number) || !(is_matched || arrival->was_witnessed[place])) {
+            arrival->was_witnessed[place] = true;
+            arrival->is_repeat |= is_matched;
+            is_matched = true;
+        }
     }
-    if (!merges(number)) {
-        *lead = (struct lead){lead->count - 1, arrival->came_ns};
-    } else if (!relay->has_front) {
-        lead->count = 0;
-    }
-    return true;
+    return is_matched;
 }
 
-static bool repeats_a_waiting_one(const struct relay *relay, const struct arrival *new)
+static uint64_t count_early(const struct early_copies *early, uint64_t now_ns)
 {
-    for (size_t i = relay->count; i > relay->first; i--) {
-        const struct arrival *old = &relay->arrivals[i - 1];
-        if (new->came_ns - old->came_ns > SAME_KILL_NS) {
-            break;
-        }
-        if (old->verdict == ARRIVAL_IN_DOUBT && old->info.si_signo == new->info.si_signo &&
-            old->info.si_pid == new->info.si_pid) {
-            return true;
-        }
-    }
-    return false;
+    return now_ns - early->since_ns > SENDER_LONG_WAIT_NS ? 0 : early->count;
 }
 
-static enum arrival_verdict judge(struct relay *relay, const struct arrival *arrival)
+static void match_earlier_reports(struct relay *relay, struct arrival *new)
+{
+    int number = new->info.si_signo;
+    for (int place = 0; place < WITNESS_PLACES; place++) {
+        struct early_copies *early = &relay->witnesses[place].early[number];
+        if (count_early(early, new->came_ns) > 0) {
+            new->was_witnessed[place] = true;
+            *early = (struct early_copies){merges(number) ? 0 : early->count - 1, new->came_ns};
+        }
+    }
+    for (size_t i = relay->first; i < relay->count && merges(number); i++) {
+        const struct arrival *old = &relay->arrivals[i];
+        new->is_repeat |= old->info.si_signo == number && old->was_witnessed[IN_TIMEMS_GROUP];
+    }
+}
+
+bool relay_listen(struct relay *relay)
+{
+    bool has_heard = false;
+    for (int place = 0; place < WITNESS_PLACES; place++) {
+        struct witness *witness = &relay->witnesses[place];
+        int number = 0;
+        while (witness->process && (number = witness_hear(witness->process)) > 0) {
+            has_heard = true;
+            if (!match_report(relay, place, number)) {
+                struct early_copies *early = &witness->early[number];
+                uint64_t now_ns = clock_boot_ns();
+                *early = (struct early_copies){count_early(early, now_ns) + 1, now_ns};
+            }
+        }
+        if (number < 0) {
+            helper_stop(witness->process);
+            witness->process = NULL;
+        }
+    }
+    return has_heard;
+}
+
+/* As far as it is known without a witness. */
+static enum arrival_route route_at_once(const struct relay *relay, const struct arrival *arrival)
 {
     const siginfo_t *info = &arrival->info;
+    if (info->si_signo == SIGHUP && info->si_code == SI_KERNEL && was_detached(relay)) {
+        return ROUTE_NOWHERE;
+    }
     if (is_from_terminal(relay, info)) {
-        return ARRIVAL_FROM_TERMINAL;
+        return ROUTE_TO_GROUP;
     }
     bool is_wanted =
         arrival->ends_stop || relay->config->forwarded_signals >> (info->si_signo - 1) & 1;
-    if (!relay_is_from_process(info)) {
-        return is_wanted ? ARRIVAL_FOR_TIMEM_ALONE : ARRIVAL_NOT_TO_RELAY;
+    if (!is_wanted || arrival->is_from_job) {
+        return ROUTE_NOWHERE;
     }
-    if (witness_had_it(relay, arrival) || !is_wanted || arrival->is_from_job ||
-        (merges(info->si_signo) && repeats_a_waiting_one(relay, arrival))) {
-        return ARRIVAL_NOT_TO_RELAY;
-    }
-    return ARRIVAL_IN_DOUBT;
+    return relay_is_from_process(info) ? ROUTE_UNDECIDED : ROUTE_TO_COMMAND;
 }
 
-/* Bare, a command that makes itself a group leader, as `timeout` does, would stay in the shell's
- * foreground group. Under timem it has left that group, and the terminal no longer reaches it. */
-static bool send_to_own_group(const struct relay *relay, int signal_number)
+static enum arrival_route route_by_witnesses(const struct relay *relay,
+                                             const struct arrival *arrival)
 {
-    return relay->leads_group && getpgid(relay->command) == relay->command &&
-           kill(-relay->command, signal_number) == 0;
-}
-
-static bool is_stopped(pid_t pid)
-{
-    struct procfs_stat stat;
-    return !procfs_read_stat(pid, &stat) || stat.state == 'T' || stat.state == 't';
+    if (arrival->is_repeat || arrival->was_witnessed[IN_OWN_GROUP]) {
+        return ROUTE_NOWHERE;
+    }
+    if (!arrival->was_witnessed[IN_TIMEMS_GROUP]) {
+        return ROUTE_TO_COMMAND;
+    }
+    /* The kernel may have merged timeout's copy for timem into the one for the group. */
+    if (arrival->sender.kind == SENDER_TIMEOUT && has_left_group(relay)) {
+        return ROUTE_TO_COMMAND;
+    }
+    return arrival->ends_stop || !was_detached(relay) ? ROUTE_TO_GROUP : ROUTE_NOWHERE;
 }
 
 static bool pass_on(const struct relay *relay, const struct arrival *arrival)
 {
     int number = arrival->info.si_signo;
-    if (relay->command_ended || arrival->verdict == ARRIVAL_NOT_TO_RELAY) {
+    enum arrival_route route =
+        arrival->route == ROUTE_UNDECIDED ? route_by_witnesses(relay, arrival) : arrival->route;
+    if (relay->command_ended || route == ROUTE_NOWHERE ||
+        (arrival->ends_stop && !stop_is_in_force(relay->command))) {
         return false;
     }
-    if (arrival->verdict == ARRIVAL_FROM_TERMINAL) {
-        return send_to_own_group(relay, number);
+    /* `fg` continues the whole group. */
+    if ((route == ROUTE_TO_GROUP || arrival->ends_stop) && stands_for_our_group(relay)) {
+        return kill(-relay->command, number) == 0;
     }
-    if (arrival->ends_stop) {
-        /* `fg` continues the whole group. */
-        return is_stopped(relay->command) &&
-               (send_to_own_group(relay, number) || kill(relay->command, number) == 0);
+    if (route == ROUTE_TO_GROUP) {
+        return false;
     }
     if (arrival->info.si_code == SI_QUEUE) {
         return sigqueue(relay->command, number, arrival->info.si_value) == 0;
@@ -234,10 +320,18 @@ static bool make_room(struct relay *relay)
 
 void relay_receive(struct relay *relay, const siginfo_t *info)
 {
-    struct arrival arrival = {
-        .info = *info, .came_ns = clock_boot_ns(), .is_from_job = is_from_job(relay, info)};
+    struct arrival arrival = {.info = *info, .came_ns = clock_boot_ns()};
+    if (relay_is_from_process(info)) {
+        if (relay->waker && info->si_pid == relay->waker) {
+            relay->has_resumed = false;
+            return;
+        }
+        arrival.sender = sender_identify(info->si_pid);
+        arrival.is_from_job = is_from_job(relay, info);
+        match_earlier_reports(relay, &arrival);
+    }
     note_job_control(relay, &arrival);
-    arrival.verdict = judge(relay, &arrival);
+    arrival.route = route_at_once(relay, &arrival);
     if (make_room(relay)) {
         relay->arrivals[relay->count++] = arrival;
     } else {
@@ -245,52 +339,67 @@ void relay_receive(struct relay *relay, const siginfo_t *info)
     }
 }
 
-/* `timeout` signals timem and then the group, so one copy at the witness answers for several. */
-static void take_evidence(struct relay *relay, int number)
+/* Deciding */
+
+/* A kill of a group holds the kernel's task list lock until it has reached every member. This call,
+ * which is bound to fail, waits for that lock. */
+static void await_group_kill(void)
 {
-    bool is_matched = false;
-    for (size_t i = relay->first; i < relay->count && (merges(number) || !is_matched); i++) {
-        struct arrival *arrival = &relay->arrivals[i];
-        if (arrival->verdict == ARRIVAL_IN_DOUBT && arrival->info.si_signo == number) {
-            arrival->verdict = ARRIVAL_NOT_TO_RELAY;
-            is_matched = true;
-        }
-    }
-    if (!is_matched || (merges(number) && (relay->has_front || is_pending(number)))) {
-        struct lead *lead = &relay->leads[number];
-        uint64_t now_ns = clock_boot_ns();
-        uint64_t fresh = now_ns - lead->since_ns > SENDER_GRACE_NS ? 0 : lead->count;
-        *lead = (struct lead){fresh + 1, now_ns};
-    }
+    setpgid(INT_MAX, 0);
 }
 
-void relay_listen(struct relay *relay)
+/* Whether timem has yet to take a signal that would repeat or cancel this one. */
+static bool has_unread_copy(const struct relay *relay, int number)
 {
-    int number = 0;
-    while (relay->witness && (number = witness_hear(relay->witness)) > 0) {
-        take_evidence(relay, number);
+    if (!merges(number)) {
+        return false;
     }
-    if (number < 0) {
-        helper_stop(relay->witness);
-        relay->witness = NULL;
+    if (relay->front >= 0) {
+        struct procfs_stat front;
+        return (procfs_read_stat(relay->pid, &front) && front.state == 'R') ||
+               poll(&(struct pollfd){relay->front, POLLIN, 0}, 1, 0) > 0;
     }
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, number) || (is_stop(number) && sigismember(&pending, SIGCONT)));
 }
 
-/* When to ask again; 0 if no more evidence is to be expected. */
-static uint64_t await_evidence(struct relay *relay, const struct arrival *arrival)
+/* A witness also sleeps while its socket is full, hence the last test. */
+static bool may_have_reports(struct relay *relay)
 {
-    if (arrival->verdict != ARRIVAL_IN_DOUBT || !relay->witness || relay->job_ended ||
+    bool is_busy = false;
+    for (int place = 0; place < WITNESS_PLACES; place++) {
+        const struct helper *process = relay->witnesses[place].process;
+        is_busy |= process && witness_is_busy(process);
+    }
+    return relay_listen(relay) || is_busy;
+}
+
+/* How long the oldest arrival must still wait before its route is sure; 0 for no longer. */
+static uint64_t time_to_wait(struct relay *relay, const struct arrival *arrival, uint64_t now_ns)
+{
+    uint64_t waited_ns = now_ns - arrival->came_ns;
+    if (!relay_is_from_process(&arrival->info) || !relay->witnesses[IN_TIMEMS_GROUP].process ||
+        relay->job_ended || waited_ns > WITNESS_PATIENCE_NS ||
         relay->count - relay->first > ARRIVALS_MAX) {
         return 0;
     }
-    uint64_t now_ns = clock_boot_ns();
-    uint64_t waited_ns = now_ns - arrival->came_ns;
-    if (waited_ns < SENDER_GRACE_NS) {
-        return arrival->came_ns + SENDER_GRACE_NS;
+    enum witness_place last =
+        relay->witnesses[IN_OWN_GROUP].process ? IN_OWN_GROUP : IN_TIMEMS_GROUP;
+    bool is_sure = arrival->is_repeat ||
+                   (arrival->was_witnessed[IN_TIMEMS_GROUP] && arrival->was_witnessed[last]);
+    if (!is_sure) {
+        bool is_pressed = relay->arrivals[relay->count - 1].sender.pid != arrival->sender.pid;
+        uint64_t left_ns = sender_time_left(&arrival->sender, waited_ns, is_pressed);
+        if (left_ns) {
+            return left_ns;
+        }
     }
-    bool may_come = waited_ns < WITNESS_PATIENCE_NS && witness_is_busy(relay->witness);
-    relay_listen(relay);
-    return may_come && arrival->verdict == ARRIVAL_IN_DOUBT ? now_ns + WITNESS_RETRY_NS : 0;
+    await_group_kill();
+    bool is_unsettled =
+        (waited_ns < SENDER_LONG_WAIT_NS && has_unread_copy(relay, arrival->info.si_signo)) ||
+        ((!is_sure || merges(arrival->info.si_signo)) && may_have_reports(relay));
+    return is_unsettled ? WITNESS_RETRY_NS : 0;
 }
 
 const struct arrival *relay_settle(struct relay *relay)
@@ -300,8 +409,10 @@ const struct arrival *relay_settle(struct relay *relay)
         return NULL;
     }
     struct arrival *arrival = &relay->arrivals[relay->first];
-    relay->due_ns = await_evidence(relay, arrival);
-    if (relay->due_ns) {
+    uint64_t now_ns = clock_boot_ns();
+    uint64_t wait_ns = time_to_wait(relay, arrival, now_ns);
+    if (wait_ns) {
+        relay->due_ns = now_ns + wait_ns;
         return NULL;
     }
     relay->first++;
@@ -312,17 +423,33 @@ const struct arrival *relay_settle(struct relay *relay)
 void relay_end(struct relay *relay)
 {
     relay->job_ended = true;
-    if (relay->witness) {
-        kill(helper_pid(relay->witness), SIGKILL);
+    for (int place = 0; place < WITNESS_PLACES; place++) {
+        if (relay->witnesses[place].process) {
+            kill(helper_pid(relay->witnesses[place].process), SIGKILL);
+        }
     }
 }
 
-void relay_follow_stop(struct relay *relay)
+/* Stopping */
+
+/* A shell with job control gives each job a group of its own, within the shell's session. */
+static bool caller_controls_jobs(const struct relay *relay)
 {
-    int number = relay->stop_signal;
-    if (number && clock_boot_ns() - relay->stop_ns < STOP_GRACE_NS) {
-        relay->stop_signal = 0;
-        relay->has_resumed = true;
-        mirror_stop(number);
-    }
+    return getsid(relay->caller) == getsid(0) && getpgid(relay->caller) != relay->group;
+}
+
+/* The command's children may run on, unsampled, and traced ones cannot run at all. So timem stops
+ * only if it was told to as well, or if someone may be waiting to see it stop. */
+bool relay_should_stop(const struct relay *relay, bool is_new, bool is_traced)
+{
+    return (relay->stop_signal && clock_boot_ns() - relay->stop_ns < STOP_GRACE_NS) ||
+           (is_new && (stop_has_terminal() || (!is_traced && caller_controls_jobs(relay))));
+}
+
+void relay_stop(struct relay *relay, int signal_number)
+{
+    relay->stop_signal = 0;
+    relay->has_resumed = true;
+    command_line_hide(relay->config);
+    relay->waker = stop_with_command(relay->command, relay->pid, signal_number);
 }

@@ -14,8 +14,8 @@
 static int exec_in_shell(const struct config *config)
 {
     struct text script = {0};
-    for (char *const *word = config->command; *word; word++) {
-        text_printf(&script, "%s%s", word == config->command ? "" : " ", *word);
+    for (char *const *word = config->exec_words; *word; word++) {
+        text_printf(&script, "%s%s", word == config->exec_words ? "" : " ", *word);
     }
     char *flags = strdup(config->shell_flags);
     const char **words = calloc(strlen(config->shell_flags) + 4, sizeof *words);
@@ -45,7 +45,7 @@ static int exec_command(const struct config *config, const struct inheritance *i
     if (config->use_shell) {
         return exec_in_shell(config);
     }
-    execvp(config->command[0], config->command);
+    execvp(config->exec_words[0], config->exec_words);
     return errno;
 }
 

@@ -14,9 +14,11 @@ static void follow(pid_t recorder)
         if (!WIFSTOPPED(status)) {
             mirror_exit(status);
         }
-        if (WSTOPSIG(status) != SIGSTOP) {
-            mirror_stop(WSTOPSIG(status));
-        }
+        mirror_stop(WSTOPSIG(status));
+    }
+    /* The recorder has followed the command out of the group. */
+    if (getpgid(recorder) == recorder) {
+        setpgid(0, 0);
     }
 }
 
@@ -40,7 +42,7 @@ static _Noreturn void serve(pid_t recorder, int signals, const sigset_t *blocked
     }
 }
 
-int split_off_recorder(const sigset_t *blocked)
+int split_off_recorder(const struct config *config, const sigset_t *blocked)
 {
     siginfo_t any_child;
     int ends[2];
@@ -52,6 +54,7 @@ int split_off_recorder(const sigset_t *blocked)
     pid_t recorder = fork();
     if (recorder > 0) {
         close(ends[0]);
+        command_line_hide(config);
         serve(recorder, ends[1], blocked);
     }
     close(ends[1]);

@@ -11,6 +11,10 @@
 
 struct helper;
 
+/* The idle helpers of the signal relay. Nothing in their /proc folders can be read but `stat`. */
+#define HELPER_WITNESS "signal-witness"
+#define HELPER_WAKER "signal-waker"
+
 /* Forks, and runs `body` in the new process, which is in the job's process group, blocks the
  * signals that timem does and has no descriptor but `socket`. It must leave no children. Its `name`
  * has up to 15 bytes, without "timem", so that `pkill timem` passes it by. NULL on failure. */
@@ -27,5 +31,8 @@ int helper_socket(const struct helper *helper);
 
 /* For code that comes upon processes in any other way than through the first thread. */
 bool helper_is_own(pid_t pid);
+
+/* Whether a process's name is one of those above. A job that runs timem has such processes. */
+bool helper_is_of_relay(const char *name);
 
 #endif

@@ -25,6 +25,7 @@ struct options {
 
     /* The parser's own */
     struct tally event_names;
+    char **masked_command;
     bool format_was_chosen;
     bool events_from_flag;
     bool signals_from_flag;

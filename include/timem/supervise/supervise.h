@@ -24,6 +24,10 @@ struct inheritance {
  * standard descriptors are filled with ones that close on exec. */
 void inheritance_take(struct inheritance *inheritance, sigset_t *blocked);
 
+/* Blocks the faults too, so that those sent by a process can be relayed. The kernel still ends
+ * timem at a fault of its own, and abort() unblocks SIGABRT. */
+void inheritance_block_faults(sigset_t *blocked);
+
 /* After the fork: lifts the soft limits, which are meant for the job. */
 void inheritance_lift_limits(void);
 
@@ -31,6 +35,13 @@ void inheritance_lift_limits(void);
  * stdout, and the second of every descriptor above stderr that is not close-on-exec. */
 void inheritance_close_streams(void);
 void inheritance_close_descriptors(void);
+
+/* Blanks the command's words in timem's /proc/PID/cmdline, so that `pgrep -f` and `pkill -f` find
+ * the command alone. `exec_words` are empty afterwards. */
+void command_line_hide(const struct config *config);
+
+/* For a helper, after command_line_hide: makes sure that nobody who looks for timem finds it. */
+void command_line_disguise(const char *name);
 
 /* Makes a pipe or socket non-blocking, and raise SIGNAL_INTERNAL when it can be read. */
 void signal_when_readable(int fd);
@@ -60,7 +71,7 @@ _Noreturn void spawn_in_place(const struct config *config, const struct inherita
  * stays behind as a front, which hands its signals to a fresh process and ends as that one does.
  * Returns, in the process that is to go on, the descriptor from which to read a siginfo_t for each
  * of those signals; -1 if there is no front. */
-int split_off_recorder(const sigset_t *blocked);
+int split_off_recorder(const struct config *config, const sigset_t *blocked);
 
 struct reaper {
     pid_t command;
@@ -74,7 +85,8 @@ struct reaper {
     bool command_ended;
     int command_status;
     struct rusage command_usage; /* with the children that it waited for */
-    bool command_stopped;
+    int command_stop_signal;     /* 0 unless it is stopped */
+    bool stop_is_new;            /* set at each stop of the command, and cleared by the caller */
     bool childless;
 
     /* Of polling for a traced thread's next stop. */

@@ -106,7 +106,9 @@ struct pass {
     uint64_t tick_ns; /* the unit of times in stat */
     bool has_io;
     size_t found_unchanged; /* processes read, of which neither the stat nor the clock had moved */
-    void (*found_child)(struct pass *pass, pid_t pid);
+    /* `may_be_helper`: it is the only child of a thread other than the first, as in helper.h. Only
+     * then may this read a file, since the list of children is in `files`. */
+    void (*found_child)(struct pass *pass, pid_t pid, bool may_be_helper);
 };
 
 struct process *process_create(pid_t pid, bool has_past);

@@ -11,7 +11,7 @@ int children_read(struct pass *pass, int *fd, pid_t pid, pid_t tid, bool keep)
     int error = files_read(&pass->files, fd, (struct file_name){pid, tid, "children"}, keep);
     const char *cursor = pass->files.text.data;
     for (uint64_t child; !error && number_scan_u64(&cursor, &child);) {
-        pass->found_child(pass, (pid_t)child);
+        pass->found_child(pass, (pid_t)child, tid != pid && !strpbrk(cursor, "0123456789"));
     }
     return error;
 }

@@ -56,6 +56,16 @@ static void adopt(struct pass *pass, pid_t pid)
     tree->processes[tree->count++] = process;
 }
 
+/* The signal helpers of a timem within the job hide their figures, which would make totals null. */
+static void adopt_child(struct pass *pass, pid_t pid, bool may_be_helper)
+{
+    struct procfs_stat stat;
+    if (!may_be_helper || find((struct proctree *)pass, pid) ||
+        !files_read_stat(&pass->files, pid, &stat) || !helper_is_of_relay(stat.name)) {
+        adopt(pass, pid);
+    }
+}
+
 struct proctree *proctree_create(struct layout *layout)
 {
     struct proctree *tree = calloc(1, sizeof *tree);
@@ -66,7 +76,7 @@ struct proctree *proctree_create(struct layout *layout)
     tree->own_children_fd = -1;
     tree->has_children_files = true;
     tree->pass.tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-    tree->pass.found_child = adopt;
+    tree->pass.found_child = adopt_child;
     proctree_list_columns(layout);
     return tree;
 }
@@ -276,6 +286,7 @@ static void adopt_if_ours(void *context, int pid)
     struct proctree *tree = context;
     struct procfs_stat stat;
     if (!find(tree, pid) && !helper_is_own(pid) && files_read_stat(&tree->pass.files, pid, &stat) &&
+        !helper_is_of_relay(stat.name) &&
         ((stat.parent == tree->self && !tree->is_attached) || find(tree, stat.parent))) {
         adopt(&tree->pass, pid);
     }

@@ -3,12 +3,11 @@
 Real-time signals are used where the number is free: two copies of any other can merge unseen."""
 import os
 import signal
-from pathlib import Path
 
 import pytest
 from harness import await_samples, fault, finish, read_line, state_of, wait_until
-from listening import (await_recorded, await_witness, children_of, heard, parent_of, recorded,
-                       start_listener)
+from listening import (await_move_noticed, await_recorded, await_witness, children_of, heard,
+                       is_pending, parent_of, recorded, start_listener, witnesses_of)
 
 TIMEM = "timem -o run.jsonl -f 100 --flush-interval 0.01"
 COUNTED = signal.SIGRTMIN + 2
@@ -65,16 +64,17 @@ def test_timeout_signals_its_child_and_then_the_group(user, lead, command):
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_sender_that_takes_the_processes_one_by_one(user, command, order):
     process = start(user, command=command)
-    wait_until(lambda: (os.getsid(process.witness_pid) == process.pid) == (command == "signals"))
-    await_witness(process.command_pid)
+    if command != "signals":
+        await_move_noticed(process.command_pid, process.pid)
+    pids = [process.pid, process.command_pid, *witnesses_of(process.command_pid)]
     for number in signal.SIGTERM, COUNTED:
-        for pid in [process.pid, process.command_pid, process.witness_pid][::order]:
+        for pid in pids[::order]:
             os.kill(pid, number)
     assert heard_in_all(process) == [signal.SIGTERM, COUNTED]
 
 
 @pytest.mark.parametrize("move", ["os.setsid()", "os.setpgid(0, 0)"])
-def test_a_command_that_leaves_the_group_later(user, move):
+def test_a_command_that_could_not_have_left_the_group_as_its_leader(user, move):
     user.write("move.py", "import os\nprint('ready', os.getpid(), flush=True)\nos.read(0, 1)\n"
                f"{move}\nos.execlp('signals', 'signals')\n")
     process = start(user, command="python3 move.py")
@@ -82,7 +82,7 @@ def test_a_command_that_leaves_the_group_later(user, move):
     read_line(process.stdout)
     os.killpg(process.pid, COUNTED)
     assert heard_in_all(process) == [COUNTED]
-    assert os.getpgid(process.witness_pid) != process.pid
+    await_move_noticed(process.command_pid, process.pid)
     os.killpg(process.pid, COUNTED)
     assert heard_in_all(process) == [COUNTED]
 
@@ -171,13 +171,105 @@ def test_the_witness_dies_with_timem(user, lead):
 
 
 def test_the_witness_holds_no_descriptor_of_the_job(user):
-    """Under another timem, which must be able to measure it, its /proc folder can be read."""
-    with open("/dev/null") as extra:
-        process = user.start("timem", "-o", "outer.jsonl", "-f", "100", *TIMEM.split(), "signals",
-                             pass_fds=[extra.fileno()])
-    witness = await_witness(int(read_line(process.stdout).split()[1]))
-    held, = Path(f"/proc/{witness}/fd").iterdir()
-    assert os.readlink(held).startswith("socket:")
-    await_samples(user.home / "run.jsonl", 5)
+    reader, writer = os.pipe()
+    process = user.start("timem", "bash", "-c", f"echo $$; read; exec {writer}>&-; read",
+                         pass_fds=[writer])
+    os.close(writer)
+    await_witness(int(read_line(process.stdout)))
+    process.stdin.write(b"\n")
+    with open(reader) as extra:
+        assert read_line(extra) == "" and process.poll() is None
+
+
+@pytest.mark.parametrize("trouble", ["none", "nochildren"])
+def test_the_witness_hides_nothing_from_a_timem_around_it(user, trouble):
+    process = user.start("timem", "-o", "outer.jsonl", "-f", "100", *TIMEM.split(), "signals",
+                         env=fault(user, trouble))
+    await_witness(int(read_line(process.stdout).split()[1]))
+    await_samples(user.home / "outer.jsonl", 5)
     finish(process)
-    assert None not in user.recording("outer.jsonl").series("read_chars")
+    outer = user.recording("outer.jsonl")
+    assert None not in outer.series("read_chars") and max(outer.series("processes")) == 2
+
+
+def test_the_witness_hides_nothing_from_a_timem_attached_above_it(user):
+    process = start_listener(user, "sh", "-c", f"{TIMEM} signals; :")
+    await_witness(process.command_pid)
+    user.run("timem", "-p", process.pid, "--duration", 0.1, "-f", 100, "-o", "outer.jsonl")
+    outer = user.recording("outer.jsonl")
+    assert outer.totals["read_chars"] is not None and set(outer.series("processes")) == {3}
+
+
+@ONE_AND_TWO_PROCESSES
+def test_pgrep_finds_the_command_alone_by_its_words(user, lead):
+    process = start(user, lead, "signals its-word")
+    found = user.run("pgrep", "--session", process.pid, "-f", "its-word").stdout
+    assert found.split() == [str(process.command_pid)]
+    finish(process)
+    assert user.recording().header["command"] == ["signals", "its-word"]
+
+
+@ONE_AND_TWO_PROCESSES
+def test_signals_for_timem_alone_keep_their_order(user, lead):
+    """Highest first, which is not the order in which the kernel hands out pending signals."""
+    process = start(user, lead)
+    for count, number in enumerate([COUNTED, signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP], 1):
+        os.kill(process.pid, number)
+        for pid in {process.pid, parent_of(process.command_pid)}:
+            wait_until(lambda: not is_pending(pid, number))
+    await_recorded(user, count)
+    assert recorded(user) == [(COUNTED, True), (15, True), (10, True), (1, True)]
+
+
+def start_daemon(user, name):
+    """A sender of that name. Each line on its stdin is `SIGNAL PID`, and gets an answer."""
+    (user.home / name).symlink_to("/bin/sh")
+    daemon = user.start(f"./{name}", "-c", "while read s p; do kill -$s $p; echo; done")
+
+    def send(number, pid):
+        daemon.stdin.write(f"{int(number)} {pid}\n".encode())
+        read_line(daemon.stdout)
+    return send
+
+
+@pytest.mark.parametrize("name", ["slurmstepd", "systemd"])
+def test_a_daemons_signal_is_not_overtaken_by_anothers(user, name):
+    process = start(user)
+    start_daemon(user, name)(signal.SIGTERM, process.pid)
+    wait_until(lambda: not is_pending(process.pid, signal.SIGTERM))
+    os.kill(process.pid, signal.SIGUSR1)
+    await_recorded(user, 2)
+    assert recorded(user) == [(15, True), (10, True)]
+
+
+def test_only_a_daemon_is_waited_for_while_it_sleeps(user):
+    """Both go on to the witness after 30 ms. A busy machine may stretch that, hence 20 tries."""
+    process = start(user)
+    script = (f"kill -{COUNTED} {process.pid}; sleep 0.03; "
+              f"kill -{COUNTED} {process.command_pid} {process.witness_pid}")
+    for name, copies in ("slurmstepd", 1), ("script", 2):
+        (user.home / name).symlink_to("/bin/sh")
+
+        def count_copies():
+            user.run(f"./{name}", "-c", script + "; sleep 0.11")
+            return len(heard_in_all(process))
+        assert any(count_copies() == copies for _ in range(20))
+
+
+@ONE_AND_TWO_PROCESSES
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
+def test_a_job_that_left_the_group_misses_its_signals(user, lead, number):
+    process = start_listener(user, "sh", "-c", f"sh -c '{lead} {TIMEM} setsid signals'; :")
+    timem, = children_of(process.pid)
+    await_move_noticed(process.command_pid, process.pid)
+    os.killpg(process.pid, number)
+    assert heard_in_all(process, timem) == []
+    finish(process, -number)
+    assert user.recording().summary["exit"]["code"] == 0
+
+
+def test_setsid_gets_away_even_from_a_group_that_timem_leads(user):
+    process = start(user, command="setsid signals")
+    os.killpg(process.pid, signal.SIGHUP)
+    await_recorded(user, 1)
+    assert heard_in_all(process) == []

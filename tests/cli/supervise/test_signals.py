@@ -13,9 +13,9 @@ from harness import TIME_LIMIT, await_samples, finish, read_line, state_of, wait
 from listening import await_recorded, parent_of, recorded, start_listener
 
 TIMEM = "timem -o run.jsonl -f 100 --flush-interval 0.01"
-RELAYED = [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1,
-           signal.SIGUSR2, signal.SIGXCPU, signal.SIGALRM, signal.SIGCONT, signal.SIGURG,
-           signal.SIGWINCH, signal.SIGPWR, signal.SIGRTMIN, signal.SIGRTMIN + 5, signal.SIGRTMAX]
+STOPS = {signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
+RELAYED = [*sorted(set(range(1, 32)) - STOPS - {signal.SIGKILL, signal.SIGCHLD}),
+           signal.SIGRTMIN, signal.SIGRTMIN + 5, signal.SIGRTMAX]
 
 
 def start(user, wrapper=TIMEM, lead="exec"):
@@ -165,6 +165,44 @@ def test_keys_from_the_terminal_arrive_once_and_job_control_works(user, wrapper)
     assert terminal.process.wait(TIME_LIMIT) == 0
     terminal.close()
     assert recorded(user) == [(2, False), (3, False), (20, False), (18, False)]
+
+
+@pytest.mark.parametrize("wrapper", [TIMEM, f"(true & exec {TIMEM}", f"timem -q {TIMEM}",
+                                     f"{TIMEM} --trace-syscalls"])
+@pytest.mark.parametrize("stop", ["-TSTP $$", "-STOP $$", "-TSTP 0"])
+def test_a_job_that_stops_itself_gives_the_prompt_back(user, wrapper, stop):
+    script = f"echo ready $$; kill {stop}; echo resumed; exit 7"
+    terminal = shell_running(user, f"{wrapper} sh -c '{script}'" + ")" * wrapper.count("("))
+    terminal.expect("(?s)Stopped.*prompt> ")
+    terminal.type("echo stopped=$?; fg; echo status=$?\n")
+    seen = terminal.expect(r"status=\d+\s").split()
+    assert seen[0] == ("stopped=147" if "STOP" in stop else "stopped=148")
+    assert "resumed" in seen and seen[-1] == "status=7"
+    terminal.close()
+
+
+def test_a_shell_under_timem_can_suspend(user):
+    terminal = shell_running(user, f"{TIMEM} env PS1='ready $$ ' bash --norc --noediting -i")
+    terminal.type("suspend\n")
+    terminal.expect("(?s)Stopped.*prompt> ")
+    terminal.type("fg; echo status=$?\n")
+    terminal.expect(r"\nready \d+")
+    terminal.type("exit 7\n")
+    terminal.expect("status=7")
+    terminal.close()
+
+
+@pytest.mark.parametrize("wrapper", [TIMEM, f"(true & exec {TIMEM}", f"{TIMEM} --trace-syscalls"])
+@pytest.mark.parametrize("number", [signal.SIGCONT, signal.SIGKILL])
+def test_timem_wakes_when_the_command_alone_does(user, wrapper, number):
+    terminal = shell_running(
+        user, f"{wrapper} sh -c 'echo ready $$; kill -STOP $$'" + ")" * wrapper.count("("))
+    terminal.expect("(?s)Stopped.*prompt> ")
+    os.kill(terminal.command_pid, number)
+    wait_until(lambda: user.recording().summary)
+    assert user.recording().summary["exit"]["signal"] == (9 if number == 9 else None)
+    assert recorded(user) == []
+    terminal.close()
 
 
 def test_ctrl_c_reaches_a_command_that_made_its_own_group(user):

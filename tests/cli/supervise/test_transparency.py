@@ -140,8 +140,8 @@ def test_commands_that_cannot_run(user):
 
 
 @pytest.mark.parametrize("lead", ["exec", "true & exec"])
-@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGABRT])
-def test_the_job_outlives_timem(user, lead, death):
+def test_the_job_outlives_timem(user, lead):
+    death = signal.SIGKILL
     process = user.start("sh", "-c", f"{lead} timem -o run -f 100 work say ready hold say alive")
     read_line(process.stdout)
     process.send_signal(death)

@@ -1,0 +1,84 @@
+#include "stop.h"
+
+#include "timem/base/clock.h"
+#include "timem/base/fd.h"
+#include "timem/base/helper.h"
+#include "timem/supervise/supervise.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WAKER_PERIOD_NS (50 * NS_PER_MS)
+
+struct waker_task {
+    pid_t command;
+    pid_t timem;
+};
+
+/* A traced process stays in state t after a CONT, until its tracer lets it go on. */
+bool stop_is_in_force(pid_t pid)
+{
+    char path[32];
+    char status[16384]; /* the list of groups can be long */
+    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
+    if (fd_read_file(path, status, sizeof status) <= 0) {
+        return false;
+    }
+    const char *pending = strstr(status, "\nShdPnd:");
+    uint64_t mask = pending ? strtoull(pending + strlen("\nShdPnd:"), NULL, 16) : 0;
+    return strcasestr(status, "\nState:\tT") &&
+           !(mask & (UINT64_C(1) << (SIGCONT - 1) | UINT64_C(1) << (SIGKILL - 1)));
+}
+
+/* The process group in the foreground; -1 without a terminal. Gives it to `heir` if timem has it.
+ */
+static pid_t foreground_group(pid_t heir)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    pid_t group = terminal < 0 ? -1 : tcgetpgrp(terminal);
+    if (heir && group == getpgrp()) {
+        tcsetpgrp(terminal, heir);
+    }
+    fd_close(&terminal);
+    return group;
+}
+
+bool stop_has_terminal(void)
+{
+    return foreground_group(0) >= 0;
+}
+
+/* It repeats the CONT, because one that comes just before timem's stop is discarded. */
+static void wake_timem(int socket, void *argument)
+{
+    (void)socket;
+    const struct waker_task *task = argument;
+    command_line_disguise(HELPER_WAKER);
+    struct timespec period = clock_timespec(WAKER_PERIOD_NS);
+    while (true) {
+        nanosleep(&period, NULL);
+        if (!stop_is_in_force(task->command)) {
+            kill(task->timem, SIGCONT);
+        }
+    }
+}
+
+pid_t stop_with_command(pid_t command, pid_t timem, int signal_number)
+{
+    struct helper *waker =
+        helper_start(HELPER_WAKER, wake_timem, &(struct waker_task){command, timem});
+    pid_t waker_pid = waker ? helper_pid(waker) : 0;
+    /* A shell under timem takes the terminal for a group of its own, but `fg` hands it to timem. */
+    bool had_terminal = foreground_group(0) == command;
+    if (stop_is_in_force(command)) {
+        mirror_stop(signal_number);
+    }
+    if (had_terminal) {
+        foreground_group(command);
+    }
+    helper_stop(waker);
+    return waker_pid;
+}
