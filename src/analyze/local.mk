@@ -1,6 +1,3 @@
-libtimem_a_SOURCES += src/analyze/brief.c
-libtimem_a_SOURCES += src/analyze/brief.h
-libtimem_a_SOURCES += src/analyze/caveats.c
 libtimem_a_SOURCES += src/analyze/caveats.h
 libtimem_a_SOURCES += src/analyze/common/convert.c
 libtimem_a_SOURCES += src/analyze/common/convert.h
@@ -9,20 +6,16 @@ libtimem_a_SOURCES += src/analyze/common/load.h
 libtimem_a_SOURCES += src/analyze/common/request.c
 libtimem_a_SOURCES += src/analyze/csv_field.c
 libtimem_a_SOURCES += src/analyze/csv_field.h
-libtimem_a_SOURCES += src/analyze/digest.c
-libtimem_a_SOURCES += src/analyze/digest.h
 libtimem_a_SOURCES += src/analyze/grouping.c
 libtimem_a_SOURCES += src/analyze/grouping.h
 libtimem_a_SOURCES += src/analyze/gzip_stream.c
 libtimem_a_SOURCES += src/analyze/gzip_stream.h
 libtimem_a_SOURCES += src/analyze/output.c
-libtimem_a_SOURCES += src/analyze/phases.c
-libtimem_a_SOURCES += src/analyze/phases.h
-libtimem_a_SOURCES += src/analyze/phases_show.c
 libtimem_a_SOURCES += src/analyze/repair/repair.c
-libtimem_a_SOURCES += src/analyze/summary.c
-libtimem_a_SOURCES += src/analyze/summary_text.c
-libtimem_a_SOURCES += src/analyze/summary_strips.c
+libtimem_a_SOURCES += src/analyze/summary/list_csv.c
+libtimem_a_SOURCES += src/analyze/summary/list_csv.h
+libtimem_a_SOURCES += src/analyze/summary/summary.c
+libtimem_a_SOURCES += src/analyze/summary/summary.h
 
 include src/analyze/compare/local.mk
 

@@ -16,15 +16,6 @@
 #define SCREEN_WIDTH 80
 #define NAMES_WIDTH_MIN 32
 
-static void (*keeper)(void *context, struct table *table);
-static void *keeper_context;
-
-void table_keep_printed(void (*keep)(void *context, struct table *table), void *context)
-{
-    keeper = keep;
-    keeper_context = context;
-}
-
 PRINTF_LIKE(3, 0)
 static void add_formatted(struct table *table, struct text *to, const char *format, va_list values)
 {
@@ -228,9 +219,6 @@ void table_print(struct text *out, struct table *table)
 {
     table_end_row(table);
     table_render(out, table, (struct table_style){0});
-    if (keeper && !out->failed) {
-        keeper(keeper_context, table);
-    }
     table_free(table);
 }
 

@@ -54,14 +54,13 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     if (command == report_summary && !request.json && !request.csv &&
         report_names_page(request.output_path)) {
         command = report_plot;
-    } else if (command == report_summary &&
-               (inputs->count > 1 || inputs->has_folder || request_wants_list(&request))) {
-        command = report_summary_many;
     }
     bool writes_to_terminal = isatty(fileno(output.file));
     inputs->show_progress = shows_progress(invocation, writes_to_terminal);
     inputs->shows_notes_itself =
-        (command == report_summary && !request.json) || command == report_repair;
+        (command == report_summary && !request.json && inputs->count == 1 && !inputs->has_folder &&
+         !request_wants_list(&request)) ||
+        command == report_repair;
 
     enum report_status status = REPORT_TROUBLE;
     if (invocation->format && invocation->format->is_binary && writes_to_terminal) {

@@ -21,7 +21,7 @@ static void block_free(struct block *block)
     }
 }
 
-void document_begin(struct document *document, enum part part)
+void document_start_part(struct document *document, enum part part)
 {
     document->part = part;
     document->starts_paragraph = true;
@@ -90,8 +90,8 @@ void document_table(struct document *document, struct table *table)
 {
     table_end_row(table);
     document->failed |= table_has_failed(table);
-    bool is_empty =
-        table->title.length == 0 && table->notes.length == 0 && table->row_kinds.length == 0;
+    bool is_empty = table->title.length == 0 && table->notes.length == 0 &&
+                    table->row_kinds.length == 0 && table->omitted == 0;
     struct table *kept = is_empty ? NULL : malloc(sizeof *kept);
     if (kept) {
         *kept = *table;
@@ -127,7 +127,7 @@ bool document_has_failed(const struct document *document)
     return failed;
 }
 
-void document_free(struct document *document)
+void document_clear(struct document *document)
 {
     for (size_t i = 0; i < document->count; i++) {
         block_free(&document->blocks[i]);

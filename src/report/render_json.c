@@ -19,6 +19,7 @@ static void print_indented(struct text *out, const struct document *document)
     for (size_t i = 0; i < document->count; i++) {
         const struct block *block = &document->blocks[i];
         if (block->kind == BLOCK_DATA) {
+            cJSON_DeleteItemFromObjectCaseSensitive(object, block->label.data);
             cJSON_AddItemReferenceToObject(object, block->label.data, block->data);
         }
     }

@@ -52,6 +52,9 @@ static void print_heading(const struct printer *printer, const struct block *blo
     bool is_title = block->kind == BLOCK_TITLE;
     bool stands_out = printer->style->colour && (is_title || block->is_amiss);
     size_t start = out->length;
+    if (is_title && !block->is_labelled) {
+        return;
+    }
     if (block->is_labelled) {
         print_label(out, text_string(&block->label), SCREEN_LABEL_WIDTH);
         text_add(out, !stands_out ? "" : is_title ? "\033[1m" : "\033[1;31m");
@@ -154,9 +157,9 @@ static void print_finding(struct printer *printer, const struct block *block)
         text_printf(out, "%s: %s\n", printer->file, text_string(&block->label));
     }
     size_t start = out->length;
-    if (finding->rank_count > 0) {
+    if (finding->rank_count > 0 || finding->launch_count > 0) {
         text_printf(out, "%s%*s", prefix, indent, "");
-        render_finding_ranks(out, finding);
+        render_finding_subject(out, finding);
         text_add(out, ":\n");
         indent += INDENT;
     }
@@ -300,10 +303,20 @@ struct human render_percent(double fraction)
     return percent;
 }
 
-void render_finding_ranks(struct text *out, const struct finding *finding)
+void render_finding_subject(struct text *out, const struct finding *finding)
 {
-    text_printf(out, "Rank %" PRIu64 "%s", finding->rank, finding->host ? " on " : "");
-    text_add_printable(out, finding->host ? finding->host : "");
+    if (finding->launch_count > 0) {
+        text_add(out, "In ");
+        text_add_printable(out, finding->launch);
+    }
+    if (finding->launch_count > 1) {
+        text_printf(out, " and %zu more", finding->launch_count - 1);
+    }
+    if (finding->rank_count > 0) {
+        text_printf(out, "%s %" PRIu64 "%s", finding->launch_count > 0 ? ", rank" : "Rank",
+                    finding->rank, finding->host ? " on " : "");
+        text_add_printable(out, finding->host ? finding->host : "");
+    }
     if (finding->rank_count > 1) {
         text_printf(out, " and %zu more", finding->rank_count - 1);
     }

@@ -2,10 +2,10 @@
 #include "state.h"
 
 #include "timem/base/fd.h"
-#include "timem/report/findings.h"
+#include "timem/base/terminal.h"
+#include "timem/report/render.h"
+#include "timem/report/report.h"
 #include "timem/report/report_format.h"
-#include "timem/report/screen.h"
-#include "timem/report/sections.h"
 #include "timem/report/text_report.h"
 #include "timem/run/columns.h"
 
@@ -85,27 +85,15 @@ bool run_open_report_file(struct run *run)
     return !fault || config->best_effort;
 }
 
-static void add_findings(struct text *out, const struct run_view *view)
-{
-    struct facts facts = facts_of_run(view);
-    struct findings findings = {0};
-    struct text prefix = {0};
-    findings_add(&findings, &facts);
-    text_report_prefix(&prefix, view->header);
-    findings_print(out, &findings, text_string(&prefix), SEVERITY_WARNING);
-    findings_free(&findings);
-    text_free(&prefix);
-}
-
-static void print_classic(struct text *out, const struct run *run, const struct run_view *view,
-                          bool colour)
+static void print_classic(struct text *out, const struct run *run, const struct whole_job *job,
+                          struct document *document, bool colour)
 {
     struct text_report report = {run->header, &run->config->units,
                                  run->writer ? run->output_name.data : NULL, colour};
-    text_report_totals(out, &report, view->summary);
-    sections_print(out, view->summary);
-    text_report_notes(out, run->header, view->summary);
-    add_findings(out, view);
+    text_report_totals(out, &report, job->view.summary);
+    report_add_tables(document, job->view.summary);
+    report_add_classic_notes(document, &job->view);
+    document_findings(document, &job->row.findings, SEVERITY_WARNING);
 }
 
 static void print_formatted(struct text *out, const struct run *run, const struct run_view *view,
@@ -171,20 +159,32 @@ void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
     }
     bool colour = !run->report_file.name.length && log_colour_on(STDERR_FILENO);
     struct text out = {0};
-    struct run_view view;
-    run_view_decode(&view, run->header, summary);
-    if (style == REPORT_CLASSIC) {
-        print_classic(&out, run, &view, colour);
+    struct text prefix = {0};
+    struct document document = {0};
+    struct whole_job *job = job_of_run(run->header, summary);
+    text_report_prefix(&prefix, run->header);
+    if (!job) {
+        log_error("no report: out of memory");
     } else if (style == REPORT_SUMMARY) {
         text_add(&out, "\n");
-        screen_print_records(&out, run->header, summary, colour);
+        report_of_job(&document, job, (struct report_scope){0});
+    } else if (style == REPORT_CLASSIC) {
+        print_classic(&out, run, job, &document, colour);
     } else if (style != REPORT_NONE) {
-        print_formatted(&out, run, &view,
+        print_formatted(&out, run, &job->view,
                         style == REPORT_GNU ? report_format_verbose : run->config->report_format);
     }
-    if (run->config->advice && style != REPORT_SUMMARY && !run->child.exec_error) {
-        needs_print_run_advice(&out, &view);
+    if (job && run->config->advice && style != REPORT_SUMMARY && !run->child.exec_error) {
+        report_add_request(&document, job);
     }
+    render_text(
+        &out, &document,
+        &(struct text_style){.colour = colour,
+                             .utf8 = terminal_detect(STDERR_FILENO).utf8,
+                             .prefix = style == REPORT_SUMMARY ? NULL : text_string(&prefix)});
+    document_clear(&document);
+    job_destroy(job);
+    text_free(&prefix);
     deliver(&run->report_file, &out);
     text_free(&out);
 }

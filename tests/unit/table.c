@@ -72,3 +72,40 @@ Test(wording, lines_break_at_blanks_and_long_words_stay_whole)
         text_free(&out);
     }
 }
+
+static void expect_rendered(const struct table *table, struct table_style style,
+                            const char *expected)
+{
+    struct text out = {0};
+    table_render(&out, table, style);
+    cr_expect_str_eq(text_string(&out), expected);
+    text_free(&out);
+}
+
+Test(table, minor_rows_are_counted_or_summed_up_unless_all_are_shown)
+{
+    struct table table = {0};
+    table_column(&table, "name", ALIGN_LEFT);
+    table_cell(&table, "a");
+    table.row_kind = ROW_MINOR;
+    table_cell(&table, "b");
+    table_cell(&table, "c");
+    expect_rendered(&table, (struct table_style){0}, "name\na\n... and 2 more\n");
+    expect_rendered(&table, (struct table_style){.option_name = "--all"},
+                    "name\na\n... and 2 more, which --all shows\n");
+    table.row_kind = ROW_REST;
+    table_cell(&table, "(others)");
+    expect_rendered(&table, (struct table_style){.option_name = "--all"}, "name\na\n(others)\n");
+    expect_rendered(&table, (struct table_style){.all = true}, "name\na\nb\nc\n");
+    table_free(&table);
+}
+
+Test(table, a_path_loses_its_outer_folders_to_fit_the_screen)
+{
+    struct table table = {0};
+    table_column(&table, "", ALIGN_RIGHT);
+    table_column(&table, "", ALIGN_PATH);
+    table_cell(&table, "%040d", 0);
+    table_cell(&table, "/a-folder-with-a-rather-long-name/run/out.dat");
+    expect_printed(&table, "0000000000000000000000000000000000000000  .../run/out.dat\n");
+}

@@ -2,6 +2,7 @@
 #ifndef TIMEM_REPORT_H
 #define TIMEM_REPORT_H
 
+#include "timem/job/list_options.h"
 #include "timem/recording/reader.h"
 
 #include <stdio.h>
@@ -11,22 +12,6 @@ enum report_status {
     REPORT_GATE_FAILED,
     REPORT_TROUBLE,
     REPORT_PARTIAL /* exits as REPORT_TROUBLE, but the output is kept */
-};
-
-enum job_key {
-    JOB_KEY_NONE,
-    JOB_KEY_USER,
-    JOB_KEY_ACCOUNT,
-    JOB_KEY_NAME,
-    JOB_KEY_PROGRAM
-};
-
-enum job_order {
-    JOB_ORDER_DEFAULT,
-    JOB_ORDER_WASTE,
-    JOB_ORDER_CPU,
-    JOB_ORDER_MEMORY,
-    JOB_ORDER_TIME
 };
 
 struct report_request {
@@ -44,7 +29,6 @@ struct report_request {
     bool csv;  /* summary; like `by` and `order`, it asks for a list of jobs */
     enum job_key by;
     enum job_order order;
-    struct brief *brief; /* summary: also receives its conclusions, or is NULL */
     const char *metrics; /* plot: the comma-separated list, or NULL */
     const char *records; /* export: "sample" unless given */
     bool timestamps;     /* export */
@@ -79,9 +63,6 @@ enum report_status report_compare(const struct report_request *request);
 
 /* Without `output_path`, replaces the input. */
 enum report_status report_repair(const struct report_request *request);
-
-/* `summary` of several inputs: the ranks of one job merged, or a table of unrelated runs. */
-enum report_status report_summary_many(const struct report_request *request);
 
 struct watch_request {
     char *const *paths; /* files and folders; ends with NULL */

@@ -74,8 +74,4 @@ void table_render(struct text *out, const struct table *table, struct table_styl
 void table_print(struct text *out, struct table *table);
 void table_free(struct table *table);
 
-/* From now on, table_print offers each table to `keep`, which may take it and leave {0}; NULL ends
- * that. So the page gets every table of a summary, whoever made it. For one thread only. */
-void table_keep_printed(void (*keep)(void *context, struct table *table), void *context);
-
 #endif

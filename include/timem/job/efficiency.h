@@ -30,8 +30,4 @@ double use_fraction(struct use use);
 /* `efficiency` for summary --json. */
 cJSON *efficiency_create_json(const struct efficiency *efficiency);
 
-/* One line after `label`, or nothing where nothing is known. `wall_ns` is that of the run. */
-void efficiency_print(struct text *out, const char *label, const struct efficiency *efficiency,
-                      uint64_t wall_ns);
-
 #endif

@@ -85,12 +85,8 @@ void needs_cover(struct needs *needs, const struct needs *other);
 bool needs_allow_request(const struct needs *needs);
 uint64_t needs_memory_request(const struct needs *needs);
 
-/* Nothing, or NULL, where nothing is known. `scope` follows the word "Request": " per node". */
-void needs_print_advice(struct text *out, const struct needs *needs, const char *scope);
+/* `advice` for summary --json; NULL where there can be no request. */
 cJSON *needs_create_advice(const struct needs *needs);
-
-/* The advice for one run, or one rank. */
-void needs_print_run_advice(struct text *out, const struct run_view *run);
 
 /* " --mem=480M", " --ntasks=4 --cpus-per-task=2" and " --time=01:15:00", or nothing. */
 void needs_print_memory_flag(struct text *out, const struct needs *needs);

@@ -20,7 +20,7 @@ enum part {
 };
 
 enum block_kind {
-    BLOCK_TITLE,     /* `text` is what ran */
+    BLOCK_TITLE,     /* `text` is what ran; without a label, only the page shows it */
     BLOCK_OUTCOME,   /* `text` is how it ended */
     BLOCK_DETAIL,    /* `text` is a fact such as the host, and `label` names it */
     BLOCK_LINE,      /* `text` and the figures that follow, under `label`; if empty, not shown */
@@ -93,7 +93,7 @@ struct document {
 };
 
 /* The blocks that follow are of that part, and start a new paragraph. */
-void document_begin(struct document *document, enum part part);
+void document_start_part(struct document *document, enum part part);
 
 /* Never NULL; valid until the next block is added. `label` may be NULL. */
 struct block *document_add(struct document *document, enum block_kind kind, const char *label);
@@ -116,10 +116,10 @@ void document_table(struct document *document, struct table *table);
 void document_findings(struct document *document, const struct findings *findings,
                        enum severity least);
 
-/* Takes `data`, for which NULL stands for null. */
+/* Takes `data`, for which NULL stands for null. It replaces an earlier block of that key. */
 void document_data(struct document *document, const char *key, cJSON *data);
 
 bool document_has_failed(const struct document *document);
-void document_free(struct document *document);
+void document_clear(struct document *document);
 
 #endif

@@ -31,8 +31,8 @@ void render_text(struct text *out, const struct document *document, const struct
 bool render_json(struct text *out, const struct document *document,
                  bool flush(const void *context, struct text *out), const void *context);
 
-/* Wording that the renderers share: "45%" or "<1%", and "Rank 3 on n01 and 2 more". */
+/* Wording that the renderers share: "45%" or "<1%", and "In step 1, rank 3 on n01 and 2 more". */
 struct human render_percent(double fraction);
-void render_finding_ranks(struct text *out, const struct finding *finding);
+void render_finding_subject(struct text *out, const struct finding *finding);
 
 #endif

@@ -23,7 +23,4 @@ void text_report_totals(struct text *out, const struct text_report *report, cons
 void text_report_sample(struct text *out, const struct text_report *report,
                         const struct sample *sample);
 
-/* How a failed command ended, and what was missed, unreadable or left running. Often nothing. */
-void text_report_notes(struct text *out, const cJSON *header, const cJSON *summary);
-
 #endif

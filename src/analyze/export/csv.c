@@ -1,6 +1,5 @@
 /* Samples, or the events of one type, as RFC 4180 CSV. Null is an empty field; an empty text is "".
  */
-#include "../caveats.h"
 #include "../csv_field.h"
 
 #include "timem/analyze/commands.h"
@@ -9,6 +8,7 @@
 #include "timem/base/utf8.h"
 #include "timem/model/run_view.h"
 #include "timem/model/syscall_event.h"
+#include "timem/report/caveats.h"
 
 #include <errno.h>
 #include <stdlib.h>

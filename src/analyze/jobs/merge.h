@@ -58,13 +58,6 @@ struct quality merge_total_quality(const struct merge *merge, size_t column);
 /* Finds the next stretch of missing ranks; start `*cursor` at 0. */
 bool merge_next_missing(const struct merge *merge, size_t *cursor, uint64_t *first, uint64_t *last);
 
-void merge_print(struct text *out, const struct runs *runs, const struct merge *merge, bool all);
-void merge_print_figures(struct text *out, const struct merge *merge, bool all);
-void merge_print_request(struct text *out, const struct merge *merge);
-void merge_print_rank(struct text *out, const char *word, const struct loaded_run *run);
-
-/* A summary record for the job; and what --json adds to it, which grows with the ranks. */
 cJSON *merge_create_summary(const struct runs *runs, const struct merge *merge);
-void merge_describe(cJSON *summary, const struct merge *merge);
 
 #endif

@@ -1,10 +1,17 @@
 /* One self-contained page: the verdict, the picture as JSON, and the scripts in page/ that draw it.
  */
-#include "html.h"
+#include "../summary/summary.h"
+#include "html_report.h"
 #include "render.h"
+
+#include "timem/report/render.h"
 
 #include <math.h>
 #include <string.h>
+
+/* Of a list of jobs, the page shows so many rows, and so many findings below an error. */
+#define PAGE_JOBS 100
+#define PAGE_WARNINGS 12
 
 /* Made by embed.sh. */
 #include "src/analyze/plot/page.inc"
@@ -185,7 +192,8 @@ static void print_picture(struct text *out, const struct picture *picture)
     text_add(out, "}");
 }
 
-void html_render(struct text *out, const struct picture *picture, const struct brief *brief)
+static void print_page(struct text *out, const struct picture *picture,
+                       const struct document *document, bool all)
 {
     text_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -194,18 +202,13 @@ void html_render(struct text *out, const struct picture *picture, const struct b
                   "<title>");
     label_add_markup(out, picture->title.text);
     text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<main>\n", page_style);
-    html_add_verdict(out, brief);
-    /* Of unrelated runs, only a table can say what ran. */
-    if (!brief->has_figures) {
-        html_add_tables(out, brief);
-    }
-    text_add(out, (const char *)page_body);
-    if (brief->has_figures) {
-        html_add_tables(out, brief);
-    }
+    render_html(out, document, (const char *)page_body, all);
     text_add(out,
              "</main>\n<footer><details id=\"text\"><summary>The summary, as text</summary><pre>");
-    label_add_markup(out, brief->text);
+    struct text plain = {0};
+    render_text(&plain, document, &(struct text_style){.all = all, .utf8 = true});
+    label_add_markup(out, text_string(&plain));
+    text_free(&plain);
     text_add(out, "</pre></details>\n<details><summary>Drawn by timem-report " PACKAGE_VERSION
                   " with dygraphs (MIT licence)</summary><pre>");
     label_add_markup(out, (const char *)dygraphs_licence);
@@ -214,4 +217,17 @@ void html_render(struct text *out, const struct picture *picture, const struct b
     text_printf(out,
                 "\n</script>\n<script>\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
                 dygraphs_script, page_script);
+}
+
+bool html_render(struct text *out, const struct picture *picture,
+                 const struct report_request *request)
+{
+    struct report_scope scope = {.all = request->all, .jobs = PAGE_JOBS, .warnings = PAGE_WARNINGS};
+    struct summary summary = {0};
+    bool is_read = summary_read(&summary, request, scope);
+    if (is_read) {
+        print_page(out, picture, &summary.document, request->all);
+    }
+    summary_free(&summary);
+    return is_read;
 }

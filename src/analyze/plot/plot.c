@@ -1,4 +1,3 @@
-#include "../brief.h"
 #include "compose.h"
 #include "render.h"
 
@@ -49,10 +48,6 @@ static bool render_page(struct text *out, const struct picture *picture,
                         const struct report_request *request, const bool *is_unreadable)
 {
     struct input *inputs = calloc(request->input_count, sizeof *inputs);
-    if (!inputs) {
-        log_error("out of memory");
-        return false;
-    }
     struct report_request readable = *request;
     readable.inputs = inputs;
     readable.input_count = 0;
@@ -61,12 +56,7 @@ static bool render_page(struct text *out, const struct picture *picture,
             inputs[readable.input_count++] = request->inputs[i];
         }
     }
-    struct brief brief = {0};
-    bool done = brief_read(&brief, &readable);
-    if (done) {
-        html_render(out, picture, &brief);
-    }
-    brief_free(&brief);
+    bool done = html_render(out, picture, &readable);
     free(inputs);
     return done;
 }
@@ -84,10 +74,6 @@ enum report_status report_plot(const struct report_request *request)
     struct picture picture = {0};
     struct text text = {0};
     bool *is_unreadable = calloc(request->input_count, sizeof *is_unreadable);
-    if (!is_unreadable) {
-        log_error("out of memory");
-        return REPORT_TROUBLE;
-    }
     bool done = compose_picture(&picture, request, &medium, is_unreadable);
     if (done && output == OUTPUT_SVG) {
         svg_render(&text, &picture);

@@ -4,6 +4,7 @@
 
 #include "picture.h"
 
+#include "timem/analyze/commands.h"
 #include "timem/base/terminal.h"
 
 struct medium terminal_medium(const struct terminal *terminal);
@@ -16,7 +17,9 @@ void svg_render(struct text *out, const struct picture *picture);
 /* html_render may be called only if this build has dygraphs. */
 extern const bool html_available;
 extern const struct medium html_medium;
-struct brief;
-void html_render(struct text *out, const struct picture *picture, const struct brief *brief);
+
+/* The page also has the summary of the request's inputs. False if none can be read any more. */
+bool html_render(struct text *out, const struct picture *picture,
+                 const struct report_request *request);
 
 #endif

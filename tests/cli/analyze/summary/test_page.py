@@ -46,9 +46,9 @@ def test_a_run_has_the_verdict_of_its_summary(user):
     page.assert_agrees_with(*summarize(user, run))
     assert page.texts("h1") + page.texts('p id="outcome') == ["./app 'in put'",
                                                               "Exited with status 0"]
-    assert page.figures() == ["CPUs busy, on average: 1.00 25% of 4 granted",
-                              "Peak memory: 64.0 MiB <1% of 8.00 GiB granted",
-                              "Time: 1m 40s 3% of the limit of 1h 00m"]
+    assert page.figures() == ["CPUs busy, on average: 1.00 25% of 4 CPUs",
+                              "Peak memory: 64.0 MiB <1% of 8.00 GiB",
+                              "Time: 1m 40s 3% of the time limit of 1h 00m"]
     whole = user.run("timem-report", "summary", run).stdout
     assert page.texts("pre")[0] == " ".join(whole.split())
     user.run("timem-report", "plot", "-o", "plot.html", "-", input=run.read_text())
@@ -64,9 +64,9 @@ def test_ranks_have_the_verdict_of_their_job_and_each_its_time_in_mpi(user):
     page = Page(user, ".")
     assert page.texts('p id="outcome') == [
         "1 of 3 ranks failed; rank 1 on n1 exited with status 5"]
-    assert page.figures()[:2] == ["CPUs busy, on average: 3.00 75% of 4 granted",
-                                  "Peak memory: ≤ 192 MiB 2% of 8.00 GiB granted"]
-    assert page.texts('section id="ranks')[0].endswith(
+    assert page.figures()[:2] == ["CPUs busy, on average: 3.00 75% of 4 CPUs",
+                                  "Peak memory: ≤ 192 MiB 2% of 8.00 GiB"]
+    assert page.texts('section class="bars')[0].endswith(
         "0 1m 40s 0 s 1 60.0 s 40.0 s 2 20.0 s 80.0 s")
     text, summary = summarize(user, ".")
     page.assert_agrees_with(text, summary)
@@ -79,13 +79,14 @@ def test_many_ranks_are_drawn_side_by_side_with_their_time_in_openmp(user):
                    "mpi_ns": (9 - own) * SECOND, "application_ns": own * SECOND}
         write_run(user, f"{rank}.jsonl", rank, 40, rss=[64] * 10, summary={"profile": profile})
     page = Page(user, ".")
-    assert "Rank 17 has the most application time: 7.00 s." in page.texts("p")
+    assert ("Most application time: rank 17 on n1, with 7.00 s against a mean of 2.00 s for the "
+            "others") in page.texts("p")
     assert {"rank application MPI OpenMP", "17 7.00 s 2.00 s 1.00 s"} < set(page.texts("tr"))
     assert "M0 100" + "V80.0h1" * 17 + "V30.0h1" + "V80.0h1" * 22 in page.markup
 
 
 def test_unrelated_runs_have_their_findings_by_file_and_no_common_request(user):
-    write_run(user, "fine.jsonl", job_id="1")
+    write_run(user, "fine.jsonl", job_id="1", header={"command": ["./other"]})
     write_run(user, "roomy.jsonl", job_id="2", rss=[64] * 100, cpu=400,
               header={"allocation": GRANT})
     page = Page(user, ".")

@@ -1,9 +1,9 @@
-/* The first screen's counters, and the columns that sources add. */
-#include "timem/base/table.h"
+/* One run's counters, and the columns that sources add. */
+#include "parts.h"
+
 #include "timem/model/devices.h"
 #include "timem/report/column_labels.h"
 #include "timem/report/figures.h"
-#include "timem/report/screen.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static void add_total(struct table *table, const struct run_view *view, size_t i
                column_human(column, figure_real(view->totals.values[index])).text);
 }
 
-static void print_counters(struct text *out, const struct run_view *view)
+static void add_counters(struct document *document, const struct run_view *view)
 {
     double seconds = figure_real(view->totals.values[METRIC_T_NS]) / 1e9;
     struct table table = {0};
@@ -44,31 +44,31 @@ static void print_counters(struct text *out, const struct run_view *view)
                    figure_human(figure->form, figure->value).text);
         table_cell(&table, "%s", figure->quality.certainty == CERTAINTY_EXACT ? "" : "estimate");
     }
-    table_print(out, &table);
+    document_table(document, &table);
 }
 
-static void print_remarks(struct text *out, const struct screen *screen, size_t index)
+static void print_remarks(struct text *out, const struct run_view *view, size_t index)
 {
-    const struct column *column = layout_column(&screen->view->layout, index);
-    uint64_t peak_t_ns = screen->levels ? screen->levels[index].peak_t_ns : VALUE_UNKNOWN;
-    double mean = screen->levels ? screen->levels[index].mean : NAN;
+    const struct column *column = layout_column(&view->layout, index);
+    double peak_t_ns = level_peak_ns(view, column);
+    double mean = level_mean(view, column);
     if (column->kind != KIND_COUNTER) {
         text_add(out, "peak");
     }
-    if (column->kind != KIND_COUNTER && peak_t_ns != VALUE_UNKNOWN) {
+    if (column->kind != KIND_COUNTER && peak_t_ns >= 0) {
         text_printf(out, " %s %s", column->kind == KIND_GAUGE ? "at" : "by",
-                    human_duration((double)peak_t_ns).text);
+                    human_duration(peak_t_ns).text);
     }
     if (column->kind == KIND_GAUGE && mean >= 0) {
         text_printf(out, ", mean %s", column_human(column, mean).text);
     }
-    double watts = 1e3 * figure_real(screen->view->totals.values[index]) /
-                   figure_real(screen->view->totals.values[METRIC_T_NS]);
+    double watts = 1e3 * figure_real(view->totals.values[index]) /
+                   figure_real(view->totals.values[METRIC_T_NS]);
     bool is_node_energy = strcmp(column->name, COLUMN_NODE_ENERGY) == 0;
     if (is_node_energy && isfinite(watts)) {
         text_printf(out, "mean %.0f W", watts);
     }
-    const char *covers = json_get_text(json_get(screen->view->header, "energy"), "covers");
+    const char *covers = json_get_text(json_get(view->header, "energy"), "covers");
     if (is_node_energy && covers) {
         text_add(out, out->length ? ", the node's (" : "the node's (");
         text_add_printable(out, covers);
@@ -78,33 +78,24 @@ static void print_remarks(struct text *out, const struct screen *screen, size_t 
     }
 }
 
-static void print_added(struct text *out, const struct screen *screen)
+void report_add_columns(struct document *document, const struct run_view *view, bool all)
 {
-    const struct run_view *view = screen->view;
+    add_counters(document, view);
     double wall_ns = figure_real(view->totals.values[METRIC_T_NS]);
     struct table table = {0};
-    struct text remarks = {0};
     begin_table(&table, ALIGN_LEFT);
     for (size_t i = METRIC_COUNT + layout_event_count(&view->layout);
          i < layout_count(&view->layout); i++) {
-        if (!screen->all && !column_matters(layout_column(&view->layout, i),
-                                            figure_real(view->totals.values[i]), wall_ns)) {
+        if (!all && !column_matters(layout_column(&view->layout, i),
+                                    figure_real(view->totals.values[i]), wall_ns)) {
             continue;
         }
-        text_truncate(&remarks, 0);
+        struct text remarks = {0};
         if (view->totals.values[i] != VALUE_UNKNOWN) {
-            print_remarks(&remarks, screen, i);
+            print_remarks(&remarks, view, i);
         }
         add_total(&table, view, i);
-        table_cell(&table, "%s", text_string(&remarks));
+        move_to_cell(&table, &remarks);
     }
-    table.failed |= remarks.failed;
-    text_free(&remarks);
-    table_print(out, &table);
-}
-
-void screen_print_columns(struct text *out, const struct screen *screen)
-{
-    print_counters(out, screen->view);
-    print_added(screen_next_part(out), screen);
+    document_table(document, &table);
 }

@@ -1,0 +1,56 @@
+/* The order of a job's report. */
+#include "parts.h"
+
+#include "timem/tables/tables.h"
+
+void report_add_usage(struct document *document, const struct whole_job *job, bool all)
+{
+    document_start_part(document, PART_FIGURES);
+    report_add_gauges(document, job);
+    if (job_is_lone_run(job)) {
+        report_add_run_figures(document, &job->view, all);
+    } else {
+        report_add_job_figures(document, job, all);
+    }
+}
+
+void report_add_tables(struct document *document, const cJSON *summary)
+{
+    document_start_part(document, PART_TABLES);
+    struct table table = {0};
+    for (size_t number = 0; tables_tabulate(&table, summary, number); number++) {
+        document_table(document, &table);
+    }
+}
+
+void report_of_job(struct document *document, const struct whole_job *job,
+                   struct report_scope scope)
+{
+    const struct run_view *view = &job->view;
+    bool is_lone = job_is_lone_run(job);
+    report_add_heading(document, job);
+    document_start_part(document, PART_FINDINGS);
+    document_findings(document, &job->row.findings, SEVERITY_NOTE);
+    report_add_absent_runs(document, job, scope.all);
+    report_add_usage(document, job, scope.all);
+    if (is_lone) {
+        report_add_columns(document, view, scope.all);
+        report_add_sparklines(document, view, scope.all);
+    } else {
+        report_add_steps(document, job);
+        report_add_spreads(document, job, scope.all);
+        report_add_rank_times(document, job);
+    }
+    report_add_left_out_runs(document, job);
+    report_add_request(document, job);
+    if (is_lone) {
+        report_add_phases(document, view, scope.all);
+    }
+    report_add_tables(document, view->summary);
+    if (is_lone) {
+        report_add_notes(document, view, scope.all);
+    }
+    if (scope.with_data) {
+        report_add_job_data(document, job);
+    }
+}

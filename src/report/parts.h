@@ -1,0 +1,43 @@
+/* The parts that the reports of report.h are put together from. Each may add nothing. */
+#ifndef TIMEM_REPORT_PARTS_H
+#define TIMEM_REPORT_PARTS_H
+
+#include "timem/report/report.h"
+
+/* Of one run. */
+void report_add_run_figures(struct document *document, const struct run_view *view, bool all);
+void report_add_columns(struct document *document, const struct run_view *view, bool all);
+void report_add_sparklines(struct document *document, const struct run_view *view, bool all);
+void report_add_phases(struct document *document, const struct run_view *view, bool all);
+void report_add_notes(struct document *document, const struct run_view *view, bool all);
+
+/* Of several runs. */
+void report_add_job_figures(struct document *document, const struct whole_job *job, bool all);
+void report_add_absent_runs(struct document *document, const struct whole_job *job, bool all);
+void report_add_left_out_runs(struct document *document, const struct whole_job *job);
+void report_add_steps(struct document *document, const struct whole_job *job);
+void report_add_spreads(struct document *document, const struct whole_job *job, bool all);
+void report_add_rank_times(struct document *document, const struct whole_job *job);
+
+/* `scope` follows the word "Request": " (memory per node)". */
+void report_add_needs(struct document *document, const struct needs *needs, const char *scope);
+
+/* The blocks for JSON. */
+void report_add_job_data(struct document *document, const struct whole_job *job);
+void report_add_list_data(struct document *document, const struct job_list *list, enum job_key by);
+
+/* "3 on n01". */
+void print_rank(struct text *out, const struct job_run *run);
+
+/* "ok", "status 3", "incomplete" and so on. */
+void print_outcome(struct text *out, const struct job_row *row);
+
+/* When a level first stood at its peak, and its mean; NaN where the samples do not tell. */
+double level_peak_ns(const struct run_view *view, const struct column *column);
+double level_mean(const struct run_view *view, const struct column *column);
+
+/* Moves the text into the table's next cell, or into the last block, and leaves it empty. */
+void move_to_cell(struct table *table, struct text *text);
+void move_to_block(struct document *document, struct text *text);
+
+#endif
