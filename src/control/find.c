@@ -6,12 +6,9 @@
 #include "timem/base/procfs.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-/* A socket that accepts connections, in the Flags column of /proc/net/unix. */
-#define LISTENING "00010000"
 
 struct search {
     pid_t pid;
@@ -29,36 +26,17 @@ static void check_thread(void *context, int tid)
     search->has_control_thread |= strcmp(name, CONTROL_THREAD_NAME "\n") == 0;
 }
 
-static void find_listening_path(struct search *search, const char *inode)
-{
-    char file[64];
-    snprintf(file, sizeof file, "/proc/%d/net/unix", (int)search->pid);
-    FILE *table = fopen(file, "re");
-    if (!table) {
-        return;
-    }
-    for (char line[512]; !search->path->length && fgets(line, sizeof line, table);) {
-        char flags[16];
-        char number[24];
-        int path_start = 0;
-        if (sscanf(line, "%*s %*s %*s %15s %*s %*s %23s %n", flags, number, &path_start) == 2 &&
-            strcmp(flags, LISTENING) == 0 && strcmp(number, inode) == 0) {
-            text_add_bytes(search->path, line + path_start, strcspn(line + path_start, "\n"));
-        }
-    }
-    fclose(table);
-}
-
+/* Of the descriptors for sockets, only the one that holds the socket's file links to a path. */
 static void check_descriptor(void *context, int fd)
 {
     struct search *search = context;
     char file[64];
-    char target[64] = {0};
-    char inode[24];
+    char first;
+    struct stat about;
     snprintf(file, sizeof file, "/proc/%d/fd/%d", (int)search->pid, fd);
-    if (readlink(file, target, sizeof target - 1) > 0 &&
-        sscanf(target, "socket:[%23[0-9]]", inode) == 1) {
-        find_listening_path(search, inode);
+    if (!search->path->length && readlink(file, &first, 1) == 1 && first == '/' &&
+        stat(file, &about) == 0 && S_ISSOCK(about.st_mode)) {
+        text_add(search->path, file);
     }
 }
 

@@ -1,9 +1,12 @@
 #include "timem/control/control.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -17,7 +20,6 @@
 
 #define CLIENTS_MAX 32
 #define REQUEST_BYTES_MAX 8192
-#define PRIVATE_SOCKET "/control"
 
 struct client {
     int fd;
@@ -26,10 +28,11 @@ struct client {
 };
 
 struct control {
-    struct sockaddr_un address;
-    bool owns_folder;
-    struct stat socket_file; /* with an inode of 0 until it is ours */
+    struct text path;
+    int file; /* the socket's file, opened with O_PATH: control_find looks for it */
+    bool is_nameless;
     int listener;
+    int abstract_listener;
     int stop;
     bool thread_runs;
     pthread_t thread;
@@ -38,33 +41,6 @@ struct control {
     struct client clients[CLIENTS_MAX];
     uint64_t arrivals;
 };
-
-static int choose_path(struct control *control, const char *wanted)
-{
-    char *path = control->address.sun_path;
-    size_t size = sizeof control->address.sun_path;
-    if (*wanted) {
-        char folder[PATH_MAX] = "";
-        if (*wanted != '/' && !getcwd(folder, sizeof folder)) {
-            return -errno;
-        }
-        int length = snprintf(path, size, "%s%s%s", folder, *folder ? "/" : "", wanted);
-        return (size_t)length < size ? 0 : -ENAMETOOLONG;
-    }
-    const char *folders[] = {getenv("TMPDIR"), "/tmp"};
-    for (size_t i = 0; i < 2 && !control->owns_folder; i++) {
-        control->owns_folder =
-            folders[i] && *folders[i] == '/' &&
-            (size_t)snprintf(path, size, "%s/timem-XXXXXX", folders[i]) + sizeof PRIVATE_SOCKET <=
-                size &&
-            mkdtemp(path);
-    }
-    if (!control->owns_folder) {
-        return -errno;
-    }
-    memcpy(path + strlen(path), PRIVATE_SOCKET, sizeof PRIVATE_SOCKET);
-    return 0;
-}
 
 /* Only a socket of this user's, on which nobody listens, as a killed timem leaves one. */
 static void remove_if_stale(const char *path)
@@ -80,23 +56,67 @@ static void remove_if_stale(const char *path)
     fd_close(&fd);
 }
 
-static int start_listening(struct control *control)
+static int listen_at(const char *path, bool is_abstract)
 {
-    const char *path = control->address.sun_path;
-    remove_if_stale(path);
-    control->stop = eventfd(0, EFD_CLOEXEC);
-    control->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (control->stop < 0 || control->listener < 0) {
-        return -errno;
+    struct sockaddr_un address;
+    int fd = control_create_socket(path, is_abstract, &address);
+    if (fd < 0) {
+        return fd;
     }
     mode_t mask = umask(0177);
-    int bound =
-        bind(control->listener, (struct sockaddr *)&control->address, sizeof control->address);
+    int bound = bind(fd, (struct sockaddr *)&address, sizeof address);
     umask(mask);
-    if (bound != 0 || lstat(path, &control->socket_file) != 0 ||
-        listen(control->listener, SOMAXCONN) != 0) {
-        return -errno;
+    if (bound != 0 || listen(fd, SOMAXCONN) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0) {
+        int error = -errno;
+        close(fd);
+        return error;
     }
+    return fd;
+}
+
+static int listen_in_folder(struct control *control, const char *folder, const char *name)
+{
+    text_truncate(&control->path, 0);
+    text_printf(&control->path, "%s%s%s", folder, *folder ? "/" : "", name);
+    const char *path = text_string(&control->path);
+    remove_if_stale(path);
+    control->listener = control->path.failed ? -ENOMEM : listen_at(path, false);
+    if (control->listener < 0) {
+        return control->listener;
+    }
+    control->file = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int error = control->file < 0 ? -errno : 0;
+    if (error) {
+        unlink(path);
+        fd_close(&control->listener);
+    }
+    return error;
+}
+
+static int listen_named(struct control *control, const char *name)
+{
+    char folder[PATH_MAX] = "";
+    return *name != '/' && !getcwd(folder, sizeof folder) ? -errno
+                                                          : listen_in_folder(control, folder, name);
+}
+
+/* The file is deleted at once, so that a kill leaves nothing, and is reached through our descriptor
+ * in /proc. A container that cannot follow that path finds an abstract socket of the same name. */
+static int listen_nameless(struct control *control)
+{
+    char name[48];
+    snprintf(name, sizeof name, ".timem-%d-%" PRIx64, (int)getpid(), clock_unix_ns());
+    const char *folder = getenv("TMPDIR");
+    int error = folder && *folder == '/' ? listen_in_folder(control, folder, name) : -ENOENT;
+    error = error ? listen_in_folder(control, "/tmp", name) : 0;
+    if (error) {
+        return error;
+    }
+    unlink(control->path.data);
+    control->is_nameless = true;
+    text_truncate(&control->path, 0);
+    text_printf(&control->path, "/proc/%d/fd/%d", (int)getpid(), control->file);
+    control->abstract_listener = listen_at(control_path(control), true);
     return 0;
 }
 
@@ -107,17 +127,18 @@ struct control *control_open(const char *path, struct text *error)
         text_add(error, strerror(ENOMEM));
         return NULL;
     }
-    control->address.sun_family = AF_UNIX;
-    control->listener = control->stop = -1;
+    control->file = control->listener = control->abstract_listener = -1;
     for (size_t i = 0; i < CLIENTS_MAX; i++) {
         control->clients[i].fd = -1;
     }
-    int result = choose_path(control, path);
-    result = result ? result : start_listening(control);
+    control->stop = eventfd(0, EFD_CLOEXEC);
+    int result = control->stop < 0 ? -errno
+                 : *path           ? listen_named(control, path)
+                                   : listen_nameless(control);
     if (result == 0) {
         return control;
     }
-    text_printf(error, "cannot listen at '%s': %s", *path ? path : control->address.sun_path,
+    text_printf(error, "cannot listen at '%s': %s", *path ? path : control_path(control),
                 result == -EADDRINUSE     ? "the name is in use"
                 : result == -ENAMETOOLONG ? "a socket's full path can have at most 107 bytes"
                                           : strerror(-result));
@@ -127,7 +148,7 @@ struct control *control_open(const char *path, struct text *error)
 
 const char *control_path(const struct control *control)
 {
-    return control->address.sun_path;
+    return text_string(&control->path);
 }
 
 static void dismiss(struct client *client)
@@ -173,9 +194,9 @@ static void listen_to(struct control *control, struct client *client)
 }
 
 /* When every place is taken, the client that has been silent the longest loses its own. */
-static void admit(struct control *control)
+static void admit(struct control *control, int listener)
 {
-    int fd = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         poll(NULL, 0, 100);
     }
@@ -196,12 +217,13 @@ static void *serve(void *argument)
 {
     enum {
         LISTENER = CLIENTS_MAX,
+        ABSTRACT_LISTENER,
         STOP,
         WATCHED
     };
     struct control *control = argument;
     struct pollfd watched[WATCHED] = {
-        [LISTENER] = {control->listener, POLLIN, 0}, [STOP] = {control->stop, POLLIN, 0}};
+        [LISTENER] = {control->listener, POLLIN, 0}, [ABSTRACT_LISTENER] = {control->abstract_listener, POLLIN, 0}, [STOP] = {control->stop, POLLIN, 0}};
     while (!watched[STOP].revents) {
         for (size_t i = 0; i < CLIENTS_MAX; i++) {
             watched[i] = (struct pollfd){control->clients[i].fd, POLLIN, 0};
@@ -214,8 +236,10 @@ static void *serve(void *argument)
                 listen_to(control, &control->clients[i]);
             }
         }
-        if (watched[LISTENER].revents) {
-            admit(control);
+        for (size_t i = LISTENER; i <= ABSTRACT_LISTENER; i++) {
+            if (watched[i].revents) {
+                admit(control, watched[i].fd);
+            }
         }
     }
     return NULL;
@@ -239,20 +263,19 @@ void control_close(struct control *control)
         eventfd_write(control->stop, 1);
         pthread_join(control->thread, NULL);
     }
-    char *path = control->address.sun_path;
+    struct stat ours;
     struct stat now;
-    if (control->socket_file.st_ino && lstat(path, &now) == 0 &&
-        now.st_ino == control->socket_file.st_ino && now.st_dev == control->socket_file.st_dev) {
-        unlink(path);
-    }
-    if (control->owns_folder) {
-        path[strlen(path) - strlen(PRIVATE_SOCKET)] = '\0';
-        rmdir(path);
+    if (!control->is_nameless && fstat(control->file, &ours) == 0 &&
+        lstat(control_path(control), &now) == 0 && now.st_ino == ours.st_ino && now.st_dev == ours.st_dev) {
+        unlink(control_path(control));
     }
     for (size_t i = 0; i < CLIENTS_MAX; i++) {
         dismiss(&control->clients[i]);
     }
     fd_close(&control->listener);
+    fd_close(&control->abstract_listener);
+    fd_close(&control->file);
     fd_close(&control->stop);
+    text_free(&control->path);
     free(control);
 }

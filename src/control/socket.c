@@ -10,16 +10,24 @@
 /* Longer than a flush may take. */
 #define PATIENCE_S 10
 
-int control_connect(const char *path)
+int control_create_socket(const char *path, bool is_abstract, struct sockaddr_un *address)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path) {
+    size_t start = is_abstract ? 1 : 0;
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    if (start + strlen(path) >= sizeof address->sun_path) {
         return -ENAMETOOLONG;
     }
-    memcpy(address.sun_path, path, strlen(path));
+    memcpy(address->sun_path + start, path, strlen(path));
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return fd < 0 ? -errno : fd;
+}
+
+static int connect_to(const char *path, bool is_abstract)
+{
+    struct sockaddr_un address;
+    int fd = control_create_socket(path, is_abstract, &address);
     if (fd < 0) {
-        return -errno;
+        return fd;
     }
     struct timeval patience = {.tv_sec = PATIENCE_S};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
@@ -30,6 +38,14 @@ int control_connect(const char *path)
         return error;
     }
     return fd;
+}
+
+int control_connect(const char *path)
+{
+    int fd = connect_to(path, false);
+    bool may_be_hidden = fd < 0 && fd != -EAGAIN && strncmp(path, "/proc/", 6) == 0;
+    int other = may_be_hidden ? connect_to(path, true) : -1;
+    return other >= 0 ? other : fd;
 }
 
 bool control_peer_is_trusted(int fd)

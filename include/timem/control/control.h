@@ -6,6 +6,7 @@
 #include "timem/base/json.h"
 
 #include <sys/types.h>
+#include <sys/un.h>
 
 #define CONTROL_VARIABLE "TIMEM_CONTROL_SOCKET"
 #define CONTROL_THREAD_NAME "timem-control"
@@ -16,7 +17,8 @@ struct control;
 typedef void control_handler(void *context, const char *command, const char *argument,
                              cJSON *reply);
 
-/* Listens at `path`, or for "" in a new private folder. NULL with the cause in `error`. */
+/* Listens at `path`, or for "" at a path in /proc, which ends with the process. NULL with the cause
+ * in `error`. */
 struct control *control_open(const char *path, struct text *error);
 const char *control_path(const struct control *control);
 
@@ -32,7 +34,8 @@ cJSON *control_ask(const char *path, const char *command, const char *argument, 
 /* Finds the socket of the timem that is `pid`, or that runs it. */
 bool control_find(pid_t pid, struct text *path);
 
-/* In socket.c, for both sides: a connected descriptor, or a negative errno. */
+/* In socket.c, for both sides: a descriptor, or a negative errno. The first fills `address`. */
+int control_create_socket(const char *path, bool is_abstract, struct sockaddr_un *address);
 int control_connect(const char *path);
 bool control_peer_is_trusted(int fd);
 

@@ -122,6 +122,22 @@ def test_the_socket_is_private_and_removed(user, flag):
     assert not path.exists() and (path.parent == user.home or not path.parent.exists())
 
 
+def test_a_kill_leaves_nothing_behind(user):
+    process = user.start("timem", "--control", *SHOW_SOCKET, env={"TMPDIR": str(user.home)})
+    user.run("timem-ctl", "--socket", read_line(process.stdout), "status")
+    process.kill()
+    finish(process, -9)
+    assert not list(user.home.iterdir())
+
+
+@pytest.mark.parametrize("container", [("-Ur",), ("-Urpf", "--mount-proc")])
+def test_marks_come_from_inside_a_container(user, container):
+    if user.run("unshare", *container, "true", status=None).returncode:
+        pytest.skip("user namespaces are not allowed")
+    recording = user.record("--control", "unshare", *container, "timem-ctl", "mark", "inside")
+    assert [mark["text"] for mark in recording.of_type("mark")] == ["inside"]
+
+
 def test_a_path_in_use_is_refused_and_a_stale_one_is_reused(user):
     process = start(user, "--control=here")
     assert "in use" in user.run("timem", "--control=here", "true", status=125).stderr
