@@ -14,6 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Ten seconds of a .json recording, and more than most summaries with all their tables. */
+#define RESERVED_BYTES ((off_t)128 << 10)
+
 static bool starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;
@@ -101,6 +104,7 @@ const char *sink_publish(struct sink *sink)
                                             sink->name_from);
     if (!fault) {
         reopen_by_name(sink);
+        sink->wants_reserve = sink->replacement.header != NULL;
     }
     return fault;
 }
@@ -110,11 +114,22 @@ void sink_confirm(struct sink *sink)
     draft_discard(&sink->replacement.replaced);
 }
 
+/* A job that fills the disk early leaves too few samples to give way to the summary. This claims
+ * blocks beyond the end of the file, which later lines use up, and every truncation frees. */
+static void reserve_room(struct sink *sink)
+{
+    sink->has_reserve = fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) == 0;
+}
+
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written)
 {
     *written = 0;
     if (sink->fd < 0 && (sink->fd = open(sink->path.data, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0) {
         return -errno;
+    }
+    if (sink->wants_reserve && offset > 0) {
+        sink->wants_reserve = false;
+        reserve_room(sink);
     }
     while (*written < size) {
         const char *rest = data + *written;
@@ -134,7 +149,11 @@ int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, s
 
 bool sink_truncate(struct sink *sink, off_t size)
 {
-    return ftruncate(sink->fd, size) == 0;
+    bool is_cut = ftruncate(sink->fd, size) == 0;
+    if (sink->has_reserve && size < RESERVED_BYTES) {
+        reserve_room(sink);
+    }
+    return is_cut;
 }
 
 static int copy_file(int from, int to, void (*progressed)(void *), void *context)
@@ -209,6 +228,12 @@ const char *sink_restore(struct sink *sink, void (*progressed)(void *), void *co
 
 int sink_close(struct sink *sink)
 {
+    struct stat ours;
+    bool had_reserve = sink->has_reserve;
+    sink->has_reserve = false;
+    if (had_reserve && fstat(sink->fd, &ours) == 0 && ours.st_size < RESERVED_BYTES) {
+        sink_truncate(sink, ours.st_size);
+    }
     int error = sink->fd >= 0 && close(sink->fd) != 0 ? -errno : 0;
     sink->fd = -1;
     return error;

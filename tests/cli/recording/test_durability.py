@@ -15,6 +15,8 @@ from harness import (FIXTURES, IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, awa
                      count_samples, fault, finish, needs_zlib, read_line, strict_json, wait_until)
 
 FAST = ("-f", "500", "--flush-interval", "0.01")
+MANY_PROGRAMS = ("for i in $(seq 300); do p=$(echo $i | md5sum | cut -c-15); ln -s /bin/true $p; "
+                 "./$p; done")
 HOLD = ("work", "say", "ready", "hold")
 OLD = (FIXTURES / "version1.json").read_text()
 PAGE = resource.getpagesize()
@@ -116,6 +118,24 @@ def test_a_real_full_file_system(user, name):
 
 
 @every_encoding
+def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name):
+    if not IS_ROOT or user.run("unshare", "-m", "true", privileged=True, status=None).returncode:
+        pytest.skip("mounting a small file system needs root")
+    job = "timem-ctl mark start; timem-ctl flush; cat /dev/zero >small/data; " + MANY_PROGRAMS
+    script = (f"mkdir small && mount -t tmpfs -o size=1m none small && "
+              f'timem -o small/{name} --control --programs sh -c "$0" && cp small/{name} .')
+    user.run("unshare", "-m", "sh", "-c", script, job, privileged=True)
+    check_accounts(user, name)
+    assert len(str(history_and_summary(user, name)[1]["programs"])) > 20000
+
+
+def test_a_finished_recording_keeps_no_spare_room(user):
+    user.run("timem", "-o", "run.jsonl", "--control", "timem-ctl", "flush")
+    about = (user.home / "run.jsonl").stat()
+    assert about.st_blocks * 512 <= about.st_size + 2 * about.st_blksize
+
+
+@every_encoding
 @pytest.mark.parametrize("flags, status", [((), 0), (("--strict",), 125)])
 def test_a_file_size_limit(user, name, flags, status):
     limit = "--fsize=8000" if name.endswith(".gz") else "--fsize=40000"
@@ -127,8 +147,7 @@ def test_a_file_size_limit(user, name, flags, status):
 
 def run_out_of_room(user, name, room):
     """Runs programs of 300 names, with about `room` bytes of disk after the header."""
-    script = ("for i in $(seq 300); do p=$(echo $i | md5sum | cut -c-15); ln -s /bin/true $p; ./$p;"
-              " done; echo ready; read _; exit 3")
+    script = MANY_PROGRAMS + "; echo ready; read _; exit 3"
     user.write("space", str(room + (3000 if name.endswith(".gz") else 8000)))
     process = user.start("timem", "-q", "-o", name, "--programs", "-f", "1000", "--flush-interval",
                          "0.001", "sh", "-c", script, env=fault(user, "full"))
