@@ -95,6 +95,18 @@ static bool make_room(struct scanner *scanner)
     return true;
 }
 
+/* Blanks cost no memory, but a megabyte of gzip data unpacks to a gigabyte of them. NULs count too,
+ * since they are passed over at the end of a torn file. */
+static bool has_too_many_blanks(struct scanner *scanner, const char *fresh, size_t size)
+{
+    size_t blanks = 0;
+    while (blanks < size && (unsigned char)fresh[blanks] <= ' ') {
+        blanks++;
+    }
+    scanner->blank_bytes += blanks == size && bytes_are_packed(scanner->bytes) ? size : 0;
+    return scanner->blank_bytes > RECORD_SIZE_MAX;
+}
+
 bool scanner_refill(struct scanner *scanner)
 {
     if (!make_room(scanner)) {
@@ -104,6 +116,9 @@ bool scanner_refill(struct scanner *scanner)
                                scanner->capacity - scanner->end);
     if (count < 0) {
         scanner_refuse(scanner, "cannot be read: %s", bytes_problem(scanner->bytes));
+    } else if (has_too_many_blanks(scanner, scanner->buffer + scanner->end, (size_t)count)) {
+        scanner_refuse(scanner, "it unpacks to more than %d MiB of blanks", SCANNER_RECORD_MIB_MAX);
+        count = 0;
     } else {
         scanner->end += (size_t)count;
     }
@@ -132,7 +147,7 @@ bool scanner_failed_at_tail(struct scanner *scanner, bool overwrites)
             return false;
         }
     }
-    return !bytes_problem(scanner->bytes);
+    return !bytes_problem(scanner->bytes) && scanner->blank_bytes <= RECORD_SIZE_MAX;
 }
 
 struct position scanner_tell(const struct scanner *scanner)
@@ -158,6 +173,7 @@ void scanner_seek(struct scanner *scanner, struct position position)
     }
     scanner->buffer_offset = position.offset;
     scanner->at = scanner->end = 0;
+    scanner->blank_bytes = 0;
     scanner->buffer[0] = '\0';
     if (!bytes_seek(scanner->bytes, position.offset)) {
         scanner_refuse(scanner, "cannot be read: %s", bytes_problem(scanner->bytes));
