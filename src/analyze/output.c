@@ -4,6 +4,8 @@
 
 #include "timem/base/fd.h"
 #include "timem/base/log.h"
+#include "timem/model/sample.h"
+#include "timem/recording/existing_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,12 +18,17 @@
 /* A signal handler can reach nothing but a global. */
 static char *volatile scratch_to_remove;
 
-static void remove_scratch_and_die(int number)
+static void remove_scratch(void)
 {
     char *scratch = scratch_to_remove;
     if (scratch) {
         unlink(scratch);
     }
+}
+
+static void remove_scratch_and_die(int number)
+{
+    remove_scratch();
     raise(number);
 }
 
@@ -29,6 +36,7 @@ static void remove_on_signals(char *scratch)
 {
     static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ, 0};
     scratch_to_remove = scratch;
+    at_quick_exit(remove_scratch);
     for (const int *number = numbers; *number; number++) {
         struct sigaction before;
         if (sigaction(*number, NULL, &before) == 0 && before.sa_handler == SIG_DFL) {
@@ -51,10 +59,7 @@ static int open_scratch(struct report_output *output, const struct stat *existin
         remove_on_signals(output->draft.temporary);
     }
     if (fd >= 0 && existing) {
-        if (fchown(fd, existing->st_uid, existing->st_gid) < 0) {
-            log_info("the new %s has another owner or group than the old", output->name);
-        }
-        fchmod(fd, existing->st_mode & 0777);
+        draft_inherit_access(fd, existing);
     }
     return fd;
 }
@@ -83,6 +88,53 @@ static FILE *open_file(struct report_output *output, const char *path)
         fd_close(&fd);
     }
     return file;
+}
+
+static bool is_copy_of(const cJSON *header, const struct input *input)
+{
+    struct existing_file source;
+    existing_file_examine(&source, input->path);
+    uint64_t started_ns = json_get_u64(header, "started_unix_ns");
+    bool is_same_run = started_ns != VALUE_UNKNOWN &&
+                       started_ns == json_get_u64(source.header, "started_unix_ns") &&
+                       json_get_u64(header, "pid") == json_get_u64(source.header, "pid");
+    existing_file_free(&source);
+    return is_same_run;
+}
+
+/* The reader also knows recordings that another program has rewritten or compressed. */
+static bool is_readable_recording(const char *path)
+{
+    char *name = strdup(path);
+    uint64_t wall_ns;
+    bool is_complete = input_measure(&(struct input){.path = name}, &wall_ns);
+    free(name);
+    return is_complete || wall_ns > 0;
+}
+
+bool report_output_would_destroy(const char *path, const struct inputs *inputs, bool is_recording)
+{
+    struct stat about;
+    if ((path ? stat(path, &about) : fstat(STDOUT_FILENO, &about)) != 0 ||
+        !S_ISREG(about.st_mode)) {
+        return false;
+    }
+    if (inputs_include(inputs, &about)) {
+        log_error("%s is also an input: write to another file", path ? path : "standard output");
+        return true;
+    }
+    if (!path) {
+        return false;
+    }
+    struct existing_file old;
+    existing_file_examine(&old, path);
+    bool destroys = (old.content == CONTENT_RECORDING || is_readable_recording(path)) &&
+                    !(is_recording && inputs->count == 1 && is_copy_of(old.header, inputs->items));
+    existing_file_free(&old);
+    if (destroys) {
+        log_error("%s is a recording: write to another file, or remove it first", path);
+    }
+    return destroys;
 }
 
 bool report_output_open(struct report_output *output, const char *path, bool gzips)

@@ -222,8 +222,9 @@ static void *serve(void *argument)
         WATCHED
     };
     struct control *control = argument;
-    struct pollfd watched[WATCHED] = {
-        [LISTENER] = {control->listener, POLLIN, 0}, [ABSTRACT_LISTENER] = {control->abstract_listener, POLLIN, 0}, [STOP] = {control->stop, POLLIN, 0}};
+    struct pollfd watched[WATCHED] = {[LISTENER] = {control->listener, POLLIN, 0},
+                                      [ABSTRACT_LISTENER] = {control->abstract_listener, POLLIN, 0},
+                                      [STOP] = {control->stop, POLLIN, 0}};
     while (!watched[STOP].revents) {
         for (size_t i = 0; i < CLIENTS_MAX; i++) {
             watched[i] = (struct pollfd){control->clients[i].fd, POLLIN, 0};
@@ -266,7 +267,8 @@ void control_close(struct control *control)
     struct stat ours;
     struct stat now;
     if (!control->is_nameless && fstat(control->file, &ours) == 0 &&
-        lstat(control_path(control), &now) == 0 && now.st_ino == ours.st_ino && now.st_dev == ours.st_dev) {
+        lstat(control_path(control), &now) == 0 && now.st_ino == ours.st_ino &&
+        now.st_dev == ours.st_dev) {
         unlink(control_path(control));
     }
     for (size_t i = 0; i < CLIENTS_MAX; i++) {

@@ -2,14 +2,21 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
+#include "timem/base/thread.h"
+#include "timem/recording/writer.h"
+#include "timem/supervise/supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_PATIENCE_NS (2 * NS_PER_S)
 #define LOCK_RETRY_US 2000
+
+/* After a stall the report goes to stderr, which may be the same pipe. */
+#define STDERR_PATIENCE_S 1
 
 static int open_by_name(const char *name)
 {
@@ -66,7 +73,7 @@ static bool take_turn(int fd)
     return true;
 }
 
-int report_file_append(struct report_file *file, const struct text *report)
+static int append(const struct report_file *file, const struct text *report)
 {
     if (file->is_open) {
         return fd_write_all(file->fd, report->data, report->length);
@@ -82,6 +89,52 @@ int report_file_append(struct report_file *file, const struct text *report)
         log_warning("'%s' ends in part of a report", file->name.data);
     }
     return close(fd) != 0 && !error ? -errno : error;
+}
+
+/* What a thread needs to append. A thread that stalls outlives its caller, and keeps this. */
+struct delivery {
+    struct report_file file;
+    struct text report;
+    int error;
+    sem_t done;
+};
+
+static void *deliver(void *argument)
+{
+    struct delivery *delivery = argument;
+    delivery->error = append(&delivery->file, &delivery->report);
+    sem_post(&delivery->done);
+    return NULL;
+}
+
+/* No flag keeps a write to a hung file server, or to an inherited pipe, from waiting for ever. */
+int report_file_append(struct report_file *file, const struct text *report)
+{
+    struct delivery *delivery = calloc(1, sizeof *delivery);
+    if (!delivery) {
+        return append(file, report);
+    }
+    delivery->file = (struct report_file){.is_open = file->is_open, .fd = file->fd};
+    text_add(&delivery->file.name, text_string(&file->name));
+    text_add_bytes(&delivery->report, report->data, report->length);
+    sem_init(&delivery->done, 0, 0);
+    pthread_t thread;
+    if (delivery->file.name.failed || delivery->report.failed ||
+        thread_start(&thread, "timem-append", deliver, delivery) != 0) {
+        delivery->error = append(file, report);
+    } else if (thread_wait(&delivery->done, WRITER_PATIENCE_S * NS_PER_S)) {
+        pthread_join(thread, NULL);
+    } else {
+        pthread_detach(thread);
+        file->is_open = false;
+        mirror_exit_after(STDERR_PATIENCE_S, file->exit_status);
+        return -ETIMEDOUT;
+    }
+    int error = delivery->error;
+    text_free(&delivery->file.name);
+    text_free(&delivery->report);
+    free(delivery);
+    return error;
 }
 
 void report_file_close(struct report_file *file)

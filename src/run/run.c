@@ -7,6 +7,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
+#include "timem/recording/existing_file.h"
 #include "timem/recording/gzip.h"
 #include "timem/report/text_report.h"
 #include "timem/sources/proctree.h"
@@ -65,6 +66,26 @@ static bool open_output(struct run *run)
     }
     int error = writer_open(config, name, &run->writer);
     return !error || refuse_output(run, name, strerror(-error));
+}
+
+/* A report at its end would spoil a recording. */
+static bool open_report_file(struct run *run)
+{
+    struct report_file *file = &run->report_file;
+    if (!run_open_report_file(run)) {
+        return false;
+    }
+    struct existing_file old = {0};
+    if (file->name.length && !file->is_open) {
+        existing_file_examine(&old, file->name.data);
+        existing_file_free(&old);
+    }
+    if (old.content != CONTENT_RECORDING) {
+        return true;
+    }
+    source_refuse(run->config, "cannot report to '%s': it is a recording", file->name.data);
+    report_file_close(file);
+    return run->config->best_effort;
 }
 
 static bool open_sampler(struct run *run)
@@ -161,7 +182,7 @@ bool run_open(struct run *run)
 
 bool run_prepare(struct run *run)
 {
-    return open_output(run) && run_open_report_file(run) && open_sources(run) &&
+    return open_output(run) && open_report_file(run) && open_sources(run) &&
            prepare_recording(run) && start_steering(run);
 }
 
@@ -238,6 +259,7 @@ int run_finish(struct run *run)
     if (run->child.exec_error) {
         spawn_explain(run->config, run->child.exec_error);
     }
+    run->report_file.exit_status = status;
     run_report(run, summary, outcome == WRITER_WHOLE);
     cpu_limit_warn(&run->cpu_limit);
     if (problem.length > 0) {

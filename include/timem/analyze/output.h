@@ -3,6 +3,7 @@
 #define TIMEM_REPORT_OUTPUT_H
 
 #include "timem/base/draft.h"
+#include "timem/recording/inputs.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,6 +15,10 @@ struct report_output {
     char *target; /* the name with its links followed; NULL when writing directly */
     struct draft draft;
 };
+
+/* Whether writing to `path` (NULL is stdout) would destroy an input or any other recording, which
+ * is logged. A result that is itself a recording may replace an earlier copy of the same run. */
+bool report_output_would_destroy(const char *path, const struct inputs *inputs, bool is_recording);
 
 /* NULL is stdout. Failures are logged. */
 bool report_output_open(struct report_output *output, const char *path, bool gzips);

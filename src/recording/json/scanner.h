@@ -48,7 +48,7 @@ struct scanner {
     size_t at;
     size_t end;
     uint64_t blank_bytes; /* unpacked since the last seek, in reads that held nothing else */
-    bool is_drained; /* the last read met the end */
+    bool is_drained;      /* the last read met the end */
     uint64_t buffer_offset;
     uint64_t line;
     unsigned depth;
