@@ -70,6 +70,14 @@ void *idmap_take(struct idmap *map, uint64_t id)
     return value;
 }
 
+void idmap_clear(struct idmap *map)
+{
+    for (size_t i = 0; i < map->capacity; i++) {
+        map->slots[i].value = NULL;
+    }
+    map->count = 0;
+}
+
 void idmap_free(struct idmap *map, void (*free_value)(void *))
 {
     for (size_t i = 0; free_value && i < map->capacity; i++) {

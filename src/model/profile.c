@@ -4,25 +4,15 @@
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
 #include "timem/base/utf8.h"
-#include "timem/model/amount.h"
 #include "timem/model/sample.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FUNCTIONS_LISTED 20
-
 struct profile {
     struct tally frames; /* each entry's data is a frame, whose strings lie in the key */
-    struct tally user_by_shlib;
-    struct tally kernel_by_syscall;
-    struct tally by_runtime;
-    uint64_t samples;
-    uint64_t truncated;
-    uint64_t sampled_ns;
-    uint64_t mpi_ns;
-    uint64_t openmp_ns;
+    struct profile_counts counts;
 };
 
 struct profile *profile_create(void)
@@ -34,9 +24,9 @@ void profile_destroy(struct profile *profile)
 {
     if (profile) {
         tally_free(&profile->frames);
-        tally_free(&profile->user_by_shlib);
-        tally_free(&profile->kernel_by_syscall);
-        tally_free(&profile->by_runtime);
+        tally_free(&profile->counts.user_by_shlib);
+        tally_free(&profile->counts.kernel_by_syscall);
+        tally_free(&profile->counts.by_runtime);
         free(profile);
     }
 }
@@ -195,14 +185,14 @@ const char *stack_attribute(const struct stack *stack)
 
 bool profile_add(struct profile *profile, const struct stack *stack, uint64_t weight_ns)
 {
-    struct tally *counts = stack->in_kernel ? &profile->kernel_by_syscall : &profile->user_by_shlib;
+    struct tally *counts = stack->in_kernel ? &profile->counts.kernel_by_syscall : &profile->counts.user_by_shlib;
     if (!tally_add(counts, stack_attribute(stack), 1) ||
-        !tally_add(&profile->by_runtime, stack_runtime(stack), 1)) {
+        !tally_add(&profile->counts.by_runtime, stack_runtime(stack), 1)) {
         return false;
     }
-    profile->samples++;
-    profile->truncated += stack->truncated;
-    profile->sampled_ns += weight_ns;
+    profile->counts.samples++;
+    profile->counts.truncated += stack->truncated;
+    profile->counts.sampled_ns += weight_ns;
     stack->frames[0]->whole->self_ns += weight_ns;
     bool in_mpi = false;
     bool is_owned = false;
@@ -211,172 +201,17 @@ bool profile_add(struct profile *profile, const struct stack *stack, uint64_t we
         frame->own_ns += frame->is_users && !is_owned ? weight_ns : 0;
         is_owned |= frame->is_users;
         in_mpi |= frame->is_mpi;
-        if (frame->last_sample != profile->samples) {
-            frame->last_sample = profile->samples;
+        if (frame->last_sample != profile->counts.samples) {
+            frame->last_sample = profile->counts.samples;
             frame->total_ns += weight_ns;
         }
     }
-    profile->mpi_ns += in_mpi ? weight_ns : 0;
-    profile->openmp_ns += !in_mpi && stack_is_in_openmp(stack) ? weight_ns : 0;
+    profile->counts.mpi_ns += in_mpi ? weight_ns : 0;
+    profile->counts.openmp_ns += !in_mpi && stack_is_in_openmp(stack) ? weight_ns : 0;
     return true;
 }
 
-uint64_t profile_sample_count(const struct profile *profile)
+struct profile_counts *profile_counts(struct profile *profile)
 {
-    return profile->samples;
-}
-
-static bool merge_counts(struct tally *counts, const cJSON *by_name)
-{
-    bool merged = true;
-    for (const cJSON *item = cJSON_IsObject(by_name) ? by_name->child : NULL; item;
-         item = item->next) {
-        merged &= tally_add(counts, item->string, amount_as(item)) != NULL;
-    }
-    return merged;
-}
-
-static bool merge_frame(struct profile *profile, const struct frame *other)
-{
-    struct frame *frame = find_frame(profile, other);
-    if (frame) {
-        frame->self_ns = amount_sum(frame->self_ns, other->self_ns);
-        frame->total_ns = amount_sum(frame->total_ns, other->total_ns);
-        frame->own_ns = amount_sum(frame->own_ns, other->own_ns);
-    }
-    return frame != NULL;
-}
-
-/* `mark` is this summary's alone. A function can be in both of its lists, and counts once. */
-static bool merge_rows(struct profile *profile, const cJSON *rows, uint64_t mark)
-{
-    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next) {
-        struct frame *frame = profile_frame_from_json(profile, row);
-        if (!frame) {
-            return false;
-        }
-        if (frame->last_sample != mark) {
-            frame->last_sample = mark;
-            frame->self_ns = amount_sum(frame->self_ns, amount_get(row, "self_ns"));
-            frame->total_ns = amount_sum(frame->total_ns, amount_get(row, "total_ns"));
-        }
-        frame->own_ns = amount_sum(frame->own_ns, amount_get(row, "own_ns"));
-    }
-    return true;
-}
-
-bool profile_merge(struct profile *profile, const cJSON *part, const struct profile *whole)
-{
-    const cJSON *samples = json_get(part, "samples");
-    profile->samples = amount_sum(profile->samples, amount_get(samples, "count"));
-    profile->truncated = amount_sum(profile->truncated, amount_get(part, "truncated_samples"));
-    profile->sampled_ns = amount_sum(profile->sampled_ns, amount_get(part, "sampled_ns"));
-    profile->mpi_ns =
-        u64_min(amount_sum(profile->mpi_ns, amount_get(part, "mpi_ns")), profile->sampled_ns);
-    profile->openmp_ns = u64_min(amount_sum(profile->openmp_ns, amount_get(part, "openmp_ns")),
-                                 profile->sampled_ns - profile->mpi_ns);
-    bool merged = merge_counts(&profile->user_by_shlib,
-                               json_get(json_get(samples, "user"), "by_shlib_name")) &&
-                  merge_counts(&profile->kernel_by_syscall,
-                               json_get(json_get(samples, "kernel"), "by_syscall_name")) &&
-                  merge_counts(&profile->by_runtime, json_get(samples, "by_runtime"));
-    for (size_t i = 0; whole && i < whole->frames.count; i++) {
-        merged &= merge_frame(profile, whole->frames.entries[i]->data);
-    }
-    return merged &&
-           (whole || (merge_rows(profile, json_get(part, "functions"), profile->samples) &&
-                      merge_rows(profile, json_get(part, "user_functions"), profile->samples)));
-}
-
-static void add_by_name(cJSON *mode, const char *key, struct tally *counts)
-{
-    cJSON *by_name = json_object_at(mode, key);
-    tally_sort(counts);
-    for (size_t i = 0; i < counts->count; i++) {
-        /* json_set would search the object each time, and a build can run 100,000 programs. */
-        char *name = utf8_repair(counts->entries[i]->key);
-        cJSON *count = json_u64(counts->entries[i]->sum);
-        if (!cJSON_AddItemToObject(by_name, name, count)) {
-            cJSON_Delete(count);
-        }
-        free(name);
-    }
-}
-
-static void add_counts(cJSON *mode, const char *key, struct tally *counts)
-{
-    uint64_t total = 0;
-    for (size_t i = 0; i < counts->count; i++) {
-        total += counts->entries[i]->sum;
-    }
-    json_set(mode, "count", json_u64(total));
-    add_by_name(mode, key, counts);
-}
-
-static uint64_t rank_ns(const struct frame *frame, bool of_user)
-{
-    return of_user ? frame->own_ns : frame->self_ns;
-}
-
-static bool ranks_before(const struct frame *a, const struct frame *b, bool of_user)
-{
-    return rank_ns(a, of_user) != rank_ns(b, of_user) ? rank_ns(a, of_user) > rank_ns(b, of_user)
-                                                      : strcmp(a->label, b->label) < 0;
-}
-
-static cJSON *list_top_functions(const struct profile *profile, bool of_user)
-{
-    const struct frame *top[FUNCTIONS_LISTED + 1];
-    size_t count = 0;
-    for (size_t i = 0; i < profile->frames.count; i++) {
-        const struct frame *frame = profile->frames.entries[i]->data;
-        if (rank_ns(frame, of_user) == 0) {
-            continue;
-        }
-        size_t at = count;
-        for (; at > 0 && ranks_before(frame, top[at - 1], of_user); at--) {
-            top[at] = top[at - 1];
-        }
-        top[at] = frame;
-        count += count < FUNCTIONS_LISTED;
-    }
-    cJSON *list = cJSON_CreateArray();
-    for (size_t i = 0; i < count; i++) {
-        cJSON *row = json_append(list, cJSON_CreateObject());
-        json_set(row, "function", json_text(top[i]->function));
-        json_set(row, "shlib_name", json_text(top[i]->shlib_name));
-        json_set(row, "offset", json_u64(top[i]->offset));
-        if (top[i]->place.file) {
-            json_set(row, "file", json_text(top[i]->place.file));
-            json_set(row, "first_line", json_u64(top[i]->place.first_line));
-        }
-        json_set(row, "self_ns", json_u64(top[i]->self_ns));
-        json_set(row, "total_ns", json_u64(top[i]->total_ns));
-        if (of_user) {
-            json_set(row, "own_ns", json_u64(top[i]->own_ns));
-        }
-    }
-    return list;
-}
-
-cJSON *profile_summarize(struct profile *profile, bool kernel_sampled)
-{
-    cJSON *summary = cJSON_CreateObject();
-    cJSON *samples = json_object_at(summary, "samples");
-    json_set(samples, "count", json_u64(profile->samples));
-    add_counts(json_object_at(samples, "user"), "by_shlib_name", &profile->user_by_shlib);
-    if (kernel_sampled || profile->kernel_by_syscall.count > 0) {
-        add_counts(json_object_at(samples, "kernel"), "by_syscall_name",
-                   &profile->kernel_by_syscall);
-    }
-    add_by_name(samples, "by_runtime", &profile->by_runtime);
-    json_set(summary, "truncated_samples", json_u64(profile->truncated));
-    json_set(summary, "sampled_ns", json_u64(profile->sampled_ns));
-    json_set(summary, "mpi_ns", json_u64(profile->mpi_ns));
-    json_set(summary, "openmp_ns", json_u64(profile->openmp_ns));
-    json_set(summary, "application_ns",
-             json_u64(profile->sampled_ns - profile->mpi_ns - profile->openmp_ns));
-    json_set(summary, "functions", list_top_functions(profile, false));
-    json_set(summary, "user_functions", list_top_functions(profile, true));
-    return summary;
+    return &profile->counts;
 }

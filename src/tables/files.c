@@ -1,125 +1,111 @@
-/* The top files by bytes and by time: summed by path from `syscall` events. */
-#include "section.h"
+/* The top files by bytes and by time: summed by path from `syscall` events. When there are too many
+ * files, the smallest join the others. One that comes back starts from 0, so `slack` says how low a
+ * row can be. */
+#include "table_type.h"
+#include "timem/tables/syscalls.h"
 
-#include "timem/base/wording.h"
-#include "timem/model/file_totals.h"
-
-#include <inttypes.h>
 #include <string.h>
 
-/* By bytes, and as many again by time. */
-#define ROWS_SHOWN 5
-#define PATH_COLUMNS 44
+struct file {
+    const char *path;
+    uint64_t calls, read_bytes, written_bytes, time_ns;
+};
+
+static uint64_t bytes_of(const void *row)
+{
+    const struct file *file = row;
+    return amount_sum(file->read_bytes, file->written_bytes);
+}
+
+static uint64_t time_of(const void *row)
+{
+    return ((const struct file *)row)->time_ns;
+}
+
+static const struct row_field file_fields[] = {
+    {FIELD(file, path, KEY), SHOWN_BY(5, "file", PATH, NULL)},
+    {FIELD(file, calls, SUM), SHOWN(4, "calls", COUNT)},
+    {FIELD(file, read_bytes, SUM), SHOWN(1, "read", BYTES)},
+    {FIELD(file, written_bytes, SUM), SHOWN(2, "written", BYTES)},
+    {FIELD(file, time_ns, SUM), SHOWN(3, "time", NS)},
+};
+static const struct row_type file_type = {ROW_TYPE(file, file_fields), .sizes = {bytes_of, time_of},
+                                          .held_max = FILES_HELD_MAX, .stored_max = 100,
+                                          .shown_max = 5};
+
+static const struct row_field fields[] = {
+    {FIELD_AT(file_totals, "files.top", top, SUM), .rows = &file_type, .others_key = "files.others"},
+    {FIELD_AT(file_totals, "files.others.largest_bytes", top.largest[0], NONE)},
+    {FIELD_AT(file_totals, "files.others.largest_ns", top.largest[1], NONE)},
+    {FIELD_AT(file_totals, "files.slack_bytes", top.slack[0], SUM)},
+    {FIELD_AT(file_totals, "files.slack_ns", top.slack[1], SUM)},
+};
+const struct row_type file_totals_type = {ROW_TYPE(file_totals, fields)};
+
+bool file_totals_add(struct file_totals *totals, const char *path, const char *call, uint64_t bytes,
+                     uint64_t time_ns)
+{
+    if (!path || *path != '/' || !call) {
+        return true;
+    }
+    /* Of a call with two descriptors, the path is the first's: sendfile's is its target. */
+    bool is_write = strstr(call, "write") || strstr(call, "send");
+    struct file more = {path, 1, is_write ? 0 : bytes, is_write ? bytes : 0, time_ns};
+    struct file *file = row_list_get(&totals->top, &file_type, &(struct file){.path = path});
+    if (file) {
+        row_add(&file_type, file, &more);
+    }
+    return file != NULL;
+}
 
 static bool fold(void *state, const struct folding *run, const char *type, const cJSON *event)
 {
-    (void)run;
-    const char *call = strcmp(type, "syscall") == 0 ? json_get_text(event, "syscall") : NULL;
-    return !call ||
-           file_totals_add_call(state, json_get_text(event, "file"), call,
-                                amount_get(event, "bytes"), amount_get(event, "latency_ns"));
+    (void)run, (void)type;
+    return file_totals_add(state, json_get_text(event, "file"), json_get_text(event, "syscall"),
+                           amount_get(event, "bytes"), amount_get(event, "latency_ns"));
 }
 
-static bool merge(void *state, const struct rank_part *rank)
+/* A file that a stored table left out may still get a row, which lacks that part. */
+static bool resume(void *state, const cJSON *summary)
 {
-    return file_totals_merge(state, json_get(rank->summary, "files"));
+    uint64_t *slack = ((struct file_totals *)state)->top.slack;
+    const cJSON *others = json_get(json_get(summary, "files"), "others");
+    slack[0] = amount_sum(slack[0], amount_get(others, "largest_bytes"));
+    slack[1] = amount_sum(slack[1], amount_get(others, "largest_ns"));
+    return true;
 }
 
-static const char *summarize(void *state, const struct folding *run, cJSON *summary)
+static bool merge(void *state, const cJSON *header, const cJSON *summary, enum merge_order order)
 {
-    (void)run;
-    file_totals_summarize(state, summary);
-    return NULL;
+    (void)header, (void)order;
+    return resume(state, summary);
 }
 
-static void release(void *state)
+static void tabulate(struct table *table, void *state, const cJSON *summary)
 {
-    file_totals_free(state);
-}
-
-static bool is_shown(const cJSON *rows, const cJSON *row)
-{
-    for (enum file_size size = 0; size < FILE_SIZES; size++) {
-        uint64_t own = file_counts_size(file_counts_decode(row), size);
-        size_t ahead = 0;
-        bool is_earlier = true;
-        for (const cJSON *other = rows->child; other && ahead < ROWS_SHOWN; other = other->next) {
-            uint64_t its = file_counts_size(file_counts_decode(other), size);
-            is_earlier &= other != row;
-            ahead += its > own || (its == own && is_earlier);
-        }
-        if (own > 0 && ahead < ROWS_SHOWN) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void add_bytes(struct table *table, uint64_t bytes)
-{
-    table_cell(table, "%s", bytes > 0 ? human_bytes((double)bytes).text : "-");
-}
-
-/* A long path loses its outer folders. */
-static void add_row(struct table *table, const char *path, struct file_counts counts)
-{
-    add_bytes(table, counts.read_bytes);
-    add_bytes(table, counts.written_bytes);
-    table_cell(table, "%s", human_duration((double)counts.time_ns).text);
-    table_cell(table, "%" PRIu64, counts.calls);
-    const char *end = path;
-    while (strlen(end) + (end > path ? strlen("...") : 0) > PATH_COLUMNS && strchr(end + 1, '/')) {
-        end = strchr(end + 1, '/');
-    }
-    struct text cell = {0};
-    text_add(&cell, end > path ? "..." : "");
-    wording_add_short(&cell, end, PATH_COLUMNS - cell.length);
-    table_cell(table, "%s", text_string(&cell));
-    text_free(&cell);
-}
-
-static void tabulate(struct table *table, const cJSON *summary)
-{
-    static const char *const headings[] = {"read", "written", "time", "calls"};
-    const cJSON *files = json_get(summary, "files");
-    const cJSON *rows = json_get(files, "top");
-    if (!rows || !rows->child) {
+    (void)summary;
+    struct row_list *top = &((struct file_totals *)state)->top;
+    if (top->count == 0) {
         return;
     }
     table_title(table, "Files: the top by bytes and by time in calls");
-    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
-        table_column(table, headings[i], ALIGN_RIGHT);
-    }
-    table_column(table, "file", ALIGN_LEFT);
-    struct file_counts others = file_counts_decode(json_get(files, "others"));
-    for (const cJSON *row = rows->child; row; row = row->next) {
-        const char *path = json_get_text(row, "path");
-        if (path && is_shown(rows, row)) {
-            add_row(table, path, file_counts_decode(row));
-        } else {
-            file_counts_add(&others, file_counts_decode(row));
-        }
-    }
-    if (others.calls > 0) {
-        add_row(table, "(others)", others);
-    }
-    uint64_t slack_bytes = amount_get(files, "slack_bytes");
-    uint64_t slack_ns = amount_get(files, "slack_ns");
-    if (slack_bytes > 0 || slack_ns > 0) {
+    row_list_rank(top, &file_type, file_type.shown_max);
+    row_view_add_all(&(struct row_view){table, &file_type, top, NULL}, true);
+    if (top->slack[0] > 0 || top->slack[1] > 0) {
         table_note(table, "Among so many files, a row may be low by up to %s and %s",
-                   human_bytes((double)slack_bytes).text, human_duration((double)slack_ns).text);
+                   human_bytes((double)top->slack[0]).text,
+                   human_duration((double)top->slack[1]).text);
     }
 }
 
-const struct section files_section = {
+const struct table_type files_table = {
     .key = "files",
     .label = "Files",
-    .state_size = sizeof(struct file_totals),
+    .state = &file_totals_type,
     .is_sparse = true,
-    .event_types = {"syscall"},
+    .events = {"syscall"},
     .fold = fold,
+    .resume = resume,
     .merge = merge,
-    .summarize = summarize,
-    .release = release,
     .tabulate = tabulate,
 };

@@ -1,9 +1,8 @@
 /* Placement: a run's is made from `placement` events and has no table. A job's is the map of which
  * rank could use which CPUs. */
-#include "section.h"
+#include "table_type.h"
 
 #include "timem/base/array.h"
-#include "timem/base/tally.h"
 #include "timem/model/job.h"
 #include "timem/model/placement.h"
 
@@ -17,6 +16,8 @@ struct placed_rank {
 
 struct placing {
     struct placement sum;
+    cJSON *nodes; /* the map of the step with the most ranks */
+    size_t mapped_ranks;
 
     struct tally hosts;
     struct tally lists;
@@ -24,6 +25,50 @@ struct placing {
     size_t count;
     size_t capacity;
 };
+
+static const struct row_field placement_fields[] = {
+    {FIELD(placement, cpus, NONE)},
+    {FIELD(placement, contended_ns, NONE)},
+    {FIELD(placement, shared_ns, NONE)},
+    {FIELD(placement, shared_cpus, NONE)},
+    {FIELD(placement, shared_threads, NONE)},
+    {FIELD(placement, shared_processes, NONE)},
+};
+static const struct row_type placement_type = {ROW_TYPE(placement, placement_fields)};
+
+static const struct row_field fields[] = {{FIELD_AT(placing, "placement.nodes", nodes, NONE)}};
+static const struct row_type placing_type = {ROW_TYPE(placing, fields)};
+
+void placement_add(struct placement *sum, const struct placement *later)
+{
+    if (CPU_COUNT(&later->cpus) > 0) {
+        sum->cpus = later->cpus;
+    }
+    sum->contended_ns = amount_sum(sum->contended_ns, later->contended_ns);
+    if (later->shared_ns > 0) {
+        sum->shared_ns = amount_sum(sum->shared_ns, later->shared_ns);
+        sum->shared_cpus = later->shared_cpus;
+        sum->shared_threads = later->shared_threads;
+        sum->shared_processes = later->shared_processes;
+    }
+}
+
+void placement_send(struct channel *channel, const struct placement *placement, uint64_t t_ns)
+{
+    row_send(&placement_type, placement, channel, &placement_event, t_ns);
+}
+
+cJSON *placement_create_json(struct placement placement)
+{
+    return row_write(&placement_type, &placement, cJSON_CreateObject());
+}
+
+struct placement placement_decode(const cJSON *record)
+{
+    struct placement placement;
+    row_read(&placement_type, &placement, record);
+    return placement;
+}
 
 static const char *launch_cpus(const cJSON *header)
 {
@@ -38,20 +83,39 @@ static bool is_recorded(const cJSON *header)
 
 static bool fold(void *state, const struct folding *run, const char *type, const cJSON *event)
 {
-    (void)run;
-    if (event_type_find(type) == &placement_event) {
-        struct placement news = placement_decode(event);
-        placement_add(&((struct placing *)state)->sum, &news);
-    }
+    (void)run, (void)type;
+    struct placement later = placement_decode(event);
+    placement_add(&((struct placing *)state)->sum, &later);
     return true;
 }
 
-static bool merge(void *state, const struct rank_part *rank)
+static bool resume(void *state, const cJSON *summary)
+{
+    return fold(state, NULL, NULL, json_get(summary, "placement"));
+}
+
+static void keep_larger_map(struct placing *placing, const cJSON *nodes)
+{
+    size_t ranks = 0;
+    const cJSON *node;
+    cJSON_ArrayForEach(node, nodes)
+    {
+        ranks += (size_t)cJSON_GetArraySize(json_get(node, "ranks"));
+    }
+    if (ranks > placing->mapped_ranks) {
+        cJSON_Delete(placing->nodes);
+        placing->nodes = cJSON_Duplicate(nodes, true);
+        placing->mapped_ranks = ranks;
+    }
+}
+
+static bool merge(void *state, const cJSON *header, const cJSON *summary, enum merge_order order)
 {
     struct placing *placing = state;
-    const char *host = json_get_text(rank->header, "host");
-    const char *cpus = json_get_text(json_get(rank->summary, "placement"), "cpus");
-    if (!host || !cpus) {
+    const char *host = json_get_text(header, "host");
+    const char *cpus = json_get_text(json_get(summary, "placement"), "cpus");
+    keep_larger_map(placing, json_get(json_get(summary, "placement"), "nodes"));
+    if (!host || !cpus || order != SIDE_BY_SIDE) {
         return true;
     }
     const struct tally_entry *node = tally_add(&placing->hosts, host, 0);
@@ -60,7 +124,7 @@ static bool merge(void *state, const struct rank_part *rank)
         return false;
     }
     placing->ranks[placing->count++] =
-        (struct placed_rank){job_decode(rank->header).rank, node->index, list->key};
+        (struct placed_rank){job_decode(header).rank, node->index, list->key};
     return true;
 }
 
@@ -98,6 +162,8 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
     if (!run && placing->count > 0) {
         add_nodes(json_set(json_object_at(summary, "placement"), "nodes", cJSON_CreateArray()),
                   placing);
+    } else if (placing->nodes) {
+        row_write(&placing_type, placing, summary);
     } else if (run) {
         /* Without an event the CPUs are those of the launch, unless one came before the window. */
         cpu_set_t *cpus = &placing->sum.cpus;
@@ -105,7 +171,7 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
             !cpu_list_parse(launch_cpus(run->header), sizeof *cpus, cpus)) {
             CPU_ZERO(cpus);
         }
-        json_set(summary, "placement", placement_create_json(&placing->sum));
+        json_set(summary, "placement", placement_create_json(placing->sum));
     }
     return NULL;
 }
@@ -118,14 +184,15 @@ static void release(void *state)
     free(placing->ranks);
 }
 
-const struct section placement_section = {
+const struct table_type placement_table = {
     .key = "placement",
     .label = "Placement",
-    .state_size = sizeof(struct placing),
+    .state = &placing_type,
     .is_sparse = true,
     .is_recorded = is_recorded,
-    .event_types = {"placement"},
+    .events = {"placement"},
     .fold = fold,
+    .resume = resume,
     .merge = merge,
     .summarize = summarize,
     .release = release,

@@ -1,41 +1,124 @@
 /* Programs: runs are counted from `process` events, and the rest is summed from `program` events.
  */
-#include "section.h"
+#include "timem/tables/programs.h"
 
-#include "timem/model/accounts.h"
+#include "table_type.h"
+#include "timem/base/wording.h"
+#include "timem/model/quality.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The sum over programs may differ this much from the job's peak and still be taken for it. */
 #define PEAK_TOLERANCE_PERCENT 2
 
+#define HOLDERS_SHOWN 4
+
 struct process {
     struct account *account;
-    bool is_counted; /* a fork is a run only if no exec follows */
+    bool is_fork; /* it stops being a run of that program if an exec follows */
 };
 
 struct programs {
+    struct row_list rows;
+    uint64_t other_runs;
+    cJSON *method;
+    cJSON *lost_records_exact;
+    uint64_t lost_records, unwatched_cpu_ns, stopped_cpu_ns, missed_arguments, peak_t_ns;
+
+    /* For folding. */
     struct accounts accounts;
     struct idmap running; /* by pid */
     bool any_traced;
     bool any_sampled;
-    uint64_t lost_records;
-    uint64_t unwatched_ns;
-    uint64_t stopped_ns;
-    bool may_have_lost_more;
-    uint64_t missed_arguments;
-
+    uint64_t missed;
     uint64_t now_ns; /* of the latest `program` event */
     uint64_t rss_bytes;
     uint64_t peak_bytes;
     uint64_t peak_ns;
 };
 
-static bool is_recorded(const cJSON *header)
+/* What the cells are set against. */
+struct whole {
+    double cpu_ns;
+    bool has_unattributed[IO_KINDS];
+};
+
+static uint64_t cpu_of(const void *row)
 {
-    return cJSON_IsTrue(json_get(json_get(header, "config"), "programs"));
+    return amount_sum(0, ((const struct account *)row)->cpu_ns);
 }
+
+static void show_runs(struct cell *cell)
+{
+    text_printf(&cell->text, cell->number > 0 ? "%" PRIu64 : "-", cell->number);
+}
+
+static void show_share(struct cell *cell)
+{
+    double all_ns = ((const struct whole *)cell->context)->cpu_ns;
+    cell_add_share(cell, all_ns > 0 ? ((const struct account *)cell->row)->cpu_ns : VALUE_UNKNOWN,
+                   all_ns);
+}
+
+/* While some I/O is unattributed, any program may own it. */
+static void show_io(struct cell *cell, enum io_kind kind)
+{
+    bool is_bound = ((const struct whole *)cell->context)->has_unattributed[kind];
+    if (cell->number == VALUE_UNKNOWN || (is_bound && cell->number == 0)) {
+        text_add(&cell->text, "-");
+    } else {
+        text_printf(&cell->text, "%s%s", is_bound ? ">=" : "", human_bytes((double)cell->number).text);
+    }
+}
+
+static void show_read(struct cell *cell)
+{
+    show_io(cell, IO_READ_CHARS);
+}
+
+static void show_written(struct cell *cell)
+{
+    show_io(cell, IO_WRITTEN_CHARS);
+}
+
+#define AMOUNT(key, member, rule) FIELD_AT(account, key, member, rule), .absence = NULL_IF_UNKNOWN
+
+static const struct row_field account_fields[] = {
+    {FIELD(account, name, KEY), SHOWN_BY(1, "program", NAME, NULL)},
+    {FIELD(account, runs, SUM), SHOWN_BY(2, "runs", RIGHT, show_runs)},
+    {AMOUNT("cpu_ns", cpu_ns, SUM), SHOWN(4, "CPU", NS)},
+    {SHOWN_BY(5, "share", RIGHT, show_share)},
+    {AMOUNT("peak_rss_bytes", peak_rss_bytes, MAX), SHOWN(6, "peak RSS", BYTES)},
+    {AMOUNT("read_chars", io[IO_READ_CHARS], SUM), SHOWN_BY(7, "read", RIGHT, show_read)},
+    {AMOUNT("written_chars", io[IO_WRITTEN_CHARS], SUM), SHOWN_BY(8, "written", RIGHT, show_written)},
+    {AMOUNT("read_bytes", io[IO_READ_BYTES], SUM)},
+    {AMOUNT("written_bytes", io[IO_WRITTEN_BYTES], SUM)},
+    {AMOUNT("rss_at_peak_bytes", rss_at_peak_bytes, NONE)},
+    {AMOUNT("processes_at_peak", processes_at_peak, NONE)},
+    {FIELD(account, wall_ns, SPAN), .absence = OMIT_IF_UNKNOWN, SHOWN(3, "wall", NS)},
+};
+static const struct row_type account_type = {ROW_TYPE(account, account_fields), .sizes = {cpu_of},
+                                             .held_max = (size_t)4 * PROGRAMS_MAX, .shown_max = 12};
+
+#define QUALITY(member, rule) FIELD_AT(programs, "programs_quality." #member, member, rule)
+
+static const struct row_field fields[] = {
+    {FIELD_AT(programs, "programs", rows, SUM), .rows = &account_type},
+    {FIELD_AT(programs, "programs_remainder.runs", other_runs, SUM)},
+    {QUALITY(method, SAME)},
+    {QUALITY(lost_records, SUM), .absence = NULL_IF_UNKNOWN},
+    {QUALITY(unwatched_cpu_ns, SUM)},
+    {QUALITY(stopped_cpu_ns, SUM), .absence = OMIT_IF_UNKNOWN},
+    {QUALITY(lost_records_exact, SAME)},
+    {QUALITY(missed_arguments, SUM), .absence = OMIT_IF_UNKNOWN},
+    {QUALITY(peak_t_ns, NONE), .absence = OMIT_IF_UNKNOWN},
+};
+static const struct row_type programs_type = {ROW_TYPE(programs, fields)};
+
+/* The recorder writes `programs_quality` itself, and so does a fold. */
+static const struct row_type rows_type = {sizeof(struct programs), fields, .field_count = 2};
 
 /* The first release wrote only `process` events. */
 static bool has_program_events(const struct folding *run)
@@ -49,15 +132,6 @@ static struct account *account_of(struct programs *programs, const cJSON *object
     return accounts_get(&programs->accounts, name ? name : "");
 }
 
-static void end_process(void *state)
-{
-    struct process *process = state;
-    if (process) {
-        process->account->runs += !process->is_counted;
-    }
-    free(process);
-}
-
 static bool start_process(struct programs *programs, const struct folding *run, uint64_t pid,
                           const cJSON *event)
 {
@@ -68,15 +142,15 @@ static bool start_process(struct programs *programs, const struct folding *run, 
     bool is_fork = parent && (is_sampled || !json_get(event, "step"))
                        ? parent->account == account
                        : pid != json_get_u64(run->header, "pid") && !is_sampled;
-    end_process(idmap_take(&programs->running, pid));
+    free(idmap_take(&programs->running, pid));
     struct process *process = malloc(sizeof *process);
     if (!process || !idmap_put(&programs->running, pid, process)) {
         free(process);
         return false;
     }
-    *process = (struct process){account, !is_fork};
-    account->runs += !is_fork;
-    programs->missed_arguments += !is_fork && cJSON_IsNull(json_get(event, "arguments"));
+    *process = (struct process){account, is_fork};
+    account->runs++;
+    programs->missed += !is_fork && cJSON_IsNull(json_get(event, "arguments"));
     return true;
 }
 
@@ -96,15 +170,16 @@ static bool fold_process(struct programs *programs, const struct folding *run, c
     struct account *account = account_of(programs, event);
     if (strcmp(action, "exec") == 0) {
         account->runs++;
-        programs->missed_arguments += cJSON_IsNull(json_get(event, "arguments"));
+        programs->missed += cJSON_IsNull(json_get(event, "arguments"));
         if (process) {
-            *process = (struct process){account, true};
+            process->account->runs -= process->is_fork;
+            *process = (struct process){account, false};
         }
     } else if (process && strcmp(action, "exit") == 0) {
         if (!has_program_events(run)) {
             account->cpu_ns = amount_sum(account->cpu_ns, amount_get(event, "cpu_ns"));
         }
-        end_process(idmap_take(&programs->running, pid));
+        free(idmap_take(&programs->running, pid));
     }
     return true;
 }
@@ -142,7 +217,10 @@ static void fold_program(struct programs *programs, const struct folding *run, c
     account->wall_until_ns = u64_max(t_ns, run->origin_ns);
     account->running = account->presence.processes;
     if (amount_get(event, "from_ns") >= run->origin_ns) {
-        account_add(account, event);
+        struct account used;
+        row_read(&account_type, &used, event);
+        row_add(&account_type, account, &used);
+        row_free(&account_type, &used);
     } else if (t_ns >= run->origin_ns) {
         account_raise_peak(account, rss_bytes);
     }
@@ -150,76 +228,79 @@ static void fold_program(struct programs *programs, const struct folding *run, c
 
 static bool fold(void *state, const struct folding *run, const char *type, const cJSON *event)
 {
-    if (strcmp(type, "program") == 0) {
-        fold_program(state, run, event);
+    if (strcmp(type, "process") == 0) {
+        return fold_process(state, run, event);
     }
-    return strcmp(type, "process") != 0 || fold_process(state, run, event);
-}
-
-static bool merge(void *state, const struct rank_part *rank)
-{
-    struct programs *programs = state;
-    const cJSON *rows = json_get(rank->summary, "programs");
-    for (const cJSON *row = rows->child; row; row = row->next) {
-        struct account *account = account_of(programs, row);
-        account_add(account, row);
-        account->wall_ns = u64_max(account->wall_ns, amount_get(row, "wall_ns"));
-    }
-    programs->accounts.has_wall |= json_get(rank->summary, "commands") != NULL;
-    struct account *other = &programs->accounts.other;
-    other->runs =
-        amount_sum(other->runs, amount_get(json_get(rank->summary, "programs_remainder"), "runs"));
-
-    const cJSON *quality = json_get(rank->summary, "programs_quality");
-    const char *method = json_get_text(quality, "method");
-    programs->any_sampled |= !method || strcmp(method, "perf") != 0;
-    programs->lost_records =
-        amount_sum(programs->lost_records, json_get_u64(quality, "lost_records"));
-    programs->stopped_ns = amount_sum(programs->stopped_ns, amount_get(quality, "stopped_cpu_ns"));
-    programs->unwatched_ns =
-        amount_sum(programs->unwatched_ns, amount_get(quality, "unwatched_cpu_ns"));
-    programs->missed_arguments =
-        amount_sum(programs->missed_arguments, amount_get(quality, "missed_arguments"));
-    programs->may_have_lost_more |= !cJSON_IsTrue(json_get(quality, "lost_records_exact"));
+    fold_program(state, run, event);
     return true;
 }
 
-static void summarize_job(struct programs *programs, cJSON *summary)
+/* What the rows leave of each total. It is signed, because the rows can know of more. */
+static void add_remainder(cJSON *summary, const struct row_list *rows, bool has_peak)
 {
-    accounts_summarize(&programs->accounts, summary, false);
-    cJSON *quality = json_object_at(summary, "programs_quality");
-    json_set(quality, "method", json_text(programs->any_sampled ? "sampling" : "perf"));
-    json_set(quality, "lost_records", json_u64(programs->lost_records));
-    json_set(quality, "unwatched_cpu_ns", json_u64(programs->unwatched_ns));
-    if (programs->stopped_ns > 0) {
-        json_set(quality, "stopped_cpu_ns", json_u64(programs->stopped_ns));
+    static const char *const keys[] = {"cpu_ns", "read_chars", "written_chars", "read_bytes",
+                                       "written_bytes", "rss_at_peak_bytes"};
+    const cJSON *totals = json_get(summary, "totals");
+    uint64_t user_ns = json_get_u64(totals, "user_ns");
+    uint64_t system_ns = json_get_u64(totals, "system_ns");
+    uint64_t wholes[] = {u64_max(user_ns, system_ns) > INT64_MAX ? VALUE_UNKNOWN : user_ns + system_ns,
+                         [5] = has_peak ? json_get_u64(totals, "rss_bytes") : VALUE_UNKNOWN};
+    struct account sum = {0};
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct account *row = rows->entries[i].row;
+        row_add(&account_type, &sum, row);
+        sum.rss_at_peak_bytes = amount_sum(sum.rss_at_peak_bytes, row->rss_at_peak_bytes);
     }
-    json_set(quality, "lost_records_exact",
-             programs->may_have_lost_more ? cJSON_CreateNull() : cJSON_CreateTrue());
+    uint64_t booked[] = {sum.cpu_ns, [5] = sum.rss_at_peak_bytes};
+    for (size_t kind = 0; kind < IO_KINDS; kind++) {
+        wholes[1 + kind] = json_get_u64(totals, keys[1 + kind]);
+        booked[1 + kind] = sum.io[kind];
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        json_set(json_get(summary, "programs_remainder"), keys[i],
+                 wholes[i] > INT64_MAX ? cJSON_CreateNull()
+                                       : json_i64((int64_t)wholes[i] - (int64_t)booked[i]));
+    }
+}
+
+/* `run` is NULL in the recorder, whose accounts are up to date. */
+static void write_accounts(const struct accounts *accounts, cJSON *summary, bool has_peak,
+                           const struct folding *run)
+{
+    struct programs part = {.other_runs = accounts->other.runs};
+    for (size_t i = 0; i < accounts->by_name.count; i++) {
+        struct account row = *(const struct account *)accounts->by_name.entries[i]->data;
+        if (run) {
+            /* A program that does nothing is named only now and then. */
+            account_advance(&row, run->origin_ns + amount_get(json_get(summary, "totals"), "t_ns"));
+            row.cpu_ns = row.cpu_ns > 0 || has_program_events(run) ? row.cpu_ns : VALUE_UNKNOWN;
+        }
+        if (!has_peak) {
+            row.rss_at_peak_bytes = row.processes_at_peak = VALUE_UNKNOWN;
+        }
+        row.wall_ns = accounts->has_wall ? row.wall_ns : VALUE_UNKNOWN;
+        row_list_append(&part.rows, &account_type, &row);
+    }
+    add_remainder(row_write(&rows_type, &part, summary), &part.rows, has_peak);
+    row_free(&rows_type, &part);
+}
+
+void accounts_summarize(const struct accounts *accounts, cJSON *summary, bool has_peak)
+{
+    write_accounts(accounts, summary, has_peak, NULL);
 }
 
 static const char *summarize_run(struct programs *programs, const struct folding *run,
                                  cJSON *summary)
 {
-    idmap_free(&programs->running, end_process);
     note_peak(programs);
     uint64_t peak_bytes = amount_get(json_get(summary, "totals"), "rss_bytes");
     uint64_t error =
         u64_max(peak_bytes, programs->peak_bytes) - u64_min(peak_bytes, programs->peak_bytes);
     bool has_peak = peak_bytes > 0 && error <= peak_bytes / 100 * PEAK_TOLERANCE_PERCENT;
-    bool is_old = !has_program_events(run);
-    for (size_t i = 0; is_old && i < programs->accounts.by_name.count; i++) {
-        struct account *account = programs->accounts.by_name.entries[i]->data;
-        account->cpu_ns = account->cpu_ns > 0 ? account->cpu_ns : VALUE_UNKNOWN;
-    }
-    /* A program that does nothing is named only now and then. */
-    for (size_t i = 0; i < programs->accounts.by_name.count; i++) {
-        account_advance(programs->accounts.by_name.entries[i]->data,
-                        run->origin_ns + amount_get(json_get(summary, "totals"), "t_ns"));
-    }
     programs->accounts.has_wall =
         cJSON_IsTrue(json_get(json_get(run->header, "config"), "commands"));
-    accounts_summarize(&programs->accounts, summary, has_peak);
+    write_accounts(&programs->accounts, summary, has_peak, run);
 
     bool is_sampled = programs->any_sampled && !programs->any_traced;
     const char *method = json_get_text(json_get(run->header, "programs"), "method");
@@ -227,25 +308,29 @@ static const char *summarize_run(struct programs *programs, const struct folding
     json_set(quality, "method", json_text(method ? method : is_sampled ? "sampling" : "perf"));
     json_set(quality, "lost_records", cJSON_CreateNull());
     json_set(quality, "peak_t_ns", json_u64(has_peak ? programs->peak_ns : VALUE_UNKNOWN));
-    return is_old ? "An older timem made this file: it gives only the CPU time of processes that "
-                    "started and ended here"
-                  : NULL;
+    if (programs->accounts.has_wall) {
+        json_set(quality, "missed_arguments", json_u64(programs->missed));
+    }
+    return has_program_events(run) ? NULL
+                                   : "An older timem made this file: it gives only the CPU time of "
+                                     "processes that started and ended here";
 }
 
 static const char *summarize(void *state, const struct folding *run, cJSON *summary)
 {
     struct programs *programs = state;
-    const char *note = NULL;
     if (run) {
-        note = summarize_run(programs, run, summary);
-    } else {
-        summarize_job(programs, summary);
+        return summarize_run(programs, run, summary);
     }
-    if (programs->accounts.has_wall) {
-        json_set(json_get(summary, "programs_quality"), "missed_arguments",
-                 json_u64(programs->missed_arguments));
+    const struct account *cut = programs->rows.others;
+    row_write(&programs_type, programs, summary);
+    json_set(json_get(summary, "programs_remainder"), "runs",
+             json_u64(amount_sum(programs->other_runs, cut ? cut->runs : 0)));
+    add_remainder(summary, &programs->rows, false);
+    if (cJSON_IsNull(programs->method)) {
+        json_set(json_get(summary, "programs_quality"), "method", json_text("sampling"));
     }
-    return note;
+    return NULL;
 }
 
 static void release(void *state)
@@ -255,15 +340,118 @@ static void release(void *state)
     accounts_free(&programs->accounts);
 }
 
-const struct section programs_section = {
+static uint64_t held_at_peak(const void *row)
+{
+    return amount_sum(0, ((const struct account *)row)->rss_at_peak_bytes);
+}
+
+/* Puts the rows in another order. */
+static void add_holders(struct table *table, struct programs *programs, uint64_t peak_bytes)
+{
+    struct row_list *rows = &programs->rows;
+    struct text line = {0};
+    uint64_t left_bytes = peak_bytes;
+    row_list_rank(rows, &(struct row_type){.sizes = {held_at_peak}}, HOLDERS_SHOWN);
+    for (size_t i = 0; i < rows->count && rows->entries[i].is_top; i++) {
+        const struct account *row = rows->entries[i].row;
+        text_printf(&line, "%s%s %s", i ? ", " : "", row->name ? row->name : "?",
+                    human_bytes((double)row->rss_at_peak_bytes).text);
+        if (amount_sum(0, row->processes_at_peak) > 1) {
+            text_printf(&line, " in %" PRIu64 " processes", row->processes_at_peak);
+        }
+        left_bytes = u64_excess(left_bytes, row->rss_at_peak_bytes);
+    }
+    if (line.length > 0 && peak_bytes != VALUE_UNKNOWN && programs->peak_t_ns != VALUE_UNKNOWN) {
+        if (left_bytes > 0) {
+            text_printf(&line, ", others %s", human_bytes((double)left_bytes).text);
+        }
+        table_note(table, "At the memory peak (%s after %s): %s", human_bytes((double)peak_bytes).text,
+                   human_duration((double)programs->peak_t_ns).text, text_string(&line));
+    }
+    text_free(&line);
+}
+
+static void add_losses(struct table *table, const struct programs *programs)
+{
+    uint64_t lost = amount_sum(0, programs->lost_records);
+    uint64_t unwatched_ns = programs->unwatched_cpu_ns;
+    uint64_t stopped_ns = amount_sum(0, programs->stopped_cpu_ns);
+    uint64_t missed = amount_sum(0, programs->missed_arguments);
+    if (missed > 0) {
+        table_note(table,
+                   "Arguments were missed for %" PRIu64
+                   " run%s, counted under the program's name alone",
+                   missed, plural(missed));
+    }
+    if (unwatched_ns > 0) {
+        table_note(table, "Runs may be missing: %s on CPUs without a buffer; raise `ulimit -l`",
+                   human_duration((double)unwatched_ns).text);
+    }
+    if (stopped_ns > 0) {
+        table_note(table, "Only samples saw %s: " PERF_STOPPED_CAUSE,
+                   human_duration((double)stopped_ns).text);
+    }
+    if (lost > 0) {
+        table_note(table,
+                   "%s%" PRIu64 " of the kernel's records were lost: some runs are missing, "
+                   "or booked to their parent's program",
+                   cJSON_IsTrue(programs->lost_records_exact) ? "" : "At least ", lost);
+    } else if (cJSON_IsFalse(programs->lost_records_exact) && unwatched_ns == 0) {
+        table_note(table, "The kernel's last records may have been lost");
+    }
+}
+
+static void add_rows(struct table *table, const struct row_list *rows, const cJSON *remainder)
+{
+    struct account left;
+    row_read(&account_type, &left, remainder);
+    struct whole whole = {(double)cpu_of(&left), {json_get_real(remainder, "read_chars") != 0,
+                                                  json_get_real(remainder, "written_chars") != 0}};
+    for (size_t i = 0; i < rows->count; i++) {
+        whole.cpu_ns += (double)cpu_of(rows->entries[i].row);
+    }
+    struct row_view view = {table, &account_type, rows, &whole};
+    row_view_add_all(&view, true);
+    view.context = &(struct whole){.cpu_ns = whole.cpu_ns};
+    row_view_add(&view, &left, "(unattributed)");
+    row_free(&account_type, &left);
+    double excess_ns = -json_get_real(remainder, "cpu_ns");
+    if (excess_ns > 0.02 * whole.cpu_ns) {
+        table_note(table,
+                   "The rows exceed the job's CPU total by %s: they also count children that "
+                   "nobody waited for, and time stolen from a virtual machine",
+                   human_duration(excess_ns).text);
+    }
+}
+
+static void tabulate(struct table *table, void *state, const cJSON *summary)
+{
+    struct programs *programs = state;
+    if (!cJSON_IsArray(json_get(summary, "programs"))) {
+        return;
+    }
+    const char *method = cJSON_GetStringValue(programs->method);
+    const char *basis = "every process, from perf events; memory and I/O are lower bounds";
+    if (!method || strcmp(method, "perf") != 0) {
+        basis = "from samples alone, which miss short processes";
+    } else if (amount_sum(0, programs->stopped_cpu_ns) > 0) {
+        basis = "partly from samples, which miss short processes";
+    }
+    table_title(table, "Programs (%s):", basis);
+    add_rows(table, &programs->rows, json_get(summary, "programs_remainder"));
+    add_holders(table, programs, json_get_u64(json_get(summary, "totals"), "rss_bytes"));
+    add_losses(table, programs);
+}
+
+const struct table_type programs_table = {
     .key = "programs",
     .label = "Programs",
-    .state_size = sizeof(struct programs),
-    .is_recorded = is_recorded,
-    .event_types = {"process", "program"},
+    .state = &programs_type,
+    .option = "programs",
+    .events = {"process", "program"},
     .fold = fold,
-    .merge = merge,
+    .resume = cannot_resume, /* a summary does not say which processes run */
     .summarize = summarize,
     .release = release,
-    .tabulate = programs_tabulate,
+    .tabulate = tabulate,
 };

@@ -1,153 +1,123 @@
 /* System calls: summed by name from `syscall` events. */
-#include "section.h"
+#include "timem/tables/syscalls.h"
 
-#include "timem/model/call_totals.h"
+#include "table_type.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define ROWS_SHOWN 10
+/* Keeps the summary small when a job tries numbers at random; those are of this family. */
+#define NAMES_MAX ((size_t)1024)
+#define FAMILY_OF_THE_REST "Misc"
 
-struct syscalls {
-    struct call_totals totals;
-    uint64_t filter_changes;
-    char *filter; /* of the first rank */
-    bool filters_differ;
+static uint64_t time_of(const void *row)
+{
+    return ((const struct call_counts *)row)->time_ns;
+}
+
+static void show_share(struct cell *cell)
+{
+    cell_add_share(cell, time_of(cell->row), (double)time_of(cell->context));
+}
+
+static void show_mean(struct cell *cell)
+{
+    const struct call_counts *row = cell->row;
+    text_add(&cell->text, human_duration((double)row->time_ns / (double)u64_max(row->calls, 1)).text);
+}
+
+static const struct row_field call_fields[] = {
+    {FIELD(call_counts, name, KEY), SHOWN_BY(1, "call", LEFT, NULL)},
+    {FIELD(call_counts, family, FIRST)},
+    {FIELD(call_counts, calls, SUM), SHOWN(2, "calls", COUNT)},
+    {FIELD(call_counts, errors, SUM), SHOWN(3, "errors", COUNT)},
+    {FIELD(call_counts, time_ns, SUM), SHOWN(4, "time", NS)},
+    {SHOWN_BY(5, "share", RIGHT, show_share)},
+    {SHOWN_BY(6, "mean", RIGHT, show_mean)},
 };
+static const struct row_type call_type = {ROW_TYPE(call_counts, call_fields), .sizes = {time_of},
+                                          .held_max = 8 * NAMES_MAX, .shown_max = 10};
 
-static const char *filter_of(const cJSON *header)
-{
-    return json_get_text(json_get(header, "config"), "trace_syscalls");
-}
+static const struct row_field fields[] = {
+    {FIELD_AT(call_totals, "syscalls.calls", all.calls, SUM)},
+    {FIELD_AT(call_totals, "syscalls.errors", all.errors, SUM)},
+    {FIELD_AT(call_totals, "syscalls.time_ns", all.time_ns, SUM)},
+    {FIELD_AT(call_totals, "syscalls.by_name", by_name, SUM), .rows = &call_type, .is_map = true},
+    {FIELD_AT(call_totals, "syscalls.filter", filter, SAME)},
+    {FIELD_AT(call_totals, "syscalls.filter_changes", filter_changes, SUM)},
+};
+const struct row_type call_totals_type = {ROW_TYPE(call_totals, fields)};
 
-static bool is_recorded(const cJSON *header)
+bool call_totals_add(struct call_totals *totals, const struct call_counts *call)
 {
-    return filter_of(header) != NULL;
-}
-
-static const char *text_or(const cJSON *object, const char *key, const char *otherwise)
-{
-    const char *text = json_get_text(object, key);
-    return text ? text : otherwise;
+    struct call_counts blank = {.name = call->name, .family = call->family};
+    size_t room = strcmp(call->family, FAMILY_OF_THE_REST) == 0 ? NAMES_MAX : 2 * NAMES_MAX;
+    if (totals->by_name.count >= room && !row_list_find(&totals->by_name, &call_type, &blank)) {
+        blank = (struct call_counts){.name = "other", .family = FAMILY_OF_THE_REST};
+    }
+    struct call_counts *row = row_list_get(&totals->by_name, &call_type, &blank);
+    row_add(&call_type, &totals->all, call);
+    if (row) {
+        row_add(&call_type, row, call);
+    }
+    return row != NULL;
 }
 
 static bool fold(void *state, const struct folding *run, const char *type, const cJSON *event)
 {
-    (void)run;
-    struct syscalls *syscalls = state;
-    if (strcmp(type, "syscall") != 0) {
-        return true;
-    }
-    syscalls->filter_changes = u64_max(syscalls->filter_changes, amount_get(event, "filter_epoch"));
-    struct call_counts call = {1, cJSON_IsTrue(json_get(event, "is_error")),
-                               amount_get(event, "latency_ns")};
-    return call_totals_add(&syscalls->totals, text_or(event, "syscall", "?"),
-                           text_or(event, "family", "?"), call);
-}
-
-static bool merge(void *state, const struct rank_part *rank)
-{
-    struct syscalls *syscalls = state;
-    const cJSON *part = json_get(rank->summary, "syscalls");
-    const char *filter = text_or(part, "filter", "all");
-    syscalls->filter = syscalls->filter ? syscalls->filter : strdup(filter);
-    bool merged = syscalls->filter != NULL;
-    syscalls->filters_differ |= merged && strcmp(filter, syscalls->filter) != 0;
-    syscalls->filter_changes =
-        amount_sum(syscalls->filter_changes, amount_get(part, "filter_changes"));
-    for (const cJSON *row = first_member(json_get(part, "by_name")); row; row = row->next) {
-        merged &= call_totals_add(&syscalls->totals, row->string, text_or(row, "family", "?"),
-                                  call_counts_decode(row));
-    }
-    return merged;
+    (void)run, (void)type;
+    struct call_totals *totals = state;
+    const char *name = json_get_text(event, "syscall");
+    const char *family = json_get_text(event, "family");
+    totals->filter_changes = u64_max(totals->filter_changes, amount_get(event, "filter_epoch"));
+    return call_totals_add(totals, &(struct call_counts){name ? name : "?", family ? family : "?", 1,
+                                                         cJSON_IsTrue(json_get(event, "is_error")),
+                                                         amount_get(event, "latency_ns")});
 }
 
 static const char *summarize(void *state, const struct folding *run, cJSON *summary)
 {
-    struct syscalls *syscalls = state;
-    if (run && syscalls->totals.all.calls == 0 && section_events_were_dropped(summary)) {
+    struct call_totals *totals = state;
+    if (run && totals->all.calls == 0 && events_were_dropped(summary)) {
         return "this file lacks the calls, which only a .jsonl recording holds";
     }
-    const char *filter = run ? filter_of(run->header) : syscalls->filter;
-    cJSON *part = call_totals_summarize(&syscalls->totals, summary);
-    filter = filter && !*filter ? "all" : filter;
-    json_set(part, "filter", json_text(syscalls->filters_differ ? NULL : filter));
-    json_set(part, "filter_changes", json_u64(syscalls->filter_changes));
-    if (run && cJSON_IsFalse(json_get(summary, "complete")) &&
-        !section_events_were_dropped(summary)) {
-        return "A call that has not returned is not here; --waits shows those";
+    row_write(&call_totals_type, totals, summary);
+    if (!run) {
+        return cJSON_IsNull(totals->filter) ? "The ranks did not all trace the same calls" : NULL;
     }
-    return syscalls->filters_differ ? "The ranks did not all trace the same calls" : NULL;
+    const char *filter = json_get_text(json_get(run->header, "config"), "trace_syscalls");
+    json_set(json_get(summary, "syscalls"), "filter", json_text(filter && !*filter ? "all" : filter));
+    return cJSON_IsFalse(json_get(summary, "complete")) && !events_were_dropped(summary)
+               ? "A call that has not returned is not here; --waits shows those"
+               : NULL;
 }
 
-static void release(void *state)
+static void tabulate(struct table *table, void *state, const cJSON *summary)
 {
-    struct syscalls *syscalls = state;
-    call_totals_free(&syscalls->totals);
-    free(syscalls->filter);
-}
-
-static void add_counts(struct table *table, struct call_counts row, uint64_t all_time_ns)
-{
-    double time_ns = (double)row.time_ns;
-    table_cell(table, "%" PRIu64, row.calls);
-    table_cell(table, "%" PRIu64, row.errors);
-    table_cell(table, "%s", human_duration(time_ns).text);
-    table_cell(table, "%.1f%%", 100 * time_ns / (double)u64_max(all_time_ns, 1));
-    table_cell(table, "%s", human_duration(time_ns / (double)u64_max(row.calls, 1)).text);
-}
-
-/* The summary lists calls by falling time. */
-static void add_rows(struct table *table, const cJSON *by_name, uint64_t all_time_ns)
-{
-    static const char *const headings[] = {"call", "calls", "errors", "time", "share", "mean"};
-    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
-        table_column(table, headings[i], i == 0 ? ALIGN_LEFT : ALIGN_RIGHT);
-    }
-    struct call_counts rest = {0};
-    size_t count = 0;
-    for (const cJSON *row = first_member(by_name); row; row = row->next) {
-        if (count++ < ROWS_SHOWN) {
-            table_cell(table, "%s", row->string);
-            add_counts(table, call_counts_decode(row), all_time_ns);
-        } else {
-            call_counts_add(&rest, call_counts_decode(row));
-        }
-    }
-    if (count > ROWS_SHOWN) {
-        table_cell(table, "(%zu more)", count - ROWS_SHOWN);
-        add_counts(table, rest, all_time_ns);
-    }
-}
-
-static void tabulate(struct table *table, const cJSON *summary)
-{
-    const cJSON *part = json_get(summary, "syscalls");
-    struct call_counts all = call_counts_decode(part);
-    const char *filter = text_or(part, "filter", "all");
+    (void)summary;
+    const struct call_totals *totals = state;
+    const char *filter = cJSON_GetStringValue(totals->filter);
     table_title(table, "System calls");
-    if (amount_get(part, "filter_changes") > 0) {
+    if (totals->filter_changes > 0) {
         table_title(table, " (the filter was changed during the run)");
-    } else if (strcmp(filter, "all") != 0) {
+    } else if (filter && strcmp(filter, "all") != 0) {
         table_title(table, " (%s)", filter);
     }
-    table_title(table, ": %" PRIu64 " traced, %" PRIu64 " failed", all.calls, all.errors);
-    if (all.calls > 0) {
-        add_rows(table, json_get(part, "by_name"), all.time_ns);
+    table_title(table, ": %" PRIu64 " traced, %" PRIu64 " failed", totals->all.calls,
+                totals->all.errors);
+    if (totals->all.calls > 0) {
+        row_view_add_all(&(struct row_view){table, &call_type, &totals->by_name, &totals->all}, true);
     }
     table_note(table, "All times, the job's totals too, include the cost of tracing");
 }
 
-const struct section syscalls_section = {
+const struct table_type syscalls_table = {
     .key = "syscalls",
     .label = "System calls",
-    .state_size = sizeof(struct syscalls),
-    .is_recorded = is_recorded,
-    .event_types = {"syscall"},
+    .state = &call_totals_type,
+    .option = "trace_syscalls",
+    .events = {"syscall"},
     .fold = fold,
-    .merge = merge,
     .summarize = summarize,
-    .release = release,
     .tabulate = tabulate,
 };

@@ -1,74 +1,128 @@
 #include "timem/tables/tables.h"
 
-#include "section.h"
-#include "timem/base/wording.h"
+#include "table_type.h"
+#include "timem/model/job.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* In the order of the report. */
-#define EACH_SECTION(DO)                                                                           \
-    DO(gpus_section)                                                                               \
-    DO(placement_section)                                                                          \
-    DO(threads_section)                                                                            \
-    DO(programs_section)                                                                           \
-    DO(commands_section)                                                                           \
-    DO(profile_section)                                                                            \
-    DO(waits_section)                                                                              \
-    DO(blocked_section)                                                                            \
-    DO(syscalls_section)                                                                           \
-    DO(files_section)
+#define EACH_TABLE(DO)                                                                             \
+    DO(gpus_table)                                                                                 \
+    DO(placement_table)                                                                            \
+    DO(threads_table)                                                                              \
+    DO(programs_table)                                                                             \
+    DO(commands_table)                                                                             \
+    DO(profile_table)                                                                              \
+    DO(waits_table)                                                                                \
+    DO(blocked_table)                                                                              \
+    DO(syscalls_table)                                                                             \
+    DO(files_table)
 
-#define DECLARE(name) extern const struct section name;
+#define DECLARE(name) extern const struct table_type name;
 #define ADDRESS(name) &(name),
-EACH_SECTION(DECLARE)
-static const struct section *const list[] = {EACH_SECTION(ADDRESS)};
+EACH_TABLE(DECLARE)
+static const struct table_type *const types[] = {EACH_TABLE(ADDRESS)};
 
-#define SECTION_COUNT ARRAY_LENGTH(list)
+#define TABLE_COUNT ARRAY_LENGTH(types)
+
+/* The summary's `quality`. A key that is not declared here is not in the summary of a job. */
+struct run_quality {
+    uint64_t samples, missed, dropped, dropped_events, throttled, left_running;
+    uint64_t sampler_cpu_ns, sampler_peak_rss_bytes, gpu_poller_cpu_ns;
+    bool too_short_to_sample;
+    cJSON *unavailable, *lower_bounds, *estimates, *table_notes, *notes;
+};
+
+#define QUALITY(member, rule, its_absence)                                                         \
+    {                                                                                              \
+        FIELD_AT(run_quality, "quality." #member, member, rule), .absence = its_absence##_IF_UNKNOWN \
+    }
+
+static const struct row_field quality_fields[] = {
+    QUALITY(samples, SUM, NULL),
+    QUALITY(missed, SUM, NULL),
+    QUALITY(dropped, SUM, NULL),
+    QUALITY(dropped_events, SUM, NULL),
+    QUALITY(unavailable, UNION, OMIT),
+    QUALITY(lower_bounds, UNION, OMIT),
+    QUALITY(sampler_cpu_ns, SUM, NULL),
+    QUALITY(sampler_peak_rss_bytes, MAX, NULL),
+    QUALITY(gpu_poller_cpu_ns, SUM, OMIT),
+    QUALITY(throttled, SUM, OMIT),
+    QUALITY(left_running, SUM, OMIT),
+    QUALITY(too_short_to_sample, MAX, OMIT),
+    QUALITY(estimates, UNION, OMIT),
+    QUALITY(table_notes, UNION, OMIT),
+    QUALITY(notes, FIRST, OMIT),
+};
+static const struct row_type quality_type = {ROW_TYPE(run_quality, quality_fields)};
 
 struct tables {
     struct folding run;
-    void *states[SECTION_COUNT]; /* NULL for a section that is not in use */
+    void *states[TABLE_COUNT]; /* NULL for a table that is not in use */
     bool failed;
 
-    size_t ranks;
-    size_t ranks_with[SECTION_COUNT];
-    cJSON *notes; /* of the ranks, the first for each section */
+    size_t merged;
+    size_t merged_with[TABLE_COUNT];
+    enum merge_order order;
+    struct run_quality quality;
+    cJSON *only; /* the merged summary, while there is just one */
 };
 
-bool section_events_were_dropped(const cJSON *summary)
+static const char *note_of(const cJSON *summary, const struct table_type *type)
 {
-    return amount_get(json_get(summary, "quality"), "dropped_events") > 0;
+    return json_get_text(json_get(json_get(summary, "quality"), "table_notes"), type->key);
 }
 
-static const char *note_of(const cJSON *summary, const struct section *section)
-{
-    return json_get_text(json_get(json_get(summary, "quality"), "table_notes"), section->key);
-}
-
-static void set_note(cJSON *summary, const struct section *section, const char *note)
+static void set_note(cJSON *summary, const struct table_type *type, const char *note)
 {
     if (note) {
-        json_set(json_object_at(json_object_at(summary, "quality"), "table_notes"), section->key,
+        json_set(json_object_at(json_object_at(summary, "quality"), "table_notes"), type->key,
                  json_text(note));
     }
 }
 
+static void *create_state(const struct table_type *type)
+{
+    void *state = malloc(type->state->size);
+    if (state) {
+        row_read(type->state, state, NULL);
+    }
+    return state;
+}
+
+static void destroy_state(const struct table_type *type, void *state)
+{
+    if (state && type->release) {
+        type->release(state);
+    }
+    if (state) {
+        row_free(type->state, state);
+    }
+    free(state);
+}
+
 static void *state_at(struct tables *tables, size_t i)
 {
-    if (!tables->states[i]) {
-        tables->states[i] = calloc(1, list[i]->state_size);
-        tables->failed |= !tables->states[i];
-    }
+    tables->states[i] = tables->states[i] ? tables->states[i] : create_state(types[i]);
+    tables->failed |= !tables->states[i];
     return tables->states[i];
 }
 
 struct tables *tables_create(const cJSON *header, uint64_t origin_ns)
 {
     struct tables *tables = calloc(1, sizeof *tables);
-    for (size_t i = 0; tables && header && i < SECTION_COUNT; i++) {
-        tables->run = (struct folding){header, origin_ns};
-        if (list[i]->is_recorded && list[i]->is_recorded(header)) {
+    if (!tables) {
+        return NULL;
+    }
+    tables->run = (struct folding){header, origin_ns};
+    row_read(&quality_type, &tables->quality, NULL);
+    for (size_t i = 0; header && i < TABLE_COUNT; i++) {
+        const cJSON *option = json_get(json_get(header, "config"), types[i]->option);
+        if (cJSON_IsTrue(option) || cJSON_IsString(option) ||
+            (types[i]->is_recorded && types[i]->is_recorded(header))) {
             state_at(tables, i);
         }
     }
@@ -80,120 +134,146 @@ void tables_destroy(struct tables *tables)
     if (!tables) {
         return;
     }
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        if (tables->states[i] && list[i]->release) {
-            list[i]->release(tables->states[i]);
-        }
-        free(tables->states[i]);
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        destroy_state(types[i], tables->states[i]);
     }
-    cJSON_Delete(tables->notes);
+    row_free(&quality_type, &tables->quality);
+    cJSON_Delete(tables->only);
     free(tables);
 }
 
-static bool owns(const struct section *section, const char *type)
+static bool is_named(const char *name, const char *event_type)
 {
-    for (size_t i = 0; i < SECTION_TYPES_MAX && section->event_types[i]; i++) {
-        if (strcmp(section->event_types[i], type) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return name && strcmp(name, event_type) == 0;
 }
 
 void tables_fold(struct tables *tables, const cJSON *event)
 {
-    const char *type = json_get_text(event, "type");
-    for (size_t i = 0; type && i < SECTION_COUNT; i++) {
-        if (tables->states[i] || (owns(list[i], type) && state_at(tables, i))) {
-            tables->failed |= !list[i]->fold(tables->states[i], &tables->run, type, event);
+    const char *name = json_get_text(event, "type");
+    for (size_t i = 0; name && i < TABLE_COUNT; i++) {
+        bool is_wanted = tables->states[i] && is_named(types[i]->also_reads, name);
+        for (size_t k = 0; k < TABLE_EVENTS_MAX; k++) {
+            is_wanted |= is_named(types[i]->events[k], name);
+        }
+        if (is_wanted && state_at(tables, i)) {
+            tables->failed |= !types[i]->fold(tables->states[i], &tables->run, name, event);
         }
     }
 }
 
-static bool summarize_run(struct tables *tables, cJSON *summary)
+bool tables_resume(struct tables *tables, const cJSON *summary)
 {
-    for (size_t i = 0; i < SECTION_COUNT && !tables->failed; i++) {
-        if (tables->states[i] && !json_get(summary, list[i]->key)) {
-            const char *note = list[i]->summarize(tables->states[i], &tables->run, summary);
-            if (!note && section_events_were_dropped(summary)) {
-                note = "Some events are missing from the file, so these figures may be low";
-            }
-            set_note(summary, list[i], note);
+    bool can_resume = true;
+    for (size_t i = 0; i < TABLE_COUNT && can_resume; i++) {
+        const struct table_type *type = types[i];
+        if (type->fold && json_get(summary, type->key)) {
+            void *state = state_at(tables, i);
+            can_resume = state && row_merge(type->state, state, summary, NULL) &&
+                         (!type->resume || type->resume(state, summary));
+        } else if (type->fold && tables->states[i]) {
+            can_resume = type->is_sparse;
         }
     }
-    return !tables->failed;
-}
-
-static void merge(struct tables *job, const cJSON *header, const cJSON *summary,
-                  const struct tables *rank)
-{
-    job->ranks++;
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        const char *note = note_of(summary, list[i]);
-        if (note && !note_of(job->notes, list[i])) {
-            job->notes = job->notes ? job->notes : cJSON_CreateObject();
-            set_note(job->notes, list[i], note);
-        }
-        if (json_get(summary, list[i]->key) && state_at(job, i)) {
-            job->ranks_with[i]++;
-            struct rank_part part = {header, summary, rank ? rank->states[i] : NULL};
-            job->failed |= !list[i]->merge(job->states[i], &part);
-        }
-    }
-}
-
-static bool summarize_job(struct tables *job, cJSON *summary)
-{
-    struct text partial = {0};
-    for (size_t i = 0; i < SECTION_COUNT && !job->failed; i++) {
-        set_note(summary, list[i], note_of(job->notes, list[i]));
-        if (!job->states[i]) {
-            continue;
-        }
-        set_note(summary, list[i], list[i]->summarize(job->states[i], NULL, summary));
-        if (job->ranks_with[i] < job->ranks && !list[i]->is_sparse) {
-            text_truncate(&partial, 0);
-            text_printf(&partial, "From %zu of %zu rank%s: the other files lack this table",
-                        job->ranks_with[i], job->ranks, plural(job->ranks));
-            set_note(summary, list[i], partial.data);
-        }
-    }
-    text_free(&partial);
-    return !job->failed;
+    return can_resume;
 }
 
 void tables_merge(struct tables *sum, const cJSON *header, const cJSON *summary,
                   enum merge_order order)
 {
-    (void)order;
-    merge(sum, header, summary, NULL);
+    struct merging run = {order, header ? job_decode(header).rank : VALUE_UNKNOWN};
+    cJSON_Delete(sum->only);
+    sum->only = sum->merged++ == 0 ? cJSON_Duplicate(summary, true) : NULL;
+    sum->order = order;
+    sum->failed |= !row_merge(&quality_type, &sum->quality, summary, &run);
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        const struct table_type *type = types[i];
+        void *state = json_get(summary, type->key) ? state_at(sum, i) : NULL;
+        if (state) {
+            sum->merged_with[i]++;
+            sum->failed |= !row_merge(type->state, state, summary, &run) ||
+                           (type->merge && !type->merge(state, header, summary, order));
+        }
+    }
 }
 
-void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank);
-void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank)
+static const char *write_table(struct tables *tables, size_t i, cJSON *summary)
 {
-    merge(sum, rank->run.header, summary, rank);
+    if (types[i]->summarize) {
+        return types[i]->summarize(tables->states[i], tables->merged ? NULL : &tables->run,
+                                   summary);
+    }
+    row_write(types[i]->state, tables->states[i], summary);
+    return NULL;
+}
+
+/* Copies the member of a summary in which a dotted key begins. */
+static void copy_part(cJSON *to, const cJSON *from, const char *key)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(key, "."), key);
+    if (!json_get(to, name)) {
+        json_set(to, name, cJSON_Duplicate(json_get(from, name), true));
+    }
+}
+
+static void write_sum(struct tables *sum, size_t i, cJSON *summary)
+{
+    const struct table_type *type = types[i];
+    if (sum->only) {
+        copy_part(summary, sum->only, type->key);
+        for (size_t k = 0; k < type->state->field_count; k++) {
+            copy_part(summary, sum->only, type->state->fields[k].key);
+        }
+        return;
+    }
+    set_note(summary, type, write_table(sum, i, summary));
+    if (sum->merged_with[i] < sum->merged && !type->is_sparse) {
+        char note[128];
+        snprintf(note, sizeof note, "From %zu of %zu %s: the other files lack this table",
+                 sum->merged_with[i], sum->merged, sum->order == SIDE_BY_SIDE ? "ranks" : "steps");
+        set_note(summary, type, note);
+    }
 }
 
 bool tables_summarize(struct tables *tables, cJSON *summary)
 {
-    return tables->ranks > 0 ? summarize_job(tables, summary) : summarize_run(tables, summary);
+    if (tables->merged > 0) {
+        row_write(&quality_type, &tables->quality, summary);
+    }
+    for (size_t i = 0; i < TABLE_COUNT && !tables->failed; i++) {
+        if (tables->states[i] && tables->merged > 0) {
+            write_sum(tables, i, summary);
+        } else if (tables->states[i] && !json_get(summary, types[i]->key)) {
+            const char *note = write_table(tables, i, summary);
+            if (!note && events_were_dropped(summary)) {
+                note = "Some events are missing from the file, so these figures may be low";
+            }
+            set_note(summary, types[i], note);
+        }
+    }
+    return !tables->failed;
 }
 
 bool tables_tabulate(struct table *table, const cJSON *summary, size_t number)
 {
-    if (number >= SECTION_COUNT) {
+    if (number >= TABLE_COUNT) {
         return false;
     }
-    const struct section *section = list[number];
-    const char *note = note_of(summary, section);
-    if (json_get(summary, section->key)) {
-        section->tabulate(table, summary);
+    const struct table_type *type = types[number];
+    if (json_get(summary, type->key)) {
+        void *state = create_state(type);
+        if (state && row_merge(type->state, state, summary, NULL)) {
+            type->tabulate(table, state, summary);
+        } else {
+            table->failed = true;
+        }
+        destroy_state(type, state);
     }
+    const char *note = note_of(summary, type);
     if (note && table->title.length > 0) {
         table_note(table, "%s", note);
     } else if (note) {
-        table_title(table, "%s: %s", section->label, note);
+        table_title(table, "%s: %s", type->label, note);
     }
     return true;
 }
@@ -206,4 +286,10 @@ void tables_print(struct text *out, const cJSON *summary)
         table_print(out, &table);
         text_add(out, out->length > start ? "\n" : "");
     }
+}
+
+void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank);
+void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank)
+{
+    tables_merge(sum, rank->run.header, summary, SIDE_BY_SIDE);
 }

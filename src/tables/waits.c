@@ -1,16 +1,11 @@
-/* Waits: thread time by state and by call, from the `waits` event of each tick. */
-#include "section.h"
+/* Waits: thread time by state and by call, from `waits` events. */
+#include "table_type.h"
 
 #include "timem/base/clock.h"
-#include "timem/base/tally.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
-
-#define ROWS_SHOWN 8
-
-/* More than there are system calls. */
-#define NAMES_MAX 2048
 
 /* A longer wait for the first tick, or for one after a pause, was not observed. */
 #define GAP_PERIODS 3
@@ -19,31 +14,19 @@ struct waits {
     uint64_t ticks;
     uint64_t observed_ns;
     struct tally states_ns;
-    struct tally calls_ns;
+    struct tally syscalls_ns;
     uint64_t last_ns;
     uint64_t period_after_pause_ns; /* 0 unless sampling has just resumed */
 };
 
-static bool is_recorded(const cJSON *header)
-{
-    return cJSON_IsTrue(json_get(json_get(header, "config"), "waits"));
-}
-
-static bool add_amounts(struct tally *sums, const cJSON *amounts, uint64_t factor)
-{
-    for (const cJSON *item = first_member(amounts); item; item = item->next) {
-        bool fits = sums->count < NAMES_MAX || tally_find(sums, item->string);
-        struct tally_entry *entry = tally_add(sums, fits ? item->string : "other", 0);
-        uint64_t amount;
-        if (!entry) {
-            return false;
-        }
-        if (!__builtin_mul_overflow(amount_as(item), factor, &amount)) {
-            entry->sum = amount_sum(entry->sum, amount);
-        }
-    }
-    return true;
-}
+/* The threads of ranks add up, and the time for which they were observed does not. */
+static const struct row_field fields[] = {
+    {FIELD_AT(waits, "waits.ticks", ticks, SPAN)},
+    {FIELD_AT(waits, "waits.observed_ns", observed_ns, SPAN)},
+    {FIELD_AT(waits, "waits.states_ns", states_ns, SUM)},
+    {FIELD_AT(waits, "waits.syscalls_ns", syscalls_ns, SUM)},
+};
+static const struct row_type waits_type = {ROW_TYPE(waits, fields)};
 
 /* As in the recorder, a tick stands for the time since the one before, but not for a pause. */
 static uint64_t weigh_tick(struct waits *waits, const struct folding *run, uint64_t t_ns)
@@ -62,162 +45,119 @@ static uint64_t weigh_tick(struct waits *waits, const struct folding *run, uint6
 static bool fold(void *state, const struct folding *run, const char *type, const cJSON *event)
 {
     struct waits *waits = state;
-    const char *cause = strcmp(type, "rate") == 0 ? json_get_text(event, "cause") : NULL;
-    if (cause && (strcmp(cause, "resume") == 0 || waits->period_after_pause_ns > 0)) {
-        waits->period_after_pause_ns = amount_get(event, "period_ns");
-    }
-    if (strcmp(type, "waits") != 0) {
+    if (strcmp(type, "rate") == 0) {
+        const char *cause = json_get_text(event, "cause");
+        if (cause && (strcmp(cause, "resume") == 0 || waits->period_after_pause_ns > 0)) {
+            waits->period_after_pause_ns = amount_get(event, "period_ns");
+        }
         return true;
     }
     uint64_t weight_ns = weigh_tick(waits, run, amount_get(event, "t_ns"));
     waits->ticks++;
     waits->observed_ns += weight_ns;
-    return add_amounts(&waits->states_ns, json_get(event, "states"), weight_ns) &&
-           add_amounts(&waits->calls_ns, json_get(event, "syscalls"), weight_ns);
+    return counts_add(&waits->states_ns, json_get(event, "states"), weight_ns) &&
+           counts_add(&waits->syscalls_ns, json_get(event, "syscalls"), weight_ns);
 }
 
-/* Ranks run side by side, so their threads add up and their time does not. */
-static bool merge(void *state, const struct rank_part *rank)
+static bool resume(void *state, const cJSON *summary)
 {
-    struct waits *waits = state;
-    const cJSON *part = json_get(rank->summary, "waits");
-    waits->ticks = u64_max(waits->ticks, amount_get(part, "ticks"));
-    waits->observed_ns = u64_max(waits->observed_ns, amount_get(part, "observed_ns"));
-    return add_amounts(&waits->states_ns, json_get(part, "states_ns"), 1) &&
-           add_amounts(&waits->calls_ns, json_get(part, "syscalls_ns"), 1);
-}
-
-static void set_sums(cJSON *object, const struct tally *sums)
-{
-    for (size_t i = 0; i < sums->count; i++) {
-        json_set(object, sums->entries[i]->key, json_u64(sums->entries[i]->sum));
-    }
-}
-
-static const char *summarize(void *state, const struct folding *run, cJSON *summary)
-{
-    (void)run;
-    const struct waits *waits = state;
-    cJSON *part = json_object_at(summary, "waits");
-    json_set(part, "ticks", json_u64(waits->ticks));
-    json_set(part, "observed_ns", json_u64(waits->observed_ns));
-    set_sums(json_object_at(part, "states_ns"), &waits->states_ns);
-    set_sums(json_object_at(part, "syscalls_ns"), &waits->calls_ns);
-    return NULL;
-}
-
-static void release(void *state)
-{
-    struct waits *waits = state;
-    tally_free(&waits->states_ns);
-    tally_free(&waits->calls_ns);
-}
-
-static void count_as(struct tally *rows, const char *prefix, const char *name, uint64_t amount)
-{
-    struct text label = {0};
-    text_add(&label, prefix);
-    text_add(&label, name);
-    if (amount > 0) {
-        tally_add(rows, text_string(&label), amount);
-    }
-    text_free(&label);
+    ((struct waits *)state)->last_ns = amount_get(json_get(summary, "totals"), "t_ns");
+    return true;
 }
 
 /* Blocked threads are listed by their call, and the others by their state. */
-static void gather(struct tally *rows, const cJSON *waits)
+struct activity_row {
+    const char *name;
+    uint64_t ns;
+};
+
+struct whole {
+    double thread_ns;
+    double observed_ns;
+};
+
+static uint64_t time_of(const void *row)
 {
-    const cJSON *item;
-    const cJSON *states = json_get(waits, "states_ns");
-    cJSON_ArrayForEach(item, states)
-    {
-        if (item->string && strcmp(item->string, "sleeping") != 0 &&
-            strcmp(item->string, "uninterruptible") != 0) {
-            bool traced = strcmp(item->string, "traced") == 0;
-            count_as(rows, traced ? "stopped while " : "", item->string, amount_as(item));
+    return ((const struct activity_row *)row)->ns;
+}
+
+static void show_share(struct cell *cell)
+{
+    cell_add_share(cell, time_of(cell->row), ((const struct whole *)cell->context)->thread_ns);
+}
+
+static void show_threads(struct cell *cell)
+{
+    const struct whole *whole = cell->context;
+    text_printf(&cell->text, "%.2f", (double)time_of(cell->row) / whole->observed_ns);
+}
+
+static const struct row_field activity_fields[] = {
+    {FIELD(activity_row, name, KEY), SHOWN_BY(1, "state", LEFT, NULL)},
+    {SHOWN_BY(2, "share", RIGHT, show_share)},
+    {FIELD(activity_row, ns, SUM), SHOWN(3, "thread time", NS)},
+    {SHOWN_BY(4, "mean threads", RIGHT, show_threads)},
+};
+static const struct row_type activity_type = {ROW_TYPE(activity_row, activity_fields),
+                                              .sizes = {time_of}, .held_max = SIZE_MAX,
+                                              .shown_max = 8};
+
+/* Gives the time that it added. */
+static double add_activities(struct row_list *rows, const struct tally *counts, const char *lead)
+{
+    static const char *const wordings[][2] = {{"sleeping", NULL},
+                                              {"uninterruptible", NULL},
+                                              {"traced", "stopped while traced"},
+                                              {"none", "blocked outside a call"},
+                                              {"unreadable", "blocked, call unreadable"}};
+    double added_ns = 0;
+    for (size_t i = 0; i < counts->count; i++) {
+        char name[128];
+        struct activity_row row = {name, counts->entries[i]->sum};
+        snprintf(name, sizeof name, "%s%s", lead, counts->entries[i]->key);
+        for (size_t k = 0; k < ARRAY_LENGTH(wordings); k++) {
+            row.name = strcmp(counts->entries[i]->key, wordings[k][0]) ? row.name : wordings[k][1];
+        }
+        if (row.name && row.ns > 0 && row_list_get(rows, &activity_type, &row)) {
+            added_ns += (double)row.ns;
         }
     }
-    const cJSON *calls = json_get(waits, "syscalls_ns");
-    cJSON_ArrayForEach(item, calls)
-    {
-        const char *name = item->string ? item->string : "";
-        if (strcmp(name, "none") == 0) {
-            count_as(rows, "blocked outside a call", "", amount_as(item));
-        } else if (strcmp(name, "unreadable") == 0) {
-            count_as(rows, "blocked, call unreadable", "", amount_as(item));
-        } else {
-            count_as(rows, "blocked in ", name, amount_as(item));
-        }
-    }
-    tally_sort(rows);
+    return added_ns;
 }
 
-static double sum_from(const struct tally *rows, size_t first)
+static void tabulate(struct table *table, void *state, const cJSON *summary)
 {
-    double sum = 0;
-    for (size_t i = first; i < rows->count; i++) {
-        sum += (double)rows->entries[i]->sum;
-    }
-    return sum;
-}
-
-static void add_figures(struct table *table, double ns, double total_ns, double observed_ns)
-{
-    table_cell(table, "%.1f%%", 100 * ns / total_ns);
-    table_cell(table, "%s", human_duration(ns).text);
-    table_cell(table, "%.2f", ns / observed_ns);
-}
-
-static void add_rows(struct table *table, const cJSON *waits, const struct tally *rows)
-{
-    double total_ns = sum_from(rows, 0);
-    double observed_ns = (double)json_get_u64(waits, "observed_ns");
-    table_column(table, "state", ALIGN_LEFT);
-    table_column(table, "share", ALIGN_RIGHT);
-    table_column(table, "thread time", ALIGN_RIGHT);
-    table_column(table, "mean threads", ALIGN_RIGHT);
-    for (size_t i = 0; i < rows->count && i < ROWS_SHOWN; i++) {
-        table_cell(table, "%s", rows->entries[i]->key);
-        add_figures(table, (double)rows->entries[i]->sum, total_ns, observed_ns);
-    }
-    if (rows->count > ROWS_SHOWN) {
-        table_cell(table, "(%zu more)", rows->count - ROWS_SHOWN);
-        add_figures(table, sum_from(rows, ROWS_SHOWN), total_ns, observed_ns);
-    }
-    double disk_ns = (double)amount_get(json_get(waits, "states_ns"), "uninterruptible");
-    if (disk_ns >= total_ns / 100) {
-        table_note(table, "%.1f%% of the whole was uninterruptible, which usually means I/O",
-                   100 * disk_ns / total_ns);
-    }
-}
-
-static void tabulate(struct table *table, const cJSON *summary)
-{
-    const cJSON *waits = json_get(summary, "waits");
-    struct tally rows = {0};
-    gather(&rows, waits);
-    uint64_t ticks = amount_get(waits, "ticks");
+    const struct waits *waits = state;
+    struct row_list rows = {0};
+    struct whole whole = {add_activities(&rows, &waits->states_ns, ""), (double)waits->observed_ns};
+    whole.thread_ns += add_activities(&rows, &waits->syscalls_ns, "blocked in ");
     /* The first tick falls at the start. */
-    if (ticks >= 2 && rows.count > 0) {
-        table_title(table, "Waits: what the job's threads were doing at %" PRIu64 " ticks", ticks);
-        add_rows(table, waits, &rows);
+    if (waits->ticks >= 2 && rows.count > 0) {
+        table_title(table, "Waits: what the job's threads were doing at %" PRIu64 " ticks",
+                    waits->ticks);
+        row_list_rank(&rows, &activity_type, 0);
+        row_view_add_all(&(struct row_view){table, &activity_type, &rows, &whole}, true);
+        const struct tally_entry *disk = tally_find(&waits->states_ns, "uninterruptible");
+        if (disk && (double)disk->sum >= whole.thread_ns / 100) {
+            table_note(table, "%.1f%% of the whole was uninterruptible, which usually means I/O",
+                       100 * (double)disk->sum / whole.thread_ns);
+        }
     } else if (json_get(summary, "window") || cJSON_IsFalse(json_get(summary, "complete"))) {
         table_title(table, "Waits: too few ticks to tell");
     } else {
         table_title(table, "Waits: the job ended too soon to tell; raise -f");
     }
-    tally_free(&rows);
+    row_list_free(&rows, &activity_type);
 }
 
-const struct section waits_section = {
+const struct table_type waits_table = {
     .key = "waits",
     .label = "Waits",
-    .state_size = sizeof(struct waits),
-    .is_recorded = is_recorded,
-    .event_types = {"waits"},
+    .state = &waits_type,
+    .option = "waits",
+    .events = {"waits"},
+    .also_reads = "rate",
     .fold = fold,
-    .merge = merge,
-    .summarize = summarize,
-    .release = release,
+    .resume = resume,
     .tabulate = tabulate,
 };

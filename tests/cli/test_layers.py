@@ -12,6 +12,7 @@ MAY_USE = {
     **{layer: set(PIPELINE[:place]) for place, layer in enumerate(PIPELINE)},
     **{layer: {"model", "base"} for layer in RECORDER},
     "recording": {"fold", "model", "base"},
+    "sources": {"tables", "model", "base"},
     "run": {*RECORDER, *PIPELINE},
     "analyze": {"recording", *PIPELINE},
     "cli": {"run", "analyze", *RECORDER, *PIPELINE},

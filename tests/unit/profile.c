@@ -8,6 +8,8 @@
 #include "../../src/sources/profile/step.h"
 #include "timem/base/number.h"
 
+#include "timem/tables/profile.h"
+
 #include <criterion/criterion.h>
 #include <dlfcn.h>
 #include <dwarf.h>
@@ -32,11 +34,12 @@ Test(profile, a_recursion_counts_once_and_one_mpi_frame_is_enough)
     profile_add(profile, &(struct stack){.frames = (struct frame *[]){copy, send, solve}, 3}, 10);
     profile_add(profile, &(struct stack){.frames = (struct frame *[]){solve, solve}, 2}, 7);
     cr_assert(solve->self_ns == 7 && solve->total_ns == 17);
-    cJSON *summary = profile_summarize(profile, false);
+    cJSON *whole = cJSON_CreateObject();
+    const cJSON *summary = profile_summarize(profile, false, whole);
     cr_assert_eq(json_get_u64(summary, "mpi_ns"), 10);
     cr_assert_eq(json_get_u64(summary, "application_ns"), 7);
     cr_assert_null(json_get(json_get(summary, "samples"), "kernel"));
-    cJSON_Delete(summary);
+    cJSON_Delete(whole);
     profile_destroy(profile);
 }
 
@@ -84,7 +87,7 @@ Test(profile, no_stack_precedes_its_frames_however_many_events_are_dropped)
         }
     }
     cr_assert(sent > 0 && sent < 3000);
-    cr_assert_eq(profile_sample_count(stacks_profile(stacks)), sent);
+    cr_assert_eq(profile_counts((struct profile *)(uintptr_t)stacks_profile(stacks))->samples, sent);
     stacks_destroy(stacks);
     profile_destroy(profile);
     channels_free(&channels);

@@ -25,6 +25,9 @@ bool idmap_put(struct idmap *map, uint64_t id, void *value);
 /* Removes the entry and returns its value, or NULL. */
 void *idmap_take(struct idmap *map, uint64_t id);
 
+/* Removes every entry, and keeps the memory for new ones. */
+void idmap_clear(struct idmap *map);
+
 /* Calls `free_value`, unless it is NULL, on each value. */
 void idmap_free(struct idmap *map, void (*free_value)(void *));
 

@@ -1,4 +1,4 @@
-/* What each program used, and how that goes into the summary. The recorder and the readers both
+/* What each program used. The recorder and the readers both
  * count with this. Start from {0}. */
 #ifndef TIMEM_ACCOUNTS_H
 #define TIMEM_ACCOUNTS_H
@@ -63,13 +63,8 @@ void account_enter(struct account *account, uint64_t t_ns);
 void account_leave(struct account *account, uint64_t t_ns);
 void account_advance(struct account *account, uint64_t t_ns);
 
-/* Adds a row of a summary's `programs`, or a `program` event, except for its wall time. */
-void account_add(struct account *account, const cJSON *amounts);
 void account_raise_peak(struct account *account, uint64_t rss_bytes);
 
-/* Adds `programs` and `programs_remainder` to a summary that has its totals. `has_peak` says that
- * the accounts know their shares of its rss_bytes. */
-void accounts_summarize(struct accounts *accounts, cJSON *summary, bool has_peak);
 void accounts_free(struct accounts *accounts);
 
 #endif

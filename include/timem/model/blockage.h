@@ -1,13 +1,10 @@
-/* A long wait of one process, and what for: the `blocked` event, and the summary's list of them.
- * The recorder and the readers both keep the list with this, so that theirs agree. */
+/* A long wait of one process, what it waits for, and how to say that in words. */
 #ifndef TIMEM_BLOCKAGE_H
 #define TIMEM_BLOCKAGE_H
 
 #include "timem/base/json.h"
 #include "timem/base/syscall_names.h"
-#include "timem/model/channel.h"
-
-#define BLOCKAGES_MAX 32
+#include "timem/model/sample.h"
 
 /* The later, the more it tells of why a job stands still. */
 enum blocker_kind {
@@ -34,7 +31,6 @@ struct blocker {
 };
 
 struct blockage {
-    uint64_t rank; /* VALUE_UNKNOWN except in a job's list */
     uint64_t pid;
     uint64_t tid;
     char name[48];
@@ -44,26 +40,11 @@ struct blockage {
     bool has_ended;
 };
 
-/* Those that last, the most telling first, and then the longest. Start from {0}. */
-struct blockages {
-    struct blockage items[BLOCKAGES_MAX];
-    size_t count;
-};
-
-void blockage_send(struct channel *channel, const struct blockage *blockage, uint64_t t_ns);
-
-/* From an event, or from a row of the list. One that has not ended was seen at `now_ns`. */
-void blockage_decode(struct blockage *blockage, const cJSON *record, uint64_t now_ns);
-
 /* "sort (12)". */
 void blockage_print_process(struct text *out, const struct blockage *blockage);
 
 /* "to read a pipe held by gzip (11)". Without `with_ids`, like waits of other processes match. */
 void blockage_print_blocker(struct text *out, const struct blockage *blockage, bool with_ids);
-
-/* Replaces an earlier report of the same wait. */
-void blockages_add(struct blockages *blockages, const struct blockage *blockage);
-cJSON *blockages_create_json(const struct blockages *blockages);
 
 /* Appends "sort (12) waits to read a pipe held by gzip (11)" for the most telling of the summary's
  * waits that held at `at_ns`. False if there is none. */

@@ -22,7 +22,7 @@ struct placement {
 
 void placement_add(struct placement *sum, const struct placement *later);
 void placement_send(struct channel *channel, const struct placement *placement, uint64_t t_ns);
-cJSON *placement_create_json(const struct placement *placement);
+cJSON *placement_create_json(struct placement placement);
 
 /* From an event or the summary's part, which may be NULL. */
 struct placement placement_decode(const cJSON *record);

@@ -4,6 +4,7 @@
 #define TIMEM_PROFILE_H
 
 #include "timem/base/json.h"
+#include "timem/base/tally.h"
 
 #define STACK_DEPTH_MAX 2048
 
@@ -73,6 +74,18 @@ const char *stack_runtime(const struct stack *stack);
 /* Code in no file, for which there is no name. */
 bool frame_is_anonymous(const struct frame *frame);
 
+/* Of all samples. */
+struct profile_counts {
+    struct tally user_by_shlib;
+    struct tally kernel_by_syscall;
+    struct tally by_runtime;
+    uint64_t samples;
+    uint64_t truncated;
+    uint64_t sampled_ns;
+    uint64_t mpi_ns;
+    uint64_t openmp_ns;
+};
+
 struct profile;
 
 struct profile *profile_create(void);
@@ -85,7 +98,7 @@ struct frame *profile_frame(struct profile *profile, const char *function, const
 struct frame *profile_script_frame(struct profile *profile, const char *function,
                                    const char *shlib_name, const struct script_place *place);
 
-/* Either kind, from a `frame` event or a row of a summary. */
+/* Either kind, from a `frame` event. */
 struct frame *profile_frame_from_json(struct profile *profile, const cJSON *object);
 
 /* The frames' ids run from 1 to the count. */
@@ -95,14 +108,7 @@ const struct frame *profile_frame_at(const struct profile *profile, uint64_t id)
 /* Counts one sample. False without memory, and then it is not counted. */
 bool profile_add(struct profile *profile, const struct stack *stack, uint64_t weight_ns);
 
-uint64_t profile_sample_count(const struct profile *profile);
-
-/* Adds another run's summary `profile`. That lists only the busiest functions, so they are taken
- * from `whole`, the profile behind it, unless that is NULL. False without memory. */
-bool profile_merge(struct profile *profile, const cJSON *part, const struct profile *whole);
-
-/* The summary's `profile`. It has samples.kernel if there are any, or if `kernel_sampled`. */
-cJSON *profile_summarize(struct profile *profile, bool kernel_sampled);
+struct profile_counts *profile_counts(struct profile *profile);
 
 /* Appends a frame's label. */
 void frame_print_label(struct text *out, const char *function, const char *shlib_name,

@@ -19,8 +19,12 @@ void tables_destroy(struct tables *tables);
 void tables_fold(struct tables *tables, const cJSON *event);
 
 /* Gives a summary that has its totals the parts that it lacks. What a part still lacks is a line in
- * `quality.table_notes`. */
+ * `quality.table_notes`. More can be folded or merged afterwards. */
 bool tables_summarize(struct tables *tables, cJSON *summary);
+
+/* Before any event: goes on from the tables of a summary that was stored during the run. False if a
+ * table in use needs more than a summary holds; then destroy it, and fold all events in a new one. */
+bool tables_resume(struct tables *tables, const cJSON *summary);
 
 enum merge_order {
     SIDE_BY_SIDE,   /* the ranks of one launch */
@@ -28,7 +32,8 @@ enum merge_order {
 };
 
 /* Adds the tables and the `quality` of a summary, which may itself be a merged one; `header` is
- * then NULL. Keeps no pointer to either. tables_summarize writes the sums. */
+ * then NULL. Keeps no pointer to either. tables_summarize writes the sums; those of one summary
+ * are its own tables, unchanged. */
 void tables_merge(struct tables *sum, const cJSON *header, const cJSON *summary,
                   enum merge_order order);
 

@@ -206,7 +206,7 @@ static void summarize(void *state, cJSON *summary)
 {
     struct tracker *tracker = state;
     placement_add(&tracker->sent, &tracker->unsent);
-    json_set(summary, "placement", placement_create_json(&tracker->sent));
+    json_set(summary, "placement", placement_create_json(tracker->sent));
 }
 
 const struct source placement_source = {

@@ -3,7 +3,7 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
-#include "timem/model/thread_totals.h"
+#include "timem/tables/threads.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/roll.h"
 #include "timem/sources/source.h"
@@ -46,8 +46,8 @@ struct tracker {
 
 static void report(struct tracker *tracker, const struct thread_total *total)
 {
-    thread_total_send(tracker->events, total, tracker->now_ns);
-    thread_totals_update(&tracker->totals, total);
+    row_send(&thread_total_type, total, tracker->events, &thread_event, tracker->now_ns);
+    thread_totals_update(&tracker->totals, total, 0);
 }
 
 static void end_thread(void *context, void *entry)
@@ -55,11 +55,11 @@ static void end_thread(void *context, void *entry)
     struct tracker *tracker = context;
     struct followed *thread = entry;
     if (thread->is_listed) {
-        thread->total.has_ended = true;
+        thread->total.ended = true;
         report(tracker, &thread->total);
         tracker->listed_count--;
     } else {
-        thread_total_add(&tracker->ended_unlisted, &thread->total);
+        row_add(&thread_total_type, &tracker->ended_unlisted, &thread->total);
     }
 }
 
@@ -125,7 +125,7 @@ static void report_all(struct tracker *tracker)
     for (size_t i = 0; i < tracker->roll.count; i++) {
         struct followed *thread = (struct followed *)tracker->roll.entries[i];
         if (!thread->is_listed) {
-            thread_total_add(&unlisted, &thread->total);
+            row_add(&thread_total_type, &unlisted, &thread->total);
         } else if (thread->has_news) {
             report(tracker, &thread->total);
             thread->has_news = false;
@@ -170,6 +170,7 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(config, "--threads: %s", strerror(ENOMEM));
     }
     tracker->tree = context->tree;
+    tracker->ended_unlisted.last_cpu = VALUE_UNKNOWN;
     tracker->events = channel_open(context->channels, EVENT_BUFFER_BYTES, EVENT_BUFFERS);
     *state = tracker;
     return 0;
@@ -177,15 +178,14 @@ static int open_source(struct source_context *context, void **state)
 
 static void summarize(void *state, cJSON *summary)
 {
-    const struct tracker *tracker = state;
-    json_set(summary, "threads", thread_totals_create_json(&tracker->totals));
+    row_write(&thread_totals_type, &((struct tracker *)state)->totals, summary);
 }
 
 static void close_source(void *state)
 {
     struct tracker *tracker = state;
     roll_free(&tracker->roll);
-    thread_totals_free(&tracker->totals);
+    row_free(&thread_totals_type, &tracker->totals);
     free(tracker);
 }
 

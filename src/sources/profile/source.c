@@ -1,4 +1,5 @@
 #include "timem/sources/source.h"
+#include "timem/tables/profile.h"
 
 #include "announce.h"
 #include "capture.h"
@@ -197,7 +198,7 @@ static void summarize_source(void *state, cJSON *summary)
 {
     const struct profiler *profiler = state;
     bool has_kernel = capture_has_kernel(profiler->capture);
-    cJSON *part = json_set(summary, "profile", profile_summarize(profiler->profile, has_kernel));
+    cJSON *part = profile_summarize(profiler->profile, has_kernel, summary);
     bool exact;
     uint64_t lost = capture_lost(profiler->capture, &exact) + profiler->failed;
     json_set(part, "lost_samples", json_u64(lost));

@@ -87,19 +87,20 @@ void commands_report(struct commands *commands, uint64_t t_ns)
     commands->due_count = 0;
 }
 
-static cJSON *create_row(const struct command *command, uint64_t t_ns, bool has_ended)
+static void add_to_costliest(struct commands *commands, const struct command *command, uint64_t t_ns, bool has_ended)
 {
     struct event_value words = command_arguments_value(command);
-    cJSON *row = cJSON_CreateObject();
-    json_set(row, "arguments", event_create_words(words.text, words.count));
-    json_set(row, "name", json_text(command->name));
-    json_set(row, "pid", json_u64((uint64_t)command->pid));
-    json_set(row, "from_ns", json_u64(command->started_ns));
-    json_set(row, "t_ns", json_u64(t_ns));
-    json_set(row, "cpu_ns", json_u64(command->cpu_ns));
-    json_set(row, "peak_rss_bytes", json_u64(known_bytes(command->peak_rss_bytes)));
-    json_set(row, "ended", cJSON_CreateBool(has_ended));
-    return row;
+    struct command_row row = {.arguments = event_create_words(words.text, words.count),
+                              .name = command->name,
+                              .pid = (uint64_t)command->pid,
+                              .from_ns = command->started_ns,
+                              .t_ns = t_ns,
+                              .cpu_ns = command->cpu_ns,
+                              .peak_rss_bytes = command->peak_rss_bytes,
+                              .ended = has_ended,
+                              .rank = VALUE_UNKNOWN};
+    costliest_add(&commands->costliest, &row);
+    cJSON_Delete(row.arguments);
 }
 
 void commands_close(struct commands *commands, struct command *command, uint64_t t_ns,
@@ -109,7 +110,7 @@ void commands_close(struct commands *commands, struct command *command, uint64_t
     command->reported_ns = u64_min(command->reported_ns, t_ns);
     bool is_costly = costliest_admits(&commands->costliest, command->cpu_ns);
     if (is_costly) {
-        costliest_add(&commands->costliest, create_row(command, t_ns, has_ended));
+        add_to_costliest(commands, command, t_ns, has_ended);
     }
     if (is_costly || command->cpu_ns >= TRIFLE_NS || command->reported_cpu_ns > 0) {
         report(commands, command, t_ns, has_ended);
@@ -118,6 +119,6 @@ void commands_close(struct commands *commands, struct command *command, uint64_t
 
 void commands_free(struct commands *commands)
 {
-    costliest_free(&commands->costliest);
+    row_free(&costliest_type, &commands->costliest);
     tally_free(&commands->steps_by_program);
 }

@@ -5,7 +5,7 @@
 #define TIMEM_PROGRAMS_COMMANDS_H
 
 #include "arguments.h"
-#include "timem/model/costliest.h"
+#include "timem/tables/commands.h"
 #include "timem/model/event.h"
 
 /* Of those that run, this many are reported at a time, so that the file grows at a bounded rate. */

@@ -61,15 +61,14 @@ static void announce(struct account *account, const char *name, uint64_t from_ns
     presence->peak_rss_bytes = 0;
 }
 
-void news_send(struct news *news, struct accounts *accounts, const struct sample *sample,
-               struct channel *channel)
+void news_send(struct news *news, struct accounts *accounts, const struct sample *sample, struct channel *channel, bool defers_events)
 {
     if (!channel) {
         return;
     }
     uint64_t t_ns = sample->values[METRIC_T_NS];
     bool is_tick = sample->trigger == TRIGGER_TICK;
-    bool is_due = !is_tick || t_ns >= news->sent_ns + INTERVAL_MIN_NS;
+    bool is_due = !is_tick || (!defers_events && t_ns >= news->sent_ns + INTERVAL_MIN_NS);
     for (size_t i = 0; i < accounts->by_name.count; i++) {
         const struct tally_entry *entry = accounts->by_name.entries[i];
         struct account *account = entry->data;

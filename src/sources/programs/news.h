@@ -12,6 +12,6 @@ struct news {
 
 /* After each sample that the ledger has seen. It clears the accounts' `presence` for the next. */
 void news_send(struct news *news, struct accounts *accounts, const struct sample *sample,
-               struct channel *channel);
+               struct channel *channel, bool defers_events);
 
 #endif

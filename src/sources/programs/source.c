@@ -1,5 +1,6 @@
 /* --programs and --commands: which programs the job ran, and what each used. */
 #include "timem/sources/source.h"
+#include "timem/tables/programs.h"
 
 #include "follower.h"
 #include "image.h"
@@ -174,7 +175,7 @@ static void update_ledger(struct programs *programs, const struct sample *sample
     if (programs->follower && ledger_awaiting(programs->ledger) > 0) {
         follower_wake(programs->follower);
     }
-    news_send(&programs->news, &programs->accounts, sample, programs->events);
+    news_send(&programs->news, &programs->accounts, sample, programs->events, programs->context->defers_events);
 }
 
 static uint64_t sum_rss(const struct proctree *tree)
@@ -283,7 +284,7 @@ static void summarize(void *state, cJSON *summary)
     json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
     if (programs->context->config->commands) {
         json_set(quality, "missed_arguments", json_u64(ledger_missed_arguments(programs->ledger)));
-        costliest_summarize(&programs->commands.costliest, summary);
+        row_write(&costliest_type, &programs->commands.costliest, summary);
     }
 }
 

@@ -77,9 +77,8 @@ void ledger_add(struct ledger *ledger, const struct call *call, const struct cal
                                                       : syscall_label_of(call->entry.number);
     uint64_t time_ns = ending ? ending->exit_ns - call->entry_ns : 0;
     bool failed = ending && is_error(ending->result);
-    call_totals_add(&ledger->totals, name.text, family_name(call->shape.family),
-                    (struct call_counts){1, failed, time_ns});
-    file_totals_add_call(&ledger->files,
+    call_totals_add(&ledger->totals, &(struct call_counts){name.text, family_name(call->shape.family), 1, failed, time_ns});
+    file_totals_add(&ledger->files,
                          call->decoded.file_unknown ? NULL : text_string(&call->file), name.text,
                          call->decoded.bytes, time_ns);
     ledger->failure = ledger->failure ? ledger->failure : call->decoded.failure;
@@ -101,16 +100,16 @@ static void explain_nulls(int failure, cJSON *summary)
 
 cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary)
 {
-    cJSON *part = call_totals_summarize(&ledger->totals, summary);
-    file_totals_summarize(&ledger->files, summary);
+    row_write(&call_totals_type, &ledger->totals, summary);
+    row_write(&file_totals_type, &ledger->files, summary);
     if (ledger->failure) {
         explain_nulls(ledger->failure, summary);
     }
-    return part;
+    return json_get(summary, "syscalls");
 }
 
 void ledger_free(struct ledger *ledger)
 {
-    file_totals_free(&ledger->files);
-    call_totals_free(&ledger->totals);
+    row_free(&file_totals_type, &ledger->files);
+    row_free(&call_totals_type, &ledger->totals);
 }

@@ -4,9 +4,8 @@
 #define TIMEM_TRACE_LEDGER_H
 
 #include "decode.h"
-#include "timem/model/call_totals.h"
 #include "timem/model/channel.h"
-#include "timem/model/file_totals.h"
+#include "timem/tables/syscalls.h"
 
 struct ledger {
     struct channel *channel; /* NULL without a recording */

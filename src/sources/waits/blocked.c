@@ -7,6 +7,7 @@
 #include "timem/sources/proctree.h"
 #include "timem/sources/roll.h"
 #include "timem/sources/source.h"
+#include "timem/tables/blocked.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -54,8 +55,7 @@ struct watch {
 
 static void report(struct watch *watch, const struct blockage *blockage)
 {
-    blockage_send(watch->events, blockage, watch->now_ns);
-    blockages_add(&watch->blockages, blockage);
+    blockages_report(&watch->blockages, blockage, watch->events, watch->now_ns);
 }
 
 static void end_blockage(void *context, void *entry)
@@ -130,8 +130,7 @@ static void take_answer(struct watch *watch, const struct question *question)
     if (process->blockage.tid != (uint64_t)question->tid) {
         end_blockage(watch, process);
     }
-    process->blockage = (struct blockage){.rank = VALUE_UNKNOWN,
-                                          .pid = (uint64_t)question->pid,
+    process->blockage = (struct blockage){.pid = (uint64_t)question->pid,
                                           .tid = (uint64_t)question->tid,
                                           .blocker = question->blocker,
                                           .from_ns = from_ns,
@@ -253,12 +252,12 @@ static void start(void *state)
 
 static void summarize(void *state, cJSON *summary)
 {
-    const struct watch *watch = state;
+    struct watch *watch = state;
     if (watch->error) {
         summary_add_note(summary, "--waits cannot say what processes waited for: %s",
                          strerror(-watch->error));
-    } else if (watch->blockages.count > 0) {
-        json_set(summary, "blocked", blockages_create_json(&watch->blockages));
+    } else if (watch->blockages.waits.count > 0) {
+        row_write(&blockages_type, &watch->blockages, summary);
     }
 }
 
@@ -268,6 +267,7 @@ static void close_source(void *state)
     if (watch->inquiry) {
         inquiry_stop(watch->inquiry);
     }
+    row_free(&blockages_type, &watch->blockages);
     roll_free(&watch->threads);
     roll_free(&watch->processes);
     free(watch);

@@ -1,4 +1,5 @@
-#include "section.h"
+/* The lines below the profile: where else the samples fell, and what they missed. */
+#include "table_type.h"
 
 #include "timem/base/wording.h"
 #include "timem/model/profile.h"
@@ -6,15 +7,11 @@
 
 #include <inttypes.h>
 
-#define FUNCTIONS_SHOWN 10
-#define USER_FUNCTIONS_SHOWN 5
 #define SHARES_SHOWN 5
 
-/* Less than this percentage of the samples is not worth a note, and less than this no lead. */
+/* Less than this percentage of the samples is not worth a note. */
 #define NOTED_PERCENT 5
-#define LEADING_PERCENT 1
 
-/* Templates make names of any length; the exports have them whole. */
 #define NAME_WIDTH_MAX 72
 
 /* Below this share of the CPU time, and this many periods short of it, say what is missing. */
@@ -26,70 +23,6 @@ static double percent(uint64_t part, uint64_t whole)
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static void add_function(struct table *table, const cJSON *row, uint64_t sampled_ns)
-{
-    const char *function = json_get_text(row, "function");
-    const char *shlib_name = json_get_text(row, "shlib_name");
-    shlib_name = shlib_name ? shlib_name : SHLIB_UNKNOWN;
-    struct text label = {0};
-    struct text name = {0};
-    frame_print_label(&label, function, shlib_name, json_get_u64(row, "offset"));
-    wording_add_short(&name, text_string(&label), NAME_WIDTH_MAX);
-    if (json_get_text(row, "file")) {
-        text_truncate(&label, 0);
-        frame_print_place(&label, json_get_text(row, "file"), amount_get(row, "first_line"));
-        shlib_name = text_string(&label);
-    }
-    if (function) {
-        text_add(&name, shlib_name[0] == '[' ? "  " : "  (");
-        wording_add_short(&name, shlib_name, NAME_WIDTH_MAX);
-        text_add(&name, shlib_name[0] == '[' ? "" : ")");
-    }
-    table_cell(table, "%.1f%%", percent(amount_get(row, "self_ns"), sampled_ns));
-    table_cell(table, "%.1f%%", percent(amount_get(row, "total_ns"), sampled_ns));
-    table_cell(table, "%s", text_string(&name));
-    text_free(&label);
-    text_free(&name);
-}
-
-static bool is_among(const cJSON *row, const cJSON *list, int count)
-{
-    for (int i = 0; i < count; i++) {
-        const cJSON *other = cJSON_GetArrayItem(list, i);
-        if (cJSON_Compare(json_get(row, "function"), json_get(other, "function"), true) &&
-            cJSON_Compare(json_get(row, "file"), json_get(other, "file"), true) &&
-            amount_get(row, "first_line") == amount_get(other, "first_line")) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void add_functions(struct table *table, const cJSON *profile)
-{
-    const cJSON *users = json_get(profile, "user_functions");
-    const cJSON *functions = json_get(profile, "functions");
-    uint64_t sampled_ns = amount_get(profile, "sampled_ns");
-    table_column(table, "self", ALIGN_RIGHT);
-    table_column(table, "total", ALIGN_RIGHT);
-    table_column(table, "function", ALIGN_LEFT);
-    int leading = 0;
-    for (; leading < USER_FUNCTIONS_SHOWN; leading++) {
-        const cJSON *row = cJSON_GetArrayItem(users, leading);
-        if (percent(amount_get(row, "own_ns"), sampled_ns) < LEADING_PERCENT) {
-            break;
-        }
-        add_function(table, row, sampled_ns);
-    }
-    int shown = leading;
-    for (int i = 0; shown < FUNCTIONS_SHOWN && cJSON_GetArrayItem(functions, i); i++) {
-        if (!is_among(cJSON_GetArrayItem(functions, i), users, leading)) {
-            add_function(table, cJSON_GetArrayItem(functions, i), sampled_ns);
-            shown++;
-        }
-    }
-}
-
 static void add_shares(struct table *table, const char *title, const cJSON *mode, const char *key)
 {
     if (!mode) {
@@ -98,7 +31,7 @@ static void add_shares(struct table *table, const char *title, const cJSON *mode
     struct text line = {0};
     uint64_t left = amount_get(mode, "count");
     text_printf(&line, "%s %" PRIu64 " sample%s", title, left, plural(left));
-    const cJSON *item = first_member(json_get(mode, key));
+    const cJSON *item = cJSON_IsObject(json_get(mode, key)) ? json_get(mode, key)->child : NULL;
     for (int i = 0; item && i < SHARES_SHOWN; i++, item = item->next) {
         text_add(&line, i == 0 ? ": " : ", ");
         wording_add_short(&line, item->string, NAME_WIDTH_MAX);
@@ -232,21 +165,12 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
     }
 }
 
-void profile_tabulate(struct table *table, const cJSON *summary)
+void profile_add_notes(struct table *table, const cJSON *summary, bool has_losses)
 {
     const cJSON *profile = json_get(summary, "profile");
     const cJSON *samples = json_get(profile, "samples");
     uint64_t count = amount_get(samples, "count");
-    bool has_losses = amount_get(profile, "lost_samples") > 0 ||
-                      amount_get(profile, "unwatched_cpu_ns") > 0 ||
-                      amount_get(profile, "stopped_cpu_ns") > 0;
-    if (count == 0) {
-        table_title(table, "Profile: no samples%s",
-                    has_losses ? "" : "; a thread must run for a whole period to get one");
-    } else {
-        table_title(table, "Profile: %" PRIu64 " sample%s, %s of CPU time", count, plural(count),
-                    human_duration((double)amount_get(profile, "sampled_ns")).text);
-        add_functions(table, profile);
+    if (count > 0) {
         add_shares(table, "User mode,", json_get(samples, "user"), "by_shlib_name");
         add_shares(table, "Kernel,", json_get(samples, "kernel"), "by_syscall_name");
         add_runtimes(table, profile);

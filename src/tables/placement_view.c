@@ -1,5 +1,5 @@
 /* The map of ranks to CPUs. Nodes that are laid out alike are shown once. */
-#include "section.h"
+#include "table_type.h"
 
 #include "timem/base/cpu_list.h"
 #include "timem/base/tally.h"
@@ -125,12 +125,12 @@ static void group_alike(struct tally *layouts, const cJSON *nodes)
     text_free(&key);
 }
 
-/* False if there was no room for all of its rows. */
-static bool add_node(struct table *table, const cJSON *node, uint64_t alike, size_t *rows)
+static void add_node(struct table *table, const cJSON *node, uint64_t alike, size_t *rows)
 {
     const char *host = json_get_text(node, "host");
     const cJSON *rank = first_rank(node);
-    for (; rank && *rows < ROWS_SHOWN; ++*rows) {
+    for (; rank; ++*rows) {
+        table->row_kind = *rows < ROWS_SHOWN ? ROW_MAIN : ROW_MINOR;
         struct text label = {0};
         if (rank == first_rank(node)) {
             wording_add_short(&label, host ? host : "", CELL_WIDTH_MAX);
@@ -145,11 +145,11 @@ static bool add_node(struct table *table, const cJSON *node, uint64_t alike, siz
         text_free(&row.ranks);
         text_free(&label);
     }
-    return !rank;
 }
 
-void placement_tabulate(struct table *table, const cJSON *summary)
+void placement_tabulate(struct table *table, void *state, const cJSON *summary)
 {
+    (void)state;
     struct tally layouts = {0};
     group_alike(&layouts, json_get(json_get(summary, "placement"), "nodes"));
     if (layouts.count > 0) {
@@ -158,13 +158,9 @@ void placement_tabulate(struct table *table, const cJSON *summary)
         table_column(table, "ranks", ALIGN_LEFT);
         table_column(table, "CPUs", ALIGN_LEFT);
     }
-    bool is_whole = true;
-    for (size_t i = 0, rows = 0; i < layouts.count && is_whole; i++) {
+    for (size_t i = 0, rows = 0; i < layouts.count; i++) {
         const struct tally_entry *layout = layouts.entries[i];
-        is_whole = add_node(table, (const cJSON *)(uintptr_t)layout->sum, layout->count, &rows);
-    }
-    if (!is_whole) {
-        table_note(table, "timem-report summary --json has every rank");
+        add_node(table, (const cJSON *)(uintptr_t)layout->sum, layout->count, &rows);
     }
     tally_free(&layouts);
 }

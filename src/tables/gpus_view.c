@@ -1,5 +1,5 @@
 /* The table of GPUs. A column is there only if it says something of some row. */
-#include "section.h"
+#include "table_type.h"
 
 #include "timem/base/wording.h"
 #include "timem/model/devices.h"
@@ -114,7 +114,7 @@ static int by_load(const void *left, const void *right)
     return order ? order : strcmp(text_of(a, "uuid"), text_of(b, "uuid"));
 }
 
-static void survey(struct rows *rows, const cJSON *list)
+static void choose_columns(struct rows *rows, const cJSON *list)
 {
     for (const cJSON *row = list->child; row; row = row->next) {
         rows->items[rows->count++] = row;
@@ -153,14 +153,6 @@ static void add_title(struct table *table, const struct rows *rows)
     text_free(&title);
 }
 
-static void add_short_cell(struct table *table, const char *text, size_t width)
-{
-    struct text cell = {0};
-    wording_add_short(&cell, text, width);
-    table_cell(table, "%s", text_string(&cell));
-    text_free(&cell);
-}
-
 static void add_field(struct table *table, const cJSON *row, const struct field *field)
 {
     const char *sign = sign_of(row, field->figure);
@@ -185,7 +177,7 @@ static void add_row(struct table *table, const struct rows *rows, const cJSON *r
     const char *label = text_of(row, is_by_uuid ? "uuid" : "instance");
     table_cell(table, "%.*s", (int)wording_fit(label, PLACE_WIDTH_MAX, SIZE_MAX), label);
     if (rows->has_hosts) {
-        add_short_cell(table, text_of(row, "host"), PLACE_WIDTH_MAX);
+        table_cell(table, "%s", text_of(row, "host"));
     }
     if (rows->is_merged) {
         table_cell(table, isnan(total_of(row, GPU_MEMORY)) ? "n/a" : "%" PRIu64,
@@ -197,7 +189,7 @@ static void add_row(struct table *table, const struct rows *rows, const cJSON *r
         }
     }
     if (rows->has_models) {
-        add_short_cell(table, text_of(row, "name"), NAME_WIDTH_MAX);
+        table_cell(table, "%s", text_of(row, "name"));
     }
 }
 
@@ -222,7 +214,7 @@ static void add_columns(struct table *table, const struct rows *rows)
 {
     table_column(table, "", ALIGN_LEFT);
     if (rows->has_hosts) {
-        table_column(table, "node", ALIGN_LEFT);
+        table_column(table, "node", ALIGN_NAME);
     }
     if (rows->is_merged) {
         table_column(table, "ranks", ALIGN_RIGHT);
@@ -233,12 +225,13 @@ static void add_columns(struct table *table, const struct rows *rows)
         }
     }
     if (rows->has_models) {
-        table_column(table, "model", ALIGN_LEFT);
+        table_column(table, "model", ALIGN_NAME);
     }
 }
 
-void gpus_tabulate(struct table *table, const cJSON *summary)
+void gpus_tabulate(struct table *table, void *state, const cJSON *summary)
 {
+    (void)state;
     const cJSON *list = json_get(summary, "gpus");
     if (!cJSON_IsArray(list) || !list->child) {
         return;
@@ -248,18 +241,18 @@ void gpus_tabulate(struct table *table, const cJSON *summary)
         table->failed = true;
         return;
     }
-    survey(&rows, list);
+    choose_columns(&rows, list);
     add_title(table, &rows);
     add_columns(table, &rows);
     bool is_long = rows.count > GPUS_MAX;
     if (is_long) {
         qsort(rows.items, rows.count, sizeof(cJSON *), by_load);
-        table_note(table, "These are the least and the most busy; --json has them all");
+        table_note(table, "From the least busy to the most busy");
     }
     for (size_t i = 0; i < rows.count; i++) {
-        if (!is_long || i < ROWS_AT_EACH_END || i >= rows.count - ROWS_AT_EACH_END) {
-            add_row(table, &rows, rows.items[i]);
-        }
+        bool is_main = !is_long || i < ROWS_AT_EACH_END || i >= rows.count - ROWS_AT_EACH_END;
+        table->row_kind = is_main ? ROW_MAIN : ROW_MINOR;
+        add_row(table, &rows, rows.items[i]);
     }
     add_reasons(table, &rows);
     free(rows.items);
