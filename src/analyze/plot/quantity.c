@@ -2,9 +2,7 @@
 
 #include "timem/base/number.h"
 #include "timem/base/text.h"
-#include "timem/model/added_columns.h"
 #include "timem/model/devices.h"
-#include "timem/report/column_labels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,72 +12,7 @@
 
 #define HEAT_MAPS_MAX 8
 
-const struct column cpu_column = {.name = "cpu", .unit = UNIT_NS, .kind = KIND_COUNTER};
-
-enum group_id {
-    CPU,
-    MEMORY,
-    IO,
-    STORAGE,
-    NETWORK,
-    TASKS,
-    FAULTS,
-    SWITCHES,
-    CGROUP,
-    GROUP_COUNT
-};
-
-static const struct group {
-    const char *name;
-    const char *title;
-    enum detail detail;
-} groups[GROUP_COUNT] = {
-    [CPU] = {"cpu", "CPU use", DETAIL_BRIEF},
-    [MEMORY] = {"memory", "Memory", DETAIL_BRIEF},
-    [IO] = {"io", "I/O through system calls", DETAIL_BRIEF},
-    [STORAGE] = {"storage", "Storage I/O", DETAIL_USUAL},
-    [NETWORK] = {"network", "The node's network", DETAIL_USUAL},
-    [TASKS] = {"tasks", "Tasks", DETAIL_FULL},
-    [FAULTS] = {"faults", "Page faults", DETAIL_FULL},
-    [SWITCHES] = {"switches", "Context switches", DETAIL_FULL},
-    [CGROUP] = {"cgroup", "The cgroup's memory", DETAIL_FULL},
-};
-
-/* Only what a header cannot say: which columns belong on one chart, and in what order. Any other
- * gets a chart under its own help, which the instances of one metric share. */
-static const struct member {
-    const struct column *column;
-    enum group_id group;
-    enum role role;
-    const char *label;
-    const char *title;
-} members[] = {
-    {&cpu_column, CPU, ROLE_MAIN, "total", "CPU use"},
-    {&metrics[METRIC_SYSTEM_NS], CPU, ROLE_EXTRA, "system", "CPU in the kernel"},
-    {&metrics[METRIC_USER_NS], CPU, ROLE_NAMED, "user", "CPU in user mode"},
-    {&metrics[METRIC_RSS_BYTES], MEMORY, ROLE_MAIN, "resident", "Resident memory"},
-    {&metrics[METRIC_PSS_BYTES], MEMORY, ROLE_MAIN, "PSS", "Proportional memory, PSS"},
-    {&metrics[METRIC_SWAP_BYTES], MEMORY, ROLE_MAIN, "swapped", "Swapped memory"},
-    {&metrics[METRIC_PEAK_RSS_BYTES], MEMORY, ROLE_PEAK, "largest process's peak",
-     "Largest process's peak"},
-    {&metrics[METRIC_VM_BYTES], MEMORY, ROLE_NAMED, "virtual", "Virtual memory"},
-    {&metrics[METRIC_READ_CHARS], IO, ROLE_MAIN, "read", "Read through system calls"},
-    {&metrics[METRIC_WRITTEN_CHARS], IO, ROLE_MAIN, "written", "Written through system calls"},
-    {&metrics[METRIC_READ_BYTES], STORAGE, ROLE_MAIN, "read", "Read from storage"},
-    {&metrics[METRIC_WRITTEN_BYTES], STORAGE, ROLE_MAIN, "written", "Written to storage"},
-    {&metrics[METRIC_NET_RX_BYTES], NETWORK, ROLE_MAIN, "received", "Received by the node"},
-    {&metrics[METRIC_NET_TX_BYTES], NETWORK, ROLE_MAIN, "sent", "Sent by the node"},
-    {&metrics[METRIC_THREADS], TASKS, ROLE_MAIN, "threads", "Threads"},
-    {&metrics[METRIC_PROCESSES], TASKS, ROLE_MAIN, "processes", "Processes"},
-    {&metrics[METRIC_MINOR_FAULTS], FAULTS, ROLE_MAIN, "minor", "Minor page faults"},
-    {&metrics[METRIC_MAJOR_FAULTS], FAULTS, ROLE_MAIN, "major", "Major page faults"},
-    {&metrics[METRIC_VOLUNTARY_SWITCHES], SWITCHES, ROLE_MAIN, "voluntary", "Voluntary switches"},
-    {&metrics[METRIC_INVOLUNTARY_SWITCHES], SWITCHES, ROLE_MAIN, "involuntary",
-     "Involuntary switches"},
-    {&metrics[METRIC_CGROUP_MEMORY_BYTES], CGROUP, ROLE_MAIN, "with page cache",
-     "The cgroup's memory"},
-    {&metrics[METRIC_CGROUP_TMPFS_BYTES], CGROUP, ROLE_MAIN, "tmpfs", "The cgroup's tmpfs"},
-};
+const struct column cpu_column = {.name = "cpu", .help = "CPU use", .unit = UNIT_NS, .kind = KIND_COUNTER};
 
 /* All that the recordings have. */
 struct catalog {
@@ -94,28 +27,26 @@ bool quantities_share_chart(const struct quantity *a, const struct quantity *b)
            strcmp(a->measure.unit, b->measure.unit) == 0;
 }
 
-static struct quantity describe_member(const struct member *member)
-{
-    const struct group *group = &groups[member->group];
-    return (struct quantity){.column = member->column,
-                             .title = label_of(member->title),
-                             .label = member->label,
-                             .group = group->name,
-                             .chart = group->title,
-                             .measure = member->group == CPU ? (struct measure){SCALE_CPUS, "CPUs"}
-                                                             : measure_of_column(member->column),
-                             .role = member->role,
-                             .detail = group->detail};
-}
-
-static struct quantity describe_column(const struct column *column, enum detail detail)
+/* A column without a shared chart gets one under its own help, which the instances of a metric
+ * share. `detail` is for such a column. */
+static struct quantity describe(const struct column *column, struct column_label label,
+                                enum detail detail)
 {
     struct quantity quantity = {.column = column,
                                 .title = label_of(column->is_event ? column->name : column->help),
                                 .group = column->is_event ? "counters" : NULL,
                                 .measure = measure_of_column(column),
-                                .detail = detail};
-    if (column->metric && column->instance) {
+                                .role = label.role,
+                                .detail = label.chart ? label.chart->detail : detail};
+    if (label.legend) {
+        quantity.title = label_of(label.title);
+        quantity.label = label.legend;
+        quantity.group = label.chart->name;
+        quantity.chart = label.chart->title;
+        if (strcmp(quantity.group, "cpu") == 0) {
+            quantity.measure = (struct measure){SCALE_CPUS, "CPUs"};
+        }
+    } else if (column->metric && column->instance) {
         bool has_help = strcmp(column->help, column->name) != 0;
         quantity.label = column->instance;
         quantity.group = column->metric;
@@ -123,55 +54,6 @@ static struct quantity describe_column(const struct column *column, enum detail 
         quantity.title = label_printf("%s: %s", column->instance, quantity.chart);
     }
     return quantity;
-}
-
-/* The added columns that every recording has. */
-static const struct added_member {
-    const char *name;
-    struct member member;
-} added_members[] = {
-    {CANCELLED_WRITTEN_BYTES,
-     {NULL, STORAGE, ROLE_MAIN, "written, but deleted first", "Deleted before it reached storage"}},
-    {COLUMN_HUGETLB, {NULL, MEMORY, ROLE_MAIN, "huge pages", "Reserved huge pages"}},
-    {COLUMN_PAGE_TABLES, {NULL, MEMORY, ROLE_MAIN, "page tables", "Page tables"}},
-    {COLUMN_LEAST_NEEDED, {NULL, MEMORY, ROLE_NAMED, "least needed", "Least memory needed"}},
-};
-
-static const struct {
-    enum role role;
-    enum detail detail;
-} gpu_members[GPU_FIGURE_COUNT] = {
-    [GPU_MEMORY] = {ROLE_MAIN, DETAIL_BRIEF},
-    [GPU_JOB_PERCENT] = {ROLE_MAIN, DETAIL_BRIEF},
-    [GPU_JOB_NS] = {ROLE_NAMED, DETAIL_FULL},
-    [GPU_BUSY_PERCENT] = {ROLE_WHOLE_GPU, DETAIL_BRIEF},
-    [GPU_BUSY_NS] = {ROLE_NAMED, DETAIL_FULL},
-    [GPU_SM_PERCENT] = {ROLE_MAIN, DETAIL_USUAL},
-    [GPU_SM_NS] = {ROLE_NAMED, DETAIL_FULL},
-    [GPU_TENSOR_PERCENT] = {ROLE_MAIN, DETAIL_FULL},
-    [GPU_TENSOR_NS] = {ROLE_NAMED, DETAIL_FULL},
-    [GPU_DEVICE_MEMORY] = {ROLE_WHOLE_GPU, DETAIL_BRIEF},
-    [GPU_ENERGY] = {ROLE_MAIN, DETAIL_USUAL},
-    [GPU_THROTTLED_NS] = {ROLE_MAIN, DETAIL_FULL},
-    [GPU_POWER_CAPPED_NS] = {ROLE_NAMED, DETAIL_FULL},
-};
-
-static struct quantity describe_added(const struct column *column)
-{
-    enum gpu_figure figure = gpu_figure_of(column);
-    if (figure != GPU_FIGURE_COUNT) {
-        struct quantity quantity = describe_column(column, gpu_members[figure].detail);
-        quantity.role = gpu_members[figure].role;
-        return quantity;
-    }
-    for (size_t i = 0; i < ARRAY_LENGTH(added_members); i++) {
-        if (strcmp(column->name, added_members[i].name) == 0) {
-            struct member member = added_members[i].member;
-            member.column = column;
-            return describe_member(&member);
-        }
-    }
-    return describe_column(column, DETAIL_USUAL);
 }
 
 static bool is_named(const struct quantity *offer, const char *word)
@@ -182,22 +64,21 @@ static bool is_named(const struct quantity *offer, const char *word)
 
 static void list_offers(struct catalog *catalog, const struct layout *layout)
 {
-    bool listed[METRIC_COUNT] = {[METRIC_T_NS] = true};
-    for (const struct member *member = members; member < members + ARRAY_LENGTH(members);
-         member++) {
-        size_t id =
-            member->column == &cpu_column ? METRIC_USER_NS : (size_t)(member->column - metrics);
-        listed[id] = true;
-        if (layout->has[id]) {
-            catalog->offers[catalog->count++] = describe_member(member);
+    for (size_t i = 0; i < column_label_count; i++) {
+        bool is_cpu = strcmp(column_labels[i].name, "cpu_ns") == 0;
+        size_t id = is_cpu ? METRIC_USER_NS : metric_find(column_labels[i].name);
+        if (column_labels[i].chart && id < METRIC_COUNT && layout->has[id]) {
+            catalog->offers[catalog->count++] =
+                describe(is_cpu ? &cpu_column : &metrics[id], column_labels[i], DETAIL_FULL);
         }
     }
-    for (size_t i = 0; i < layout->added_count; i++) {
-        catalog->offers[catalog->count++] = describe_added(&layout->added[i]);
+    for (const struct column *added = layout->added; added < layout->added + layout->added_count; added++) {
+        catalog->offers[catalog->count++] = describe(added, column_label_of(added), DETAIL_USUAL);
     }
-    for (size_t id = 0; id < METRIC_COUNT; id++) {
-        if (layout->has[id] && !listed[id]) {
-            catalog->offers[catalog->count++] = describe_column(&metrics[id], DETAIL_FULL);
+    for (size_t id = METRIC_T_NS + 1; id < METRIC_COUNT; id++) {
+        struct column_label label = column_label_of(&metrics[id]);
+        if (layout->has[id] && !label.chart) {
+            catalog->offers[catalog->count++] = describe(&metrics[id], label, DETAIL_FULL);
         }
     }
 }
@@ -243,7 +124,7 @@ static void choose_defaults(struct selection *selection, const struct catalog *c
         quantity->leads =
             offer->column == &cpu_column || offer->column == &metrics[METRIC_RSS_BYTES];
         quantity->mapped = quantity->leads;
-        /* An idle GPU is news. */
+        /* A flat line tells that the GPU was idle. */
         quantity->leads |= gpu_figure_of(offer->column) == GPU_JOB_PERCENT;
         if (offer->column->kind == KIND_GAUGE && metric_find(offer->column->name) == METRIC_COUNT) {
             quantity->floor = column_label_of(offer->column).floor;
@@ -308,8 +189,8 @@ static void refuse_word(const struct catalog *catalog, const char *word)
     }
     enum metric_id id = metric_find(metric_alias(word));
     bool known = id != METRIC_COUNT || strcmp(word, "counters") == 0 || strcmp(word, "gpu") == 0;
-    for (size_t i = 0; i < GROUP_COUNT; i++) {
-        known |= strcmp(word, groups[i].name) == 0;
+    for (size_t i = 0; i < column_label_count; i++) {
+        known |= column_labels[i].legend && strcmp(word, column_labels[i].chart->name) == 0;
     }
     log_error("--metrics: '%.100s' %s. Choose from the groups %sprograms, waits, flame and all, or "
               "from %s",

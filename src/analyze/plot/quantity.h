@@ -6,21 +6,7 @@
 #include "label.h"
 
 #include "timem/model/layout.h"
-
-/* How much a picture shows when --metrics does not say. */
-enum detail {
-    DETAIL_BRIEF,
-    DETAIL_USUAL,
-    DETAIL_FULL
-};
-
-enum role {
-    ROLE_MAIN,      /* stands for its group */
-    ROLE_EXTRA,     /* drawn where it can share its group's chart */
-    ROLE_PEAK,      /* drawn if the samples missed what it shows */
-    ROLE_WHOLE_GPU, /* drawn unless the job had its GPUs to itself */
-    ROLE_NAMED      /* drawn only when asked for by name */
-};
+#include "timem/report/column_labels.h"
 
 struct quantity {
     const struct column *column;
