@@ -15,6 +15,7 @@ unit_test_sources += tests/unit/base.c tests/unit/encoder.c tests/unit/options.c
 unit_test_sources += tests/unit/secrets.c
 unit_test_sources += tests/unit/spacing.c
 unit_test_sources += tests/unit/table.c
+unit_test_sources += tests/unit/tables.c
 
 check_PROGRAMS += tests/unit/ring_threads
 TESTS = tests/cli/run.sh tests/unit/ring_threads
