@@ -98,7 +98,8 @@ void allocation_complete(struct allocation *allocation, const cJSON *header, con
     const cJSON *cgroup = json_get(header, "cgroup");
     const cJSON *machine = json_get(header, "machine");
     uint64_t limit = amount_get(cgroup, "memory_limit_bytes");
-    /* A step's own --mem shows in no variable. A higher limit is only the site's leeway. */
+    /* No variable shows a step's own --mem, but its cgroup does. A limit above the request is only
+     * the site's leeway. */
     if (limit > 0 && !is_login_limit(json_get_text(cgroup, "memory_path")) &&
         (allocation->memory_bytes == 0 || limit < allocation->memory_bytes)) {
         allocation->memory_bytes = limit;
@@ -106,7 +107,7 @@ void allocation_complete(struct allocation *allocation, const cJSON *header, con
     if (allocation->cpus == 0 && !is_login_limit(json_get_text(cgroup, "cpu_path"))) {
         allocation->cpus = real_below(cgroup, "cpu_quota", CPUS_MAX);
     }
-    /* A job's cpuset. A rank's says nothing of its node, since launchers bind ranks. */
+    /* A lone run's allowed CPUs are its grant. A rank's are not, since launchers bind ranks. */
     double allowed = real_below(machine, "allowed_cpus", CPUS_MAX);
     if (allocation->cpus == 0 && job->id && !job_is_rank(job) &&
         allowed < real_below(machine, "cpus", CPUS_MAX)) {

@@ -24,11 +24,11 @@ static const char *const openmp_libraries[] = {"libgomp[.-]*", "libomp[.-]*", "l
 static const char *const openmp_functions[] = {"gomp_*", "GOMP_*", "__kmp_*", "__kmpc_*",
                                                "*kmp_flag*"};
 
-/* What a runtime calls while it spins. */
+/* The functions that a runtime calls while it spins. */
 static const char *const pause_functions[] = {"*sched_yield", "syscall", "*clock_gettime*",
                                               "*gettimeofday"};
 
-/* What comes with Python, what is installed in it, and what it makes for itself. */
+/* Python's standard library, installed packages and frozen modules. */
 static const char *const library_scripts[] = {"*/lib/python3.*/*", "*/lib64/python3.*/*",
                                               "*/site-packages/*", "*/dist-packages/*",
                                               "<frozen *"};

@@ -15,7 +15,7 @@ static int add_frame(struct stack_decoder *decoder, const cJSON *event)
     return frame && idmap_put(&decoder->frames_by_id, id, frame) ? 0 : -ENOMEM;
 }
 
-/* A full disk can cost a recording the line of a frame and leave it those of later stacks. */
+/* After a full disk, a stack may name a frame whose own event was lost. */
 static struct frame *frame_of(struct stack_decoder *decoder, uint64_t id)
 {
     struct frame *frame = idmap_get(&decoder->frames_by_id, id);

@@ -24,7 +24,7 @@ struct presence {
     uint64_t processes;
 };
 
-/* As of a program's last event. */
+/* What the program's events have reported so far. */
 struct announced {
     uint64_t t_ns;
     uint64_t cpu_ns;
@@ -52,13 +52,14 @@ struct account {
 struct accounts {
     struct tally by_name;
     struct account other; /* programs without a name, and those past PROGRAMS_MAX */
-    bool has_wall;        /* the summary is to have it */
+    bool has_wall;        /* whether the summary gets `wall_ns` */
 };
 
-/* Opens the account if it is new. It never moves, and is `other` if there can be none. */
+/* Finds or creates the program's account, whose address never changes. Gives `other` for an empty
+ * name, a full table or a lack of memory. */
 struct account *accounts_get(struct accounts *accounts, const char *name);
 
-/* One of its processes starts or stops being this program. Times may come a little out of order. */
+/* A process starts or stops running this program. Times may come a little out of order. */
 void account_enter(struct account *account, uint64_t t_ns);
 void account_leave(struct account *account, uint64_t t_ns);
 void account_advance(struct account *account, uint64_t t_ns);

@@ -23,15 +23,15 @@ struct allocation {
     bool is_part;            /* a step that has only some of its job's CPUs */
 
     uint64_t time_ns;   /* the job's limit */
-    uint64_t before_ns; /* how much of it had passed when the run started */
+    uint64_t before_ns; /* how much of that limit had passed when the run started */
 };
 
 void allocation_describe(const struct allocation *allocation, cJSON *header);
 
-/* For a recording that has none, this is what allocation_complete makes of nothing. */
+/* Reads the header's `allocation`. An old header has none, and gets what allocation_complete finds. */
 struct allocation allocation_decode(const cJSON *header, const struct job *job);
 
-/* Adds what the header's `cgroup` and `machine` tell. */
+/* Fills in the limits that the header's `cgroup` and `machine` show. */
 void allocation_complete(struct allocation *allocation, const cJSON *header, const struct job *job);
 
 #endif

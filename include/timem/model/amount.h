@@ -5,7 +5,7 @@
 #include "timem/base/json.h"
 #include "timem/base/number.h"
 
-/* 0 where the figure is missing or not one. */
+/* Gives 0 for an item that is missing, negative, too large or no number. */
 static inline uint64_t amount_as(const cJSON *item)
 {
     uint64_t amount = json_as_u64(item);
@@ -17,7 +17,7 @@ static inline uint64_t amount_get(const cJSON *object, const char *key)
     return amount_as(json_get(object, key));
 }
 
-/* The sum of those that are known; UINT64_MAX if neither is. */
+/* Adds two amounts, leaving out one that is unknown. Gives UINT64_MAX if neither is. */
 static inline uint64_t amount_sum(uint64_t a, uint64_t b)
 {
     if (a > INT64_MAX || b > INT64_MAX) {

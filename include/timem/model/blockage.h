@@ -6,7 +6,7 @@
 #include "timem/base/syscall_names.h"
 #include "timem/model/sample.h"
 
-/* The later, the more it tells of why a job stands still. */
+/* A later kind tells more about why a job stands still. */
 enum blocker_kind {
     BLOCKER_CHILD,
     BLOCKER_OTHER,
@@ -20,7 +20,7 @@ enum blocker_kind {
     BLOCKER_KINDS
 };
 
-/* Texts are any bytes, and empty where nothing is known; so are ids that are 0. */
+/* What a thread waits for. An empty text or an id of 0 is unknown. Texts may hold any bytes. */
 struct blocker {
     enum blocker_kind kind;
     char call[SYSCALL_NAME_SIZE];
@@ -43,7 +43,7 @@ struct blockage {
 /* "sort (12)". */
 void blockage_print_process(struct text *out, const struct blockage *blockage);
 
-/* "to read a pipe held by gzip (11)". Without `with_ids`, like waits of other processes match. */
+/* "to read a pipe held by gzip (11)". Without `with_ids`, similar waits get the same text. */
 void blockage_print_blocker(struct text *out, const struct blockage *blockage, bool with_ids);
 
 /* Appends "sort (12) waits to read a pipe held by gzip (11)" for the most telling of the summary's

@@ -21,7 +21,8 @@ enum kind {
     KIND_HIGH_WATER /* the highest level so far */
 };
 
-/* Whose figure it is. Ranks may share all but the job's own. */
+/* What a figure is measured over. Ranks may share a cgroup, a node or a device, so only figures of
+ * the job add up over ranks. */
 enum scope {
     SCOPE_JOB,
     SCOPE_CGROUP,
@@ -29,7 +30,7 @@ enum scope {
     SCOPE_DEVICE
 };
 
-/* It borrows its strings. */
+/* A column borrows its strings. */
 struct column {
     const char *name;
     const char *help;       /* one line; never NULL in a layout */

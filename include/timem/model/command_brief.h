@@ -5,7 +5,7 @@
 #include "timem/base/json.h"
 
 /* Appends the `arguments` of an event or row, or else its `name`, printable and in at most
- * `columns`. What tells it from other runs of its program is the last to go: folders go first, then
+ * `columns`. To make it fit, folders are left out first, then
  * options or, for a compiler, all but the source files. */
 void command_add_brief(struct text *out, const cJSON *command, size_t columns);
 

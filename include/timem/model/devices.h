@@ -11,7 +11,7 @@
 /* Devices are read this often. */
 #define DEVICE_PERIOD_NS NS_PER_S
 
-/* The job's own come first. */
+/* The figures of one GPU. The job's own come before those of the whole device. */
 enum gpu_figure {
     GPU_MEMORY,
     GPU_JOB_PERCENT,

@@ -28,10 +28,10 @@ void ending_describe_detachment(enum detachment detachment, cJSON *summary);
 /* Whether the job ran on after the last sample, or may have. */
 bool ending_is_open(const struct ending *ending);
 
-/* A summary's `exit`. */
+/* Creates a summary's `exit` object. */
 cJSON *ending_create_exit(const struct ending *ending);
 
-/* By a signal or a status other than 0. */
+/* Whether the run ended by a signal, or with a status other than 0. */
 bool ending_is_failure(const struct ending *ending);
 
 /* "killed by SIGSEGV, core dumped", "exited with status 3", or why neither is known. */

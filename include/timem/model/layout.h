@@ -20,7 +20,7 @@ struct layout {
     struct column added[LAYOUT_ADDED_MAX];
 };
 
-/* Indexes are below this. Those that `has` leaves out are unknown in every sample. */
+/* One more than the highest index. A column that `has` leaves out is unknown in every sample. */
 static inline size_t layout_count(const struct layout *layout)
 {
     return METRIC_COUNT + layout->added_count;
@@ -35,7 +35,7 @@ static inline const struct column *layout_column(const struct layout *layout, si
  */
 size_t layout_add(struct layout *layout, const struct column *column);
 
-/* Costs only as much as the layout holds. */
+/* Copies only the columns in use, which is far cheaper than assigning the struct. */
 void layout_copy(struct layout *to, const struct layout *from);
 
 /* The first column of that name that the layout has, or LAYOUT_NONE. */
@@ -44,7 +44,7 @@ size_t layout_find(const struct layout *layout, const char *name);
 /* How many counters of -e there are. The first is at METRIC_COUNT. */
 size_t layout_event_count(const struct layout *layout);
 
-/* All that any of several layouts has, by name, with strings of its own. Past the built-in metrics,
+/* The columns of several layouts, joined by name. It owns its strings. Past the built-in metrics,
  * the order is that of first appearance. Start from {0}. */
 struct layout_union {
     struct layout layout;

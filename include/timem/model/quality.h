@@ -22,7 +22,7 @@ struct quality {
     const char *gaps;   /* why the total or some samples are null, or NULL */
 };
 
-/* Of the total of that name, which may be a column's or a section's. */
+/* The quality of the total of that name, which may be a column's or a table's. */
 struct quality quality_decode(const cJSON *summary, const char *name, bool is_known);
 
 struct quality quality_worse(struct quality a, struct quality b);

@@ -17,7 +17,7 @@ struct stack_decoder {
 int stack_decode(struct stack_decoder *decoder, const cJSON *event, struct stack *stack,
                  uint64_t *weight_ns);
 
-/* Frees the frames' ids, which hold for one recording only. */
+/* Frees the map of frame ids, which is valid for one recording only. */
 void stack_decoder_forget(struct stack_decoder *decoder);
 
 #endif
