@@ -185,7 +185,8 @@ const char *stack_attribute(const struct stack *stack)
 
 bool profile_add(struct profile *profile, const struct stack *stack, uint64_t weight_ns)
 {
-    struct tally *counts = stack->in_kernel ? &profile->counts.kernel_by_syscall : &profile->counts.user_by_shlib;
+    struct tally *counts =
+        stack->in_kernel ? &profile->counts.kernel_by_syscall : &profile->counts.user_by_shlib;
     if (!tally_add(counts, stack_attribute(stack), 1) ||
         !tally_add(&profile->counts.by_runtime, stack_runtime(stack), 1)) {
         return false;

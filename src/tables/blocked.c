@@ -87,7 +87,8 @@ static const struct row_field wait_fields[] = {
     {BLOCKER(holder_name, NULL_IF_ZERO)},
     {BLOCKER(holders, NULL_IF_UNKNOWN)},
     {BLOCKAGE(from_ns, KEY), SHOWN(2, "from", NS)},
-    {FIELD(wait_row, until_ns, FIRST), .absence = NULL_IF_UNKNOWN, SHOWN_BY(3, "to", RIGHT, show_end)},
+    {FIELD(wait_row, until_ns, FIRST), .absence = NULL_IF_UNKNOWN,
+     SHOWN_BY(3, "to", RIGHT, show_end)},
 };
 static const struct row_type wait_type = {ROW_TYPE(wait_row, wait_fields), .sizes = {size_of},
                                           .held_max = 4 * STORED_MAX, .stored_max = STORED_MAX,
@@ -166,7 +167,8 @@ bool blockages_print_at(struct text *out, const cJSON *summary, uint64_t at_ns)
 }
 
 /* Counts the waits that differ from this one only in their ids and times. */
-static struct tally_entry *count_alike(struct tally *groups, const struct wait_row *row, bool is_new)
+static struct tally_entry *count_alike(struct tally *groups, const struct wait_row *row,
+                                       bool is_new)
 {
     struct blockage blockage = blockage_of(row, 0);
     struct text key = {0};

@@ -48,8 +48,10 @@ static const struct row_field command_fields[] = {
     {FIELD(command_row, rank, RANK), .absence = OMIT_IF_UNKNOWN, SHOWN(1, "rank", COUNT)},
 };
 static const struct row_type command_type = {ROW_TYPE(command_row, command_fields),
-                                             .sizes = {cpu_of}, .held_max = 4 * STORED_MAX,
-                                             .stored_max = STORED_MAX, .shown_max = 5,
+                                             .sizes = {cpu_of},
+                                             .held_max = 4 * STORED_MAX,
+                                             .stored_max = STORED_MAX,
+                                             .shown_max = 5,
                                              .is_open = is_open};
 
 static const struct row_field fields[] = {

@@ -34,7 +34,8 @@ static const struct row_type file_type = {ROW_TYPE(file, file_fields), .sizes = 
                                           .shown_max = 5};
 
 static const struct row_field fields[] = {
-    {FIELD_AT(file_totals, "files.top", top, SUM), .rows = &file_type, .others_key = "files.others"},
+    {FIELD_AT(file_totals, "files.top", top, SUM), .rows = &file_type,
+     .others_key = "files.others"},
     {FIELD_AT(file_totals, "files.others.largest_bytes", top.largest[0], NONE)},
     {FIELD_AT(file_totals, "files.others.largest_ns", top.largest[1], NONE)},
     {FIELD_AT(file_totals, "files.slack_bytes", top.slack[0], SUM)},

@@ -19,8 +19,8 @@ static bool is_recorded(const cJSON *header)
     return cJSON_GetArraySize(json_get(header, "gpus")) > 0;
 }
 
-/* Side by side, the job's own figures add up, and of the device's, the highest is from the rank that
- * ran longest. One after the other, counters add up. */
+/* Side by side, the job's own figures add up, and of the device's, the highest is from the rank
+ * that ran longest. One after the other, counters add up. */
 static void join(cJSON *row, const cJSON *other, enum merge_order order)
 {
     cJSON *totals = json_object_at(row, "totals");
@@ -28,9 +28,10 @@ static void join(cJSON *row, const cJSON *other, enum merge_order order)
          column++) {
         uint64_t a = json_get_u64(totals, column->metric);
         uint64_t b = json_get_u64(json_get(other, "totals"), column->metric);
-        bool adds_up = order == SIDE_BY_SIDE ? column->scope == SCOPE_JOB : column->kind == KIND_COUNTER;
+        bool adds_up =
+            order == SIDE_BY_SIDE ? column->scope == SCOPE_JOB : column->kind == KIND_COUNTER;
         uint64_t joined = a == VALUE_UNKNOWN || b == VALUE_UNKNOWN ? VALUE_UNKNOWN
-                          : adds_up ? amount_sum(a, b)
+                          : adds_up                                ? amount_sum(a, b)
                                                                    : u64_max(a, b);
         if (column->unit != UNIT_PERCENT) {
             json_set(totals, column->metric, json_u64(joined));
@@ -55,7 +56,8 @@ static void join(cJSON *row, const cJSON *other, enum merge_order order)
     }
     uint64_t a_ns = amount_get(row, "t_ns");
     uint64_t b_ns = amount_get(other, "t_ns");
-    json_set(row, "t_ns", json_u64(order == SIDE_BY_SIDE ? u64_max(a_ns, b_ns) : amount_sum(a_ns, b_ns)));
+    json_set(row, "t_ns",
+             json_u64(order == SIDE_BY_SIDE ? u64_max(a_ns, b_ns) : amount_sum(a_ns, b_ns)));
 }
 
 static bool merge_row(struct merged *merged, const cJSON *row, enum merge_order order)

@@ -27,12 +27,9 @@ struct placing {
 };
 
 static const struct row_field placement_fields[] = {
-    {FIELD(placement, cpus, NONE)},
-    {FIELD(placement, contended_ns, NONE)},
-    {FIELD(placement, shared_ns, NONE)},
-    {FIELD(placement, shared_cpus, NONE)},
-    {FIELD(placement, shared_threads, NONE)},
-    {FIELD(placement, shared_processes, NONE)},
+    {FIELD(placement, cpus, NONE)},           {FIELD(placement, contended_ns, NONE)},
+    {FIELD(placement, shared_ns, NONE)},      {FIELD(placement, shared_cpus, NONE)},
+    {FIELD(placement, shared_threads, NONE)}, {FIELD(placement, shared_processes, NONE)},
 };
 static const struct row_type placement_type = {ROW_TYPE(placement, placement_fields)};
 

@@ -93,8 +93,11 @@ static const struct row_field function_fields[] = {
 };
 
 #define FUNCTION_TYPE(size_of)                                                                     \
-    {ROW_TYPE(function, function_fields), .sizes = {size_of}, .held_max = 4096,                    \
-     .stored_max = FUNCTIONS_STORED, .shown_max = FUNCTIONS_SHOWN}
+    {                                                                                              \
+        ROW_TYPE(function, function_fields), .sizes = {size_of}, .held_max = 4096,                 \
+                                             .stored_max = FUNCTIONS_STORED,                       \
+                                             .shown_max = FUNCTIONS_SHOWN                          \
+    }
 static const struct row_type function_type = FUNCTION_TYPE(self_of);
 static const struct row_type user_function_type = FUNCTION_TYPE(own_of);
 
@@ -126,7 +129,8 @@ static const struct row_field fields[] = {
     {FIELD_AT(profiling, "profile.python_unavailable", python_unavailable, FIRST)},
 };
 static const struct row_type profiling_type = {ROW_TYPE(profiling, fields)};
-static const struct row_type stacks_type = {sizeof(struct profiling), fields, .field_count = STACK_FIELD_COUNT};
+static const struct row_type stacks_type = {sizeof(struct profiling), fields,
+                                            .field_count = STACK_FIELD_COUNT};
 
 static bool is_recorded(const cJSON *header)
 {
@@ -211,9 +215,15 @@ cJSON *profile_summarize(struct profile *profile, bool kernel_sampled, cJSON *su
     for (uint64_t id = 1; id <= profile_frame_count(profile); id++) {
         const struct frame *frame = profile_frame_at(profile, id);
         const struct script_place *place = &frame->place;
-        struct function row = {frame->function, frame->shlib_name, frame->offset, place->file,
-                               place->file ? place->first_line : VALUE_UNKNOWN, frame->self_ns,
-                               frame->total_ns, VALUE_UNKNOWN, VALUE_UNKNOWN};
+        struct function row = {frame->function,
+                               frame->shlib_name,
+                               frame->offset,
+                               place->file,
+                               place->file ? place->first_line : VALUE_UNKNOWN,
+                               frame->self_ns,
+                               frame->total_ns,
+                               VALUE_UNKNOWN,
+                               VALUE_UNKNOWN};
         if (row.self_ns > 0) {
             row_list_append(&part.functions, &function_type, &row);
         }
@@ -272,7 +282,8 @@ static void add_functions(struct table *table, const struct profiling *profiling
     uint64_t sampled_ns = profiling->counts.sampled_ns;
     struct row_list rows = {0};
     for (size_t i = 0; i < users->count && i < LEADING_MAX &&
-                       own_of(users->entries[i].row) >= sampled_ns / LEADING_DIVISOR; i++) {
+                       own_of(users->entries[i].row) >= sampled_ns / LEADING_DIVISOR;
+         i++) {
         row_list_get(&rows, &function_type, users->entries[i].row);
     }
     for (size_t i = 0; i < profiling->functions.count; i++) {

@@ -69,7 +69,8 @@ static void show_io(struct cell *cell, enum io_kind kind)
     if (cell->number == VALUE_UNKNOWN || (is_bound && cell->number == 0)) {
         text_add(&cell->text, "-");
     } else {
-        text_printf(&cell->text, "%s%s", is_bound ? ">=" : "", human_bytes((double)cell->number).text);
+        text_printf(&cell->text, "%s%s", is_bound ? ">=" : "",
+                    human_bytes((double)cell->number).text);
     }
 }
 
@@ -92,7 +93,8 @@ static const struct row_field account_fields[] = {
     {SHOWN_BY(5, "share", RIGHT, show_share)},
     {AMOUNT("peak_rss_bytes", peak_rss_bytes, MAX), SHOWN(6, "peak RSS", BYTES)},
     {AMOUNT("read_chars", io[IO_READ_CHARS], SUM), SHOWN_BY(7, "read", RIGHT, show_read)},
-    {AMOUNT("written_chars", io[IO_WRITTEN_CHARS], SUM), SHOWN_BY(8, "written", RIGHT, show_written)},
+    {AMOUNT("written_chars", io[IO_WRITTEN_CHARS], SUM),
+     SHOWN_BY(8, "written", RIGHT, show_written)},
     {AMOUNT("read_bytes", io[IO_READ_BYTES], SUM)},
     {AMOUNT("written_bytes", io[IO_WRITTEN_BYTES], SUM)},
     {AMOUNT("rss_at_peak_bytes", rss_at_peak_bytes, NONE)},
@@ -238,12 +240,13 @@ static bool fold(void *state, const struct folding *run, const char *type, const
 /* What the rows leave of each total. It is signed, because the rows can know of more. */
 static void add_remainder(cJSON *summary, const struct row_list *rows, bool has_peak)
 {
-    static const char *const keys[] = {"cpu_ns", "read_chars", "written_chars", "read_bytes",
-                                       "written_bytes", "rss_at_peak_bytes"};
+    static const char *const keys[] = {"cpu_ns",     "read_chars",    "written_chars",
+                                       "read_bytes", "written_bytes", "rss_at_peak_bytes"};
     const cJSON *totals = json_get(summary, "totals");
     uint64_t user_ns = json_get_u64(totals, "user_ns");
     uint64_t system_ns = json_get_u64(totals, "system_ns");
-    uint64_t wholes[] = {u64_max(user_ns, system_ns) > INT64_MAX ? VALUE_UNKNOWN : user_ns + system_ns,
+    uint64_t wholes[] = {u64_max(user_ns, system_ns) > INT64_MAX ? VALUE_UNKNOWN
+                                                                 : user_ns + system_ns,
                          [5] = has_peak ? json_get_u64(totals, "rss_bytes") : VALUE_UNKNOWN};
     struct account sum = {0};
     for (size_t i = 0; i < rows->count; i++) {
@@ -365,7 +368,8 @@ static void add_holders(struct table *table, struct programs *programs, uint64_t
         if (left_bytes > 0) {
             text_printf(&line, ", others %s", human_bytes((double)left_bytes).text);
         }
-        table_note(table, "At the memory peak (%s after %s): %s", human_bytes((double)peak_bytes).text,
+        table_note(table, "At the memory peak (%s after %s): %s",
+                   human_bytes((double)peak_bytes).text,
                    human_duration((double)programs->peak_t_ns).text, text_string(&line));
     }
     text_free(&line);
@@ -405,8 +409,9 @@ static void add_rows(struct table *table, const struct row_list *rows, const cJS
 {
     struct account left;
     row_read(&account_type, &left, remainder);
-    struct whole whole = {(double)cpu_of(&left), {json_get_real(remainder, "read_chars") != 0,
-                                                  json_get_real(remainder, "written_chars") != 0}};
+    struct whole whole = {(double)cpu_of(&left),
+                          {json_get_real(remainder, "read_chars") != 0,
+                           json_get_real(remainder, "written_chars") != 0}};
     for (size_t i = 0; i < rows->count; i++) {
         whole.cpu_ns += (double)cpu_of(rows->entries[i].row);
     }

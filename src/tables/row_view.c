@@ -129,9 +129,13 @@ void row_view_add_all(const struct row_view *view, bool has_sums)
     } else {
         snprintf(label, sizeof label, "(%zu more)", minor_count);
     }
+    table->row_kind = ROW_REST;
     if (has_sums && minor_count > 0) {
-        table->row_kind = ROW_REST;
         row_view_add(view, rest, label);
+    } else if (minor_count > 0) {
+        /* An empty row keeps a renderer from counting the stored rows as if they were all. */
+        table_cell(table, "%s", "");
+        table_end_row(table);
     }
     table->row_kind = ROW_MAIN;
     free(rest);

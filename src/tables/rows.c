@@ -13,7 +13,7 @@
 #define UNITED_NAMES_MAX (2 * LAYOUT_MAX)
 
 #define EACH_FIELD(field, type)                                                                    \
-    for (const struct row_field * (field) = (type)->fields;                                        \
+    for (const struct row_field *(field) = (type)->fields;                                         \
          (field) < (type)->fields + (type)->field_count; (field)++)                                \
         if ((field)->key)
 

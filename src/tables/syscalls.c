@@ -23,7 +23,8 @@ static void show_share(struct cell *cell)
 static void show_mean(struct cell *cell)
 {
     const struct call_counts *row = cell->row;
-    text_add(&cell->text, human_duration((double)row->time_ns / (double)u64_max(row->calls, 1)).text);
+    text_add(&cell->text,
+             human_duration((double)row->time_ns / (double)u64_max(row->calls, 1)).text);
 }
 
 static const struct row_field call_fields[] = {
@@ -70,9 +71,10 @@ static bool fold(void *state, const struct folding *run, const char *type, const
     const char *name = json_get_text(event, "syscall");
     const char *family = json_get_text(event, "family");
     totals->filter_changes = u64_max(totals->filter_changes, amount_get(event, "filter_epoch"));
-    return call_totals_add(totals, &(struct call_counts){name ? name : "?", family ? family : "?", 1,
-                                                         cJSON_IsTrue(json_get(event, "is_error")),
-                                                         amount_get(event, "latency_ns")});
+    return call_totals_add(totals,
+                           &(struct call_counts){name ? name : "?", family ? family : "?", 1,
+                                                 cJSON_IsTrue(json_get(event, "is_error")),
+                                                 amount_get(event, "latency_ns")});
 }
 
 static const char *summarize(void *state, const struct folding *run, cJSON *summary)
@@ -86,7 +88,8 @@ static const char *summarize(void *state, const struct folding *run, cJSON *summ
         return cJSON_IsNull(totals->filter) ? "The ranks did not all trace the same calls" : NULL;
     }
     const char *filter = json_get_text(json_get(run->header, "config"), "trace_syscalls");
-    json_set(json_get(summary, "syscalls"), "filter", json_text(filter && !*filter ? "all" : filter));
+    json_set(json_get(summary, "syscalls"), "filter",
+             json_text(filter && !*filter ? "all" : filter));
     return cJSON_IsFalse(json_get(summary, "complete")) && !events_were_dropped(summary)
                ? "A call that has not returned is not here; --waits shows those"
                : NULL;
@@ -106,7 +109,8 @@ static void tabulate(struct table *table, void *state, const cJSON *summary)
     table_title(table, ": %" PRIu64 " traced, %" PRIu64 " failed", totals->all.calls,
                 totals->all.errors);
     if (totals->all.calls > 0) {
-        row_view_add_all(&(struct row_view){table, &call_type, &totals->by_name, &totals->all}, true);
+        row_view_add_all(&(struct row_view){table, &call_type, &totals->by_name, &totals->all},
+                         true);
     }
     table_note(table, "All times, the job's totals too, include the cost of tracing");
 }

@@ -37,24 +37,18 @@ struct run_quality {
 
 #define QUALITY(member, rule, its_absence)                                                         \
     {                                                                                              \
-        FIELD_AT(run_quality, "quality." #member, member, rule), .absence = its_absence##_IF_UNKNOWN \
+        FIELD_AT(run_quality, "quality." #member, member, rule),                                   \
+            .absence = its_absence##_IF_UNKNOWN                                                    \
     }
 
 static const struct row_field quality_fields[] = {
-    QUALITY(samples, SUM, NULL),
-    QUALITY(missed, SUM, NULL),
-    QUALITY(dropped, SUM, NULL),
-    QUALITY(dropped_events, SUM, NULL),
-    QUALITY(unavailable, UNION, OMIT),
-    QUALITY(lower_bounds, UNION, OMIT),
-    QUALITY(sampler_cpu_ns, SUM, NULL),
-    QUALITY(sampler_peak_rss_bytes, MAX, NULL),
-    QUALITY(gpu_poller_cpu_ns, SUM, OMIT),
-    QUALITY(throttled, SUM, OMIT),
-    QUALITY(left_running, SUM, OMIT),
-    QUALITY(too_short_to_sample, MAX, OMIT),
-    QUALITY(estimates, UNION, OMIT),
-    QUALITY(table_notes, UNION, OMIT),
+    QUALITY(samples, SUM, NULL),           QUALITY(missed, SUM, NULL),
+    QUALITY(dropped, SUM, NULL),           QUALITY(dropped_events, SUM, NULL),
+    QUALITY(unavailable, UNION, OMIT),     QUALITY(lower_bounds, UNION, OMIT),
+    QUALITY(sampler_cpu_ns, SUM, NULL),    QUALITY(sampler_peak_rss_bytes, MAX, NULL),
+    QUALITY(gpu_poller_cpu_ns, SUM, OMIT), QUALITY(throttled, SUM, OMIT),
+    QUALITY(left_running, SUM, OMIT),      QUALITY(too_short_to_sample, MAX, OMIT),
+    QUALITY(estimates, UNION, OMIT),       QUALITY(table_notes, UNION, OMIT),
     QUALITY(notes, FIRST, OMIT),
 };
 static const struct row_type quality_type = {ROW_TYPE(run_quality, quality_fields)};

@@ -38,7 +38,8 @@ static const struct row_field thread_fields[] = {
     {FIELD(thread_total, rank, RANK), .absence = OMIT_IF_UNKNOWN},
     {FIELD(thread_total, pid, FIRST), .absence = NULL_IF_ZERO},
     {FIELD(thread_total, tid, KEY), .absence = NULL_IF_ZERO},
-    {FIELD(thread_total, name, FIRST), .absence = NULL_IF_ZERO, SHOWN_BY(1, "thread", LEFT, show_thread)},
+    {FIELD(thread_total, name, FIRST), .absence = NULL_IF_ZERO,
+     SHOWN_BY(1, "thread", LEFT, show_thread)},
     {FIELD(thread_total, threads, SUM)},
     {FIELD(thread_total, from_ns, KEY)},
     {FIELD(thread_total, cpu_ns, SUM), SHOWN(2, "CPU time", NS)},
@@ -47,9 +48,12 @@ static const struct row_field thread_fields[] = {
     {FIELD(thread_total, last_cpu, FIRST), .absence = NULL_IF_UNKNOWN, SHOWN(5, "last CPU", COUNT)},
     {FIELD(thread_total, ended, FIRST)},
 };
-const struct row_type thread_total_type = {ROW_TYPE(thread_total, thread_fields), .sizes = {size_of},
-                                           .held_max = 4 * STORED_MAX, .stored_max = STORED_MAX,
-                                           .shown_max = 16, .is_open = is_open};
+const struct row_type thread_total_type = {ROW_TYPE(thread_total, thread_fields),
+                                           .sizes = {size_of},
+                                           .held_max = 4 * STORED_MAX,
+                                           .stored_max = STORED_MAX,
+                                           .shown_max = 16,
+                                           .is_open = is_open};
 
 static const struct row_field fields[] = {
     {FIELD_AT(thread_totals, "threads.listed", listed, SUM), .rows = &thread_total_type,
@@ -154,7 +158,8 @@ static uint64_t add_rows(const struct row_view *view, const struct thread_total 
 static void tabulate(struct table *table, void *state, const cJSON *summary)
 {
     const struct row_list *listed = &((struct thread_totals *)state)->listed;
-    const struct thread_total *unlisted = listed->others ? listed->others : &(struct thread_total){0};
+    const struct thread_total *unlisted =
+        listed->others ? listed->others : &(struct thread_total){0};
     if (listed->count == 0 && unlisted->cpu_ns == 0) {
         table_title(table, "Threads: none was seen to run; for a short job, raise -f");
         return;

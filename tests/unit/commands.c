@@ -302,6 +302,7 @@ Test(commands, a_million_commands_fit_in_bounded_memory, .timeout = 240)
         cpu_ns -= ((const struct account *)accounts.by_name.entries[i]->data)->cpu_ns;
     }
     cr_assert_eq(cpu_ns, 0);
-    const cJSON *words = ((struct command_row *)commands.costliest.commands.entries[0].row)->arguments;
+    const cJSON *words =
+        ((struct command_row *)commands.costliest.commands.entries[0].row)->arguments;
     cr_assert_str_eq(words->child->next->valuestring, "job765432.py");
 }

@@ -87,7 +87,8 @@ Test(profile, no_stack_precedes_its_frames_however_many_events_are_dropped)
         }
     }
     cr_assert(sent > 0 && sent < 3000);
-    cr_assert_eq(profile_counts((struct profile *)(uintptr_t)stacks_profile(stacks))->samples, sent);
+    cr_assert_eq(profile_counts((struct profile *)(uintptr_t)stacks_profile(stacks))->samples,
+                 sent);
     stacks_destroy(stacks);
     profile_destroy(profile);
     channels_free(&channels);

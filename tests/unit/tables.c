@@ -59,9 +59,11 @@ static cJSON *create_event(uint64_t *seed, unsigned tick, bool with_programs)
     switch (random_below(seed, with_programs ? 8 : 5)) {
     case 0:
         return parse("{'type':'syscall','syscall':'call%u','family':'F','file':'/%u','bytes':%u,"
-                     "'latency_ns':%u}", id % 7, id, amount, amount + id);
+                     "'latency_ns':%u}",
+                     id % 7, id, amount, amount + id);
     case 1:
-        return parse("{'type':'thread','pid':1,'tid':%u,'name':'t','threads':1,'cpu_ns':%u}", id, t_ns);
+        return parse("{'type':'thread','pid':1,'tid':%u,'name':'t','threads':1,'cpu_ns':%u}", id,
+                     t_ns);
     case 2:
         return parse("{'type':'thread','threads':%u,'cpu_ns':%u}", tick, t_ns);
     case 3:
@@ -73,7 +75,8 @@ static cJSON *create_event(uint64_t *seed, unsigned tick, bool with_programs)
                      (const char *[]){"start", "exec", "exit"}[amount % 3], id, id % 3);
     case 6:
         return parse("{'type':'program','name':'p%u','t_ns':%u,'cpu_ns':%u,'wall_ns':%u,"
-                     "'processes':1}", id % 3, t_ns, amount, amount);
+                     "'processes':1}",
+                     id % 3, t_ns, amount, amount);
     default:
         return parse("{'type':'command','pid':%u,'started_ns':%u,'t_ns':%u,'cpu_ns':%u,'ended':%s}",
                      id, tick / 20, t_ns, amount, amount % 2 ? "true" : "false");
@@ -85,7 +88,8 @@ static void fold_ticks(struct tables *tables, unsigned from, unsigned to, bool w
     for (unsigned tick = from; tick <= to; tick++) {
         uint64_t seed = tick * UINT64_C(0x9e3779b97f4a7c15);
         fold(tables, create_event(&seed, tick, with_programs));
-        fold(tables, parse("{'type':'waits','t_ns':%u,'states':{'running':%u}}", tick * MS, tick % 5));
+        fold(tables,
+             parse("{'type':'waits','t_ns':%u,'states':{'running':%u}}", tick * MS, tick % 5));
     }
 }
 
@@ -147,7 +151,8 @@ Test(tables, time_adds_up_over_steps_and_not_over_ranks)
             merge(launch, rank,
                   parse("{'quality':{'samples':10,'sampler_peak_rss_bytes':%u},"
                         "'waits':{'observed_ns':%u,'states_ns':{'running':7}},"
-                        "'commands':[{'pid':5,'cpu_ns':%u}]}", 50 + rank, 100 + rank, 1 + rank),
+                        "'commands':[{'pid':5,'cpu_ns':%u}]}",
+                        50 + rank, 100 + rank, 1 + rank),
                   SIDE_BY_SIDE);
         }
         merge(job, 0, summarize(launch, 0), ONE_AFTER_OTHER);
@@ -167,7 +172,9 @@ Test(tables, time_adds_up_over_steps_and_not_over_ranks)
 
 Test(tables, a_merged_file_is_low_by_no_more_than_the_slack)
 {
-    enum { FILES = 300 };
+    enum {
+        FILES = 300
+    };
     uint64_t bytes[FILES] = {0};
     uint64_t all_bytes = 0;
     uint64_t seed = 5;
@@ -176,7 +183,8 @@ Test(tables, a_merged_file_is_low_by_no_more_than_the_slack)
         struct tables *run = tables_create(NULL, 0);
         for (unsigned file = 0; file < FILES; file++) {
             unsigned size = (unsigned)random_below(&seed, 1000);
-            fold(run, parse("{'type':'syscall','syscall':'read','file':'/%u','bytes':%u}", file, size));
+            fold(run,
+                 parse("{'type':'syscall','syscall':'read','file':'/%u','bytes':%u}", file, size));
             bytes[file] += size;
             all_bytes += size;
         }
@@ -216,7 +224,8 @@ Test(tables, a_function_that_a_rank_does_not_list_has_a_lower_bound)
         merge(job, rank,
               parse("{'profile':{'samples':{'count':9},'sampled_ns':100,'functions':["
                     "{'function':'both','self_ns':60,'total_ns':60},"
-                    "{'function':'only%u','self_ns':10,'total_ns':100}]}}", rank),
+                    "{'function':'only%u','self_ns':10,'total_ns':100}]}}",
+                    rank),
               SIDE_BY_SIDE);
     }
     cJSON *summary = summarize(job, 0);

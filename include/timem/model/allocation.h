@@ -28,7 +28,8 @@ struct allocation {
 
 void allocation_describe(const struct allocation *allocation, cJSON *header);
 
-/* Reads the header's `allocation`. An old header has none, and gets what allocation_complete finds. */
+/* Reads the header's `allocation`. An old header has none, and gets what allocation_complete finds.
+ */
 struct allocation allocation_decode(const cJSON *header, const struct job *job);
 
 /* Fills in the limits that the header's `cgroup` and `machine` show. */

@@ -14,9 +14,9 @@
 #define RANKINGS_MAX 2
 
 enum merge_rule {
-    MERGE_KEY,   /* the fields with this rule together identify a row */
-    MERGE_RANK,  /* a key that a merge fills in; rows that have one are never joined across runs */
-    MERGE_SUM,   /* also for lists and counts, which merge row by row */
+    MERGE_KEY,  /* the fields with this rule together identify a row */
+    MERGE_RANK, /* a key that a merge fills in; rows that have one are never joined across runs */
+    MERGE_SUM,  /* also for lists and counts, which merge row by row */
     MERGE_MAX,
     MERGE_SPAN,  /* time that passed: the longest of runs side by side, the sum of runs in turn */
     MERGE_FIRST, /* the first that is known */
@@ -111,7 +111,7 @@ struct row_list {
         const struct row_type *type;
         uint64_t sizes[RANKINGS_MAX]; /* as of the last sorting */
         bool is_top;
-    } *entries;
+    } * entries;
     size_t count;
     size_t allocated; /* entries past `count` have rows that wait to be used again */
     size_t capacity;

@@ -1,5 +1,5 @@
-/* Traced calls, summed by name and by file: the summary's `syscalls` and `files`. The tracer and the
- * readers both count with these. Start from {0}; row_write and row_free take the types. */
+/* Traced calls, summed by name and by file: the summary's `syscalls` and `files`. The tracer and
+ * the readers both count with these. Start from {0}; row_write and row_free take the types. */
 #ifndef TIMEM_TABLES_SYSCALLS_H
 #define TIMEM_TABLES_SYSCALLS_H
 

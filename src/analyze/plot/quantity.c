@@ -12,7 +12,8 @@
 
 #define HEAT_MAPS_MAX 8
 
-const struct column cpu_column = {.name = "cpu", .help = "CPU use", .unit = UNIT_NS, .kind = KIND_COUNTER};
+const struct column cpu_column = {
+    .name = "cpu", .help = "CPU use", .unit = UNIT_NS, .kind = KIND_COUNTER};
 
 /* All that the recordings have. */
 struct catalog {
@@ -72,7 +73,8 @@ static void list_offers(struct catalog *catalog, const struct layout *layout)
                 describe(is_cpu ? &cpu_column : &metrics[id], column_labels[i], DETAIL_FULL);
         }
     }
-    for (const struct column *added = layout->added; added < layout->added + layout->added_count; added++) {
+    for (const struct column *added = layout->added; added < layout->added + layout->added_count;
+         added++) {
         catalog->offers[catalog->count++] = describe(added, column_label_of(added), DETAIL_USUAL);
     }
     for (size_t id = METRIC_T_NS + 1; id < METRIC_COUNT; id++) {

@@ -1,9 +1,9 @@
 /* --threads: CPU time, CPU wait and placement by thread. */
+#include "timem/tables/threads.h"
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
-#include "timem/tables/threads.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/roll.h"
 #include "timem/sources/source.h"

@@ -87,7 +87,8 @@ void commands_report(struct commands *commands, uint64_t t_ns)
     commands->due_count = 0;
 }
 
-static void add_to_costliest(struct commands *commands, const struct command *command, uint64_t t_ns, bool has_ended)
+static void add_to_costliest(struct commands *commands, const struct command *command,
+                             uint64_t t_ns, bool has_ended)
 {
     struct event_value words = command_arguments_value(command);
     struct command_row row = {.arguments = event_create_words(words.text, words.count),

@@ -5,8 +5,8 @@
 #define TIMEM_PROGRAMS_COMMANDS_H
 
 #include "arguments.h"
-#include "timem/tables/commands.h"
 #include "timem/model/event.h"
+#include "timem/tables/commands.h"
 
 /* Of those that run, this many are reported at a time, so that the file grows at a bounded rate. */
 #define COMMANDS_REPORTED_MAX 8

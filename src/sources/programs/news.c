@@ -61,7 +61,8 @@ static void announce(struct account *account, const char *name, uint64_t from_ns
     presence->peak_rss_bytes = 0;
 }
 
-void news_send(struct news *news, struct accounts *accounts, const struct sample *sample, struct channel *channel, bool defers_events)
+void news_send(struct news *news, struct accounts *accounts, const struct sample *sample,
+               struct channel *channel, bool defers_events)
 {
     if (!channel) {
         return;

@@ -175,7 +175,8 @@ static void update_ledger(struct programs *programs, const struct sample *sample
     if (programs->follower && ledger_awaiting(programs->ledger) > 0) {
         follower_wake(programs->follower);
     }
-    news_send(&programs->news, &programs->accounts, sample, programs->events, programs->context->defers_events);
+    news_send(&programs->news, &programs->accounts, sample, programs->events,
+              programs->context->defers_events);
 }
 
 static uint64_t sum_rss(const struct proctree *tree)

@@ -77,10 +77,11 @@ void ledger_add(struct ledger *ledger, const struct call *call, const struct cal
                                                       : syscall_label_of(call->entry.number);
     uint64_t time_ns = ending ? ending->exit_ns - call->entry_ns : 0;
     bool failed = ending && is_error(ending->result);
-    call_totals_add(&ledger->totals, &(struct call_counts){name.text, family_name(call->shape.family), 1, failed, time_ns});
-    file_totals_add(&ledger->files,
-                         call->decoded.file_unknown ? NULL : text_string(&call->file), name.text,
-                         call->decoded.bytes, time_ns);
+    call_totals_add(
+        &ledger->totals,
+        &(struct call_counts){name.text, family_name(call->shape.family), 1, failed, time_ns});
+    file_totals_add(&ledger->files, call->decoded.file_unknown ? NULL : text_string(&call->file),
+                    name.text, call->decoded.bytes, time_ns);
     ledger->failure = ledger->failure ? ledger->failure : call->decoded.failure;
     if (ledger->channel) {
         send_row(ledger, call, name.text, ending);
