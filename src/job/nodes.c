@@ -102,44 +102,68 @@ static void share_node(const struct whole_job *job, struct job_run *const *runs,
     }
 }
 
+/* Takes in runs of one node that overlap no other run there. */
+static bool add_stretch(struct whole_job *job, struct node *node, struct job_run *const *runs,
+                        size_t count, struct needs *needs)
+{
+    size_t counted = 0;
+    for (size_t i = 0; i < count; i++) {
+        counted += job_counts_run(job, runs[i]);
+    }
+    struct rss_peak sampled;
+    struct rss_peak needed;
+    if (counted == 0 || job_is_lone_run(job)) {
+        return true;
+    }
+    if (!add_up_curves(job, runs, count, &sampled, &needed)) {
+        return false;
+    }
+    /* With nothing to add up, the peak is one that a run holds. */
+    bool is_exact = sampled.is_exact || counted == 1;
+    if (sampled.bytes + 1 > node->peak.bytes + 1) {
+        node->peak = (struct peak){sampled.bytes, sampled.unix_ns, is_exact,
+                                   sampled.is_simultaneous || counted == 1};
+    }
+    if (needed.bytes > needs->memory_high_bytes) {
+        needs->memory_high_bytes = u64_min(needed.bytes, NEEDS_AMOUNT_MAX);
+        job->row.memory_is_bound = !is_exact;
+    }
+    return true;
+}
+
+/* The runs are in the order of their launches. */
 static bool add_node(struct whole_job *job, struct job_run *const *runs, size_t count,
                      struct needs *needs)
 {
+    const struct launch *launches = job->set->launches;
     struct node *node = &job->nodes[job->node_count++];
     *node = (struct node){.host = runs[0]->host, .peak = {.bytes = VALUE_UNKNOWN}};
     if (job_is_of_ranks(job)) {
         share_node(job, runs, count, needs);
     }
-    struct rss_peak sampled = {0};
-    struct rss_peak needed = {0};
-    if (!job_is_lone_run(job) && !add_up_curves(job, runs, count, &sampled, &needed)) {
-        return false;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        const struct launch *last_to_end = &launches[runs[first]->launch];
+        for (; end < count; end++) {
+            const struct launch *launch = &launches[runs[end]->launch];
+            if (end > first && runs[end]->launch != runs[end - 1]->launch &&
+                (launch->attempt != last_to_end->attempt ||
+                 launch->from_unix_ns >= last_to_end->to_unix_ns)) {
+                break;
+            }
+            last_to_end = launch->to_unix_ns > last_to_end->to_unix_ns ? launch : last_to_end;
+        }
+        if (!add_stretch(job, node, runs + first, end - first, needs)) {
+            return false;
+        }
     }
-    if (!job_is_lone_run(job)) {
-        node->peak = (struct peak){sampled.bytes, sampled.unix_ns, sampled.is_exact,
-                                   sampled.is_simultaneous};
-    }
-    bool were_together = false;
     for (size_t i = 0, ranks = 0; i < count; i++) {
         const struct allocation *granted = &runs[i]->facts.allocation;
         ranks = i > 0 && runs[i]->launch == runs[i - 1]->launch ? ranks + 1 : 1;
         node->rank_count = u64_max(node->rank_count, ranks);
-        were_together |=
-            ranks > 1 || (count > 1 && job->set->launches[runs[i]->launch].has_company);
         raise_to_own_peak(&node->peak, runs[i]);
         if (i == 0 || allocation_is_wider(granted, &node->allocation)) {
             node->allocation = *granted;
         }
-    }
-    /* With nothing to add up, the peak is one that a run holds. */
-    for (size_t i = 0; !were_together && i < count; i++) {
-        if (node->peak.bytes == own_peak(runs[i])) {
-            node->peak.exact = node->peak.simultaneous = true;
-        }
-    }
-    if (needed.bytes > needs->memory_high_bytes) {
-        needs->memory_high_bytes = u64_min(needed.bytes, NEEDS_AMOUNT_MAX);
-        job->row.memory_is_bound = !node->peak.exact;
     }
     return true;
 }

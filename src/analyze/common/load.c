@@ -34,12 +34,14 @@ static void merge_early(struct loaded *loaded, const struct job_run *run, const 
     }
 }
 
-/* Among many inputs, a run that is no rank is most likely a job of its own, and needs no outline.
- */
-static enum fold_detail choose_detail(const struct report_request *request, const cJSON *header)
+/* An outline matters only to runs that share a node, and an older file must be read whole for it.
+ * Ranks are expected to need theirs, except in a list. */
+static enum fold_detail choose_detail(const struct report_request *request, bool is_rank)
 {
-    struct job job = job_decode(header);
-    return request->input_count == 1 ? FOLD_ALL : job_is_rank(&job) ? FOLD_OUTLINE : FOLD_TOTALS;
+    return request_wants_list(request) ? FOLD_TOTALS
+           : request->input_count == 1 ? FOLD_ALL
+           : is_rank                   ? FOLD_OUTLINE
+                                       : FOLD_TOTALS;
 }
 
 static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
@@ -51,16 +53,17 @@ static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
         return false;
     }
     const cJSON *header = reader_header(reader);
-    enum fold_detail detail = totals_only ? FOLD_TOTALS : choose_detail(request, header);
+    struct job job = job_decode(header);
+    enum fold_detail detail = totals_only ? FOLD_TOTALS : choose_detail(request, job_is_rank(&job));
     cJSON *summary = reader_fold(reader, detail);
     struct job_run *run = NULL;
-    if (summary && detail == FOLD_TOTALS) {
+    if (summary && (totals_only || !job_is_rank(&job)) && detail == FOLD_TOTALS) {
         cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
     }
     if (summary) {
         run = run_set_add(&loaded->set, index, input_name(input), header, summary);
     }
-    if (run && !totals_only) {
+    if (run && detail != FOLD_TOTALS) {
         merge_early(loaded, run, header, summary);
     }
     /* No window changes which files are one job. */
@@ -88,12 +91,14 @@ static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
 static void load_missing_outlines(struct loaded *loaded)
 {
     struct run_set *set = &loaded->set;
-    for (const struct launch *launch = set->launches; launch < set->launches + set->launch_count;
-         launch++) {
+    for (size_t i = 0; i < set->count; i++) {
+        struct job_run *run = set->runs[i];
+        const struct launch *launch = &set->launches[run->launch];
         struct run_records records;
-        if (launch->has_company && !launch->is_of_ranks &&
-            read_again(loaded, launch->runs[0], FOLD_OUTLINE, &records)) {
-            run_set_add_outline(set, launch->runs[0], records.summary);
+        if (!run->memory && !run_is_left_out(run) && (launch->has_company || launch->count > 1) &&
+            choose_detail(loaded->request, launch->is_of_ranks) == FOLD_TOTALS &&
+            read_again(loaded, run, FOLD_OUTLINE, &records)) {
+            run_set_add_outline(set, run, records.summary);
             run_records_free(&records);
         }
     }
@@ -152,7 +157,7 @@ static struct tables *merge_ranks(struct loaded *loaded, const struct launch *la
     for (struct job_run **run = launch->runs; run < launch->runs + launch->count; run++) {
         struct run_records records;
         if ((with_nested || (*run)->standing == STANDING_COUNTED) &&
-            read_again(loaded, *run, FOLD_TOTALS, &records)) {
+            read_again(loaded, *run, FOLD_OUTLINE, &records)) {
             tables_merge(tables, records.header, records.summary, SIDE_BY_SIDE);
             run_records_free(&records);
         }

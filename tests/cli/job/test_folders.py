@@ -64,7 +64,7 @@ def test_a_link_counts_only_if_it_leads_out_of_the_folder(user):
     write_run(user, "out/run.jsonl")
     (user.home / "out/latest.jsonl").symlink_to("../out/run.jsonl")
     assert summarize(user, "out")[1]["type"] == "summary"
-    (user.home / "out/other.jsonl").symlink_to(write_run(user, "other.jsonl"))
+    (user.home / "out/other.jsonl").symlink_to(write_run(user, "other.jsonl", job_id="8"))
     assert len(summarize(user, "out")[1]["runs"]) == 2
 
 
@@ -149,16 +149,20 @@ def test_a_copy_of_a_rank_is_not_counted_twice(user, command):
 def test_a_copy_adds_nothing_to_a_summary(user):
     shutil.copy(write_ranks(user)[1], user.home / "out/saved.jsonl")
     assert summarize(user, "out")[1]["quality"]["samples"] == 3 * 4
-    write_run(user, "out/alone.jsonl")
+    write_run(user, "out/alone.jsonl", job_id="8")
     result = report(user, "summary", "out")
     assert "2 runs, 4.00 s of CPU" in result.stdout and "saved.jsonl is left out" in result.stderr
+
+
+def count_launches(summary):
+    return len(summary.get("runs") or summary.get("steps") or [summary])
 
 
 def job(rank, **keys):
     return {"job": {"id": "7", "step": None, "rank": rank, "size": 2, "launcher": "slurm", **keys}}
 
 
-@pytest.mark.parametrize("first, second, is_one_job", [
+@pytest.mark.parametrize("first, second, is_one_launch", [
     ({}, {}, True),
     ({}, {"id": "8"}, False),
     ({"step": "0"}, {"step": "1"}, False),
@@ -169,19 +173,21 @@ def job(rank, **keys):
     # As timem 1.0 recorded mpirun's own node, and another.
     ({"launcher": "openmpi"}, {"launcher": "openmpi", "step": "0"}, True),
 ])
-def test_summary_and_plot_agree_on_what_is_one_job(user, first, second, is_one_job):
+def test_summary_and_plot_agree_on_what_is_one_launch(user, first, second, is_one_launch):
     write_run(user, "a.jsonl", header=job(0, **first))
     write_run(user, "b.jsonl", header=job(1, **second))
-    assert summarize(user, ".")[1]["type"] == ("summary" if is_one_job else "runs")
-    assert ("2 ranks" if is_one_job else "2 runs") in report(user, "plot", ".").stdout
+    summary = summarize(user, ".")[1]
+    assert summary["type"] == ("runs" if "id" in second else "summary")
+    assert count_launches(summary) == (1 if is_one_launch else 2)
+    assert ("2 ranks" if is_one_launch else "2 runs") in report(user, "plot", ".").stdout
 
 
-@pytest.mark.parametrize("start, is_one_job", [(2, True), (4, False)])
-def test_a_rank_that_starts_again_after_its_end_is_another_job(user, start, is_one_job):
+@pytest.mark.parametrize("start, is_one_launch", [(2, True), (4, False)])
+def test_a_rank_that_starts_again_after_its_end_is_another_launch(user, start, is_one_launch):
     user.run("mkdir", "out")
     for name, rank, begin in ("a", 0, 0), ("b", 1, 0), ("c", 1, start):
         write_run(user, f"out/{name}.jsonl", rank, 2, start=begin, rss=(10, 20, 30))
     for window in [], ["--to", "1s"]:
-        assert summarize(user, *window, "out")[1]["type"] == ("summary" if is_one_job else "runs")
+        assert count_launches(summarize(user, *window, "out")[1]) == (1 if is_one_launch else 2)
         plot = report(user, "plot", *window, "out").stdout
-        assert ("2 ranks" if is_one_job else "3 runs") in plot
+        assert ("2 ranks" if is_one_launch else "3 runs") in plot

@@ -162,7 +162,8 @@ def test_launches_without_ids_are_told_apart(user):
 
 def test_unrelated_runs_give_the_heaviest(user):
     for i in range(30):
-        write_run(user, f"{i}.jsonl", cpu=i / 100, rss=(900 if i == 2 else 10,), code=int(i == 1))
+        write_run(user, f"{i}.jsonl", cpu=i / 100, rss=(900 if i == 2 else 10,), code=int(i == 1),
+                  job_id=str(i))
     text, table = summarize(user, ".")
     assert [row["file"].split("/")[-1] for row in table["runs"]] == [
         f"{i}.jsonl" for i in reversed(range(30))]

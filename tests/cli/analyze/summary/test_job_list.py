@@ -64,7 +64,7 @@ def test_groups_say_who_wastes_what(user, site, key, groups):
 def test_the_text_of_a_site(user, site):
     text = " ".join(summarize(user, site)[0].split())
     assert "Idle: 87.0 s, or 54% of the CPU time granted (not known for 1 run)" in text
-    assert "bob 25.0 s 15.0 s 10.0 s <=600 MiB" in text and "Request" not in text
+    assert "bob 25.0 s 15.0 s 10.0 s 600 MiB" in text and "Request" not in text
     text = summarize(user, "--by", "user", site)[0]
     assert "ann 2 0 48.0 s 72.0 s 40% n/a" in " ".join(text.split())
     assert max(map(len, text.splitlines())) <= 80
@@ -82,7 +82,7 @@ def test_a_job_has_the_same_findings_and_efficiency_in_a_list(user, site):
 
 def test_commands_side_by_side_are_charged_once_for_their_grant(user):
     for i in range(3):
-        write_job(user, f"out/{i}.jsonl", cpus=4, cpu=10)
+        write_job(user, f"out/{i}.jsonl", cpus=4, cpu=10, command=["./app", str(i)])
     write_job(user, "out/later.jsonl", cpus=4, cpu=10, start=100)
     group, = listed(user, "--by", "user", "out")["groups"]
     assert group["idle_cpu_ns"] == pytest.approx((10 + 30) * SECOND)
