@@ -9,17 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool would_overwrite_input(const char *path, const struct inputs *inputs)
-{
-    struct stat about;
-    bool exists = (path ? stat(path, &about) : fstat(STDOUT_FILENO, &about)) == 0;
-    if (exists && S_ISREG(about.st_mode) && inputs_include(inputs, &about)) {
-        log_error("%s is also an input: write to another file", path ? path : "standard output");
-        return true;
-    }
-    return false;
-}
-
 static bool shows_progress(const struct invocation *invocation, bool writes_to_terminal)
 {
     const char *terminal = getenv("TERM");
@@ -40,7 +29,10 @@ static enum report_status run(const struct invocation *invocation, struct inputs
 {
     struct report_request request = invocation->request;
     struct report_output output;
-    if (would_overwrite_input(request.output_path, inputs) ||
+    bool writes_recording = invocation->run == report_repair ||
+                            invocation->run == report_export_json ||
+                            invocation->run == report_export_jsonl;
+    if (report_output_would_destroy(request.output_path, inputs, writes_recording) ||
         !report_output_open(&output, request.output_path, needs_gzip(invocation))) {
         return REPORT_TROUBLE;
     }
