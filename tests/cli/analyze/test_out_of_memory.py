@@ -7,7 +7,7 @@ from harness import MIB, SANITIZED
 from synthetic import Run
 
 
-@pytest.mark.skipif(SANITIZED, reason="sanitizers need a large address space")
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer has its own allocator")
 @pytest.mark.parametrize("words, name", [
     (["summary", "--json"], "out.json"), (["plot"], "out.svg"),
     (["export", "--format", "otlp"], "out.json"), (["export", "--format", "folded"], "out.txt")])
