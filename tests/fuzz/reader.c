@@ -1,6 +1,6 @@
 /* A libFuzzer target: any bytes as a recording, through every command that is built on the reader
  * alone. Run it with -close_fd_mask=2 to silence the reader's messages. */
-#include "../../src/analyze/watch/frame.h"
+#include "../../src/analyze/watch/views.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/fd.h"
@@ -66,19 +66,14 @@ static void run_command(const struct input *input, size_t size, FILE *out)
 static void watch_it_grow(int fd, char *path, const uint8_t *data, size_t size)
 {
     struct watch_request request = {.paths = (char *[]){path, NULL}};
-    struct watchlist list = {.request = &request, .step = 1};
+    struct watchlist list = {.request = &request, .slot_seconds = 1};
     bool ok = watchlist_open(&list);
     for (size_t part = 1; ok && part <= 2; part++) {
-        struct job_status job = {0};
         struct text text = {0};
-        ok = ftruncate(fd, 0) == 0 && pwrite(fd, data, size * part / 2, 0) >= 0 &&
-             watchlist_update(&list, UINT64_MAX);
-        bool has_job = ok && list.grouping.group_count > 0 &&
-                       job_status_find(&job, &list, list.grouping.groups);
-        frame_print(&text, &(struct frame){&list, &job, has_job}, (struct terminal){.width = 80},
-                    24);
+        ok = ftruncate(fd, 0) == 0 && pwrite(fd, data, size * part / 2, 0) >= 0;
+        watchlist_update(&list, UINT64_MAX);
+        watch_screen_print(&text, &list, (struct terminal){.width = 80}, 24);
         text_free(&text);
-        job_status_free(&job);
     }
     watchlist_free(&list);
 }

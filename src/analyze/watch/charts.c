@@ -1,16 +1,16 @@
-#include "frame.h"
+#include "views.h"
 
 #include "timem/base/clock.h"
-#include "timem/base/wording.h"
-#include "timem/report/screen.h"
+#include "timem/report/render.h"
 
 #include <math.h>
+#include <string.h>
 
-#define FIGURE_WIDTH 28 /* "1.50 GiB of 8.00 GiB (19%)" */
+#define FIGURE_WIDTH 28 /* "peak <=1.50 GiB of 8.00 GiB" */
 #define TOP_WIDTH 14    /* "  to 120 MiB/s" */
 #define CHART_WIDTH_MIN 10
 
-/* Slower I/O is a log file or the start of a program. */
+/* I/O gets a line only above this rate, since less is a log file or the start of a program. */
 #define TRAFFIC_MIN (64.0 * 1024)
 
 struct chart {
@@ -21,11 +21,11 @@ struct chart {
 };
 
 /* A young run gets a column for each slot, and grows to the right. */
-static void fill(struct chart *chart, const struct job_status *job, enum resource resource,
+static void fill(struct chart *chart, const struct live_job *job, enum resource resource,
                  size_t width)
 {
     double slots[RECENT_SHOWN];
-    chart->slots = job_status_chart(job, resource, slots);
+    chart->slots = live_job_chart(job, resource, slots);
     chart->columns = u64_min(chart->slots, width);
     chart->peak = NAN;
     bool is_level = resource == RESOURCE_MEMORY || resource == RESOURCE_GPU_MEMORY;
@@ -45,18 +45,15 @@ static void fill(struct chart *chart, const struct job_status *job, enum resourc
     }
 }
 
-static void print_figure(struct text *out, const struct job_status *job, enum resource resource)
+static void print_figure(struct text *out, const struct live_job *job, enum resource resource)
 {
     struct usage usage = job->usage[resource];
-    if (job->state == RANK_ENDED && isnan(usage.used)) {
+    if (job->state == LIVE_ENDED && isnan(usage.used)) {
         return;
     }
-    bool is_ended = job->state == RANK_ENDED;
-    text_add(out, !is_ended                  ? ""
-                  : resource == RESOURCE_CPU ? "mean "
-                  : job->count > 1           ? "peaks "
-                                             : "peak ");
-    usage_print(out, resource, usage);
+    bool is_ended = job->state == LIVE_ENDED;
+    const char *kind = !is_ended ? "" : resource == RESOURCE_CPU ? "mean " : "peak ";
+    text_printf(out, "%s%s%s", kind, usage_mark(job, resource), usage_human(resource, usage).text);
     if (usage.granted > 0 && !isnan(usage.used) && !is_ended) {
         text_printf(out, " (%.0f%%)", 100 * usage.used / usage.granted);
     } else if (resource == RESOURCE_CPU && !isnan(usage.used)) {
@@ -67,8 +64,8 @@ static void print_figure(struct text *out, const struct job_status *job, enum re
 static void print_bars(struct text *out, const struct chart *chart, enum resource resource,
                        struct usage usage, size_t width, bool utf8)
 {
-    /* Memory goes by its peak, so that a leak shows long before the limit. A job that hardly runs
-     * should not look busy. */
+    /* Memory is scaled to its peak, so that a leak shows long before the limit. CPUs are scaled to
+     * the grant, so that a job that hardly runs does not look busy. */
     double top = fmax(chart->peak, usage.used);
     if (resource == RESOURCE_CPU || resource == RESOURCE_GPU) {
         top = fmax(top, usage.granted > 0 ? usage.granted : 1);
@@ -80,24 +77,21 @@ static void print_bars(struct text *out, const struct chart *chart, enum resourc
     text_printf(out, "  to %s", resource_human(resource, top).text);
 }
 
-static void print_axis(struct text *out, const struct job_status *job, const struct chart *chart)
+static void add_axis(struct document *document, const struct live_job *job,
+                     const struct chart *chart)
 {
-    double span_ns = (double)chart->slots * job->ranks->run->step * (double)NS_PER_S;
-    struct human start = human_duration(chart->slots < RECENT_SHOWN ? 0 : span_ns);
-    size_t line = out->length;
-    text_printf(out, "%*s%s%s", SCREEN_LABEL_WIDTH + FIGURE_WIDTH, "",
-                chart->slots < RECENT_SHOWN ? "" : "-", start.text);
-    const char *end = job->state == RANK_RUNNING ? "now" : "end";
-    size_t room =
-        u64_excess(SCREEN_LABEL_WIDTH + FIGURE_WIDTH + chart->columns, out->length - line);
-    if (room > 3) {
-        text_printf(out, "%*s\n", (int)room, end);
-    } else {
-        text_truncate(out, line);
+    bool is_full = chart->slots == RECENT_SHOWN;
+    double span_ns = RECENT_SHOWN * job->runs->file->slot_seconds * (double)NS_PER_S;
+    struct human start = human_duration(is_full ? span_ns : 0);
+    const char *end = job->state == LIVE_RUNNING ? "now" : "end";
+    size_t room = u64_excess(chart->columns, is_full + strlen(start.text));
+    if (room > strlen(end)) {
+        document_line(document, "", "%*s%s%s%*s", FIGURE_WIDTH, "", is_full ? "-" : "", start.text,
+                      (int)room, end);
     }
 }
 
-void charts_print(struct text *out, const struct job_status *job, struct terminal terminal)
+void watch_add_charts(struct document *document, const struct live_job *job, struct terminal terminal)
 {
     size_t width = u64_excess(terminal.width, SCREEN_LABEL_WIDTH + FIGURE_WIDTH + TOP_WIDTH + 1);
     struct chart chart;
@@ -109,29 +103,26 @@ void charts_print(struct text *out, const struct job_status *job, struct termina
             !(most >= (resource >= RESOURCE_READ ? TRAFFIC_MIN : 0))) {
             continue;
         }
-        size_t line = out->length;
-        text_printf(out, "%-*s", SCREEN_LABEL_WIDTH, resource_label(resource));
+        struct text *out = &document_add(document, BLOCK_LINE, resource_label(resource))->text;
         print_figure(out, job, resource);
         if (width >= CHART_WIDTH_MIN && !isnan(chart.peak)) {
-            size_t gap = u64_excess(SCREEN_LABEL_WIDTH + FIGURE_WIDTH, out->length - line);
+            size_t gap = u64_excess(FIGURE_WIDTH, out->length);
             text_printf(out, "%*s", (int)u64_max(gap, 1), "");
             print_bars(out, &chart, resource, job->usage[resource], width, terminal.utf8);
             has_bars = true;
         }
-        text_add(out, "\n");
-    }
+        }
     if (has_bars) {
-        print_axis(out, job, &chart);
+        add_axis(document, job, &chart);
     }
     if (job->fullest_host) {
-        text_add(out, "The fullest node is ");
-        text_add_printable(out, job->fullest_host);
-        text_add(out, ", with ");
-        usage_print(out, RESOURCE_MEMORY, job->fullest);
-        text_add(out, "\n");
+        document_line(document, NULL, "The fullest node is %s, with %s", job->fullest_host,
+                      usage_human(RESOURCE_MEMORY, job->fullest).text);
+    } else if (job->state == LIVE_ENDED && job->row->node_count > 1) {
+        document_line(document, NULL, "The peak is that of the fullest node; charts add up all nodes");
     }
     if (job->usage[RESOURCE_GPU].is_whole_device ||
         job->usage[RESOURCE_GPU_MEMORY].is_whole_device) {
-        text_add(out, "The GPU figures are the whole device's, and may include other jobs\n");
+        document_line(document, NULL, "The GPU figures are the whole device's, and may include other jobs");
     }
 }

@@ -14,7 +14,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The other screen, no cursor and no wrapping; and back. */
+/* TAKE switches to the alternate screen, hides the cursor and turns wrapping off. */
 #define TAKE "\033[?1049h\033[?25l\033[?7l"
 #define GIVE_BACK "\033[?7h\033[?25h\033[?1049l"
 #define HOME "\033[H"
@@ -52,7 +52,7 @@ static sigset_t handled_set(void)
     return set;
 }
 
-/* It acts at once, since a look at many files can take long. */
+/* The handler itself restores the terminal, because a look at many files can take long. */
 static void on_signal(int number)
 {
     int saved_errno = errno;
@@ -94,7 +94,7 @@ void display_close(void)
     give_back();
 }
 
-/* COLUMNS would not follow a resize. */
+/* Asks the terminal for its size, because the variable COLUMNS does not follow a resize. */
 struct terminal display_measure(size_t *height)
 {
     struct terminal terminal = terminal_detect(STDOUT_FILENO);
@@ -120,7 +120,8 @@ static void take(struct text *screen)
     }
 }
 
-/* A line is cleared first: after a full one, that would take its last character. */
+/* Each line is cleared before it is written. Clearing afterwards would erase the last character of
+ * a line that fills the screen's width. */
 static void add_lines(struct text *screen, const char *line)
 {
     size_t height;

@@ -8,11 +8,11 @@
 
 #include <stdint.h>
 
-/* False if standard output is no terminal that can do this. */
+/* False if standard output is not a terminal, or cannot move its cursor. */
 bool display_open(void);
 void display_close(void);
 
-/* As it is now. */
+/* The terminal's present size and abilities. */
 struct terminal display_measure(size_t *height);
 
 /* Replaces the screen by as much of the lines as fits. A job in the background shows nothing. */
@@ -24,7 +24,7 @@ enum display_wake {
     DISPLAY_QUIT      /* by the key q, or because no one reads the output any more */
 };
 
-/* Also serves without a screen. */
+/* Sleeps until that time, a key or a resize. It also works if standard output is a pipe. */
 enum display_wake display_wait(uint64_t until_ns);
 
 #endif

@@ -1,5 +1,7 @@
 #include "recent.h"
 
+#include "timem/base/number.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,7 +17,7 @@ static int64_t oldest_slot(const struct recent *recent)
     return recent->newest >= RECENT_SLOTS ? recent->newest - RECENT_SLOTS + 1 : 0;
 }
 
-static void fold(struct recent_slot *slot, double value, double seconds)
+static void add_to_mean(struct recent_slot *slot, double value, double seconds)
 {
     slot->seconds += (float)seconds;
     slot->mean += (float)((value - slot->mean) * seconds / slot->seconds);
@@ -34,7 +36,7 @@ static double find_present_rate(const struct recent *recent, const struct span *
         if (slot->seconds == 0) {
             break;
         }
-        fold(&sum, slot->mean, slot->seconds);
+        add_to_mean(&sum, slot->mean, slot->seconds);
     }
     return sum.mean;
 }
@@ -42,11 +44,12 @@ static double find_present_rate(const struct recent *recent, const struct span *
 static void add_span(void *context, struct span span)
 {
     struct recent *recent = context;
-    if (!recent->slots && !(recent->slots = calloc(RECENT_SLOTS, sizeof *recent->slots))) {
-        return;
-    }
-    int64_t cleared = recent->newest;
+    int64_t cleared = recent->slots ? recent->newest : -1;
     recent->newest = (int64_t)(span.end / recent->step);
+    if (recent->capacity < RECENT_SLOTS && recent->capacity <= (size_t)recent->newest) {
+        recent->capacity = u64_min(2 * (uint64_t)recent->newest + 1, RECENT_SLOTS);
+        recent->slots = reallocarray(recent->slots, recent->capacity, sizeof *recent->slots);
+    }
     for (int64_t number = recent->newest; number > cleared && number >= oldest_slot(recent);
          number--) {
         *slot_at(recent, number) = (struct recent_slot){0};
@@ -57,9 +60,8 @@ static void add_span(void *context, struct span span)
         double from = number == first ? span.start : (double)number * recent->step;
         double to = number == recent->newest ? span.end : (double)(number + 1) * recent->step;
         /* A lone reading has no length, and must still show. */
-        fold(slot_at(recent, number), span.mean, to - from > 1e-6 ? to - from : 1e-6);
+        add_to_mean(slot_at(recent, number), span.mean, to - from > 1e-6 ? to - from : 1e-6);
     }
-    recent->end = span.end;
     recent->present = span.instant || span.end - span.start >= PRESENT_SECONDS
                           ? span.mean
                           : find_present_rate(recent, &span);
@@ -75,19 +77,17 @@ void recent_add_to(const struct recent *recent, int64_t last, bool holds, double
     int64_t first = last - RECENT_SHOWN + 1;
     int64_t end = holds || last < recent->newest ? last : recent->newest;
     int64_t number = first > oldest_slot(recent) ? first : oldest_slot(recent);
-    for (size_t at = (size_t)(number % RECENT_SLOTS); recent->slots && number <= end; number++) {
-        const struct recent_slot *slot = &recent->slots[at];
-        double *sum = &sums[number - first];
-        if (number > recent->newest || slot->seconds > 0) {
+    for (; recent->slots && number <= end; number++) {
+        bool is_held = number > recent->newest;
+        if (is_held || slot_at(recent, number)->seconds > 0) {
+            double *sum = &sums[number - first];
             *sum = (isnan(*sum) ? 0 : *sum) +
-                   (number > recent->newest ? recent->present : (double)slot->mean);
+                   (is_held ? recent->present : (double)slot_at(recent, number)->mean);
         }
-        at = at + 1 < RECENT_SLOTS ? at + 1 : 0;
     }
 }
 
 void recent_free(struct recent *recent)
 {
     free(recent->slots);
-    recent->slots = NULL;
 }

@@ -5,7 +5,7 @@
 
 #include "../series/series.h"
 
-/* Those that a chart can show, and more for a rank that is ahead of the others. */
+/* The slots that a chart can show, and spare ones for a rank whose file is ahead of the others. */
 #define RECENT_SHOWN 300
 #define RECENT_LEAD 60
 #define RECENT_SLOTS (RECENT_SHOWN + RECENT_LEAD)
@@ -16,9 +16,9 @@ struct recent {
     struct recent_slot {
         float mean;
         float seconds; /* 0 where nothing is known */
-    } * slots;         /* NULL until there is a value, or without memory */
-    int64_t newest;    /* the number of the slot that holds `end` */
-    double end;
+    } * slots;         /* NULL until there is a value */
+    size_t capacity; /* grows up to the ring's size, so that a short run takes little memory */
+    int64_t newest;    /* the number of the slot that holds the latest time */
     double present; /* the last level, or the rate of about the last two seconds */
 };
 

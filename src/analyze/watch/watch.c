@@ -1,12 +1,11 @@
-/* `watch`: look, show, wait. */
+/* `watch`: reads what is new, shows it and waits, until all recordings have ended. */
 #include "display.h"
-#include "frame.h"
+#include "views.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/duration.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,76 +16,17 @@
 #define FILES_PER_SECOND 500
 #define FRAME_MAX_NS (10 * NS_PER_S)
 
-/* A folder's listing can be stale, so ranks that are missing at the end get this long to appear. */
-#define MISSING_PATIENCE_NS (5 * NS_PER_S)
-
 struct watch {
     struct watchlist list;
-    struct frame frame;
-    struct tally said;
+    struct tally printed;
     struct text text;
     bool has_screen;
-    uint64_t ran_until_ns;
 };
-
-static void free_frame(struct frame *frame)
-{
-    for (size_t i = 0; i < frame->job_count; i++) {
-        job_status_free(&frame->jobs[i]);
-    }
-    free(frame->jobs);
-    *frame = (struct frame){.list = frame->list};
-}
-
-static int by_start(const void *left, const void *right)
-{
-    const struct member *a = ((const struct job_status *)left)->ranks->member;
-    const struct member *b = ((const struct job_status *)right)->ranks->member;
-    int order = COMPARE(a->started_unix_ns, b->started_unix_ns);
-    return order ? order : COMPARE(a->index, b->index);
-}
-
-static bool update(struct watch *watch, uint64_t deadline_ns)
-{
-    struct frame *frame = &watch->frame;
-    const struct grouping *grouping = &watch->list.grouping;
-    free_frame(frame);
-    if (!watchlist_update(&watch->list, deadline_ns)) {
-        return false;
-    }
-    frame->jobs = calloc(grouping->group_count + 1, sizeof *frame->jobs);
-    bool ok = frame->jobs != NULL;
-    for (; ok && frame->job_count < grouping->group_count; frame->job_count++) {
-        ok = job_status_find(&frame->jobs[frame->job_count], &watch->list,
-                             &grouping->groups[frame->job_count]);
-    }
-    if (!ok) {
-        log_error("out of memory");
-        return false;
-    }
-    qsort(frame->jobs, frame->job_count, sizeof *frame->jobs, by_start);
-    return true;
-}
-
-static bool is_over(struct watch *watch)
-{
-    if (!watchlist_has_ended(&watch->list)) {
-        watch->ran_until_ns = clock_boot_ns();
-        return false;
-    }
-    bool lacks_ranks = false;
-    for (size_t i = 0; i < watch->frame.job_count; i++) {
-        lacks_ranks |= watch->frame.jobs[i].missing > 0;
-    }
-    return !lacks_ranks || watch->list.named_count == watch->list.count ||
-           clock_boot_ns() >= watch->ran_until_ns + MISSING_PATIENCE_NS;
-}
 
 static bool write_text(struct watch *watch)
 {
-    if (watch->text.failed || fputs(text_string(&watch->text), stdout) < 0 || fflush(stdout) != 0) {
-        log_error("cannot write standard output: %s",
-                  strerror(watch->text.failed ? ENOMEM : errno));
+    if (fputs(text_string(&watch->text), stdout) < 0 || fflush(stdout) != 0) {
+        log_error("cannot write standard output: %s", strerror(errno));
         return false;
     }
     return true;
@@ -96,12 +36,12 @@ static bool show(struct watch *watch)
 {
     text_truncate(&watch->text, 0);
     if (!watch->has_screen) {
-        frame_print_news(&watch->text, &watch->frame, &watch->said);
+        watch_log_print(&watch->text, &watch->list, &watch->printed);
         return write_text(watch);
     }
     size_t height;
     struct terminal terminal = display_measure(&height);
-    frame_print(&watch->text, &watch->frame, terminal, height);
+    watch_screen_print(&watch->text, &watch->list, terminal, height);
     display_show(&watch->text);
     return true;
 }
@@ -109,7 +49,7 @@ static bool show(struct watch *watch)
 static bool print_frame(struct watch *watch, struct terminal terminal)
 {
     text_truncate(&watch->text, 0);
-    frame_print(&watch->text, &watch->frame, terminal, SIZE_MAX);
+    watch_screen_print(&watch->text, &watch->list, terminal, SIZE_MAX);
     return write_text(watch);
 }
 
@@ -124,10 +64,8 @@ static bool follow(struct watch *watch)
 {
     for (enum display_wake wake = DISPLAY_TIME_IS_UP; wake != DISPLAY_QUIT;) {
         uint64_t start_ns = clock_boot_ns();
-        if (!update(watch, start_ns + FRAME_NS)) {
-            return false;
-        }
-        if (is_over(watch)) {
+        watchlist_update(&watch->list, start_ns + FRAME_NS);
+        if (watchlist_has_ended(&watch->list) && !watchlist_awaits_ranks(&watch->list)) {
             return watch->has_screen || show(watch);
         }
         do {
@@ -144,7 +82,8 @@ static bool follow(struct watch *watch)
 static bool run(struct watch *watch)
 {
     if (watch->list.request->once) {
-        return update(watch, UINT64_MAX) && print_frame(watch, terminal_detect(STDOUT_FILENO));
+        watchlist_update(&watch->list, UINT64_MAX);
+        return print_frame(watch, terminal_detect(STDOUT_FILENO));
     }
     watch->has_screen = display_open();
     bool ok = follow(watch);
@@ -159,7 +98,7 @@ static bool report_problems(const struct watchlist *list)
     for (size_t i = 0; i < list->count; i++) {
         const char *problem = watchlist_problem(list, i);
         if (problem && (list->request->once || watched_run_has_ended(list->runs[i]))) {
-            log_error("%s: %s", list->runs[i]->input.path, problem);
+            log_error("%s: %s", list->runs[i]->path, problem);
             is_clean = false;
         }
     }
@@ -174,12 +113,10 @@ enum report_status report_watch(const struct watch_request *request)
         log_error("watch takes --from only as a time before now, from -1s on, such as -10m");
         return REPORT_TROUBLE;
     }
-    struct watch watch = {.list = {.request = request, .step = seconds_of(span_ns) / RECENT_SHOWN},
-                          .frame.list = &watch.list};
+    struct watch watch = {.list = {.request = request, .slot_seconds = seconds_of(span_ns) / RECENT_SHOWN}};
     bool ok = watchlist_open(&watch.list) && run(&watch) && report_problems(&watch.list);
-    free_frame(&watch.frame);
     watchlist_free(&watch.list);
-    tally_free(&watch.said);
+    tally_free(&watch.printed);
     text_free(&watch.text);
     return ok ? REPORT_OK : REPORT_TROUBLE;
 }

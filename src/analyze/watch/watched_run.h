@@ -1,4 +1,5 @@
-/* What is kept of one recording while it is followed. */
+/* One recording that is being followed, and the last minutes of its main figures. Totals and
+ * findings are not made here: they come from the follower's summary, through the job. */
 #ifndef TIMEM_WATCHED_RUN_H
 #define TIMEM_WATCHED_RUN_H
 
@@ -6,7 +7,6 @@
 #include "recent.h"
 
 #include "timem/recording/follower.h"
-#include "timem/report/findings.h"
 
 enum resource {
     RESOURCE_CPU,
@@ -18,78 +18,70 @@ enum resource {
     RESOURCE_COUNT
 };
 
-/* One column's part of a figure. */
-struct trail {
+/* The recent values of one column. A run with several GPUs has several meters for a resource. */
+struct meter {
     enum resource resource;
     size_t column;
     struct recent recent;
+    bool is_known; /* in the last sample */
 
-    /* Of a GPU. The whole device's column stands in where the job's own, just before it, is null.
-     */
-    char *device; /* the same for all ranks that see it */
+    /* For a GPU only. */
+    char *device; /* a name that is the same for all ranks that see the GPU */
     double capacity;
-    bool is_whole_device;
+    bool is_whole_device; /* a stand-in for the meter before it, which has the job's own part */
 };
 
-/* All that comes from the file's content; zeros until it has a header. */
+/* All that comes from the file's content. It is zero until the file has a header. */
 struct run_content {
     const cJSON *header;
-    const struct layout *layout;
     struct tracks tracks;
-    struct trail *trails;
-    size_t trail_count;
-    struct activity_tracker activity;
-    struct sections *blockages;
-    struct sample last;
+    struct meter *meters;
+    size_t meter_count;
 
     uint64_t t_ns;
-    uint64_t period_ns; /* 0 while nothing is sampled */
+    uint64_t period_ns; /* 0 while sampling is paused or off */
     uint64_t flush_ns;
     struct text phase;
     uint64_t phase_from_ns;
-
-    struct facts facts;
-    struct findings findings;
-    double mean_cpus; /* or NaN */
-    double peak_bytes;
-    bool is_judged;
-    bool is_judged_whole;
-    bool failed; /* memory ran out */
 };
 
 struct watched_run {
-    struct input input;
+    const char *path;
     struct follower *follower;
-    double step;
-    uint64_t generation; /* counts the times that a header came or went */
+    double slot_seconds;
+    struct run_content content;
 
-    /* By this machine's clock, since no other can be trusted. */
+    /* These times are by this machine's clock, since the file server's may be far off. */
     uint64_t looked_ns;
     uint64_t grew_ns;
     uint64_t longest_gap_ns;
     bool was_seen_growing;
 
-    struct run_content content;
+    /* For the watchlist. */
+    bool is_in_job;     /* the jobs were built from this content; a new file clears it */
+    bool ended_in_job;  /* and it had ended by then */
+    bool is_superseded; /* a copy, or from an earlier attempt: its end is not awaited */
 };
 
-/* Borrows the path. `step` is the length of a chart's slots. NULL without memory. */
-struct watched_run *watched_run_create(char *path, double step);
+/* Borrows the path. `slot_seconds` is the time that one slot of a chart covers. */
+struct watched_run *watched_run_create(const char *path, double slot_seconds);
 void watched_run_destroy(struct watched_run *run);
 
-void watched_run_look(struct watched_run *run);
-
-/* Brings the facts and findings up to date, which costs much more than a look. */
-void watched_run_judge(struct watched_run *run);
+/* Reads what was appended. Returns whether the file has changed. */
+bool watched_run_look(struct watched_run *run);
 
 bool watched_run_has_ended(const struct watched_run *run);
 
-/* For how long the file has failed to grow when it should have; or 0. */
+/* The time since the file last grew. If it was never seen to grow, this goes by the file's date. */
+uint64_t watched_run_age_ns(const struct watched_run *run);
+
+/* The file's age if it should have grown by now; otherwise 0. */
 uint64_t watched_run_silence_ns(const struct watched_run *run);
 
-/* Whether the trail is what its figure goes by at present. */
-bool watched_run_counts(const struct watched_run *run, const struct trail *trail);
+/* Whether the meter has a value that belongs in its resource's sum. */
+bool meter_counts(const struct meter *meter, enum resource resource);
 
-/* NaN if it is not known. */
+/* The sum of the run's meters for a resource, or NaN if none has a value. */
 double watched_run_present(const struct watched_run *run, enum resource resource);
 
 #endif

@@ -8,49 +8,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In a large job, the ranks take turns. */
-#define JUDGED_PER_UPDATE 64
+/* The jobs are built less often if that would take more than this share of a CPU. */
+#define BUILD_TIME_SHARE 0.02
 
 /* Folders are searched less often if it would take more than this share of the time. */
 #define SEARCH_TIME_SHARE 0.004
 #define SEARCH_PAUSE_MAX_NS (30 * NS_PER_S)
 
-static bool out_of_memory(void)
-{
-    log_error("out of memory");
-    return false;
-}
+/* NFS may show a folder's old listing for up to a minute, so a rank's file can appear that late. */
+#define MISSING_PATIENCE_NS (65 * NS_PER_S)
 
-static bool add_new_runs(struct watchlist *list)
-{
-    while (list->count < list->paths.count) {
-        struct watched_run *run =
-            ARRAY_RESERVE(list->runs, list->capacity, list->count + 1)
-                ? watched_run_create(list->paths.entries[list->count]->key, list->step)
-                : NULL;
-        if (!run) {
-            return out_of_memory();
-        }
-        list->runs[list->count++] = run;
-    }
-    return true;
-}
-
-/* A folder that cannot be read later on may be one that the job is making anew. */
+/* Only the first search can fail: later on, an unreadable folder may be one that the job is making
+ * anew. */
 static bool search_folders(struct watchlist *list)
 {
     uint64_t start_ns = clock_boot_ns();
     for (char *const *path = list->request->paths; *path; path++) {
         const struct tally_entry *known = tally_find(&list->paths, *path);
         int status = known ? 0 : inputs_search(*path, list->request->recursive, &list->paths);
-        if (status == -ENOMEM || (status < 0 && list->next_search_ns == 0)) {
+        if (status < 0 && list->next_search_ns == 0) {
             log_error("cannot read %s: %s", *path, strerror(-status));
             return false;
         }
     }
     double pause_ns = (double)(clock_boot_ns() - start_ns) / SEARCH_TIME_SHARE;
     list->next_search_ns = start_ns + u64_min((uint64_t)pause_ns, SEARCH_PAUSE_MAX_NS);
-    return add_new_runs(list);
+    ARRAY_RESERVE(list->runs, list->capacity, list->paths.count);
+    for (; list->count < list->paths.count; list->count++) {
+        list->runs[list->count] =
+            watched_run_create(list->paths.entries[list->count]->key, list->slot_seconds);
+    }
+    return true;
 }
 
 bool watchlist_open(struct watchlist *list)
@@ -68,53 +56,100 @@ bool watchlist_open(struct watchlist *list)
                       is_stdin ? "standard input" : *path);
             return false;
         }
-        if (S_ISREG(about.st_mode) && !tally_find(&list->paths, *path) &&
-            !tally_add(&list->paths, *path, 0)) {
-            return out_of_memory();
+        if (S_ISREG(about.st_mode) && !tally_find(&list->paths, *path)) {
+            tally_add(&list->paths, *path, 0);
         }
     }
     list->named_count = list->paths.count;
     return search_folders(list);
 }
 
-static bool regroup(struct watchlist *list)
+static void free_jobs(struct watchlist *list)
 {
-    grouping_free(&list->grouping);
-    list->grouping = (struct grouping){0};
-    free(list->members);
-    list->members = calloc(list->count + 1, sizeof *list->members);
-    for (size_t i = 0; list->members && i < list->count; i++) {
-        struct watched_run *run = list->runs[i];
-        if (run->content.header) {
-            list->members[list->grouping.member_count] = run;
-            if (!grouping_add(&list->grouping, &run->input, run->content.header)) {
-                return false;
-            }
-        }
+    for (size_t i = 0; i < list->set.job_count; i++) {
+        findings_free(&list->jobs[i].findings);
     }
-    return list->members && grouping_finish(&list->grouping);
+    free(list->jobs);
+    run_set_free(&list->set);
+    list->set = (struct run_set){0};
 }
 
+static void find_superseded(struct watchlist *list, struct launches launches)
+{
+    uint64_t last_attempt = launches.items[launches.count - 1].runs[0]->job.attempt;
+    for (const struct launch *launch = launches.items; launch < launches.items + launches.count;
+         launch++) {
+        for (size_t i = 0; i < launch->count + launch->left_out_count; i++) {
+            list->runs[launch->runs[i]->order]->is_superseded =
+                i >= launch->count || launch->runs[i]->job.attempt < last_attempt;
+        }
+    }
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct job_row *a = left;
+    const struct job_row *b = right;
+    int order = COMPARE(a->started_unix_ns, b->started_unix_ns);
+    return order ? order : COMPARE(a->launches.items, b->launches.items);
+}
+
+static void build_jobs(struct watchlist *list)
+{
+    uint64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    free_jobs(list);
+    for (size_t i = 0; i < list->count; i++) {
+        struct watched_run *run = list->runs[i];
+        if (run->content.header) {
+            cJSON *summary = follower_create_summary(run->follower);
+            run_set_add(&list->set, i, run->path, run->content.header, summary);
+            cJSON_Delete(summary);
+            run->is_in_job = true;
+            run->ended_in_job = watched_run_has_ended(run);
+        }
+    }
+    run_set_group(&list->set);
+    list->jobs = calloc(list->set.job_count + 1, sizeof *list->jobs);
+    for (size_t i = 0; i < list->set.job_count; i++) {
+        list->jobs[i] = job_keep_row(job_create(&list->set, list->set.jobs[i]));
+        find_superseded(list, list->set.jobs[i]);
+    }
+    qsort(list->jobs, list->set.job_count, sizeof *list->jobs, by_start);
+    double cost_ns = (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+    list->next_build_ns = clock_boot_ns() + (uint64_t)(cost_ns / BUILD_TIME_SHARE);
+    list->jobs_are_stale = false;
+}
+
+/* The jobs must never be older than a file that took another's place, nor than the end. */
+static bool must_build_jobs(const struct watchlist *list)
+{
+    for (size_t i = 0; i < list->set.count; i++) {
+        if (!list->runs[list->set.runs[i]->order]->is_in_job) {
+            return true;
+        }
+    }
+    return list->jobs_are_stale && list->looked_count == list->count &&
+           (clock_boot_ns() >= list->next_build_ns || watchlist_has_ended(list));
+}
+
+/* inputs_search takes a path with a sum for a file that is not a recording. */
 static void look_at(struct watchlist *list, size_t index)
 {
-    watched_run_look(list->runs[index]);
+    list->jobs_are_stale |= watched_run_look(list->runs[index]);
     list->paths.entries[index]->sum = follower_state(list->runs[index]->follower) == FOLLOW_FOREIGN;
 }
 
-bool watchlist_update(struct watchlist *list, uint64_t deadline_ns)
+void watchlist_update(struct watchlist *list, uint64_t deadline_ns)
 {
     for (size_t i = 0; i < list->looked_count; i++) {
         look_at(list, i);
     }
-    for (size_t i = 0; i < u64_min(list->looked_count, JUDGED_PER_UPDATE); i++) {
-        watched_run_judge(list->runs[list->next_judged++ % list->looked_count]);
-    }
     do {
-        /* No one leaves before a last search, in which strays no longer hide subfolders. */
-        bool is_due = clock_boot_ns() >= list->next_search_ns || watchlist_has_ended(list) ||
-                      (list->request->once && list->looked_count == list->count);
-        if (is_due && !search_folders(list)) {
-            return false;
+        /* There is a last search before the end, since only now is it known which files are not
+         * recordings. A folder with no recordings has its subfolders searched. */
+        if (clock_boot_ns() >= list->next_search_ns || watchlist_has_ended(list) ||
+            (list->request->once && list->looked_count == list->count)) {
+            search_folders(list);
         }
         if (list->looked_count == list->count) {
             break;
@@ -124,15 +159,9 @@ bool watchlist_update(struct watchlist *list, uint64_t deadline_ns)
         } while (list->looked_count < list->count && clock_boot_ns() < deadline_ns);
     } while (clock_boot_ns() < deadline_ns);
 
-    uint64_t generations = 0;
-    bool failed = false;
-    for (size_t i = 0; i < list->count; i++) {
-        generations += list->runs[i]->generation;
-        failed |= list->runs[i]->content.failed;
+    if (must_build_jobs(list)) {
+        build_jobs(list);
     }
-    failed = failed || (generations != list->grouped_generations && !regroup(list));
-    list->grouped_generations = generations;
-    return !failed || out_of_memory();
 }
 
 static bool is_stray(const struct watchlist *list, size_t index)
@@ -149,12 +178,25 @@ bool watchlist_has_ended(const struct watchlist *list)
         /* timem gives a file its name only when it has a header. */
         bool is_blank = i >= list->named_count && i < list->looked_count &&
                         follower_state(follower) == FOLLOW_WAITING;
-        if (!is_blank && !watched_run_has_ended(list->runs[i])) {
+        if (!is_blank && !list->runs[i]->is_superseded && !watched_run_has_ended(list->runs[i])) {
             return false;
         }
         has_any |= !is_blank && !is_stray(list, i);
     }
     return has_any;
+}
+
+bool watchlist_awaits_ranks(const struct watchlist *list)
+{
+    bool lacks_ranks = false;
+    for (size_t i = 0; i < list->set.job_count; i++) {
+        lacks_ranks |= list->jobs[i].missing > 0;
+    }
+    bool is_recent = false;
+    for (size_t i = list->named_count; i < list->count; i++) {
+        is_recent |= !is_stray(list, i) && watched_run_age_ns(list->runs[i]) < MISSING_PATIENCE_NS;
+    }
+    return lacks_ranks && is_recent;
 }
 
 const char *watchlist_problem(const struct watchlist *list, size_t index)
@@ -169,7 +211,6 @@ void watchlist_free(struct watchlist *list)
         watched_run_destroy(list->runs[i]);
     }
     free(list->runs);
-    free(list->members);
-    grouping_free(&list->grouping);
+    free_jobs(list);
     tally_free(&list->paths);
 }

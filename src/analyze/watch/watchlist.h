@@ -2,42 +2,46 @@
 #ifndef TIMEM_WATCHLIST_H
 #define TIMEM_WATCHLIST_H
 
-#include "../grouping.h"
 #include "watched_run.h"
 
 #include "timem/analyze/commands.h"
+#include "timem/job/job.h"
 
-/* Set the first two members and zero the rest. */
+/* Set the first two members and zero the rest. It must not move. */
 struct watchlist {
     const struct watch_request *request;
-    double step; /* the length of a chart's slots */
+    double slot_seconds; /* the time that one slot of a chart covers */
 
     struct tally paths;
     struct watched_run **runs; /* one for each path */
     size_t count;
     size_t capacity;
-    size_t named_count; /* the first ones are not from folders */
+    size_t named_count; /* the first runs, which were named as files and not found in folders */
     size_t looked_count;
-
-    struct grouping grouping;     /* of the runs that have a header */
-    struct watched_run **members; /* by a member's index */
-    uint64_t grouped_generations;
-
-    size_t next_judged;
     uint64_t next_search_ns;
+
+    /* The jobs, oldest first, are built from the followers' summaries just as `summary` builds
+     * them. With many files, that is done less often than the files are read. */
+    struct run_set set; /* a run's `order` is its index in `runs` */
+    struct job_row *jobs;
+    bool jobs_are_stale;
+    uint64_t next_build_ns;
 };
 
-/* These log their failures. */
+/* Checks the request's paths, and searches its folders. Logs what fails. */
 bool watchlist_open(struct watchlist *list);
 
-/* Takes in what is new. Files that were never read may have to wait for a later call if they
- * would take it past `deadline_ns`; `looked_count` is then below `count`. */
-bool watchlist_update(struct watchlist *list, uint64_t deadline_ns);
+/* Reads what is new. Files that were never read wait for a later call if they would take this one
+ * past `deadline_ns`; `looked_count` is then below `count`. */
+void watchlist_update(struct watchlist *list, uint64_t deadline_ns);
 
 /* Whether there are recordings, and all have ended or cannot be read. */
 bool watchlist_has_ended(const struct watchlist *list);
 
-/* What is wrong with a file, or NULL. Other files in a folder are no one's problem. */
+/* Whether a job lacks ranks whose files may yet appear in a folder. */
+bool watchlist_awaits_ranks(const struct watchlist *list);
+
+/* What is wrong with a file, or NULL. A folder's files that are not recordings are ignored. */
 const char *watchlist_problem(const struct watchlist *list, size_t index);
 
 void watchlist_free(struct watchlist *list);
