@@ -62,8 +62,8 @@ static double failure_rate(double noise(uint64_t *), size_t base_count, size_t n
             for (size_t i = 0; i < row.repeats[side].count; i++) {
                 values[side][i] = 1e9 * noise(&state) * (side == NEW ? factor : 1);
             }
-            repeats_sort(row.repeats[side]);
-            row.values[side] = repeats_median(row.repeats[side]);
+            run_values_sort(row.repeats[side]);
+            row.values[side] = run_values_median(row.repeats[side]);
         }
         gate = (struct gate){0};
         failures += gates_parse(&comparison) && gates_judge(&comparison) == REPORT_GATE_FAILED;
@@ -105,7 +105,7 @@ static size_t pairs_below(size_t base_count, size_t new_count)
         new[i] = bell(&state);
     }
     struct change_range range =
-        noise_find_range((struct repeats){base, base_count}, (struct repeats){new, new_count});
+        noise_find_range((struct run_values){base, base_count}, (struct run_values){new, new_count});
     size_t below = 0;
     size_t above = 0;
     for (size_t i = 0; i < base_count * new_count; i++) {

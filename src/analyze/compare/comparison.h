@@ -13,6 +13,7 @@ enum doubt {
     DOUBT_NEW_LOWER_BOUND,
     DOUBT_BASE_LOWER_BOUND,
     DOUBT_ESTIMATE,
+    DOUBT_UPPER_BOUND,
     DOUBT_COUNT
 };
 
@@ -43,7 +44,7 @@ static inline bool comparison_can_tell_noise(const struct comparison *comparison
     return noise_can_be_told(comparison->sides[BASE].count, comparison->sides[NEW].count);
 }
 
-/* These log their failures. The first needs only the request. */
+/* These log their failures. gates_parse needs only the request, so it runs before any reading. */
 bool gates_parse(struct comparison *comparison);
 enum report_status gates_judge(struct comparison *comparison);
 

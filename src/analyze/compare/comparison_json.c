@@ -13,12 +13,12 @@ static cJSON *create_value(const struct row *row, long double value)
 
 static void describe_side(cJSON *object, const struct side *side)
 {
-    static const char *const copied[] = {"complete", "exit", "window", "quality"};
-    const struct trial *worst = side_worst_trial(side);
-    const cJSON *summary = worst->job ? worst->summary : reader_summary(side->reader);
+    static const char *const copied[] = {"exit", "window", "quality"};
+    const cJSON *summary = side->worst->job->view.summary;
     json_set(object, "path", json_text(side->path));
     json_set(object, "command",
-             cJSON_Duplicate(json_get(reader_header(side->reader), "command"), true));
+             cJSON_Duplicate(json_get(side->worst->job->view.header, "command"), true));
+    json_set(object, "complete", cJSON_CreateBool(side->worst->ending.is_complete));
     for (size_t i = 0; i < ARRAY_LENGTH(copied); i++) {
         json_set(object, copied[i], cJSON_Duplicate(json_get(summary, copied[i]), true));
     }
@@ -28,19 +28,22 @@ static void describe_side(cJSON *object, const struct side *side)
 
 static void describe_row(cJSON *item, const struct row *row)
 {
-    json_set(item, side_names[BASE], create_value(row, row->values[BASE]));
-    json_set(item, side_names[NEW], create_value(row, row->values[NEW]));
+    json_set(item, side_names[BASE], create_value(row, row->medians[BASE]));
+    json_set(item, side_names[NEW], create_value(row, row->medians[NEW]));
     json_set(item, "change_percent", json_real(row_change(row)));
     for (enum side_id side = 0; side < SIDES; side++) {
-        struct repeats repeats = row->repeats[side];
-        if (repeats.count > 1 && !isnan(row->values[side])) {
+        struct run_values runs = row->runs[side];
+        if (runs.count > 1 && !isnan(row->medians[side])) {
             cJSON *spread = json_object_at(json_object_at(item, "spread"), side_names[side]);
-            json_set(spread, "min", create_value(row, repeats.values[0]));
-            json_set(spread, "max", create_value(row, repeats.values[repeats.count - 1]));
+            json_set(spread, "min", create_value(row, runs.values[0]));
+            json_set(spread, "max", create_value(row, runs.values[runs.count - 1]));
         }
         if (row_is_inexact(row, side)) {
             json_set(json_object_at(item, "quality"), side_names[side],
                      quality_create(row->quality[side]));
+        }
+        if (row->is_upper_bound[side]) {
+            json_set(json_object_at(item, "upper_bound"), side_names[side], cJSON_CreateTrue());
         }
     }
 }
@@ -53,7 +56,8 @@ static void describe_gate(cJSON *item, const struct comparison *comparison, cons
         [DOUBT_RUNS_ABOVE] = "runs_above",
         [DOUBT_NEW_LOWER_BOUND] = "new_is_lower_bound",
         [DOUBT_BASE_LOWER_BOUND] = "base_is_lower_bound",
-        [DOUBT_ESTIMATE] = "estimate"};
+        [DOUBT_ESTIMATE] = "estimate",
+        [DOUBT_UPPER_BOUND] = "upper_bound"};
     json_set(item, "metric", json_text(gate->row->column.name));
     json_set(item, "limit_percent", json_real(gate->limit.amount ? NAN : gate->limit.percent));
     json_set(item, "failed", cJSON_CreateBool(gate->failed));

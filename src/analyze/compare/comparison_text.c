@@ -49,23 +49,23 @@ static bool is_gated(const struct comparison *comparison, const struct row *row)
 static double value_of(const struct comparison *comparison, const char *name, enum side_id side)
 {
     const struct row *row = rows_find(&comparison->rows, name, strlen(name));
-    return row ? (double)row->values[side] : NAN;
+    return row ? (double)row->medians[side] : NAN;
 }
 
 static bool matters(const struct comparison *comparison, const struct row *row, enum side_id side)
 {
-    return column_matters(&row->column, (double)row->values[side],
+    return column_matters(&row->column, (double)row->medians[side],
                           value_of(comparison, metrics[METRIC_T_NS].name, side));
 }
 
-/* Whether this is the row of `name`, and says what that of `other` has said. */
-static bool echoes(const struct comparison *comparison, const struct row *row, const char *name,
+/* Whether this is the row `name`, and its values are nearly those of the row `other`. */
+static bool repeats_row(const struct comparison *comparison, const struct row *row, const char *name,
                    const char *other)
 {
     bool is_alike = strcmp(row->column.name, name) == 0;
     for (enum side_id side = 0; is_alike && side < SIDES; side++) {
         double said = value_of(comparison, other, side);
-        is_alike = 100 * fabs((double)row->values[side] - said) <= CHANGE_PERCENT_MIN * said;
+        is_alike = 100 * fabs((double)row->medians[side] - said) <= CHANGE_PERCENT_MIN * said;
     }
     return is_alike;
 }
@@ -75,7 +75,7 @@ static bool is_noise(const struct comparison *comparison, const struct row *row)
     if (!comparison_can_tell_noise(comparison) || !(fabs(row_change(row)) > 0)) {
         return false;
     }
-    struct change_range range = noise_find_range(row->repeats[BASE], row->repeats[NEW]);
+    struct change_range range = noise_find_range(row->runs[BASE], row->runs[NEW]);
     return range.low <= 0 && range.high >= 0;
 }
 
@@ -87,18 +87,18 @@ static bool is_shown(const struct comparison *comparison, const struct row *row)
         return true;
     }
     return fabs(row_change(row)) >= CHANGE_PERCENT_MIN &&
-           !echoes(comparison, row, gpu_columns[GPU_BUSY_NS].metric,
+           !repeats_row(comparison, row, gpu_columns[GPU_BUSY_NS].metric,
                    gpu_columns[GPU_JOB_NS].metric) &&
-           !echoes(comparison, row, metrics[METRIC_PEAK_RSS_BYTES].name,
+           !repeats_row(comparison, row, metrics[METRIC_PEAK_RSS_BYTES].name,
                    metrics[METRIC_RSS_BYTES].name) &&
-           !echoes(comparison, row, metrics[METRIC_THREADS].name, metrics[METRIC_PROCESSES].name) &&
+           !repeats_row(comparison, row, metrics[METRIC_THREADS].name, metrics[METRIC_PROCESSES].name) &&
            (matters(comparison, row, BASE) || matters(comparison, row, NEW)) &&
            !is_noise(comparison, row);
 }
 
 static void add_spread(struct table *table, const struct row *row, enum side_id side)
 {
-    double spread = isnan(row->values[side]) ? NAN : repeats_spread(row->repeats[side]);
+    double spread = isnan(row->medians[side]) ? NAN : run_values_spread(row->runs[side]);
     if (isfinite(spread)) {
         table_cell(table, "%.*f%%", spread > 0 && spread < 10, spread);
     } else {
@@ -111,15 +111,15 @@ static void add_row(struct table *table, struct caveats caveats[SIDES],
 {
     table_cell(table, "%s", row->label);
     for (enum side_id side = 0; side < SIDES; side++) {
-        table_cell(table, "%s%s", quality_sign(row->quality[side]),
-                   row_human(row, row->values[side]).text);
+        table_cell(table, "%s%s", row_sign(row, side),
+                   row_human(row, row->medians[side]).text);
         if (comparison->sides[side].count > 1) {
             add_spread(table, row, side);
         }
         caveats_add(&caveats[side], row->label, row->quality[side]);
     }
     bool is_rough =
-        (row_is_inexact(row, BASE) || row_is_inexact(row, NEW)) && isfinite(row_change(row));
+        (*row_sign(row, BASE) || *row_sign(row, NEW)) && isfinite(row_change(row));
     table_cell(table, "%s%s", is_rough ? "~" : "", show_change(row_change(row)).text);
     if (comparison_can_tell_noise(comparison)) {
         table_cell(table, "%s", is_noise(comparison, row) ? "within noise" : "");
@@ -144,10 +144,11 @@ static void add_columns(struct table *table, const struct comparison *comparison
     table_column(table, comparison->request->all ? "Metric" : "", ALIGN_LEFT);
 }
 
-/* Two plain recordings are told so only if a verdict rests on a time, which always varies. */
+/* Whether to ask for more runs. For two plain files, that is done only if a gate rests on a time,
+ * which always varies. */
 static bool lacks_runs(const struct comparison *comparison)
 {
-    bool needs_runs = comparison->sides[BASE].trials->job;
+    bool needs_runs = !comparison->sides[BASE].is_one_of_two_files;
     for (size_t i = 0; i < comparison->request->gate_count; i++) {
         const struct gate *gate = &comparison->gates[i];
         needs_runs |= !gate->limit.amount && gate->row->column.unit == UNIT_NS;
@@ -163,7 +164,7 @@ static void print_table(struct text *out, const struct comparison *comparison)
     size_t hidden = 0;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct row *row = &comparison->rows.items[i];
-        if (isnan(row->values[BASE]) && isnan(row->values[NEW])) {
+        if (isnan(row->medians[BASE]) && isnan(row->medians[NEW])) {
             continue;
         }
         if (is_shown(comparison, row)) {
@@ -201,12 +202,12 @@ static void print_contents(struct text *out, const struct side *side)
     }
 }
 
-/* Only an ending that is amiss is told. */
+/* Prints nothing if every repeat succeeded. */
 static void print_ending(struct text *out, const struct side *side)
 {
-    const struct trial *worst = side_worst_trial(side);
+    const struct repeat *worst = side->worst;
     const struct ending *ending = &worst->ending;
-    if (!ending->detachment && ending->is_complete && !ending_is_failure(ending)) {
+    if (!ending->detachment && ending->is_complete && ending->code == 0) {
         return;
     }
     text_add(out, INDENT);
@@ -233,7 +234,7 @@ static void print_side(struct text *out, const struct comparison *comparison, en
     print_contents(out, side);
     text_add(out, ": ");
     size_t start = out->length;
-    header_print_command(out, reader_header(side->reader));
+    header_print_command(out, side->worst->job->view.header);
     size_t room = u64_excess(SCREEN_COLUMNS, start - line);
     wording_shorten(out, start,
                     comparison->request->all ? COMMAND_WIDTH_MAX
@@ -252,7 +253,8 @@ static void print_doubts(struct text *out, const struct gate *gate)
         [DOUBT_NOISE] = "above the limit, but noise could explain that: record more runs",
         [DOUBT_NEW_LOWER_BOUND] = "the new figure is a lower bound, so the true one may fail",
         [DOUBT_BASE_LOWER_BOUND] = "the base figure is a lower bound, so the true one may pass",
-        [DOUBT_ESTIMATE] = "this rests on an estimate"};
+        [DOUBT_ESTIMATE] = "this rests on an estimate",
+        [DOUBT_UPPER_BOUND] = "a peak is an upper bound, so the true verdict may differ"};
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
         if (gate->doubts[doubt] && sentences[doubt]) {
             text_printf(out, INDENT "%s", sentences[doubt]);
@@ -260,7 +262,7 @@ static void print_doubts(struct text *out, const struct gate *gate)
     }
 }
 
-/* One run against one is a plain comparison. */
+/* Having too few runs is no cause for "ok?" if the user compares just one run with another. */
 static bool is_doubted(const struct comparison *comparison, const struct gate *gate)
 {
     for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
@@ -284,14 +286,14 @@ static void print_gate(struct text *out, const struct comparison *comparison,
     }
     text_add_printable(out, row->column.name);
     if (gate->limit.amount) {
-        text_printf(out, " %s%s, limit %s", quality_sign(row->quality[NEW]),
-                    row_human(row, row->values[NEW]).text, row_human(row, gate->amount).text);
+        text_printf(out, " %s%s, limit %s", row_sign(row, NEW),
+                    row_human(row, row->medians[NEW]).text, row_human(row, gate->amount).text);
     } else {
         text_printf(out, " %s, limit %+g%%", show_change(row_change(row)).text,
                     gate->limit.percent);
     }
-    if (gate->runs_above > 0 && row->repeats[NEW].count > 1) {
-        text_printf(out, " (%zu of %zu runs above it)", gate->runs_above, row->repeats[NEW].count);
+    if (gate->runs_above > 0 && row->runs[NEW].count > 1) {
+        text_printf(out, " (%zu of %zu runs above it)", gate->runs_above, row->runs[NEW].count);
     } else if (gate->doubts[DOUBT_FEW_RUNS] && comparison_has_repeats(comparison)) {
         text_add(out, " (too few runs to be sure)");
     } else if (gate->range.low < gate->range.high && isfinite(gate->range.high)) {

@@ -21,7 +21,7 @@ bool gates_parse(struct comparison *comparison)
     return true;
 }
 
-/* A figure's own name comes before a short one. */
+/* A metric's own name wins over an alias such as "cpu", since a counter may be called that. */
 static const struct row *find_gated(const struct rows *rows, const char *text, size_t length)
 {
     char word[NUMBER_SIZE];
@@ -44,9 +44,9 @@ static const struct row *find_gated(const struct rows *rows, const char *text, s
 static bool check_value(const struct side *side, const struct row *row, enum side_id id)
 {
     const struct quality *quality = &row->quality[id];
-    if (isnan(row->values[id])) {
+    if (isnan(row->medians[id])) {
         log_error("cannot judge %s: %s has no value for it%s%s", row->column.name, side->name,
-                  quality->gaps ? ": " : "", quality->gaps ? quality->gaps : "");
+                  quality->reason ? ": " : "", quality->reason ? quality->reason : "");
         return false;
     }
     if (row_is_inexact(row, id)) {
@@ -64,10 +64,10 @@ static bool judge_amount(struct gate *gate)
                   row->column.name, limit_describe_amount(row->column.unit));
         return false;
     }
-    for (size_t i = 0; i < row->repeats[NEW].count; i++) {
-        gate->runs_above += row->repeats[NEW].values[i] > gate->amount;
+    for (size_t i = 0; i < row->runs[NEW].count; i++) {
+        gate->runs_above += row->runs[NEW].values[i] > gate->amount;
     }
-    gate->failed = row->values[NEW] > gate->amount;
+    gate->failed = row->medians[NEW] > gate->amount;
     gate->doubts[DOUBT_RUNS_ABOVE] = !gate->failed && gate->runs_above > 0;
     return true;
 }
@@ -77,7 +77,7 @@ static bool judge_amount(struct gate *gate)
 static void judge_change(const struct comparison *comparison, struct gate *gate)
 {
     const struct row *row = gate->row;
-    gate->range = noise_find_range(row->repeats[BASE], row->repeats[NEW]);
+    gate->range = noise_find_range(row->runs[BASE], row->runs[NEW]);
     bool is_above = row_change(row) > gate->limit.percent;
     gate->failed = is_above && gate->range.low > gate->limit.percent;
     gate->doubts[DOUBT_NOISE] = is_above && !gate->failed;
@@ -102,17 +102,19 @@ static bool judge_gate(const struct comparison *comparison, const char *text, st
     gate->doubts[DOUBT_NEW_LOWER_BOUND] =
         !gate->failed && row->quality[NEW].certainty == CERTAINTY_LOWER_BOUND;
     gate->doubts[DOUBT_ESTIMATE] |= row->quality[NEW].certainty == CERTAINTY_ESTIMATE;
+    gate->doubts[DOUBT_UPPER_BOUND] =
+        gate->failed ? row->is_upper_bound[NEW] : !is_absolute && row->is_upper_bound[BASE];
     return true;
 }
 
-static const struct trial *find_other_ending(const struct comparison *comparison,
+static const struct repeat *find_other_ending(const struct comparison *comparison,
                                              const struct ending *ending)
 {
     for (const struct side *side = comparison->sides; side < comparison->sides + SIDES; side++) {
-        for (const struct trial *trial = side->trials; trial < side->trials + side->count;
-             trial++) {
-            if (trial->ending.signal != ending->signal || trial->ending.code != ending->code) {
-                return trial;
+        for (const struct repeat *repeat = side->repeats; repeat < side->repeats + side->count;
+             repeat++) {
+            if (repeat->ending.signal != ending->signal || repeat->ending.code != ending->code) {
+                return repeat;
             }
         }
     }
@@ -122,7 +124,7 @@ static const struct trial *find_other_ending(const struct comparison *comparison
 /* A run that stopped early has used less of everything, and would pass any gate. */
 static bool can_be_judged(const struct comparison *comparison, const struct side *side)
 {
-    const struct trial *worst = side_worst_trial(side);
+    const struct repeat *worst = side->worst;
     if (worst->missing_ranks > 0) {
         log_error("cannot judge the gates: the job of %s lacks %" PRIu64 " rank%s", worst->name,
                   worst->missing_ranks, plural(worst->missing_ranks));
@@ -133,15 +135,15 @@ static bool can_be_judged(const struct comparison *comparison, const struct side
         return false;
     }
     for (size_t i = 0; i < side->count; i++) {
-        if (side->trials[i].ending.detachment) {
+        if (side->repeats[i].ending.detachment) {
             log_warning("timem was attached for %s, so it has only a part of the run",
-                        side->trials[i].name);
+                        side->repeats[i].name);
         }
     }
     if (!ending_is_failure(&worst->ending)) {
         return true;
     }
-    const struct trial *other = find_other_ending(comparison, &worst->ending);
+    const struct repeat *other = find_other_ending(comparison, &worst->ending);
     if (!other) {
         log_warning("the command failed in %s, so it may have done less work", side->name);
         return true;
@@ -149,12 +151,12 @@ static bool can_be_judged(const struct comparison *comparison, const struct side
     struct text how = {0};
     ending_print_brief(&how, &worst->ending);
     log_error("cannot judge the gates: the command failed in %s (%s), and not so in %s",
-              worst->name, text_string(&how), worst->job ? other->name : "the other run");
+              worst->name, text_string(&how), side->is_one_of_two_files ? "the other run" : other->name);
     text_free(&how);
     return false;
 }
 
-/* The text says these beside the gate, but it may go to a file, or be JSON. */
+/* Doubts also go to stderr, because the comparison may go to a file or be JSON. */
 static void warn_of_noise(const struct comparison *comparison, const struct gate *gate)
 {
     const struct column *column = &gate->row->column;

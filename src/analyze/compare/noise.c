@@ -18,21 +18,21 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void repeats_sort(struct repeats repeats)
+void run_values_sort(struct run_values runs)
 {
-    qsort(repeats.values, repeats.count, sizeof *repeats.values, by_value);
+    qsort(runs.values, runs.count, sizeof *runs.values, by_value);
 }
 
-long double repeats_median(struct repeats repeats)
+long double run_values_median(struct run_values runs)
 {
-    long double below = repeats.values[(repeats.count - 1) / 2];
-    return below + (repeats.values[repeats.count / 2] - below) / 2;
+    long double below = runs.values[(runs.count - 1) / 2];
+    return below + (runs.values[runs.count / 2] - below) / 2;
 }
 
-double repeats_spread(struct repeats repeats)
+double run_values_spread(struct run_values runs)
 {
-    long double width = repeats.values[repeats.count - 1] - repeats.values[0];
-    return width == 0 ? 0 : (double)(100 * width / repeats_median(repeats));
+    long double width = runs.values[runs.count - 1] - runs.values[0];
+    return width == 0 ? 0 : (double)(100 * width / run_values_median(runs));
 }
 
 double percent_change(long double base, long double new)
@@ -88,7 +88,7 @@ static size_t count_spare_pairs(size_t few, size_t many, long double *ways)
     return spare;
 }
 
-struct change_range noise_find_range(struct repeats base, struct repeats new)
+struct change_range noise_find_range(struct run_values base, struct run_values new)
 {
     size_t pairs = base.count * new.count;
     long double *changes = calloc(pairs, sizeof *changes);
@@ -99,7 +99,7 @@ struct change_range noise_find_range(struct repeats base, struct repeats new)
             changes[i * new.count + k] = percent_change(base.values[i], new.values[k]);
         }
     }
-    repeats_sort((struct repeats){changes, pairs});
+    run_values_sort((struct run_values){changes, pairs});
     struct change_range range = {(double)changes[spare], (double)changes[pairs - 1 - spare]};
     free(changes);
     return range;

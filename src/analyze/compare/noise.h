@@ -14,7 +14,7 @@
 #define REPEATS_ENOUGH 3
 
 /* One figure of each run of a side, in rising order. A long double holds every count exactly. */
-struct repeats {
+struct run_values {
     long double *values;
     size_t count;
 };
@@ -26,17 +26,17 @@ struct change_range {
     double high;
 };
 
-void repeats_sort(struct repeats repeats);
-long double repeats_median(struct repeats repeats);
+void run_values_sort(struct run_values runs);
+long double run_values_median(struct run_values runs);
 
 /* From the lowest to the highest, in percent of the median. */
-double repeats_spread(struct repeats repeats);
+double run_values_spread(struct run_values runs);
 
 /* Infinite for a rise from zero. */
 double percent_change(long double base, long double new);
 
 bool noise_can_be_told(size_t base_count, size_t new_count);
 
-struct change_range noise_find_range(struct repeats base, struct repeats new);
+struct change_range noise_find_range(struct run_values base, struct run_values new);
 
 #endif

@@ -18,9 +18,10 @@ struct row {
     const char *label;
     bool is_figure;
     enum figure_form form;
-    struct repeats repeats[SIDES];
-    long double values[SIDES];     /* the medians; NaN unless every run has the figure */
+    struct run_values runs[SIDES];
+    long double medians[SIDES];    /* NaN unless every run has the figure */
     struct quality quality[SIDES]; /* the worst of the runs' */
+    bool is_upper_bound[SIDES];    /* of the peak memory; `quality` has no word for it */
 };
 
 /* Start from {0}. They borrow from the sides. */
@@ -30,15 +31,16 @@ struct rows {
     size_t capacity;
 };
 
-/* False without memory. */
-bool rows_gather(struct rows *rows, struct side sides[SIDES]);
+void rows_gather(struct rows *rows, const struct side sides[SIDES]);
 void rows_free(struct rows *rows);
 
 struct row *rows_find(const struct rows *rows, const char *name, size_t length);
 
+/* What stands before the value: ">=", "<=", "~" or "". */
+const char *row_sign(const struct row *row, enum side_id side);
 bool row_is_inexact(const struct row *row, enum side_id side);
 
-/* Of the medians, in percent. */
+/* The change from one median to the other, in percent. */
 double row_change(const struct row *row);
 
 struct human row_human(const struct row *row, long double value);
