@@ -66,7 +66,7 @@ static double operand(const char *names, const struct sample *totals, const stru
         return NAN;
     }
     *quality = quality_worse(
-        *quality, quality_decode(view->summary, layout_column(&view->layout, index)->name, true));
+        *quality, view->quality[index]);
     return figure_real(totals->values[index]);
 }
 

@@ -1,6 +1,6 @@
 #include "compose.h"
 
-#include "survey.h"
+#include "plot_data.h"
 
 #include "timem/model/devices.h"
 
@@ -20,9 +20,11 @@
 #define GPU_PROCESS_BYTES (128 << 20)
 
 #define NAMES_COLUMNS 48
+#define FAILED_NAMED_MAX 3
+#define FAILED_NAME_COLUMNS 40
 
 struct composer {
-    struct survey survey;
+    struct plot_data data;
     struct picture *picture;
     const struct medium *medium;
     const struct report_request *request;
@@ -31,10 +33,10 @@ struct composer {
 
 static bool samples_missed_peak(const struct composer *composer, double peak)
 {
-    const struct survey *survey = &composer->survey;
-    for (size_t i = 0; i < survey->selection.count; i++) {
-        const struct quantity *quantity = &survey->selection.quantities[i];
-        const struct observed *resident = &survey->observed[i];
+    const struct plot_data *data = &composer->data;
+    for (size_t i = 0; i < data->selection.count; i++) {
+        const struct quantity *quantity = &data->selection.quantities[i];
+        const struct quantity_data *resident = &data->quantities[i];
         if (quantity->column == &metrics[METRIC_RSS_BYTES] && resident->has_values) {
             /* The peak so far may date from before the window. */
             return !composer->request->window.from &&
@@ -44,19 +46,19 @@ static bool samples_missed_peak(const struct composer *composer, double peak)
     return true;
 }
 
-static bool had_gpus_to_itself(const struct survey *survey)
+static bool had_gpus_to_itself(const struct plot_data *data)
 {
     double others_bytes = 0;
     bool is_known = false;
-    for (size_t i = 0; i < survey->selection.count; i++) {
-        enum gpu_figure figure = gpu_figure_of(survey->selection.quantities[i].column);
-        const struct observed *observed = &survey->observed[i];
-        if ((figure == GPU_MEMORY || figure == GPU_JOB_PERCENT) && !observed->has_values) {
+    for (size_t i = 0; i < data->selection.count; i++) {
+        enum gpu_figure figure = gpu_figure_of(data->selection.quantities[i].column);
+        const struct quantity_data *found = &data->quantities[i];
+        if ((figure == GPU_MEMORY || figure == GPU_JOB_PERCENT) && !found->has_values) {
             return false;
         }
         is_known |= figure == GPU_MEMORY;
-        others_bytes += figure == GPU_DEVICE_MEMORY ? observed->size
-                        : figure == GPU_MEMORY      ? -observed->size
+        others_bytes += figure == GPU_DEVICE_MEMORY ? found->size
+                        : figure == GPU_MEMORY      ? -found->size
                                                     : 0;
     }
     return is_known && others_bytes < GPU_PROCESS_BYTES;
@@ -64,21 +66,21 @@ static bool had_gpus_to_itself(const struct survey *survey)
 
 static bool is_drawn(const struct composer *composer, size_t index)
 {
-    const struct quantity *quantity = &composer->survey.selection.quantities[index];
-    const struct observed *observed = &composer->survey.observed[index];
-    if (!observed->has_values || quantity->named) {
-        return observed->has_values;
+    const struct quantity *quantity = &composer->data.selection.quantities[index];
+    const struct quantity_data *found = &composer->data.quantities[index];
+    if (!found->has_values || quantity->named) {
+        return found->has_values;
     }
     if (quantity->role == ROLE_PEAK) {
-        return samples_missed_peak(composer, observed->size);
+        return samples_missed_peak(composer, found->size);
     }
-    if (quantity->role == ROLE_WHOLE_GPU && had_gpus_to_itself(&composer->survey)) {
+    if (quantity->role == ROLE_WHOLE_GPU && had_gpus_to_itself(&composer->data)) {
         return false;
     }
     if (quantity->role == ROLE_EXTRA && !composer->shares_charts) {
         return false;
     }
-    return quantity->leads || observed->size > quantity->floor;
+    return quantity->leads || found->size > quantity->floor;
 }
 
 /* Lists those on the same chart as one quantity. A group with more than there are colours for has
@@ -98,11 +100,11 @@ static size_t list_sharers(const struct selection *selection, size_t index, size
 /* Adds the chart of a group, unless an earlier quantity of the group has done so. */
 static void draw_group(struct composer *composer, size_t index)
 {
-    struct survey *survey = &composer->survey;
-    const struct quantity *quantities = survey->selection.quantities;
+    struct plot_data *data = &composer->data;
+    const struct quantity *quantities = data->selection.quantities;
     const struct quantity *first = &quantities[index];
     size_t sharers[RUNS_MAX];
-    size_t count = list_sharers(&survey->selection, index, sharers);
+    size_t count = list_sharers(&data->selection, index, sharers);
     struct panel *panel = NULL;
     for (size_t colour = 0; colour < count; colour++) {
         size_t i = sharers[colour];
@@ -116,7 +118,7 @@ static void draw_group(struct composer *composer, size_t index)
                     ? panel
                     : picture_add_panel(composer->picture, label_of(first->chart), first->measure);
         panel_add_line(panel, label_of(quantities[i].label), colour,
-                       &survey->histories[0].series[i]);
+                       &data->histories[0].series[i]);
     }
     if (panel && panel->line_count == 1) {
         panel->title = first->title;
@@ -126,22 +128,22 @@ static void draw_group(struct composer *composer, size_t index)
 
 static void draw_overlay(struct composer *composer, size_t index)
 {
-    struct survey *survey = &composer->survey;
-    const struct quantity *quantity = &survey->selection.quantities[index];
+    struct plot_data *data = &composer->data;
+    const struct quantity *quantity = &data->selection.quantities[index];
     struct panel *panel = picture_add_panel(composer->picture, quantity->title, quantity->measure);
-    for (size_t run = 0; run < survey->roster.count; run++) {
-        panel_add_line(panel, label_of(""), run, &survey->histories[run].series[index]);
+    for (size_t run = 0; run < data->list.count; run++) {
+        panel_add_line(panel, label_of(""), run, &data->histories[run].series[index]);
     }
 }
 
 static void draw_quantity(struct composer *composer, size_t index)
 {
-    const struct quantity *quantity = &composer->survey.selection.quantities[index];
-    const struct many_runs *runs = &composer->survey.observed[index].runs;
+    const struct quantity *quantity = &composer->data.selection.quantities[index];
+    const struct many_runs *runs = &composer->data.quantities[index].runs;
     /* The instances of a metric share a chart even where a group's quantities do not. */
     bool shares = composer->shares_charts ||
-                  (quantity->column->instance && composer->survey.roster.count == 1);
-    if (composer->survey.has_many) {
+                  (quantity->column->instance && composer->data.list.count == 1);
+    if (composer->data.has_many) {
         many_runs_draw_spread(runs, quantity, composer->picture);
         if (quantity->mapped) {
             many_runs_draw_heat(runs, quantity, composer->picture, composer->medium->heat_columns);
@@ -153,11 +155,11 @@ static void draw_quantity(struct composer *composer, size_t index)
     }
 }
 
-static double observed_size(const struct survey *survey, const struct column *column)
+static double size_of(const struct plot_data *data, const struct column *column)
 {
-    for (size_t i = 0; i < survey->selection.count; i++) {
-        if (survey->selection.quantities[i].column == column) {
-            return survey->observed[i].size;
+    for (size_t i = 0; i < data->selection.count; i++) {
+        if (data->selection.quantities[i].column == column) {
+            return data->quantities[i].size;
         }
     }
     return 0;
@@ -166,19 +168,19 @@ static double observed_size(const struct survey *survey, const struct column *co
 /* Whether a chart is shown unfolded: CPU and memory, heavy I/O, and a device's main figures. */
 static bool matters(const struct composer *composer, size_t index)
 {
-    const struct survey *survey = &composer->survey;
-    const struct quantity *quantity = &survey->selection.quantities[index];
+    const struct plot_data *data = &composer->data;
+    const struct quantity *quantity = &data->selection.quantities[index];
     const struct column *column = quantity->column;
     if (composer->request->metrics || quantity->leads ||
         strcmp(column->name, COLUMN_NODE_ENERGY) == 0) {
         return true;
     }
     if (column->instance) {
-        return column->kind == KIND_GAUGE && survey->observed[index].size > 0;
+        return column->kind == KIND_GAUGE && data->quantities[index].size > 0;
     }
     bool is_io = column == &metrics[METRIC_READ_CHARS] || column == &metrics[METRIC_WRITTEN_CHARS];
-    double bytes = observed_size(survey, &metrics[METRIC_READ_CHARS]) +
-                   observed_size(survey, &metrics[METRIC_WRITTEN_CHARS]);
+    double bytes = size_of(data, &metrics[METRIC_READ_CHARS]) +
+                   size_of(data, &metrics[METRIC_WRITTEN_CHARS]);
     double seconds = composer->picture->end - composer->picture->start;
     return is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds);
 }
@@ -186,27 +188,27 @@ static bool matters(const struct composer *composer, size_t index)
 /* The stack of a lone program would only repeat the charts above it. */
 static void draw_programs(struct composer *composer)
 {
-    struct survey *survey = &composer->survey;
-    size_t least = survey->selection.programs_named ? 1 : 2;
-    if (survey->stacks.programs.count >= least) {
-        program_stacks_draw(&survey->stacks, composer->picture, composer->medium->heat_columns,
-                            survey->roster.count > 1);
+    struct plot_data *data = &composer->data;
+    size_t least = data->selection.programs_named ? 1 : 2;
+    if (data->stacks.programs.count >= least) {
+        program_stacks_draw(&data->stacks, composer->picture, composer->medium->heat_columns,
+                            data->list.count > 1);
     }
-    if (survey->timeline.steps.count >= least) {
-        step_timeline_draw(&survey->timeline, composer->picture, &survey->stacks);
+    if (data->timeline.steps.count >= least) {
+        step_timeline_draw(&data->timeline, composer->picture, &data->stacks);
     }
 }
 
 static void draw_panels(struct composer *composer)
 {
-    struct survey *survey = &composer->survey;
-    for (size_t i = 0; i < survey->selection.count; i++) {
-        const struct quantity *quantity = &survey->selection.quantities[i];
-        const struct observed *observed = &survey->observed[i];
-        if (!observed->has_values && composer->request->metrics &&
-            (quantity->named || observed->reason.text[0])) {
+    struct plot_data *data = &composer->data;
+    for (size_t i = 0; i < data->selection.count; i++) {
+        const struct quantity *quantity = &data->selection.quantities[i];
+        const struct quantity_data *found = &data->quantities[i];
+        if (!found->has_values && composer->request->metrics &&
+            (quantity->named || found->reason.text[0])) {
             log_warning("%s has no values to draw%s%s", label_of(quantity->column->name).text,
-                        observed->reason.text[0] ? ": " : "", observed->reason.text);
+                        found->reason.text[0] ? ": " : "", found->reason.text);
         }
         if (!is_drawn(composer, i)) {
             continue;
@@ -223,7 +225,7 @@ static void draw_panels(struct composer *composer)
         }
     }
     draw_programs(composer);
-    wait_map_draw(&survey->waits, composer->picture, composer->medium);
+    wait_map_draw(&data->waits, composer->picture, composer->medium);
 }
 
 /* Merges spans that are finer than a column. Returns whether any line got a visible band. */
@@ -245,49 +247,49 @@ static bool thin_lines(struct picture *picture, size_t columns)
     return banded;
 }
 
-static bool has_doubt(const struct composer *composer, size_t index, const struct observed *like)
+static bool is_inexact_like(const struct composer *composer, size_t index, const struct quantity_data *like)
 {
-    const struct observed *observed = &composer->survey.observed[index];
-    return is_drawn(composer, index) && observed->certainty == like->certainty &&
-           strcmp(observed->doubt.text, like->doubt.text) == 0;
+    const struct quantity_data *found = &composer->data.quantities[index];
+    return is_drawn(composer, index) && found->certainty == like->certainty &&
+           strcmp(found->inexact_reason.text, like->inexact_reason.text) == 0;
 }
 
 /* Writes one caption for each reason why totals are inexact, naming the metrics that it affects. */
-static void write_doubts(const struct composer *composer)
+static void write_quality_captions(const struct composer *composer)
 {
-    const struct survey *survey = &composer->survey;
-    for (size_t i = 0; i < survey->selection.count; i++) {
-        const struct observed *observed = &survey->observed[i];
+    const struct plot_data *data = &composer->data;
+    for (size_t i = 0; i < data->selection.count; i++) {
+        const struct quantity_data *found = &data->quantities[i];
         size_t first = 0;
-        while (first < i && !has_doubt(composer, first, observed)) {
+        while (first < i && !is_inexact_like(composer, first, found)) {
             first++;
         }
-        if (observed->certainty == CERTAINTY_EXACT || first < i || !is_drawn(composer, i)) {
+        if (found->certainty == CERTAINTY_EXACT || first < i || !is_drawn(composer, i)) {
             continue;
         }
         struct text names = {0};
-        for (size_t k = i; k < survey->selection.count; k++) {
-            if (has_doubt(composer, k, observed)) {
+        for (size_t k = i; k < data->selection.count; k++) {
+            if (is_inexact_like(composer, k, found)) {
                 text_printf(&names, "%s%s", k > i ? ", " : "",
-                            survey->selection.quantities[k].column->name);
+                            data->selection.quantities[k].column->name);
             }
         }
         picture_add_caption(
             composer->picture,
             label_printf("%s for %s: %s.",
-                         observed->certainty == CERTAINTY_ESTIMATE ? "Estimate" : "Lower bound",
+                         found->certainty == CERTAINTY_ESTIMATE ? "Estimate" : "Lower bound",
                          label_fit(label_of(text_string(&names)).text, NAMES_COLUMNS).text,
-                         observed->doubt.text));
+                         found->inexact_reason.text));
         text_free(&names);
     }
 }
 
 static void write_captions(const struct composer *composer, bool banded)
 {
-    const struct survey *survey = &composer->survey;
+    const struct plot_data *data = &composer->data;
     struct picture *picture = composer->picture;
-    const char *noun = survey->roster.one_job ? "rank" : "run";
-    if (survey->has_many) {
+    const char *noun = data->list.are_ranks ? "rank" : "run";
+    if (data->has_many) {
         picture_add_caption(picture, label_printf("Lines are the mean of the %ss still running; "
                                                   "bands reach the lowest and highest.",
                                                   noun));
@@ -295,7 +297,7 @@ static void write_captions(const struct composer *composer, bool banded)
         picture_add_caption(picture, label_of("Where samples are too dense to draw, lines are "
                                               "their mean and bands their range."));
     }
-    if (survey->has_many && survey->roster.count > composer->medium->heat_rows) {
+    if (data->has_many && data->list.count > composer->medium->heat_rows) {
         picture_add_caption(picture, label_printf("A heat map's row shows whichever of its %ss "
                                                   "stands out; for memory, the highest.",
                                                   noun));
@@ -317,14 +319,14 @@ static void write_captions(const struct composer *composer, bool banded)
                                                   "not shown.",
                                                   left_out));
     }
-    if (survey->lacks_events && survey->stacks.layer_count > 0) {
+    if (data->lacks_events && data->stacks.layer_count > 0) {
         picture_add_caption(picture, label_of("The file lacks some events, so programs are missing "
                                               "from their charts; a .jsonl recording holds more."));
     }
-    write_doubts(composer);
-    if (survey->selection.left_out.text[0]) {
+    write_quality_captions(composer);
+    if (data->selection.left_out.text[0]) {
         picture_add_caption(
-            picture, label_printf("For more: --metrics %s", survey->selection.left_out.text));
+            picture, label_printf("For more: --metrics %s", data->selection.left_out.text));
     }
 }
 
@@ -335,47 +337,63 @@ static void add_count(struct text *text, uint64_t count, const char *what)
     }
 }
 
+/* "; 2 ranks failed (rank 1, rank 4), 1 rank incomplete" */
+static void add_troubles(struct text *text, const struct plot_data *data)
+{
+    const struct run_list *list = &data->list;
+    static const char *const states[] = {"failed", "incomplete", "without samples", "unreadable"};
+    size_t counts[] = {0, 0, data->empty_runs, data->unreadable_runs};
+    struct text failed = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        if (ending_is_failure(&list->runs[i]->ending) && counts[0]++ < FAILED_NAMED_MAX) {
+            text_printf(&failed, "%s%s", counts[0] > 1 ? ", " : "",
+                        label_fit(run_list_name(list, i).text, FAILED_NAME_COLUMNS).text);
+        }
+        counts[1] += !list->runs[i]->ending.is_complete;
+    }
+    const char *separator = "; ";
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
+        if (counts[i] > 0) {
+            text_printf(text, "%s%zu %s%s %s", separator, counts[i],
+                        list->are_ranks ? "rank" : "run", plural(counts[i]), states[i]);
+            separator = ", ";
+        }
+        /* A launcher ends every rank when one fails, so the lowest of many mean nothing. */
+        if (i == 0 && counts[i] > 0 && (!list->are_ranks || counts[i] <= FAILED_NAMED_MAX)) {
+            text_printf(text, " (%s%s)", failed.data, counts[i] > FAILED_NAMED_MAX ? " and more" : "");
+        }
+    }
+    text_free(&failed);
+}
+
 static void write_titles(const struct composer *composer)
 {
-    const struct survey *survey = &composer->survey;
-    const struct roster *roster = &survey->roster;
+    const struct plot_data *data = &composer->data;
+    const struct run_list *list = &data->list;
     struct picture *picture = composer->picture;
-    picture->title = roster->one_command || roster->one_job
-                         ? roster->command
-                         : label_printf("%zu runs", roster->count);
+    picture->title = list->one_command || list->are_ranks
+                         ? label_of(list->runs[0]->command)
+                         : label_printf("%zu runs", list->count);
 
     struct text text = {0};
-    if (roster->one_job && roster->job_size > roster->count) {
-        text_printf(&text, "%zu of %" PRIu64 " ranks, ", roster->count, roster->job_size);
-    } else if (roster->one_job || (roster->one_command && roster->count > 1)) {
-        text_printf(&text, "%zu %s, ", roster->count, roster->one_job ? "ranks" : "runs");
+    uint64_t size = list->runs[0]->job.size;
+    if (size != VALUE_UNKNOWN && size > list->count && list->loaded.set.launch_count == 1) {
+        text_printf(&text, "%zu of %" PRIu64 " ranks, ", list->count, size);
+    } else if (list->are_ranks || (list->one_command && list->count > 1)) {
+        text_printf(&text, "%zu %s, ", list->count, list->are_ranks ? "ranks" : "runs");
     }
     text_add(&text, human_duration((picture->end - picture->start) * 1e9).text);
     if (picture->start > 0) {
         text_printf(&text, " from %s on", human_duration(picture->start * 1e9).text);
     }
-    add_count(&text, survey->samples, survey->samples == 1 ? "sample" : "samples");
-    add_count(&text, survey->missed, "missed");
-    add_count(&text, survey->dropped, "dropped");
-    if (roster->count > 1 || survey->unreadable_runs > 0) {
-        const char *separator = "; ";
-        const size_t counts[] = {survey->failed_runs, survey->incomplete_runs, survey->empty_runs,
-                                 survey->unreadable_runs};
-        const char *const states[] = {"failed", "incomplete", "without samples", "unreadable"};
-        for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
-            if (counts[i] > 0) {
-                text_printf(&text, "%s%zu %s%s %s", separator, counts[i],
-                            roster->one_job ? "rank" : "run", counts[i] > 1 ? "s" : "", states[i]);
-                separator = ", ";
-            }
-            /* A launcher ends every rank when one fails, so the lowest of many mean nothing. */
-            if (i == 0 && counts[i] > 0 && (!roster->one_job || counts[i] <= FAILED_NAMED_MAX)) {
-                text_printf(&text, " (%s%s)", text_string(&survey->failed_names),
-                            counts[i] > FAILED_NAMED_MAX ? " and more" : "");
-            }
-        }
-    } else if (survey->ending.text[0]) {
-        text_printf(&text, "; %s", survey->ending.text);
+    add_count(&text, data->samples, data->samples == 1 ? "sample" : "samples");
+    add_count(&text, data->missed, "missed");
+    add_count(&text, data->dropped, "dropped");
+    if (list->count > 1 || data->unreadable_runs > 0) {
+        add_troubles(&text, data);
+    } else {
+        text_add(&text, "; ");
+        ending_print(&text, &list->runs[0]->ending);
     }
     picture->subtitle = label_of(text_string(&text));
     text_free(&text);
@@ -383,17 +401,17 @@ static void write_titles(const struct composer *composer)
 
 static void warn_of_missing_events(const struct composer *composer)
 {
-    const struct survey *survey = &composer->survey;
-    if (survey->selection.waits_named && survey->waits.rows.count == 0) {
-        log_warning(survey->roster.count > 1 ? "waits are drawn for one recording at a time"
+    const struct plot_data *data = &composer->data;
+    if (data->selection.waits_named && data->waits.rows.count == 0) {
+        log_warning(data->list.count > 1 ? "waits are drawn for one recording at a time"
                                              : "there are no waits: record with timem --waits");
     }
-    if (survey->selection.programs_named && survey->stacks.programs.count == 0) {
-        log_warning(survey->roster.count > 1 && !survey->roster.one_job
+    if (data->selection.programs_named && data->stacks.programs.count == 0) {
+        log_warning(data->list.count > 1 && !data->list.are_ranks
                         ? "programs are drawn for one job at a time"
                         : "there are no programs: record with timem --programs or --commands");
     }
-    if (survey->selection.flame_named && composer->picture->flame.total_ns == 0) {
+    if (data->selection.flame_named && composer->picture->flame.total_ns == 0) {
         log_warning(composer->medium->draws_flame
                         ? "there are no stacks for a flame graph: record with timem --profile"
                         : "the flame graph needs -o FILE.html");
@@ -403,7 +421,7 @@ static void warn_of_missing_events(const struct composer *composer)
 static void explain_empty(const struct composer *composer)
 {
     const struct report_request *request = composer->request;
-    if (composer->survey.samples > 0 || composer->survey.unreadable_runs > 0) {
+    if (composer->data.samples > 0 || composer->data.unreadable_runs > 0) {
         log_error("nothing to plot");
     } else if (request->window.from || request->window.to) {
         log_error("nothing to plot: there are no samples in that window");
@@ -417,18 +435,18 @@ static void explain_empty(const struct composer *composer)
 static bool compose(struct composer *composer)
 {
     struct picture *picture = composer->picture;
-    if (!survey_read(&composer->survey, picture, composer->request, composer->medium)) {
+    if (!plot_data_read(&composer->data, picture, composer->request, composer->medium)) {
         return false;
     }
-    composer->shares_charts = composer->medium->shares_charts && composer->survey.roster.count == 1;
-    if (composer->survey.samples > 0) {
+    composer->shares_charts = composer->medium->shares_charts && composer->data.list.count == 1;
+    if (composer->data.samples > 0) {
         draw_panels(composer);
     }
     warn_of_missing_events(composer);
     const struct report_request *request = composer->request;
     bool may_be_empty = composer->medium->has_verdict && !request->metrics &&
                         !request->window.from && !request->window.to &&
-                        composer->survey.unreadable_runs < request->input_count;
+                        composer->data.unreadable_runs < request->input_count;
     if (picture->panel_count == 0 && picture->flame.total_ns == 0 && !may_be_empty) {
         explain_empty(composer);
         return false;
@@ -442,8 +460,8 @@ bool compose_picture(struct picture *picture, const struct report_request *reque
                      const struct medium *medium, bool *is_unreadable)
 {
     struct composer composer = {.picture = picture, .medium = medium, .request = request};
-    composer.survey.is_unreadable = is_unreadable;
+    composer.data.is_unreadable = is_unreadable;
     bool done = compose(&composer);
-    survey_free(&composer.survey);
+    plot_data_free(&composer.data);
     return done;
 }

@@ -13,7 +13,7 @@
 
 size_t many_runs_per_row(const struct many_runs *runs)
 {
-    return runs->heat_rows ? (runs->roster->count + runs->heat_rows - 1) / runs->heat_rows : 1;
+    return runs->heat_rows ? (runs->list->count + runs->heat_rows - 1) / runs->heat_rows : 1;
 }
 
 void many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
@@ -27,7 +27,7 @@ void many_runs_add(struct many_runs *runs, size_t index, const struct series *se
         /* A window that starts at a mark starts at another time in each run. */
         double margin = fmin(start, (end - start) * (ROOM_TO_SPARE - 1));
         double length = (end - start + margin) * ROOM_TO_SPARE;
-        size_t rows = (runs->roster->count + per_row - 1) / per_row;
+        size_t rows = (runs->list->count + per_row - 1) / per_row;
         bins_init(&runs->spread, 1, start - margin, length);
         if (runs->heat_rows) {
             bins_init(&runs->heat, rows, start - margin, length);
@@ -48,7 +48,7 @@ void many_runs_add(struct many_runs *runs, size_t index, const struct series *se
 void many_runs_draw_spread(const struct many_runs *runs, const struct quantity *quantity,
                            struct picture *picture)
 {
-    const char *noun = runs->roster->one_job ? "rank" : "run";
+    const char *noun = runs->list->are_ranks ? "rank" : "run";
     /* A figure of a node or a device may be shared between runs, so it is not "per rank". */
     bool is_own = quantity->column->scope == SCOPE_JOB;
     struct label title =
@@ -62,15 +62,15 @@ void many_runs_draw_spread(const struct many_runs *runs, const struct quantity *
 
 static struct label name_row(const struct many_runs *runs, size_t row)
 {
-    const struct roster *roster = runs->roster;
+    const struct run_list *list = runs->list;
     size_t first = row * many_runs_per_row(runs);
-    size_t last = u64_min(first + many_runs_per_row(runs), roster->count) - 1;
-    if (!roster->one_job) {
-        struct label name = roster_name(roster, first);
+    size_t last = u64_min(first + many_runs_per_row(runs), list->count) - 1;
+    if (!list->are_ranks) {
+        struct label name = run_list_name(list, first);
         return last > first ? label_printf("%s +%zu", name.text, last - first) : name;
     }
-    uint64_t rank = roster->entries[first].rank;
-    return last > first ? label_printf("%" PRIu64 "-%" PRIu64, rank, roster->entries[last].rank)
+    uint64_t rank = list->runs[first]->job.rank;
+    return last > first ? label_printf("%" PRIu64 "-%" PRIu64, rank, list->runs[last]->job.rank)
                         : label_printf("%" PRIu64, rank);
 }
 
@@ -125,7 +125,7 @@ static double shown_value(const struct many_runs *runs, size_t row, double start
 void many_runs_draw_heat(const struct many_runs *runs, const struct quantity *quantity,
                          struct picture *picture, size_t columns)
 {
-    const char *noun = runs->roster->one_job ? "rank" : "run";
+    const char *noun = runs->list->are_ranks ? "rank" : "run";
     struct panel *panel = picture_add_panel(
         picture, label_printf("%s, by %s", quantity->title.text, noun), quantity->measure);
     double threshold = peak_threshold(runs, quantity->column);

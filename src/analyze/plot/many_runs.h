@@ -5,18 +5,18 @@
 
 #include "../series/bins.h"
 #include "picture.h"
-#include "roster.h"
+#include "run_list.h"
 
 /* Set the first two members and zero the rest. */
 struct many_runs {
-    const struct roster *roster;
+    const struct run_list *list;
     size_t heat_rows; /* the most there is room for; 0 for no heat map */
     struct bins spread;
     struct bins heat;     /* low and high compare the means of the runs in a row */
     struct bins extremes; /* low and high are those of any moment */
 };
 
-/* Adds the roster's entry of that index, which ran from `start` to `end`. */
+/* Adds the list's entry of that index, which ran from `start` to `end`. */
 void many_runs_add(struct many_runs *runs, size_t index, const struct series *series, double start,
                    double end);
 

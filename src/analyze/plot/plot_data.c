@@ -1,0 +1,190 @@
+#include "plot_data.h"
+
+#include "timem/model/amount.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A lone run has this many spans for each line to zoom into; several share them. */
+#define SPANS_MAX 4096
+#define SPANS_MIN 1024
+
+
+/* So that a picture of one instant still has an axis. */
+#define SHORTEST_SECONDS 1e-4
+
+
+static void note_quality(struct quantity_data *found, struct quality quality)
+{
+    if (quality.gaps && !found->reason.text[0]) {
+        found->reason = label_of(quality.gaps);
+    }
+    if (quality.certainty != CERTAINTY_UNKNOWN && quality.certainty > found->certainty) {
+        found->certainty = quality.certainty;
+        found->inexact_reason = label_of(quality.reason);
+    }
+}
+
+static void note_summary(struct plot_data *data, const struct reader *reader)
+{
+    struct run_view view;
+    run_view_decode(&view, reader_header(reader), reader_summary(reader));
+    const cJSON *counts = json_get(view.summary, "quality");
+    data->missed += amount_get(counts, "missed");
+    data->dropped += amount_get(counts, "dropped");
+    data->lacks_events |= amount_get(counts, "dropped_events") > 0;
+    for (size_t i = 0; i < data->selection.count; i++) {
+        const struct column *column = data->selection.quantities[i].column;
+        size_t index = layout_find(&view.layout, column->name);
+        if (column == &cpu_column) {
+            note_quality(&data->quantities[i], run_view_cpu_quality(&view));
+        } else if (index != LAYOUT_NONE) {
+            note_quality(&data->quantities[i], view.quality[index]);
+        }
+    }
+
+}
+
+static void note_history(struct plot_data *data, size_t index, const struct history *history)
+{
+    data->samples += history->sample_count;
+    data->empty_runs += history->sample_count == 0;
+    for (size_t i = 0; i < data->selection.count; i++) {
+        const struct series *series = &history->series[i];
+        bool is_rate = data->selection.quantities[i].column->kind == KIND_COUNTER;
+        struct quantity_data *found = &data->quantities[i];
+        found->has_values |= series->count > 0;
+        found->size =
+            fmax(found->size, is_rate ? series_integral(series) : series_peak(series));
+        if (data->has_many) {
+            many_runs_add(&found->runs, index, series, history->start, history->end);
+        }
+    }
+}
+
+/* "small (2.00 s, status 1): ./solver 10" */
+static struct label describe_run(const struct run_list *list, size_t index, const struct history *history)
+{
+    struct ending ending = list->runs[index]->ending;
+    struct text text = {0};
+    text_printf(&text, "%s (%s", run_list_name(list, index).text,
+                human_duration((history->end - history->start) * 1e9).text);
+    if (ending_is_failure(&ending) || !ending.is_complete) {
+        text_add(&text, ", ");
+        ending_print_brief(&text, &ending);
+    }
+    text_add(&text, ")");
+    if (!list->one_command) {
+        text_printf(&text, ": %s", list->runs[index]->command);
+    }
+    struct label label = label_of(text_string(&text));
+    text_free(&text);
+    return label;
+}
+
+static void place_run(struct plot_data *data, struct picture *picture, size_t index,
+                      struct history *history, const struct reader *reader)
+{
+    struct lane *lane = &picture->lanes[data->has_many ? 0 : index];
+    if (picture->lane_count > 1) {
+        lane->name = run_list_name(&data->list, index);
+        lane->label = describe_run(&data->list, index, history);
+    }
+    /* The notes of one among many unrelated runs would say nothing about the rest. */
+    if (!data->has_many || data->list.are_ranks) {
+        annotations_merge(&lane->annotations, &history->annotations);
+    }
+    if (history->sample_count > 0) {
+        picture->start = fmin(picture->start, history->start);
+        picture->end = fmax(picture->end, history->end);
+    }
+    note_summary(data, reader);
+    note_history(data, index, history);
+}
+
+static void read_run(struct plot_data *data, struct picture *picture, size_t index,
+                     const struct medium *medium)
+{
+    struct run_list *list = &data->list;
+    bool with_stacks = data->selection.flame && medium->draws_flame;
+    bool with_programs = data->selection.programs && (list->count == 1 || list->are_ranks);
+    struct history *history = &data->histories[data->has_many ? 0 : index];
+    *history = (struct history){
+        .selection = &data->selection,
+        .span_limit = u64_max(SPANS_MAX / list->count, SPANS_MIN),
+        .waits = data->selection.waits && list->count == 1 ? &data->waits : NULL,
+        .flame = with_stacks ? &picture->flame : NULL,
+        .stacks = with_programs ? &data->stacks : NULL,
+        .timeline = with_programs && medium->draws_timeline ? &data->timeline : NULL,
+    };
+    struct label name = run_list_name(list, index);
+    if (with_stacks) {
+        flame_start_recording(&picture->flame, picture->lane_count > 1 ? name.text : NULL);
+    }
+    const struct report_request *request = list->loaded.request;
+    size_t input = list->runs[index]->order;
+    struct reader *reader = NULL;
+    bool is_unreadable = reader_open(&request->inputs[input], &request->window, &reader) < 0 || !history_read(history, reader);
+    if (is_unreadable) {
+        data->unreadable_runs++;
+        data->is_unreadable[input] = true;
+    } else {
+        place_run(data, picture, index, history, reader);
+    }
+    reader_close(reader);
+    if (data->has_many || is_unreadable) {
+        history_free(history);
+    }
+    /* Among many, the rank keeps its empty row. */
+    if (is_unreadable && !data->has_many) {
+        run_list_remove(list, index);
+        picture->lane_count--;
+    }
+}
+
+bool plot_data_read(struct plot_data *data, struct picture *picture,
+                 const struct report_request *request, const struct medium *medium)
+{
+    struct run_list *list = &data->list;
+    struct selection *selection = &data->selection;
+    run_list_read(list, request);
+    memset(data->is_unreadable, true, request->input_count);
+    for (size_t i = 0; i < list->loaded.set.count; i++) {
+        data->is_unreadable[list->loaded.set.runs[i]->order] = false;
+    }
+    data->has_many = list->are_ranks || list->count > RUNS_MAX;
+    data->unreadable_runs = request->input_count - list->loaded.set.count;
+    if (list->count == 0 ||
+        !selection_make(selection, &list->columns, request->metrics, medium->detail)) {
+        return false;
+    }
+    data->quantities = calloc(selection->count + 1, sizeof *data->quantities);
+    for (size_t i = 0; i < selection->count; i++) {
+        size_t heat_rows = selection->quantities[i].mapped ? medium->heat_rows : 0;
+        data->quantities[i].runs = (struct many_runs){.list = list, .heat_rows = heat_rows};
+    }
+    picture->lane_count = data->has_many ? 1 : list->count;
+    picture->start = INFINITY;
+    for (size_t left = list->count; left > 0; left--) {
+        read_run(data, picture, list->count - left, medium);
+    }
+    picture->start = fmin(picture->start, picture->end);
+    picture->end = fmax(picture->end, picture->start + SHORTEST_SECONDS);
+    return list->count > 0;
+}
+
+void plot_data_free(struct plot_data *data)
+{
+    for (size_t i = 0; data->quantities && i < data->selection.count; i++) {
+        many_runs_free(&data->quantities[i].runs);
+    }
+    for (size_t i = 0; i < RUNS_MAX; i++) {
+        history_free(&data->histories[i]);
+    }
+    free(data->quantities);
+    program_stacks_free(&data->stacks);
+    step_timeline_free(&data->timeline);
+    wait_map_free(&data->waits);
+    run_list_free(&data->list);
+}

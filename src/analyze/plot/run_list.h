@@ -1,0 +1,29 @@
+/* The runs to be plotted, in the order in which they are drawn, and their short names. */
+#ifndef TIMEM_PLOT_RUN_LIST_H
+#define TIMEM_PLOT_RUN_LIST_H
+
+#include "../common/load.h"
+#include "names.h"
+
+/* Start from {0}. It must not move. */
+struct run_list {
+    struct loaded loaded;
+    const struct job_run **runs; /* by rank for one launch, otherwise as given; without copies */
+    size_t count;
+    bool are_ranks; /* of one launch */
+    bool one_command;
+    struct layout columns; /* that any run has */
+
+    size_t common_folder; /* the length of the folder with which every path starts */
+    struct names names;
+};
+
+/* An input that cannot be read is logged and left out. Borrows the request. */
+void run_list_read(struct run_list *list, const struct report_request *request);
+void run_list_remove(struct run_list *list, size_t index);
+void run_list_free(struct run_list *list);
+
+/* "rank 3", or the part of the run's path that tells it from the others. */
+struct label run_list_name(const struct run_list *list, size_t index);
+
+#endif
