@@ -41,29 +41,29 @@ static double (*const noises[])(uint64_t *) = {bell, wide_bell, spiky, coarse};
 static double failure_rate(double noise(uint64_t *), size_t base_count, size_t new_count,
                            double factor)
 {
-    static struct trial trials[RUNS_MAX];
+    static struct repeat repeats[RUNS_MAX];
     long double values[SIDES][RUNS_MAX];
     struct row row = {.column = {.name = "cpu_ns"},
-                      .repeats = {{values[BASE], base_count}, {values[NEW], new_count}}};
+                      .runs = {{values[BASE], base_count}, {values[NEW], new_count}}};
     struct gate gate;
     struct comparison comparison = {
         .request = &(struct report_request){.gates = (const char *[]){"cpu=5%"}, .gate_count = 1},
-        .sides = {{.trials = trials, .count = base_count}, {.trials = trials, .count = new_count}},
+        .sides = {{.repeats = repeats, .worst = repeats, .count = base_count}, {.repeats = repeats, .worst = repeats, .count = new_count}},
         .rows = {&row, 1, 1},
         .gates = &gate};
     for (size_t i = 0; i < RUNS_MAX; i++) {
-        trials[i].ending.is_complete = true;
+        repeats[i].ending.is_complete = true;
     }
     cr_assert(freopen("/dev/null", "w", stderr), "for the warnings");
     uint64_t state = 100 * base_count + new_count;
     size_t failures = 0;
     for (size_t try = 0; try < TRIES; try++) {
         for (enum side_id side = 0; side < SIDES; side++) {
-            for (size_t i = 0; i < row.repeats[side].count; i++) {
+            for (size_t i = 0; i < row.runs[side].count; i++) {
                 values[side][i] = 1e9 * noise(&state) * (side == NEW ? factor : 1);
             }
-            run_values_sort(row.repeats[side]);
-            row.values[side] = run_values_median(row.repeats[side]);
+            run_values_sort(row.runs[side]);
+            row.medians[side] = run_values_median(row.runs[side]);
         }
         gate = (struct gate){0};
         failures += gates_parse(&comparison) && gates_judge(&comparison) == REPORT_GATE_FAILED;

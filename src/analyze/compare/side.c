@@ -13,9 +13,8 @@ static struct repeat create_repeat(const struct side *side, const struct launch 
     for (size_t i = 0; job->row.failed == 0 && named->ending.is_complete && i < job->count; i++) {
         named = job->runs[i]->ending.is_complete ? named : job->runs[i];
     }
-    struct repeat repeat = {job, side->is_one_of_two_files ? side->name : named->path, named->ending,
-                            side->is_one_of_two_files ? 0 : job->row.missing};
-    repeat.ending.is_complete = repeat.missing_ranks == 0 && job->row.incomplete == 0;
+    struct repeat repeat = {job, named->path, named->ending, job->row.missing};
+    repeat.ending.is_complete = job_row_is_complete(&job->row);
     return repeat;
 }
 
@@ -56,7 +55,7 @@ static bool check_repeats(struct side *side)
                         run->path, run->command == first->command ? "thread counts" : "arguments");
         }
     }
-    side->ranks = job_is_of_ranks(first_job) && !side->is_one_of_two_files ? first_job->row.size : 0;
+    side->ranks = job_is_of_ranks(first_job) ? first_job->row.size : 0;
     return true;
 }
 
@@ -98,6 +97,8 @@ bool side_read(struct side *side, const struct report_request *request, const ch
     side->request.inputs += first;
     side->request.input_count = count;
     side->is_one_of_two_files = request->input_count == 2;
+    /* A rank's file is a run of its own only against another file, not against a whole job. */
+    side->request.paths = side->is_one_of_two_files ? request->paths : NULL;
     side->path = side->is_one_of_two_files ? side->request.inputs->path : path;
     side->name = strcmp(path, "-") == 0 ? input_name(side->request.inputs) : side->path;
     load_inputs(&side->loaded, &side->request);

@@ -35,6 +35,7 @@ enum report_status report_export_several(const struct report_request *request,
     readable.input_count = 0;
     readable.had_several = true;
     for (size_t i = 0; i < set.count; i++) {
+        /* Two different recordings of one rank are both exported. A copy would count twice. */
         if (set.runs[i]->standing == STANDING_COPY) {
             run_warn_of_left_out(&set, set.runs[i]);
         } else {

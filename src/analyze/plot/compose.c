@@ -377,7 +377,7 @@ static void write_titles(const struct composer *composer)
 
     struct text text = {0};
     uint64_t size = list->runs[0]->job.size;
-    if (size != VALUE_UNKNOWN && size > list->count && list->loaded.set.launch_count == 1) {
+    if (size != VALUE_UNKNOWN && size > list->count && list->loaded.set.launch_count == 1 && list->loaded.set.launches->is_of_ranks) {
         text_printf(&text, "%zu of %" PRIu64 " ranks, ", list->count, size);
     } else if (list->are_ranks || (list->one_command && list->count > 1)) {
         text_printf(&text, "%zu %s, ", list->count, list->are_ranks ? "ranks" : "runs");
@@ -425,6 +425,8 @@ static void explain_empty(const struct composer *composer)
         log_error("nothing to plot");
     } else if (request->window.from || request->window.to) {
         log_error("nothing to plot: there are no samples in that window");
+    } else if (request->input_count == 1 && !composer->data.list.runs[0]->ending.is_complete) {
+        log_error("nothing to plot: %s has no samples yet, or timem was killed before it wrote any", input_name(request->inputs));
     } else {
         log_error("nothing to plot: %s has no samples, as with -b 0 or sampling turned off. "
                   "'timem-report summary' shows the totals",

@@ -49,7 +49,7 @@ static void find_columns(struct run_list *list)
 void run_list_read(struct run_list *list, const struct report_request *request)
 {
     const struct run_set *set = &list->loaded.set;
-    load_inputs(&list->loaded, request);
+    load_totals(&list->loaded, request);
     run_set_warn_of_left_out(set);
     list->are_ranks = set->launch_count == 1 && set->launches->count > 1;
     list->runs = calloc(set->count + 1, sizeof *list->runs);

@@ -21,7 +21,7 @@ static void add_heading(struct document *document, const struct live_job *job)
     print_job_name(&document_add(document, BLOCK_LINE, "Job")->text, job);
     if (row->launches.count > 1) {
         document_say(document, ", %zu launches", row->launches.count);
-    } else if (job_is_rank(&shown->run->job)) {
+    } else if (row->launches.items->is_of_ranks) {
         document_say(document, ", %zu rank%s", job->count, plural(job->count));
     }
     if (row->node_count > 1) {

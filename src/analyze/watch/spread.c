@@ -1,6 +1,8 @@
 /* How the ranks that run now differ. For a job that has ended, `summary` has the spread. */
 #include "views.h"
 
+#include "timem/base/array.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

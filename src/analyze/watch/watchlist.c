@@ -76,12 +76,12 @@ static void free_jobs(struct watchlist *list)
 
 static void find_superseded(struct watchlist *list, struct launches launches)
 {
-    uint64_t last_attempt = launches.items[launches.count - 1].runs[0]->job.attempt;
+    size_t last_attempt = launches.items[launches.count - 1].attempt;
     for (const struct launch *launch = launches.items; launch < launches.items + launches.count;
          launch++) {
         for (size_t i = 0; i < launch->count + launch->left_out_count; i++) {
             list->runs[launch->runs[i]->order]->is_superseded =
-                i >= launch->count || launch->runs[i]->job.attempt < last_attempt;
+                i >= launch->count || launch->attempt < last_attempt;
         }
     }
 }
@@ -98,6 +98,8 @@ static void build_jobs(struct watchlist *list)
 {
     uint64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     free_jobs(list);
+    list->set.expected_count = list->count;
+    list->set.is_one_run = list->named_count == 1 && !list->request->paths[1];
     for (size_t i = 0; i < list->count; i++) {
         struct watched_run *run = list->runs[i];
         if (run->content.header) {
