@@ -19,9 +19,10 @@ def describe(name):
 
 
 class Run:
-    """Each metric is a function from seconds to its value, which may be None."""
+    """Each metric is a function from seconds to its value, which may be None. Two runs of one
+    command with the same pid are copies of one recording."""
 
-    def __init__(self, command=("./solver",), job=None, counters=None, **metrics):
+    def __init__(self, command=("./solver",), job=None, counters=None, pid=1, **metrics):
         self.metrics = {"user_ns": lambda t: t * SECOND, "system_ns": lambda t: 0,
                         "rss_bytes": lambda t: 100 * MIB, **metrics}
         self.counters = counters or {}
@@ -30,7 +31,7 @@ class Run:
         self.samples = []
         self.records = [{
             "type": "header", "format_version": 1, "version": "1.0.0", "command": list(command),
-            "cwd": "/", "host": "node", "pid": 1, "started_unix_ns": 1_700_000_000 * SECOND,
+            "cwd": "/", "host": "node", "pid": pid, "started_unix_ns": 1_700_000_000 * SECOND,
             "job": {"id": None, "step": None, "rank": 0, "size": 1, "launcher": None,
                     **(job or {})},
             "machine": {}, "config": {}, "events": list(self.counters),

@@ -106,6 +106,31 @@ def test_ranks_are_merged_as_summary_merges_them(user):
     assert "New   new, 8 ranks: ./app" in compare(user).stdout
 
 
+def test_memory_is_the_peak_of_the_ranks_together(user):
+    for side in "base", "new":
+        (user.home / side).mkdir(mode=0o755)
+        for rank, rss in enumerate([(200, 1, 1, 1), (1, 1, 200, 1)]):
+            write_run(user, f"{side}/{rank}.jsonl", rank, 2, rss=rss)
+    assert "ok    rss_bytes 201 MiB, limit 300 MiB" in compare(user, "memory=300M").stdout
+
+
+@pytest.mark.parametrize("gate", ["memory=50M", "rss=50M", "rss_bytes=100%"])
+def test_a_memory_gate_sees_a_peak_that_fell_between_samples(user, gate):
+    write_run(user, "base", rss=(3,))
+    write_run(user, "new", rss=(3,), totals={"peak_rss_bytes": 100 * MIB})
+    assert cells(compare(user, gate, status=1).stdout, "Memory")[:2] == ["3.00 MiB", "100 MiB"]
+
+
+def test_each_step_of_a_job_is_a_repeat(user):
+    for side in "base", "new":
+        (user.home / side).mkdir(mode=0o755)
+        for step, cpu in enumerate(STEADY):
+            write_run(user, f"{side}/{step}.jsonl", start=next(STARTS), cpu=cpu,
+                      header={"job": {"id": "7", "step": str(step), "rank": 0, "size": 1}})
+    result = as_json(user)
+    assert (result["new"]["runs"], result["metrics"]["cpu_ns"]["new"]) == (3, 10.1 * SECOND)
+
+
 def test_repeats_of_a_job_may_share_a_folder_or_have_one_each(user):
     repeats(user, "base", STEADY, size=2)
     (user.home / "new").mkdir(mode=0o755)

@@ -76,7 +76,7 @@ class TestNumbers:
     def test_runs_overlay_with_counters_matched_by_name(self, user):
         a, b = {"A": lambda t: 100 * t}, {"B": lambda t: 700 * t}
         user.write("old.jsonl", Run(counters={**a, **b}).tick(2).text())
-        user.write("new.jsonl", Run(counters=b).tick(4).text())
+        user.write("new.jsonl", Run(counters=b, pid=2).tick(4).text())
         drawn = picture_of(user, "old.jsonl", "new.jsonl")
         assert [lane["name"] for lane in drawn["lanes"]] == ["old", "new"]
         assert set(means(drawn["B"], line=0) + means(drawn["B"], line=1)) == {700}
@@ -132,7 +132,7 @@ class TestNumbers:
         ("n{0}_simulation_of_the_long_channel_seed_{0}", "n{0}...{0}"),
         ("SimulationOfTheChannelWithRun{}", "...elWithRun{}"), ("short_name_{}", "short_name_{}")])
     def test_long_names_keep_what_differs(self, user, pattern, short):
-        files = [user.write(pattern.format(n) + ".jsonl", Run().tick(1).end().text())
+        files = [user.write(pattern.format(n) + ".jsonl", Run(pid=n).tick(1).end().text())
                  for n in range(8, 17)]
         expected = [short.format(n) for n in range(8, 17)]
         assert picture_of(user, *files)["CPU use, by run"]["heat"]["rows"] == expected
@@ -140,7 +140,7 @@ class TestNumbers:
         assert all(f"{name} " in text for name in expected)
 
     def test_it_says_which_run_failed_and_how_long_each_ran(self, user):
-        files = [user.write(f"{name}.jsonl", Run().tick(seconds).end(code).text())
+        files = [user.write(f"{name}.jsonl", Run(pid=seconds).tick(seconds).end(code).text())
                  for name, seconds, code in [("good", 4, 0), ("bad", 1, 3)]]
         drawn = picture_of(user, *files)
         labels = ["good (4.00 s)", "bad (1.00 s, status 3)"]
@@ -165,7 +165,7 @@ class TestNumbers:
         assert len(picture_of(user, "a.jsonl", "b.jsonl")["lanes"]) == 2
 
     def test_more_runs_than_colours_get_a_heat_map(self, user):
-        names = [user.write(f"task{n}.jsonl", Run().tick(1).end().text()) for n in range(9)]
+        names = [user.write(f"task{n}.jsonl", Run(pid=n).tick(1).end().text()) for n in range(9)]
         assert picture_of(user, *names)["CPU use, by run"]["heat"]["rows"][8] == "task8"
 
     def test_waits_are_a_heat_map(self, user):
@@ -291,7 +291,7 @@ class TestTerminal:
 
     def test_runs_differ_without_colour(self, user):
         user.write("a.jsonl", Run().tick(2).text())
-        user.write("b.jsonl", Run(user_ns=lambda t: 2 * t * SECOND).tick(2).text())
+        user.write("b.jsonl", Run(pid=2, user_ns=lambda t: 2 * t * SECOND).tick(2).text())
         text = user.run("timem-report", "plot", "a.jsonl", "b.jsonl").stdout
         assert "*** a (2.00 s, incomplete)\nooo b (2.00 s, incomplete)\n" in text
         assert "2 ┤oooo" in text and "1 ┤****" in text

@@ -129,8 +129,8 @@ def test_a_gpu_that_ranks_share_counts_once(user, own, used):
 
 def test_several_jobs_get_a_row_each(user):
     user.write("a.jsonl", Run().mark("solve").tick(20).text())
-    user.write("b.jsonl", Run(user_ns=lambda t: min(t, 10) * SECOND).tick(100).text())
-    user.write("c.jsonl", Run().tick(5).end(code=3).text())
+    user.write("b.jsonl", Run(pid=2, user_ns=lambda t: min(t, 10) * SECOND).tick(100).text())
+    user.write("c.jsonl", Run(pid=3).tick(5).end(code=3).text())
     user.write("settings.json", '{"steps": 3}')
     rows = [line.split() for line in once(user, ".").splitlines()[1:4]]
     assert [(words[0], words[1], words[-1]) for words in rows] == [
@@ -255,6 +255,56 @@ def test_a_file_that_stops_growing_is_named_and_awaited(user):
     for path, run in zip(paths, runs):
         append(path, run.end().text()[path.stat().st_size:])
     assert "ended after" in finish(watch).stdout
+
+
+def test_a_rank_that_is_missing_at_the_end_is_awaited(user):
+    write_job(user, [rank_of(0, 2).tick(5).end()])
+    watch = user.start("timem-report", "watch", "job")
+    assert read_until(watch, "leave out 1 rank")[0] == "incomplete after 5.00 s"
+    user.write("late", rank_of(1, 2).tick(5).end(code=9).text()).rename(user.home / "job/1.jsonl")
+    assert "1 rank failed: rank 1 on n0, exited with status 9" in finish(watch).stdout
+
+
+def test_a_rank_that_has_long_been_missing_is_no_success(user):
+    path, = write_job(user, [rank_of(0, 2).tick(5).end()])
+    os.utime(path, (0, time.time() - 100))
+    assert user.run("timem-report", "watch", "job").stdout.startswith("incomplete after 5.00 s")
+    assert user.run("timem-report", "watch", path).stdout.startswith("exited with status 0")
+
+
+def test_an_ended_job_shows_a_peak_that_fell_between_samples(user):
+    user.write("run.jsonl", Run(peak_rss_bytes=lambda t: 700 * MIB).tick(5).end().text())
+    assert row(once(user, "run.jsonl"), "Memory").startswith("peak 700 MiB ")
+
+
+def step_of(step, start, cpus, **job):
+    run = Run(job={"id": "7", "step": step, **job}, pid=start + 1,
+              user_ns=lambda t: cpus * t * SECOND)
+    run.records[0].update(started_unix_ns=(1_700_000_000 + start) * SECOND,
+                          allocation={"cpus": 4, "memory_bytes": GIB, "ranks": 1})
+    return run
+
+
+def test_steps_are_one_job_under_one_grant(user):
+    write_job(user, [step_of("0", 0, 4).tick(100).end(), step_of("1", 100, 1).tick(200),
+                     step_of("2", 100, 1).tick(200)])
+    screen = once(user, "job")
+    assert row(screen, "State") == "running for 5m 00s"
+    assert re.fullmatch(r"2.00 of 4 \(50%\) +█{8,9}[▅▆▇]?▄{17,18}  to 4.00", row(screen, "CPU"))
+
+
+def test_the_end_of_a_killed_attempt_is_not_awaited(user):
+    write_job(user, [step_of("0", 0, 1, attempt=0).tick(10),
+                     step_of("0", 100, 1, attempt=1).tick(5).end()])
+    assert "exited with status 0" in user.run("timem-report", "watch", "job").stdout
+
+
+def test_a_file_is_not_silent_between_spaced_samples(user):
+    """A tick that follows missed ones has the short period of the ticks, not of the samples."""
+    run = Run().tick(3600, hz=1 / 600)
+    run.tick(3600.2).samples[-1]["missed"] = 1
+    os.utime(user.write("run.jsonl", run.text()), (0, time.time() - 900))
+    assert row(once(user, "run.jsonl"), "State") == "running for 1h 00m"
 
 
 def test_an_old_file_without_an_end_is_not_called_running(user):
