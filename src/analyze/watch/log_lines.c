@@ -62,7 +62,7 @@ static void print_job(struct text *out, const struct live_job *job, const char *
         }
     }
     render_text(out, &document, &(struct text_style){.prefix = prefix});
-    document_free(&document);
+    document_clear(&document);
     text_free(&subject);
 }
 

@@ -42,13 +42,13 @@ static void add_heading(struct document *document, const struct live_job *job)
 /* What matters least comes last, since a small screen shows only the top. */
 static void add_job(struct document *document, const struct live_job *job, struct terminal terminal)
 {
-    document_begin(document, PART_HEADING);
+    document_start_part(document, PART_HEADING);
     add_heading(document, job);
-    document_begin(document, PART_FIGURES);
+    document_start_part(document, PART_FIGURES);
     watch_add_charts(document, job, terminal);
-    document_begin(document, PART_FINDINGS);
+    document_start_part(document, PART_FINDINGS);
     document_findings(document, &job->row->findings, SEVERITY_NOTE);
-    document_begin(document, PART_TABLES);
+    document_start_part(document, PART_TABLES);
     watch_add_spread(document, job);
 }
 
@@ -109,7 +109,7 @@ static void add_table(struct document *document, const struct live_job *jobs, si
     if (shows_ended) {
         table_note(&table, "A job that has ended shows its mean CPU and its peak memory");
     }
-    document_begin(document, PART_TABLES);
+    document_start_part(document, PART_TABLES);
     document_table(document, &table);
 }
 
@@ -139,7 +139,7 @@ static void add_other_jobs(struct document *document, const struct live_job *job
     for (const struct live_job *job = jobs; job < jobs + count; job++) {
         counts[job->state] += job != chosen;
     }
-    document_begin(document, PART_NOTES);
+    document_start_part(document, PART_NOTES);
     if (counts[LIVE_ENDED] > 0) {
         document_line(document, NULL, "%zu other job%s ended", counts[LIVE_ENDED],
                       counts[LIVE_ENDED] == 1 ? " has" : "s have");
@@ -189,7 +189,7 @@ void watch_screen_print(struct text *out, const struct watchlist *list, struct t
     }
     render_text(out, &document,
                 &(struct text_style){.width = terminal.width, .colour = terminal.colour});
-    document_free(&document);
+    document_clear(&document);
     for (size_t i = 0; i < count; i++) {
         free(jobs[i].runs);
     }

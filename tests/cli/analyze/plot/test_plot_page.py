@@ -36,7 +36,8 @@ def browser():
 def show(user, browser):
     """Plots runs, or a folder, and opens the page, which must then report no problem."""
     def show_page(*runs, **options):
-        inputs = [run if isinstance(run, str) else user.write(f"<i>{n}.jsonl", run.text())
+        inputs = [run if isinstance(run, str) else
+                  user.write(f"<i>{n}.jsonl", run.text().replace('"pid":1,', f'"pid":{n + 1},', 1))
                   for n, run in enumerate(runs)]
         user.run("timem-report", "plot", "-o", "plot.html", *inputs)
         browser.open(user.home / "plot.html", **options)
