@@ -60,7 +60,6 @@ include src/control/local.mk
 include src/run/local.mk
 include src/analyze/local.mk
 include src/analyze/export/local.mk
-include src/analyze/jobs/local.mk
 include src/analyze/plot/local.mk
 include src/analyze/series/local.mk
 include src/analyze/watch/local.mk

@@ -1,4 +1,3 @@
-libtimem_a_SOURCES += src/analyze/caveats.h
 libtimem_a_SOURCES += src/analyze/common/convert.c
 libtimem_a_SOURCES += src/analyze/common/convert.h
 libtimem_a_SOURCES += src/analyze/common/load.c
@@ -6,8 +5,6 @@ libtimem_a_SOURCES += src/analyze/common/load.h
 libtimem_a_SOURCES += src/analyze/common/request.c
 libtimem_a_SOURCES += src/analyze/csv_field.c
 libtimem_a_SOURCES += src/analyze/csv_field.h
-libtimem_a_SOURCES += src/analyze/grouping.c
-libtimem_a_SOURCES += src/analyze/grouping.h
 libtimem_a_SOURCES += src/analyze/gzip_stream.c
 libtimem_a_SOURCES += src/analyze/gzip_stream.h
 libtimem_a_SOURCES += src/analyze/output.c

@@ -164,36 +164,7 @@ void findings_add_launch(struct findings *job, const struct findings *own, const
     }
 }
 
-static void print_ranks(struct text *out, const struct finding *finding, const char *prefix)
-{
-    text_printf(out, "%sRank %" PRIu64 "%s", prefix, finding->rank, finding->host ? " on " : "");
-    text_add_printable(out, finding->host ? finding->host : "");
-    if (finding->rank_count > 1) {
-        text_printf(out, " and %zu more", finding->rank_count - 1);
-    }
-    text_add(out, ":\n");
-}
 
-void findings_print(struct text *out, const struct findings *findings, const char *prefix,
-                    enum severity least)
-{
-    out->failed |= findings->failed;
-    for (size_t i = 0; i < findings->count && findings->items[i].severity <= least; i++) {
-        const struct finding *finding = &findings->items[i];
-        const char *indent = finding->rank_count > 0 ? "    " : "";
-        if (finding->rank_count > 0) {
-            print_ranks(out, finding, prefix);
-        }
-        for (const char *line = text_string(&finding->text); *line;) {
-            size_t length = strcspn(line, "\n");
-            text_printf(out, "%s%s%.*s\n", prefix, indent, (int)length, line);
-            line += length + (line[length] == '\n');
-        }
-        if (finding->remedy.length > 0) {
-            text_printf(out, "%s%s    %s\n", prefix, indent, finding->remedy.data);
-        }
-    }
-}
 
 static cJSON *create_sentences(const struct text *lines)
 {

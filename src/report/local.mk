@@ -15,7 +15,6 @@ libtimem_a_SOURCES += src/report/parts.h
 libtimem_a_SOURCES += src/report/phases.c
 libtimem_a_SOURCES += src/report/present.c
 libtimem_a_SOURCES += src/report/report_format.c
-libtimem_a_SOURCES += src/report/screen.c
 libtimem_a_SOURCES += src/report/render_json.c
 libtimem_a_SOURCES += src/report/render_text.c
 libtimem_a_SOURCES += src/report/request.c

@@ -52,9 +52,6 @@ void findings_add_launch(struct findings *job, const struct findings *own, const
 /* Takes out the finding with that id, if there is one. */
 void findings_drop(struct findings *findings, const char *id);
 
-/* Whole lines, each after `prefix`, for the findings that are at least as grave as `least`. */
-void findings_print(struct text *out, const struct findings *findings, const char *prefix,
-                    enum severity least);
 
 /* The list for `summary --json`. */
 cJSON *findings_create_json(const struct findings *findings);

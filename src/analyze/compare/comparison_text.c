@@ -1,11 +1,11 @@
-#include "../caveats.h"
 #include "comparison.h"
 
 #include "timem/base/table.h"
 #include "timem/base/wording.h"
+#include "timem/report/caveats.h"
 #include "timem/report/column_labels.h"
 #include "timem/report/gpu_facts.h"
-#include "timem/report/screen.h"
+#include "timem/report/render.h"
 
 #include <inttypes.h>
 #include <math.h>

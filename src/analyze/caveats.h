@@ -1,1 +1,0 @@
-#include "timem/report/caveats.h"
