@@ -61,7 +61,6 @@ include src/run/local.mk
 include src/analyze/local.mk
 include src/analyze/export/local.mk
 include src/analyze/plot/local.mk
-include src/analyze/series/local.mk
 include src/analyze/watch/local.mk
 include src/tables/local.mk
 include src/job/local.mk

@@ -164,8 +164,6 @@ void findings_add_launch(struct findings *job, const struct findings *own, const
     }
 }
 
-
-
 static cJSON *create_sentences(const struct text *lines)
 {
     struct text joined = {0};

@@ -65,8 +65,7 @@ static double operand(const char *names, const struct sample *totals, const stru
     if (index == LAYOUT_NONE) {
         return NAN;
     }
-    *quality = quality_worse(
-        *quality, view->quality[index]);
+    *quality = quality_worse(*quality, view->quality[index]);
     return figure_real(totals->values[index]);
 }
 

@@ -48,7 +48,8 @@ static double failure_rate(double noise(uint64_t *), size_t base_count, size_t n
     struct gate gate;
     struct comparison comparison = {
         .request = &(struct report_request){.gates = (const char *[]){"cpu=5%"}, .gate_count = 1},
-        .sides = {{.repeats = repeats, .worst = repeats, .count = base_count}, {.repeats = repeats, .worst = repeats, .count = new_count}},
+        .sides = {{.repeats = repeats, .worst = repeats, .count = base_count},
+                  {.repeats = repeats, .worst = repeats, .count = new_count}},
         .rows = {&row, 1, 1},
         .gates = &gate};
     for (size_t i = 0; i < RUNS_MAX; i++) {
@@ -104,8 +105,8 @@ static size_t pairs_below(size_t base_count, size_t new_count)
         base[i] = bell(&state);
         new[i] = bell(&state);
     }
-    struct change_range range =
-        noise_find_range((struct run_values){base, base_count}, (struct run_values){new, new_count});
+    struct change_range range = noise_find_range((struct run_values){base, base_count},
+                                                 (struct run_values){new, new_count});
     size_t below = 0;
     size_t above = 0;
     for (size_t i = 0; i < base_count * new_count; i++) {

@@ -1,5 +1,5 @@
-#include "../../src/analyze/series/bins.h"
-#include "../../src/analyze/series/rate.h"
+#include "../../src/analyze/common/bins.h"
+#include "../../src/analyze/common/rate.h"
 #include "random.h"
 
 #include "timem/base/clock.h"
@@ -140,7 +140,7 @@ Test(series, a_counter_that_is_unknown_or_falls_leaves_a_gap)
 Test(series, bins_keep_means_and_extremes_as_they_widen)
 {
     struct bins bins;
-    cr_assert(bins_init(&bins, 2, 0, 0.001));
+    bins_init(&bins, 2, 0, 0.001);
     for (int second = 0; second < 1000; second++) {
         struct span span = flat(second, second + 1, second == 7 ? 1002 : 2);
         bins_add_span(&bins, 1, &span);

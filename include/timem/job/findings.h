@@ -52,7 +52,6 @@ void findings_add_launch(struct findings *job, const struct findings *own, const
 /* Takes out the finding with that id, if there is one. */
 void findings_drop(struct findings *findings, const char *id);
 
-
 /* The list for `summary --json`. */
 cJSON *findings_create_json(const struct findings *findings);
 void findings_free(struct findings *findings);

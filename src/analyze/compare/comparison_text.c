@@ -59,8 +59,8 @@ static bool matters(const struct comparison *comparison, const struct row *row, 
 }
 
 /* Whether this is the row `name`, and its values are nearly those of the row `other`. */
-static bool repeats_row(const struct comparison *comparison, const struct row *row, const char *name,
-                   const char *other)
+static bool repeats_row(const struct comparison *comparison, const struct row *row,
+                        const char *name, const char *other)
 {
     bool is_alike = strcmp(row->column.name, name) == 0;
     for (enum side_id side = 0; is_alike && side < SIDES; side++) {
@@ -88,10 +88,11 @@ static bool is_shown(const struct comparison *comparison, const struct row *row)
     }
     return fabs(row_change(row)) >= CHANGE_PERCENT_MIN &&
            !repeats_row(comparison, row, gpu_columns[GPU_BUSY_NS].metric,
-                   gpu_columns[GPU_JOB_NS].metric) &&
+                        gpu_columns[GPU_JOB_NS].metric) &&
            !repeats_row(comparison, row, metrics[METRIC_PEAK_RSS_BYTES].name,
-                   metrics[METRIC_RSS_BYTES].name) &&
-           !repeats_row(comparison, row, metrics[METRIC_THREADS].name, metrics[METRIC_PROCESSES].name) &&
+                        metrics[METRIC_RSS_BYTES].name) &&
+           !repeats_row(comparison, row, metrics[METRIC_THREADS].name,
+                        metrics[METRIC_PROCESSES].name) &&
            (matters(comparison, row, BASE) || matters(comparison, row, NEW)) &&
            !is_noise(comparison, row);
 }
@@ -111,15 +112,13 @@ static void add_row(struct table *table, struct caveats caveats[SIDES],
 {
     table_cell(table, "%s", row->label);
     for (enum side_id side = 0; side < SIDES; side++) {
-        table_cell(table, "%s%s", row_sign(row, side),
-                   row_human(row, row->medians[side]).text);
+        table_cell(table, "%s%s", row_sign(row, side), row_human(row, row->medians[side]).text);
         if (comparison->sides[side].count > 1) {
             add_spread(table, row, side);
         }
         caveats_add(&caveats[side], row->label, row->quality[side]);
     }
-    bool is_rough =
-        (*row_sign(row, BASE) || *row_sign(row, NEW)) && isfinite(row_change(row));
+    bool is_rough = (*row_sign(row, BASE) || *row_sign(row, NEW)) && isfinite(row_change(row));
     table_cell(table, "%s%s", is_rough ? "~" : "", show_change(row_change(row)).text);
     if (comparison_can_tell_noise(comparison)) {
         table_cell(table, "%s", is_noise(comparison, row) ? "within noise" : "");

@@ -108,7 +108,7 @@ static bool judge_gate(const struct comparison *comparison, const char *text, st
 }
 
 static const struct repeat *find_other_ending(const struct comparison *comparison,
-                                             const struct ending *ending)
+                                              const struct ending *ending)
 {
     for (const struct side *side = comparison->sides; side < comparison->sides + SIDES; side++) {
         for (const struct repeat *repeat = side->repeats; repeat < side->repeats + side->count;
@@ -151,7 +151,8 @@ static bool can_be_judged(const struct comparison *comparison, const struct side
     struct text how = {0};
     ending_print_brief(&how, &worst->ending);
     log_error("cannot judge the gates: the command failed in %s (%s), and not so in %s",
-              worst->name, text_string(&how), side->is_one_of_two_files ? "the other run" : other->name);
+              worst->name, text_string(&how),
+              side->is_one_of_two_files ? "the other run" : other->name);
     text_free(&how);
     return false;
 }

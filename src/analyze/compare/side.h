@@ -16,7 +16,7 @@ struct repeat {
 struct side {
     const char *name;
     const char *path;
-    bool is_one_of_two_files; 
+    bool is_one_of_two_files;
     struct repeat *repeats;
     size_t count;
     uint64_t ranks;  /* in each repeat; 0 if the repeats are not made of ranks */

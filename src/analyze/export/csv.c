@@ -1,6 +1,6 @@
 /* Samples, or the events of one type, as RFC 4180 CSV. Null is an empty field; an empty text is "".
  */
-#include "../csv_field.h"
+#include "../common/csv_field.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/number.h"

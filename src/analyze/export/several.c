@@ -20,7 +20,6 @@ static void add_if_readable(struct run_set *set, const struct report_request *re
     reader_close(reader);
 }
 
-
 enum report_status report_export_several(const struct report_request *request,
                                          enum report_status export(const struct report_request *))
 {
@@ -42,8 +41,9 @@ enum report_status report_export_several(const struct report_request *request,
             chosen[readable.input_count++] = request->inputs[set.runs[i]->order];
         }
     }
-    enum report_status status = report_conclude(
-        request, set.count > 0 ? export(&readable) : REPORT_TROUBLE, request->input_count - set.count);
+    enum report_status status =
+        report_conclude(request, set.count > 0 ? export(&readable) : REPORT_TROUBLE,
+                        request->input_count - set.count);
     run_set_free(&set);
     free(chosen);
     return status;

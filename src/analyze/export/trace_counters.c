@@ -1,4 +1,4 @@
-#include "../series/tracks.h"
+#include "../common/tracks.h"
 #include "trace_events.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "annotations.h"
 
-#include "../series/series.h"
+#include "../common/series.h"
 
 #include "timem/model/sample.h"
 

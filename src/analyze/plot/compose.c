@@ -117,8 +117,7 @@ static void draw_group(struct composer *composer, size_t index)
         panel = panel
                     ? panel
                     : picture_add_panel(composer->picture, label_of(first->chart), first->measure);
-        panel_add_line(panel, label_of(quantities[i].label), colour,
-                       &data->histories[0].series[i]);
+        panel_add_line(panel, label_of(quantities[i].label), colour, &data->histories[0].series[i]);
     }
     if (panel && panel->line_count == 1) {
         panel->title = first->title;
@@ -141,8 +140,8 @@ static void draw_quantity(struct composer *composer, size_t index)
     const struct quantity *quantity = &composer->data.selection.quantities[index];
     const struct many_runs *runs = &composer->data.quantities[index].runs;
     /* The instances of a metric share a chart even where a group's quantities do not. */
-    bool shares = composer->shares_charts ||
-                  (quantity->column->instance && composer->data.list.count == 1);
+    bool shares =
+        composer->shares_charts || (quantity->column->instance && composer->data.list.count == 1);
     if (composer->data.has_many) {
         many_runs_draw_spread(runs, quantity, composer->picture);
         if (quantity->mapped) {
@@ -179,8 +178,8 @@ static bool matters(const struct composer *composer, size_t index)
         return column->kind == KIND_GAUGE && data->quantities[index].size > 0;
     }
     bool is_io = column == &metrics[METRIC_READ_CHARS] || column == &metrics[METRIC_WRITTEN_CHARS];
-    double bytes = size_of(data, &metrics[METRIC_READ_CHARS]) +
-                   size_of(data, &metrics[METRIC_WRITTEN_CHARS]);
+    double bytes =
+        size_of(data, &metrics[METRIC_READ_CHARS]) + size_of(data, &metrics[METRIC_WRITTEN_CHARS]);
     double seconds = composer->picture->end - composer->picture->start;
     return is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds);
 }
@@ -247,7 +246,8 @@ static bool thin_lines(struct picture *picture, size_t columns)
     return banded;
 }
 
-static bool is_inexact_like(const struct composer *composer, size_t index, const struct quantity_data *like)
+static bool is_inexact_like(const struct composer *composer, size_t index,
+                            const struct quantity_data *like)
 {
     const struct quantity_data *found = &composer->data.quantities[index];
     return is_drawn(composer, index) && found->certainty == like->certainty &&
@@ -325,8 +325,8 @@ static void write_captions(const struct composer *composer, bool banded)
     }
     write_quality_captions(composer);
     if (data->selection.left_out.text[0]) {
-        picture_add_caption(
-            picture, label_printf("For more: --metrics %s", data->selection.left_out.text));
+        picture_add_caption(picture,
+                            label_printf("For more: --metrics %s", data->selection.left_out.text));
     }
 }
 
@@ -360,7 +360,8 @@ static void add_troubles(struct text *text, const struct plot_data *data)
         }
         /* A launcher ends every rank when one fails, so the lowest of many mean nothing. */
         if (i == 0 && counts[i] > 0 && (!list->are_ranks || counts[i] <= FAILED_NAMED_MAX)) {
-            text_printf(text, " (%s%s)", failed.data, counts[i] > FAILED_NAMED_MAX ? " and more" : "");
+            text_printf(text, " (%s%s)", failed.data,
+                        counts[i] > FAILED_NAMED_MAX ? " and more" : "");
         }
     }
     text_free(&failed);
@@ -371,13 +372,13 @@ static void write_titles(const struct composer *composer)
     const struct plot_data *data = &composer->data;
     const struct run_list *list = &data->list;
     struct picture *picture = composer->picture;
-    picture->title = list->one_command || list->are_ranks
-                         ? label_of(list->runs[0]->command)
-                         : label_printf("%zu runs", list->count);
+    picture->title = list->one_command || list->are_ranks ? label_of(list->runs[0]->command)
+                                                          : label_printf("%zu runs", list->count);
 
     struct text text = {0};
     uint64_t size = list->runs[0]->job.size;
-    if (size != VALUE_UNKNOWN && size > list->count && list->loaded.set.launch_count == 1 && list->loaded.set.launches->is_of_ranks) {
+    if (size != VALUE_UNKNOWN && size > list->count && list->loaded.set.launch_count == 1 &&
+        list->loaded.set.launches->is_of_ranks) {
         text_printf(&text, "%zu of %" PRIu64 " ranks, ", list->count, size);
     } else if (list->are_ranks || (list->one_command && list->count > 1)) {
         text_printf(&text, "%zu %s, ", list->count, list->are_ranks ? "ranks" : "runs");
@@ -404,7 +405,7 @@ static void warn_of_missing_events(const struct composer *composer)
     const struct plot_data *data = &composer->data;
     if (data->selection.waits_named && data->waits.rows.count == 0) {
         log_warning(data->list.count > 1 ? "waits are drawn for one recording at a time"
-                                             : "there are no waits: record with timem --waits");
+                                         : "there are no waits: record with timem --waits");
     }
     if (data->selection.programs_named && data->stacks.programs.count == 0) {
         log_warning(data->list.count > 1 && !data->list.are_ranks
@@ -426,7 +427,8 @@ static void explain_empty(const struct composer *composer)
     } else if (request->window.from || request->window.to) {
         log_error("nothing to plot: there are no samples in that window");
     } else if (request->input_count == 1 && !composer->data.list.runs[0]->ending.is_complete) {
-        log_error("nothing to plot: %s has no samples yet, or timem was killed before it wrote any", input_name(request->inputs));
+        log_error("nothing to plot: %s has no samples yet, or timem was killed before it wrote any",
+                  input_name(request->inputs));
     } else {
         log_error("nothing to plot: %s has no samples, as with -b 0 or sampling turned off. "
                   "'timem-report summary' shows the totals",

@@ -1,6 +1,6 @@
 #include "history.h"
 
-#include "../series/tracks.h"
+#include "../common/tracks.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_HISTORY_H
 #define TIMEM_PLOT_HISTORY_H
 
-#include "../series/series.h"
+#include "../common/series.h"
 #include "annotations.h"
 #include "quantity.h"
 #include "step_timeline.h"

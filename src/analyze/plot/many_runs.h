@@ -3,7 +3,7 @@
 #ifndef TIMEM_PLOT_MANY_RUNS_H
 #define TIMEM_PLOT_MANY_RUNS_H
 
-#include "../series/bins.h"
+#include "../common/bins.h"
 #include "picture.h"
 #include "run_list.h"
 

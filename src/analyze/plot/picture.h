@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_PICTURE_H
 #define TIMEM_PLOT_PICTURE_H
 
-#include "../series/series.h"
+#include "../common/series.h"
 #include "annotations.h"
 #include "flame.h"
 #include "quantity.h"

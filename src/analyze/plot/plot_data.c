@@ -10,10 +10,8 @@
 #define SPANS_MAX 4096
 #define SPANS_MIN 1024
 
-
 /* So that a picture of one instant still has an axis. */
 #define SHORTEST_SECONDS 1e-4
-
 
 static void note_quality(struct quantity_data *found, struct quality quality)
 {
@@ -43,7 +41,6 @@ static void note_summary(struct plot_data *data, const struct reader *reader)
             note_quality(&data->quantities[i], view.quality[index]);
         }
     }
-
 }
 
 static void note_history(struct plot_data *data, size_t index, const struct history *history)
@@ -55,8 +52,7 @@ static void note_history(struct plot_data *data, size_t index, const struct hist
         bool is_rate = data->selection.quantities[i].column->kind == KIND_COUNTER;
         struct quantity_data *found = &data->quantities[i];
         found->has_values |= series->count > 0;
-        found->size =
-            fmax(found->size, is_rate ? series_integral(series) : series_peak(series));
+        found->size = fmax(found->size, is_rate ? series_integral(series) : series_peak(series));
         if (data->has_many) {
             many_runs_add(&found->runs, index, series, history->start, history->end);
         }
@@ -64,7 +60,8 @@ static void note_history(struct plot_data *data, size_t index, const struct hist
 }
 
 /* "small (2.00 s, status 1): ./solver 10" */
-static struct label describe_run(const struct run_list *list, size_t index, const struct history *history)
+static struct label describe_run(const struct run_list *list, size_t index,
+                                 const struct history *history)
 {
     struct ending ending = list->runs[index]->ending;
     struct text text = {0};
@@ -125,7 +122,8 @@ static void read_run(struct plot_data *data, struct picture *picture, size_t ind
     const struct report_request *request = list->loaded.request;
     size_t input = list->runs[index]->order;
     struct reader *reader = NULL;
-    bool is_unreadable = reader_open(&request->inputs[input], &request->window, &reader) < 0 || !history_read(history, reader);
+    bool is_unreadable = reader_open(&request->inputs[input], &request->window, &reader) < 0 ||
+                         !history_read(history, reader);
     if (is_unreadable) {
         data->unreadable_runs++;
         data->is_unreadable[input] = true;
@@ -144,7 +142,7 @@ static void read_run(struct plot_data *data, struct picture *picture, size_t ind
 }
 
 bool plot_data_read(struct plot_data *data, struct picture *picture,
-                 const struct report_request *request, const struct medium *medium)
+                    const struct report_request *request, const struct medium *medium)
 {
     struct run_list *list = &data->list;
     struct selection *selection = &data->selection;

@@ -10,13 +10,12 @@
 /* What the inputs hold of one quantity. */
 struct quantity_data {
     bool has_values;
-    double size;              /* the highest total of a counter, or peak of a level */
-    struct label reason;      /* why it was unavailable, if a summary says */
-    enum certainty certainty; /* the worst of any known total */
-    struct label inexact_reason;       /* why that is not exact */
+    double size;                 /* the highest total of a counter, or peak of a level */
+    struct label reason;         /* why it was unavailable, if a summary says */
+    enum certainty certainty;    /* the worst of any known total */
+    struct label inexact_reason; /* why that is not exact */
     struct many_runs runs;
 };
-
 
 /* Set the first member and zero the rest. */
 struct plot_data {
@@ -25,7 +24,7 @@ struct plot_data {
     struct selection selection;
     bool has_many;                      /* ranks, or more runs than can overlay */
     struct history histories[RUNS_MAX]; /* one for each run, or with many, for the present one */
-    struct quantity_data *quantities;          /* one for each quantity */
+    struct quantity_data *quantities;   /* one for each quantity */
     struct wait_map waits;
     struct program_stacks stacks; /* of one run, or of a job's ranks */
     struct step_timeline timeline;
@@ -41,7 +40,7 @@ struct plot_data {
 /* Reads the inputs, and sets the picture's times, lanes and flame. Logs what fails. The data must
  * be freed either way. */
 bool plot_data_read(struct plot_data *data, struct picture *picture,
-                 const struct report_request *request, const struct medium *medium);
+                    const struct report_request *request, const struct medium *medium);
 void plot_data_free(struct plot_data *data);
 
 #endif

@@ -1,6 +1,6 @@
 #include "program_stacks.h"
 
-#include "../series/bins.h"
+#include "../common/bins.h"
 
 #include "timem/model/amount.h"
 

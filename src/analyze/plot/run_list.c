@@ -72,7 +72,8 @@ void run_list_read(struct run_list *list, const struct report_request *request)
 
 void run_list_remove(struct run_list *list, size_t index)
 {
-    memmove(&list->runs[index], &list->runs[index + 1], (--list->count - index) * sizeof *list->runs);
+    memmove(&list->runs[index], &list->runs[index + 1],
+            (--list->count - index) * sizeof *list->runs);
 }
 
 struct label run_list_name(const struct run_list *list, size_t index)

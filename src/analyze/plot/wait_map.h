@@ -2,7 +2,7 @@
 #ifndef TIMEM_PLOT_WAIT_MAP_H
 #define TIMEM_PLOT_WAIT_MAP_H
 
-#include "../series/bins.h"
+#include "../common/bins.h"
 #include "picture.h"
 
 /* Start from {0}. */

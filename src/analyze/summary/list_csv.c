@@ -1,7 +1,7 @@
 /* A list of jobs as CSV: the rows of its JSON, flattened. */
 #include "list_csv.h"
 
-#include "../csv_field.h"
+#include "../common/csv_field.h"
 #include "timem/report/report.h"
 
 /* A member of a row, or one inside it, which then needs a name of its own. */

@@ -91,7 +91,8 @@ static void add_axis(struct document *document, const struct live_job *job,
     }
 }
 
-void watch_add_charts(struct document *document, const struct live_job *job, struct terminal terminal)
+void watch_add_charts(struct document *document, const struct live_job *job,
+                      struct terminal terminal)
 {
     size_t width = u64_excess(terminal.width, SCREEN_LABEL_WIDTH + FIGURE_WIDTH + TOP_WIDTH + 1);
     struct chart chart;
@@ -111,7 +112,7 @@ void watch_add_charts(struct document *document, const struct live_job *job, str
             print_bars(out, &chart, resource, job->usage[resource], width, terminal.utf8);
             has_bars = true;
         }
-        }
+    }
     if (has_bars) {
         add_axis(document, job, &chart);
     }
@@ -119,10 +120,12 @@ void watch_add_charts(struct document *document, const struct live_job *job, str
         document_line(document, NULL, "The fullest node is %s, with %s", job->fullest_host,
                       usage_human(RESOURCE_MEMORY, job->fullest).text);
     } else if (job->state == LIVE_ENDED && job->row->node_count > 1) {
-        document_line(document, NULL, "The peak is that of the fullest node; charts add up all nodes");
+        document_line(document, NULL,
+                      "The peak is that of the fullest node; charts add up all nodes");
     }
     if (job->usage[RESOURCE_GPU].is_whole_device ||
         job->usage[RESOURCE_GPU_MEMORY].is_whole_device) {
-        document_line(document, NULL, "The GPU figures are the whole device's, and may include other jobs");
+        document_line(document, NULL,
+                      "The GPU figures are the whole device's, and may include other jobs");
     }
 }

@@ -148,7 +148,8 @@ static void take_totals(struct live_job *job)
     const struct job_row *row = job->row;
     double wall_ns = row->wall_ns > 0 ? figure_real(row->wall_ns) : NAN;
     job->usage[RESOURCE_CPU].used = figure_real(row->cpu_ns) / wall_ns;
-    job->usage[RESOURCE_CPU].granted = fmax(row->efficiency.cpu.granted / (double)row->efficiency.recorded_ns, 0);
+    job->usage[RESOURCE_CPU].granted =
+        fmax(row->efficiency.cpu.granted / (double)row->efficiency.recorded_ns, 0);
     job->usage[RESOURCE_MEMORY].used = figure_real(row->peak.bytes);
     job->usage[RESOURCE_MEMORY].granted = row->efficiency.memory.granted;
 }

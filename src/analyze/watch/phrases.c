@@ -178,7 +178,8 @@ void add_silence_line(struct document *document, const struct live_job *job, con
 void add_missing_line(struct document *document, const struct live_job *job, const char *prefix)
 {
     if (job->row->missing > 0) {
-        document_line(document, NULL, "%sThe figures leave out %" PRIu64 " rank%s with no file here",
-                      prefix, job->row->missing, plural(job->row->missing));
+        document_line(document, NULL,
+                      "%sThe figures leave out %" PRIu64 " rank%s with no file here", prefix,
+                      job->row->missing, plural(job->row->missing));
     }
 }

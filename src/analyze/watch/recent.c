@@ -76,7 +76,8 @@ void recent_add_to(const struct recent *recent, int64_t last, bool holds, double
 {
     int64_t first = last - RECENT_SHOWN + 1;
     /* A sliver of a slot at a run's end would be added to the whole slot of the step after it. */
-    bool ends_in_sliver = recent->newest > 0 && slot_at(recent, recent->newest)->seconds < recent->step / 2;
+    bool ends_in_sliver =
+        recent->newest > 0 && slot_at(recent, recent->newest)->seconds < recent->step / 2;
     int64_t end = holds || last <= recent->newest ? last : recent->newest - ends_in_sliver;
     int64_t number = first > oldest_slot(recent) ? first : oldest_slot(recent);
     for (; recent->slots && number <= end; number++) {

@@ -3,7 +3,7 @@
 #ifndef TIMEM_WATCH_RECENT_H
 #define TIMEM_WATCH_RECENT_H
 
-#include "../series/series.h"
+#include "../common/series.h"
 
 /* The slots that a chart can show, and spare ones for a rank whose file is ahead of the others. */
 #define RECENT_SHOWN 300
@@ -17,9 +17,9 @@ struct recent {
         float mean;
         float seconds; /* 0 where nothing is known */
     } * slots;         /* NULL until there is a value */
-    size_t capacity; /* grows up to the ring's size, so that a short run takes little memory */
+    size_t capacity;   /* grows up to the ring's size, so that a short run takes little memory */
     int64_t newest;    /* the number of the slot that holds the latest time */
-    double present; /* the last level, or the rate of about the last two seconds */
+    double present;    /* the last level, or the rate of about the last two seconds */
 };
 
 struct span_sink recent_sink(struct recent *recent);

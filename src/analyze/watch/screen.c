@@ -66,7 +66,8 @@ static void add_row(struct table *table, const struct live_job *job)
                has_ended                   ? outcomes[job->row->outcome]
                : job->state == LIVE_SILENT ? "silent"
                                            : "running");
-    table_cell(table, "%s", human_duration((double)(has_ended ? job->row->wall_ns : job->t_ns)).text);
+    table_cell(table, "%s",
+               human_duration((double)(has_ended ? job->row->wall_ns : job->t_ns)).text);
     for (enum resource resource = RESOURCE_CPU; resource <= RESOURCE_MEMORY; resource++) {
         table_cell(table, "%s%s", usage_mark(job, resource),
                    usage_human(resource, job->usage[resource]).text);

@@ -113,7 +113,8 @@ enum report_status report_watch(const struct watch_request *request)
         log_error("watch takes --from only as a time before now, from -1s on, such as -10m");
         return REPORT_TROUBLE;
     }
-    struct watch watch = {.list = {.request = request, .slot_seconds = seconds_of(span_ns) / RECENT_SHOWN}};
+    struct watch watch = {
+        .list = {.request = request, .slot_seconds = seconds_of(span_ns) / RECENT_SHOWN}};
     bool ok = watchlist_open(&watch.list) && run(&watch) && report_problems(&watch.list);
     watchlist_free(&watch.list);
     tally_free(&watch.printed);

@@ -24,7 +24,8 @@ static struct meter *add_meter(struct watched_run *run, enum resource resource, 
 {
     struct run_content *content = &run->content;
     struct meter *meter = &content->meters[content->meter_count++];
-    *meter = (struct meter){.resource = resource, .column = column, .recent.step = run->slot_seconds};
+    *meter =
+        (struct meter){.resource = resource, .column = column, .recent.step = run->slot_seconds};
     if (column == TRACK_CPU || (column != LAYOUT_NONE && content->tracks.layout->has[column])) {
         tracks_follow(&content->tracks, column, recent_sink(&meter->recent));
     }
@@ -41,9 +42,9 @@ static void add_gpu(struct watched_run *run, const cJSON *gpu)
     for (size_t i = 0; instance && i < METERS_PER_GPU; i++) {
         const struct column *meaning = &gpu_columns[parts[i]];
         bool is_memory = meaning->unit == UNIT_BYTES;
-        struct meter *meter =
-            add_meter(run, is_memory ? RESOURCE_GPU_MEMORY : RESOURCE_GPU,
-                      layout_find(run->content.tracks.layout, gpu_column_name(instance, parts[i]).text));
+        struct meter *meter = add_meter(
+            run, is_memory ? RESOURCE_GPU_MEMORY : RESOURCE_GPU,
+            layout_find(run->content.tracks.layout, gpu_column_name(instance, parts[i]).text));
         struct text device = {0};
         bool has_uuid = uuid && *uuid;
         text_printf(&device, "%s %s", has_uuid ? uuid : instance, has_uuid || !host ? "" : host);

@@ -3,7 +3,7 @@
 #ifndef TIMEM_WATCHED_RUN_H
 #define TIMEM_WATCHED_RUN_H
 
-#include "../series/tracks.h"
+#include "../common/tracks.h"
 #include "recent.h"
 
 #include "timem/recording/follower.h"

@@ -290,7 +290,7 @@ def test_steps_are_one_job_under_one_grant(user):
                      step_of("2", 100, 1).tick(200)])
     screen = once(user, "job")
     assert row(screen, "State") == "running for 5m 00s"
-    assert re.fullmatch(r"2.00 of 4 \(50%\) +█{8,9}[▅▆▇]?▄{17,18}  to 4.00", row(screen, "CPU"))
+    assert re.fullmatch(r"2.00 of 4 \(50%\) +█{8,9}[▅▆▇]?▅{17,18}  to 4.00", row(screen, "CPU"))
 
 
 def test_the_end_of_a_killed_attempt_is_not_awaited(user):

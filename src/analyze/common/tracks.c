@@ -32,12 +32,9 @@ static void give_span(void *context, struct span span)
     track->sink.add(track->sink.context, span);
 }
 
-bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
+void tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
 {
     struct track *track = malloc(sizeof *track);
-    if (!track) {
-        return false;
-    }
     size_t index = column == TRACK_CPU ? METRIC_USER_NS : column;
     const struct column *meaning = layout_column(tracks->layout, index);
     bool is_time = meaning->unit == UNIT_NS;
@@ -63,7 +60,6 @@ bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
     };
     rate_start(&track->rate, tracks->last_ns);
     tracks->first = track;
-    return true;
 }
 
 static void add_level(struct track *track, struct point point, bool after_pause)

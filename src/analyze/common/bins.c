@@ -7,13 +7,12 @@
 /* Less than this share of a bin is rounding. */
 #define SLIVER 1e-6
 
-bool bins_init(struct bins *bins, size_t rows, double origin, double length)
+void bins_init(struct bins *bins, size_t rows, double origin, double length)
 {
     *bins = (struct bins){.all = calloc(rows * BINS_PER_ROW, sizeof *bins->all),
                           .rows = rows,
                           .origin = origin,
                           .step = fmax(length, 1e-6) / BINS_PER_ROW};
-    return bins->all != NULL;
 }
 
 void bins_free(struct bins *bins)
@@ -84,16 +83,6 @@ void bins_add_span(struct bins *bins, size_t row, const struct span *span)
 {
     reach(bins, span->end);
     spread_span(bins, bins->all + row * BINS_PER_ROW, span);
-}
-
-static void add_to_first_row(void *bins, struct span span)
-{
-    bins_add_span(bins, 0, &span);
-}
-
-struct span_sink bins_sink(struct bins *bins)
-{
-    return (struct span_sink){add_to_first_row, bins};
 }
 
 void bins_add_means(struct bins *bins, size_t row, const struct series *series)

@@ -21,14 +21,11 @@ struct bins {
     double step; /* the width of a bin */
 };
 
-/* `length` is a first guess at the time to cover. False without memory. */
-bool bins_init(struct bins *bins, size_t rows, double origin, double length);
+/* `length` is a first guess at the time to cover. */
+void bins_init(struct bins *bins, size_t rows, double origin, double length);
 void bins_free(struct bins *bins);
 
 void bins_add_span(struct bins *bins, size_t row, const struct span *span);
-
-/* Takes spans into the first row. */
-struct span_sink bins_sink(struct bins *bins);
 
 /* Adds the series as its mean in each bin, so that a bin's low and high compare whole series,
  * not the moments within one. */

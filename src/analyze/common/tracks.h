@@ -20,17 +20,17 @@ struct tracks {
     struct track *first;
 };
 
-/* Before the first sample. Spans are in seconds, joules, bytes and so on, and for a counter per
- * second. False without memory. */
-bool tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink);
+/* Call it before the first sample. The spans' values are in seconds, joules, bytes and so on, and
+ * for a counter per second. */
+void tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink);
 
 void tracks_add_sample(struct tracks *tracks, const struct sample *sample);
 void tracks_add_event(struct tracks *tracks, const cJSON *event);
 
-/* For a run that goes on: gives the spans that would otherwise wait for the next sample. */
+/* For a run that goes on: emits the spans that would otherwise wait for the next sample. */
 void tracks_flush(struct tracks *tracks);
 
-/* Gives the last spans, and frees all. */
+/* Emits the last spans, and frees the tracks. */
 void tracks_finish(struct tracks *tracks);
 
 #endif
