@@ -77,7 +77,8 @@ static void merge_number(uint64_t *to, uint64_t value, const struct row_field *f
 
 static void unite(cJSON *to, const cJSON *from)
 {
-    for (const cJSON *item = cJSON_IsObject(from) ? from->child : NULL; item; item = item->next) {
+    for (const cJSON *item = from && cJSON_IsObject(from) ? from->child : NULL; item;
+         item = item->next) {
         if (!json_get(to, item->string) && cJSON_GetArraySize(to) < UNITED_NAMES_MAX) {
             json_set(to, item->string, cJSON_Duplicate(item, true));
         }

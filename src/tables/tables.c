@@ -272,16 +272,6 @@ bool tables_tabulate(struct table *table, const cJSON *summary, size_t number)
     return true;
 }
 
-void tables_print(struct text *out, const cJSON *summary)
-{
-    struct table table = {0};
-    for (size_t number = 0; tables_tabulate(&table, summary, number); number++) {
-        size_t start = out->length;
-        table_print(out, &table);
-        text_add(out, out->length > start ? "\n" : "");
-    }
-}
-
 void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank);
 void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank)
 {

@@ -1,9 +1,9 @@
 #include "../../src/sources/programs/ledger.h"
 #include "random.h"
 
+#include "rendered_tables.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/report/sections.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -258,7 +258,7 @@ Test(programs, the_table_takes_any_summary)
         "{\"programs\": [{\"name\": \"\\u001b[2J\", \"runs\": 1e300, \"cpu_ns\": \"x\"}, 7, {}],"
         "\"programs_remainder\": [], \"programs_quality\": {\"lost_records\": 3}}");
     struct text out = {0};
-    sections_print(&out, summary);
+    render_tables(&out, summary, false);
     cr_expect_not_null(strstr(text_string(&out), "\\x1b[2J"), "%s", text_string(&out));
     cr_expect_not_null(strstr(text_string(&out), "3 of the kernel's records were lost"));
     cr_expect_null(strstr(text_string(&out), "nan"));

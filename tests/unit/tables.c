@@ -1,4 +1,5 @@
 #include "random.h"
+#include "rendered_tables.h"
 
 #include "timem/model/amount.h"
 #include "timem/tables/tables.h"
@@ -209,11 +210,7 @@ Test(tables, a_merged_file_is_low_by_no_more_than_the_slack)
 static char *render(const cJSON *summary, bool all)
 {
     struct text out = {0};
-    struct table table = {0};
-    for (size_t number = 0; tables_tabulate(&table, summary, number); number++) {
-        table_render(&out, &table, (struct table_style){.all = all});
-        table_free(&table);
-    }
+    render_tables(&out, summary, all);
     return out.data;
 }
 

@@ -1,8 +1,8 @@
 #include "../../src/sources/syscalls/decode.h"
 #include "../../src/sources/syscalls/filter.h"
+#include "rendered_tables.h"
 #include "timem/base/number.h"
 #include "timem/base/syscall_names.h"
-#include "timem/report/sections.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -112,7 +112,7 @@ static void assert_section(const char *summary, const char *expected)
     struct text out = {0};
     cJSON *parsed = cJSON_Parse(summary);
     cr_assert_not_null(parsed);
-    sections_print(&out, parsed);
+    render_tables(&out, parsed, false);
     cr_assert(*expected ? !!strstr(text_string(&out), expected) : out.length == 0, "%s",
               text_string(&out));
     cJSON_Delete(parsed);

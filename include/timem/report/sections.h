@@ -14,7 +14,6 @@ struct sections;
     tables_merge_folded((struct tables *)(s), summary, (const struct tables *)(rank))
 #define sections_summarize_job sections_complete
 #define sections_tabulate tables_tabulate
-#define sections_print tables_print
 
 void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank);
 

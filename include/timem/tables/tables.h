@@ -41,7 +41,4 @@ void tables_merge(struct tables *sum, const cJSON *header, const cJSON *summary,
 /* Fills an empty table; it stays empty if the summary has nothing for it. False past the last. */
 bool tables_tabulate(struct table *table, const cJSON *summary, size_t number);
 
-/* Every table, each followed by an empty line. */
-void tables_print(struct text *out, const cJSON *summary);
-
 #endif

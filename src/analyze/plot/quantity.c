@@ -39,7 +39,7 @@ static struct quantity describe(const struct column *column, struct column_label
                                 .measure = measure_of_column(column),
                                 .role = label.role,
                                 .detail = label.chart ? label.chart->detail : detail};
-    if (label.legend) {
+    if (label.chart && label.legend) {
         quantity.title = label_of(label.title);
         quantity.label = label.legend;
         quantity.group = label.chart->name;

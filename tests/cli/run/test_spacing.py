@@ -39,7 +39,7 @@ def test_an_old_run_is_spaced_out_with_true_counts(user, age, period):
         assert tick["period_ns"] == (TICK if tick["missed"] else period * SECOND)
     # Besides those that are due: the first two, the last two, and a few for new peaks.
     due = (recording.totals["t_ns"] - age * SECOND) / (period * SECOND)
-    for kind in "sample", "waits", "command":
+    for kind in "sample", "waits", "command", "program":
         assert 1 < len(recording.of_type(kind)) < due + 10, kind
 
 
