@@ -12,6 +12,7 @@ import coupled
 import gates
 import interpreters
 import recorder
+import relaying
 import reports
 import watching
 
@@ -24,7 +25,7 @@ def main() -> None:
         "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
-        "gates": gates.gates, "watching": watching.watching}
+        "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",

@@ -111,6 +111,9 @@ static void on_signal(struct loop *loop, const siginfo_t *info)
         on_wake_up(loop);
     } else if (loop->run->front < 0) {
         on_outside_signal(loop, info);
+    } else if (info->si_signo == SIGCONT) {
+        /* The front's copy must be read before timem decides to stop again. */
+        on_wake_up(loop);
     }
 }
 

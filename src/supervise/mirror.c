@@ -7,23 +7,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void suffer(int signal_number)
+static void take_if_pending(int signal_number)
 {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, signal_number);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
     pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     pthread_sigmask(SIG_BLOCK, &only, NULL);
 }
 
 void mirror_stop(int signal_number)
 {
-    /* Stopping would discard a CONT that has already come, and no other might follow. */
+    signal(signal_number, SIG_DFL);
+    pid_t self = getpid();
+    /* Stopping would discard a CONT that has already come, and no other might follow. So nothing
+     * may come between this test and the kill. */
     sigset_t pending;
     if (sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT)) {
-        suffer(signal_number);
+        kill(self, signal_number);
+        take_if_pending(signal_number);
     }
 }
 
@@ -35,7 +37,9 @@ void mirror_exit(int status)
     /* A core pattern that is a pipe ignores the size limit, but not this. */
     prctl(PR_SET_DUMPABLE, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    suffer(WTERMSIG(status));
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+    take_if_pending(WTERMSIG(status));
     /* The first process of a container cannot be killed from inside it. */
     exit(128 + WTERMSIG(status));
 }

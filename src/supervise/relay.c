@@ -72,12 +72,9 @@ static bool has_left_group(const struct relay *relay)
 /* setsid(1) gets away even from a group that it leads, by forking first. */
 static bool was_detached(const struct relay *relay)
 {
-    for (char *const *word = relay->config->command; *word; word++) {
-        if (strcmp(basename(*word), "setsid") == 0) {
-            return getsid(relay->command) == relay->command;
-        }
-    }
-    return false;
+    char *const *word = relay->config->command;
+    word += word[1] && strcmp(basename(*word), "nohup") == 0;
+    return strcmp(basename(*word), "setsid") == 0 && getsid(relay->command) == relay->command;
 }
 
 /* A group's leader cannot leave it by setpgid() or setsid(). Under timem the command is not the
@@ -448,6 +445,9 @@ bool relay_should_stop(const struct relay *relay, bool is_new, bool is_traced)
 
 void relay_stop(struct relay *relay, int signal_number)
 {
+    if (!stop_is_in_force(relay->command)) {
+        return;
+    }
     relay->stop_signal = 0;
     relay->has_resumed = true;
     command_line_hide(relay->config);

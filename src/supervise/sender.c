@@ -8,8 +8,8 @@
 #include <signal.h>
 #include <string.h>
 
-/* Enough for a loop of kill() calls, and well within the 10 ms that timem(1) promises. */
-#define SHORT_WAIT_NS (3 * NS_PER_MS)
+/* Enough for a loop of kill() calls. Meanwhile a signal for the group can overtake this one. */
+#define SHORT_WAIT_NS NS_PER_MS
 
 /* On a busy machine, waking timem can cost the sender its CPU in the middle of such a loop. So a
  * sender that is ready to run is waited for until it has run for this long. */

@@ -35,10 +35,10 @@ static _Noreturn void serve(pid_t recorder, int signals, const sigset_t *blocked
             follow(recorder);
             continue;
         }
+        fd_write_all(signals, &info, sizeof info);
         if (info.si_signo == SIGCONT) {
             kill(recorder, SIGCONT);
         }
-        fd_write_all(signals, &info, sizeof info);
     }
 }
 

@@ -124,6 +124,17 @@ def test_a_stop_and_a_continue_for_timem_alone(user):
     wait_until(lambda: state_of(timem) in ("Z", ""))
 
 
+@ONE_AND_TWO_PROCESSES
+def test_a_continue_for_timem_alone_ends_a_stop_of_the_group(user, lead):
+    process = user.start("sh", "-c", f"{lead} {TIMEM} signals", start_new_session=False,
+                         preexec_fn=os.setpgrp)
+    await_witness(int(read_line(process.stdout).split()[1]))
+    os.killpg(process.pid, signal.SIGSTOP)
+    wait_until(lambda: state_of(process.pid) == "T")
+    os.kill(process.pid, signal.SIGCONT)
+    assert heard_in_all(process) == [signal.SIGCONT]
+
+
 def test_a_witness_that_was_left_stopped_is_woken(user):
     process = start(user)
     os.kill(process.witness_pid, signal.SIGSTOP)
