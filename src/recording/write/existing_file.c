@@ -57,11 +57,15 @@ static void read_content(struct existing_file *file, const char *path)
     bool is_packed = text_has_suffix(path, GZIP_RECORDING_SUFFIX) && !gzip_load();
     struct text opening = {0};
     for (size_t size = FIRST_READ_SIZE; size <= LAST_READ_SIZE; size *= 4) {
-        ssize_t count = !text_reserve(&opening, size) ? -ENOMEM
-                        : is_packed                   ? gzip_read_opening(path, opening.data, size)
-                                                      : fd_read_file(path, opening.data, size);
+        char *room = text_reserve(&opening, size);
+        if (!room) {
+            file->error = -ENOMEM;
+            break;
+        }
+        ssize_t count =
+            is_packed ? gzip_read_opening(path, room, size) : fd_read_file(path, room, size);
         file->error = count < 0 ? (int)count : 0;
-        if (count <= 0 || !recognize(file, opening.data) || (size_t)count < size - 1) {
+        if (count <= 0 || !recognize(file, room) || (size_t)count < size - 1) {
             break;
         }
     }

@@ -98,13 +98,26 @@ static void reopen_by_name(struct sink *sink)
     }
 }
 
+/* A job that fills the disk early leaves too few samples to give way to the summary. This claims
+ * blocks beyond the end of the file, which later lines use up, and every truncation frees. */
+static void reserve_room(struct sink *sink)
+{
+    sink->has_reserve = true;
+    if (fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) != 0) {
+        sink->has_reserve = errno != EOPNOTSUPP;
+        fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES / 4);
+    }
+}
+
 const char *sink_publish(struct sink *sink)
 {
     const char *fault = replacement_publish(&sink->replacement, &sink->draft, sink->fd, &sink->path,
                                             sink->name_from);
     if (!fault) {
         reopen_by_name(sink);
-        sink->wants_reserve = sink->replacement.header != NULL;
+    }
+    if (!fault && sink->replacement.header) {
+        reserve_room(sink);
     }
     return fault;
 }
@@ -114,22 +127,11 @@ void sink_confirm(struct sink *sink)
     draft_discard(&sink->replacement.replaced);
 }
 
-/* A job that fills the disk early leaves too few samples to give way to the summary. This claims
- * blocks beyond the end of the file, which later lines use up, and every truncation frees. */
-static void reserve_room(struct sink *sink)
-{
-    sink->has_reserve = fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) == 0;
-}
-
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written)
 {
     *written = 0;
     if (sink->fd < 0 && (sink->fd = open(sink->path.data, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0) {
         return -errno;
-    }
-    if (sink->wants_reserve && offset > 0) {
-        sink->wants_reserve = false;
-        reserve_room(sink);
     }
     while (*written < size) {
         const char *rest = data + *written;

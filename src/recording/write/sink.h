@@ -11,7 +11,6 @@
 struct sink {
     int fd; /* -1 for a pipe that has no reader yet */
     bool is_stream;
-    bool wants_reserve;
     bool has_reserve;
     struct text path; /* absolute for a file, since the job may move our working folder */
     size_t name_from; /* where the name that the user gave starts in `path` */

@@ -121,16 +121,16 @@ def test_a_real_full_file_system(user, name):
 def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name):
     if not IS_ROOT or user.run("unshare", "-m", "true", privileged=True, status=None).returncode:
         pytest.skip("mounting a small file system needs root")
-    job = "timem-ctl mark start; timem-ctl flush; cat /dev/zero >small/data; " + MANY_PROGRAMS
+    job = "cat /dev/zero >small/data; " + MANY_PROGRAMS
     script = (f"mkdir small && mount -t tmpfs -o size=1m none small && "
-              f'timem -o small/{name} --control --programs sh -c "$0" && cp small/{name} .')
+              f'timem -o small/{name} --programs sh -c "$0" && cp small/{name} .')
     user.run("unshare", "-m", "sh", "-c", script, job, privileged=True)
     check_accounts(user, name)
     assert len(str(history_and_summary(user, name)[1]["programs"])) > 20000
 
 
 def test_a_finished_recording_keeps_no_spare_room(user):
-    user.run("timem", "-o", "run.jsonl", "--control", "timem-ctl", "flush")
+    user.run("timem", "-o", "run.jsonl", "true")
     about = (user.home / "run.jsonl").stat()
     assert about.st_blocks * 512 <= about.st_size + 2 * about.st_blksize
 

@@ -197,3 +197,12 @@ def test_a_file_that_the_job_puts_under_the_name_is_kept(user):
     assert (user.home / "run.jsonl").read_text() == "data\n"
     assert user.recording("run.2.jsonl").summary["complete"]
     assert said.stderr.count("run.2.jsonl") == 2
+
+
+@pytest.mark.parametrize("words, attempt", [
+    ("", None), ("SLURM_RESTART_COUNT=2", None), ("LSB_JOBID=7", None), ("SLURM_JOB_ID=7", 0),
+    ("SLURM_JOB_ID=7 SLURM_RESTART_COUNT=x", None), ("_CONDOR_JOB_AD=ad", 2),
+    ("AWS_BATCH_JOB_ID=a AWS_BATCH_JOB_ATTEMPT=1", 0)])
+def test_the_attempt_is_recorded_where_it_is_told(user, words, attempt):
+    user.write("ad", "ClusterId = 7\nNumJobStarts = 2\nProcId = 0\n")
+    assert user.record("true", env=variables(words)).header["job"]["attempt"] == attempt
