@@ -20,7 +20,7 @@ static void add_heading(struct document *document, const struct live_job *job)
                          shown->file->content.header);
     print_job_name(&document_add(document, BLOCK_LINE, "Job")->text, job);
     if (row->launches.count > 1) {
-        document_say(document, ", %zu launches", row->launches.count);
+        document_say(document, ", %zu steps", row->launches.count);
     } else if (row->launches.items->is_of_ranks) {
         document_say(document, ", %zu rank%s", job->count, plural(job->count));
     }

@@ -96,7 +96,7 @@ def squeeze(text):
 def peak_of(summary):
     totals = summary["totals"]
     return (summary["nodes"][0]["rss_bytes"] if "nodes" in summary
-            else max(totals["rss_bytes"], totals["peak_rss_bytes"]))
+            else max(totals["rss_bytes"], totals["peak_rss_bytes"] or 0))
 
 
 def cpu_of(summary):
@@ -110,7 +110,7 @@ def succeeded(summary):
 def check_findings(summary, text):
     """The text has the words of each finding, however it wraps and indents them."""
     for finding in summary["findings"]:
-        for sentence in finding["text"].split("\n"):
+        for sentence in finding["text"].split(". "):
             assert squeeze(sentence) in squeeze(text), finding["id"]
 
 
@@ -134,8 +134,8 @@ def check_summaries(user, summary, words):
     assert row["memory_high_bytes"] >= peak_of(summary)
     line, = csv.DictReader(report(user, "summary", "--csv", *words).splitlines())
     assert all(int(line[key]) == row[key] for key in ("t_ns", "cpu_ns", "memory_high_bytes"))
-    assert peak_of(summary) == shown_bytes(r"^ *[>=~]*\d.*? ", report(
-        user, "summary", "--sort=cpu", *words).split("Verdict")[1])
+    listed = report(user, "summary", "--sort=cpu", *words).split("Verdict")[1]
+    assert row["memory_high_bytes"] == shown_bytes(r"^ *[>=~]*\d.*? ", listed)
 
     if HAS_HTML:
         report(user, "summary", "-o", "page.html", *words)
@@ -144,7 +144,8 @@ def check_summaries(user, summary, words):
         page = squeeze(html.unescape(re.sub(r"<[^>]*>", " ", body)))
         check_findings(summary, page)
         assert ("xited with status 0" in page) == succeeded(summary)
-        assert peak_of(summary) == shown_bytes(r"Peak memory(?:, fullest node)? ", page)
+        assert row["memory_high_bytes"] == shown_bytes(r"[Mm]emory(?: needed)?(?:, fullest node)? ",
+                                                       page)
 
 
 def check_watch(user, summary, inputs):
