@@ -65,7 +65,7 @@ Test(series, a_steady_cpu_stays_flat_at_any_rate_and_with_any_marks)
         uint64_t state = seed;
         uint64_t step_ns = (seed % 2 ? 4 : 10) * NS_PER_MS;
         struct series series = {.limit = 1 << 16};
-        struct rate rate = {.sink = series_sink(&series), .window_ns = WINDOW_NS};
+        struct rate rate = {.sink = series_sink(&series), .interval_ns = WINDOW_NS};
         rate_start(&rate, 0);
         uint64_t t_ns = 0;
         uint64_t longest_ns = 0;
@@ -88,7 +88,7 @@ Test(series, each_tick_of_ten_a_second_has_its_own_rate)
 {
     uint64_t state = 1;
     struct series series = {.limit = 64};
-    struct rate rate = {.sink = series_sink(&series), .window_ns = WINDOW_NS, .stepped = true};
+    struct rate rate = {.sink = series_sink(&series), .interval_ns = WINDOW_NS, .stepped = true};
     rate_start(&rate, 0);
     for (uint64_t tick = 1; tick <= 40; tick++) {
         uint64_t t_ns = tick * 100 * NS_PER_MS + random_below(&state, 20 * NS_PER_MS);
@@ -103,7 +103,7 @@ Test(series, each_tick_of_ten_a_second_has_its_own_rate)
 Test(series, a_rate_does_not_cross_a_mark)
 {
     struct series series = {.limit = 64};
-    struct rate rate = {.sink = series_sink(&series), .window_ns = WINDOW_NS};
+    struct rate rate = {.sink = series_sink(&series), .interval_ns = WINDOW_NS};
     rate_start(&rate, 0);
     for (uint64_t ms = 10; ms <= 1000; ms += 10) {
         feed(&rate, ms * NS_PER_MS, u64_min(ms, 430) * NS_PER_MS,
@@ -122,7 +122,7 @@ Test(series, a_counter_that_is_unknown_or_falls_leaves_a_gap)
 {
     const uint64_t values[] = {10, VALUE_UNKNOWN, 500, 510, 3, 13};
     struct series series = {.limit = 64};
-    struct rate rate = {.sink = series_sink(&series), .window_ns = WINDOW_NS};
+    struct rate rate = {.sink = series_sink(&series), .interval_ns = WINDOW_NS};
     rate_start(&rate, 0);
     for (size_t i = 0; i < ARRAY_LENGTH(values); i++) {
         feed(&rate, (i + 1) * NS_PER_S, values[i], TRIGGER_TICK);

@@ -25,7 +25,7 @@ struct report_request {
     const char *output_path; /* NULL for stdout */
 
     bool json; /* summary */
-    bool all;  /* summary and compare: the trifles too */
+    bool all;  /* summary and compare: the minor figures too */
     bool csv;  /* summary; like `by` and `order`, it asks for a list of jobs */
     enum job_key by;
     enum job_order order;
@@ -34,7 +34,7 @@ struct report_request {
     bool timestamps;     /* export */
     bool verbatim;       /* CSV: leave text as it is, even if a spreadsheet would run it */
 
-    char *const *paths;       /* compare: BASE and NEW, as they were typed */
+    char *const *paths;       /* as they were typed; for compare, BASE and NEW */
     size_t base_count;        /* compare: how many of the inputs are BASE's */
     const char *const *gates; /* compare: each METRIC=LIMIT */
     size_t gate_count;
@@ -45,10 +45,6 @@ static inline bool request_wants_list(const struct report_request *request)
 {
     return request->csv || request->by != JOB_KEY_NONE || request->order != JOB_ORDER_DEFAULT;
 }
-
-/* Opens the only input, with the window. Several inputs are an error that names `command`. */
-int report_open_one(const struct report_request *request, const char *command,
-                    struct reader **reader);
 
 /* Writes the text to `out` and empties it. False after a write error, which the caller of the
  * command reports. */

@@ -62,7 +62,7 @@ static struct extent extent_of(const struct bins *bins, double start, double end
     return (struct extent){from, to, first, (size_t)fmax(ceil(to - SLIVER), (double)first + 1)};
 }
 
-/* Never 0, so that a lone reading, which has no length, still shows. */
+/* Never 0, so that a lone value, which has no length, still shows. */
 static double share_of(const struct extent *extent, size_t bin)
 {
     double from = extent->from > (double)bin ? extent->from : (double)bin;

@@ -67,7 +67,11 @@ enum report_status convert_recording(const struct report_request *request, enum 
                                      const struct units *units)
 {
     struct reader *reader;
-    if (report_open_one(request, "this export", &reader) < 0) {
+    if (request->input_count > 1) {
+        log_error("this export takes one run, and %zu were given", request->input_count);
+        return REPORT_TROUBLE;
+    }
+    if (reader_open(request->inputs, &request->window, &reader) < 0) {
         return REPORT_TROUBLE;
     }
     struct conversion conversion = {

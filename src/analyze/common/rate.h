@@ -1,4 +1,4 @@
-/* A counter's rate over measured time, in windows long enough for it to be steady. */
+/* A counter's rate over measured time, in intervals long enough for it to be steady. */
 #ifndef TIMEM_SERIES_RATE_H
 #define TIMEM_SERIES_RATE_H
 
@@ -14,15 +14,16 @@ struct point {
 /* Set the first three members and zero the rest. */
 struct rate {
     struct span_sink sink; /* is given the growth per second */
-    uint64_t window_ns;    /* the shortest time over which a rate is taken */
+    uint64_t interval_ns;  /* the shortest time over which a rate is taken */
     bool stepped;          /* the counter moves in coarse steps */
 
     struct point last;
-    /* The latest window is held back, since a remainder too short for a rate may yet join it. */
-    struct point held_from;
+    /* The latest interval is pending back, since a remainder too short for a rate may yet join it.
+     */
+    struct point pending_from;
     struct point open_from;
-    bool holding;
-    bool sealed; /* the held window ended at a mark */
+    bool has_pending;
+    bool sealed; /* the pending interval ended at a mark */
     bool joined; /* the next span follows the one before without a gap */
 };
 

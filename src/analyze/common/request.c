@@ -1,17 +1,5 @@
 #include "timem/analyze/commands.h"
 
-#include <errno.h>
-
-int report_open_one(const struct report_request *request, const char *command,
-                    struct reader **reader)
-{
-    if (request->input_count > 1) {
-        log_error("%s takes one run, and %zu were given", command, request->input_count);
-        return -EINVAL;
-    }
-    return reader_open(request->inputs, &request->window, reader);
-}
-
 bool report_write(const struct report_request *request, struct text *text)
 {
     fwrite(text_string(text), 1, text->length, request->out);

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A gap is lost only with the spans on both sides of it, so it is then finer than `resolution`. */
+/* Merges `next` into `span` if both fit in `resolution`. A gap between them is then too fine to
+ * draw. */
 static bool absorb(struct span *span, const struct span *next, double resolution)
 {
     if (next->end - span->start > resolution) {

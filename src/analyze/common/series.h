@@ -46,7 +46,7 @@ struct span_sink series_sink(struct series *series);
 /* Merges what is finer than `resolution`. */
 void series_thin(struct series *series, double resolution);
 
-/* 0 for an empty series. */
+/* These return 0 for an empty series. */
 double series_peak(const struct series *series);
 double series_integral(const struct series *series);
 

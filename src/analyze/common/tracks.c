@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The kernel accounts for time in steps of up to 10 ms, so ten of them make a window. Devices and
- * the counters of -e are no finer. */
-#define COARSE_WINDOW_NS (100 * NS_PER_MS)
+/* The kernel accounts for time in steps of up to 10 ms, so ten of them make an interval. Devices
+ * and the counters of -e are no finer. */
+#define COARSE_INTERVAL_NS (100 * NS_PER_MS)
 /* The other built-in counters are exact, but are not read at the very instant of their sample. */
-#define EXACT_WINDOW_NS (10 * NS_PER_MS)
+#define EXACT_INTERVAL_NS (10 * NS_PER_MS)
 
 struct track {
     struct track *next;
@@ -19,12 +19,12 @@ struct track {
     struct span_sink sink;
     bool is_counter;
     bool skips_exit; /* the sample at exit cannot be compared with the others */
-    uint64_t lag_ns; /* how old its values are, but for that at exit */
+    uint64_t lag_ns; /* how old the column's values are, except in the sample at exit */
     struct rate rate;
     uint64_t level_ns; /* of the last level, or VALUE_UNKNOWN before a gap */
 };
 
-static void give_span(void *context, struct span span)
+static void emit_span(void *context, struct span span)
 {
     struct track *track = context;
     span.mean *= track->scale;
@@ -39,7 +39,7 @@ void tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
     const struct column *meaning = layout_column(tracks->layout, index);
     bool is_time = meaning->unit == UNIT_NS;
     bool lags = device_column_lags(meaning);
-    bool is_window = tracks->last_ns > 0; /* whose counters start at its first sample */
+    bool is_window = tracks->last_ns > 0; /* a window's counters start at its first sample */
     *track = (struct track){
         .next = tracks->first,
         .column = column,
@@ -53,8 +53,9 @@ void tracks_follow(struct tracks *tracks, size_t column, struct span_sink sink)
                            : meaning->kind == KIND_GAUGE || index == METRIC_VOLUNTARY_SWITCHES ||
                                  index == METRIC_INVOLUNTARY_SWITCHES,
         .lag_ns = lags && !is_window ? DEVICE_PERIOD_NS : 0,
-        .rate = {.sink = {give_span, track},
-                 .window_ns = is_time || index >= METRIC_COUNT ? COARSE_WINDOW_NS : EXACT_WINDOW_NS,
+        .rate = {.sink = {emit_span, track},
+                 .interval_ns =
+                     is_time || index >= METRIC_COUNT ? COARSE_INTERVAL_NS : EXACT_INTERVAL_NS,
                  .stepped = is_time},
         .level_ns = VALUE_UNKNOWN,
     };
@@ -66,7 +67,7 @@ static void add_level(struct track *track, struct point point, bool after_pause)
 {
     bool after_gap = after_pause || track->level_ns == VALUE_UNKNOWN;
     if (point.value != VALUE_UNKNOWN) {
-        give_span(track,
+        emit_span(track,
                   (struct span){.start = seconds_of(after_gap ? point.t_ns : track->level_ns),
                                 .end = seconds_of(point.t_ns),
                                 .mean = (double)point.value,

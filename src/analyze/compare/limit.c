@@ -70,7 +70,7 @@ static double scale_of(const char *suffix, enum unit unit)
         return *suffix ? scale_of_size(suffix) : NAN;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(scales); i++) {
-        /* A small m is milli. */
+        /* A lower-case "m" means milli, not mega. */
         if (scales[i].unit == unit && strcasecmp(suffix, scales[i].suffix) == 0 && *suffix != 'm') {
             return scales[i].scale;
         }
@@ -95,7 +95,7 @@ bool limit_parse_amount(const char *text, enum unit unit, long double *amount)
     }
     double scale = real == 0 && !*suffix ? 1 : scale_of(suffix, unit);
     *amount = (number_parse_u64(digits, &whole) ? (long double)whole : real) * scale;
-    /* In binary, 0.7k is a little less than 700. */
+    /* In floating point, 0.7k comes out a little below 700, so the product is rounded. */
     *amount = scale > 1 ? roundl(*amount) : *amount;
     return isfinite((double)*amount);
 }

@@ -41,7 +41,8 @@ double percent_change(long double base, long double new)
     return rise == 0 ? 0 : base == 0 && rise > 0 ? INFINITY : (double)(100 * rise / base);
 }
 
-/* The orders in which the runs of the two sides can fall. Noise makes each as likely. */
+/* Counts the ways in which the two sides' runs can interleave. With noise alone, all are equally
+ * likely. */
 static double count_orders(size_t few, size_t many)
 {
     double orders = 1;
@@ -56,8 +57,9 @@ bool noise_can_be_told(size_t base_count, size_t new_count)
     return count_orders(base_count, new_count) >= ONE_TIME_IN;
 }
 
-/* The greatest number such that noise leaves no more pairs than that below the true change one time
- * in 20 at most; 0 if there is none. `ways` has room for a number for each pair. */
+/* The critical value of Mann and Whitney's U at 5%: how many of the lowest pairs, and as many of
+ * the highest, the range may leave out. It is 0 if there are too few runs. `ways` has room for a
+ * number for each pair. */
 static size_t count_spare_pairs(size_t few, size_t many, long double *ways)
 {
     size_t pairs = few * many;

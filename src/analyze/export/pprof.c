@@ -2,7 +2,7 @@
 
 #if defined(HAVE_PPROF) && defined(HAVE_ZLIB)
 
-#include "../gzip_stream.h"
+#include "../common/gzip_stream.h"
 #include "src/analyze/export/pprof.pb-c.h"
 #include "stack_input.h"
 #include "timem/base/clock.h"

@@ -37,7 +37,7 @@ struct measure measure_of_column(const struct column *column)
     return measure;
 }
 
-/* Leaves `peak` below `limit` in the unit chosen. */
+/* Chooses the unit in which `peak` is below `limit`. */
 static void choose_unit(struct axis *axis, struct measure measure, double peak, double limit)
 {
     static const char *const binary[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
@@ -82,7 +82,7 @@ struct axis axis_for_time(double start, double end, int steps)
     static const struct {
         const char *name;
         double seconds;
-        double from; /* the shortest axis that uses it */
+        double from; /* the shortest axis that uses this unit */
     } units[] = {{"ms", 1e-3, 0},
                  {"s", 1, 1},
                  {"min", 60, 600},

@@ -18,7 +18,7 @@ struct measure {
     char unit[24]; /* printable; may be empty */
 };
 
-/* Of what a plot shows for the column: a counter's rate, or a level. */
+/* The measure of what a plot shows for the column: a counter's rate, or a level. */
 struct measure measure_of_column(const struct column *column);
 
 /* Tick i stands at (first + i) * step, in the values' own unit. */
@@ -32,10 +32,10 @@ struct axis {
     char unit[40];  /* may be empty */
 };
 
-/* From 0 to just above `peak`, with about `steps` steps. */
+/* An axis from 0 to just above `peak`, with about `steps` steps. */
 struct axis axis_for_values(struct measure measure, double peak, int steps);
 
-/* From `start` to `end` exactly, with at most `steps` steps. */
+/* An axis from `start` to `end` exactly, with at most `steps` steps. */
 struct axis axis_for_time(double start, double end, int steps);
 
 double axis_tick(const struct axis *axis, size_t index);
@@ -47,7 +47,7 @@ double axis_fraction(const struct axis *axis, double value);
 /* The value with its unit: "1.50 GiB/s". */
 struct human measure_format(struct measure measure, double value);
 
-/* The name by which the page's script knows it. */
+/* The scale's name in the page's script. */
 const char *scale_name(enum scale scale);
 
 #endif

@@ -8,7 +8,7 @@
 
 #define NODES_MAX (1 << 17)
 
-/* A stack's frames, and the run, the program and the mark of truncation above them. */
+/* The longest path: a stack's frames, and nodes for the run, the program and TRUNCATED_LABEL. */
 #define PATH_MAX_NODES (STACK_DEPTH_MAX + 3)
 
 /* A node is printed if it has at least one part in this many of the whole. */

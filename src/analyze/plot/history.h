@@ -14,8 +14,8 @@ struct history {
     /* Set by the caller, who zeroes the rest. */
     const struct selection *selection;
     size_t span_limit;
-    struct wait_map *waits; /* receives those events, or is NULL */
-    struct flame *flame;    /* likewise, as are the next */
+    struct wait_map *waits; /* these four receive their events, unless they are NULL */
+    struct flame *flame;
     struct program_stacks *stacks;
     struct step_timeline *timeline;
 

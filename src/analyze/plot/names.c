@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* What a heat map has room for in a terminal of 80 columns. */
+/* Names up to this width stay whole: a heat map has room for them in a terminal of 80 columns. */
 #define COLUMNS_KEPT 20
 
 /* Longer words are taken in pieces. */
@@ -19,7 +19,7 @@ static bool is_letter(char byte)
     return isalnum((unsigned char)byte) || byte & 0x80;
 }
 
-/* A run of letters and digits, or one other character. */
+/* A word is a run of letters and digits, or one other character. */
 static size_t word_length(const char *text)
 {
     size_t length = 1;

@@ -48,7 +48,7 @@ struct panel {
 
 /* One of the runs that overlay; or the only run; or all ranks together. */
 struct lane {
-    struct label name;  /* short; empty unless runs overlay, as is the next */
+    struct label name;  /* short; this and `label` are empty unless runs overlay */
     struct label label; /* for the legend: the name, how long it ran, how it ended, the command */
     struct annotations annotations;
 };

@@ -10,7 +10,7 @@
 #define SPANS_MAX 4096
 #define SPANS_MIN 1024
 
-/* So that a picture of one instant still has an axis. */
+/* The shortest time axis, so that a picture of one instant still has one. */
 #define SHORTEST_SECONDS 1e-4
 
 static void note_quality(struct quantity_data *found, struct quality quality)
@@ -134,7 +134,7 @@ static void read_run(struct plot_data *data, struct picture *picture, size_t ind
     if (data->has_many || is_unreadable) {
         history_free(history);
     }
-    /* Among many, the rank keeps its empty row. */
+    /* In a heat map, an unreadable run keeps its row, which stays empty. */
     if (is_unreadable && !data->has_many) {
         run_list_remove(list, index);
         picture->lane_count--;

@@ -24,7 +24,7 @@ enum row {
 struct program {
     struct bins bins;
     double size[ROW_COUNT]; /* its CPU seconds, and its highest memory */
-    bool is_known;          /* in this run */
+    bool is_known;          /* it has had an event in the run being read */
     double held_bytes;
     double held_since;
 };
@@ -71,7 +71,7 @@ void program_stacks_add(struct program_stacks *stacks, const cJSON *event, doubl
 
     double bytes = (double)amount_get(event, "rss_bytes");
     if (!program->is_known) {
-        /* An idle program is named only now and then, so a window meets it late. */
+        /* An idle program has events only now and then, so its first in a window may come late. */
         bool was_there = origin > 0 && seconds_of(amount_get(event, "wall_ns")) >= end - origin;
         program->held_bytes = was_there ? bytes : 0;
         program->held_since = origin;

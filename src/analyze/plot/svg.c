@@ -18,7 +18,7 @@ const struct medium svg_medium = {.detail = DETAIL_USUAL,
                                   .heat_columns = 230,
                                   .shares_charts = true};
 
-/* They stay apart for readers with any of the common kinds of colour blindness. */
+/* These colours stay distinct for readers with any of the common kinds of colour blindness. */
 const char *const svg_colours[RUNS_MAX] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                            "#e69f00", "#56b4e9", "#6a3d9a", "#444444"};
 

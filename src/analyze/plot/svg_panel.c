@@ -56,7 +56,7 @@ static void add_stretch(const struct box *box, const struct span *first, const s
     for (const struct span *span = first; span < end; span++) {
         double value = outline == OUTLINE_BAND ? span->high : span->mean;
         add_point(box, span == first ? 'M' : 'L', first_time(span), value);
-        /* A lone reading needs this too, to be drawn as a dot. */
+        /* A lone value needs a line segment too, or it would not be drawn as a dot. */
         if (!span->instant || end == first + 1) {
             text_printf(box->sheet->out, "H%.1f", svg_x(box->sheet, span->end));
         }
@@ -115,7 +115,7 @@ static bool has_band(const struct box *box, const struct series *series)
 
 static void draw_moments(const struct box *box, const struct notes *notes, const char *colour)
 {
-    /* Any more would hide the chart. */
+    /* More notes than this would hide the chart. */
     for (size_t i = 0; notes->count <= 48 && i < notes->count; i++) {
         double x = svg_x(box->sheet, notes->items[i].start);
         svg_line(box->sheet, x, box->top, x, box->top + box->height,
@@ -165,7 +165,7 @@ static void draw_time_marks(const struct box *box, bool named)
     }
 }
 
-/* Returns where it starts. */
+/* Returns the x at which the drawing starts. */
 static double draw_legend(const struct box *box, const struct panel *panel)
 {
     double x = SVG_RIGHT;
@@ -243,7 +243,7 @@ static void draw_chart(const struct box *box, const struct panel *panel)
     }
 }
 
-/* From pale to dark, so that it still reads in grey. */
+/* A heat map's colours go from pale to dark, so that it can be read in grey too. */
 static unsigned heat_colour(int level)
 {
     static const unsigned char stops[][3] = {
@@ -289,7 +289,7 @@ static void draw_heat_level(const struct box *box, const struct heat *heat, int 
     text_add(out, started ? "\"/>\n" : "");
 }
 
-/* Returns where it starts. */
+/* Returns the x at which the drawing starts. */
 static double draw_heat_scale(const struct box *box)
 {
     struct sheet *sheet = box->sheet;

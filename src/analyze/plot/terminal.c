@@ -91,7 +91,7 @@ static struct label fit(const struct screen *screen, const char *text, size_t co
     return label_fit(screen->terminal->utf8 ? text : label_in_ascii(text).text, columns);
 }
 
-/* Returns the columns that it took. `style` may be NULL. */
+/* Prints the text, and returns its width in columns. `style` may be NULL. */
 static size_t add_text(struct screen *screen, const char *style, const char *text, size_t columns)
 {
     struct label label = fit(screen, text, columns);
@@ -159,7 +159,7 @@ static void add_key(struct screen *screen, size_t colour)
     text_add(screen->out, " ");
 }
 
-/* For a chart whose lines have names. */
+/* Prints a legend for a chart whose lines have names. */
 static void draw_keys(struct screen *screen, const struct panel *panel)
 {
     size_t width = screen->terminal->width;

@@ -59,7 +59,7 @@ static void add_span(void *context, struct span span)
          number--) {
         double from = number == first ? span.start : (double)number * recent->step;
         double to = number == recent->newest ? span.end : (double)(number + 1) * recent->step;
-        /* A lone reading has no length, and must still show. */
+        /* A lone value has no length, and must still show. */
         add_to_mean(slot_at(recent, number), span.mean, to - from > 1e-6 ? to - from : 1e-6);
     }
     recent->present = span.instant || span.end - span.start >= PRESENT_SECONDS

@@ -16,39 +16,39 @@
 #include <unistd.h>
 
 /* A signal handler can reach nothing but a global. */
-static char *volatile scratch_to_remove;
+static char *volatile draft_to_remove;
 
-static void remove_scratch(void)
+static void remove_draft(void)
 {
-    char *scratch = scratch_to_remove;
-    if (scratch) {
-        unlink(scratch);
+    char *path = draft_to_remove;
+    if (path) {
+        unlink(path);
     }
 }
 
-static void remove_scratch_and_die(int number)
+static void remove_draft_and_die(int number)
 {
-    remove_scratch();
+    remove_draft();
     raise(number);
 }
 
-static void remove_on_signals(char *scratch)
+static void remove_on_signals(char *path)
 {
     static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ, 0};
-    scratch_to_remove = scratch;
-    at_quick_exit(remove_scratch);
+    draft_to_remove = path;
+    at_quick_exit(remove_draft);
     for (const int *number = numbers; *number; number++) {
         struct sigaction before;
         if (sigaction(*number, NULL, &before) == 0 && before.sa_handler == SIG_DFL) {
             sigaction(*number,
-                      &(struct sigaction){.sa_handler = remove_scratch_and_die,
+                      &(struct sigaction){.sa_handler = remove_draft_and_die,
                                           .sa_flags = (int)SA_RESETHAND},
                       NULL);
         }
     }
 }
 
-static int open_scratch(struct report_output *output, const struct stat *existing)
+static int open_draft(struct report_output *output, const struct stat *existing)
 {
     output->target = existing ? realpath(output->name, NULL) : strdup(output->name);
     if (!output->target || (existing && access(output->target, W_OK) < 0)) {
@@ -80,7 +80,7 @@ static FILE *open_file(struct report_output *output, const char *path)
         fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
         fd = fd < 0 ? -errno : fd;
     } else {
-        fd = open_scratch(output, exists ? &about : NULL);
+        fd = open_draft(output, exists ? &about : NULL);
     }
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     if (!file) {
@@ -164,7 +164,7 @@ static int publish(struct report_output *output)
     if (fsync(fd) < 0 && errno != EINVAL) {
         return errno;
     }
-    scratch_to_remove = NULL;
+    draft_to_remove = NULL;
     return -draft_publish(&output->draft, fd, output->target);
 }
 
@@ -186,7 +186,7 @@ bool report_output_close(struct report_output *output, bool keep)
     if (error) {
         log_error("cannot write %s: %s", output->name, strerror(error));
     }
-    scratch_to_remove = NULL;
+    draft_to_remove = NULL;
     draft_discard(&output->draft);
     free(output->target);
     *output = (struct report_output){0};
