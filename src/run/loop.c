@@ -106,14 +106,13 @@ static void on_signal(struct loop *loop, const siginfo_t *info)
         }
     } else if (info->si_signo == SIGCHLD) {
         loop->must_collect = true;
-    } else if ((is_internal && info->si_code > 0) || relay_is_own(info)) {
-        /* That includes SIGIO, which the kernel falls back on when it can queue no more signals. */
+    } else if ((is_internal && info->si_code > 0) || relay_is_own(info) ||
+               (info->si_signo == SIGCONT && loop->run->front >= 0)) {
+        /* The kernel sends SIGIO, which counts as our own, when it can queue no more signals. The
+         * front's copy of a CONT must be read before timem decides to stop again. */
         on_wake_up(loop);
     } else if (loop->run->front < 0) {
         on_outside_signal(loop, info);
-    } else if (info->si_signo == SIGCONT) {
-        /* The front's copy must be read before timem decides to stop again. */
-        on_wake_up(loop);
     }
 }
 

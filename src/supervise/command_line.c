@@ -11,7 +11,7 @@ static size_t arguments_size;
 
 void command_line_hide(const struct config *config)
 {
-    for (char *const *word = config->exec_words; !arguments_size; word++) {
+    for (char *const *word = config->exec_words; *word && !arguments_size; word++) {
         size_t length = strlen(*word);
         memset(*word, 0, length);
         if (!word[1]) {
