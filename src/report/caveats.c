@@ -1,13 +1,13 @@
 #include "timem/report/caveats.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define NAMES_SHOWN 4
 
 struct caveat {
     struct quality quality;
-    const char *names[NAMES_SHOWN];
+    struct text names;
+    size_t unnamed;
 };
 
 void caveats_add(struct caveats *caveats, const char *name, struct quality quality)
@@ -24,10 +24,24 @@ void caveats_add(struct caveats *caveats, const char *name, struct quality quali
     }
     struct caveat *caveat = entry ? entry->data : NULL;
     caveats->failed |= !caveat;
-    if (caveat && entry->count <= NAMES_SHOWN) {
+    if (caveat && (caveats->all || entry->count <= NAMES_SHOWN)) {
         caveat->quality = quality;
-        caveat->names[entry->count - 1] = name;
+        text_add(&caveat->names, entry->count > 1 ? ", " : "");
+        text_add_printable(&caveat->names, name);
+    } else if (caveat) {
+        caveat->unnamed++;
     }
+}
+
+static void caveats_free(struct caveats *caveats)
+{
+    for (size_t i = 0; i < caveats->reasons.count; i++) {
+        struct caveat *caveat = caveats->reasons.entries[i]->data;
+        if (caveat) {
+            text_free(&caveat->names);
+        }
+    }
+    tally_free(&caveats->reasons);
 }
 
 static void print_caveat(struct text *out, const struct tally_entry *entry)
@@ -35,12 +49,9 @@ static void print_caveat(struct text *out, const struct tally_entry *entry)
     const struct caveat *caveat = entry->data;
     text_printf(out, "%s is %s (", quality_sign(caveat->quality),
                 caveat->quality.certainty == CERTAINTY_ESTIMATE ? "an estimate" : "a lower bound");
-    for (size_t name = 0; name < NAMES_SHOWN && name < entry->count; name++) {
-        text_add(out, name ? ", " : "");
-        text_add_printable(out, caveat->names[name]);
-    }
-    if (entry->count > NAMES_SHOWN) {
-        text_printf(out, " and %" PRIu64 " more", entry->count - NAMES_SHOWN);
+    text_add(out, text_string(&caveat->names));
+    if (caveat->unnamed > 0) {
+        text_printf(out, " and %zu more", caveat->unnamed);
     }
     text_add(out, "): ");
     text_add_printable(out, caveat->quality.reason);
@@ -54,7 +65,7 @@ void caveats_print(struct text *out, const char *prefix, struct caveats *caveats
         print_caveat(out, caveats->reasons.entries[i]);
         text_add(out, "\n");
     }
-    tally_free(&caveats->reasons);
+    caveats_free(caveats);
 }
 
 void caveats_report(struct document *document, struct caveats *caveats)
@@ -63,5 +74,5 @@ void caveats_report(struct document *document, struct caveats *caveats)
     for (size_t i = 0; !caveats->failed && i < caveats->reasons.count; i++) {
         print_caveat(&document_add(document, BLOCK_LINE, NULL)->text, caveats->reasons.entries[i]);
     }
-    tally_free(&caveats->reasons);
+    caveats_free(caveats);
 }

@@ -1,6 +1,8 @@
 /* A job's main figures, each against what was granted. */
 #include "parts.h"
 
+#include "timem/report/figures.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -11,10 +13,10 @@ static struct block *add_gauge(struct document *document, const char *label, str
     return gauge;
 }
 
-static void add_cpus(struct document *document, const struct job_row *row, double wall_ns)
+static void add_cpus(struct document *document, const struct job_row *row, double recorded_ns)
 {
-    double busy = (double)row->cpu_ns / wall_ns;
-    double granted = row->efficiency.cpu.granted / (double)row->efficiency.recorded_ns;
+    double busy = (double)row->cpu_ns / recorded_ns;
+    double granted = row->efficiency.cpu.granted / recorded_ns;
     struct block *gauge = add_gauge(document, "CPUs busy, on average", row->efficiency.cpu);
     gauge->mark = quality_sign(row->cpu_quality);
     snprintf(gauge->value.text, sizeof gauge->value.text, "%.*f", busy < 10 ? 2 : 1, busy);
@@ -46,8 +48,9 @@ void report_add_gauges(struct document *document, const struct whole_job *job)
     const struct efficiency *efficiency = &job->row.efficiency;
     const char *share = efficiency->is_share ? " (this rank's share)" : "";
     double wall_ns = (double)job->facts.needs.wall_ns;
-    if (wall_ns > 0 && job->row.cpu_ns != VALUE_UNKNOWN) {
-        add_cpus(document, &job->row, wall_ns);
+    double recorded_ns = efficiency->recorded_ns > 0 ? (double)efficiency->recorded_ns : figure_real(job->row.wall_ns);
+    if (recorded_ns > 0 && job->row.cpu_ns != VALUE_UNKNOWN) {
+        add_cpus(document, &job->row, recorded_ns);
         document_say(document, "%s", efficiency->memory.granted > 0 ? "" : share);
     }
     if (job->facts.needs.memory_high_bytes > 0) {
@@ -55,13 +58,14 @@ void report_add_gauges(struct document *document, const struct whole_job *job)
         document_say(document, "%s", share);
     }
     if (efficiency->gpu.granted > 0) {
-        double gpus = efficiency->gpu.granted / (double)efficiency->recorded_ns;
+        double gpus = efficiency->gpu.granted / recorded_ns;
         struct block *gauge = add_gauge(document, "GPUs busy, on average", efficiency->gpu);
         snprintf(gauge->value.text, sizeof gauge->value.text, "%.2f", gauge->fraction * gpus);
         document_say(document, "%.0f GPU%s", gpus, gpus < 1.5 ? "" : "s");
     }
     if (wall_ns > 0) {
-        add_gauge(document, "Time", efficiency->time)->value = human_duration(wall_ns);
+        const char *label = job->row.attempt_count > 1 ? "Time, longest attempt" : "Time";
+        add_gauge(document, label, efficiency->time)->value = human_duration(wall_ns);
         document_say(document, "the time limit of %s",
                      human_duration(efficiency->time.granted).text);
     }

@@ -135,10 +135,13 @@ static void say_failure(struct document *document, const struct whole_job *job)
     }
     /* Of several, a finding names the one that matters. */
     if (row->failed == 1) {
-        text_add(&words, job->steps ? "; " : "; rank ");
-        if (job->steps) {
-            text_add(&words, row->run->program ? row->run->program : "it");
-        } else {
+        for (size_t i = 0; job->steps && i < row->launches.count; i++) {
+            if (job->steps[i].run == row->run) {
+                text_printf(&words, "; %s", job->steps[i].main->name);
+            }
+        }
+        if (!job->steps) {
+            text_add(&words, "; rank ");
             print_rank(&words, row->run);
         }
         text_add(&words, row->ending.signal ? " was " : " ");

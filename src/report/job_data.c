@@ -56,13 +56,14 @@ static void add_shares(cJSON *list, const struct whole_job *job)
     }
 }
 
+/* Ranks are numbered within a step, so of several steps only the count is given. */
 static void add_missing(cJSON *ranks, const struct whole_job *job)
 {
     json_set(ranks, "missing_count", json_u64(job->row.missing));
     cJSON *missing = json_set(ranks, "missing", cJSON_CreateArray());
     size_t cursor = 0;
     size_t listed = 0;
-    for (uint64_t rank, last; launch_next_missing(job->row.main, &cursor, &rank, &last);) {
+    for (uint64_t rank, last; !job->steps && launch_next_missing(job->row.main, &cursor, &rank, &last);) {
         for (; rank <= last && listed < MISSING_LISTED; rank++, listed++) {
             json_append(missing, json_u64(rank));
         }

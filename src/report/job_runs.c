@@ -23,15 +23,17 @@ void report_add_job_figures(struct document *document, const struct whole_job *j
 {
     double wall_ns = figure_real(job->row.wall_ns);
     double cpu_ns = figure_real(job->row.cpu_ns);
+    double recorded_ns = (double)job->row.efficiency.recorded_ns;
     if (job->steps && wall_ns > 0) {
         document_add(document, BLOCK_LINE, "Time");
         document_figure(document, "", "", human_duration(wall_ns));
         document_say(document, "%s", job->row.attempt_count > 1 ? " over all attempts" : "");
     }
-    if (job->steps && wall_ns > 0 && cpu_ns >= 0) {
+    if (job->steps && recorded_ns > 0 && cpu_ns >= 0) {
         document_add(document, BLOCK_LINE, "CPU");
         document_figure(document, "", quality_sign(job->row.cpu_quality), human_duration(cpu_ns));
-        document_say(document, " = %.2f CPUs", cpu_ns / wall_ns);
+        document_say(document, " = %.2f CPUs%s", cpu_ns / recorded_ns,
+                     recorded_ns < 0.99 * wall_ns ? " while a step ran" : "");
     }
     size_t count = job->node_count;
     for (size_t i = 0; i < (all ? count : u64_min(count, 1)); i++) {

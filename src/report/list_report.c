@@ -197,7 +197,7 @@ static void add_rows(struct document *document, const struct job_list *list,
     table_column(&table, "Verdict", ALIGN_LEFT);
     table_column(&table, "File", ALIGN_LEFT);
     table_column(&table, "Command", ALIGN_NAME);
-    struct caveats caveats = {0};
+    struct caveats caveats = {.all = scope.all};
     for (const struct job_row *row = list->rows; row < list->rows + shown; row++) {
         add_row(&table, list, row, with_user);
         /* An incomplete job's verdict already explains its mark. */
@@ -228,7 +228,9 @@ static size_t add_findings(struct document *document, const struct job_row *row,
             struct block *block = document_add(document, BLOCK_FINDING, "");
             block->finding = &row->findings.items[i];
             block->is_minor = severity != SEVERITY_ERROR;
-            print_outcome(&block->label, row);
+            if (row->outcome != OUTCOME_SUCCEEDED) {
+                print_outcome(&block->label, row);
+            }
             document_say(document, "%s", row->run->path);
         }
     }

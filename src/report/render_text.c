@@ -65,7 +65,7 @@ static void print_heading(const struct printer *printer, const struct block *blo
         wording_shorten(out, text_start, SCREEN_COLUMNS - SCREEN_LABEL_WIDTH);
     }
     text_add(out, stands_out && block->is_labelled ? "\033[0m\n" : "\n");
-    if (!is_title && !stands_out) {
+    if (!is_title) {
         wrap(printer, start, block->is_labelled ? SCREEN_LABEL_WIDTH : INDENT);
     }
 }
@@ -154,7 +154,7 @@ static void print_finding(struct printer *printer, const struct block *block)
     int indent = block->text.length > 0 ? INDENT : 0;
     if (indent > 0 && strcmp(printer->file, block->text.data) != 0) {
         printer->file = block->text.data;
-        text_printf(out, "%s: %s\n", printer->file, text_string(&block->label));
+        text_printf(out, "%s:%s%s\n", printer->file, block->label.length > 0 ? " " : "", text_string(&block->label));
     }
     size_t start = out->length;
     if (finding->rank_count > 0 || finding->launch_count > 0) {

@@ -9,9 +9,9 @@
 static void add_memory(struct document *document, const struct needs *needs)
 {
     static const char *const bases[] = {[BASIS_PSS] = "shared pages counted once",
-                                        [BASIS_RSS] = "largest process to sum of RSS",
+                                        [BASIS_RSS] = "from the largest process to the sum of all",
                                         [BASIS_LARGEST_PROCESS] =
-                                            "the largest process alone: no sum was sampled"};
+                                            "only the largest process: no sample has the job's total"};
     struct human low = human_bytes((double)needs->memory_low_bytes);
     struct human high = human_bytes((double)needs->memory_high_bytes);
     bool range = needs->memory_low_bytes > 0 &&
@@ -77,12 +77,11 @@ static void add_memory_caveats(struct document *document, const struct needs *ne
     if (needs->memory_high_bytes + needs->unseen_bytes >
         needs_memory_request(needs) + NEEDS_MEMORY_STEP) {
         document_line(document, NULL,
-                      "Processes that no sample saw add up to %s if they ran side by side: "
-                      "raise -f.",
+                      "Some processes ended between samples. If they ran side by side, they took %s more: raise -f.",
                       human_bytes((double)needs->unseen_bytes).text);
     } else if (needs->few_samples && needs->basis != BASIS_LARGEST_PROCESS) {
         document_line(document, NULL,
-                      "So few samples can miss processes that ran side by side: raise -f.");
+                      "With so few samples, the peak may have been missed: raise -f.");
     }
     if (is_notable(needs->tmpfs_bytes, needs)) {
         document_line(document, NULL, "The cgroup's tmpfs and shared memory grew by %s%s.",
@@ -90,15 +89,14 @@ static void add_memory_caveats(struct document *document, const struct needs *ne
     }
     if (needs->mapped_file_bytes >= u64_max(NEEDS_MEMORY_STEP, needs->memory_low_bytes / 4)) {
         document_line(document, NULL,
-                      "The job had %s of files mapped, which the kernel can drop and reread: "
-                      "less may do.",
+                      "The job had %s of files mapped, which the kernel can drop and reread: it may need less.",
                       human_bytes((double)needs->mapped_file_bytes).text);
     }
     if (is_notable(needs->lazy_bytes, needs)) {
         document_line(document, NULL, "%s %s been given back lazily (MADV_FREE): %s.",
                       human_bytes((double)needs->lazy_bytes).text,
                       needs->basis == BASIS_PSS ? "had" : "may have",
-                      needs->basis == BASIS_PSS ? "less may do" : "--pss tells");
+                      needs->basis == BASIS_PSS ? "the job may need less" : "use --pss to find out");
     }
 }
 
@@ -156,7 +154,7 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
     if (needs->cpus > 0) {
         document_line(document, "CPUs", "%" PRIu64 "%s (%s)", needs->cpus,
                       needs->tasks > 1 ? " for each rank" : "",
-                      needs->starved ? "the threads that wanted to run: they waited long for a CPU"
+                      needs->starved ? "one for each busy thread, as they waited long for a CPU"
                       : needs->cpus_from_mean ? "from the mean over the run"
                                               : "the fewest that slow the run by at most 10%");
     }

@@ -8,10 +8,11 @@
 /* Start from {0}. */
 struct caveats {
     struct tally reasons;
+    bool all; /* name every figure, not only the first few */
     bool failed;
 };
 
-/* Takes no note of what is exact or unknown. It borrows the name and the reason. */
+/* Takes no note of what is exact or unknown. It borrows the reason. */
 void caveats_add(struct caveats *caveats, const char *name, struct quality quality);
 
 /* Appends whole lines, each after `prefix`, and frees the caveats. */

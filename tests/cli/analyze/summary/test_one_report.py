@@ -116,3 +116,12 @@ def test_steps_and_attempts_have_a_table_and_are_in_the_json(user):
     assert summary["job"]["attempts"] == 2
     assert [(step["attempt"], step["step"], step["cpu_ns"] // SECOND, step["exit"]["signal"])
             for step in summary["steps"]] == [(0, "0", 1, None), (0, "1", 4, 15), (1, "0", 5, None)]
+
+
+@needs_html
+def test_the_page_and_the_text_agree_on_the_busy_cpus_of_several_attempts(user):
+    write_step(user, "first.jsonl", "0", rss=[10] * 2, cpu=2)
+    write_step(user, "second.jsonl", "0", attempt=1, start=100, rss=[10] * 6, cpu=2, code=3)
+    text = text_of(user, ".")
+    assert "4.00 s = 0.50 CPUs\n" in text and "on average</h2><b>0.50</b>" in page_of(user, ".")
+    assert "1 run failed; attempt 1, step 0 exited with status 3" in text
