@@ -28,15 +28,17 @@ static void add_cpus(struct document *document, const struct job_row *row, doubl
                  fabs(granted - 1) < 0.005 ? "" : "s");
 }
 
+/* The figure that the request rests on. It differs from the peak of RSS, as by counting shared
+ * pages once and by adding page tables. */
 static void add_memory(struct document *document, const struct whole_job *job)
 {
     const struct needs *needs = &job->facts.needs;
     struct use use = job->row.efficiency.memory;
     struct block *gauge =
         add_gauge(document,
-                  job->node_count > 1                      ? "Peak memory, fullest node"
-                  : job->node_count == 0 && job->count > 1 ? "Peak memory, largest rank"
-                                                           : "Peak memory",
+                  job->node_count > 1                      ? "Memory needed, fullest node"
+                  : job->node_count == 0 && job->count > 1 ? "Memory needed, largest rank"
+                                                           : "Memory needed",
                   use);
     gauge->mark = needs->memory_low_bytes < needs->memory_high_bytes / 10 * 9 ? "<=" : "";
     gauge->value = human_bytes((double)needs->memory_high_bytes);
@@ -48,7 +50,8 @@ void report_add_gauges(struct document *document, const struct whole_job *job)
     const struct efficiency *efficiency = &job->row.efficiency;
     const char *share = efficiency->is_share ? " (this rank's share)" : "";
     double wall_ns = (double)job->facts.needs.wall_ns;
-    double recorded_ns = efficiency->recorded_ns > 0 ? (double)efficiency->recorded_ns : figure_real(job->row.wall_ns);
+    double recorded_ns = efficiency->recorded_ns > 0 ? (double)efficiency->recorded_ns
+                                                     : figure_real(job->row.wall_ns);
     if (recorded_ns > 0 && job->row.cpu_ns != VALUE_UNKNOWN) {
         add_cpus(document, &job->row, recorded_ns);
         document_say(document, "%s", efficiency->memory.granted > 0 ? "" : share);

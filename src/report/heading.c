@@ -123,11 +123,24 @@ static void add_runs(struct document *document, const struct whole_job *job)
     say_if_known(document, ", launched by ", first->job.launcher, "");
 }
 
-static void say_failure(struct document *document, const struct whole_job *job)
+static const char *name_of_step(const struct job_row *row, const struct job_run *run)
 {
-    const struct job_row *row = &job->row;
+    for (size_t step = 0; step < row->launches.count; step++) {
+        const struct launch *launch = &row->launches.items[step];
+        for (size_t i = 0; i < launch->count; i++) {
+            if (launch->runs[i] == run) {
+                return launch->name;
+            }
+        }
+    }
+    return run->path;
+}
+
+static void say_failure(struct document *document, const struct job_row *row)
+{
+    bool has_steps = row->launches.count > 1;
     struct text words = {0};
-    if (job->steps) {
+    if (has_steps) {
         text_printf(&words, "%zu run%s failed", row->failed, plural(row->failed));
     } else {
         text_printf(&words, "%zu of %zu rank%s failed", row->failed, row->found,
@@ -135,12 +148,9 @@ static void say_failure(struct document *document, const struct whole_job *job)
     }
     /* Of several, a finding names the one that matters. */
     if (row->failed == 1) {
-        for (size_t i = 0; job->steps && i < row->launches.count; i++) {
-            if (job->steps[i].run == row->run) {
-                text_printf(&words, "; %s", job->steps[i].main->name);
-            }
-        }
-        if (!job->steps) {
+        if (has_steps) {
+            text_printf(&words, "; %s", name_of_step(row, row->run));
+        } else {
             text_add(&words, "; rank ");
             print_rank(&words, row->run);
         }
@@ -150,16 +160,16 @@ static void say_failure(struct document *document, const struct whole_job *job)
     move_to_block(document, &words);
 }
 
-static void say_outcome(struct document *document, const struct whole_job *job)
+void report_say_outcome(struct document *document, const struct job_row *row)
 {
-    const struct job_row *row = &job->row;
-    const char *noun = job->steps ? "run" : "rank";
+    bool has_steps = row->launches.count > 1;
+    const char *noun = has_steps ? "run" : "rank";
     const char *joint = row->outcome == OUTCOME_FAILED ? "; " : "";
     if (row->outcome == OUTCOME_SUCCEEDED) {
-        document_say(document, "every %s exited with status 0", job->steps ? "step" : "rank");
+        document_say(document, "every %s exited with status 0", has_steps ? "step" : "rank");
     } else if (row->outcome == OUTCOME_FAILED) {
-        say_failure(document, job);
-    } else if (row->outcome == OUTCOME_UNKNOWN && job->facts.needs.is_attached) {
+        say_failure(document, row);
+    } else if (row->outcome == OUTCOME_UNKNOWN && row->run->facts.needs.is_attached) {
         document_say(document, "not known: timem was attached, and saw only a part of the run");
     } else if (row->outcome == OUTCOME_UNKNOWN) {
         document_say(document, "not known: no exit status was recorded for %zu %s%s", row->unknown,
@@ -192,7 +202,7 @@ void report_add_heading(struct document *document, const struct whole_job *job)
         ending_print(&words, &view->ending);
         move_to_block(document, &words);
     } else {
-        say_outcome(document, job);
+        report_say_outcome(document, &job->row);
     }
     add_signals(document, json_get(view->summary, "signals"));
     const cJSON *window = json_get(view->summary, "window");

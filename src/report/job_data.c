@@ -63,7 +63,8 @@ static void add_missing(cJSON *ranks, const struct whole_job *job)
     cJSON *missing = json_set(ranks, "missing", cJSON_CreateArray());
     size_t cursor = 0;
     size_t listed = 0;
-    for (uint64_t rank, last; !job->steps && launch_next_missing(job->row.main, &cursor, &rank, &last);) {
+    for (uint64_t rank, last;
+         !job->steps && launch_next_missing(job->row.main, &cursor, &rank, &last);) {
         for (; rank <= last && listed < MISSING_LISTED; rank++, listed++) {
             json_append(missing, json_u64(rank));
         }

@@ -105,7 +105,7 @@ static void add_groups(struct document *document, const struct job_list *list, e
                                     "Failed",
                                     "CPU time",
                                     has_grants ? "Idle CPU" : "Wall time",
-                                    has_grants ? "CPU use" : "Most memory",
+                                    has_grants ? "CPU use" : "Mem. needed",
                                     has_grants ? "Mem. use" : ""};
     size_t shown = limit(scope, list->group_count, scope.jobs);
     struct table table = {.omitted = list->group_count - shown};
@@ -193,7 +193,7 @@ static void add_rows(struct document *document, const struct job_list *list,
     table_column(&table, "CPU time", ALIGN_RIGHT);
     table_column(&table, knows_idle_time(list) ? "Idle CPU" : "", ALIGN_RIGHT);
     table_column(&table, "Wall time", ALIGN_RIGHT);
-    table_column(&table, "Memory", ALIGN_RIGHT);
+    table_column(&table, "Mem. needed", ALIGN_RIGHT);
     table_column(&table, "Verdict", ALIGN_LEFT);
     table_column(&table, "File", ALIGN_LEFT);
     table_column(&table, "Command", ALIGN_NAME);

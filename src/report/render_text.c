@@ -154,7 +154,8 @@ static void print_finding(struct printer *printer, const struct block *block)
     int indent = block->text.length > 0 ? INDENT : 0;
     if (indent > 0 && strcmp(printer->file, block->text.data) != 0) {
         printer->file = block->text.data;
-        text_printf(out, "%s:%s%s\n", printer->file, block->label.length > 0 ? " " : "", text_string(&block->label));
+        text_printf(out, "%s:%s%s\n", printer->file, block->label.length > 0 ? " " : "",
+                    text_string(&block->label));
     }
     size_t start = out->length;
     if (finding->rank_count > 0 || finding->launch_count > 0) {

@@ -8,10 +8,10 @@
 
 static void add_memory(struct document *document, const struct needs *needs)
 {
-    static const char *const bases[] = {[BASIS_PSS] = "shared pages counted once",
-                                        [BASIS_RSS] = "from the largest process to the sum of all",
-                                        [BASIS_LARGEST_PROCESS] =
-                                            "only the largest process: no sample has the job's total"};
+    static const char *const bases[] = {
+        [BASIS_PSS] = "shared pages counted once",
+        [BASIS_RSS] = "from the largest process to the sum of all",
+        [BASIS_LARGEST_PROCESS] = "only the largest process: no sample has the job's total"};
     struct human low = human_bytes((double)needs->memory_low_bytes);
     struct human high = human_bytes((double)needs->memory_high_bytes);
     bool range = needs->memory_low_bytes > 0 &&
@@ -77,7 +77,8 @@ static void add_memory_caveats(struct document *document, const struct needs *ne
     if (needs->memory_high_bytes + needs->unseen_bytes >
         needs_memory_request(needs) + NEEDS_MEMORY_STEP) {
         document_line(document, NULL,
-                      "Some processes ended between samples. If they ran side by side, they took %s more: raise -f.",
+                      "Some processes ended between samples. If they ran side by side, they took "
+                      "%s more: raise -f.",
                       human_bytes((double)needs->unseen_bytes).text);
     } else if (needs->few_samples && needs->basis != BASIS_LARGEST_PROCESS) {
         document_line(document, NULL,
@@ -89,14 +90,16 @@ static void add_memory_caveats(struct document *document, const struct needs *ne
     }
     if (needs->mapped_file_bytes >= u64_max(NEEDS_MEMORY_STEP, needs->memory_low_bytes / 4)) {
         document_line(document, NULL,
-                      "The job had %s of files mapped, which the kernel can drop and reread: it may need less.",
+                      "The job had %s of files mapped, which the kernel can drop and reread: it "
+                      "may need less.",
                       human_bytes((double)needs->mapped_file_bytes).text);
     }
     if (is_notable(needs->lazy_bytes, needs)) {
         document_line(document, NULL, "%s %s been given back lazily (MADV_FREE): %s.",
                       human_bytes((double)needs->lazy_bytes).text,
                       needs->basis == BASIS_PSS ? "had" : "may have",
-                      needs->basis == BASIS_PSS ? "the job may need less" : "use --pss to find out");
+                      needs->basis == BASIS_PSS ? "the job may need less"
+                                                : "use --pss to find out");
     }
 }
 

@@ -164,7 +164,8 @@ static void add_shared(struct document *document, struct caveats *caveats,
 
 void report_add_spreads(struct document *document, const struct whole_job *job, bool all)
 {
-    struct spreads spreads = {.table.row_noun = "figure", .caveats.all = all, .job = job, .all = all};
+    struct spreads spreads = {
+        .table.row_noun = "figure", .caveats.all = all, .job = job, .all = all};
     if (job_is_of_ranks(job)) {
         add_spreads(document, &spreads);
     }

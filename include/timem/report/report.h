@@ -22,6 +22,9 @@ void report_of_list(struct document *document, const struct job_list *list, enum
 /* Parts of a job's report, for other reports. The first says what ran, where, and how it ended. */
 void report_add_heading(struct document *document, const struct whole_job *job);
 
+/* Appends to the last block how a job of several runs ended: "2 of 8 ranks failed". */
+void report_say_outcome(struct document *document, const struct job_row *row);
+
 /* How much of each grant was used. */
 void report_add_gauges(struct document *document, const struct whole_job *job);
 

@@ -222,7 +222,9 @@ static void print_page(struct text *out, const struct picture *picture,
 bool html_render(struct text *out, const struct picture *picture,
                  const struct report_request *request)
 {
-    struct report_scope scope = {.all = request->all, .jobs = PAGE_JOBS, .warnings = request->all ? SIZE_MAX : PAGE_WARNINGS};
+    struct report_scope scope = {.all = request->all,
+                                 .jobs = PAGE_JOBS,
+                                 .warnings = request->all ? SIZE_MAX : PAGE_WARNINGS};
     struct summary summary = {0};
     bool is_read = summary_read(&summary, request, scope);
     if (is_read) {

@@ -47,7 +47,7 @@ def test_a_run_has_the_verdict_of_its_summary(user):
     assert page.texts("h1") + page.texts('p id="outcome') == ["./app 'in put'",
                                                               "Exited with status 0"]
     assert page.figures() == ["CPUs busy, on average: 1.00 25% of 4 CPUs",
-                              "Peak memory: 64.0 MiB <1% of 8.00 GiB",
+                              "Memory needed: 64.0 MiB <1% of 8.00 GiB",
                               "Time: 1m 40s 3% of the time limit of 1h 00m"]
     whole = user.run("timem-report", "summary", run).stdout
     assert page.texts("pre")[0] == " ".join(whole.split())
@@ -65,7 +65,7 @@ def test_ranks_have_the_verdict_of_their_job_and_each_its_time_in_mpi(user):
     assert page.texts('p id="outcome') == [
         "1 of 3 ranks failed; rank 1 on n1 exited with status 5"]
     assert page.figures()[:2] == ["CPUs busy, on average: 3.00 75% of 4 CPUs",
-                                  "Peak memory: ≤ 192 MiB 2% of 8.00 GiB"]
+                                  "Memory needed: ≤ 192 MiB 2% of 8.00 GiB"]
     assert page.texts('section class="bars')[0].endswith(
         "0 1m 40s 0 s 1 60.0 s 40.0 s 2 20.0 s 80.0 s")
     text, summary = summarize(user, ".")
