@@ -19,7 +19,7 @@ struct efficiency efficiency_of(const struct allocation *granted, const struct n
     double wall_ns = (double)needs->wall_ns;
     double share = granted->ranks > 0 ? 1 / (double)granted->ranks : 0;
     efficiency.time = use_of(wall_ns, needs->is_attached ? 0 : (double)granted->time_ns);
-    if (needs_is_launcher_only(needs)) {
+    if (needs->is_launcher_only) {
         return efficiency;
     }
     if (cpu_ns != VALUE_UNKNOWN) {

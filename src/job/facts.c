@@ -11,6 +11,8 @@
 #include <signal.h>
 #include <string.h>
 
+#define BLOCKED_BYTES_MAX 255
+
 static uint64_t or_zero(uint64_t value)
 {
     return value == VALUE_UNKNOWN ? 0 : value;
@@ -65,7 +67,7 @@ static void find_earlier_stall(struct facts *facts)
     }
 }
 
-static void find_blocked(struct facts *facts)
+static void find_blocked(struct facts *facts, struct tally *store)
 {
     const struct activity *activity = &facts->activity;
     struct text words = {0};
@@ -73,7 +75,9 @@ static void find_blocked(struct facts *facts)
         blockages_print_at(&words, facts->run->summary,
                            activity->quiet_from_ns + activity->quiet_ns / 4 * 3)) {
         const char *all = text_string(&words);
-        memcpy(facts->blocked, all, wording_fit(all, SIZE_MAX, sizeof facts->blocked - 1));
+        const struct tally_entry *kept =
+            tally_add_bytes(store, all, wording_fit(all, SIZE_MAX, BLOCKED_BYTES_MAX), 0);
+        facts->blocked = kept && *kept->key ? kept->key : NULL;
     }
     text_free(&words);
 }
@@ -102,13 +106,13 @@ static enum binder find_binder(const struct job *job)
 static struct use find_gpu_use(const struct facts *facts)
 {
     const struct gpu_facts *gpus = &facts->gpus;
-    if (gpus->granted == 0 || isnan(gpus->job_ns) || needs_is_launcher_only(&facts->needs)) {
+    if (gpus->granted == 0 || isnan(gpus->job_ns) || facts->needs.is_launcher_only) {
         return (struct use){0};
     }
     return (struct use){gpus->job_ns, (double)gpus->granted * (double)facts->needs.wall_ns};
 }
 
-struct facts facts_of_run(const struct run_view *run)
+struct facts facts_of_run(const struct run_view *run, struct tally *store)
 {
     const uint64_t *totals = run->totals.values;
     struct facts facts = {
@@ -138,10 +142,11 @@ struct facts facts_of_run(const struct run_view *run)
         .host = json_get_text(run->header, "host"),
         .started_unix_ns = amount_get(run->header, "started_unix_ns")};
     facts.efficiency = efficiency_of(&facts.allocation, &facts.needs, facts.cpu_ns);
-    gpu_facts_of_run(&facts.gpus, run);
+    gpu_facts_of_run(&facts.gpus, run, store);
+    gpu_facts_set_needs(&facts.gpus, &facts.needs);
     facts.efficiency.gpu = find_gpu_use(&facts);
     find_earlier_stall(&facts);
-    find_blocked(&facts);
+    find_blocked(&facts, store);
     return facts;
 }
 

@@ -20,22 +20,22 @@ static float figure_of(const struct run_view *run, const char *instance, enum gp
     return is_partial && !(figure == GPU_MEMORY && total > 0) ? NAN : (float)total;
 }
 
-static struct gpu_use use_of(const struct run_view *run, const char *instance, const char *uuid)
+static void read_use(struct gpu_use *use, const struct run_view *run, const char *instance,
+                     const char *uuid)
 {
     const char *name = uuid ? uuid : instance;
-    struct gpu_use use = {.id = tally_hash(name, strlen(name)),
-                          .memory_bytes = figure_of(run, instance, GPU_MEMORY),
-                          .job_ns = figure_of(run, instance, GPU_JOB_NS),
-                          .busy_ns = figure_of(run, instance, GPU_BUSY_NS),
-                          .sm_ns = figure_of(run, instance, GPU_SM_NS),
-                          .device_memory_bytes = figure_of(run, instance, GPU_DEVICE_MEMORY),
-                          .throttled_ns = figure_of(run, instance, GPU_THROTTLED_NS),
-                          .capped_ns = figure_of(run, instance, GPU_POWER_CAPPED_NS)};
-    use.users = use.memory_bytes > 0;
-    use.is_rough =
+    use->id = tally_hash(name, strlen(name));
+    use->memory_bytes = figure_of(run, instance, GPU_MEMORY);
+    use->job_ns = figure_of(run, instance, GPU_JOB_NS);
+    use->busy_ns = figure_of(run, instance, GPU_BUSY_NS);
+    use->sm_ns = figure_of(run, instance, GPU_SM_NS);
+    use->device_memory_bytes = figure_of(run, instance, GPU_DEVICE_MEMORY);
+    use->throttled_ns = figure_of(run, instance, GPU_THROTTLED_NS);
+    use->capped_ns = figure_of(run, instance, GPU_POWER_CAPPED_NS);
+    use->users = use->memory_bytes > 0;
+    use->is_rough =
         quality_decode(run->summary, gpu_column_name(instance, GPU_JOB_NS).text, true).certainty ==
         CERTAINTY_ESTIMATE;
-    return use;
 }
 
 static bool is_unused(const struct gpu_use *use)
@@ -112,20 +112,25 @@ static void add_node(struct gpu_facts *gpus, const struct gpu_use *uses, size_t 
     gpus->most_on_a_node = u64_max(gpus->most_on_a_node, needed);
 }
 
-void gpu_facts_of_run(struct gpu_facts *gpus, const struct run_view *run)
+void gpu_facts_of_run(struct gpu_facts *gpus, const struct run_view *run, struct tally *store)
 {
-    *gpus = (struct gpu_facts){0};
+    struct gpu_use own[GPUS_MAX];
+    size_t count = 0;
+    /* The store reads the padding too. */
+    memset(own, 0, sizeof own);
     const cJSON *list = json_get(run->header, "gpus");
-    for (const cJSON *row = list ? list->child : NULL; row && gpus->own_count < GPUS_MAX;
-         row = row->next) {
+    for (const cJSON *row = list ? list->child : NULL; row && count < GPUS_MAX; row = row->next) {
         const char *instance = json_get_text(row, "instance");
         if (instance) {
-            gpus->own[gpus->own_count++] = use_of(run, instance, json_get_text(row, "uuid"));
+            read_use(&own[count++], run, instance, json_get_text(row, "uuid"));
         }
     }
+    const struct tally_entry *kept = tally_add_bytes(store, own, count * sizeof *own, 0);
+    *gpus = (struct gpu_facts){.own = kept ? (const void *)kept->key : NULL,
+                               .own_count = kept ? count : 0};
     /* The grant is that of all the node's ranks. */
     bool is_whole = gpus->own_count > 0 && !job_is_rank(&run->job) && !run->is_window;
-    add_node(gpus, gpus->own, gpus->own_count, is_whole ? run->allocation.gpus : 0,
+    add_node(gpus, own, gpus->own_count, is_whole ? run->allocation.gpus : 0,
              (double)run->totals.values[METRIC_T_NS], NULL);
 }
 

@@ -2,9 +2,9 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/job/gpu_facts.h"
 #include "timem/model/attachment.h"
 #include "timem/model/demand.h"
+#include "timem/model/devices.h"
 
 #include <string.h>
 
@@ -131,26 +131,18 @@ static void find_launcher(struct needs *needs, const struct run_view *run)
         needs->launcher_ns >= needs->wall_ns / (needs->launcher->kind == LAUNCHER_STEP ? 10 : 2);
 }
 
-static void find_gpus(struct needs *needs, const struct run_view *run)
-{
-    struct gpu_facts gpus;
-    gpu_facts_of_run(&gpus, run);
-    gpu_facts_set_needs(&gpus, needs);
-    needs->overlooks_gpus = gpus_were_overlooked(run->header);
-}
-
 struct needs needs_of_run(const struct run_view *run)
 {
     struct needs needs = {
         .wall_ns = needs_total(run, METRIC_T_NS),
         .windowed = run->is_window,
         .is_attached = attachment_is_in(run->header),
+        .overlooks_gpus = gpus_were_overlooked(run->header),
         .cut_short = find_cut_short(run),
         .few_samples = json_get_u64(json_get(run->summary, "quality"), "samples") < FEW_SAMPLES};
     needs_find_memory(&needs, run);
     needs_find_oom(&needs, run);
     find_cpus(&needs, run);
-    find_gpus(&needs, run);
     find_launcher(&needs, run);
     return needs;
 }

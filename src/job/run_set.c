@@ -196,7 +196,7 @@ struct job_run *run_set_add(struct run_set *set, size_t order, const char *path,
     text_free(&scratch);
 
     run->ending = view.ending;
-    run->facts = facts_of_run(&view);
+    run->facts = facts_of_run(&view, &set->strings);
     findings_add(&run->findings, &run->facts);
     run->facts.run = NULL;
     run->facts.host = run->host;

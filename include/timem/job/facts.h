@@ -45,9 +45,8 @@ struct facts {
 
     /* Of a run. */
     struct ending ending;
-    int outside_signal; /* one that timem received too, and that killed the command or asks to end
-                         */
-    char blocked[256];  /* with --waits: who waited for what in the last quiet spell; printable */
+    int outside_signal;  /* timem received it too, and it killed the command or asks it to end */
+    const char *blocked; /* who waited for what in the last quiet spell, printable; or NULL */
     bool is_rank;
     uint64_t rank;
     const char *host; /* borrowed; may be NULL */
@@ -65,7 +64,8 @@ struct facts {
     size_t launch_count;
 };
 
-struct facts facts_of_run(const struct run_view *run);
+/* What is too large for each run to hold goes in `store`. Without memory, that part is unknown. */
+struct facts facts_of_run(const struct run_view *run, struct tally *store);
 
 /* `needs` are those of the whole job: memory for a node, and CPUs for a rank. */
 struct facts facts_of_job(const struct facts *const *ranks, size_t count, uint64_t missing,

@@ -14,7 +14,7 @@ struct gpu_use {
 };
 
 struct gpu_facts {
-    struct gpu_use own[GPUS_MAX]; /* of a run */
+    const struct gpu_use *own; /* of a run */
     size_t own_count;
 
     uint64_t seen;
@@ -42,7 +42,8 @@ struct gpu_facts {
 struct facts;
 struct needs;
 
-void gpu_facts_of_run(struct gpu_facts *gpus, const struct run_view *run);
+/* `store` keeps the devices. */
+void gpu_facts_of_run(struct gpu_facts *gpus, const struct run_view *run, struct tally *store);
 
 /* For a job whose `ranks` and `needs` are set. Ranks that share a device count it once. */
 void gpu_facts_of_job(struct facts *job);

@@ -71,12 +71,8 @@ struct needs {
     bool is_attached; /* timem saw only a part of the run, so there can be no request */
 };
 
+/* All but the GPUs, which gpu_facts_set_needs adds. */
 struct needs needs_of_run(const struct run_view *run);
-
-static inline bool needs_is_launcher_only(const struct needs *needs)
-{
-    return needs->is_launcher_only;
-}
 
 /* Raises `needs`, which starts from {0}, so that it also covers `other`. */
 void needs_cover(struct needs *needs, const struct needs *other);

@@ -7,7 +7,7 @@
 
 #include "timem/base/number.h"
 #include "timem/base/table.h"
-#include "timem/report/findings.h"
+#include "timem/job/findings.h"
 
 /* What a block is for. A terminal shows blocks in their order; the page gives each part a place. */
 enum part {

@@ -18,7 +18,7 @@ bool check_launcher_only(const struct facts *facts, struct finding *finding)
         [LAUNCHER_MPI] = "after the launcher",
     };
     const struct needs *needs = &facts->needs;
-    if (!needs_is_launcher_only(needs)) {
+    if (!needs->is_launcher_only) {
         return false;
     }
     const struct launcher_program *launcher = needs->launcher;

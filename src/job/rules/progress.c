@@ -65,7 +65,7 @@ static void describe_stall(const struct facts *run, struct finding *finding)
         finding->severity = SEVERITY_WARNING;
     }
     bool is_storage = activity->quiet_storage_wait_ns > activity->quiet_ns / 2;
-    if (*run->blocked) {
+    if (run->blocked) {
         text_printf(&finding->text, "\nBlocked: %s", run->blocked);
     } else if (is_storage) {
         text_add(&finding->text, "\nIt was in an uninterruptible wait, usually for storage");

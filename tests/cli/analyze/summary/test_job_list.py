@@ -9,6 +9,9 @@ from harness import FIXTURES, MIB, SOURCE, strict_json
 from summaries import SECOND, summarize, write_run
 from synthetic import Run
 
+# A list reads the samples of a file whose summary lacks this part.
+BUSY = {"activity": {"awake_ns": 200 * SECOND, "active_ns": 200 * SECOND}}
+
 
 def write_job(user, name, owner="ann", cpus=None, seconds=10, number="1", account=None,
               job_name=None, command=("./app",), threading=None, megabytes=10, **others):
@@ -137,7 +140,7 @@ def test_the_site_wrappers_tree(user):
 @pytest.fixture(params=["jsonl", "json"])
 def long_run(request, user):
     """The lines of a recording that is long enough to be worth a short cut, and its name."""
-    write_job(user, "long.jsonl", seconds=200, cpu=150)
+    write_job(user, "long.jsonl", seconds=200, cpu=150, summary=BUSY)
     text = user.run("timem-report", "export", "--format", request.param, "long.jsonl").stdout
     return text.splitlines(keepends=True), f"run.{request.param}"
 
@@ -182,7 +185,7 @@ def test_the_releases_files_give_the_same_figures_in_a_list(user, name):
 
 
 def test_a_summary_longer_than_the_first_tail(user):
-    path = write_job(user, "a.jsonl", seconds=2000, cpu=7)
+    path = write_job(user, "a.jsonl", seconds=2000, cpu=7, summary=BUSY)
     lines = path.read_text().splitlines(keepends=True)
     summary = json.dumps({**json.loads(lines[-1]), "novel": "x" * 30000})
     content = "".join([*lines[:50], "damage\n", *lines[51:-1], summary, "\n"])
@@ -232,6 +235,7 @@ def test_telling_the_repeats_of_a_rank_apart_reads_no_history(user):
     for number in range(2):
         run = Run(job={"size": 2}).tick(200, hz=25).end()
         run.records[0]["pid"] += number
+        run.records[-1].update(BUSY)
         user.write("whole.jsonl", run.text())
         user.run("timem-report", "export", "-o", f"{number}.json", "whole.jsonl")
     cost = user.record("-q", "timem-report", "summary", "--csv", "0.json", "1.json")
