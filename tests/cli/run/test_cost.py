@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, await_samples, finish, read_line
+from harness import FIXTURES, SANITIZED, await_samples, finish, read_line
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers have costs of their own")
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 needs_small_pages = pytest.mark.skipif(os.sysconf("SC_PAGESIZE") > 4096, reason="has large pages")
 GNU_TIME = "/usr/bin/time"
+OLD = (FIXTURES / "version1.jsonl").read_text()
 RECORD = ("--disable-papi", "-o", "run.jsonl")
 
 
@@ -48,33 +49,27 @@ def test_little_holds_up_a_recorded_command(user):
 @needs_strace
 def test_replacing_a_recording_sends_nothing_to_the_disk(user):
     """A rename over the old file would."""
-    user.write("run.jsonl", "old")
+    user.write("run.jsonl", OLD)
     calls = calls_until(user, "exit_group", *RECORD)
-    renames = [call for call in calls if call.startswith("rename")]
-    if "O_TMPFILE, 0666) = -1" in "".join(calls) or "EINVAL" in renames[0]:
-        pytest.skip("this file system cannot exchange a new file for an old one")
-    assert len(renames) == 1 and renames[0].endswith("RENAME_EXCHANGE) = 0")
+    first, *others = [call for call in calls if call.startswith("rename")]
+    assert re.search(r'/run\.jsonl", .*/\.timem-[^/]*\.tmp"', first)
+    assert all("RENAME_NOREPLACE" in call for call in others)
     assert sorted(os.listdir(user.home)) == ["calls", "run.jsonl"]
     assert user.recording().summary["complete"]
 
 
 def replace_with_fault(user, injection, status):
     """Gives the files that are left, by name."""
-    user.write("run.jsonl", "old")
+    user.write("run.jsonl", OLD)
     user.run("strace", "-o", "calls", "-e", f"inject={injection}", "timem", *RECORD, "true",
              status=status)
     return {path.name: path.read_text() for path in user.home.iterdir() if path.name != "calls"}
 
 
 @needs_strace
-def test_a_file_system_that_cannot_exchange_still_gets_the_recording(user):
-    assert list(replace_with_fault(user, "renameat2:error=EINVAL", 0)) == ["run.jsonl"]
-    assert user.recording().summary["complete"]
-
-
-@needs_strace
-def test_a_replacement_that_fails_leaves_the_old_recording(user):
-    assert replace_with_fault(user, "/^rename:error=EIO", 125) == {"run.jsonl": "old"}
+@pytest.mark.parametrize("injection", ["/^rename:error=EIO", "linkat:error=EIO:when=2"])
+def test_a_replacement_that_fails_leaves_the_old_recording(user, injection):
+    assert replace_with_fault(user, injection, 125) == {"run.jsonl": OLD}
 
 
 @pytest.mark.skipif(not os.path.exists(GNU_TIME), reason="GNU time is not installed")
