@@ -30,7 +30,7 @@ static const struct table_type *const types[] = {EACH_TABLE(ADDRESS)};
 /* The summary's `quality`. A key that is not declared here is not in the summary of a job. */
 struct run_quality {
     uint64_t samples, missed, dropped, dropped_events, throttled, left_running;
-    uint64_t sampler_cpu_ns, sampler_peak_rss_bytes, gpu_poller_cpu_ns;
+    uint64_t paused_ns, sampler_cpu_ns, sampler_peak_rss_bytes, gpu_poller_cpu_ns;
     bool too_short_to_sample;
     cJSON *unavailable, *lower_bounds, *estimates, *table_notes, *notes;
 };
@@ -42,13 +42,21 @@ struct run_quality {
     }
 
 static const struct row_field quality_fields[] = {
-    QUALITY(samples, SUM, NULL),           QUALITY(missed, SUM, NULL),
-    QUALITY(dropped, SUM, NULL),           QUALITY(dropped_events, SUM, NULL),
-    QUALITY(unavailable, UNION, OMIT),     QUALITY(lower_bounds, UNION, OMIT),
-    QUALITY(sampler_cpu_ns, SUM, NULL),    QUALITY(sampler_peak_rss_bytes, MAX, NULL),
-    QUALITY(gpu_poller_cpu_ns, SUM, OMIT), QUALITY(throttled, SUM, OMIT),
-    QUALITY(left_running, SUM, OMIT),      QUALITY(too_short_to_sample, MAX, OMIT),
-    QUALITY(estimates, UNION, OMIT),       QUALITY(table_notes, UNION, OMIT),
+    QUALITY(samples, SUM, NULL),
+    QUALITY(missed, SUM, NULL),
+    QUALITY(dropped, SUM, NULL),
+    QUALITY(dropped_events, SUM, NULL),
+    QUALITY(unavailable, UNION, OMIT),
+    QUALITY(lower_bounds, UNION, OMIT),
+    QUALITY(sampler_cpu_ns, SUM, NULL),
+    QUALITY(sampler_peak_rss_bytes, MAX, NULL),
+    QUALITY(gpu_poller_cpu_ns, SUM, OMIT),
+    QUALITY(paused_ns, SPAN, OMIT),
+    QUALITY(throttled, SUM, OMIT),
+    QUALITY(left_running, SUM, OMIT),
+    QUALITY(too_short_to_sample, MAX, OMIT),
+    QUALITY(estimates, UNION, OMIT),
+    QUALITY(table_notes, UNION, OMIT),
     QUALITY(notes, FIRST, OMIT),
 };
 static const struct row_type quality_type = {ROW_TYPE(run_quality, quality_fields)};
@@ -270,10 +278,4 @@ bool tables_tabulate(struct table *table, const cJSON *summary, size_t number)
         table_title(table, "%s: %s", type->label, note);
     }
     return true;
-}
-
-void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank);
-void tables_merge_folded(struct tables *sum, const cJSON *summary, const struct tables *rank)
-{
-    tables_merge(sum, rank->run.header, summary, SIDE_BY_SIDE);
 }

@@ -25,6 +25,9 @@ static const struct row_field fields[] = {
     {FIELD_AT(waits, "waits.observed_ns", observed_ns, SPAN)},
     {FIELD_AT(waits, "waits.states_ns", states_ns, SUM)},
     {FIELD_AT(waits, "waits.syscalls_ns", syscalls_ns, SUM)},
+#define SUMMARY_FIELD_COUNT 4 /* Only a checkpoint has the rest, which weigh the next tick. */
+    {FIELD_AT(waits, "waits.last_ns", last_ns, NONE)},
+    {FIELD_AT(waits, "waits.period_after_pause_ns", period_after_pause_ns, NONE)},
 };
 static const struct row_type waits_type = {ROW_TYPE(waits, fields)};
 
@@ -59,10 +62,16 @@ static bool fold(void *state, const struct folding *run, const char *type, const
            counts_add(&waits->syscalls_ns, json_get(event, "syscalls"), weight_ns);
 }
 
-static bool resume(void *state, const cJSON *summary)
+static const char *summarize(void *state, const struct folding *run, cJSON *summary)
 {
-    ((struct waits *)state)->last_ns = amount_get(json_get(summary, "totals"), "t_ns");
-    return true;
+    (void)run;
+    const char *record = json_get_text(summary, "type");
+    struct row_type type = waits_type;
+    if (!record || strcmp(record, "checkpoint") != 0) {
+        type.field_count = SUMMARY_FIELD_COUNT;
+    }
+    row_write(&type, state, summary);
+    return NULL;
 }
 
 /* Blocked threads are listed by their call, and the others by their state. */
@@ -158,6 +167,6 @@ const struct table_type waits_table = {
     .events = {"waits"},
     .also_reads = "rate",
     .fold = fold,
-    .resume = resume,
+    .summarize = summarize,
     .tabulate = tabulate,
 };

@@ -103,7 +103,8 @@ Test(tables, going_on_from_a_stored_summary_gives_the_same_tables)
         struct tables *before = tables_create(header, 0);
         struct tables *after = tables_create(header, 0);
         fold_ticks(before, 1, stop, false);
-        cJSON *stored = summarize(before, stop * MS);
+        cJSON *stored = parse("{'type':'checkpoint'}");
+        cr_assert(tables_summarize(before, stored));
         cr_assert(tables_resume(after, stored));
         fold_ticks(after, stop + 1, 400, false);
         assert_same(summarize(after, 400 * MS), summarize(whole, 400 * MS));

@@ -22,7 +22,7 @@ void tables_fold(struct tables *tables, const cJSON *event);
  * `quality.table_notes`. More can be folded or merged afterwards. */
 bool tables_summarize(struct tables *tables, cJSON *summary);
 
-/* Before any event: goes on from the tables of a summary that was stored during the run. False if a
+/* Before any event: goes on from a "checkpoint" record that tables_summarize wrote to. False if a
  * table in use needs more than a summary holds; then destroy it, and fold all events in a new one.
  */
 bool tables_resume(struct tables *tables, const cJSON *summary);
