@@ -217,7 +217,7 @@ void report_add_heading(struct document *document, const struct whole_job *job)
     add_detail(document, "Account", view->job.account, true);
     add_detail(document, "Partition", view->job.partition, true);
     const cJSON *threading = is_lone ? json_get(view->header, "threading") : NULL;
-    for (const cJSON *item = cJSON_IsObject(threading) ? threading->child : NULL; item;
+    for (const cJSON *item = threading && cJSON_IsObject(threading) ? threading->child : NULL; item;
          item = item->next) {
         add_detail(document, item->string, cJSON_GetStringValue(item), true);
     }

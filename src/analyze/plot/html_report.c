@@ -18,9 +18,10 @@
 /* More bars than this are drawn side by side, and their table is folded. */
 #define BAR_ROWS 32
 
-#define EACH_BLOCK(block, document)                                                                \
-    for (const struct block *block = (document)->blocks;                                           \
-         (block) < (document)->blocks + (document)->count; (block)++)
+static const struct block *end_of(const struct document *document)
+{
+    return document->blocks + document->count;
+}
 
 /* Adds printable text, escaped, between two pieces of markup. */
 static void add_text(struct text *out, const char *before, const char *text, const char *after)
@@ -50,8 +51,7 @@ static void add_value(struct text *out, const struct block *block)
 
 static bool has_block(const struct document *document, enum block_kind kind)
 {
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->kind == kind) {
             return true;
         }
@@ -61,7 +61,7 @@ static bool has_block(const struct document *document, enum block_kind kind)
 
 static void add_line(struct text *out, const struct document *document, const struct block *block)
 {
-    const struct block *end = document->blocks + document->count;
+    const struct block *end = end_of(document);
     const struct block *figure = block + 1;
     if (block->text.length == 0 && (figure == end || figure->kind != BLOCK_FIGURE)) {
         return;
@@ -84,8 +84,7 @@ static bool add_heading(struct text *out, const struct document *document)
 {
     bool is_amiss = false;
     text_add(out, "<header><div>\n");
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         const char *text = text_string(&block->text);
         if (block->kind == BLOCK_TITLE) {
             struct text title = {0};
@@ -105,8 +104,7 @@ static bool add_heading(struct text *out, const struct document *document)
     }
     text_add(out, "</div><button id=\"theme\" type=\"button\" hidden>Light or dark</button>"
                   "</header>\n<dl id=\"context\">\n");
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->kind == BLOCK_DETAIL) {
             add_text(out, "<div><dt>", text_string(&block->label), "</dt> ");
             add_text(out, "<dd>", text_string(&block->text), "</dd></div>\n");
@@ -161,8 +159,7 @@ static void add_finding(struct text *out, const struct block *block)
 static void add_findings(struct text *out, const struct document *document, bool is_amiss)
 {
     text_add(out, "<ul id=\"findings\" aria-label=\"Findings\">\n");
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->kind == BLOCK_FINDING) {
             add_finding(out, block);
         } else if (block->kind == BLOCK_LINE && block->part == PART_FINDINGS) {
@@ -178,8 +175,7 @@ static void add_findings(struct text *out, const struct document *document, bool
 static void add_gauges(struct text *out, const struct document *document)
 {
     text_add(out, "<div id=\"figures\">\n");
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->kind != BLOCK_GAUGE) {
             continue;
         }
@@ -199,8 +195,7 @@ static void add_gauges(struct text *out, const struct document *document)
 static void add_request(struct text *out, const struct document *document)
 {
     const char *opening = "<section id=\"request\">";
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->part == PART_REQUEST && block->kind == BLOCK_REQUEST) {
             text_add(out, opening);
             add_text(out, "<div><h2>", text_string(&block->label), "</h2>");
@@ -366,8 +361,7 @@ static void add_bars(struct text *out, const struct block *block)
 static void add_details(struct text *out, const struct document *document, bool all)
 {
     text_add(out, "<div id=\"tables\">\n");
-    EACH_BLOCK(block, document)
-    {
+    for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->kind == BLOCK_TABLE) {
             add_table(out, block->table, all);
         } else if (block->kind == BLOCK_BARS && block->series.count > 0) {
