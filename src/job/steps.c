@@ -21,6 +21,7 @@ enum demand {
 
 struct step_sums {
     size_t count;
+    uint64_t task_cpus; /* the most that one task of a launcher wants */
     double gpu_ns;
     bool has_unseen_gpu_work;
     uint64_t demands[]; /* for each demand, one amount for each launch */
@@ -108,6 +109,9 @@ void step_sums_add(struct step_sums *sums, struct whole_job *job, const struct w
         account_for_launcher(&needs, job, launch);
     }
     needs_cover(&all->needs, &needs);
+    if (needs.tasks > 0 || launch->runs[0]->job.step) {
+        sums->task_cpus = u64_max(sums->task_cpus, needs.cpus);
+    }
     if (sums->count == 0 || allocation_is_wider(&own->allocation, &all->allocation)) {
         all->allocation = own->allocation;
         all->has_all_memory = own->has_all_memory;
@@ -204,6 +208,11 @@ static uint64_t within_grant(uint64_t together, uint64_t alone, uint64_t granted
     return u64_max(alone, u64_min(together, granted));
 }
 
+static uint64_t divide_up(uint64_t amount, uint64_t parts)
+{
+    return (amount + parts - 1) / parts;
+}
+
 static bool find_demands(const struct step_sums *sums, struct whole_job *job)
 {
     struct facts *facts = &job->facts;
@@ -217,7 +226,14 @@ static bool find_demands(const struct step_sums *sums, struct whole_job *job)
     }
     needs->tasks = u64_max(needs->tasks, peaks[DEMAND_TASKS] > 1 ? peaks[DEMAND_TASKS] : 0);
     uint64_t tasks = u64_max(needs->tasks, 1);
-    needs->cpus = u64_max(needs->cpus, (peaks[DEMAND_CPUS] + tasks - 1) / tasks);
+    /* A command that the script starts itself may use the CPUs of all tasks on its node. */
+    uint64_t node_tasks = tasks;
+    for (size_t i = 0; i < job->node_count; i++) {
+        node_tasks = u64_min(node_tasks, u64_max(job->nodes[i].rank_count, needs->local_tasks));
+    }
+    needs->cpus =
+        u64_max(sums->task_cpus, divide_up(needs->cpus, job->node_count > 0 ? node_tasks : 1));
+    needs->cpus = u64_max(needs->cpus, divide_up(peaks[DEMAND_CPUS], tasks));
     needs->gpus = within_grant(peaks[DEMAND_GPUS_ON_A_NODE], needs->gpus, facts->allocation.gpus);
     struct gpu_facts *gpus = &facts->gpus;
     gpus->unknown = within_grant(peaks[DEMAND_GPUS], gpus->working + gpus->unknown, gpus->granted) -

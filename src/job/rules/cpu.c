@@ -63,8 +63,9 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     uint64_t threads = amount_get(part, "busy_threads");
     uint64_t cpus = amount_get(part, "allowed_cpus");
     uint64_t wall_ns = run->totals.values[METRIC_T_NS];
-    /* Only the recorder sees how threads are bound; a history has the CPUs allowed at the start. */
-    if (!usage && facts->activity.crowded_ns > 0) {
+    /* Only the recorder sees how threads are bound, and only it names the largest process. Without
+     * its verdict, the history tells of the CPUs that were allowed at the start. */
+    if (!part && !json_get(usage, "largest_process") && facts->activity.crowded_ns > 0) {
         crowded_ns = facts->activity.crowded_ns;
         threads = (facts->activity.crowded_thread_ns + crowded_ns / 2) / crowded_ns;
         cpus = amount_get(json_get(run->header, "machine"), "allowed_cpus");

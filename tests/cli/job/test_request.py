@@ -113,7 +113,8 @@ def test_mapped_files_are_pointed_out(user):
 
 
 def test_the_request_has_headroom_and_slurms_form(user):
-    write_run(user, "run.jsonl", rss=(1700,), cpu=3.9 * 90000, totals={"t_ns": 90000 * SECOND})
+    write_run(user, "run.jsonl", rss=(1700,), cpu=3.9 * 90000, totals={"t_ns": 90000 * SECOND},
+              summary={"usage": {"busy_cpus": 4}})
     text, summary = summarize(user, "run.jsonl")
     assert "Request: --mem=2G --cpus-per-task=4 --time=1-07:15:00\n" in text
     assert summary["advice"] == {

@@ -86,6 +86,16 @@ def test_steps_that_overlap_need_a_task_each_and_use_their_own_parts(user):
     assert summary["efficiency"]["cpu"] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("step, cpus", [(None, 1), ("0", 4)], ids=["in the script", "under srun"])
+def test_a_threaded_command_in_the_script_may_use_the_cpus_of_the_ranks(user, step, cpus):
+    write(user, "prepare.jsonl", step=step, rss=(9,) * 10, cpu=40)
+    for rank in range(4):
+        write(user, f"b.rank{rank}.jsonl", step="1", rank=rank, size=4, start=11, rss=(9,) * 9,
+              cpu=9)
+    advice = job_of(user)["advice"]
+    assert (advice["ntasks"], advice["cpus"]) == (4, cpus)
+
+
 def test_spikes_of_commands_in_turn_are_not_added(user):
     for number in range(5):
         write(user, f"{number}.jsonl", start=3 * number, rss=(10, 10),
