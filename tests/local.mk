@@ -13,6 +13,7 @@ unit_test_sources += tests/unit/base.c tests/unit/encoder.c tests/unit/options.c
 	tests/unit/random.h tests/unit/ring.c tests/unit/schedule.c
 
 unit_test_sources += tests/unit/rendered_tables.h
+unit_test_sources += tests/unit/fold.c
 unit_test_sources += tests/unit/secrets.c
 unit_test_sources += tests/unit/series.c
 unit_test_sources += tests/unit/spacing.c

@@ -184,6 +184,17 @@ static uint64_t paused_ns_until(const struct sampling *sampling, uint64_t t_ns)
     return amount_sum(sampling->paused_ns, u64_excess(t_ns, sampling->paused_since_ns));
 }
 
+static void add_for_tables(struct fold *fold, const cJSON *event)
+{
+    if (fold->tables) {
+        tables_fold(fold->tables, event);
+    } else if (cJSON_GetArraySize(fold->repeated_events) == REPEATED_EVENTS_MAX ||
+               !json_append(fold->repeated_events, cJSON_Duplicate(event, true))) {
+        cJSON_Delete(fold->repeated_events);
+        fold->repeated_events = NULL;
+    }
+}
+
 static void add_rate(struct fold *fold, const cJSON *event)
 {
     struct sampling *sampling = &fold->sampling;
@@ -193,6 +204,7 @@ static void add_rate(struct fold *fold, const cJSON *event)
     sampling->paused_since_ns = sampling->period_ns == 0 ? t_ns : VALUE_UNKNOWN;
     fold->paused_since_last |= sampling->period_ns == 0;
     rss_history_add_rate(&fold->rss, event);
+    add_for_tables(fold, event);
 }
 
 static void add_mark(struct fold *fold, const cJSON *event)
@@ -200,11 +212,16 @@ static void add_mark(struct fold *fold, const cJSON *event)
     const char *text = json_get_text(event, "text");
     if (text) {
         fold->sampling.marks++;
-        fold->last_mark = fold->last_mark ? fold->last_mark : cJSON_CreateObject();
-        fold->failed |= !json_set(fold->last_mark, "text", json_text(text));
-        json_set(fold->last_mark, "t_ns", json_u64(amount_get(event, "t_ns")));
+        cJSON_Delete(fold->last_mark);
+        fold->last_mark = cJSON_Duplicate(event, true);
+        fold->failed |= !fold->last_mark;
         phase_fold_add_mark(&fold->phases, text, amount_get(event, "t_ns"), &fold->last);
     }
+}
+
+const cJSON *fold_last_mark(const struct fold *fold)
+{
+    return fold->last_mark;
 }
 
 static void add_interim(struct fold *fold, const cJSON *event)
@@ -213,17 +230,6 @@ static void add_interim(struct fold *fold, const cJSON *event)
     if (part &&
         (json_get(fold->interim, part) || cJSON_GetArraySize(fold->interim) < INTERIM_PARTS_MAX)) {
         fold->failed |= !json_set(fold->interim, part, cJSON_Duplicate(event, true));
-    }
-}
-
-static void add_for_tables(struct fold *fold, const cJSON *event)
-{
-    if (fold->tables) {
-        tables_fold(fold->tables, event);
-    } else if (cJSON_GetArraySize(fold->repeated_events) == REPEATED_EVENTS_MAX ||
-               !json_append(fold->repeated_events, cJSON_Duplicate(event, true))) {
-        cJSON_Delete(fold->repeated_events);
-        fold->repeated_events = NULL;
     }
 }
 
@@ -329,6 +335,10 @@ bool fold_summarize(struct fold *fold, cJSON *summary)
     }
     add_interim_parts(fold, summary);
     usage_fold_summarize(fold->usage, summary);
+    /* A full disk can take samples from the file after the recorder has folded them. */
+    if (fold_is_stored(summary, FOLD_OUTLINE) && amount_get(json_get(summary, "quality"), "dropped") > 0) {
+        return true;
+    }
     add_peaks_and_means(fold, summary);
     if (fold->tables || fold->sampling.marks <= STORED_MARKS_MAX) {
         phase_fold_summarize(&fold->phases, summary);
@@ -341,11 +351,15 @@ bool fold_summarize(struct fold *fold, cJSON *summary)
     return outline != NULL;
 }
 
+/* A full disk can take any large part from the summary. */
 bool fold_is_stored(const cJSON *summary, enum fold_detail detail)
 {
+    uint64_t samples = json_get_u64(json_get(summary, "sampling"), "samples");
     return detail == FOLD_TOTALS ||
-           (json_get(summary, "sampling") && json_get(summary, "outline") &&
-            (detail == FOLD_OUTLINE || json_get(summary, "phases")));
+           (samples != VALUE_UNKNOWN &&
+            samples >= json_get_u64(json_get(summary, "quality"), "samples") &&
+            json_get(summary, "outline") && json_get(summary, "peaks") &&
+            json_get(summary, "means") && (detail == FOLD_OUTLINE || json_get(summary, "phases")));
 }
 
 static void code_state(struct fold *fold, struct codec *codec, cJSON *phase_names)
@@ -379,11 +393,11 @@ bool fold_save(struct fold *fold, cJSON *checkpoint)
     return is_saved;
 }
 
-static void add_events(struct fold *fold, const cJSON *events)
+static void add_events(struct fold *fold, const cJSON *events, event_handler *add)
 {
     for (const cJSON *event = events ? events->child : NULL; event; event = event->next) {
         if (json_get_u64(event, "t_ns") <= INT64_MAX) {
-            fold_add_event(fold, event);
+            add(fold, event);
         }
     }
 }
@@ -403,8 +417,8 @@ struct fold *fold_restore(const cJSON *header, const struct layout *layout, cons
         return NULL;
     }
     const cJSON *last_mark = json_get(checkpoint, "last_mark");
-    fold->last_mark = cJSON_IsObject(last_mark) ? cJSON_Duplicate(last_mark, true) : NULL;
-    add_events(fold, json_get(checkpoint, "events"));
-    add_events(fold, json_get(checkpoint, "interim"));
+    fold->last_mark = json_get_u64(last_mark, "t_ns") <= INT64_MAX ? cJSON_Duplicate(last_mark, true) : NULL;
+    add_events(fold, json_get(checkpoint, "events"), add_for_tables);
+    add_events(fold, json_get(checkpoint, "interim"), add_interim);
     return fold;
 }

@@ -158,6 +158,12 @@ static bool add_member(cJSON *object, const char *name, cJSON *item)
     return added;
 }
 
+const struct event_type *event_packed_type(const void *packed)
+{
+    const char *cursor = packed;
+    return (const struct event_type *)(uintptr_t)take_word(&cursor);
+}
+
 cJSON *event_unpack(const void *packed)
 {
     const char *cursor = packed;

@@ -32,6 +32,9 @@ void fold_destroy(struct fold *fold);
 void fold_add_sample(struct fold *fold, const struct sample *sample);
 void fold_add_event(struct fold *fold, const cJSON *event);
 
+/* The last mark event so far, or NULL. */
+const cJSON *fold_last_mark(const struct fold *fold);
+
 /* Whether an event of this type could still change anything; saves making its JSON. */
 bool fold_wants_event(const struct fold *fold, const char *type);
 

@@ -54,6 +54,7 @@ struct event {
 size_t event_packed_size(const struct event *event);
 void event_pack(const struct event *event, void *packed);
 cJSON *event_unpack(const void *packed);
+const struct event_type *event_packed_type(const void *packed);
 
 /* The JSON of a FIELD_WORDS. */
 cJSON *event_create_words(const char *words, size_t size);

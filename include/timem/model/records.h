@@ -8,6 +8,10 @@
 
 #define FORMAT_VERSION 1
 
+/* How a checkpoint event starts. No user's text can hold these bytes in a recording, since its
+ * quotes would be escaped. */
+#define CHECKPOINT_START "{\"type\":\"checkpoint\""
+
 /* A header with its type, versions, `metrics` and `events`. */
 cJSON *header_create(const struct layout *layout);
 

@@ -25,7 +25,8 @@ bool encoder_event(struct encoder *encoder, const cJSON *event, struct text *out
 /* The same for an event as it crosses the ring. */
 bool encoder_packed_event(struct encoder *encoder, const void *packed, struct text *out);
 
-/* How many events the next sample will carry. */
+/* How many events the next sample will carry, and their size. */
+size_t encoder_held_bytes(const struct encoder *encoder);
 size_t encoder_held_events(const struct encoder *encoder);
 void encoder_drop_held_events(struct encoder *encoder);
 

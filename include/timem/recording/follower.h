@@ -30,6 +30,10 @@ struct follower;
 struct follower *follower_create(const char *path, struct follow_listener listener);
 void follower_destroy(struct follower *follower);
 
+/* Lets a first look pass over the records that are older than this, but for the last mark. The
+ * summary still covers them. */
+void follower_keep_only_recent(struct follower *follower, uint64_t recent_ns);
+
 /* Delivers the whole records that are new. True if the file has changed since the last look. */
 bool follower_look(struct follower *follower);
 

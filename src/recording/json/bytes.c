@@ -36,8 +36,8 @@ struct bytes {
     size_t seal_size;
 #ifdef HAVE_ZLIB
     z_stream inflater;
-    unsigned char chunk[CHUNK_SIZE];
 #endif
+    unsigned char *chunk; /* CHUNK_SIZE bytes, only if they are packed */
 };
 
 static ssize_t read_stored(struct bytes *bytes, void *buffer, size_t size)
@@ -68,7 +68,8 @@ static void restart_inflater(struct bytes *bytes)
     };
     inflateEnd(&bytes->inflater);
     bytes->inflater = (z_stream){0};
-    if (inflateInit2(&bytes->inflater, MAX_WBITS + GZIP_WRAPPER) != Z_OK) {
+    bytes->chunk = bytes->chunk ? bytes->chunk : malloc(CHUNK_SIZE);
+    if (!bytes->chunk || inflateInit2(&bytes->inflater, MAX_WBITS + GZIP_WRAPPER) != Z_OK) {
         bytes->problem = strerror(ENOMEM);
     }
 }
@@ -81,7 +82,7 @@ static ssize_t read_packed(struct bytes *bytes, char *buffer, size_t size)
     inflater->avail_out = (unsigned)size;
     while (inflater->avail_out > 0 && !bytes->problem) {
         if (inflater->avail_in == 0) {
-            ssize_t count = read_stored(bytes, bytes->chunk, sizeof bytes->chunk);
+            ssize_t count = read_stored(bytes, bytes->chunk, CHUNK_SIZE);
             inflater->next_in = bytes->chunk;
             inflater->avail_in = count > 0 ? (unsigned)count : 0;
         }
@@ -179,6 +180,7 @@ void bytes_close(struct bytes *bytes)
         inflateEnd(&bytes->inflater);
 #endif
         fd_close(&bytes->fd);
+        free(bytes->chunk);
         free(bytes);
     }
 }

@@ -1,7 +1,7 @@
 #include "timem/recording/follower.h"
 
-#include "parser.h"
 #include "summary_check.h"
+#include "tail.h"
 
 #include "timem/base/clock.h"
 #include "timem/recording/load.h"
@@ -19,6 +19,7 @@
 struct follower {
     const char *path;
     struct follow_listener listener;
+    uint64_t recent_ns; /* 0 if the listener wants every record */
     enum follow_state state;
     struct stat seen;
     struct text problem;
@@ -37,6 +38,11 @@ struct follower *follower_create(const char *path, struct follow_listener listen
         follower->listener = listener;
     }
     return follower;
+}
+
+void follower_keep_only_recent(struct follower *follower, uint64_t recent_ns)
+{
+    follower->recent_ns = recent_ns;
 }
 
 static void forget(struct follower *follower)
@@ -88,8 +94,12 @@ static void begin(struct follower *follower, int fd)
     if (status == 0 && !parser->document.entries.is_original) {
         parser->follows = follower->has_begun = true;
         follower->state = FOLLOW_OPEN;
-        follower->fold = fold_create(parser->header, &parser->layout);
+        follower->fold = follower->recent_ns > 0 ? parser_resume(parser, follower->recent_ns) : fold_create(parser->header, &parser->layout);
         follower->listener.begin(follower->listener.context, parser->header, &parser->layout);
+        struct record mark = {.event = follower->fold ? fold_last_mark(follower->fold) : NULL};
+        if (mark.event) {
+            follower->listener.add(follower->listener.context, &mark);
+        }
         return;
     }
     bool is_cut = scanner->buffer && scanner->buffer[scanner->at] == '\0' &&

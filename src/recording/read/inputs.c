@@ -1,5 +1,6 @@
 /* From the paths on a command line to inputs. */
 #include "input_file.h"
+#include "tail.h"
 
 #include "timem/base/array.h"
 #include "timem/base/fd.h"

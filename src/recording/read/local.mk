@@ -11,6 +11,7 @@ libtimem_a_SOURCES += src/recording/read/reader.c
 libtimem_a_SOURCES += src/recording/read/summary_check.c
 libtimem_a_SOURCES += src/recording/read/summary_check.h
 libtimem_a_SOURCES += src/recording/read/tail.c
+libtimem_a_SOURCES += src/recording/read/tail.h
 libtimem_a_SOURCES += src/recording/read/window.c
 libtimem_a_SOURCES += src/recording/read/window.h
 

@@ -194,7 +194,8 @@ static bool accept_sample(struct parser *parser)
     return true;
 }
 
-/* A record without t_ns is of a kind that we do not know. */
+/* A record without t_ns is of a kind that we do not know. A checkpoint serves only tail.c,
+ * and would be wrong in a copy of a part of the run. */
 static bool take_event(struct parser *parser)
 {
     struct pass *pass = &parser->pass;
@@ -202,7 +203,8 @@ static bool take_event(struct parser *parser)
         cJSON_Delete(pass->event);
         pass->event = cJSON_DetachItemViaPointer(pass->yield.events, pass->yield.events->child);
         const cJSON *time = json_get(pass->event, "t_ns");
-        if (time && json_get_text(pass->event, "type")) {
+        const char *type = json_get_text(pass->event, "type");
+        if (time && type && strcmp(type, "checkpoint") != 0) {
             if (json_as_u64(time) <= INT64_MAX) {
                 secrets_mask_record(pass->event);
                 return true;

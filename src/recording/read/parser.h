@@ -58,7 +58,4 @@ void parser_rewind(struct parser *parser);
 /* 1 with a record; 0 at a pause, or at the end, which sets `pass.yield.summary`; or -EBADMSG. */
 int parser_next(struct parser *parser, struct record *record);
 
-/* Goes straight to the end of a complete recording; see reader_skip_history. */
-bool parser_skip_history(struct parser *parser);
-
 #endif

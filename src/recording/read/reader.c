@@ -1,4 +1,5 @@
 #include "input_file.h"
+#include "tail.h"
 #include "window.h"
 
 #include "timem/base/fd.h"
@@ -205,7 +206,7 @@ cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
         parser_rewind(parser);
         is_stored = false;
     }
-    struct fold *fold = is_stored ? NULL : fold_create(parser->header, &parser->layout);
+    struct fold *fold = is_stored ? NULL : reader->narrowed ? fold_create(parser->header, &parser->layout) : parser_resume(parser, 0);
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {

@@ -1,18 +1,26 @@
-/* The short cut to the summary of a complete recording. timem gives each record or history entry a
- * line, so the parser can take up its work at any line. */
-#include "parser.h"
+/* Short cuts to the end of a recording: to a complete one's summary, or to the last checkpoint.
+ * timem gives each record or history entry a line, so the parser can take up its work at any. */
+#include "tail.h"
 
 #include "timem/base/clock.h"
-#include "timem/base/number.h"
+#include "timem/model/amount.h"
 
 #include <string.h>
 
-/* The tail that is tried first, which holds a plain summary and the last sample. */
+/* A shorter file is read whole. */
 #define TAIL_MIN 8192
+
+/* Room for the last sample, before the summary. */
+#define SAMPLE_BYTES 4096
 #define TAIL_GROWTH 8
 
 /* How far the wall clock may have been set during a run. Beyond it, the whole file is read. */
 #define CLOCK_STEP_MAX_NS (50 * NS_PER_MS)
+
+/* Each that is torn, damaged or from another version costs a search. */
+#define CHECKPOINT_FAILURES_MAX 3
+
+#define NOT_FOUND UINT64_MAX
 
 enum attempt {
     ATTEMPT_TOO_SHORT,
@@ -20,19 +28,46 @@ enum attempt {
     ATTEMPT_DONE
 };
 
-/* The start of the first line after `offset`, or 0. It leaves the bytes anywhere. */
-static uint64_t find_line(struct bytes *bytes, uint64_t offset)
+/* Where `wanted` last lies wholly before `end` and after the header, or NOT_FOUND. */
+static uint64_t find_last(struct parser *parser, const char *wanted, uint64_t end)
 {
-    char chunk[4096];
-    bytes_seek(bytes, offset);
-    for (ssize_t count; (count = bytes_read(bytes, chunk, sizeof chunk)) > 0;) {
-        const char *end = memchr(chunk, '\n', (size_t)count);
-        if (end) {
-            return offset + (uint64_t)(end - chunk) + 1;
+    char chunk[16384];
+    size_t length = strlen(wanted);
+    uint64_t found = NOT_FOUND;
+    while (found == NOT_FOUND && end >= parser->start.offset + length) {
+        uint64_t from = u64_max(u64_excess(end, sizeof chunk), parser->start.offset);
+        size_t size = end - from;
+        bytes_seek(parser->bytes, from);
+        if (bytes_read(parser->bytes, chunk, size) != (ssize_t)size) {
+            break;
         }
-        offset += (uint64_t)count;
+        for (const char *at = chunk; (at = memmem(at, size - (size_t)(at - chunk), wanted, length));
+             at++) {
+            found = from + (uint64_t)(at - chunk);
+        }
+        end = from + length - 1;
     }
-    return 0;
+    bytes_seek(parser->bytes, parser->scanner.buffer_offset + parser->scanner.end);
+    return found;
+}
+
+/* The start of the line that holds `offset`, or 0 if that is the header's. */
+static uint64_t find_line(struct parser *parser, uint64_t offset)
+{
+    return find_last(parser, "\n", offset) + 1;
+}
+
+static void seek_line(struct parser *parser, uint64_t offset, uint64_t line)
+{
+    parser_rewind(parser);
+    scanner_seek(&parser->scanner,
+                 (struct position){.offset = offset, .line = line, .depth = parser->start.depth});
+}
+
+static bool has_lines_of_history(const struct parser *parser)
+{
+    return !parser->is_list && !parser->document.entries.is_original &&
+           (!parser->is_document || parser->document.has_history);
 }
 
 /* Where `cat` has joined two recordings, the end is not the header's. */
@@ -46,11 +81,7 @@ static bool is_of_this_run(const struct parser *parser, const struct sample *sam
 
 static enum attempt read_from(struct parser *parser, uint64_t line)
 {
-    struct position position = parser->start;
-    position.offset = line;
-    position.fresh = false;
-    parser_rewind(parser);
-    scanner_seek(&parser->scanner, position);
+    seek_line(parser, line, parser->start.line);
     parser->pass.is_partial = true;
 
     struct record record;
@@ -74,21 +105,19 @@ static enum attempt read_from(struct parser *parser, uint64_t line)
 bool parser_skip_history(struct parser *parser)
 {
     uint64_t size = bytes_size(parser->bytes);
-    if (parser->is_list || parser->document.entries.is_original ||
-        (parser->is_document && !parser->document.has_history)) {
+    if (!has_lines_of_history(parser)) {
         return false;
     }
     enum attempt attempt = ATTEMPT_TOO_SHORT;
     if (!parser->is_document && bytes_find_last_member(parser->bytes)) {
         attempt = read_from(parser, BYTES_LAST_MEMBER);
     }
-    for (uint64_t tail = TAIL_MIN;
-         attempt == ATTEMPT_TOO_SHORT && tail < u64_excess(size, parser->start.offset);
+    uint64_t last_line = size > parser->start.offset + TAIL_MIN ? find_line(parser, size - 1) : 0;
+    for (uint64_t tail = SAMPLE_BYTES;
+         attempt == ATTEMPT_TOO_SHORT && tail < u64_excess(last_line, parser->start.offset + 1);
          tail *= TAIL_GROWTH) {
-        const struct scanner *scanner = &parser->scanner;
-        uint64_t line = find_line(parser->bytes, size - tail);
-        bytes_seek(parser->bytes, scanner->buffer_offset + scanner->end);
-        if (line > 0 && line < size) {
+        uint64_t line = find_line(parser, last_line - tail);
+        if (line > parser->start.offset + 1) {
             attempt = read_from(parser, line);
         }
     }
@@ -96,4 +125,61 @@ bool parser_skip_history(struct parser *parser)
         parser_rewind(parser);
     }
     return attempt == ATTEMPT_DONE;
+}
+
+/* NULL if it is torn, or another run's. */
+static cJSON *read_checkpoint(struct parser *parser, uint64_t offset)
+{
+    scanner_seek(&parser->scanner, (struct position){.offset = offset, .line = 1});
+    cJSON *checkpoint = scanner_tree(&parser->scanner);
+    if (json_get_u64(checkpoint, "started_unix_ns") !=
+        json_get_u64(parser->header, "started_unix_ns")) {
+        cJSON_Delete(checkpoint);
+        return NULL;
+    }
+    return checkpoint;
+}
+
+/* Sets the pass to what it would have held, had it read all that lies before the checkpoint. */
+static void resume_pass(struct parser *parser, const cJSON *checkpoint, uint64_t offset)
+{
+    struct pass *pass = &parser->pass;
+    seek_line(parser, find_line(parser, offset), amount_get(checkpoint, "line"));
+    pass->intact = scanner_tell(&parser->scanner);
+    pass->counts.samples = amount_get(checkpoint, "samples");
+    pass->counts.missed = amount_get(checkpoint, "missed");
+    pass->next_seq = amount_get(checkpoint, "next_seq");
+    pass->counts.dropped = u64_excess(pass->next_seq, pass->counts.samples);
+    summary_get_totals(checkpoint, &parser->layout, &pass->totals);
+    for (size_t id = 0; id < layout_count(&parser->layout); id++) {
+        uint64_t *total = &pass->totals.values[id];
+        *total = *total > INT64_MAX ? VALUE_UNKNOWN : *total;
+        pass->highest.values[id] = amount_sum(*total, 0);
+    }
+}
+
+struct fold *parser_resume(struct parser *parser, uint64_t recent_ns)
+{
+    uint64_t offset = has_lines_of_history(parser) && !json_get(parser->header, "window") ? bytes_size(parser->bytes) : 0;
+    uint64_t latest_ns = 0;
+    for (int failures = 0; failures < CHECKPOINT_FAILURES_MAX &&
+                           (offset = find_last(parser, CHECKPOINT_START, offset)) != NOT_FOUND;) {
+        cJSON *checkpoint = read_checkpoint(parser, offset);
+        uint64_t t_ns = amount_get(json_get(checkpoint, "totals"), "t_ns");
+        latest_ns = u64_max(latest_ns, t_ns);
+        bool is_too_late = checkpoint && latest_ns - t_ns < recent_ns;
+        struct fold *fold = is_too_late || find_line(parser, offset) == 0
+                                ? NULL
+                                : fold_restore(parser->header, &parser->layout, checkpoint);
+        if (fold) {
+            resume_pass(parser, checkpoint, offset);
+        }
+        cJSON_Delete(checkpoint);
+        if (fold) {
+            return fold;
+        }
+        failures += !is_too_late;
+    }
+    parser_rewind(parser);
+    return fold_create(parser->header, &parser->layout);
 }

@@ -1,5 +1,7 @@
 #include "window.h"
 
+#include "tail.h"
+
 #include "timem/base/duration.h"
 #include "timem/base/number.h"
 #include "timem/base/tally.h"

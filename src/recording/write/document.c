@@ -66,6 +66,17 @@ void document_add_event(struct document *document, const void *packed)
     }
 }
 
+size_t document_add_checkpoint(struct document *document, const cJSON *checkpoint)
+{
+    size_t start = document->pending.length;
+    size_t held = encoder_held_bytes(document->encoder);
+    encoder_event(document->encoder, checkpoint, &document->pending);
+    if (document->pending.length > start || document->pending.failed) {
+        end_line(document, start, 0, 0);
+    }
+    return document->pending.length - start + encoder_held_bytes(document->encoder) - held;
+}
+
 bool document_is_full(const struct document *document)
 {
     return document->line_count == DOCUMENT_LINES_MAX ||

@@ -46,6 +46,9 @@ void document_begin(struct document *document);
 void document_add_sample(struct document *document, const struct sample *sample);
 void document_add_event(struct document *document, const void *packed);
 
+/* Gives its size in the file, or 0 if memory ran out. */
+size_t document_add_checkpoint(struct document *document, const cJSON *checkpoint);
+
 /* Whether document_write must come before the next line. */
 bool document_is_full(const struct document *document);
 

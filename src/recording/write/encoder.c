@@ -184,6 +184,11 @@ bool encoder_packed_event(struct encoder *encoder, const void *packed, struct te
     return taken;
 }
 
+size_t encoder_held_bytes(const struct encoder *encoder)
+{
+    return encoder->held_events.length;
+}
+
 size_t encoder_held_events(const struct encoder *encoder)
 {
     return encoder->held_count;

@@ -23,6 +23,8 @@ libtimem_a_SOURCES += src/recording/write/sample_log.c
 libtimem_a_SOURCES += src/recording/write/sample_log.h
 libtimem_a_SOURCES += src/recording/write/sink.c
 libtimem_a_SOURCES += src/recording/write/sink.h
+libtimem_a_SOURCES += src/recording/write/stored_fold.c
+libtimem_a_SOURCES += src/recording/write/stored_fold.h
 libtimem_a_SOURCES += src/recording/write/writer.c
 
 if HAVE_ZLIB

@@ -3,6 +3,7 @@
 #include "channels.h"
 #include "document.h"
 #include "sample_log.h"
+#include "stored_fold.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
@@ -31,6 +32,7 @@ struct writer {
 
     /* The thread's own */
     struct document document;
+    struct stored_fold fold;
     struct sample_log sample_log;
     uint64_t cpu_before_ns;
     bool is_aligned;
@@ -106,6 +108,7 @@ static void write_out(struct writer *writer, cJSON *final_summary)
 static void add_sample(struct writer *writer, const struct sample *sample)
 {
     writer->period_ns = sample->period_ns;
+    stored_fold_add_sample(&writer->fold, &writer->document, sample);
     document_add_sample(&writer->document, sample);
     sample_log_add(&writer->sample_log, sample);
 }
@@ -117,6 +120,7 @@ static void add_record(struct writer *writer, const struct channel_record *recor
         sample_unpack(&sample, writer->document.layout, record->packed);
         add_sample(writer, &sample);
     } else {
+        stored_fold_add_event(&writer->fold, &writer->document, record->packed);
         document_add_event(&writer->document, record->packed);
     }
     if (document_is_full(&writer->document)) {
@@ -162,6 +166,7 @@ static void end_recording(struct writer *writer)
         document->upstream.samples = json_get_u64(quality, "samples");
     }
     document->upstream.missed = json_get_u64(quality, "missed");
+    stored_fold_summarize(&writer->fold, writer->summary);
     describe_own_cost(writer, quality);
     write_out(writer, writer->summary);
 
@@ -305,6 +310,7 @@ bool writer_prepare(struct writer *writer, const cJSON *header, const struct lay
     const struct config *config = writer->config;
     struct document *document = &writer->document;
     writer->is_aligned = header_has_aligned_ticks(header);
+    writer->fold = (struct stored_fold){.header = header, .format = config->format};
     document->layout = layout;
     document->needs_closing = config->format == FORMAT_JSON && !document->sink.is_stream;
     document->encoder = encoder_create(config->format, header, &config->units);
@@ -422,6 +428,7 @@ void writer_destroy(struct writer *writer)
         pthread_join(writer->thread, NULL);
     }
     sample_log_free(&writer->sample_log);
+    stored_fold_free(&writer->fold);
     document_free(&writer->document);
     channels_free(&writer->channels);
     cJSON_Delete(writer->summary);

@@ -1,0 +1,93 @@
+#include "stored_fold.h"
+
+#include "timem/base/number.h"
+#include "timem/model/event.h"
+
+/* Checkpoints lie at least this far apart, and take at most 2% of the file. */
+#define CHECKPOINT_SPACING_BYTES ((uint64_t)256 << 10)
+#define CHECKPOINT_SPACING_SIZES 50
+
+/* Fewer samples are read as fast as the stored result, which a short command need not wait for. */
+#define STORED_SAMPLES_MIN 16
+
+static struct fold *fold_of(struct stored_fold *stored, const struct document *document)
+{
+    if (!stored->fold && !stored->failed) {
+        stored->fold = fold_create_recording(stored->header, document->layout);
+        stored->failed = !stored->fold;
+    }
+    return stored->fold;
+}
+
+/* A gzip file cannot be entered in the middle. In the timem layout, events that wait for the sample
+ * share its line, so a reader that starts there would take them twice. Once the file has lost
+ * records, the fold is no longer that of the file. */
+static bool can_resume_here(const struct document *document)
+{
+    return !document->packed && document->lines[document->line_count - 1].samples > 0 && encoder_held_events(document->encoder) == 0 &&
+           document->dropped_samples == 0 && document->dropped_events == 0 &&
+           document->line_count + 1 < DOCUMENT_LINES_MAX;
+}
+
+static void add_checkpoint(struct stored_fold *stored, struct document *document)
+{
+    const struct line_end *end = &document->lines[document->line_count - 1];
+    uint64_t lines = 1 + end->samples + (stored->format == FORMAT_JSONL ? end->events + stored->checkpoints : 0);
+    cJSON *checkpoint = cJSON_CreateObject();
+    stored->last_offset = end->offset;
+    json_set(checkpoint, "type", json_text("checkpoint"));
+    json_set(checkpoint, "t_ns", json_u64(document->totals.values[METRIC_T_NS]));
+    json_set(checkpoint, "started_unix_ns", json_u64(json_get_u64(stored->header, "started_unix_ns")));
+    json_set(checkpoint, "line", json_u64(lines + 1));
+    json_set(checkpoint, "samples", json_u64(end->samples));
+    json_set(checkpoint, "missed", json_u64(document->missed));
+    json_set(checkpoint, "next_seq", json_u64(stored->next_seq));
+    summary_set_totals(checkpoint, document->layout, &document->totals);
+    if (fold_save(stored->fold, checkpoint)) {
+        stored->last_size = document_add_checkpoint(document, checkpoint);
+        stored->checkpoints += stored->last_size > 0;
+    }
+    cJSON_Delete(checkpoint);
+}
+
+void stored_fold_add_sample(struct stored_fold *stored, struct document *document,
+                            const struct sample *sample)
+{
+    if (!fold_of(stored, document)) {
+        return;
+    }
+    off_t since = document->lines[document->line_count - 1].offset - stored->last_offset;
+    if (since >= (off_t)u64_max(CHECKPOINT_SPACING_BYTES, CHECKPOINT_SPACING_SIZES * stored->last_size) &&
+        sample->trigger == TRIGGER_TICK && can_resume_here(document)) {
+        add_checkpoint(stored, document);
+    }
+    fold_add_sample(stored->fold, sample);
+    stored->next_seq = sample->seq + 1;
+}
+
+void stored_fold_add_event(struct stored_fold *stored, const struct document *document,
+                           const void *packed)
+{
+    if (fold_of(stored, document) && fold_wants_event(stored->fold, event_packed_type(packed)->name)) {
+        cJSON *event = event_unpack(packed);
+        stored->failed |= !event;
+        fold_add_event(stored->fold, event);
+        cJSON_Delete(event);
+    }
+    if (stored->failed) {
+        stored_fold_free(stored);
+    }
+}
+
+void stored_fold_summarize(const struct stored_fold *stored, cJSON *summary)
+{
+    if (stored->fold && stored->next_seq >= STORED_SAMPLES_MIN) {
+        fold_summarize(stored->fold, summary);
+    }
+}
+
+void stored_fold_free(struct stored_fold *stored)
+{
+    fold_destroy(stored->fold);
+    stored->fold = NULL;
+}
