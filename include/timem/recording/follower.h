@@ -16,8 +16,8 @@ enum follow_state {
 
 /* Told of what a look finds. */
 struct follow_listener {
-    /* Before the first record, and again if another recording takes the file's place. Both last
-     * until the next `forget`. */
+    /* Before the first record, and again if another recording takes the file's place. The header
+     * lasts until the next `forget`, and the layout until the recording has ended. */
     void (*begin)(void *context, const cJSON *header, const struct layout *layout);
     void (*add)(void *context, const struct record *record);
     void (*forget)(void *context);

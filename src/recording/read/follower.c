@@ -25,9 +25,12 @@ struct follower {
     struct text problem;
     unsigned failures;
     bool has_unread; /* the last look stopped before the file's end */
-    bool has_begun;
-    struct parser parser; /* once it has begun */
-    struct fold *fold;    /* until it has ended */
+
+    /* While the file is open. A parser is large, and thousands of files may be followed. */
+    struct parser *parser;
+    struct fold *fold;
+
+    struct run_records ended;
 };
 
 struct follower *follower_create(const char *path, struct follow_listener listener)
@@ -45,15 +48,24 @@ void follower_keep_only_recent(struct follower *follower, uint64_t recent_ns)
     follower->recent_ns = recent_ns;
 }
 
+static void close_parser(struct follower *follower)
+{
+    if (follower->parser) {
+        parser_close(follower->parser);
+    }
+    free(follower->parser);
+    fold_destroy(follower->fold);
+    follower->parser = NULL;
+    follower->fold = NULL;
+}
+
 static void forget(struct follower *follower)
 {
-    if (follower->has_begun) {
+    if (follower->parser || follower->ended.header) {
         follower->listener.forget(follower->listener.context);
-        parser_close(&follower->parser);
     }
-    fold_destroy(follower->fold);
-    follower->fold = NULL;
-    follower->has_begun = false;
+    close_parser(follower);
+    run_records_free(&follower->ended);
     follower->state = FOLLOW_WAITING;
 }
 
@@ -80,19 +92,24 @@ static void note_failure(struct follower *follower, uint64_t line, const char *p
 /* Takes over `fd`. */
 static void begin(struct follower *follower, int fd)
 {
-    struct parser *parser = &follower->parser;
-    struct scanner *scanner = &parser->scanner;
     struct bytes *bytes;
     int status = bytes_open(fd, 0, &bytes);
+    struct parser *parser = status < 0 ? NULL : malloc(sizeof *parser);
+    if (status == 0 && !parser) {
+        bytes_close(bytes);
+        status = -ENOMEM;
+    }
     if (status < 0) {
         note_failure(follower, 0, strerror(-status));
         return;
     }
+    struct scanner *scanner = &parser->scanner;
+    follower->parser = parser;
     struct outline outline = {0};
     status = parser_open(parser, bytes, &outline, 0);
     outline_free(&outline);
     if (status == 0 && !parser->document.entries.is_original) {
-        parser->follows = follower->has_begun = true;
+        parser->follows = true;
         follower->state = FOLLOW_OPEN;
         follower->fold = follower->recent_ns > 0 ? parser_resume(parser, follower->recent_ns) : fold_create(parser->header, &parser->layout);
         follower->listener.begin(follower->listener.context, parser->header, &parser->layout);
@@ -116,7 +133,7 @@ static void begin(struct follower *follower, int fd)
     } else {
         note_failure(follower, 0, scanner->problem);
     }
-    parser_close(parser);
+    close_parser(follower);
 }
 
 /* Behind a document's last entry lies a summary that each flush replaces. It is worth reading once
@@ -127,9 +144,20 @@ static bool can_put_off(struct parser *parser, const struct record *record)
            scanner_peek(&parser->scanner) == ']';
 }
 
+static void keep_only_records(struct follower *follower)
+{
+    struct parser *parser = follower->parser;
+    if (follower->fold) {
+        fold_summarize(follower->fold, parser->pass.yield.summary);
+    }
+    follower->ended = (struct run_records){parser->header, parser->pass.yield.summary};
+    parser->header = parser->pass.yield.summary = NULL;
+    close_parser(follower);
+}
+
 static void read_on(struct follower *follower, bool is_first)
 {
-    struct parser *parser = &follower->parser;
+    struct parser *parser = follower->parser;
     struct scanner *scanner = &parser->scanner;
     struct record record;
     int status;
@@ -142,11 +170,6 @@ static void read_on(struct follower *follower, bool is_first)
         parser->pass.is_paused = is_put_off = !is_first && can_put_off(parser, &record);
     }
     follower->state = status == 0 && !parser->pass.is_paused ? FOLLOW_ENDED : FOLLOW_OPEN;
-    if (follower->state == FOLLOW_ENDED && follower->fold) {
-        fold_summarize(follower->fold, parser->pass.yield.summary);
-        fold_destroy(follower->fold);
-        follower->fold = NULL;
-    }
     follower->has_unread = is_put_off || parser->pass.is_cut_off;
     if (status < 0 || parser->pass.is_damaged) {
         note_failure(follower, scanner->failed_line, scanner->problem);
@@ -155,6 +178,9 @@ static void read_on(struct follower *follower, bool is_first)
     }
     scanner_rest(scanner);
     bytes_detach(parser->bytes, scanner_tell(scanner).offset);
+    if (follower->state == FOLLOW_ENDED) {
+        keep_only_records(follower);
+    }
 }
 
 static bool is_unchanged(const struct stat *before, const struct stat *now)
@@ -199,8 +225,8 @@ bool follower_look(struct follower *follower)
     follower->seen = about;
     follower->has_unread = false;
     text_truncate(&follower->problem, 0);
-    bool goes_on = follower->has_begun && follower->state != FOLLOW_ENDED;
-    if (goes_on && bytes_attach(follower->parser.bytes, fd, &about)) {
+    bool goes_on = follower->parser != NULL;
+    if (goes_on && bytes_attach(follower->parser->bytes, fd, &about)) {
         read_on(follower, false);
         return has_changed;
     }
@@ -208,7 +234,7 @@ bool follower_look(struct follower *follower)
     fd = goes_on ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : fd;
     forget(follower);
     begin(follower, fd);
-    if (follower->has_begun) {
+    if (follower->parser) {
         read_on(follower, true);
     }
     return has_changed;
@@ -231,9 +257,9 @@ uint64_t follower_changed_unix_ns(const struct follower *follower)
 
 cJSON *follower_create_summary(const struct follower *follower)
 {
-    const struct parser *parser = &follower->parser;
-    if (follower->state == FOLLOW_ENDED) {
-        return cJSON_Duplicate(parser->pass.yield.summary, true);
+    const struct parser *parser = follower->parser;
+    if (!parser) {
+        return cJSON_Duplicate(follower->ended.summary, true);
     }
     cJSON *summary =
         summary_from_samples(&parser->layout, &parser->pass.totals, &parser->pass.counts);
