@@ -6,6 +6,7 @@
 #include "usage_state.h"
 
 #include "timem/model/amount.h"
+#include "timem/model/event.h"
 #include "timem/model/interim.h"
 #include "timem/tables/tables.h"
 
@@ -18,9 +19,6 @@
 
 /* Each takes about a kilobyte of the summary, and ten of timem's memory while that is made. */
 #define STORED_MARKS_MAX 100
-
-/* A checkpoint repeats the tables' events. A plain run has one, and with --profile thousands. */
-#define REPEATED_EVENTS_MAX 64
 
 #define INTERIM_PARTS_MAX 16
 
@@ -47,9 +45,9 @@ struct fold {
     uint64_t origin_ns;
     uint64_t spaced_after_ns; /* later samples hold the peaks since the sample before */
     bool failed;
+    bool is_recorder;
 
-    struct tables *tables;  /* NULL in the recorder */
-    cJSON *repeated_events; /* only in the recorder, and NULL once they are too many */
+    struct tables *tables; /* NULL once the recorder has met an event that it cannot save */
     cJSON *interim;         /* the last interim event of each part */
     cJSON *last_mark;
 
@@ -72,8 +70,8 @@ static struct fold *create(const cJSON *header, const struct layout *layout, boo
     fold->layout = layout;
     fold->origin_ns = header_origin_ns(header);
     fold->spaced_after_ns = json_get_u64(json_get(header, "config"), "spaced_after_ns");
-    fold->tables = is_recorder ? NULL : tables_create(header, fold->origin_ns);
-    fold->repeated_events = is_recorder ? cJSON_CreateArray() : NULL;
+    fold->is_recorder = is_recorder;
+    fold->tables = tables_create(header, fold->origin_ns);
     fold->interim = cJSON_CreateObject();
     fold->usage = usage_fold_create(header, layout);
     fold->sampling.shortest_period_ns = fold->sampling.paused_since_ns = VALUE_UNKNOWN;
@@ -85,7 +83,7 @@ static struct fold *create(const cJSON *header, const struct layout *layout, boo
     for (size_t id = 0; id < layout_count(layout); id++) {
         fold->levels[id].peak_t_ns = VALUE_UNKNOWN;
     }
-    if (!(is_recorder || fold->tables) || !fold->interim || !fold->usage) {
+    if (!fold->tables || !fold->interim || !fold->usage) {
         fold_destroy(fold);
         return NULL;
     }
@@ -106,7 +104,6 @@ void fold_destroy(struct fold *fold)
 {
     if (fold) {
         tables_destroy(fold->tables);
-        cJSON_Delete(fold->repeated_events);
         cJSON_Delete(fold->interim);
         cJSON_Delete(fold->last_mark);
         usage_fold_destroy(fold->usage);
@@ -184,17 +181,6 @@ static uint64_t paused_ns_until(const struct sampling *sampling, uint64_t t_ns)
     return amount_sum(sampling->paused_ns, u64_excess(t_ns, sampling->paused_since_ns));
 }
 
-static void add_for_tables(struct fold *fold, const cJSON *event)
-{
-    if (fold->tables) {
-        tables_fold(fold->tables, event);
-    } else if (cJSON_GetArraySize(fold->repeated_events) == REPEATED_EVENTS_MAX ||
-               !json_append(fold->repeated_events, cJSON_Duplicate(event, true))) {
-        cJSON_Delete(fold->repeated_events);
-        fold->repeated_events = NULL;
-    }
-}
-
 static void add_rate(struct fold *fold, const cJSON *event)
 {
     struct sampling *sampling = &fold->sampling;
@@ -204,7 +190,6 @@ static void add_rate(struct fold *fold, const cJSON *event)
     sampling->paused_since_ns = sampling->period_ns == 0 ? t_ns : VALUE_UNKNOWN;
     fold->paused_since_last |= sampling->period_ns == 0;
     rss_history_add_rate(&fold->rss, event);
-    add_for_tables(fold, event);
 }
 
 static void add_mark(struct fold *fold, const cJSON *event)
@@ -233,29 +218,48 @@ static void add_interim(struct fold *fold, const cJSON *event)
     }
 }
 
-typedef void event_handler(struct fold *fold, const cJSON *event);
-
-static event_handler *handler_of(const char *type)
+/* A job can make thousands of these in a second, which the recorder must not pay for twice. Nor can
+ * their tables go on from a summary. */
+static bool is_frequent(const char *type)
 {
-    return strcmp(type, "mark") == 0      ? add_mark
-           : strcmp(type, "rate") == 0    ? add_rate
-           : strcmp(type, "interim") == 0 ? add_interim
-           : strcmp(type, "signal") == 0  ? NULL
-                                          : add_for_tables;
-}
-
-bool fold_wants_event(const struct fold *fold, const char *type)
-{
-    event_handler *handler = type ? handler_of(type) : NULL;
-    return handler && (handler != add_for_tables || fold->tables || fold->repeated_events);
+    static const char *const types[] = {"process", "command", "program", "frame", "stack", "syscall"};
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        if (strcmp(type, types[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void fold_add_event(struct fold *fold, const cJSON *event)
 {
     const char *type = json_get_text(event, "type");
-    if (fold_wants_event(fold, type)) {
-        handler_of(type)(fold, event);
+    if (!type) {
+        return;
     }
+    if (strcmp(type, "mark") == 0) {
+        add_mark(fold, event);
+    } else if (strcmp(type, "rate") == 0) {
+        add_rate(fold, event);
+    } else if (strcmp(type, "interim") == 0) {
+        add_interim(fold, event);
+    }
+    if (fold->tables) {
+        tables_fold(fold->tables, event);
+    }
+}
+
+void fold_add_packed_event(struct fold *fold, const void *packed)
+{
+    if (is_frequent(event_packed_type(packed)->name)) {
+        tables_destroy(fold->tables);
+        fold->tables = NULL;
+        return;
+    }
+    cJSON *event = event_unpack(packed);
+    fold->failed |= !event;
+    fold_add_event(fold, event);
+    cJSON_Delete(event);
 }
 
 /* The sources' figures count from the run's start, so a window that starts later cannot use them.
@@ -330,7 +334,7 @@ static bool has_failed(const struct fold *fold)
 
 bool fold_summarize(struct fold *fold, cJSON *summary)
 {
-    if (has_failed(fold) || (fold->tables && !tables_summarize(fold->tables, summary))) {
+    if (has_failed(fold) || (!fold->is_recorder && !tables_summarize(fold->tables, summary))) {
         return false;
     }
     add_interim_parts(fold, summary);
@@ -340,7 +344,7 @@ bool fold_summarize(struct fold *fold, cJSON *summary)
         return true;
     }
     add_peaks_and_means(fold, summary);
-    if (fold->tables || fold->sampling.marks <= STORED_MARKS_MAX) {
+    if (!fold->is_recorder || fold->sampling.marks <= STORED_MARKS_MAX) {
         phase_fold_summarize(&fold->phases, summary);
     }
     cJSON *outline = json_set(summary, "outline", cJSON_CreateObject());
@@ -376,7 +380,7 @@ static void code_state(struct fold *fold, struct codec *codec, cJSON *phase_name
 
 bool fold_save(struct fold *fold, cJSON *checkpoint)
 {
-    if (!fold->repeated_events || has_failed(fold)) {
+    if (!fold->tables || has_failed(fold)) {
         return false;
     }
     struct text state = {0};
@@ -385,21 +389,12 @@ bool fold_save(struct fold *fold, cJSON *checkpoint)
     code_state(fold, &codec, json_set(checkpoint, "phase_names", cJSON_CreateArray()));
     bool is_saved = !codec.failed && !state.failed &&
                     json_set(checkpoint, "state", json_text(state.data)) &&
-                    json_set(checkpoint, "events", cJSON_Duplicate(fold->repeated_events, true)) &&
+                    tables_summarize(fold->tables, checkpoint) &&
                     json_set(checkpoint, "interim", cJSON_Duplicate(fold->interim, true)) &&
                     (!fold->last_mark ||
                      json_set(checkpoint, "last_mark", cJSON_Duplicate(fold->last_mark, true)));
     text_free(&state);
     return is_saved;
-}
-
-static void add_events(struct fold *fold, const cJSON *events, event_handler *add)
-{
-    for (const cJSON *event = events ? events->child : NULL; event; event = event->next) {
-        if (json_get_u64(event, "t_ns") <= INT64_MAX) {
-            add(fold, event);
-        }
-    }
 }
 
 struct fold *fold_restore(const cJSON *header, const struct layout *layout, const cJSON *checkpoint)
@@ -412,13 +407,16 @@ struct fold *fold_restore(const cJSON *header, const struct layout *layout, cons
         return NULL;
     }
     code_state(fold, &codec, json_get(checkpoint, "phase_names"));
-    if (codec.failed || *codec.in != '\0') {
+    if (codec.failed || *codec.in != '\0' || !tables_resume(fold->tables, checkpoint)) {
         fold_destroy(fold);
         return NULL;
     }
     const cJSON *last_mark = json_get(checkpoint, "last_mark");
     fold->last_mark = json_get_u64(last_mark, "t_ns") <= INT64_MAX ? cJSON_Duplicate(last_mark, true) : NULL;
-    add_events(fold, json_get(checkpoint, "events"), add_for_tables);
-    add_events(fold, json_get(checkpoint, "interim"), add_interim);
+    const cJSON *event;
+    cJSON_ArrayForEach(event, json_get(checkpoint, "interim"))
+    {
+        add_interim(fold, event);
+    }
     return fold;
 }

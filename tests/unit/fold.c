@@ -83,7 +83,7 @@ static void send_events(struct channel *channel, struct sample *sample, uint64_t
         struct event_value text = {.text = names[random_below(seed, ARRAY_LENGTH(names))]};
         cr_assert(channel_send_event(channel, &(struct event){&mark_event, t_ns, &text}));
     }
-    if (random_below(seed, 400) == 0) {
+    if (random_below(seed, 20) == 0) {
         struct event_value values[EVENT_FIELDS_MAX] = {{.text = "0-3"}, {.u64 = random_below(seed, NS_PER_S)}};
         cr_assert(channel_send_event(channel, &(struct event){&placement_event, t_ns, values}));
     }

@@ -23,8 +23,8 @@ struct fold;
 /* Borrows both. The header tells where a window starts. NULL without memory. */
 struct fold *fold_create(const cJSON *header, const struct layout *layout);
 
-/* The recorder's fold, which can be saved. It leaves the tables to the sources, and stores the
- * phases only if they are few. */
+/* The recorder's fold, which can be saved. It leaves the summary's tables to the sources, and
+ * stores the phases only if they are few. */
 struct fold *fold_create_recording(const cJSON *header, const struct layout *layout);
 void fold_destroy(struct fold *fold);
 
@@ -35,8 +35,8 @@ void fold_add_event(struct fold *fold, const cJSON *event);
 /* The last mark event so far, or NULL. */
 const cJSON *fold_last_mark(const struct fold *fold);
 
-/* Whether an event of this type could still change anything; saves making its JSON. */
-bool fold_wants_event(const struct fold *fold, const char *type);
+/* For the recorder: an event as it crosses the ring. */
+void fold_add_packed_event(struct fold *fold, const void *packed);
 
 /* Completes a summary that has its totals. More records may follow, and another call. Tables and
  * usage that the summary already has are kept. False if memory ever ran out. */
@@ -52,8 +52,8 @@ enum fold_detail {
 /* Whether the recorder stored that much in this summary. */
 bool fold_is_stored(const cJSON *summary, enum fold_detail detail);
 
-/* Puts the state of the recorder's fold in a checkpoint record. False if it cannot: memory ran out,
- * or the tables' events have become too many to repeat in each checkpoint. */
+/* Puts the state of the recorder's fold in a checkpoint that has its totals. False if memory ran
+ * out, or if the run records programs, stacks or system calls. */
 bool fold_save(struct fold *fold, cJSON *checkpoint);
 
 /* A fold that goes on from a checkpoint. NULL if that is damaged or from another version. */

@@ -1,7 +1,6 @@
 #include "stored_fold.h"
 
 #include "timem/base/number.h"
-#include "timem/model/event.h"
 
 /* Checkpoints lie at least this far apart, and take at most 2% of the file. */
 #define CHECKPOINT_SPACING_BYTES ((uint64_t)256 << 10)
@@ -68,14 +67,8 @@ void stored_fold_add_sample(struct stored_fold *stored, struct document *documen
 void stored_fold_add_event(struct stored_fold *stored, const struct document *document,
                            const void *packed)
 {
-    if (fold_of(stored, document) && fold_wants_event(stored->fold, event_packed_type(packed)->name)) {
-        cJSON *event = event_unpack(packed);
-        stored->failed |= !event;
-        fold_add_event(stored->fold, event);
-        cJSON_Delete(event);
-    }
-    if (stored->failed) {
-        stored_fold_free(stored);
+    if (fold_of(stored, document)) {
+        fold_add_packed_event(stored->fold, packed);
     }
 }
 
