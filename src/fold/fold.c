@@ -48,7 +48,7 @@ struct fold {
     bool is_recorder;
 
     struct tables *tables; /* NULL once the recorder has met an event that it cannot save */
-    cJSON *interim;         /* the last interim event of each part */
+    cJSON *interim; /* what interim events have told of the summary's parts, by their paths */
     cJSON *last_mark;
 
     struct usage_fold *usage;
@@ -209,12 +209,23 @@ const cJSON *fold_last_mark(const struct fold *fold)
     return fold->last_mark;
 }
 
+/* Several sources can add to one part, so an event replaces only the values that it has. */
 static void add_interim(struct fold *fold, const cJSON *event)
 {
-    const char *part = json_get_text(event, "part");
-    if (part &&
-        (json_get(fold->interim, part) || cJSON_GetArraySize(fold->interim) < INTERIM_PARTS_MAX)) {
-        fold->failed |= !json_set(fold->interim, part, cJSON_Duplicate(event, true));
+    const char *path = json_get_text(event, "part");
+    if (!path || (!json_get(fold->interim, path) &&
+                  cJSON_GetArraySize(fold->interim) == INTERIM_PARTS_MAX)) {
+        return;
+    }
+    cJSON *part = json_object_at(fold->interim, path);
+    const cJSON *values = json_get(event, "values");
+    for (const cJSON *value = cJSON_IsObject(values) ? values->child : NULL;
+         value && cJSON_GetArraySize(part) <= INTERIM_VALUES_MAX; value = value->next) {
+        fold->failed |= !json_set(part, value->string, json_u64(json_as_u64(value)));
+    }
+    cJSON_DeleteItemFromObjectCaseSensitive(part, "name");
+    if (json_get_text(event, "name")) {
+        fold->failed |= !json_set(part, "name", json_text(json_get_text(event, "name")));
     }
 }
 
@@ -222,7 +233,8 @@ static void add_interim(struct fold *fold, const cJSON *event)
  * their tables go on from a summary. */
 static bool is_frequent(const char *type)
 {
-    static const char *const types[] = {"process", "command", "program", "frame", "stack", "syscall"};
+    static const char *const types[] = {"process", "command", "program",
+                                        "frame",   "stack",   "syscall"};
     for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
         if (strcmp(type, types[i]) == 0) {
             return true;
@@ -267,16 +279,12 @@ void fold_add_packed_event(struct fold *fold, const void *packed)
 static void add_interim_parts(const struct fold *fold, cJSON *summary)
 {
     bool has_own = cJSON_IsTrue(json_get(summary, "complete")) && !json_get(summary, "window");
-    for (const cJSON *event = has_own || fold->origin_ns > 0 ? NULL : fold->interim->child; event;
-         event = event->next) {
-        cJSON *part = summary_object_at(summary, event->string);
-        const cJSON *values = json_get(event, "values");
-        if (json_get_text(event, "name")) {
-            json_set(part, "name", json_text(json_get_text(event, "name")));
-        }
-        for (const cJSON *value = cJSON_IsObject(values) ? values->child : NULL; value;
-             value = value->next) {
-            json_set(part, value->string, json_u64(json_as_u64(value)));
+    for (const cJSON *part = has_own || fold->origin_ns > 0 ? NULL : fold->interim->child; part;
+         part = part->next) {
+        cJSON *object = summary_object_at(summary, part->string);
+        for (const cJSON *member = cJSON_IsObject(part) ? part->child : NULL; member;
+             member = member->next) {
+            json_set(object, member->string, cJSON_Duplicate(member, true));
         }
     }
 }
@@ -340,7 +348,8 @@ bool fold_summarize(struct fold *fold, cJSON *summary)
     add_interim_parts(fold, summary);
     usage_fold_summarize(fold->usage, summary);
     /* A full disk can take samples from the file after the recorder has folded them. */
-    if (fold_is_stored(summary, FOLD_OUTLINE) && amount_get(json_get(summary, "quality"), "dropped") > 0) {
+    if (fold_is_stored(summary, FOLD_OUTLINE) &&
+        amount_get(json_get(summary, "quality"), "dropped") > 0) {
         return true;
     }
     add_peaks_and_means(fold, summary);
@@ -412,11 +421,12 @@ struct fold *fold_restore(const cJSON *header, const struct layout *layout, cons
         return NULL;
     }
     const cJSON *last_mark = json_get(checkpoint, "last_mark");
-    fold->last_mark = json_get_u64(last_mark, "t_ns") <= INT64_MAX ? cJSON_Duplicate(last_mark, true) : NULL;
-    const cJSON *event;
-    cJSON_ArrayForEach(event, json_get(checkpoint, "interim"))
-    {
-        add_interim(fold, event);
+    fold->last_mark =
+        json_get_u64(last_mark, "t_ns") <= INT64_MAX ? cJSON_Duplicate(last_mark, true) : NULL;
+    const cJSON *parts = json_get(checkpoint, "interim");
+    const cJSON *part = cJSON_IsObject(parts) ? parts->child : NULL;
+    for (size_t i = 0; part && i < INTERIM_PARTS_MAX; i++, part = part->next) {
+        fold->failed |= !json_set(fold->interim, part->string, cJSON_Duplicate(part, true));
     }
     return fold;
 }

@@ -41,7 +41,8 @@ struct rss_curve *rss_curve_create(const cJSON *summary, size_t limit)
     struct rss_curve *curve = create(&points, unix_ns);
     if (curve) {
         curve->ticks = amount_get(part, "ticks");
-        curve->is_exact = cJSON_IsTrue(json_get(part, "is_exact")) && !points.lost_levels && amount_get(json_get(summary, "quality"), "dropped") == 0;
+        curve->is_exact = cJSON_IsTrue(json_get(part, "is_exact")) && !points.lost_levels &&
+                          amount_get(json_get(summary, "quality"), "dropped") == 0;
     }
     thinned_free(&points);
     return curve;

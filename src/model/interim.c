@@ -6,6 +6,11 @@
 
 #define FIRST_EVENT_NS (100 * NS_PER_MS)
 
+/* A value that swings must not fill the file: urgent events are limited to so many at first, and
+ * one more in each such interval. */
+#define URGENT_EVENTS 400
+#define URGENT_INTERVAL_NS (240 * NS_PER_S)
+
 static bool is_due(const struct interim *interim, const struct sample *sample,
                    const struct summary_part *part)
 {
@@ -13,7 +18,10 @@ static bool is_due(const struct interim *interim, const struct sample *sample,
     bool is_exit = sample->trigger == TRIGGER_EXIT;
     bool has_waited = is_exit || t_ns - interim->t_ns >= u64_max(NS_PER_S, t_ns / 4);
     /* A command that ends at once must not pay for these events. */
-    if (!interim->was_sent && (is_exit || t_ns < FIRST_EVENT_NS)) {
+    if (interim->events == 0 && (is_exit || t_ns < FIRST_EVENT_NS)) {
+        return false;
+    }
+    if (!has_waited && interim->events >= URGENT_EVENTS + t_ns / URGENT_INTERVAL_NS) {
         return false;
     }
     for (size_t i = 0; i < part->count; i++) {
@@ -39,7 +47,7 @@ static void send_if_due(struct interim *interim, struct channel *channel,
         {.text = part->name},
         {.names = part->keys, .numbers = part->values, .count = part->count}};
     interim->t_ns = sample->values[METRIC_T_NS];
-    interim->was_sent = true;
+    interim->events++;
     memcpy(interim->values, part->values, part->count * sizeof *part->values);
     channel_send_event(channel, &(struct event){&interim_event, interim->t_ns, values});
 }

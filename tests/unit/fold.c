@@ -1,5 +1,6 @@
 /* A seeded run goes through the real writer. However it is then read, the answer must be that of
  * folding every record. */
+#include "../../src/recording/write/channels.h"
 #include "random.h"
 
 #include "timem/base/clock.h"
@@ -40,13 +41,14 @@ TestSuite(fold, .init = make_folder, .fini = remove_folder);
 static void make_layout(struct layout *layout)
 {
     static const enum metric_id ids[] = {
-        METRIC_T_NS,         METRIC_USER_NS,   METRIC_SYSTEM_NS, METRIC_RSS_BYTES,
-        METRIC_PEAK_RSS_BYTES, METRIC_MINOR_FAULTS, METRIC_READ_CHARS, METRIC_WRITTEN_CHARS,
-        METRIC_PROCESSES,    METRIC_THREADS,   METRIC_RUNQUEUE_WAIT_NS};
+        METRIC_T_NS,           METRIC_USER_NS,      METRIC_SYSTEM_NS,       METRIC_RSS_BYTES,
+        METRIC_PEAK_RSS_BYTES, METRIC_MINOR_FAULTS, METRIC_READ_CHARS,      METRIC_WRITTEN_CHARS,
+        METRIC_PROCESSES,      METRIC_THREADS,      METRIC_RUNQUEUE_WAIT_NS};
     for (size_t i = 0; i < ARRAY_LENGTH(ids); i++) {
         layout->has[ids[i]] = true;
     }
-    layout_add(layout, &(struct column){COLUMN_LEAST_NEEDED, "", .unit = UNIT_BYTES, .kind = KIND_GAUGE});
+    layout_add(layout,
+               &(struct column){COLUMN_LEAST_NEEDED, "", .unit = UNIT_BYTES, .kind = KIND_GAUGE});
 }
 
 /* The next sample of a job that changes its pace now and then. */
@@ -62,29 +64,34 @@ static void advance(struct sample *sample, uint64_t *seed, uint64_t *cpus)
     values[METRIC_READ_CHARS] += *cpus == 1 ? random_below(seed, 64 * MIB) : 0;
     values[METRIC_MINOR_FAULTS] += random_below(seed, 1000);
     values[METRIC_RSS_BYTES] = values[METRIC_T_NS] / 1000 + random_below(seed, 64 * MIB);
-    values[METRIC_PEAK_RSS_BYTES] = u64_max(values[METRIC_PEAK_RSS_BYTES], values[METRIC_RSS_BYTES]);
+    values[METRIC_PEAK_RSS_BYTES] =
+        u64_max(values[METRIC_PEAK_RSS_BYTES], values[METRIC_RSS_BYTES]);
     values[METRIC_PROCESSES] = values[METRIC_THREADS] = 1 + *cpus;
     values[METRIC_COUNT] = values[METRIC_RSS_BYTES] / 2;
     sample->unix_ns = STARTED_UNIX_NS + values[METRIC_T_NS];
 }
 
-static void send_events(struct channel *channel, struct sample *sample, uint64_t *seed, uint64_t mark_odds)
+static void send_events(struct channel *channel, struct sample *sample, uint64_t *seed,
+                        uint64_t mark_odds)
 {
     static const char *const names[] = {"load", "solve", "\"type\":\"checkpoint\"", "save"};
     uint64_t t_ns = sample->values[METRIC_T_NS];
     bool was_paused = sample->period_ns == 0;
     sample->period_ns = random_below(seed, 300) == 0 ? 0 : PERIOD_NS;
     if (was_paused || sample->period_ns == 0) {
-        struct event_value values[] = {{.u64 = sample->period_ns}, {.text = was_paused ? "resume" : "pause"}};
+        struct event_value values[] = {{.u64 = sample->period_ns},
+                                       {.text = was_paused ? "resume" : "pause"}};
         cr_assert(channel_send_event(channel, &(struct event){&rate_event, t_ns - 1, values}));
     }
-    sample->trigger = sample->period_ns == 0 || random_below(seed, mark_odds) == 0 ? TRIGGER_MARK : TRIGGER_TICK;
+    sample->trigger =
+        sample->period_ns == 0 || random_below(seed, mark_odds) == 0 ? TRIGGER_MARK : TRIGGER_TICK;
     if (sample->trigger == TRIGGER_MARK) {
         struct event_value text = {.text = names[random_below(seed, ARRAY_LENGTH(names))]};
         cr_assert(channel_send_event(channel, &(struct event){&mark_event, t_ns, &text}));
     }
     if (random_below(seed, 20) == 0) {
-        struct event_value values[EVENT_FIELDS_MAX] = {{.text = "0-3"}, {.u64 = random_below(seed, NS_PER_S)}};
+        struct event_value values[EVENT_FIELDS_MAX] = {{.text = "0-3"},
+                                                       {.u64 = random_below(seed, NS_PER_S)}};
         cr_assert(channel_send_event(channel, &(struct event){&placement_event, t_ns, values}));
     }
 }
@@ -94,7 +101,9 @@ static void record(const char *name, size_t count, uint64_t mark_odds, uint64_t 
     static struct layout layout;
     make_layout(&layout);
     struct config config = {.format = text_has_suffix(name, ".json") ? FORMAT_JSON : FORMAT_JSONL,
-                            .flush_interval = 1, .buffer_size = count, .units = units_default()};
+                            .flush_interval = 1,
+                            .buffer_size = count,
+                            .units = units_default()};
     cJSON *header = header_create(&layout);
     json_set(header, "started_unix_ns", json_u64(STARTED_UNIX_NS));
     json_set(json_object_at(header, "config"), "spaced_after_ns", json_u64(count / 2 * PERIOD_NS));
@@ -116,7 +125,8 @@ static void record(const char *name, size_t count, uint64_t mark_odds, uint64_t 
         static const char *const key = "mapped_file_bytes";
         advance(&sample, &seed, &cpus);
         send_events(channel, &sample, &seed, mark_odds);
-        summary_part_put(&(struct summary_part){"usage", NULL, &key, &sample.values[METRIC_PEAK_RSS_BYTES], 1, 0},
+        summary_part_put(&(struct summary_part){"usage", NULL, &key,
+                                                &sample.values[METRIC_PEAK_RSS_BYTES], 1, 0},
                          &(struct part_outlet){channel, &sample, NULL}, &sent);
         cr_assert(channel_send_sample(channel, &sample, &layout));
         sample_fold(&totals, &sample, &layout);
@@ -133,7 +143,8 @@ static void record(const char *name, size_t count, uint64_t mark_odds, uint64_t 
 /* Drops what the recorder stored, so that all of it must come from the records. */
 static cJSON *fold_every_record(void)
 {
-    static const char *const stored[] = {"sampling", "peaks", "means", "phases", "phase_sums", "outline", "activity", "usage"};
+    static const char *const stored[] = {"sampling",   "peaks",   "means",    "phases",
+                                         "phase_sums", "outline", "activity", "usage"};
     struct reader *reader;
     struct record record;
     cr_assert_eq(reader_open(&(struct input){.path = path}, NULL, &reader), 0);
@@ -162,7 +173,8 @@ static void assert_same_parts(const cJSON *found, const cJSON *expected)
         struct text b = {0};
         json_print(&a, json_get(found, part->string));
         json_print(&b, part);
-        cr_assert_str_eq(text_string(&a), text_string(&b), "%s:\n%.2000s\n%.2000s", part->string, text_string(&a), text_string(&b));
+        cr_assert_str_eq(text_string(&a), text_string(&b), "%s:\n%.2000s\n%.2000s", part->string,
+                         text_string(&a), text_string(&b));
         text_free(&a);
         text_free(&b);
     }
@@ -171,7 +183,9 @@ static void assert_same_parts(const cJSON *found, const cJSON *expected)
 /* Spoils an early sample, or mends it again: a reader that passes the test has not read it. */
 static void toggle_damage(void)
 {
-    enum { EARLY = 40000 };
+    enum {
+        EARLY = 40000
+    };
     char bytes[8192];
     int fd = open(path, O_RDWR | O_CLOEXEC);
     cr_assert_eq(pread(fd, bytes, sizeof bytes, EARLY), (ssize_t)sizeof bytes);
@@ -211,7 +225,8 @@ static off_t file_size(void)
 /* The first checkpoint comes after 256 KiB, as soon as no event is in its way. */
 static void check_kills(uint64_t seed)
 {
-    for (off_t size = file_size(); size > 60000; size -= 1 + (off_t)random_below(&seed, (uint64_t)size / 3)) {
+    for (off_t size = file_size(); size > 60000;
+         size -= 1 + (off_t)random_below(&seed, (uint64_t)size / 3)) {
         cr_assert_eq(truncate(path, size), 0);
         check_short_cut(FOLD_ALL, size > 400000);
     }
@@ -283,7 +298,8 @@ Test(fold, a_followed_file_starts_late_and_gives_the_whole_fold)
     char *text = malloc(size + 1);
     cr_assert_eq(fd_read_file(path, text, size + 1), (ssize_t)size);
     struct listener listener;
-    struct follower *follower = follower_create(path, (struct follow_listener){begin, add, forget, &listener});
+    struct follower *follower =
+        follower_create(path, (struct follow_listener){begin, add, forget, &listener});
     follower_keep_only_recent(follower, 300 * NS_PER_S);
     int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     for (size_t tenths = 8, written = 0; tenths <= 10; tenths++) {
@@ -384,7 +400,11 @@ static cJSON *fold_levels(const char *header_text, const struct rss_point *point
     cJSON *summary = cJSON_CreateObject();
     struct fold *fold = fold_create(header, &layout);
     for (size_t i = 0; i < count; i++) {
-        fold_add_sample(fold, &(struct sample){.unix_ns = points[i].unix_ns, .values = {[METRIC_T_NS] = i * NS_PER_S, [METRIC_RSS_BYTES] = points[i].bytes}});
+        fold_add_sample(
+            fold,
+            &(struct sample){
+                .unix_ns = points[i].unix_ns,
+                .values = {[METRIC_T_NS] = i * NS_PER_S, [METRIC_RSS_BYTES] = points[i].bytes}});
     }
     cr_assert(fold_summarize(fold, summary));
     fold_destroy(fold);
@@ -394,7 +414,8 @@ static cJSON *fold_levels(const char *header_text, const struct rss_point *point
 
 Test(outline, keeps_a_peak_from_while_the_clock_was_set_back)
 {
-    cJSON *summary = fold_levels("{}", (struct rss_point[]){{100, 1}, {10, 9}, {20, 2}, {110, 3}}, 4);
+    cJSON *summary =
+        fold_levels("{}", (struct rss_point[]){{100, 1}, {10, 9}, {20, 2}, {110, 3}}, 4);
     struct rss_curve *curve = rss_curve_create(summary, SIZE_MAX);
     cr_assert(curve->highest == 9 && !curve->is_exact);
     free(curve);
@@ -403,10 +424,51 @@ Test(outline, keeps_a_peak_from_while_the_clock_was_set_back)
 
 Test(outline, a_spaced_sample_tells_of_the_time_before_it)
 {
-    cJSON *summary = fold_levels("{\"config\":{\"spaced_after_ns\":1}}", (struct rss_point[]){{100, 1}, {200, 9}, {300, 2}, {400, 4}}, 4);
+    cJSON *summary = fold_levels("{\"config\":{\"spaced_after_ns\":1}}",
+                                 (struct rss_point[]){{100, 1}, {200, 9}, {300, 2}, {400, 4}}, 4);
     struct rss_curve *curve = rss_curve_create(summary, SIZE_MAX);
     cr_assert(curve->points[1].unix_ns == 101 && curve->points[1].bytes == 9 && !curve->is_exact);
     cr_assert_float_eq(json_get_real(json_get(summary, "means"), "rss_bytes"), 5, 1e-9);
     free(curve);
     cJSON_Delete(summary);
+}
+
+Test(interim, a_value_that_swings_for_a_day_is_sent_seldom)
+{
+    static const char *const key = "kernel_rise_bytes";
+    struct channels channels = {0};
+    struct channel *channel = channel_open(&channels, 4096, 1);
+    struct interim sent = {0};
+    struct sample sample = {0};
+    for (uint64_t tick = 0; tick < 5 * 86400; tick++) {
+        uint64_t value = tick % 2 * 1024 * MIB;
+        sample.values[METRIC_T_NS] = tick * PERIOD_NS;
+        summary_part_put(&(struct summary_part){"cgroup", NULL, &key, &value, 1, MIB},
+                         &(struct part_outlet){channel, &sample, NULL}, &sent);
+    }
+    cr_assert(sent.events > 400 && sent.events <= 800);
+    channels_free(&channels);
+}
+
+Test(interim, two_sources_share_a_part)
+{
+    static const struct layout layout = {0};
+    static const char *const events[] = {
+        "{\"type\":\"interim\",\"part\":\"usage\",\"values\":{\"busy_cpus\":2}}",
+        "{\"type\":\"interim\",\"part\":\"usage\",\"values\":{\"mapped_file_bytes\":5}}",
+        "{\"type\":\"interim\",\"part\":\"usage\",\"values\":{\"busy_cpus\":8}}",
+        "{\"type\":\"interim\",\"part\":\"exit\",\"values\":{\"code\":0}}"};
+    struct fold *fold = fold_create(NULL, &layout);
+    for (size_t i = 0; i < ARRAY_LENGTH(events); i++) {
+        cJSON *event = cJSON_Parse(events[i]);
+        fold_add_event(fold, event);
+        cJSON_Delete(event);
+    }
+    cJSON *summary = cJSON_CreateObject();
+    cr_assert(fold_summarize(fold, summary));
+    cr_assert_eq(json_get_u64(json_get(summary, "usage"), "busy_cpus"), 8);
+    cr_assert_eq(json_get_u64(json_get(summary, "usage"), "mapped_file_bytes"), 5);
+    cr_assert_null(json_get(summary, "exit"));
+    cJSON_Delete(summary);
+    fold_destroy(fold);
 }

@@ -25,7 +25,7 @@ struct summary_part {
 struct interim {
     uint64_t t_ns;
     uint64_t values[INTERIM_VALUES_MAX];
-    bool was_sent;
+    uint64_t events;
 };
 
 /* Where a source puts its parts. Its `sample` sets the first two members, and its `summarize` the
@@ -37,7 +37,7 @@ struct part_outlet {
 };
 
 /* To a channel, the part goes at once if a value has changed by 3%, and otherwise at ever longer
- * intervals: a few hundred times in a day at most. That never allocates. */
+ * intervals: about 800 times in a day at most. That never allocates. */
 void summary_part_put(const struct summary_part *part, const struct part_outlet *outlet,
                       struct interim *sent);
 

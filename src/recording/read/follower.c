@@ -111,7 +111,8 @@ static void begin(struct follower *follower, int fd)
     if (status == 0 && !parser->document.entries.is_original) {
         parser->follows = true;
         follower->state = FOLLOW_OPEN;
-        follower->fold = follower->recent_ns > 0 ? parser_resume(parser, follower->recent_ns) : fold_create(parser->header, &parser->layout);
+        follower->fold = follower->recent_ns > 0 ? parser_resume(parser, follower->recent_ns)
+                                                 : fold_create(parser->header, &parser->layout);
         follower->listener.begin(follower->listener.context, parser->header, &parser->layout);
         struct record mark = {.event = follower->fold ? fold_last_mark(follower->fold) : NULL};
         if (mark.event) {

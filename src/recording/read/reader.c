@@ -206,7 +206,9 @@ cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
         parser_rewind(parser);
         is_stored = false;
     }
-    struct fold *fold = is_stored ? NULL : reader->narrowed ? fold_create(parser->header, &parser->layout) : parser_resume(parser, 0);
+    struct fold *fold = is_stored          ? NULL
+                        : reader->narrowed ? fold_create(parser->header, &parser->layout)
+                                           : parser_resume(parser, 0);
     struct record record;
     int status;
     while ((status = reader_next(reader, &record)) > 0) {

@@ -160,7 +160,9 @@ static void resume_pass(struct parser *parser, const cJSON *checkpoint, uint64_t
 
 struct fold *parser_resume(struct parser *parser, uint64_t recent_ns)
 {
-    uint64_t offset = has_lines_of_history(parser) && !json_get(parser->header, "window") ? bytes_size(parser->bytes) : 0;
+    uint64_t offset = has_lines_of_history(parser) && !json_get(parser->header, "window")
+                          ? bytes_size(parser->bytes)
+                          : 0;
     uint64_t latest_ns = 0;
     for (int failures = 0; failures < CHECKPOINT_FAILURES_MAX &&
                            (offset = find_last(parser, CHECKPOINT_START, offset)) != NOT_FOUND;) {

@@ -23,20 +23,22 @@ static struct fold *fold_of(struct stored_fold *stored, const struct document *d
  * records, the fold is no longer that of the file. */
 static bool can_resume_here(const struct document *document)
 {
-    return !document->packed && document->lines[document->line_count - 1].samples > 0 && encoder_held_events(document->encoder) == 0 &&
-           document->dropped_samples == 0 && document->dropped_events == 0 &&
-           document->line_count + 1 < DOCUMENT_LINES_MAX;
+    return !document->packed && document->lines[document->line_count - 1].samples > 0 &&
+           encoder_held_events(document->encoder) == 0 && document->dropped_samples == 0 &&
+           document->dropped_events == 0 && document->line_count + 1 < DOCUMENT_LINES_MAX;
 }
 
 static void add_checkpoint(struct stored_fold *stored, struct document *document)
 {
     const struct line_end *end = &document->lines[document->line_count - 1];
-    uint64_t lines = 1 + end->samples + (stored->format == FORMAT_JSONL ? end->events + stored->checkpoints : 0);
+    uint64_t lines =
+        1 + end->samples + (stored->format == FORMAT_JSONL ? end->events + stored->checkpoints : 0);
     cJSON *checkpoint = cJSON_CreateObject();
     stored->last_offset = end->offset;
     json_set(checkpoint, "type", json_text("checkpoint"));
     json_set(checkpoint, "t_ns", json_u64(document->totals.values[METRIC_T_NS]));
-    json_set(checkpoint, "started_unix_ns", json_u64(json_get_u64(stored->header, "started_unix_ns")));
+    json_set(checkpoint, "started_unix_ns",
+             json_u64(json_get_u64(stored->header, "started_unix_ns")));
     json_set(checkpoint, "line", json_u64(lines + 1));
     json_set(checkpoint, "samples", json_u64(end->samples));
     json_set(checkpoint, "missed", json_u64(document->missed));
@@ -56,7 +58,8 @@ void stored_fold_add_sample(struct stored_fold *stored, struct document *documen
         return;
     }
     off_t since = document->lines[document->line_count - 1].offset - stored->last_offset;
-    if (since >= (off_t)u64_max(CHECKPOINT_SPACING_BYTES, CHECKPOINT_SPACING_SIZES * stored->last_size) &&
+    if (since >= (off_t)u64_max(CHECKPOINT_SPACING_BYTES,
+                                CHECKPOINT_SPACING_SIZES * stored->last_size) &&
         sample->trigger == TRIGGER_TICK && can_resume_here(document)) {
         add_checkpoint(stored, document);
     }

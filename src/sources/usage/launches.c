@@ -229,7 +229,7 @@ static void put_parts(struct watch *watch, const struct part_outlet *outlet)
     bool has_waited = watch->waited_for && !(watch->waited_for->kind == LAUNCHER_MPI &&
                                              (mpi->ranks > 0 || watch->waited_ns < MPI_START_NS));
     /* An event without a name takes back the one before. */
-    if (has_waited || (watch->sent[0].was_sent && !outlet->summary)) {
+    if (has_waited || (watch->sent[0].events > 0 && !outlet->summary)) {
         static const char *const key = "t_ns";
         const uint64_t waited_ns = has_waited ? watch->waited_ns : 0;
         summary_part_put(&(struct summary_part){"usage.launcher",
