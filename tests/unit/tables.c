@@ -267,3 +267,25 @@ Test(tables, all_shows_every_row_and_a_brief_report_does_not)
         tables_destroy(run);
     }
 }
+
+Test(tables, a_gpus_memory_adds_up_over_ranks_and_its_energy_over_steps)
+{
+    for (enum merge_order order = SIDE_BY_SIDE; order <= ONE_AFTER_OTHER; order++) {
+        struct tables *job = tables_create(NULL, 0);
+        for (unsigned run = 0; run < 2; run++) {
+            merge(job, run,
+                  parse("{'gpus':[{'uuid':'a','t_ns':10,'totals':{'gpu_memory_bytes':3,"
+                        "'gpu_energy_uj':5}}]}"),
+                  order);
+        }
+        cJSON *summary = summarize(job, 0);
+        const cJSON *gpu = json_get(summary, "gpus")->child;
+        bool are_ranks = order == SIDE_BY_SIDE;
+        cr_expect_eq(amount_get(json_get(gpu, "totals"), "gpu_memory_bytes"), are_ranks ? 6 : 3);
+        cr_expect_eq(amount_get(json_get(gpu, "totals"), "gpu_energy_uj"), are_ranks ? 5 : 10);
+        cr_expect_eq(amount_get(gpu, "t_ns"), are_ranks ? 10 : 20);
+        cr_expect_eq(amount_get(gpu, "ranks"), are_ranks ? 2 : 1);
+        cJSON_Delete(summary);
+        tables_destroy(job);
+    }
+}
