@@ -84,7 +84,8 @@ def test_the_timem_layout_holds_the_events(user):
     user.run("timem", "--waits", "-f", 100, "-o", "run.json", "work", "sleep", 0.3)
     history = user.json("run.json")["timemory"]["timem"][0]["history"]
     assert {"clock_nanosleep": 1} in [event["syscalls"] for entry in history
-                                      for event in entry["extra"].get("events", [])]
+                                      for event in entry["extra"].get("events", [])
+                                      if event["type"] == "waits"]
 
 
 def test_it_needs_ticks(user):
