@@ -15,7 +15,8 @@ def real_records() -> tuple[Any, Any, Any]:
     subprocess.run([TIMEM, "-q", "-o", "seed.jsonl", "-f", "20", WORK,
                     *"touch 50 burn 0.2".split()], check=True)
     records = [json.loads(line) for line in Path("seed.jsonl").read_text().splitlines()]
-    return records[0], records[-3], records[-1]
+    ticks = [record for record in records if record.get("trigger") == "tick"]
+    return records[0], ticks[-1], records[-1]
 
 
 def write_recording(path: Path, records: tuple[Any, Any, Any], count: int) -> None:

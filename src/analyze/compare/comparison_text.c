@@ -2,9 +2,9 @@
 
 #include "timem/base/table.h"
 #include "timem/base/wording.h"
+#include "timem/job/gpu_facts.h"
 #include "timem/report/caveats.h"
 #include "timem/report/column_labels.h"
-#include "timem/report/gpu_facts.h"
 #include "timem/report/render.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "rows.h"
 
 #include "timem/base/array.h"
+#include "timem/job/gpu_facts.h"
 #include "timem/report/column_labels.h"
-#include "timem/report/gpu_facts.h"
 
 #include <math.h>
 #include <stdlib.h>

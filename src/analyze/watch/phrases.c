@@ -2,6 +2,7 @@
 
 #include "timem/base/wording.h"
 #include "timem/report/figures.h"
+#include "timem/report/report.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -95,23 +96,16 @@ static void say_outcome(struct document *document, const struct live_job *job)
 {
     const struct job_row *row = job->row;
     struct human time = human_duration(figure_real(row->wall_ns));
-    const char *noun = row->launches.count > 1 ? "run" : "rank";
-    if (job->count == 1 && row->missing == 0 && row->incomplete == 0) {
+    if (job->count == 1 && job_row_is_complete(row)) {
         ending_print(last_text(document), &row->ending);
         document_say(document, ", after %s", time.text);
         return;
     }
-    document_say(document, "%s after %s", row->missing || row->incomplete ? "incomplete" : "ended",
+    document_say(document, "%s after %s", job_row_is_complete(row) ? "ended" : "incomplete",
                  time.text);
-    if (row->failed > 0) {
-        document_say(document, "; %zu %s%s failed: ", row->failed, noun, plural(row->failed));
-        say_rank(document, row->run);
-        document_say(document, ", ");
-        ending_print(last_text(document), &row->run->ending);
-    }
-    if (row->unknown > 0) {
-        document_say(document, "; the exit status of %zu %s%s is unknown", row->unknown, noun,
-                     plural(row->unknown));
+    if (row->outcome != OUTCOME_SUCCEEDED) {
+        document_say(document, "; ");
+        report_say_outcome(document, row);
     }
 }
 

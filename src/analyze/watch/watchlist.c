@@ -8,8 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The jobs are built less often if that would take more than this share of a CPU. */
-#define BUILD_TIME_SHARE 0.02
+/* The share of a CPU that building the jobs anew may take: while files only grow, and while runs
+ * start or end. */
+#define BUILD_SHARE_STEADY 0.005
+#define BUILD_SHARE_CHANGING 0.05
 
 /* Folders are searched less often if it would take more than this share of the time. */
 #define SEARCH_TIME_SHARE 0.004
@@ -117,8 +119,8 @@ static void build_jobs(struct watchlist *list)
         find_superseded(list, list->set.jobs[i]);
     }
     qsort(list->jobs, list->set.job_count, sizeof *list->jobs, by_start);
-    double cost_ns = (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
-    list->next_build_ns = clock_boot_ns() + (uint64_t)(cost_ns / BUILD_TIME_SHARE);
+    list->build_cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    list->built_ns = clock_boot_ns();
     list->jobs_are_stale = false;
 }
 
@@ -130,8 +132,16 @@ static bool must_build_jobs(const struct watchlist *list)
             return true;
         }
     }
+    double share = BUILD_SHARE_STEADY;
+    for (struct watched_run **run = list->runs; run < list->runs + list->count; run++) {
+        if ((*run)->content.header &&
+            (!(*run)->is_in_job || (*run)->ended_in_job != watched_run_has_ended(*run))) {
+            share = BUILD_SHARE_CHANGING;
+        }
+    }
+    bool is_due = (double)(clock_boot_ns() - list->built_ns) * share >= (double)list->build_cost_ns;
     return list->jobs_are_stale && list->looked_count == list->count &&
-           (clock_boot_ns() >= list->next_build_ns || watchlist_has_ended(list));
+           (is_due || watchlist_has_ended(list));
 }
 
 /* inputs_search takes a path with a sum for a file that is not a recording. */

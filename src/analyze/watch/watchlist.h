@@ -25,7 +25,8 @@ struct watchlist {
     struct run_set set; /* a run's `order` is its index in `runs` */
     struct job_row *jobs;
     bool jobs_are_stale;
-    uint64_t next_build_ns;
+    uint64_t built_ns;
+    uint64_t build_cost_ns;
 };
 
 /* Checks the request's paths, and searches its folders. Logs what fails. */

@@ -144,8 +144,7 @@ def check_summaries(user, summary, words):
         page = squeeze(html.unescape(re.sub(r"<[^>]*>", " ", body)))
         check_findings(summary, page)
         assert ("xited with status 0" in page) == succeeded(summary)
-        assert row["memory_high_bytes"] == shown_bytes(r"[Mm]emory(?: needed)?(?:, fullest node)? ",
-                                                       page)
+        assert row["memory_high_bytes"] == shown_bytes(r"Memory needed(?:, fullest node)? ", page)
 
 
 def check_watch(user, summary, inputs):

@@ -1,1 +1,0 @@
-#include "timem/job/gpu_facts.h"
