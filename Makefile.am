@@ -32,7 +32,7 @@ pages_DATA = docs/advice.md docs/clusters.md docs/development.md docs/install.md
 imagesdir = $(pagesdir)/images
 images_DATA = docs/images/page.png docs/images/plot.svg
 
-dist_doc_DATA = README.md COPYING
+dist_doc_DATA = README.md NEWS COPYING
 EXTRA_DIST = .ci .clang-format .clang-tidy setup.cfg docs include scripts
 
 include src/base/local.mk
