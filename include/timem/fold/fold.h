@@ -44,7 +44,7 @@ bool fold_summarize(struct fold *fold, cJSON *summary);
 
 /* How much of the fold's result a caller needs. */
 enum fold_detail {
-    FOLD_TOTALS,  /* what every complete summary has: enough for a list of jobs */
+    FOLD_TOTALS,  /* with `activity` and `usage`: enough for a list of jobs */
     FOLD_OUTLINE, /* all but the phases: enough to merge ranks */
     FOLD_ALL
 };

@@ -9,22 +9,14 @@
 /* Fewer samples are read as fast as the stored result, which a short command need not wait for. */
 #define STORED_SAMPLES_MIN 16
 
-static struct fold *fold_of(struct stored_fold *stored, const struct document *document)
+/* A gzip file cannot be entered in the middle. Once a file has lost records, the fold is no longer
+ * that of the file. */
+static bool is_checkpoint_due(const struct stored_fold *stored, const struct document *document)
 {
-    if (!stored->fold && !stored->failed) {
-        stored->fold = fold_create_recording(stored->header, document->layout);
-        stored->failed = !stored->fold;
-    }
-    return stored->fold;
-}
-
-/* A gzip file cannot be entered in the middle. In the timem layout, events that wait for the sample
- * share its line, so a reader that starts there would take them twice. Once the file has lost
- * records, the fold is no longer that of the file. */
-static bool can_resume_here(const struct document *document)
-{
-    return !document->packed && document->lines[document->line_count - 1].samples > 0 &&
-           encoder_held_events(document->encoder) == 0 && document->dropped_samples == 0 &&
+    off_t since = document->lines[document->line_count - 1].offset - stored->last_offset;
+    uint64_t spacing =
+        u64_max(CHECKPOINT_SPACING_BYTES, CHECKPOINT_SPACING_SIZES * stored->last_size);
+    return since >= (off_t)spacing && !document->packed && document->dropped_samples == 0 &&
            document->dropped_events == 0 && document->line_count + 1 < DOCUMENT_LINES_MAX;
 }
 
@@ -51,26 +43,36 @@ static void add_checkpoint(struct stored_fold *stored, struct document *document
     cJSON_Delete(checkpoint);
 }
 
+/* A checkpoint comes straight after a sample, so that in the timem layout no event before it shares
+ * its line. It waits for the next record, which spares the last sample one. False without a fold.
+ */
+static bool prepare(struct stored_fold *stored, struct document *document)
+{
+    if (!stored->fold && !stored->failed) {
+        stored->fold = fold_create_recording(stored->header, document->layout);
+        stored->failed = !stored->fold;
+    }
+    if (stored->follows_sample && is_checkpoint_due(stored, document)) {
+        add_checkpoint(stored, document);
+    }
+    stored->follows_sample = false;
+    return stored->fold != NULL;
+}
+
 void stored_fold_add_sample(struct stored_fold *stored, struct document *document,
                             const struct sample *sample)
 {
-    if (!fold_of(stored, document)) {
-        return;
+    if (prepare(stored, document)) {
+        fold_add_sample(stored->fold, sample);
+        stored->next_seq = sample->seq + 1;
+        stored->follows_sample = true;
     }
-    off_t since = document->lines[document->line_count - 1].offset - stored->last_offset;
-    if (since >= (off_t)u64_max(CHECKPOINT_SPACING_BYTES,
-                                CHECKPOINT_SPACING_SIZES * stored->last_size) &&
-        sample->trigger == TRIGGER_TICK && can_resume_here(document)) {
-        add_checkpoint(stored, document);
-    }
-    fold_add_sample(stored->fold, sample);
-    stored->next_seq = sample->seq + 1;
 }
 
-void stored_fold_add_event(struct stored_fold *stored, const struct document *document,
+void stored_fold_add_event(struct stored_fold *stored, struct document *document,
                            const void *packed)
 {
-    if (fold_of(stored, document)) {
+    if (prepare(stored, document)) {
         fold_add_packed_event(stored->fold, packed);
     }
 }

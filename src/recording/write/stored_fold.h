@@ -13,16 +13,17 @@ struct stored_fold {
     enum format format;
     struct fold *fold; /* from the first record on */
     bool failed;
+    bool follows_sample;
     uint64_t next_seq;
     uint64_t checkpoints;
     off_t last_offset; /* of the last checkpoint, or of the last try */
     size_t last_size;
 };
 
-/* Each comes just before the document takes the same record. A sample may add a checkpoint. */
+/* Each comes just before the document takes the same record, and may first add a checkpoint. */
 void stored_fold_add_sample(struct stored_fold *stored, struct document *document,
                             const struct sample *sample);
-void stored_fold_add_event(struct stored_fold *stored, const struct document *document,
+void stored_fold_add_event(struct stored_fold *stored, struct document *document,
                            const void *packed);
 
 void stored_fold_summarize(const struct stored_fold *stored, cJSON *summary);

@@ -63,7 +63,7 @@ def test_a_checkpoint_and_the_tail_give_the_fold_of_all(user, name, options):
     process.send_signal(signal.SIGKILL)
     finish(process, -signal.SIGKILL)
     content = path.read_bytes()
-    first = content.index(b"\n", content.index(CHECKPOINT))
+    first = content.index(b"\n", content.index(CHECKPOINT)) + 1
     chance = random.Random(7)
     for size in len(content), *(chance.randrange(first, len(content)) for _ in range(6)):
         user.write(name, content[:size].replace(CHECKPOINT, b'{"type":"checkpoinT"'))
@@ -78,7 +78,7 @@ def test_a_damaged_checkpoint_or_a_later_versions_is_passed_over(user):
     content = b"".join(path.read_bytes().splitlines(keepends=True)[:-1])
     user.write("run.jsonl", content)
     expected = both_summaries(user, "run.jsonl")
-    for old, new in (b'"state":" ', b'"state":" 1 '), (b'"version":1,', b'"version":99,'):
+    for old, new in (b'"state":" ', b'"state":" 1 '), (b'1,"phase_names"', b'99,"phase_names"'):
         assert old in content
         user.write("run.jsonl", content.replace(old, new))
         assert both_summaries(user, "run.jsonl") == expected
