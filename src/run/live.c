@@ -3,7 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/base/terminal.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 #include "timem/report/present.h"
 #include "timem/sources/source.h"
 
@@ -18,15 +18,10 @@
 
 /* A line comes just after the tick of its second. */
 #define LINE_DELAY_NS (20 * NS_PER_MS)
-#define PATIENCE_NS (500 * NS_PER_MS)
 
 struct live {
     const struct source_context *context;
-    pthread_t thread;
-    bool is_running;
-    bool is_stuck;
-    sem_t stop;
-    sem_t stopped;
+    struct worker worker;
 
     pthread_mutex_t lock;
     struct sample shared; /* under the lock */
@@ -71,7 +66,7 @@ static void compose(struct text *line, const struct live *live, uint64_t seconds
     text_add(line, live->rewrites ? CLEAR_REST : "\n");
 }
 
-static void *print_lines(void *state)
+static void print_lines(void *state)
 {
     struct live *live = state;
     struct text line = {0};
@@ -79,7 +74,7 @@ static void *print_lines(void *state)
     for (;;) {
         uint64_t now_ns = clock_boot_ns();
         uint64_t seconds = u64_excess(now_ns, start_ns) / NS_PER_S + 1;
-        if (thread_wait(&live->stop, start_ns + seconds * NS_PER_S - now_ns)) {
+        if (!worker_sleep(&live->worker, start_ns + seconds * NS_PER_S - now_ns)) {
             break;
         }
         take_latest(live);
@@ -90,8 +85,6 @@ static void *print_lines(void *state)
         show(live, "\r" CLEAR_REST);
     }
     text_free(&line);
-    sem_post(&live->stopped);
-    return NULL;
 }
 
 static int open_source(struct source_context *context, void **state)
@@ -106,8 +99,6 @@ static int open_source(struct source_context *context, void **state)
     const char *terminal = getenv("TERM");
     live->context = context;
     live->rewrites = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-    sem_init(&live->stop, 0, 0);
-    sem_init(&live->stopped, 0, 0);
     pthread_mutex_init(&live->lock, NULL);
 
     /* Every counter is 0 at time 0. */
@@ -125,8 +116,8 @@ static int open_source(struct source_context *context, void **state)
 static void start(void *state)
 {
     struct live *live = state;
-    int error = thread_start(&live->thread, "timem-live", print_lines, live);
-    live->is_running = error == 0;
+    static const struct worker_type type = {.name = "timem-live", .run = print_lines};
+    int error = worker_start(&live->worker, &type, live);
     if (error) {
         log_warning("--live: cannot start a thread: %s", strerror(-error));
     }
@@ -143,28 +134,14 @@ static void take_sample(void *state, struct sample *sample)
 
 static void stop(void *state)
 {
-    struct live *live = state;
-    if (!live->is_running) {
-        return;
-    }
-    live->is_running = false;
-    sem_post(&live->stop);
-    live->is_stuck = !thread_wait(&live->stopped, PATIENCE_NS);
-    if (live->is_stuck) {
-        pthread_detach(live->thread);
-    } else {
-        pthread_join(live->thread, NULL);
-    }
+    worker_stop(&((struct live *)state)->worker, WORKER_STOP_LIMIT_NS);
 }
 
 static void close_source(void *state)
 {
     struct live *live = state;
     stop(live);
-    if (!live->is_stuck) {
-        pthread_mutex_destroy(&live->lock);
-        free(live);
-    }
+    worker_dispose(&live->worker, free, live);
 }
 
 const struct source live_source = {

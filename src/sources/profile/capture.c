@@ -3,7 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/base/text.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -32,8 +32,7 @@ struct capture {
     uint64_t period_ns;
     size_t stack_bytes;
     bool has_kernel;
-    pthread_t thread;
-    bool running;
+    struct worker worker;
     struct text taken; /* the consumer's */
 
     pthread_mutex_t lock; /* guards the rest */
@@ -226,14 +225,14 @@ static int choose_rings(struct capture *capture, bool is_eager)
     return (int)wait_ms;
 }
 
-static void *drain_until_stopped(void *argument)
+static void drain_until_stopped(void *argument)
 {
     struct capture *capture = argument;
     uint64_t eager_until_ns = clock_boot_ns() + EAGER_START_NS;
     for (;;) {
         bool is_eager = followers_have_work(capture->followers) || clock_boot_ns() < eager_until_ns;
         if (!perf_rings_wait(capture->rings, choose_rings(capture, is_eager))) {
-            return NULL;
+            return;
         }
         drain(capture, false);
     }
@@ -241,18 +240,14 @@ static void *drain_until_stopped(void *argument)
 
 int capture_start(struct capture *capture)
 {
-    int error = thread_start(&capture->thread, "timem-capture", drain_until_stopped, capture);
-    capture->running = error == 0;
-    return error;
+    static const struct worker_type type = {.name = "timem-capture", .run = drain_until_stopped};
+    return worker_start(&capture->worker, &type, capture);
 }
 
 void capture_stop(struct capture *capture)
 {
     perf_rings_stop(capture->rings);
-    if (capture->running) {
-        pthread_join(capture->thread, NULL);
-        capture->running = false;
-    }
+    worker_stop(&capture->worker, WORKER_NO_LIMIT);
     followers_stop(capture->followers);
     drain(capture, true);
 }

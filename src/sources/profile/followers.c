@@ -6,7 +6,7 @@
 #include "timem/base/fd.h"
 #include "timem/base/idmap.h"
 #include "timem/base/number.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -34,8 +34,7 @@
 struct follower {
     struct followers *all;
     size_t ring;
-    pthread_t thread;
-    bool is_started;
+    struct worker worker;
     atomic_bool has_ended;
     uint64_t next_start_ns;
 
@@ -244,7 +243,7 @@ static void go_first_on(int cpu)
     }
 }
 
-static void *follow(void *argument)
+static void follow(void *argument)
 {
     struct follower *follower = argument;
     struct perf_rings *rings = follower->all->rings;
@@ -269,7 +268,6 @@ static void *follow(void *argument)
     }
     atomic_store(&follower->has_ended, true);
     perf_rings_wake(rings);
-    return NULL;
 }
 
 static struct follower *follower_of(struct followers *followers, size_t ring)
@@ -292,10 +290,10 @@ static struct follower *follower_of(struct followers *followers, size_t ring)
 
 static void start(struct follower *follower, uint64_t now_ns)
 {
-    if (!follower->is_started && !follower->all->is_stopped && now_ns >= follower->next_start_ns) {
+    if (!worker_is_started(&follower->worker) && !follower->all->is_stopped && now_ns >= follower->next_start_ns) {
         atomic_store(&follower->has_ended, false);
-        follower->is_started =
-            thread_start(&follower->thread, "timem-follow", follow, follower) == 0;
+        static const struct worker_type type = {.name = "timem-follow", .run = follow};
+        worker_start(&follower->worker, &type, follower);
         follower->next_start_ns = now_ns + RETRY_NS;
     }
 }
@@ -349,12 +347,11 @@ struct sequel followers_take(struct followers *followers, const struct perf_reco
 bool followers_watch(struct followers *followers, size_t ring)
 {
     struct follower *follower = followers->by_ring[ring];
-    if (follower && follower->is_started &&
+    if (follower &&
         (followers->is_stopped || atomic_load(&follower->has_ended))) {
-        pthread_join(follower->thread, NULL);
-        follower->is_started = false;
+        worker_stop(&follower->worker, WORKER_NO_LIMIT);
     }
-    return follower && follower->is_started;
+    return follower && worker_is_started(&follower->worker);
 }
 
 void followers_stop(struct followers *followers)

@@ -5,7 +5,7 @@
 #include "capture.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 #include "unwinder.h"
 
 #include <errno.h>
@@ -25,8 +25,7 @@ struct profiler {
     struct elfutils dw;
     struct capture *capture;
     struct channel *channel;
-    pthread_t thread;
-    bool running;
+    struct worker worker;
 
     /* The unwinding thread's, until it is joined. */
     struct profile *profile;
@@ -60,20 +59,19 @@ static void take_record(void *state, const struct perf_record *record)
     }
 }
 
-static void *unwind_until_stopped(void *state)
+static void unwind_until_stopped(void *state)
 {
     struct profiler *profiler = state;
     while (capture_next(profiler->capture, take_record, profiler)) {
     }
     unwinder_finish(profiler->unwinder);
-    return NULL;
 }
 
 static void start_source(void *state)
 {
     struct profiler *profiler = state;
-    int error = thread_start(&profiler->thread, "timem-unwind", unwind_until_stopped, profiler);
-    profiler->running = error == 0;
+    static const struct worker_type type = {.name = "timem-unwind", .run = unwind_until_stopped};
+    int error = worker_start(&profiler->worker, &type, profiler);
     error = error ? error : capture_start(profiler->capture);
     if (error) {
         log_warning("--profile will lose most samples: cannot start a thread: %s",
@@ -85,9 +83,9 @@ static void stop_source(void *state)
 {
     struct profiler *profiler = state;
     capture_stop(profiler->capture);
-    if (profiler->running) {
-        pthread_join(profiler->thread, NULL);
-        profiler->running = false;
+    if (worker_is_started(&profiler->worker)) {
+        /* The backlog of samples may take long to unwind, and the profile needs them all. */
+        worker_stop(&profiler->worker, WORKER_NO_LIMIT);
     } else {
         unwind_until_stopped(profiler);
     }
@@ -96,7 +94,7 @@ static void stop_source(void *state)
 static void close_source(void *state)
 {
     struct profiler *profiler = state;
-    if (profiler->running) {
+    if (worker_is_started(&profiler->worker)) {
         stop_source(profiler);
     }
     capture_close(profiler->capture);

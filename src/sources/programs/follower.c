@@ -3,7 +3,7 @@
 #include "image.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -22,25 +22,19 @@
 /* Few, so that a process seldom ends between its reading and the ledger's hearing of it. */
 #define READINGS_MAX 4
 
-enum phase {
-    FOLLOWING,
-    READING,  /* and using nothing of the setup */
-    ABANDONED /* while reading; the thread frees what is left */
-};
-
 struct follower {
     struct follower_setup setup;
-    pthread_t thread;
+    struct worker worker;
     int wake_fd;
-    atomic_bool is_stopping;
-    atomic_int phase;
+    atomic_bool is_in_procfs; /* reading the job's files, which can hang; the setup is not in use */
     struct reading readings[READINGS_MAX];
     size_t count;
     char buffer[ARGUMENTS_BUFFER_BYTES];
 };
 
-static void destroy(struct follower *follower)
+static void destroy(void *state)
 {
+    struct follower *follower = state;
     for (size_t i = 0; i < follower->count; i++) {
         arguments_drop(&follower->readings[i].arguments);
     }
@@ -84,7 +78,7 @@ static bool read_arguments(struct follower *follower)
 
 static void pause_for(struct follower *follower, uint64_t ns)
 {
-    struct timespec timeout = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+    struct timespec timeout = clock_timespec(ns);
     struct pollfd wake = {.fd = follower->wake_fd, .events = POLLIN};
     bool is_woken = follower->setup.tasks ? tasks_wait(follower->setup.tasks, wake.fd, &timeout)
                                           : ppoll(&wake, 1, &timeout, NULL) > 0;
@@ -93,18 +87,18 @@ static void pause_for(struct follower *follower, uint64_t ns)
     }
 }
 
-static void *follow(void *state)
+static void follow(void *state)
 {
     struct follower *follower = state;
     uint64_t pause_ns = FIRST_PAUSE_NS;
     uint64_t newest = 0;
-    while (!atomic_load(&follower->is_stopping)) {
+    while (!worker_is_stopping(&follower->worker)) {
         size_t awaiting = update_ledger(follower);
-        atomic_store(&follower->phase, READING);
-        bool has_read = !atomic_load(&follower->is_stopping) && read_arguments(follower);
-        if (atomic_exchange(&follower->phase, FOLLOWING) == ABANDONED) {
-            destroy(follower);
-            return NULL;
+        atomic_store(&follower->is_in_procfs, true);
+        bool has_read = !worker_is_stopping(&follower->worker) && read_arguments(follower);
+        atomic_store(&follower->is_in_procfs, false);
+        if (worker_is_stopping(&follower->worker)) {
+            return;
         }
         for (size_t i = 0; i < follower->count; i++) {
             pause_ns = follower->readings[i].serial > newest ? FIRST_PAUSE_NS : pause_ns;
@@ -115,11 +109,16 @@ static void *follow(void *state)
             pause_ns = u64_min(2 * pause_ns, DRAIN_INTERVAL_NS);
         }
     }
-    return NULL;
+}
+
+static void interrupt(void *state)
+{
+    eventfd_write(((struct follower *)state)->wake_fd, 1);
 }
 
 int follower_start(const struct follower_setup *setup, struct follower **follower)
 {
+    static const struct worker_type type = {.name = "timem-programs", .run = follow, .interrupt = interrupt};
     struct follower *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
@@ -127,7 +126,7 @@ int follower_start(const struct follower_setup *setup, struct follower **followe
     made->setup = *setup;
     made->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error =
-        made->wake_fd < 0 ? -errno : thread_start(&made->thread, "timem-programs", follow, made);
+        made->wake_fd < 0 ? -errno : worker_start(&made->worker, &type, made);
     if (error) {
         destroy(made);
         return error;
@@ -138,18 +137,14 @@ int follower_start(const struct follower_setup *setup, struct follower **followe
 
 void follower_wake(struct follower *follower)
 {
-    eventfd_write(follower->wake_fd, 1);
+    worker_wake(&follower->worker);
 }
 
+/* The request comes first: from then on the thread neither begins a read nor returns from one to
+ * the setup. So it is safe either to abandon it inside a read, or to wait for it outside. */
 void follower_stop(struct follower *follower)
 {
-    pthread_t thread = follower->thread;
-    atomic_store(&follower->is_stopping, true);
-    follower_wake(follower);
-    if (atomic_compare_exchange_strong(&follower->phase, &(int){READING}, ABANDONED)) {
-        pthread_detach(thread);
-        return;
-    }
-    pthread_join(thread, NULL);
-    destroy(follower);
+    worker_request_stop(&follower->worker);
+    worker_stop(&follower->worker, atomic_load(&follower->is_in_procfs) ? 0 : WORKER_NO_LIMIT);
+    worker_dispose(&follower->worker, destroy, follower);
 }

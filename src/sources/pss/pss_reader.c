@@ -1,25 +1,16 @@
 #include "pss_reader.h"
 
 #include "timem/base/array.h"
-#include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define KIB 1024
-
-/* The reading thread owns the targets and the result in READING, and the sampler otherwise. */
-enum phase {
-    IDLE,
-    READING,
-    DONE
-};
 
 struct target {
     pid_t pid;
@@ -29,10 +20,8 @@ struct target {
 };
 
 struct pss_reader {
-    pthread_t thread;
-    sem_t wake;
-    atomic_int phase;
-    atomic_bool stopping;
+    struct worker worker; /* owns the targets and the result while it is busy */
+    bool has_request;     /* whose result has not been taken */
     struct target *targets;
     size_t count;
     size_t capacity;
@@ -99,7 +88,7 @@ static int read_targets(struct pss_reader *reader, struct pss_reading *sum)
 {
     *sum = (struct pss_reading){0};
     for (size_t i = 0; i < reader->count; i++) {
-        if (atomic_load(&reader->stopping)) {
+        if (worker_is_stopping(&reader->worker)) {
             return -EAGAIN;
         }
         int error = add_target(&reader->targets[i], sum);
@@ -118,28 +107,20 @@ static int read_targets(struct pss_reader *reader, struct pss_reading *sum)
     return sum->rss_bytes == 0 || given_up > sum->rss_bytes / 16 ? -EAGAIN : 0;
 }
 
-static void *serve(void *argument)
+static void serve(void *state)
 {
-    struct pss_reader *reader = argument;
-    while (!atomic_load(&reader->stopping)) {
-        if (sem_wait(&reader->wake) == 0 && atomic_load(&reader->phase) == READING) {
-            uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-            reader->result.error = read_targets(reader, &reader->result.reading);
-            reader->result.cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-            atomic_store(&reader->phase, DONE);
-        }
-    }
-    return NULL;
+    struct pss_reader *reader = state;
+    reader->result.error = read_targets(reader, &reader->result.reading);
 }
 
 int pss_reader_start(struct pss_reader **reader)
 {
+    static const struct worker_type type = {.name = "timem-pss", .run = serve, .runs_on_request = true};
     struct pss_reader *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
     }
-    sem_init(&made->wake, 0, 0);
-    int error = thread_start(&made->thread, "timem-pss", serve, made);
+    int error = worker_start(&made->worker, &type, made);
     if (error < 0) {
         pss_reader_free(made);
         return error;
@@ -164,7 +145,7 @@ static pid_t live_thread_of(const struct process_view *process)
 bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, uint64_t rss_bytes)
 {
     size_t count = proctree_count(tree);
-    if (atomic_load(&reader->phase) != IDLE ||
+    if (reader->has_request ||
         !ARRAY_RESERVE(reader->targets, reader->capacity, count)) {
         return false;
     }
@@ -181,31 +162,34 @@ bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, 
     if (listed_bytes > rss_bytes) {
         return false;
     }
-    atomic_store(&reader->phase, READING);
-    sem_post(&reader->wake);
+    reader->has_request = true;
+    worker_submit(&reader->worker);
     return true;
 }
 
 bool pss_reader_take(struct pss_reader *reader, struct pss_result *result)
 {
-    if (atomic_load(&reader->phase) != DONE) {
+    if (!reader->has_request || worker_is_busy(&reader->worker)) {
         return false;
     }
     *result = reader->result;
-    atomic_store(&reader->phase, IDLE);
+    result->cost_ns = reader->worker.cost_ns;
+    reader->has_request = false;
     return true;
 }
 
 void pss_reader_stop(struct pss_reader *reader)
 {
-    atomic_store(&reader->stopping, true);
-    sem_post(&reader->wake);
-    pthread_join(reader->thread, NULL);
+    worker_stop(&reader->worker, WORKER_STOP_LIMIT_NS);
+}
+
+static void destroy(void *state)
+{
+    free(((struct pss_reader *)state)->targets);
+    free(state);
 }
 
 void pss_reader_free(struct pss_reader *reader)
 {
-    sem_destroy(&reader->wake);
-    free(reader->targets);
-    free(reader);
+    worker_dispose(&reader->worker, destroy, reader);
 }

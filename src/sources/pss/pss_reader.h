@@ -1,5 +1,5 @@
 /* Reads smaps_rollup on a thread of its own, since one read can take seconds. Only pss_reader_stop
- * ever waits for that thread. */
+ * waits for that thread, and only briefly. */
 #ifndef TIMEM_PSS_READER_H
 #define TIMEM_PSS_READER_H
 
@@ -26,7 +26,7 @@ bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, 
 /* False unless a result is ready. */
 bool pss_reader_take(struct pss_reader *reader, struct pss_result *result);
 
-/* Ends the thread; a result that it had finished can still be taken. */
+/* Ends the thread, or abandons it if a read hangs. A finished result can still be taken. */
 void pss_reader_stop(struct pss_reader *reader);
 void pss_reader_free(struct pss_reader *reader);
 

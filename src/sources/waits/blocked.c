@@ -174,7 +174,7 @@ static void ask(struct watch *watch)
     if (!ARRAY_RESERVE(holders->processes, holders->capacity, proctree_count(tree))) {
         return;
     }
-    holders->count = inquiry->question_count = 0;
+    holders->count = 0;
     for (size_t i = 0; i < proctree_count(tree); i++) {
         const struct process_view *view = proctree_process(tree, i);
         struct watched_process *process = idmap_get(&watch->processes.by_id, (uint64_t)view->pid);
@@ -190,7 +190,7 @@ static void ask(struct watch *watch)
     }
     if (inquiry->question_count > 0) {
         watch->asked_ns = watch->now_ns;
-        inquiry_ask(inquiry);
+        worker_submit(&inquiry->worker);
     }
 }
 
@@ -216,15 +216,14 @@ static void take_sample(void *state, struct sample *sample)
     roll_sweep(&watch->processes, end_blockage, watch);
 
     struct inquiry *inquiry = watch->inquiry;
-    int phase = atomic_load(&inquiry->phase);
-    for (size_t i = 0; phase == INQUIRY_ANSWERED && i < inquiry->question_count; i++) {
-        take_answer(watch, &inquiry->questions[i]);
-    }
-    if (phase == INQUIRY_ASKED) {
+    if (worker_is_busy(&inquiry->worker)) {
         return;
     }
-    atomic_store(&inquiry->phase, INQUIRY_OPEN);
-    if (t_ns >= watch->asked_ns + COST_DIVISOR * inquiry->cost_ns) {
+    for (size_t i = 0; i < inquiry->question_count; i++) {
+        take_answer(watch, &inquiry->questions[i]);
+    }
+    inquiry->question_count = 0;
+    if (t_ns >= watch->asked_ns + COST_DIVISOR * inquiry->worker.cost_ns) {
         ask(watch);
     }
 }

@@ -2,10 +2,8 @@
 
 #include "../syscalls/inspect.h"
 #include "call.h"
-#include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
-#include "timem/base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +18,6 @@
 #include <unistd.h>
 
 #define PROC_PATH_SIZE 64
-#define STOP_PATIENCE_NS (500 * NS_PER_MS)
 
 /* The value at which glibc's threads wait for a mutex. */
 #define MUTEX_CONTENDED 2
@@ -230,64 +227,36 @@ static void answer(struct holders *holders, struct question *question)
     }
 }
 
-static void *serve(void *argument)
+static void answer_all(void *state)
 {
-    struct inquiry *inquiry = argument;
-    while (!atomic_load(&inquiry->is_stopping)) {
-        if (sem_wait(&inquiry->wake) != 0 || atomic_load(&inquiry->phase) != INQUIRY_ASKED) {
-            continue;
-        }
-        uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        for (size_t i = 0; i < inquiry->question_count && !atomic_load(&inquiry->is_stopping);
-             i++) {
-            answer(&inquiry->holders, &inquiry->questions[i]);
-        }
-        holders_forget(&inquiry->holders);
-        inquiry->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-        atomic_store(&inquiry->phase, INQUIRY_ANSWERED);
+    struct inquiry *inquiry = state;
+    for (size_t i = 0; i < inquiry->question_count && !worker_is_stopping(&inquiry->worker); i++) {
+        answer(&inquiry->holders, &inquiry->questions[i]);
     }
-    sem_post(&inquiry->ended);
-    return NULL;
+    holders_forget(&inquiry->holders);
 }
 
-static void destroy(struct inquiry *inquiry)
+static void destroy(void *state)
 {
-    sem_destroy(&inquiry->wake);
-    sem_destroy(&inquiry->ended);
-    free(inquiry->holders.processes);
-    free(inquiry);
+    free(((struct inquiry *)state)->holders.processes);
+    free(state);
 }
 
 int inquiry_start(struct inquiry **inquiry)
 {
+    static const struct worker_type type = {.name = "timem-waits", .run = answer_all, .runs_on_request = true};
     struct inquiry *made = calloc(1, sizeof *made);
-    if (!made) {
-        return -ENOMEM;
-    }
-    sem_init(&made->wake, 0, 0);
-    sem_init(&made->ended, 0, 0);
-    int error = thread_start(&made->thread, "timem-waits", serve, made);
+    int error = made ? worker_start(&made->worker, &type, made) : -ENOMEM;
     if (error < 0) {
-        destroy(made);
+        free(made);
         return error;
     }
     *inquiry = made;
     return 0;
 }
 
-void inquiry_ask(struct inquiry *inquiry)
-{
-    atomic_store(&inquiry->phase, INQUIRY_ASKED);
-    sem_post(&inquiry->wake);
-}
-
 void inquiry_stop(struct inquiry *inquiry)
 {
-    atomic_store(&inquiry->is_stopping, true);
-    sem_post(&inquiry->wake);
-    if (atomic_load(&inquiry->phase) != INQUIRY_ASKED ||
-        thread_wait(&inquiry->ended, STOP_PATIENCE_NS)) {
-        pthread_join(inquiry->thread, NULL);
-        destroy(inquiry);
-    }
+    worker_stop(&inquiry->worker, WORKER_STOP_LIMIT_NS);
+    worker_dispose(&inquiry->worker, destroy, inquiry);
 }

@@ -4,10 +4,7 @@
 #define TIMEM_WAITS_INQUIRY_H
 
 #include "holders.h"
-
-#include <pthread.h>
-#include <semaphore.h>
-#include <stdatomic.h>
+#include "timem/base/worker.h"
 
 #define QUESTIONS_MAX 64
 #define QUESTION_THREADS_MAX 64
@@ -22,30 +19,17 @@ struct question {
     struct blocker blocker;
 };
 
-enum inquiry_phase {
-    INQUIRY_OPEN,
-    INQUIRY_ASKED, /* until it is answered, the questions and holders are the other thread's */
-    INQUIRY_ANSWERED
-};
-
 struct inquiry {
     struct question questions[QUESTIONS_MAX];
     size_t question_count;
     struct holders holders;
-    uint64_t cost_ns; /* of the answers, in CPU time */
-    atomic_int phase;
-
-    pthread_t thread;
-    sem_t wake;
-    sem_t ended;
-    atomic_bool is_stopping;
+    struct worker worker; /* answers the questions when submitted; owns all this while busy */
 };
 
 /* Negative errno. */
 int inquiry_start(struct inquiry **inquiry);
-void inquiry_ask(struct inquiry *inquiry);
 
-/* Frees it, unless its thread is stuck behind the job: then that is left to end with timem. */
+/* Stops the thread and frees the state. A thread that is stuck behind the job is abandoned. */
 void inquiry_stop(struct inquiry *inquiry);
 
 #endif
