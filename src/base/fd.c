@@ -49,6 +49,13 @@ ssize_t fd_read_file(const char *path, char *buffer, size_t size)
     return length;
 }
 
+ssize_t fd_read_link(const char *path, char *buffer, size_t size)
+{
+    ssize_t length = readlink(path, buffer, size - 1);
+    buffer[length > 0 ? length : 0] = '\0';
+    return length < 0 ? -errno : length;
+}
+
 bool fd_find_value(const char *text, const char *key, uint64_t *value)
 {
     for (const char *at = text; (at = strstr(at, key)); at++) {

@@ -4,6 +4,7 @@
 #include "timem/base/number.h"
 
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -161,10 +162,20 @@ struct procfs_io procfs_io_minus(struct procfs_io whole, struct procfs_io part)
         whole.cancelled_written_bytes - part.cancelled_written_bytes};
 }
 
+struct procfs_path procfs_path(pid_t pid, const char *format, ...)
+{
+    struct procfs_path path;
+    size_t length = (size_t)snprintf(path.text, sizeof path.text, "/proc/%d/", (int)pid);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text + length, sizeof path.text - length, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat)
 {
-    char path[32];
     char text[1024];
-    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
-    return fd_read_file(path, text, sizeof text) > 0 && procfs_parse_stat(text, stat);
+    return fd_read_file(procfs_path(pid, "stat").text, text, sizeof text) > 0 &&
+           procfs_parse_stat(text, stat);
 }

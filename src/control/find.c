@@ -5,7 +5,6 @@
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,10 +18,8 @@ struct search {
 static void check_thread(void *context, int tid)
 {
     struct search *search = context;
-    char file[64];
     char name[32];
-    snprintf(file, sizeof file, "/proc/%d/task/%d/comm", (int)search->pid, tid);
-    fd_read_file(file, name, sizeof name);
+    fd_read_file(procfs_path(search->pid, "task/%d/comm", tid).text, name, sizeof name);
     search->has_control_thread |= strcmp(name, CONTROL_THREAD_NAME "\n") == 0;
 }
 
@@ -30,25 +27,21 @@ static void check_thread(void *context, int tid)
 static void check_descriptor(void *context, int fd)
 {
     struct search *search = context;
-    char file[64];
+    struct procfs_path file = procfs_path(search->pid, "fd/%d", fd);
     char first;
     struct stat about;
-    snprintf(file, sizeof file, "/proc/%d/fd/%d", (int)search->pid, fd);
-    if (!search->path->length && readlink(file, &first, 1) == 1 && first == '/' &&
-        stat(file, &about) == 0 && S_ISSOCK(about.st_mode)) {
-        text_add(search->path, file);
+    if (!search->path->length && readlink(file.text, &first, 1) == 1 && first == '/' &&
+        stat(file.text, &about) == 0 && S_ISSOCK(about.st_mode)) {
+        text_add(search->path, file.text);
     }
 }
 
 static bool check_process(pid_t pid, struct text *path)
 {
     struct search search = {.pid = pid, .path = path};
-    char folder[32];
-    snprintf(folder, sizeof folder, "/proc/%d/task", (int)pid);
-    fd_list_numbers(folder, check_thread, &search);
+    fd_list_numbers(procfs_path(pid, "task").text, check_thread, &search);
     if (search.has_control_thread) {
-        snprintf(folder, sizeof folder, "/proc/%d/fd", (int)pid);
-        fd_list_numbers(folder, check_descriptor, &search);
+        fd_list_numbers(procfs_path(pid, "fd").text, check_descriptor, &search);
     }
     return path->length > 0;
 }
@@ -56,10 +49,9 @@ static bool check_process(pid_t pid, struct text *path)
 /* A timem that started with children of its own leaves the recording to a forked child. */
 static bool check_recorder(pid_t pid, struct text *path)
 {
-    char file[64];
     char children[4096];
-    snprintf(file, sizeof file, "/proc/%d/task/%d/children", (int)pid, (int)pid);
-    if (fd_read_file(file, children, sizeof children) < 0) {
+    if (fd_read_file(procfs_path(pid, "task/%d/children", (int)pid).text, children,
+                     sizeof children) < 0) {
         return false;
     }
     const char *cursor = children;

@@ -8,23 +8,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define FILE_BYTES 4096
-
-struct proc_path {
-    char text[64];
-};
-
-static struct proc_path path_of(pid_t id, const char *name)
-{
-    struct proc_path path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/%s", (int)id, name);
-    return path;
-}
 
 static int read_whole(const char *path, struct text *text)
 {
@@ -44,7 +32,7 @@ static int read_whole(const char *path, struct text *text)
 static int read_words(struct words *words, pid_t id, const char *name, const char *fallback)
 {
     struct text *text = &words->text;
-    int error = read_whole(path_of(id, name).text, text);
+    int error = read_whole(procfs_path(id, "%s", name).text, text);
     /* A process that sets its own title pads it with NULs. */
     size_t length = text->length;
     while (length > 0 && !text->data[length - 1]) {
@@ -70,12 +58,6 @@ static void free_words(struct words *words)
     free(words->list);
 }
 
-static void read_link(pid_t id, const char *name, char target[PATH_MAX])
-{
-    ssize_t length = readlink(path_of(id, name).text, target, PATH_MAX - 1);
-    target[length > 0 ? length : 0] = '\0';
-}
-
 static bool read_stat(const struct target *target, struct procfs_stat *stat)
 {
     char text[FILE_BYTES];
@@ -98,7 +80,7 @@ static bool shares_cgroup(pid_t id)
 {
     char its[FILE_BYTES];
     char ours[FILE_BYTES];
-    return fd_read_file(path_of(id, "cgroup").text, its, sizeof its) > 0 &&
+    return fd_read_file(procfs_path(id, "cgroup").text, its, sizeof its) > 0 &&
            fd_read_file("/proc/self/cgroup", ours, sizeof ours) > 0 && strcmp(its, ours) == 0;
 }
 
@@ -107,11 +89,11 @@ static int read_description(struct target *target, const struct procfs_stat *sta
     /* The files of a main thread that has left show nothing. */
     pid_t id = target->pid;
     if (stat->state == 'Z') {
-        fd_list_numbers(path_of(target->pid, "task").text, note_thread, &id);
+        fd_list_numbers(procfs_path(target->pid, "task").text, note_thread, &id);
     }
     char input[PATH_MAX];
-    read_link(id, "fd/0", input);
-    read_link(id, "cwd", target->folder);
+    fd_read_link(procfs_path(id, "fd/0").text, input, PATH_MAX);
+    fd_read_link(procfs_path(id, "cwd").text, target->folder, PATH_MAX);
     target->has_terminal =
         strstr(input, "/dev/pts/") == input || strstr(input, "/dev/tty") == input;
     target->shares_cgroup = shares_cgroup(id);
@@ -130,7 +112,7 @@ static void find_fault(struct target *target, struct text *fault)
     uint64_t group;
     uint64_t uid;
     if (!read_stat(target, &stat) ||
-        fd_read_file(path_of(target->pid, "status").text, status, sizeof status) <= 0 ||
+        fd_read_file(procfs_path(target->pid, "status").text, status, sizeof status) <= 0 ||
         !fd_find_value(status, "Tgid:", &group) || !fd_find_value(status, "Uid:", &uid)) {
         bool is_hidden = sched_getscheduler(target->pid) >= 0;
         text_add(fault, is_hidden ? "/proc does not show it; is it another user's?"
@@ -160,7 +142,7 @@ static void find_fault(struct target *target, struct text *fault)
 bool target_open(struct target *target, pid_t pid)
 {
     *target = (struct target){.pid = pid,
-                              .stat_fd = open(path_of(pid, "stat").text, O_RDONLY | O_CLOEXEC)};
+                              .stat_fd = open(procfs_path(pid, "stat").text, O_RDONLY | O_CLOEXEC)};
     struct text fault = {0};
     find_fault(target, &fault);
     bool is_open = fault.length == 0 && !fault.failed;

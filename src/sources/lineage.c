@@ -44,9 +44,7 @@ static void add_thread(void *context, int tid)
 {
     struct search *search = context;
     add(search, search->threads, tid);
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)search->parent, tid);
-    FILE *children = fopen(path, "re");
+    FILE *children = fopen(procfs_path(search->parent, "task/%d/children", tid).text, "re");
     char *word = NULL;
     size_t size = 0;
     for (uint64_t pid; children && getdelim(&word, &size, ' ', children) > 0 &&
@@ -80,10 +78,8 @@ bool lineage_read(struct lineage *lineage, pid_t pid)
                             .has_children_files = access("/proc/thread-self/children", F_OK) == 0};
     add_process(&search, pid);
     for (size_t i = 0; i < search.processes.count; i++) {
-        char folder[32];
         search.parent = search.processes.tids[i];
-        snprintf(folder, sizeof folder, "/proc/%d/task", (int)search.parent);
-        fd_list_numbers(folder, add_thread, &search);
+        fd_list_numbers(procfs_path(search.parent, "task").text, add_thread, &search);
         if (!search.has_children_files) {
             fd_list_numbers("/proc", add_if_child, &search);
         }

@@ -14,6 +14,9 @@ int fd_write_all(int fd, const void *data, size_t size);
 ssize_t fd_read_text(int fd, char *buffer, size_t size);
 ssize_t fd_read_file(const char *path, char *buffer, size_t size);
 
+/* The target of a symbolic link, as a NUL-terminated string; empty on failure. Gives its length. */
+ssize_t fd_read_link(const char *path, char *buffer, size_t size);
+
 /* The number after `key` at the start of a line of `text`; give the separator too: "VmRSS:". */
 bool fd_find_value(const char *text, const char *key, uint64_t *value);
 

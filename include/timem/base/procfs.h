@@ -1,11 +1,21 @@
-/* Parsers for the text of files in /proc/PID. They take any NUL-terminated bytes, and return false
- * if those are not such a file. */
+/* The files in /proc/PID: their paths, and parsers for their text. A parser takes any
+ * NUL-terminated bytes, and returns false if those are not such a file. */
 #ifndef TIMEM_PROCFS_H
 #define TIMEM_PROCFS_H
+
+#include "timem/base/log.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+struct procfs_path {
+    char text[96];
+};
+
+/* "/proc/PID/" and then the formatted name. The result lasts until the end of the statement:
+ *     fd_read_file(procfs_path(pid, "task/%d/stat", tid).text, buffer, sizeof buffer); */
+struct procfs_path procfs_path(pid_t pid, const char *format, ...) PRINTF_LIKE(2, 3);
 
 struct procfs_stat {
     char name[16];

@@ -6,7 +6,6 @@
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,17 +15,10 @@
 /* Pids that are reused during the walk could make a circle. */
 #define DEPTH_MAX 1024
 
-static struct path read_link(const char *path)
-{
-    struct path target;
-    ssize_t length = readlink(path, target.text, sizeof target.text - 1);
-    target.text[length > 0 ? length : 0] = '\0';
-    return target;
-}
-
 void members_init(struct members *members, pid_t command, pid_t adopter)
 {
-    struct path space = read_link(sysfs_path("/proc/self/ns/pid").text);
+    struct path space;
+    fd_read_link(sysfs_path("/proc/self/ns/pid").text, space.text, sizeof space.text);
     bool is_host = strcmp(space.text, HOST_NAMESPACE) == 0;
     *members = (struct members){
         .command = command, .adopter = adopter, .is_contained = !is_host, .pids_match = is_host};
@@ -47,7 +39,7 @@ static bool descends(const struct members *members, pid_t pid, struct procfs_sta
 }
 
 struct search {
-    char folder[NUMBER_SIZE];
+    pid_t pid;
     const char *start;
     bool is_found;
 };
@@ -55,17 +47,15 @@ struct search {
 static void try_descriptor(void *context, int fd)
 {
     struct search *search = context;
-    char name[NUMBER_SIZE];
-    number_format_i64(name, fd);
-    struct path target = read_link(sysfs_join(search->folder, name).text);
+    struct path target;
+    fd_read_link(procfs_path(search->pid, "fd/%d", fd).text, target.text, sizeof target.text);
     search->is_found |= strncmp(basename(target.text), search->start, strlen(search->start)) == 0;
 }
 
 static bool has_open(pid_t pid, const char *device_file)
 {
-    struct search search = {.start = device_file};
-    snprintf(search.folder, sizeof search.folder, "/proc/%d/fd", (int)pid);
-    fd_list_numbers(search.folder, try_descriptor, &search);
+    struct search search = {.pid = pid, .start = device_file};
+    fd_list_numbers(procfs_path(pid, "fd").text, try_descriptor, &search);
     return search.is_found;
 }
 

@@ -9,7 +9,6 @@
 #include "timem/sources/source.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,12 +64,12 @@ static void end_thread(void *context, void *entry)
 
 static void read_place(struct thread_total *total)
 {
-    char path[64];
     char text[1024];
     struct procfs_stat stat;
     cpu_set_t allowed;
-    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", (int)total->pid, (int)total->tid);
-    if (fd_read_file(path, text, sizeof text) > 0 && procfs_parse_stat(text, &stat)) {
+    if (fd_read_file(procfs_path((pid_t)total->pid, "task/%d/stat", (pid_t)total->tid).text, text,
+                     sizeof text) > 0 &&
+        procfs_parse_stat(text, &stat)) {
         memcpy(total->name, stat.name, sizeof stat.name);
         total->last_cpu = procfs_parse_last_cpu(text);
     }

@@ -5,6 +5,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 #include "timem/base/tally.h"
 #include "timem/model/sample.h"
 
@@ -93,10 +94,9 @@ void generated_destroy(struct generated *generated)
 
 static bool has_at_exit_flag(pid_t pid, const char *list)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, list);
     char *bytes = malloc(ARGUMENT_BYTES_MAX);
-    ssize_t size = bytes ? fd_read_file(path, bytes, ARGUMENT_BYTES_MAX) : 0;
+    ssize_t size =
+        bytes ? fd_read_file(procfs_path(pid, "%s", list).text, bytes, ARGUMENT_BYTES_MAX) : 0;
     bool found = size > 0 && memmem(bytes, (size_t)size, AT_EXIT_FLAG, strlen(AT_EXIT_FLAG));
     free(bytes);
     return found;
@@ -105,10 +105,9 @@ static bool has_at_exit_flag(pid_t pid, const char *list)
 /* Only root can be watching another user's process. */
 static uid_t owner_of(pid_t pid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d", pid);
     struct stat status;
-    return geteuid() == 0 && stat(path, &status) == 0 ? status.st_uid : geteuid();
+    return geteuid() == 0 && stat(procfs_path(pid, ".").text, &status) == 0 ? status.st_uid
+                                                                            : geteuid();
 }
 
 static struct process *process_of(struct generated *generated, pid_t pid, uint64_t start_ns)

@@ -3,6 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/idmap.h"
+#include "timem/base/procfs.h"
 #include "timem/model/sample.h"
 
 #include <fcntl.h>
@@ -187,12 +188,10 @@ enum route {
 
 static int open_by(const struct image *image, enum route route, pid_t pid, struct stat *status)
 {
-    char path[PATH_MAX + 32];
-    if (route == ROUTE_CONTAINER) {
-        snprintf(path, sizeof path, "/proc/%d/root%s", pid, image->path);
-    } else if (route == ROUTE_PROGRAM) {
-        snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    }
+    char path[PATH_MAX + sizeof(struct procfs_path)];
+    snprintf(path, sizeof path, "%s%s",
+             procfs_path(pid, route == ROUTE_CONTAINER ? "root" : "exe").text,
+             route == ROUTE_CONTAINER ? image->path : "");
     return open_if_same(route == ROUTE_PATH ? image->path : path, &image->identity, status);
 }
 

@@ -5,6 +5,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -258,9 +259,7 @@ static void add_listed_mapping(struct spaces *spaces, struct space *space, char 
  * knew before the gap stays. */
 static void reread(struct spaces *spaces, struct space *space)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/maps", space->pid);
-    FILE *maps = fopen(path, "re");
+    FILE *maps = fopen(procfs_path(space->pid, "maps").text, "re");
     if (!maps) {
         return;
     }
@@ -276,8 +275,7 @@ static void reread(struct spaces *spaces, struct space *space)
     fclose(maps);
 
     char comm[sizeof space->comm + 1];
-    snprintf(path, sizeof path, "/proc/%d/comm", space->pid);
-    ssize_t length = fd_read_file(path, comm, sizeof comm);
+    ssize_t length = fd_read_file(procfs_path(space->pid, "comm").text, comm, sizeof comm);
     if (length > 0) {
         comm[length - 1] = '\0';
         memcpy(space->comm, comm, (size_t)length);

@@ -1,7 +1,8 @@
 #include "arguments.h"
 
-#include "image.h"
+#include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 #include "timem/base/secrets.h"
 
 #include <errno.h>
@@ -33,9 +34,7 @@ struct arguments *arguments_create(const char *bytes, size_t size, bool is_whole
 /* The folder is opened first, since a process that has gone would seem to lack every file. */
 static bool may_be_file(void *pid, const char *word)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/cwd", (int)*(pid_t *)pid);
-    int folder = open(path, O_PATH | O_CLOEXEC);
+    int folder = open(procfs_path(*(pid_t *)pid, "cwd").text, O_PATH | O_CLOEXEC);
     if (folder < 0) {
         return true;
     }
@@ -49,8 +48,9 @@ struct arguments *arguments_read(pid_t pid, const char *program,
                                  char buffer[ARGUMENTS_BUFFER_BYTES])
 {
     char name[2 * PROGRAM_NAME_SIZE];
-    ssize_t size = image_read_file(pid, "cmdline", buffer, ARGUMENTS_BUFFER_BYTES);
-    ssize_t name_size = size > 0 ? image_read_file(pid, "comm", name, sizeof name) : 0;
+    ssize_t size = fd_read_file(procfs_path(pid, "cmdline").text, buffer, ARGUMENTS_BUFFER_BYTES);
+    ssize_t name_size =
+        size > 0 ? fd_read_file(procfs_path(pid, "comm").text, name, sizeof name) : 0;
     if (name_size <= 0) {
         return NULL;
     }

@@ -9,7 +9,4 @@
  * longer has that name, which may be NULL. */
 uint64_t image_identify(pid_t pid, const char *name);
 
-/* As fd_read_file, for /proc/PID/FILE. */
-ssize_t image_read_file(pid_t pid, const char *file, void *buffer, size_t size);
-
 #endif

@@ -3,10 +3,10 @@
 #include "timem/base/array.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 #include "timem/base/worker.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,9 +30,8 @@ struct pss_reader {
 
 static ssize_t read_file(const struct target *target, const char *name, char *content, size_t size)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", target->pid, target->tid, name);
-    return fd_read_file(path, content, size);
+    return fd_read_file(procfs_path(target->pid, "task/%d/%s", target->tid, name).text, content,
+                        size);
 }
 
 static uint64_t bytes_or(const char *content, const char *key, uint64_t fallback)
@@ -115,7 +114,8 @@ static void serve(void *state)
 
 int pss_reader_start(struct pss_reader **reader)
 {
-    static const struct worker_type type = {.name = "timem-pss", .run = serve, .runs_on_request = true};
+    static const struct worker_type type = {
+        .name = "timem-pss", .run = serve, .runs_on_request = true};
     struct pss_reader *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
@@ -145,8 +145,7 @@ static pid_t live_thread_of(const struct process_view *process)
 bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, uint64_t rss_bytes)
 {
     size_t count = proctree_count(tree);
-    if (reader->has_request ||
-        !ARRAY_RESERVE(reader->targets, reader->capacity, count)) {
+    if (reader->has_request || !ARRAY_RESERVE(reader->targets, reader->capacity, count)) {
         return false;
     }
     reader->count = 0;

@@ -2,28 +2,16 @@
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define PROC_PATH_SIZE 64
 #define SMALLEST_PAGE 4096
-
-struct proc_path {
-    char text[PROC_PATH_SIZE];
-};
-
-static struct proc_path path_of(pid_t tid, const char *name)
-{
-    struct proc_path path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/%s", tid, name);
-    return path;
-}
 
 static void release(struct inspected *slot)
 {
@@ -47,7 +35,7 @@ static struct inspected *slot_of(struct inspector *inspector, pid_t tid)
 static int keep_open(int *fd, pid_t tid, const char *name, int flags)
 {
     if (*fd < 0) {
-        *fd = open(path_of(tid, name).text, flags | O_CLOEXEC);
+        *fd = open(procfs_path(tid, "%s", name).text, flags | O_CLOEXEC);
     }
     return *fd < 0 ? -errno : 0;
 }
@@ -79,7 +67,7 @@ static int read_link(int folder, const char *name, struct text *path)
 int inspect_descriptor(struct inspector *inspector, pid_t tid, int fd, struct text *path)
 {
     if (fd == AT_FDCWD) {
-        return read_link(AT_FDCWD, path_of(tid, "cwd").text, path);
+        return read_link(AT_FDCWD, procfs_path(tid, "cwd").text, path);
     }
     if (fd < 0) {
         return -ENOENT;
@@ -134,7 +122,7 @@ int inspect_string(pid_t tid, uint64_t address, char *buffer, size_t size)
 int inspect_lineage(pid_t tid, struct lineage *lineage)
 {
     char status[512];
-    ssize_t length = fd_read_file(path_of(tid, "status").text, status, sizeof status);
+    ssize_t length = fd_read_file(procfs_path(tid, "status").text, status, sizeof status);
     uint64_t pid;
     uint64_t parent;
     uint64_t tracer;

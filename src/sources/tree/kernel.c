@@ -5,11 +5,11 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,13 +28,9 @@ static bool counts_io(void)
 
 static int open_file(struct file_name file)
 {
-    char path[64];
-    if (file.tid) {
-        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", (int)file.pid, (int)file.tid, file.name);
-    } else {
-        snprintf(path, sizeof path, "/proc/%d/%s", (int)file.pid, file.name);
-    }
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct procfs_path path = file.tid ? procfs_path(file.pid, "task/%d/%s", file.tid, file.name)
+                                       : procfs_path(file.pid, "%s", file.name);
+    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? -errno : fd;
 }
 
@@ -46,9 +42,7 @@ static ssize_t read_file(int fd, char *buffer, size_t size, size_t offset)
 
 static void list(pid_t pid, void (*visit)(void *context, int id), void *context)
 {
-    char folder[32];
-    snprintf(folder, sizeof folder, "/proc/%d/task", (int)pid);
-    fd_list_numbers(pid ? folder : "/proc", visit, context);
+    fd_list_numbers(pid ? procfs_path(pid, "task").text : "/proc", visit, context);
 }
 
 static uint64_t cpu_ns(pid_t pid, enum cpu_clock kind)

@@ -2,14 +2,12 @@
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <elf.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define PROC_PATH_SIZE 64
 
 /* `line` ends with the program counter. The program's file is read only if that is low enough. */
 static bool is_32_bit(pid_t tid, const char *line)
@@ -18,19 +16,15 @@ static bool is_32_bit(pid_t tid, const char *line)
     if (sizeof(long) == sizeof(uint32_t) || !counter || strtoull(counter, NULL, 16) > UINT32_MAX) {
         return false;
     }
-    char path[PROC_PATH_SIZE];
     char identity[EI_NIDENT];
-    snprintf(path, sizeof path, "/proc/%d/exe", tid);
-    return fd_read_file(path, identity, sizeof identity) > EI_CLASS &&
+    return fd_read_file(procfs_path(tid, "exe").text, identity, sizeof identity) > EI_CLASS &&
            identity[EI_CLASS] == ELFCLASS32;
 }
 
 int blocked_call_read(pid_t pid, pid_t tid, struct blocked_call *call)
 {
-    char path[PROC_PATH_SIZE];
     char line[256];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", pid, tid);
-    ssize_t length = fd_read_file(path, line, sizeof line);
+    ssize_t length = fd_read_file(procfs_path(pid, "task/%d/syscall", tid).text, line, sizeof line);
     if (length < 0) {
         return (int)length;
     }

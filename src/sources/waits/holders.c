@@ -14,7 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PROC_PATH_SIZE 64
 #define OPENINGS_MAX 65536
 
 struct opening {
@@ -32,13 +31,13 @@ static void add_opening(void *context, int fd)
 {
     const struct listing *listing = context;
     struct holders *holders = listing->holders;
-    char path[PROC_PATH_SIZE];
     char target[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", listing->process->pid, fd);
     bool has_room =
         holders->opening_count < OPENINGS_MAX &&
         ARRAY_RESERVE(holders->openings, holders->opening_capacity, holders->opening_count + 1);
-    ssize_t length = has_room ? readlink(path, target, sizeof target) : -1;
+    ssize_t length = has_room ? readlink(procfs_path(listing->process->pid, "fd/%d", fd).text,
+                                         target, sizeof target)
+                              : -1;
     struct tally_entry *entry =
         length > 0 ? tally_add_bytes(&holders->targets, target, (size_t)length, 0) : NULL;
     if (entry) {
@@ -54,9 +53,7 @@ static size_t last_opening(struct holders *holders, const char *target)
 {
     holders->is_whole |= !holders->is_listed;
     for (size_t i = 0; !holders->is_listed && i < holders->count; i++) {
-        char folder[PROC_PATH_SIZE];
-        snprintf(folder, sizeof folder, "/proc/%d/fd", holders->processes[i].pid);
-        int result = fd_list_numbers(folder, add_opening,
+        int result = fd_list_numbers(procfs_path(holders->processes[i].pid, "fd").text, add_opening,
                                      &(struct listing){holders, holders->processes + i});
         holders->is_whole &= result >= 0 || result == -ENOENT;
     }
@@ -76,19 +73,18 @@ typedef bool opening_test(const struct opening *opening, mode_t access);
 /* The link's own mode tells how the file was opened. */
 static bool is_open_for(const struct opening *opening, mode_t access)
 {
-    char path[PROC_PATH_SIZE];
     struct stat link;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", opening->process->pid, opening->fd);
-    return lstat(path, &link) == 0 && (link.st_mode & access);
+    return lstat(procfs_path(opening->process->pid, "fd/%d", opening->fd).text, &link) == 0 &&
+           (link.st_mode & access);
 }
 
 static bool has_lock(const struct opening *opening, mode_t access)
 {
     (void)access;
-    char path[PROC_PATH_SIZE];
     char info[512];
-    snprintf(path, sizeof path, "/proc/%d/fdinfo/%d", opening->process->pid, opening->fd);
-    return fd_read_file(path, info, sizeof info) > 0 && strstr(info, "\nlock:");
+    return fd_read_file(procfs_path(opening->process->pid, "fdinfo/%d", opening->fd).text, info,
+                        sizeof info) > 0 &&
+           strstr(info, "\nlock:");
 }
 
 /* Names the youngest holder, as its ancestors mostly just passed the descriptor on; and the waiter
@@ -154,16 +150,14 @@ void holders_find_socket(struct holders *holders, pid_t waiter, const char *targ
     uint64_t inode = strtoull(target + strlen("socket:["), NULL, 10);
     uint64_t peer = 0;
     for (size_t i = 0; i < 2 && !*blocker->object; i++) {
-        char path[PROC_PATH_SIZE];
-        snprintf(path, sizeof path, "/proc/%d/net/%s", waiter, names[i]);
-        FILE *table = fopen(path, "re");
+        FILE *table = fopen(procfs_path(waiter, "net/%s", names[i]).text, "re");
         if (table) {
             peer = tables_find_socket(table, inode, blocker->object, sizeof blocker->object);
             fclose(table);
         }
     }
     if (peer > 0) {
-        char other[PROC_PATH_SIZE];
+        char other[64];
         snprintf(other, sizeof other, "socket:[%" PRIu64 "]", peer);
         find_holders(holders, waiter, other, is_open_for, S_IRWXU, blocker);
     }

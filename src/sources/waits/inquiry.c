@@ -4,6 +4,7 @@
 #include "call.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,8 +17,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define PROC_PATH_SIZE 64
 
 /* The value at which glibc's threads wait for a mutex. */
 #define MUTEX_CONTENDED 2
@@ -32,11 +31,8 @@ struct waiter {
 
 static bool read_target(const struct waiter *waiter, int fd, char target[PATH_MAX])
 {
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", waiter->pid, waiter->tid, fd);
-    ssize_t length = readlink(path, target, PATH_MAX - 1);
-    target[length > 0 ? length : 0] = '\0';
-    return length > 0;
+    return fd_read_link(procfs_path(waiter->pid, "task/%d/fd/%d", waiter->tid, fd).text, target,
+                        PATH_MAX) > 0;
 }
 
 static void set_object(struct blocker *blocker, const char *object)
@@ -48,10 +44,9 @@ static void set_object(struct blocker *blocker, const char *object)
 /* A named pipe looks like any file, but for where in the kernel the thread sleeps. */
 static bool sleeps_in_pipe(const struct waiter *waiter)
 {
-    char path[PROC_PATH_SIZE];
     char place[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/wchan", waiter->pid, waiter->tid);
-    return fd_read_file(path, place, sizeof place) > 0 &&
+    return fd_read_file(procfs_path(waiter->pid, "task/%d/wchan", waiter->tid).text, place,
+                        sizeof place) > 0 &&
            (strstr(place, "pipe_") || strstr(place, "fifo_") || strstr(place, "for_partner"));
 }
 
@@ -148,12 +143,11 @@ static void look_at_child(const struct waiter *waiter)
 static void look_at_futex(const struct waiter *waiter)
 {
     int words[3];
-    char path[PROC_PATH_SIZE];
     waiter->blocker->kind = BLOCKER_FUTEX;
     if ((int)waiter->arguments[2] == MUTEX_CONTENDED &&
         inspect_memory(waiter->tid, waiter->arguments[0], words, sizeof words) == 0) {
-        snprintf(path, sizeof path, "/proc/%d/task/%d", waiter->pid, words[2]);
-        if (access(path, F_OK) == 0 && holders_name(waiter->blocker, words[2])) {
+        if (access(procfs_path(waiter->pid, "task/%d", words[2]).text, F_OK) == 0 &&
+            holders_name(waiter->blocker, words[2])) {
             waiter->blocker->kind = BLOCKER_LOCK;
         }
     }
@@ -244,7 +238,8 @@ static void destroy(void *state)
 
 int inquiry_start(struct inquiry **inquiry)
 {
-    static const struct worker_type type = {.name = "timem-waits", .run = answer_all, .runs_on_request = true};
+    static const struct worker_type type = {
+        .name = "timem-waits", .run = answer_all, .runs_on_request = true};
     struct inquiry *made = calloc(1, sizeof *made);
     int error = made ? worker_start(&made->worker, &type, made) : -ENOMEM;
     if (error < 0) {
