@@ -2,7 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
-#include "timem/base/thread.h"
+#include "timem/base/worker.h"
 #include "timem/recording/writer.h"
 #include "timem/supervise/supervise.h"
 
@@ -96,15 +96,13 @@ struct delivery {
     struct report_file file;
     struct text report;
     int error;
-    sem_t done;
+    struct worker worker;
 };
 
-static void *deliver(void *argument)
+static void deliver(void *argument)
 {
     struct delivery *delivery = argument;
     delivery->error = append(&delivery->file, &delivery->report);
-    sem_post(&delivery->done);
-    return NULL;
 }
 
 /* No flag keeps a write to a hung file server, or to an inherited pipe, from waiting for ever. */
@@ -117,15 +115,11 @@ int report_file_append(struct report_file *file, const struct text *report)
     delivery->file = (struct report_file){.is_open = file->is_open, .fd = file->fd};
     text_add(&delivery->file.name, text_string(&file->name));
     text_add_bytes(&delivery->report, report->data, report->length);
-    sem_init(&delivery->done, 0, 0);
-    pthread_t thread;
+    static const struct worker_type type = {.name = "timem-append", .run = deliver};
     if (delivery->file.name.failed || delivery->report.failed ||
-        thread_start(&thread, "timem-append", deliver, delivery) != 0) {
+        worker_start(&delivery->worker, &type, delivery) != 0) {
         delivery->error = append(file, report);
-    } else if (thread_wait(&delivery->done, WRITER_PATIENCE_S * NS_PER_S)) {
-        pthread_join(thread, NULL);
-    } else {
-        pthread_detach(thread);
+    } else if (!worker_stop(&delivery->worker, WRITER_PATIENCE_S * NS_PER_S)) {
         file->is_open = false;
         mirror_exit_after(STDERR_PATIENCE_S, file->exit_status);
         return -ETIMEDOUT;
