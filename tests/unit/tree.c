@@ -445,6 +445,20 @@ Test(tree, what_others_do_to_a_sleeper_is_seen_within_a_round)
     cr_assert_eq(proctree_thread(view, 0)->state, 'R');
 }
 
+Test(tree, the_runnable_threads_are_counted_and_listed)
+{
+    struct fake_task *sleeper = spawn(command, 1, 1);
+    let_all_fall_asleep(3, command);
+    const struct thread_states *states = proctree_thread_states(tree);
+    cr_assert_eq(states->runnable, 0);
+    cr_assert_null(states->first_runnable);
+    sleeper->is_running = true;
+    take_a_round();
+    cr_assert_eq(states->runnable, 1);
+    cr_assert_eq(states->first_runnable->pid, sleeper->pid);
+    cr_assert_null(states->first_runnable->next_runnable);
+}
+
 Test(tree, a_peak_that_others_gave_a_sleeper_is_seen_within_a_round)
 {
     struct fake_task *sleeper = spawn(command, 1, 1);

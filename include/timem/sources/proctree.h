@@ -45,11 +45,25 @@ struct process_view {
 };
 
 struct thread_view {
+    pid_t pid;
     pid_t tid;
     char state;      /* as in /proc: R, S, D, T, t, Z */
     bool reread;     /* in this sample */
     uint64_t cpu_ns; /* VALUE_UNKNOWN if the kernel keeps no scheduler statistics */
     uint64_t runqueue_wait_ns;
+    const struct thread_view *next_runnable; /* see struct thread_states */
+};
+
+/* What the job's threads are doing. The tree gathers this in the walk in which it reads them, so a
+ * source need not walk them again, and the threads of an idle process are not walked at all. */
+struct thread_states {
+    size_t runnable;        /* R */
+    size_t uninterruptible; /* D */
+    size_t stopped;         /* T */
+
+    /* The runnable threads of the processes that were reread, linked by `next_runnable`. Those of
+     * one process are next to each other. */
+    const struct thread_view *first_runnable;
 };
 
 struct proctree;
@@ -85,6 +99,9 @@ void proctree_summarize(const struct proctree *tree, cJSON *summary);
 size_t proctree_count(const struct proctree *tree);
 const struct process_view *proctree_process(const struct proctree *tree, size_t index);
 const struct process_view *proctree_find(const struct proctree *tree, pid_t pid);
+const struct thread_states *proctree_thread_states(const struct proctree *tree);
+
+/* For the options that keep something for each thread. */
 const struct thread_view *proctree_thread(const struct process_view *process, size_t index);
 
 #endif

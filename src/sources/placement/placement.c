@@ -76,19 +76,14 @@ static void add_runnable(struct tracker *tracker, pid_t pid, const cpu_set_t *cp
 /* Threads are asked each time: taskset, MPI and OpenMP all bind after the start. */
 static void find_runnable(struct tracker *tracker, cpu_set_t *all)
 {
-    const struct proctree *tree = tracker->context->tree;
     CPU_ZERO(all);
     tracker->runnable = tracker->group_count = 0;
-    for (size_t i = 0; i < proctree_count(tree); i++) {
-        const struct process_view *process = proctree_process(tree, i);
-        for (size_t k = 0; process->reread && k < process->thread_count; k++) {
-            const struct thread_view *thread = proctree_thread(process, k);
-            cpu_set_t own;
-            if (thread->state == 'R' && tracker->runnable < RUNNABLE_MAX &&
-                sched_getaffinity(thread->tid, sizeof own, &own) == 0) {
-                add_runnable(tracker, process->pid, &own);
-                CPU_OR(all, all, &own);
-            }
+    const struct thread_view *thread = proctree_thread_states(tracker->context->tree)->first_runnable;
+    for (; thread && tracker->runnable < RUNNABLE_MAX; thread = thread->next_runnable) {
+        cpu_set_t own;
+        if (sched_getaffinity(thread->tid, sizeof own, &own) == 0) {
+            add_runnable(tracker, thread->pid, &own);
+            CPU_OR(all, all, &own);
         }
     }
 }

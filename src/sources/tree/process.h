@@ -94,6 +94,8 @@ struct process {
     bool threads_changed;
     size_t thread_capacity;
     struct turn_counts ended_threads;
+    struct thread_states states;
+    struct thread_view *last_runnable; /* the end of the list in `states` */
 
     uint64_t past_peak_bytes;
     struct past past[]; /* one if the tree is attached, or else none */

@@ -90,9 +90,29 @@ static void name_first(char *name, size_t size, const struct process *process)
     }
 }
 
+static void add_states(struct thread_states *all, const struct process *process)
+{
+    const struct thread_states *own = &process->states;
+    if (process->view.alive) {
+        all->runnable += own->runnable;
+        all->uninterruptible += own->uninterruptible;
+        all->stopped += own->stopped;
+    }
+    if (process->view.reread && own->runnable > 0) {
+        process->last_runnable->next_runnable = all->first_runnable;
+        all->first_runnable = own->first_runnable;
+    }
+}
+
+const struct thread_states *proctree_thread_states(const struct proctree *tree)
+{
+    return &tree->states;
+}
+
 static void add_process(struct proctree *tree, const struct process *process, struct sums *sums)
 {
     const struct process_view *view = &process->view;
+    add_states(&tree->states, process);
     if (process->presence == HIDDEN) {
         sums->any_hidden = true;
         sums->processes++;
@@ -124,6 +144,7 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
 {
     bool at_exit = sample->trigger == TRIGGER_EXIT;
     struct sums sums = {.any_hidden = !tree->has_proc};
+    tree->states = (struct thread_states){0};
     if (tree->attached_ns) {
         past_restore(tree);
     }

@@ -49,7 +49,7 @@ static void add_thread(void *context, int tid)
     }
     struct thread *thread = &process->threads[low];
     memmove(thread + 1, thread, (count - low) * sizeof *thread);
-    *thread = (struct thread){.view = {.tid = tid, .cpu_ns = VALUE_UNKNOWN},
+    *thread = (struct thread){.view = {.pid = process->view.pid, .tid = tid, .cpu_ns = VALUE_UNKNOWN},
                               .schedstat_fd = -1,
                               .status_fd = -1,
                               .children_fd = -1};
@@ -160,11 +160,29 @@ static void add_counts(struct turn_counts *sum, const struct thread *thread)
     sum->runqueue_wait_ns += thread->view.runqueue_wait_ns;
 }
 
+static void count_state(struct process *process, struct thread_view *thread)
+{
+    struct thread_states *states = &process->states;
+    states->uninterruptible += thread->state == 'D';
+    states->stopped += thread->state == 'T';
+    if (thread->state != 'R') {
+        return;
+    }
+    if (states->runnable++ == 0) {
+        states->first_runnable = thread;
+    } else {
+        process->last_runnable->next_runnable = thread;
+    }
+    process->last_runnable = thread;
+}
+
 static void sum_threads(struct process *process)
 {
     struct turn_counts sum = process->ended_threads;
+    process->states = (struct thread_states){0};
     for (size_t i = 0; i < process->view.thread_count; i++) {
         add_counts(&sum, &process->threads[i]);
+        count_state(process, &process->threads[i].view);
     }
     process->view.own.voluntary_switches = sum.voluntary_switches;
     process->view.own.involuntary_switches = sum.involuntary_switches;
@@ -200,7 +218,6 @@ bool threads_read(struct process *process, struct pass *pass, enum change change
     }
     bool has_changed = change != NO_CHANGE;
     bool knows_memory = !has_changed;
-    process->was_running = false;
     if (!knows_memory) {
         process->view.rss_bytes = process->view.vm_bytes = 0;
         process->view.memory = (struct procfs_memory){0};
@@ -215,10 +232,10 @@ bool threads_read(struct process *process, struct pass *pass, enum change change
         } else if (runs || i == 0) {
             read_children(process, thread, pass, process->keeps_files);
         }
-        process->was_running |= thread->view.state == 'R';
     }
     remove_ended(process, &pass->files, change == HAS_EXECED);
     sum_threads(process);
+    process->was_running = process->states.runnable > 0;
     return process->view.thread_count > 0;
 }
 

@@ -29,6 +29,7 @@ struct proctree {
     struct usage reported;       /* in the last sample, with the past */
     struct usage since_start;    /* without it */
     uint64_t peak_rss_bytes;
+    struct thread_states states; /* in the last sample */
 
     /* Of a job that is not timem's child. */
     bool is_attached;
