@@ -19,6 +19,7 @@ unit_test_sources += tests/unit/series.c
 unit_test_sources += tests/unit/spacing.c
 unit_test_sources += tests/unit/table.c
 unit_test_sources += tests/unit/tables.c
+unit_test_sources += tests/unit/worker.c
 
 check_PROGRAMS += tests/unit/ring_threads
 TESTS = tests/cli/run.sh tests/unit/ring_threads

@@ -23,6 +23,7 @@ libtimem_a_SOURCES += src/base/text.c
 libtimem_a_SOURCES += src/base/thread.c
 libtimem_a_SOURCES += src/base/utf8.c
 libtimem_a_SOURCES += src/base/wording.c
+libtimem_a_SOURCES += src/base/worker.c
 
 BUILT_SOURCES += src/base/syscall_names.inc
 CLEANFILES += src/base/syscall_names.inc

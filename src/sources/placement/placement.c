@@ -78,7 +78,8 @@ static void find_runnable(struct tracker *tracker, cpu_set_t *all)
 {
     CPU_ZERO(all);
     tracker->runnable = tracker->group_count = 0;
-    const struct thread_view *thread = proctree_thread_states(tracker->context->tree)->first_runnable;
+    const struct thread_view *thread =
+        proctree_thread_states(tracker->context->tree)->first_runnable;
     for (; thread && tracker->runnable < RUNNABLE_MAX; thread = thread->next_runnable) {
         cpu_set_t own;
         if (sched_getaffinity(thread->tid, sizeof own, &own) == 0) {

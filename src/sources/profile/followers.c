@@ -290,7 +290,8 @@ static struct follower *follower_of(struct followers *followers, size_t ring)
 
 static void start(struct follower *follower, uint64_t now_ns)
 {
-    if (!worker_is_started(&follower->worker) && !follower->all->is_stopped && now_ns >= follower->next_start_ns) {
+    if (!worker_is_started(&follower->worker) && !follower->all->is_stopped &&
+        now_ns >= follower->next_start_ns) {
         atomic_store(&follower->has_ended, false);
         static const struct worker_type type = {.name = "timem-follow", .run = follow};
         worker_start(&follower->worker, &type, follower);
@@ -347,8 +348,7 @@ struct sequel followers_take(struct followers *followers, const struct perf_reco
 bool followers_watch(struct followers *followers, size_t ring)
 {
     struct follower *follower = followers->by_ring[ring];
-    if (follower &&
-        (followers->is_stopped || atomic_load(&follower->has_ended))) {
+    if (follower && (followers->is_stopped || atomic_load(&follower->has_ended))) {
         worker_stop(&follower->worker, WORKER_NO_LIMIT);
     }
     return follower && worker_is_started(&follower->worker);

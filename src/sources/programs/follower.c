@@ -118,15 +118,15 @@ static void interrupt(void *state)
 
 int follower_start(const struct follower_setup *setup, struct follower **follower)
 {
-    static const struct worker_type type = {.name = "timem-programs", .run = follow, .interrupt = interrupt};
+    static const struct worker_type type = {
+        .name = "timem-programs", .run = follow, .interrupt = interrupt};
     struct follower *made = calloc(1, sizeof *made);
     if (!made) {
         return -ENOMEM;
     }
     made->setup = *setup;
     made->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int error =
-        made->wake_fd < 0 ? -errno : worker_start(&made->worker, &type, made);
+    int error = made->wake_fd < 0 ? -errno : worker_start(&made->worker, &type, made);
     if (error) {
         destroy(made);
         return error;

@@ -49,10 +49,11 @@ static void add_thread(void *context, int tid)
     }
     struct thread *thread = &process->threads[low];
     memmove(thread + 1, thread, (count - low) * sizeof *thread);
-    *thread = (struct thread){.view = {.pid = process->view.pid, .tid = tid, .cpu_ns = VALUE_UNKNOWN},
-                              .schedstat_fd = -1,
-                              .status_fd = -1,
-                              .children_fd = -1};
+    *thread =
+        (struct thread){.view = {.pid = process->view.pid, .tid = tid, .cpu_ns = VALUE_UNKNOWN},
+                        .schedstat_fd = -1,
+                        .status_fd = -1,
+                        .children_fd = -1};
     process->view.thread_count++;
 }
 

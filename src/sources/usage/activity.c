@@ -47,22 +47,11 @@ static int open_source(struct source_context *context, void **state)
 
 static void add_states(struct watch *watch, uint64_t weight_ns)
 {
-    const struct proctree *tree = watch->context->tree;
-    size_t running = 0;
-    size_t waiting = 0;
-    size_t stopped = 0;
-    for (size_t i = 0; i < proctree_count(tree); i++) {
-        const struct process_view *process = proctree_process(tree, i);
-        for (size_t k = 0; process->alive && k < process->thread_count; k++) {
-            char state = proctree_thread(process, k)->state;
-            running += state == 'R';
-            waiting += state == 'D';
-            stopped += state == 'T';
-        }
-    }
+    const struct thread_states *states = proctree_thread_states(watch->context->tree);
+    size_t waiting = states->uninterruptible;
     if (waiting > 0) {
-        watch->values[STORAGE_WAIT] += weight_ns / (waiting + running) * waiting;
-    } else if (stopped > 0 && running == 0) {
+        watch->values[STORAGE_WAIT] += weight_ns / (waiting + states->runnable) * waiting;
+    } else if (states->stopped > 0 && states->runnable == 0) {
         watch->values[STOPPED] += weight_ns;
     }
 }

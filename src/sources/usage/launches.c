@@ -154,9 +154,8 @@ static void ask_rank(struct mpi_launch *launch, const struct process_view *proce
             return;
         }
     }
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/environ", (int)process->pid);
-    ssize_t size = fd_read_file(path, environment + 1, sizeof environment - 1);
+    ssize_t size = fd_read_file(procfs_path(process->pid, "environ").text, environment + 1,
+                                sizeof environment - 1);
     launch->questions++;
     for (size_t i = 0; size > 0 && i < ARRAY_LENGTH(variables); i++) {
         uint64_t ranks = number_in(environment, (size_t)size + 1, variables[i][0]);

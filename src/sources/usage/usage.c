@@ -73,11 +73,10 @@ static void track_mapped_files(struct tracker *tracker)
         return;
     }
     tracker->next_look_rss = rss + rss / 16;
-    char path[32];
     char status[4096];
     uint64_t kib;
-    snprintf(path, sizeof path, "/proc/%d/status", tracker->largest.pid);
-    if (fd_read_file(path, status, sizeof status) > 0 && fd_find_value(status, "RssFile:", &kib)) {
+    if (fd_read_file(procfs_path(tracker->largest.pid, "status").text, status, sizeof status) > 0 &&
+        fd_find_value(status, "RssFile:", &kib)) {
         tracker->mapped_file_bytes = kib * 1024;
     }
 }
@@ -87,14 +86,11 @@ static void track_mapped_files(struct tracker *tracker)
 static int cpus_of_runnable_threads(const struct proctree *tree)
 {
     cpu_set_t all[CPU_SETS] = {0};
-    for (size_t i = 0; i < proctree_count(tree); i++) {
-        const struct process_view *process = proctree_process(tree, i);
-        for (size_t k = 0; process->reread && k < process->thread_count; k++) {
-            const struct thread_view *thread = proctree_thread(process, k);
-            cpu_set_t own[CPU_SETS];
-            if (thread->state == 'R' && sched_getaffinity(thread->tid, sizeof own, own) == 0) {
-                CPU_OR_S(sizeof all, all, all, own);
-            }
+    const struct thread_view *thread = proctree_thread_states(tree)->first_runnable;
+    for (; thread; thread = thread->next_runnable) {
+        cpu_set_t own[CPU_SETS];
+        if (sched_getaffinity(thread->tid, sizeof own, own) == 0) {
+            CPU_OR_S(sizeof all, all, all, own);
         }
     }
     return CPU_COUNT_S(sizeof all, all);

@@ -173,11 +173,7 @@ static void take_census(struct waits *waits, struct census *census)
     }
     struct idmap spare = waits->known;
     waits->known = waits->found;
-    /* Emptied in place, so that a steady job makes us allocate nothing. */
-    for (size_t i = 0; i < spare.capacity; i++) {
-        spare.slots[i].value = NULL;
-    }
-    spare.count = 0;
+    idmap_clear(&spare);
     waits->found = spare;
 }
 
