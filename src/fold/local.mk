@@ -1,8 +1,12 @@
+libtimem_a_SOURCES += src/fold/activity_tracker.c
+libtimem_a_SOURCES += src/fold/activity_tracker.h
 libtimem_a_SOURCES += src/fold/codec.c
 libtimem_a_SOURCES += src/fold/codec.h
 libtimem_a_SOURCES += src/fold/cpu_levels.c
 libtimem_a_SOURCES += src/fold/cpu_levels.h
 libtimem_a_SOURCES += src/fold/fold.c
+libtimem_a_SOURCES += src/fold/growth.c
+libtimem_a_SOURCES += src/fold/growth.h
 libtimem_a_SOURCES += src/fold/memory_bounds.c
 libtimem_a_SOURCES += src/fold/memory_bounds.h
 libtimem_a_SOURCES += src/fold/phases.c

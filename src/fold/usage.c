@@ -1,9 +1,10 @@
+#include "activity_tracker.h"
 #include "cpu_levels.h"
 #include "memory_bounds.h"
 #include "usage_state.h"
 
 #include "timem/base/clock.h"
-#include "timem/model/activity.h"
+#include "timem/model/added_columns.h"
 #include "timem/model/amount.h"
 #include "timem/model/demand.h"
 
@@ -157,56 +158,38 @@ static void add_cpus(cJSON *summary, const char *key, uint64_t cpus)
     }
 }
 
+/* The history of timemory's timem can miss the command's children, which its totals include. */
+static bool covers_cpu_time(const struct usage_fold *usage, const cJSON *summary)
+{
+    const cJSON *totals = json_get(summary, "totals");
+    uint64_t cpu_ns = amount_sum(amount_get(totals, metrics[METRIC_USER_NS].name), amount_get(totals, metrics[METRIC_SYSTEM_NS].name));
+    return usage->stretch.end.cpu_ns >= cpu_ns - cpu_ns / 10;
+}
+
 void usage_fold_summarize(const struct usage_fold *usage, cJSON *summary)
 {
     if (!usage) {
         return;
     }
-    activity_complete(&usage->activity, summary);
-    add_cpus(summary, "busy_cpus", usage_fold_busy_cpus(usage));
-    add_cpus(summary, "wanted_cpus", usage_fold_wanted_cpus(usage));
+    /* A window that an earlier timem-report exported may hold the whole run's `activity`. */
+    if (json_get(summary, "window")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(summary, "activity");
+    }
+    if (!json_get(summary, "activity")) {
+        activity_summarize(&usage->activity, summary);
+    }
+    if (covers_cpu_time(usage, summary)) {
+        add_cpus(summary, "busy_cpus", usage_fold_busy_cpus(usage));
+        add_cpus(summary, "wanted_cpus", usage_fold_wanted_cpus(usage));
+    }
     if (usage->has_least_needed && !json_get(json_get(summary, "usage"), "rss_high_bytes")) {
         memory_bounds_summarize(&usage->memory, summary);
     }
 }
 
-static void code_activity(struct activity_tracker *tracker, struct codec *codec)
-{
-    struct activity *so_far = &tracker->so_far;
-    uint64_t *amounts[] = {&so_far->awake_ns,
-                           &so_far->stopped_ns,
-                           &so_far->active_ns,
-                           &so_far->active_cpu_ns,
-                           &so_far->quiet_from_ns,
-                           &so_far->quiet_ns,
-                           &so_far->quiet_storage_wait_ns,
-                           &so_far->longest_rest_ns,
-                           &so_far->storage_wait_ns,
-                           &so_far->crowded_ns,
-                           &so_far->crowded_thread_ns,
-                           &tracker->samples,
-                           &tracker->stretch_stopped_ns,
-                           &tracker->active_since_quiet_ns};
-    for (size_t i = 0; i < ARRAY_LENGTH(amounts); i++) {
-        codec_numbers(codec, amounts[i], 1);
-    }
-    codec_flag(codec, &so_far->sees_gpus);
-    codec_flag(codec, &tracker->stretch_is_active);
-    codec_bounded(codec, &tracker->last.t_ns, INT64_MAX);
-    codec_plain(codec, &tracker->last.cpu_ns, sizeof tracker->last - sizeof tracker->last.t_ns);
-    codec_plain(codec, &tracker->stretch_start, sizeof tracker->stretch_start);
-    codec_plain(codec, &tracker->cpus_lately, sizeof tracker->cpus_lately);
-    codec_bounded(codec, &tracker->rss.width_ns, INT64_MAX);
-    codec_count(codec, &tracker->rss.count, GROWTH_POINTS);
-    for (size_t i = 0; i < tracker->rss.count; i++) {
-        codec_bounded(codec, &tracker->rss.points[i].t_ns, INT64_MAX);
-        codec_numbers(codec, &tracker->rss.points[i].level, 1);
-    }
-}
-
 void usage_fold_code(struct usage_fold *usage, struct codec *codec)
 {
-    code_activity(&usage->activity, codec);
+    activity_code(&usage->activity, codec);
     codec_plain(codec, &usage->stretch, sizeof usage->stretch);
     cpu_levels_code(&usage->used, codec);
     cpu_levels_code(&usage->wanted, codec);

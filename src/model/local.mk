@@ -9,7 +9,6 @@ libtimem_a_SOURCES += src/model/blockage.c
 libtimem_a_SOURCES += src/model/command_brief.c
 libtimem_a_SOURCES += src/model/event.c
 libtimem_a_SOURCES += src/model/launchers.c
-libtimem_a_SOURCES += src/model/growth.c
 libtimem_a_SOURCES += src/model/layout.c
 libtimem_a_SOURCES += src/model/job.c
 libtimem_a_SOURCES += src/model/event_types.c

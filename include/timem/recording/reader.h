@@ -60,11 +60,6 @@ uint64_t reader_origin_ns(const struct reader *reader);
 /* 1 with a record, 0 at the end. */
 int reader_next(struct reader *reader, struct record *record);
 
-/* Before any record: passes over the history of a complete recording, so that the end comes next.
- * Damage in what was passed over goes unseen. False, with nothing passed over, for a window, and
- * for a file that is short, torn, incomplete or not laid out as timem writes it. */
-bool reader_skip_history(struct reader *reader);
-
 /* After the end: a summary record, never NULL. For a file that is torn or still being written it is
  * made from the samples, with `complete` false. With a window, its totals are the window's, and
  * parts that describe the whole run only are left out; it then has `window`. Flaws of the file are

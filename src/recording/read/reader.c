@@ -193,16 +193,13 @@ int reader_next(struct reader *reader, struct record *record)
     return 0;
 }
 
-bool reader_skip_history(struct reader *reader)
-{
-    return !reader->narrowed && parser_skip_history(&reader->parser);
-}
-
 cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
 {
     struct parser *parser = &reader->parser;
-    bool is_stored = reader_skip_history(reader);
-    if (is_stored && !fold_is_stored(parser->pass.yield.summary, detail)) {
+    bool is_stored = !reader->narrowed && parser_skip_history(parser);
+    const cJSON *stored = parser->pass.yield.summary;
+    /* The tables that a full disk took from the summary can be made again from the events. */
+    if (is_stored && (!fold_is_stored(stored, detail) || json_get(stored, "omitted"))) {
         parser_rewind(parser);
         is_stored = false;
     }

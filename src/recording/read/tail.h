@@ -6,7 +6,8 @@
 
 #include "timem/fold/fold.h"
 
-/* Goes straight to the end of a complete recording; see reader_skip_history. */
+/* Reads only the end of a complete recording, so damage before that goes unseen. False, with nothing
+ * passed over, for a file that is short, torn, incomplete or not laid out as timem writes it. */
 bool parser_skip_history(struct parser *parser);
 
 /* Goes to the last checkpoint that leaves at least `recent_ns` of the history to read, or else

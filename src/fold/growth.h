@@ -1,16 +1,10 @@
 /* Whether a level rose steadily to the end, from a history of any length in constant memory. */
-#ifndef TIMEM_GROWTH_H
-#define TIMEM_GROWTH_H
+#ifndef TIMEM_FOLD_GROWTH_H
+#define TIMEM_FOLD_GROWTH_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "timem/model/activity.h"
 
 #define GROWTH_POINTS 64
-
-struct growth_point {
-    uint64_t t_ns;
-    uint64_t level;
-};
 
 /* Start from {0}. Each point is the lowest reading of an equal share of the time, so that spikes
  * and garbage that is collected again do not count. */
@@ -18,11 +12,6 @@ struct growth {
     struct growth_point points[GROWTH_POINTS];
     size_t count;
     uint64_t width_ns;
-};
-
-struct rise {
-    struct growth_point from;
-    struct growth_point to;
 };
 
 /* Times must not fall. */

@@ -1,4 +1,4 @@
-#include "timem/model/growth.h"
+#include "growth.h"
 
 #include "timem/base/clock.h"
 
