@@ -57,7 +57,7 @@ static uint64_t value_at(const struct sample *sample, size_t column)
 }
 
 static struct activity_counters read_sample(const struct activity_tracker *tracker,
-                                           const struct sample *sample)
+                                            const struct sample *sample)
 {
     const struct activity_counters *last = &tracker->last;
     const uint64_t *values = sample->values;

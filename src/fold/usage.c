@@ -162,7 +162,8 @@ static void add_cpus(cJSON *summary, const char *key, uint64_t cpus)
 static bool covers_cpu_time(const struct usage_fold *usage, const cJSON *summary)
 {
     const cJSON *totals = json_get(summary, "totals");
-    uint64_t cpu_ns = amount_sum(amount_get(totals, metrics[METRIC_USER_NS].name), amount_get(totals, metrics[METRIC_SYSTEM_NS].name));
+    uint64_t cpu_ns = amount_sum(amount_get(totals, metrics[METRIC_USER_NS].name),
+                                 amount_get(totals, metrics[METRIC_SYSTEM_NS].name));
     return usage->stretch.end.cpu_ns >= cpu_ns - cpu_ns / 10;
 }
 

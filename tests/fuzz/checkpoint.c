@@ -1,5 +1,6 @@
-/* A libFuzzer target: any numbers as a checkpoint's state. The bytes change numbers of a real state,
- * since most other texts would be refused at once. A fold that accepts it must be safe to go on. */
+/* A libFuzzer target: any numbers as a checkpoint's state. The bytes change numbers of a real
+ * state, since most other texts would be refused at once. A fold that accepts it must be safe to go
+ * on. */
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/fold/fold.h"
@@ -14,13 +15,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define SAMPLES 300
 #define NUMBERS_MAX 8192
 
-static const struct layout layout = {.has = {[METRIC_T_NS] = true, [METRIC_USER_NS] = true, [METRIC_SYSTEM_NS] = true, [METRIC_RSS_BYTES] = true}};
+static const struct layout layout = {.has = {[METRIC_T_NS] = true,
+                                             [METRIC_USER_NS] = true,
+                                             [METRIC_SYSTEM_NS] = true,
+                                             [METRIC_RSS_BYTES] = true}};
 
 static void add_samples(struct fold *fold, uint64_t first)
 {
     cJSON *mark = cJSON_Parse("{\"type\":\"mark\",\"t_ns\":0,\"text\":\"a\"}");
     for (uint64_t i = first; i < first + SAMPLES; i++) {
-        fold_add_sample(fold, &(struct sample){.unix_ns = (1 + i) * NS_PER_S, .values = {[METRIC_T_NS] = i * NS_PER_S, [METRIC_USER_NS] = i * i * NS_PER_MS, [METRIC_RSS_BYTES] = i * 4096}});
+        fold_add_sample(fold, &(struct sample){.unix_ns = (1 + i) * NS_PER_S,
+                                               .values = {[METRIC_T_NS] = i * NS_PER_S,
+                                                          [METRIC_USER_NS] = i * i * NS_PER_MS,
+                                                          [METRIC_RSS_BYTES] = i * 4096}});
         if (i % 100 == 0) {
             fold_add_event(fold, mark);
         }
@@ -33,7 +40,8 @@ static void change_state(cJSON *checkpoint, const uint8_t *data, size_t size)
 {
     static uint64_t numbers[NUMBERS_MAX];
     size_t count = 0;
-    for (const char *at = json_get_text(checkpoint, "state"); count < NUMBERS_MAX && number_scan_u64(&at, &numbers[count]);) {
+    for (const char *at = json_get_text(checkpoint, "state");
+         count < NUMBERS_MAX && number_scan_u64(&at, &numbers[count]);) {
         count++;
     }
     for (; size >= 10 && count > 0; data += 10, size -= 10) {

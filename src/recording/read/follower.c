@@ -105,9 +105,9 @@ static void begin(struct follower *follower, int fd)
     }
     struct scanner *scanner = &parser->scanner;
     follower->parser = parser;
-    struct outline outline = {0};
-    status = parser_open(parser, bytes, &outline, 0);
-    outline_free(&outline);
+    struct document_index index = {0};
+    status = parser_open(parser, bytes, &index, 0);
+    document_index_free(&index);
     if (status == 0 && !parser->document.entries.is_original) {
         parser->follows = true;
         follower->state = FOLLOW_OPEN;

@@ -10,8 +10,8 @@ struct input_file {
     char *path;
     int fd;      /* of stdin, or of the copy of a pipe; -1 for a file that can be opened again */
     off_t start; /* in `fd` */
-    struct outline outline; /* empty unless the file holds several runs */
-    bool noted;             /* its notes have been printed */
+    struct document_index document_index; /* empty unless the file holds several runs */
+    bool noted;                           /* its notes have been printed */
 };
 
 /* Failures are logged. */

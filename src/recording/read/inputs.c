@@ -25,7 +25,7 @@ const char *input_name(const struct input *input)
 
 bool input_shares_file(const struct input *input)
 {
-    return input->file && input->file->outline.part_count > 1;
+    return input->file && input->file->document_index.part_count > 1;
 }
 
 static int open_quietly(const struct input *input, struct bytes **bytes)
@@ -44,10 +44,11 @@ bool input_measure(const struct input *input, uint64_t *wall_ns)
         return false;
     }
     struct parser parser;
-    struct outline own = {0};
+    struct document_index own = {0};
     struct record record;
-    int status = parser_open(&parser, bytes,
-                             input_shares_file(input) ? &input->file->outline : &own, input->part);
+    int status =
+        parser_open(&parser, bytes, input_shares_file(input) ? &input->file->document_index : &own,
+                    input->part);
     if (status >= 0) {
         parser_skip_history(&parser);
     }
@@ -57,7 +58,7 @@ bool input_measure(const struct input *input, uint64_t *wall_ns)
     *wall_ns = (uint64_t)json_get_i64(json_get(summary, "totals"), "t_ns", 0);
     bool is_complete = summary && !cJSON_IsFalse(json_get(summary, "complete"));
     parser_close(&parser);
-    outline_free(&own);
+    document_index_free(&own);
     return is_complete;
 }
 
@@ -167,9 +168,9 @@ static size_t count_runs(const struct input *input, bool in_folder)
         return 1;
     }
     struct parser parser;
-    int status = parser_open(&parser, bytes, &file->outline, 0);
+    int status = parser_open(&parser, bytes, &file->document_index, 0);
     size_t count =
-        status == 0 && parser.document.entries.is_original ? file->outline.part_count : 1;
+        status == 0 && parser.document.entries.is_original ? file->document_index.part_count : 1;
     if (status < 0 && parser.is_foreign && in_folder) {
         warn_of_stray(file->set, file->path,
                       parser.scanner.state == SCANNER_REFUSED ? "" : "not a timem recording: ",
@@ -178,7 +179,7 @@ static size_t count_runs(const struct input *input, bool in_folder)
     }
     parser_close(&parser);
     if (count <= 1) {
-        outline_free(&file->outline);
+        document_index_free(&file->document_index);
     }
     return count;
 }
@@ -186,7 +187,7 @@ static size_t count_runs(const struct input *input, bool in_folder)
 static void free_file(struct input_file *file)
 {
     fd_close(&file->fd);
-    outline_free(&file->outline);
+    document_index_free(&file->document_index);
     free(file->path);
     free(file);
 }

@@ -111,9 +111,10 @@ static void pass_reset(struct parser *parser)
     sample_clear(&parser->pass.totals);
 }
 
-int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outline, size_t part)
+int parser_open(struct parser *parser, struct bytes *bytes, struct document_index *index,
+                size_t part)
 {
-    *parser = (struct parser){.bytes = bytes, .is_document = outline->part_count > 0};
+    *parser = (struct parser){.bytes = bytes, .is_document = index->part_count > 0};
     scanner_init(&parser->scanner, bytes);
     parser->fields.scanner = &parser->scanner;
     parser->document.entries.fields = &parser->fields;
@@ -121,10 +122,10 @@ int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outl
     if (status < 0) {
         return status;
     }
-    if (parser->is_document && outline->part_count == 0) {
-        parser->is_foreign = !outline_read(outline, &parser->scanner);
+    if (parser->is_document && index->part_count == 0) {
+        parser->is_foreign = !document_index_read(index, &parser->scanner);
     }
-    set_header(parser, parser->is_document ? document_reader_open(&parser->document, outline, part)
+    set_header(parser, parser->is_document ? document_reader_open(&parser->document, index, part)
                                            : lines_read_header(&parser->scanner));
     parser->start = scanner_tell(&parser->scanner);
     pass_reset(parser);

@@ -50,8 +50,9 @@ struct parser {
 bool parser_sees_our_header(struct bytes *bytes);
 
 /* Opening gives -ENOMSG for what is no recording at all, and -EBADMSG for other failures.
- * `outline` starts from {0}, and is filled if it is still empty. */
-int parser_open(struct parser *parser, struct bytes *bytes, struct outline *outline, size_t part);
+ * `index` starts from {0}, and is filled if it is still empty. */
+int parser_open(struct parser *parser, struct bytes *bytes, struct document_index *index,
+                size_t part);
 void parser_close(struct parser *parser);
 void parser_rewind(struct parser *parser);
 

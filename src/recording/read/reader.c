@@ -88,11 +88,11 @@ int reader_open(const struct input *input, const struct window *window, struct r
         return -ENOMEM;
     }
     opened->input = *input;
-    struct outline own = {0};
-    bool outlined = input->file && input->file->outline.part_count > 0;
-    status =
-        parser_open(&opened->parser, bytes, outlined ? &input->file->outline : &own, input->part);
-    outline_free(&own);
+    struct document_index own = {0};
+    bool is_indexed = input->file && input->file->document_index.part_count > 0;
+    status = parser_open(&opened->parser, bytes, is_indexed ? &input->file->document_index : &own,
+                         input->part);
+    document_index_free(&own);
     opened->parser.input = &opened->input;
     if (status < 0) {
         report_failure(opened, status);

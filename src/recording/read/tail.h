@@ -6,8 +6,9 @@
 
 #include "timem/fold/fold.h"
 
-/* Reads only the end of a complete recording, so damage before that goes unseen. False, with nothing
- * passed over, for a file that is short, torn, incomplete or not laid out as timem writes it. */
+/* Reads only the end of a complete recording, so damage before that goes unseen. False, with
+ * nothing passed over, for a file that is short, torn, incomplete or not laid out as timem writes
+ * it. */
 bool parser_skip_history(struct parser *parser);
 
 /* Goes to the last checkpoint that leaves at least `recent_ns` of the history to read, or else

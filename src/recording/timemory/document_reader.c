@@ -11,21 +11,21 @@
 #define DEPTH_TIMEMORY 2
 
 /* With a header already met the file is ours and has one run, so there is no need to read on. */
-static bool find_parts(struct scanner *scanner, struct outline *outline)
+static bool find_parts(struct scanner *scanner, struct document_index *index)
 {
-    bool is_ours = json_get(outline->opening, "header");
+    bool is_ours = json_get(index->opening, "header");
     if (!scanner_enter(scanner, '[')) {
         return false;
     }
     while (scanner_element(scanner)) {
-        if (outline->part_count == PARTS_MAX) {
+        if (index->part_count == PARTS_MAX) {
             scanner_refuse(scanner, "it holds more than the limit of %d ranks", PARTS_MAX);
-        } else if (!ARRAY_RESERVE(outline->parts, outline->capacity, outline->part_count + 1)) {
+        } else if (!ARRAY_RESERVE(index->parts, index->capacity, index->part_count + 1)) {
             scanner_refuse(scanner, "out of memory");
         } else if (scanner_peek(scanner) != '{') {
             scanner_malformed(scanner, "the object of a run");
         } else {
-            outline->parts[outline->part_count++] = scanner_tell(scanner);
+            index->parts[index->part_count++] = scanner_tell(scanner);
         }
         if (is_ours) {
             return true;
@@ -35,10 +35,10 @@ static bool find_parts(struct scanner *scanner, struct outline *outline)
     return false;
 }
 
-bool outline_read(struct outline *outline, struct scanner *scanner)
+bool document_index_read(struct document_index *index, struct scanner *scanner)
 {
     static const char *const kept[] = {"header", "summary", "command_line", "config", NULL};
-    outline->opening = cJSON_CreateObject();
+    index->opening = cJSON_CreateObject();
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
         const char *const *name = kept;
@@ -46,29 +46,29 @@ bool outline_read(struct outline *outline, struct scanner *scanner)
             name++;
         }
         if (*name) {
-            json_set(outline->opening, *name, scanner_tree(scanner));
+            json_set(index->opening, *name, scanner_tree(scanner));
         } else if (strcmp(key, "timem") != 0) {
             scanner_skip(scanner);
-        } else if (find_parts(scanner, outline)) {
+        } else if (find_parts(scanner, index)) {
             return true;
         }
     }
-    bool is_foreign = outline->part_count == 0 && scanner->state == SCANNER_OK &&
-                      !json_get(outline->opening, "header");
-    if (outline->part_count == 0) {
+    bool is_foreign = index->part_count == 0 && scanner->state == SCANNER_OK &&
+                      !json_get(index->opening, "header");
+    if (index->part_count == 0) {
         scanner_refuse(scanner, "not a timem recording: \"timemory\" holds no run under \"timem\"");
     } else if (scanner->state == SCANNER_MALFORMED) {
         /* Reading the last run meets the failure again, and can then judge it. */
-        scanner_seek(scanner, outline->parts[0]);
+        scanner_seek(scanner, index->parts[0]);
     }
     return !is_foreign;
 }
 
-void outline_free(struct outline *outline)
+void document_index_free(struct document_index *index)
 {
-    cJSON_Delete(outline->opening);
-    free(outline->parts);
-    *outline = (struct outline){0};
+    cJSON_Delete(index->opening);
+    free(index->parts);
+    *index = (struct document_index){0};
 }
 
 static void enter_history(struct document_reader *reader, struct position part)
@@ -87,42 +87,42 @@ static void enter_history(struct document_reader *reader, struct position part)
 }
 
 /* The original has no header: what a run holds shows in its totals and first entry. */
-static cJSON *survey_original(struct document_reader *reader, const struct outline *outline,
+static cJSON *survey_original(struct document_reader *reader, const struct document_index *index,
                               size_t part)
 {
     struct scanner *scanner = reader->entries.fields->scanner;
-    scanner_seek(scanner, outline->parts[part]);
+    scanner_seek(scanner, index->parts[part]);
     entry_read(&reader->entries, &reader->original_totals);
 
     struct entry first = {.sample.unix_ns = VALUE_UNKNOWN};
-    enter_history(reader, outline->parts[part]);
+    enter_history(reader, index->parts[part]);
     if (reader->has_history && scanner_element(scanner)) {
         entry_read(&reader->entries, &first);
     }
-    cJSON *header = original_header(outline->opening, part, outline->part_count,
-                                    &reader->original_totals, &first);
+    cJSON *header =
+        original_header(index->opening, part, index->part_count, &reader->original_totals, &first);
     free(first.counters_repr);
     reader->original_period_ns = original_period_ns(header);
     return header;
 }
 
-cJSON *document_reader_open(struct document_reader *reader, const struct outline *outline,
+cJSON *document_reader_open(struct document_reader *reader, const struct document_index *index,
                             size_t part)
 {
     struct scanner *scanner = reader->entries.fields->scanner;
-    if (part >= outline->part_count) {
+    if (part >= index->part_count) {
         scanner_refuse(scanner, "it holds no run number %zu", part);
     }
     if (scanner->state != SCANNER_OK) {
         return NULL;
     }
-    const cJSON *header = json_get(outline->opening, "header");
-    const cJSON *summary = json_get(outline->opening, "summary");
+    const cJSON *header = json_get(index->opening, "header");
+    const cJSON *summary = json_get(index->opening, "summary");
     reader->entries.is_original = !header;
-    reader->is_last_part = part + 1 == outline->part_count;
+    reader->is_last_part = part + 1 == index->part_count;
     reader->early_summary = cJSON_IsObject(summary) ? cJSON_Duplicate(summary, true) : NULL;
-    cJSON *own = header ? cJSON_Duplicate(header, true) : survey_original(reader, outline, part);
-    enter_history(reader, outline->parts[part]);
+    cJSON *own = header ? cJSON_Duplicate(header, true) : survey_original(reader, index, part);
+    enter_history(reader, index->parts[part]);
     return own;
 }
 

@@ -6,7 +6,7 @@
 #include "original.h"
 
 /* Where the runs of a document start. Kept for a file of several, to go through it only once. */
-struct outline {
+struct document_index {
     cJSON *opening; /* the members of `timemory`, but for `timem` */
     struct position *parts;
     size_t part_count;
@@ -24,11 +24,11 @@ struct document_reader {
 };
 
 /* From just before the value of `timemory`. False if nothing in it says that it is a recording. */
-bool outline_read(struct outline *outline, struct scanner *scanner);
-void outline_free(struct outline *outline);
+bool document_index_read(struct document_index *index, struct scanner *scanner);
+void document_index_free(struct document_index *index);
 
 /* Gives the run's header, which the caller frees, or NULL if the scanner had failed. */
-cJSON *document_reader_open(struct document_reader *reader, const struct outline *outline,
+cJSON *document_reader_open(struct document_reader *reader, const struct document_index *index,
                             size_t part);
 
 /* True with a sample. */
