@@ -448,6 +448,12 @@ void relay_stop(struct relay *relay, int signal_number)
     if (!stop_is_in_force(relay->command)) {
         return;
     }
+    /* Bare, a command that needs the terminal would still be in the group that has it. */
+    if ((signal_number == SIGTTIN || signal_number == SIGTTOU) && !relay->stop_signal &&
+        stands_for_our_group(relay) && stop_give_terminal(relay->command)) {
+        kill(-relay->command, SIGCONT);
+        return;
+    }
     relay->stop_signal = 0;
     relay->has_resumed = true;
     command_line_hide(relay->config);

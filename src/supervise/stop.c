@@ -33,22 +33,31 @@ bool stop_is_in_force(pid_t pid)
            !(mask & (UINT64_C(1) << (SIGCONT - 1) | UINT64_C(1) << (SIGKILL - 1)));
 }
 
-/* The process group in the foreground; -1 without a terminal. Gives it to `heir` if timem has it.
- */
-static pid_t foreground_group(pid_t heir)
+static int open_terminal(void)
 {
-    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    pid_t group = terminal < 0 ? -1 : tcgetpgrp(terminal);
-    if (heir && group == getpgrp()) {
-        tcsetpgrp(terminal, heir);
-    }
+    return open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* -1 without a terminal. */
+static pid_t foreground_group(void)
+{
+    int terminal = open_terminal();
+    pid_t group = tcgetpgrp(terminal);
     fd_close(&terminal);
     return group;
 }
 
+bool stop_give_terminal(pid_t group)
+{
+    int terminal = open_terminal();
+    bool is_given = tcgetpgrp(terminal) == getpgrp() && tcsetpgrp(terminal, group) == 0;
+    fd_close(&terminal);
+    return is_given;
+}
+
 bool stop_has_terminal(void)
 {
-    return foreground_group(0) >= 0;
+    return foreground_group() >= 0;
 }
 
 /* It repeats the CONT, because one that comes just before timem's stop is discarded. */
@@ -72,12 +81,12 @@ pid_t stop_with_command(pid_t command, pid_t timem, int signal_number)
         helper_start(HELPER_WAKER, wake_timem, &(struct waker_task){command, timem});
     pid_t waker_pid = waker ? helper_pid(waker) : 0;
     /* A shell under timem takes the terminal for a group of its own, but `fg` hands it to timem. */
-    bool had_terminal = foreground_group(0) == command;
+    bool had_terminal = foreground_group() == command;
     if (stop_is_in_force(command)) {
         mirror_stop(signal_number);
     }
     if (had_terminal) {
-        foreground_group(command);
+        stop_give_terminal(command);
     }
     helper_stop(waker);
     return waker_pid;

@@ -205,6 +205,15 @@ def test_timem_wakes_when_the_command_alone_does(user, wrapper, number):
     terminal.close()
 
 
+@pytest.mark.parametrize("wrapper", ["", TIMEM])
+def test_a_command_that_made_its_own_group_can_read_the_terminal(user, wrapper):
+    script = 'import os; os.setpgrp(); print("ready", os.getpid()); exit(int(input()))'
+    terminal = shell_running(user, f"{wrapper} python3 -c '{script}'; echo status=$?")
+    terminal.type("7\n")
+    assert terminal.expect(r"status=\d+\s").split()[-1] == "status=7"
+    terminal.close()
+
+
 def test_ctrl_c_reaches_a_command_that_made_its_own_group(user):
     terminal = shell_running(user, f"{TIMEM} timeout 100 sh -c 'echo ready $$; exec sleep 100'")
     # Until it has come back from its fork, `timeout` ends at a signal without waiting.
