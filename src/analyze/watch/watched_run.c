@@ -137,6 +137,7 @@ struct watched_run *watched_run_create(const char *path, double slot_seconds)
     struct watched_run *run = malloc(sizeof *run);
     *run = (struct watched_run){.path = path, .slot_seconds = slot_seconds};
     run->follower = follower_create(path, (struct follow_listener){begin, add_record, forget, run});
+    follower_keep_only_recent(run->follower, bounded_ns(RECENT_SLOTS * slot_seconds));
     return run;
 }
 

@@ -10,7 +10,7 @@ import re
 
 import pytest
 
-from harness import MIB, needs_zlib, strict_json
+from harness import MIB, await_samples, finish, needs_zlib, strict_json
 from plots import HAS_HTML, picture_in
 from synthetic import SECOND, Run
 
@@ -168,6 +168,7 @@ def check_compare(user, summary, folder, window):
     assert result["new"]["exit"] == summary["exit"]
     expected = {**summary["totals"], "cpu_ns": cpu_of(summary), "rss_bytes": peak_of(summary)}
     del expected["counters"]
+    expected = {name: value for name, value in expected.items() if value is not None}
     assert {name: result["metrics"][name]["new"] for name in expected} == expected
 
 
@@ -213,6 +214,24 @@ def test_one_launch_and_a_window_of_it(user, seed):
         check_compare(user, summary, "launch", window)
         check_plot(user, summary, launch, [*window, "launch"])
     check_summaries(user, summary, [*window, "launch"])
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_real_job_with_stored_summaries_and_checkpoints(user, is_killed):
+    user.run("mkdir", "job")
+    for rank, megabytes in enumerate([30, 60]):
+        job = user.start("timem", "-q", "-f", "100", "--flush-interval", "0.02", "-o",
+                         "job/run.jsonl", "sh", "-c", f"work touch {megabytes} burn 0.1; cat",
+                         env={"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": "2"})
+        await_samples(user.home / f"job/run.rank{rank}.jsonl", 60)
+        if is_killed and rank == 1:
+            job.kill()
+        finish(job, status=None)
+    summary = as_json(user, "summary", "job")
+    assert succeeded(summary) != is_killed
+    check_summaries(user, summary, ["job"])
+    check_watch(user, summary, ["job"])
+    check_compare(user, summary, "job", [])
 
 
 @needs_zlib
