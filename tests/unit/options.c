@@ -35,7 +35,7 @@ static const char *command_of(const char *line)
     if (!options_parse(&options, words)) {
         return NULL;
     }
-    return config->command[0] ? line + (config->command[0] - words[1]) : "";
+    return config->exec_words[0] ? line + (config->exec_words[0] - words[1]) : "";
 }
 
 Test(options, the_command_starts_at_the_first_word_that_is_not_ours)
