@@ -235,10 +235,12 @@ static void finish(struct whole_job *job)
 
 struct whole_job *job_create(const struct run_set *set, struct launches launches)
 {
-    struct whole_job *job = calloc(1, sizeof *job);
+    struct whole_job *job = malloc(sizeof *job);
     if (!job) {
         return NULL;
     }
+    /* Most of the view is room for columns that few runs have, and is best left untouched. */
+    memset(job, 0, offsetof(struct whole_job, view) + offsetof(struct run_view, layout));
     job->set = set;
     job->row.launches = launches;
     find_main(&job->row);

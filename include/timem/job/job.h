@@ -88,10 +88,6 @@ struct whole_job {
     const struct run_set *set;
     struct job_row row;
 
-    /* The totals and their qualities, by the set's columns, and the ending, identity and grant. It
-     * has no header or summary. After job_describe_records it has both, and the columns are the
-     * header's if the job is one run. */
-    struct run_view view;
     struct facts facts; /* facts.needs has memory for a node, and CPUs for a task */
 
     /* By launch and then by rank, nested ones included; `left_out_count` copies and clashes follow.
@@ -107,10 +103,15 @@ struct whole_job {
     struct node *nodes; /* by falling peak; runs without a host are in none */
     size_t node_count;
 
-    /* The rest is this layer's. */
+    /* These three are this layer's. */
     const struct facts **rank_facts;
     cJSON *merged_summary;
     struct run_set *own_set;
+
+    /* The totals and their qualities, by the set's columns, and the ending, identity and grant. It
+     * has no header or summary. After job_describe_records it has both, and the columns are the
+     * header's if the job is one run. */
+    struct run_view view;
 };
 
 /* Borrows the set. NULL without memory. */
