@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import causes
 import commands
 import coupled
 import gates
@@ -25,7 +26,8 @@ def main() -> None:
         "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
-        "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching}
+        "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
+        "causes": causes.causes}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",
