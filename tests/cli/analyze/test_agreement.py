@@ -64,14 +64,17 @@ class Launch:
 
 
 def make_job(user, seed):
+    """A step follows the others, or runs beside them."""
     dice = random.Random(seed)
     user.run("mkdir", "job")
-    nodes, launches, start = dice.choice([1, 1, 2]), [], 0
+    nodes, launches, start, end = dice.choice([1, 1, 2]), [], 0, 0
     for attempt in range(dice.choice([1, 1, 1, 2])):
         for step in range(dice.choice([1, 1, 2, 3])):
             launches.append(Launch(user, dice, attempt, step, start, nodes))
             launches[-1].attempt = attempt
-            start += launches[-1].seconds + 5
+            end = max(end, start + launches[-1].seconds)
+            start = dice.choice([start + 6, end + 5, end + 5])
+        start = end + 100
     return dice, launches
 
 
