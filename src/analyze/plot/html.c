@@ -42,7 +42,6 @@ static void print_text(struct text *out, const char *string)
         text_printf(out, "\\u%04x", (unsigned)*at);
     }
     text_add(out, "\"");
-    out->failed |= printable.failed;
     text_free(&printable);
 }
 

@@ -209,10 +209,6 @@ static bool choose_list(struct selection *selection, const struct catalog *catal
                         const char *list)
 {
     char *words = strdup(list);
-    if (!words) {
-        log_error("out of memory");
-        return false;
-    }
     char *rest = NULL;
     const char *word = strtok_r(words, ", ", &rest);
     word = word ? word : "";

@@ -93,4 +93,7 @@ void watch_log_print(struct text *out, const struct watchlist *list, struct tall
         text_free(&prefix);
         free(job.runs);
     }
+    if (watchlist_awaits_ranks(list) && has_changed(printed, "", AWAITING_RANKS, 1)) {
+        text_add(out, AWAITING_RANKS "\n");
+    }
 }

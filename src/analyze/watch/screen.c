@@ -173,6 +173,9 @@ void watch_screen_print(struct text *out, const struct watchlist *list, struct t
         document_line(&document, NULL, "Reading file %zu of %zu", list->looked_count + 1,
                       list->count);
     }
+    if (watchlist_awaits_ranks(list)) {
+        document_line(&document, NULL, AWAITING_RANKS);
+    }
     add_problems(&document, list);
     size_t count = list->set.job_count;
     struct live_job *jobs = calloc(count + 1, sizeof *jobs);

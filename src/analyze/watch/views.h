@@ -6,6 +6,8 @@
 
 #include "timem/base/terminal.h"
 
+#define AWAITING_RANKS "Waiting a minute, in case the missing ranks' files are only late"
+
 /* screen.c: appends whole lines. A table of jobs is cut to fit `height`. */
 void watch_screen_print(struct text *out, const struct watchlist *list, struct terminal terminal,
                         size_t height);

@@ -208,7 +208,7 @@ bool watchlist_awaits_ranks(const struct watchlist *list)
     for (size_t i = list->named_count; i < list->count; i++) {
         is_recent |= !is_stray(list, i) && watched_run_age_ns(list->runs[i]) < MISSING_PATIENCE_NS;
     }
-    return lacks_ranks && is_recent;
+    return lacks_ranks && is_recent && !list->request->once && watchlist_has_ended(list);
 }
 
 const char *watchlist_problem(const struct watchlist *list, size_t index)

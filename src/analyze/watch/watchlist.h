@@ -39,7 +39,7 @@ void watchlist_update(struct watchlist *list, uint64_t deadline_ns);
 /* Whether there are recordings, and all have ended or cannot be read. */
 bool watchlist_has_ended(const struct watchlist *list);
 
-/* Whether a job lacks ranks whose files may yet appear in a folder. */
+/* Whether all have ended, but a job lacks ranks whose files may yet appear in a folder. */
 bool watchlist_awaits_ranks(const struct watchlist *list);
 
 /* What is wrong with a file, or NULL. A folder's files that are not recordings are ignored. */

@@ -260,7 +260,7 @@ def test_a_file_that_stops_growing_is_named_and_awaited(user):
 def test_a_rank_that_is_missing_at_the_end_is_awaited(user):
     write_job(user, [rank_of(0, 2).tick(5).end()])
     watch = user.start("timem-report", "watch", "job")
-    assert read_until(watch, "leave out 1 rank")[0] == \
+    assert read_until(watch, "Waiting a minute")[0] == \
         "incomplete after 5.00 s; no recording of 1 rank"
     user.write("late", rank_of(1, 2).tick(5).end(code=9).text()).rename(user.home / "job/1.jsonl")
     assert "1 of 2 ranks failed; rank 1 on n0 exited with status 9" in finish(watch).stdout
