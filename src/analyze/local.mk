@@ -30,12 +30,13 @@ AM_CPPFLAGS += $(ZLIB_CPPFLAGS)
 
 bin_PROGRAMS += timem-report
 timem_report_SOURCES = \
+	src/cli/json_memory.c \
+	src/cli/json_memory.h \
 	src/cli/out_of_memory.c \
-	src/cli/out_of_memory.h \
 	src/cli/timem-report-options.c \
 	src/cli/timem-report-options.h \
 	src/cli/timem-report.c
-# See cli/out_of_memory.h.
+# See cli/out_of_memory.c.
 timem_report_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
 	-Wl,--wrap=strdup,--wrap=strndup
 timem_report_LDADD = $(LDADD) $(report_libs)

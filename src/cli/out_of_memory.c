@@ -1,5 +1,12 @@
-#include "out_of_memory.h"
-
+/* In timem-report, an allocation succeeds or ends the program: it prints "out of memory" and exits
+ * with status 2. Code that only timem-report runs therefore does not check malloc, calloc, realloc,
+ * reallocarray, strdup, strndup, cJSON, or the helpers in base/ that are built on them.
+ *
+ * The linker sends those calls here (--wrap, in analyze/local.mk), which covers the code that is
+ * shared with timem too. timem is linked without that: there, the same calls can return NULL.
+ * Memory that libc allocates for itself, as in asprintf or scandir, must still be checked.
+ *
+ * The exit is a quick_exit, so buffered output is dropped. Register clean-up with at_quick_exit. */
 #include "timem/analyze/commands.h"
 #include "timem/base/fd.h"
 
@@ -34,9 +41,4 @@ WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size),
      count > 0 && size > 0)
 WRAP(strdup, (const char *string), (string), true)
 WRAP(strndup, (const char *string, size_t size), (string, size), true)
-
-void out_of_memory_cover_json(void)
-{
-    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = __wrap_malloc, .free_fn = free});
-}
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

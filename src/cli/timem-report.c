@@ -1,5 +1,5 @@
 /* timem-report: reads recordings. */
-#include "out_of_memory.h"
+#include "json_memory.h"
 #include "timem-report-options.h"
 
 #include "timem/analyze/output.h"
@@ -72,7 +72,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
 int main(int argc, char **argv)
 {
     log_configure("timem-report", 0, true);
-    out_of_memory_cover_json();
+    json_memory_install();
     struct invocation invocation;
     enum report_status status = invocation_parse(&invocation, argc, argv);
     if (status == REPORT_OK && invocation.watch.paths) {

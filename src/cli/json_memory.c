@@ -1,0 +1,55 @@
+/* Each recording makes and frees thousands of small JSON blocks. glibc keeps only seven of each
+ * size at hand, and sorting the others takes a third of the time for 10,000 files. So freed blocks
+ * are kept here for reuse, in a list for each size. Each is still a block of malloc's. */
+#include "json_memory.h"
+
+#include "timem/base/json.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+/* The blocks in list i hold at least SMALLEST + i * STEP bytes. These are glibc's own sizes. */
+#define SMALLEST 24
+#define STEP 16
+#define LIST_COUNT 5
+
+/* AddressSanitizer must see each free, to find a use after it. */
+#ifdef __SANITIZE_ADDRESS__
+#define REUSES_BLOCKS false
+#else
+#define REUSES_BLOCKS true
+#endif
+
+/* A block starts with the address of the next. timem-report has one thread. */
+static void *lists[LIST_COUNT];
+
+static void *take_block(size_t size)
+{
+    size_t list = size <= SMALLEST ? 0 : (size - SMALLEST - 1) / STEP + 1;
+    if (!REUSES_BLOCKS || list >= LIST_COUNT) {
+        return malloc(size);
+    }
+    void *block = lists[list];
+    if (!block) {
+        return malloc(SMALLEST + list * STEP);
+    }
+    lists[list] = *(void **)block;
+    return block;
+}
+
+static void keep_block(void *block)
+{
+    size_t size = malloc_usable_size(block);
+    if (!REUSES_BLOCKS || size < SMALLEST || size >= SMALLEST + LIST_COUNT * STEP) {
+        free(block);
+        return;
+    }
+    size_t list = (size - SMALLEST) / STEP;
+    *(void **)block = lists[list];
+    lists[list] = block;
+}
+
+void json_memory_install(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = take_block, .free_fn = keep_block});
+}
