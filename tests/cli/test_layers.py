@@ -59,3 +59,18 @@ def test_there_is_no_circle_of_files_or_of_folders():
     assert find_circle(includes()) is None
     assert find_circle((user.parent, used.parent) for user, used in includes()
                        if user.parent != used.parent) is None
+
+
+def test_no_source_files_of_the_recorder_call_each_other():
+    """A shared header hides such a circle from the includes."""
+    code = {path.relative_to(SOURCE): re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
+            for folder in ("base", "sources", "run")
+            for path in SOURCE.glob(f"src/{folder}/**/*.c")}
+    definition = re.compile(r"^(?!static)\w[\w *]*?(\w+)\([^;{]*\)\n\{", re.M)
+    homes = {name: path for path, text in code.items() for name in definition.findall(text)
+             if "absent" not in path.name}
+    calls = [(path, homes[name]) for path, text in code.items()
+             for name in set(re.findall(r"(?<![.>\w])(\w+)\(", text)) & set(homes)
+             if homes[name] != path and not re.search(rf"^\w.*\b{name}\(", text, re.M)]
+    assert len(calls) > 100
+    assert find_circle(calls) is None

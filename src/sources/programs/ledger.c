@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct ledger *ledger_create(const struct ledger_setup *setup, struct accounts *accounts)
 {
@@ -61,7 +62,7 @@ static void announce(const struct ledger *ledger, const struct process *process,
     ledger->setup.send(ledger->setup.context, &(struct event){type, process->changed_ns, values});
 }
 
-void process_book_cpu(struct process *process, uint64_t so_far_ns)
+static void process_book_cpu(struct process *process, uint64_t so_far_ns)
 {
     if (!process->account) {
         return;
@@ -82,8 +83,9 @@ static uint64_t parts_due(const struct ledger *ledger, const struct process *pro
     return u64_excess(process->exits * ledger->setup.clock_parts, process->clock_parts);
 }
 
-void process_open_books(struct ledger *ledger, struct process *process, const char *action,
-                        bool is_run)
+/* Books and announces the start or exec of a process that has all the arguments it will get. */
+static void process_open_books(struct ledger *ledger, struct process *process, const char *action,
+                               bool is_run)
 {
     struct commands *commands = ledger->setup.commands;
     process->account = commands
@@ -95,6 +97,84 @@ void process_open_books(struct ledger *ledger, struct process *process, const ch
         ledger->missed_arguments += !process->command.arguments;
     }
     announce(ledger, process, action, VALUE_UNKNOWN);
+}
+
+/* The tree's high-water mark outlasts an exec, so it is this program's only once it has risen. */
+static void book_memory(struct process *process, const struct sighting *sighting)
+{
+    const struct process_view *view = &sighting->view;
+    if (process->just_execed) {
+        process->earlier_peak_bytes = sighting->first ? 0 : view->peak_rss_bytes;
+        process->just_execed = false;
+    }
+    uint64_t peak =
+        u64_max(view->rss_bytes,
+                view->peak_rss_bytes > process->earlier_peak_bytes ? view->peak_rss_bytes : 0);
+    uint64_t *booked = &process->account->peak_rss_bytes;
+    bool is_record = peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked);
+    *booked = is_record ? peak : *booked;
+
+    /* A mark that is no record may have been set long ago. */
+    struct presence *presence = &process->account->presence;
+    presence->peak_rss_bytes =
+        u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
+    struct command *command = &process->command;
+    command->recent_peak_bytes = u64_max(command->recent_peak_bytes,
+                                         peak > command->peak_rss_bytes ? peak : view->rss_bytes);
+    command->peak_rss_bytes = u64_max(command->peak_rss_bytes, peak);
+}
+
+void process_book_sighting(struct process *process, const struct sighting *sighting, bool is_now)
+{
+    const struct process_view *view = &sighting->view;
+    process_book_cpu(process, view->own.user_ns + view->own.system_ns);
+    book_memory(process, sighting);
+    io_watch_observe(&process->io, view, process->account);
+    if (is_now) {
+        process->account->presence.rss_bytes += view->rss_bytes;
+        process->account->presence.processes += view->alive;
+    }
+}
+
+/* Puts off booking a start or exec until process_stop_awaiting, if arguments are wanted and can be
+ * read. */
+static void process_await(struct ledger *ledger, struct process *process, const char *action,
+                          bool is_run)
+{
+    process->account = NULL;
+    if (!ledger->setup.commands || (!process->traced && !process->image)) {
+        process_open_books(ledger, process, action, is_run);
+        return;
+    }
+    process->awaited =
+        (struct awaited){.action = action, .is_run = is_run, .serial = ++ledger->serial};
+    TAILQ_INSERT_HEAD(&ledger->awaited, process, awaited.link);
+    ledger->awaited_count++;
+}
+
+/* The name is a check where records can be missing without a sign, as on a CPU without a ring. */
+void process_stop_awaiting(struct ledger *ledger, struct process *process, uint64_t t_ns)
+{
+    struct awaited *awaited = &process->awaited;
+    const char *action = awaited->action;
+    if (!action) {
+        return;
+    }
+    const struct arguments *offered = awaited->offered;
+    if (offered && awaited->offered_ns < t_ns &&
+        (!process->traced || strcmp(offered->name, process->command.name) == 0 ||
+         strcmp(offered->name, process->proc_name) == 0)) {
+        process->command.arguments = arguments_share(awaited->offered);
+    }
+    arguments_drop(&awaited->offered);
+    awaited->action = NULL;
+    TAILQ_REMOVE(&ledger->awaited, process, awaited.link);
+    ledger->awaited_count--;
+    process_open_books(ledger, process, action, awaited->is_run);
+    process_book_cpu(process, process->clocked_ns);
+    if (awaited->latest.t_ns > 0) {
+        process_book_sighting(process, &awaited->latest, false);
+    }
 }
 
 static void close_command(struct ledger *ledger, struct process *process, uint64_t t_ns,
@@ -334,4 +414,57 @@ uint64_t ledger_missing_clocks(const struct ledger *ledger)
 size_t ledger_size(const struct ledger *ledger)
 {
     return ledger->by_pid.count;
+}
+
+size_t ledger_awaiting(const struct ledger *ledger)
+{
+    return ledger->awaited_count;
+}
+
+size_t ledger_request_readings(struct ledger *ledger, struct reading *readings, size_t most)
+{
+    size_t count = u64_min(most, ledger->awaited_count);
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = TAILQ_FIRST(&ledger->awaited);
+        TAILQ_REMOVE(&ledger->awaited, process, awaited.link);
+        TAILQ_INSERT_TAIL(&ledger->awaited, process, awaited.link);
+        readings[i] = (struct reading){.pid = process->command.pid,
+                                       .serial = process->awaited.serial,
+                                       .image = process->image};
+        memcpy(readings[i].name, process->command.name, sizeof readings[i].name);
+    }
+    return count;
+}
+
+void ledger_offer_reading(struct ledger *ledger, struct reading *reading)
+{
+    struct process *process = process_find_running(ledger, reading->pid);
+    struct awaited *awaited = process ? &process->awaited : NULL;
+    if (awaited && awaited->action && awaited->serial == reading->serial && !awaited->offered) {
+        awaited->offered = arguments_share(reading->arguments);
+        awaited->offered_ns = reading->t_ns;
+    }
+    arguments_drop(&reading->arguments);
+}
+
+void ledger_accept_readings(struct ledger *ledger)
+{
+    for (struct process *next, *process = TAILQ_FIRST(&ledger->awaited); process; process = next) {
+        next = TAILQ_NEXT(process, awaited.link);
+        if (process->awaited.offered) {
+            process_stop_awaiting(ledger, process, UINT64_MAX);
+        }
+    }
+}
+
+void ledger_doubt_readings(struct ledger *ledger)
+{
+    while (ledger->awaited_count > 0) {
+        process_stop_awaiting(ledger, TAILQ_FIRST(&ledger->awaited), 0);
+    }
+}
+
+uint64_t ledger_missed_arguments(const struct ledger *ledger)
+{
+    return ledger->missed_arguments;
 }

@@ -13,7 +13,6 @@ libtimem_a_SOURCES += src/sources/programs/ledger.h
 libtimem_a_SOURCES += src/sources/programs/news.c
 libtimem_a_SOURCES += src/sources/programs/news.h
 libtimem_a_SOURCES += src/sources/programs/process.h
-libtimem_a_SOURCES += src/sources/programs/readings.c
 libtimem_a_SOURCES += src/sources/programs/sightings.c
 libtimem_a_SOURCES += src/sources/programs/source.c
 libtimem_a_SOURCES += src/sources/programs/step_name.c

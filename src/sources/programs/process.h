@@ -81,16 +81,9 @@ void process_change_program(struct ledger *ledger, struct process *process, uint
                             const char *name);
 void process_end(struct ledger *ledger, struct process *process, uint64_t t_ns);
 
-/* Books and announces the start or exec of a process that has all the arguments it will get. */
-void process_open_books(struct ledger *ledger, struct process *process, const char *action,
-                        bool is_run);
-
-/* Puts that off, if arguments are wanted and can be had, until process_stop_awaiting. What was
- * offered then counts if it was read before `t_ns`. */
-void process_await(struct ledger *ledger, struct process *process, const char *action, bool is_run);
+/* Ends the wait for arguments, and books the process. Arguments that were offered count if they
+ * were read before `t_ns`. */
 void process_stop_awaiting(struct ledger *ledger, struct process *process, uint64_t t_ns);
-
-void process_book_cpu(struct process *process, uint64_t so_far_ns);
 
 /* Unless `is_now`, the sample that made it is over. */
 void process_book_sighting(struct process *process, const struct sighting *sighting, bool is_now);

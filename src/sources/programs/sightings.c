@@ -8,43 +8,6 @@
 /* Arguments that have not come by then are missed, so that the process is booked at all. */
 #define AWAIT_NS_MAX (2 * NS_PER_S)
 
-/* The tree's high-water mark outlasts an exec, so it is this program's only once it has risen. */
-static void book_memory(struct process *process, const struct sighting *sighting)
-{
-    const struct process_view *view = &sighting->view;
-    if (process->just_execed) {
-        process->earlier_peak_bytes = sighting->first ? 0 : view->peak_rss_bytes;
-        process->just_execed = false;
-    }
-    uint64_t peak =
-        u64_max(view->rss_bytes,
-                view->peak_rss_bytes > process->earlier_peak_bytes ? view->peak_rss_bytes : 0);
-    uint64_t *booked = &process->account->peak_rss_bytes;
-    bool is_record = peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked);
-    *booked = is_record ? peak : *booked;
-
-    /* A mark that is no record may have been set long ago. */
-    struct presence *presence = &process->account->presence;
-    presence->peak_rss_bytes =
-        u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
-    struct command *command = &process->command;
-    command->recent_peak_bytes = u64_max(command->recent_peak_bytes,
-                                         peak > command->peak_rss_bytes ? peak : view->rss_bytes);
-    command->peak_rss_bytes = u64_max(command->peak_rss_bytes, peak);
-}
-
-void process_book_sighting(struct process *process, const struct sighting *sighting, bool is_now)
-{
-    const struct process_view *view = &sighting->view;
-    process_book_cpu(process, view->own.user_ns + view->own.system_ns);
-    book_memory(process, sighting);
-    io_watch_observe(&process->io, view, process->account);
-    if (is_now) {
-        process->account->presence.rss_bytes += view->rss_bytes;
-        process->account->presence.processes += view->alive;
-    }
-}
-
 /* Without task records, a new name is an exec unless the process's image is known to be the same.
  * An exec that keeps the name matters only to the arguments. */
 static void observe_name(struct ledger *ledger, struct process *process, uint64_t t_ns,

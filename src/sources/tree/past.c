@@ -5,10 +5,7 @@
 
 #include "timem/base/number.h"
 
-/* A child that is reaped during one pass is in the sum of the one before, or of the one after. */
-#define FIRST_PASSES 3
-
-static void set_past_aside(struct proctree *tree, struct process *process)
+void past_set(struct proctree *tree, struct process *process)
 {
     struct process_view *view = &process->view;
     view->has_past = true;
@@ -24,34 +21,10 @@ static void set_past_aside(struct proctree *tree, struct process *process)
     }
 }
 
-void proctree_attach(struct proctree *tree, pid_t pid, struct sample *before)
-{
-    tree->is_attached = true;
-    proctree_start(tree, pid);
-    for (int i = 0; i < FIRST_PASSES; i++) {
-        sample_clear(before);
-        before->trigger = TRIGGER_EXIT;
-        proctree_sample(tree, before);
-    }
-    const struct process_view *root = proctree_find(tree, pid);
-    before->values[METRIC_T_NS] =
-        root ? u64_excess(tree->pass.now_ns, root->start_ns) : VALUE_UNKNOWN;
-
-    tree->attached_ns = tree->pass.now_ns;
-    tree->past = tree->reported;
-    tree->peak_rss_bytes = 0;
-    tree->saw_lost = tree->may_have_orphans = false;
-    for (size_t i = 0; i < tree->count; i++) {
-        if (tree->processes[i]->presence == PRESENT) {
-            set_past_aside(tree, tree->processes[i]);
-        }
-    }
-}
-
 void past_check_newcomer(struct proctree *tree, struct process *process)
 {
     if (process->view.start_ns + tree->pass.tick_ns < tree->attached_ns) {
-        set_past_aside(tree, process);
+        past_set(tree, process);
         usage_add(&tree->past, &process->past->earlier.own);
         usage_add(&tree->past, &process->past->earlier.children);
     }

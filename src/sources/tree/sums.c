@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A child that is reaped during one pass is in the sum of the one before, or of the one after. */
+#define FIRST_PASSES 3
+
 struct sums {
     struct usage usage;
     uint64_t peak_rss_bytes;
@@ -64,6 +67,12 @@ void proctree_list_columns(struct layout *layout)
     for (size_t i = 0; i < ARRAY_LENGTH(rows); i++) {
         layout->has[rows[i].metric] = true;
     }
+}
+
+struct proctree *proctree_create(struct layout *layout)
+{
+    proctree_list_columns(layout);
+    return tree_create();
 }
 
 static uint64_t *member_at(const void *whole, size_t offset)
@@ -176,6 +185,30 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
     for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
         if (is_readable[row->origin] && (!sums.any_hidden || (at_exit && !is_gauge(row)))) {
             sample->values[row->metric] = *member_at(&sums, row->offset);
+        }
+    }
+}
+
+void proctree_attach(struct proctree *tree, pid_t pid, struct sample *before)
+{
+    tree->is_attached = true;
+    proctree_start(tree, pid);
+    for (int i = 0; i < FIRST_PASSES; i++) {
+        sample_clear(before);
+        before->trigger = TRIGGER_EXIT;
+        proctree_sample(tree, before);
+    }
+    const struct process_view *root = proctree_find(tree, pid);
+    before->values[METRIC_T_NS] =
+        root ? u64_excess(tree->pass.now_ns, root->start_ns) : VALUE_UNKNOWN;
+
+    tree->attached_ns = tree->pass.now_ns;
+    tree->past = tree->reported;
+    tree->peak_rss_bytes = 0;
+    tree->saw_lost = tree->may_have_orphans = false;
+    for (size_t i = 0; i < tree->count; i++) {
+        if (tree->processes[i]->presence == PRESENT) {
+            past_set(tree, tree->processes[i]);
         }
     }
 }

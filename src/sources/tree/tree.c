@@ -26,15 +26,6 @@ static struct process *find(const struct proctree *tree, pid_t pid)
     return idmap_get(&tree->by_pid, (uint64_t)pid);
 }
 
-/* The parent's pid may have passed to a younger process since the child was last read. */
-struct process *tree_find_parent(const struct proctree *tree, const struct process *child,
-                                 pid_t pid)
-{
-    struct process *parent = find(tree, pid);
-    bool is_older = parent && parent->stat.state && parent->view.start_ns <= child->view.start_ns;
-    return is_older ? parent : NULL;
-}
-
 static struct process *parent_of(const struct proctree *tree, const struct process *child)
 {
     return tree_find_parent(tree, child, child->view.parent_pid);
@@ -66,7 +57,7 @@ static void adopt_child(struct pass *pass, pid_t pid, bool may_be_helper)
     }
 }
 
-struct proctree *proctree_create(struct layout *layout)
+struct proctree *tree_create(void)
 {
     struct proctree *tree = calloc(1, sizeof *tree);
     if (!tree) {
@@ -77,7 +68,6 @@ struct proctree *proctree_create(struct layout *layout)
     tree->has_children_files = true;
     tree->pass.tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     tree->pass.found_child = adopt_child;
-    proctree_list_columns(layout);
     return tree;
 }
 

@@ -59,15 +59,27 @@ struct proctree {
     char denied_io[32];
 };
 
+/* An empty tree. NULL without memory. */
+struct proctree *tree_create(void);
+
 /* Brings every process up to date, and drops those that are gone. */
 void tree_walk(struct proctree *tree, bool read_all);
 
-/* NULL if `pid` is timem's, or unknown. */
-struct process *tree_find_parent(const struct proctree *tree, const struct process *child,
-                                 pid_t pid);
+/* The process `pid`, if it can be the child's parent. NULL if the pid is timem's or unknown, or has
+ * passed to a younger process since the child was last read. */
+static inline struct process *tree_find_parent(const struct proctree *tree,
+                                               const struct process *child, pid_t pid)
+{
+    struct process *parent = idmap_get(&tree->by_pid, (uint64_t)pid);
+    bool is_older = parent && parent->stat.state && parent->view.start_ns <= child->view.start_ns;
+    return is_older ? parent : NULL;
+}
 
 /* For the end of a pass, while the processes that are gone are still listed. */
 void tree_recover_lost(struct proctree *tree);
+
+/* Notes what a process had used when timem attached. */
+void past_set(struct proctree *tree, struct process *process);
 
 /* For a process that has just been read for the first time, and may be one that was overlooked. */
 void past_check_newcomer(struct proctree *tree, struct process *process);
