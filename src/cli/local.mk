@@ -12,7 +12,7 @@ timem_SOURCES = src/cli/timem.c
 # piece, and the rest takes no memory. Every run calls the files that define a `struct source`.
 common_folders = base model recording/write run supervise sources/cgroup sources/placement \
 	sources/tree sources/usage
-common_files = absent blocked census coverage devices/gpu direct energy form lineage network \
+common_files = absent blocked wait_counts coverage devices/gpu direct energy form thread_list network \
 	option_table cli/options pss sample_fields source
 common_patterns = $(foreach name,$(common_folders),src/$(name)/%) \
 	$(foreach name,$(common_files),%/$(name).o)

@@ -11,7 +11,7 @@
 
 #define REASON "timem stopped watching early, to stay within the CPU time limit"
 
-void cpu_limit_watch(struct cpu_limit *limit)
+void cpu_limit_start(struct cpu_limit *limit)
 {
     struct rlimit cpu;
     if (getrlimit(RLIMIT_CPU, &cpu) != 0 || cpu.rlim_max > INT32_MAX) {

@@ -17,7 +17,7 @@ struct cpu_limit {
 };
 
 /* Does nothing unless there is such a limit. */
-void cpu_limit_watch(struct cpu_limit *limit);
+void cpu_limit_start(struct cpu_limit *limit);
 void cpu_limit_close(struct cpu_limit *limit);
 
 /* Takes each timer's signal. False if it was another timer's. */

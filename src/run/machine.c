@@ -5,7 +5,7 @@
 #include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/model/sample.h"
-#include "timem/sources/lineage.h"
+#include "timem/sources/thread_list.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@
 void machine_describe_allowed_cpus(cJSON *machine, pid_t pid)
 {
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
-    bool known = lineage_find_cpus(pid, sizeof sets, sets);
+    bool known = thread_list_find_cpus(pid, sizeof sets, sets);
     size_t count = known ? (size_t)CPU_COUNT_S(sizeof sets, sets) : 0;
     char list[3 * CPUS_MAX];
     cpu_list_format(list, sizeof list, known ? sizeof sets : 0, sets);

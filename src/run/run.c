@@ -196,7 +196,7 @@ void run_warm_up(struct run *run)
         writer_confirm(run->writer);
     }
     sources_start(&run->sources);
-    cpu_limit_watch(&run->cpu_limit);
+    cpu_limit_start(&run->cpu_limit);
     run->is_warm = true;
 }
 

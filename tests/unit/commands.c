@@ -1,4 +1,4 @@
-#include "../../src/sources/programs/ledger.h"
+#include "../../src/sources/programs/process_table.h"
 #include "random.h"
 
 #include "timem/base/clock.h"
@@ -15,7 +15,7 @@
 
 static struct accounts accounts;
 static struct commands commands;
-static struct ledger *ledger;
+static struct process_table *table;
 static struct text announced; /* "exec 101 samtools sort; " for each start and exec */
 static bool is_listening = true;
 
@@ -56,49 +56,50 @@ static struct arguments *arguments_of(const char *program, const char *line)
     return arguments;
 }
 
-static struct reading request(void)
+static struct argument_read request(void)
 {
-    struct reading reading;
-    cr_assert_eq(ledger_request_readings(ledger, &reading, 1), 1);
-    return reading;
+    struct argument_read pending;
+    cr_assert_eq(process_table_request_reads(table, &pending, 1), 1);
+    return pending;
 }
 
-static void offer(struct reading reading, uint64_t t_ns, const char *name, const char *line)
+static void offer(struct argument_read pending, uint64_t t_ns, const char *name, const char *line)
 {
-    reading.arguments = arguments_of(name, line);
-    reading.t_ns = t_ns;
-    ledger_offer_reading(ledger, &reading);
+    pending.arguments = arguments_of(name, line);
+    pending.t_ns = t_ns;
+    process_table_offer_read(table, &pending);
 }
 
 static void run(uint64_t t_ns, pid_t pid, const char *name, const char *line)
 {
-    ledger_fork(ledger, t_ns, pid, COMMAND);
-    ledger_exec(ledger, t_ns, pid, name);
+    process_table_fork(table, t_ns, pid, COMMAND);
+    process_table_exec(table, t_ns, pid, name);
     offer(request(), t_ns, name, line);
-    ledger_accept_readings(ledger);
+    process_table_accept_reads(table);
 }
 
 static void exit_process(uint64_t t_ns, pid_t pid, uint64_t cpu_ns)
 {
-    ledger_thread_exit(ledger, t_ns, pid);
-    ledger_thread_clock(ledger, t_ns, pid, cpu_ns, 1);
+    process_table_thread_exit(table, t_ns, pid);
+    process_table_thread_clock(table, t_ns, pid, cpu_ns, 1);
 }
 
 static void begin(void)
 {
     commands.send = note_event;
-    ledger = ledger_create(
-        &(struct ledger_setup){1, COMMAND, 1, identify, note_event, NULL, &commands}, &accounts);
-    ledger_exec(ledger, 1, COMMAND, "make");
+    table = process_table_create(
+        &(struct process_table_setup){1, COMMAND, 1, identify, note_event, NULL, &commands},
+        &accounts);
+    process_table_exec(table, 1, COMMAND, "make");
     offer(request(), 2, "make", "make all");
-    ledger_accept_readings(ledger);
-    ledger_fork(ledger, 3, 101, COMMAND);
+    process_table_accept_reads(table);
+    process_table_fork(table, 3, 101, COMMAND);
     text_truncate(&announced, 0);
 }
 
 static void clean_up(void)
 {
-    ledger_destroy(ledger);
+    process_table_destroy(table);
     commands_free(&commands);
     accounts_free(&accounts);
     text_free(&announced);
@@ -173,7 +174,7 @@ Test(commands, a_long_command_keeps_what_tells_it_from_others)
 
 Test(commands, a_reading_counts_if_it_was_done_before_the_exit)
 {
-    ledger_exec(ledger, 10, 101, "git");
+    process_table_exec(table, 10, 101, "git");
     offer(request(), 11, "git", "git gc");
     exit_process(12, 101, 5);
     cr_assert_str_eq(announced.data, "exec 101 git gc; ");
@@ -182,71 +183,72 @@ Test(commands, a_reading_counts_if_it_was_done_before_the_exit)
 
 Test(commands, the_next_programs_arguments_are_not_taken)
 {
-    ledger_exec(ledger, 10, 101, "sh");
+    process_table_exec(table, 10, 101, "sh");
     offer(request(), 13, "sh", "sh second.sh");
-    ledger_exec(ledger, 12, 101, "sh");
-    ledger_accept_readings(ledger);
+    process_table_exec(table, 12, 101, "sh");
+    process_table_accept_reads(table);
     cr_assert_str_eq(announced.data, "exec 101 sh (missed); ");
-    cr_assert_eq(ledger_missed_arguments(ledger), 1);
+    cr_assert_eq(process_table_missed_arguments(table), 1);
 }
 
 Test(commands, nor_are_those_of_a_pid_that_was_used_again)
 {
-    ledger_exec(ledger, 10, 101, "git");
-    struct reading stale = request();
+    process_table_exec(table, 10, 101, "git");
+    struct argument_read stale = request();
     exit_process(11, 101, 5);
-    ledger_fork(ledger, 12, 101, COMMAND);
-    ledger_exec(ledger, 13, 101, "git");
+    process_table_fork(table, 12, 101, COMMAND);
+    process_table_exec(table, 13, 101, "git");
     offer(stale, 14, "git", "git gc");
-    ledger_accept_readings(ledger);
+    process_table_accept_reads(table);
     cr_assert_str_eq(announced.data, "exec 101 git (missed); start 101 make; ");
 }
 
 Test(commands, nor_any_where_records_may_be_missing)
 {
-    ledger_exec(ledger, 10, 101, "git");
+    process_table_exec(table, 10, 101, "git");
     offer(request(), 11, "git", "git gc");
-    ledger_doubt_readings(ledger);
-    ledger_exec(ledger, 12, 101, "git");
+    process_table_doubt_reads(table);
+    process_table_exec(table, 12, 101, "git");
     offer(request(), 13, "cargo", "cargo build");
-    ledger_accept_readings(ledger);
+    process_table_accept_reads(table);
     cr_assert_str_eq(announced.data, "exec 101 git (missed); exec 101 git (missed); ");
 }
 
 Test(commands, nor_a_sampled_parents_once_it_has_started_another_program)
 {
-    ledger_observe(
-        ledger, &(struct sighting){.view = {.pid = 102, .name = "sh", .alive = true, .vm_bytes = 1},
-                                   .t_ns = 200 * MS});
+    process_table_observe(
+        table,
+        &(struct sampled_process){.view = {.pid = 102, .name = "sh", .alive = true, .vm_bytes = 1},
+                                  .t_ns = 200 * MS});
     offer(request(), 201 * MS, "sh", "sh first.sh");
-    ledger_accept_readings(ledger);
-    ledger_exec(ledger, 202 * MS, 102, "sh");
-    ledger_fork(ledger, 203 * MS, 103, 102);
+    process_table_accept_reads(table);
+    process_table_exec(table, 202 * MS, 102, "sh");
+    process_table_fork(table, 203 * MS, 103, 102);
     offer(request(), 204 * MS, "sh", "sh second.sh");
-    ledger_accept_readings(ledger);
+    process_table_accept_reads(table);
     cr_assert_str_eq(announced.data, "start 102 sh first.sh; start 103 sh second.sh; ");
 }
 
 Test(commands, a_process_that_renamed_itself_keeps_its_arguments)
 {
-    ledger_exec(ledger, 10, 101, "perl");
-    struct reading reading = request();
-    reading.arguments = arguments_of("perl", "perl a.pl");
-    strcpy(reading.arguments->name, "worker");
-    ledger_offer_reading(ledger, &reading);
-    ledger_rename(ledger, 101, "worker");
-    ledger_accept_readings(ledger);
+    process_table_exec(table, 10, 101, "perl");
+    struct argument_read pending = request();
+    pending.arguments = arguments_of("perl", "perl a.pl");
+    strcpy(pending.arguments->name, "worker");
+    process_table_offer_read(table, &pending);
+    process_table_rename(table, 101, "worker");
+    process_table_accept_reads(table);
     cr_assert_str_eq(announced.data, "exec 101 perl a.pl; ");
 }
 
 Test(commands, a_read_that_hangs_delays_the_booking_and_loses_nothing)
 {
-    ledger_exec(ledger, 10, 101, "git");
-    struct sighting sighting = {
+    process_table_exec(table, 10, 101, "git");
+    struct sampled_process sampled = {
         .view = {.pid = 101, .name = "git", .alive = true, .rss_bytes = 9, .own.user_ns = 7}};
-    for (sighting.t_ns = 100 * MS; sighting.t_ns < 2500 * MS; sighting.t_ns += 100 * MS) {
-        ledger_observe(ledger, &sighting);
-        ledger_end_sample(ledger, sighting.t_ns);
+    for (sampled.t_ns = 100 * MS; sampled.t_ns < 2500 * MS; sampled.t_ns += 100 * MS) {
+        process_table_observe(table, &sampled);
+        process_table_end_sample(table, sampled.t_ns);
     }
     cr_assert_str_eq(announced.data, "exec 101 git (missed); ");
     cr_assert_eq(accounts_get(&accounts, "git")->cpu_ns, 7);
@@ -297,7 +299,7 @@ Test(commands, a_million_commands_fit_in_bounded_memory, .timeout = 240)
     }
     cr_assert_leq(heap_bytes(), early_bytes + (size_t)256 * 1024);
     cr_assert_leq(heap_bytes(), (size_t)8 << 20);
-    cr_assert_leq(ledger_size(ledger), LEDGER_ENDED_MAX + 2);
+    cr_assert_leq(process_table_size(table), PROCESS_TABLE_ENDED_MAX + 2);
     for (size_t i = 0; i < accounts.by_name.count; i++) {
         cpu_ns -= ((const struct account *)accounts.by_name.entries[i]->data)->cpu_ns;
     }

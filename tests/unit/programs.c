@@ -1,4 +1,4 @@
-#include "../../src/sources/programs/ledger.h"
+#include "../../src/sources/programs/process_table.h"
 #include "random.h"
 
 #include "rendered_tables.h"
@@ -14,15 +14,15 @@
 #define S NS_PER_S
 
 static struct accounts accounts;
-static struct ledger *ledger;
-static uint64_t image;
+static struct process_table *table;
+static uint64_t exec_id;
 static uint64_t exit_events;
 static uint64_t last_exit_cpu_ns;
 
 static uint64_t identify(pid_t pid, const char *name)
 {
     (void)pid, (void)name;
-    return image;
+    return exec_id;
 }
 
 static void note_event(void *context, const struct event *event)
@@ -36,17 +36,18 @@ static void note_event(void *context, const struct event *event)
 
 static void begin(bool traced)
 {
-    struct ledger_setup setup = {traced ? CPUS : 0, COMMAND, 1, identify, note_event, NULL, NULL};
-    ledger = ledger_create(&setup, &accounts);
-    cr_assert_not_null(ledger);
+    struct process_table_setup setup = {traced ? CPUS : 0, COMMAND, 1,   identify,
+                                        note_event,        NULL,    NULL};
+    table = process_table_create(&setup, &accounts);
+    cr_assert_not_null(table);
     if (traced) {
-        ledger_exec(ledger, 1, COMMAND, "sh");
+        process_table_exec(table, 1, COMMAND, "sh");
     }
 }
 
 static void clean_up(void)
 {
-    ledger_destroy(ledger);
+    process_table_destroy(table);
     accounts_free(&accounts);
 }
 
@@ -59,9 +60,9 @@ static struct account *account(const char *name)
 
 static void exit_thread(uint64_t t_ns, pid_t pid, uint64_t cpu_ns)
 {
-    ledger_thread_exit(ledger, t_ns, pid);
-    ledger_thread_clock(ledger, t_ns, pid, 0, CPUS - 1);
-    ledger_thread_clock(ledger, t_ns, pid, cpu_ns, 1);
+    process_table_thread_exit(table, t_ns, pid);
+    process_table_thread_clock(table, t_ns, pid, 0, CPUS - 1);
+    process_table_thread_clock(table, t_ns, pid, cpu_ns, 1);
 }
 
 static struct process_view view_of(pid_t pid, const char *name, uint64_t cpu_ns)
@@ -79,8 +80,8 @@ static struct process_view view_of(pid_t pid, const char *name, uint64_t cpu_ns)
 
 static void sample(uint64_t t_ns, struct process_view view)
 {
-    ledger_observe(ledger, &(struct sighting){.view = view, .t_ns = t_ns});
-    ledger_end_sample(ledger, t_ns);
+    process_table_observe(table, &(struct sampled_process){.view = view, .t_ns = t_ns});
+    process_table_end_sample(table, t_ns);
 }
 
 Test(programs, a_million_processes_add_up_in_bounded_memory)
@@ -105,27 +106,27 @@ Test(programs, a_million_processes_add_up_in_bounded_memory)
         if (pid == 0) {
             pid = running[slot].pid = (pid_t)(1000 + slot + AT_ONCE * random_below(&seed, 600));
             size_t name = running[slot].name = random_below(&seed, NAMES);
-            ledger_fork(ledger, t, pid, COMMAND);
+            process_table_fork(table, t, pid, COMMAND);
             if (name > 0) {
-                ledger_exec(ledger, t, pid, names[name]);
+                process_table_exec(table, t, pid, names[name]);
             }
             runs[name]++;
             continue;
         }
         uint64_t used = random_below(&seed, 1000);
-        ledger_thread_start(ledger, pid);
-        ledger_thread_clock(ledger, t, pid, used, CPUS);
-        ledger_thread_exit(ledger, t, pid);
+        process_table_thread_start(table, pid);
+        process_table_thread_clock(table, t, pid, used, CPUS);
+        process_table_thread_exit(table, t, pid);
         exit_thread(t, pid, 5);
         cr_assert(last_exit_cpu_ns == used + 5);
         cpu_ns[running[slot].name] += used + 5;
         running[slot].pid = 0;
         exits++;
     }
-    cr_expect_leq(ledger_size(ledger), LEDGER_ENDED_MAX + AT_ONCE + 1);
-    ledger_finish(ledger, 10 * S);
+    cr_expect_leq(process_table_size(table), PROCESS_TABLE_ENDED_MAX + AT_ONCE + 1);
+    process_table_finish(table, 10 * S);
     cr_expect_eq(exit_events, exits);
-    cr_expect_eq(ledger_missing_clocks(ledger), 0);
+    cr_expect_eq(process_table_missing_clocks(table), 0);
     for (size_t name = 0; name < NAMES; name++) {
         cr_expect_eq(account(names[name])->runs, runs[name]);
         cr_expect_eq(account(names[name])->cpu_ns, cpu_ns[name]);
@@ -138,8 +139,8 @@ Test(programs, names_past_the_limit_go_to_the_remainder)
     for (pid_t pid = 1000; pid < 1000 + PROGRAMS_MAX + 9; pid++) {
         char name[PROGRAM_NAME_SIZE];
         snprintf(name, sizeof name, "p%d", (int)pid);
-        ledger_fork(ledger, 2, pid, COMMAND);
-        ledger_exec(ledger, 2, pid, name);
+        process_table_fork(table, 2, pid, COMMAND);
+        process_table_exec(table, 2, pid, name);
         exit_thread(2, pid, 1);
     }
     cr_expect_eq(accounts.by_name.count, PROGRAMS_MAX);
@@ -150,7 +151,7 @@ Test(programs, an_exec_divides_the_time_at_the_last_sample)
 {
     begin(true);
     sample(1 * S, view_of(COMMAND, "sh", 700));
-    ledger_exec(ledger, 2 * S + 1, COMMAND, "next");
+    process_table_exec(table, 2 * S + 1, COMMAND, "next");
     sample(2 * S, view_of(COMMAND, "sh", 800)); /* it overlaps the exec, and is ignored */
     exit_thread(3 * S, COMMAND, 1000);
     cr_expect_eq(account("sh")->cpu_ns, 700);
@@ -167,7 +168,7 @@ Test(programs, a_sample_of_a_dying_process_is_not_another_run)
     struct process_view without_memory = view_of(COMMAND, "sh", 510);
     without_memory.vm_bytes = 0;
     sample(2 * S, without_memory);
-    ledger_finish(ledger, 10 * S);
+    process_table_finish(table, 10 * S);
     cr_expect_eq(account("sh")->runs, 1);
     cr_expect_eq(account("sh")->cpu_ns, 500);
 }
@@ -175,10 +176,10 @@ Test(programs, a_sample_of_a_dying_process_is_not_another_run)
 Test(programs, samples_take_over_where_the_records_stop)
 {
     begin(true);
-    ledger_exec(ledger, 1 * S, COMMAND, "setuid");
+    process_table_exec(table, 1 * S, COMMAND, "setuid");
     exit_thread(1 * S, COMMAND, 500);
     sample(2 * S, view_of(COMMAND, "setuid", 900));
-    ledger_finish(ledger, 3 * S);
+    process_table_finish(table, 3 * S);
     cr_expect_eq(account("setuid")->runs, 1);
     cr_expect_eq(account("setuid")->cpu_ns, 900);
 }
@@ -191,31 +192,31 @@ static bool only_the_command_exists(pid_t pid)
 Test(programs, lost_records_are_counted_and_leave_nothing_behind)
 {
     begin(true);
-    ledger_fork(ledger, 2, 200, COMMAND);
-    ledger_fork(ledger, 2, 201, COMMAND);
-    ledger_thread_exit(ledger, 3, 201);
-    ledger_sweep(ledger, 4, only_the_command_exists);
+    process_table_fork(table, 2, 200, COMMAND);
+    process_table_fork(table, 2, 201, COMMAND);
+    process_table_thread_exit(table, 3, 201);
+    process_table_sweep(table, 4, only_the_command_exists);
     cr_expect_eq(exit_events, 0, "its records may yet come");
-    ledger_sweep(ledger, 5, only_the_command_exists);
+    process_table_sweep(table, 5, only_the_command_exists);
     cr_expect_eq(exit_events, 1);
-    ledger_finish(ledger, 10 * S);
+    process_table_finish(table, 10 * S);
     cr_expect_eq(exit_events, 2);
     cr_expect_eq(last_exit_cpu_ns, VALUE_UNKNOWN);
-    cr_expect_eq(ledger_missing_clocks(ledger), CPUS);
+    cr_expect_eq(process_table_missing_clocks(table), CPUS);
 }
 
 Test(programs, samples_tell_a_rename_from_an_exec_and_a_reused_pid)
 {
     begin(false);
-    image = 1;
+    exec_id = 1;
     sample(1 * S, view_of(200, "a", 10));
     sample(2 * S, view_of(200, "renamed", 20));
-    image = 2;
+    exec_id = 2;
     sample(3 * S, view_of(200, "b", 50));
     struct process_view reused = view_of(200, "b", 5);
     reused.start_ns = 4 * S;
     sample(5 * S, reused);
-    ledger_finish(ledger, 10 * S);
+    process_table_finish(table, 10 * S);
     cr_expect_eq(accounts.by_name.count, 2);
     cr_expect_eq(account("a")->cpu_ns, 20);
     cr_expect_eq(account("b")->cpu_ns, 35);
@@ -230,7 +231,7 @@ Test(programs, io_that_was_readable_only_during_the_exec_is_unknown)
     sample(S, view);
     view.knows_io = false;
     sample(2 * S, view);
-    ledger_finish(ledger, 3 * S);
+    process_table_finish(table, 3 * S);
     cr_assert_eq(account("sh")->io[IO_WRITTEN_CHARS], VALUE_UNKNOWN);
 }
 
@@ -245,10 +246,10 @@ Test(programs, a_childs_io_is_never_booked_to_its_parent)
             view.children.minor_faults = i >= 4;
             sample(i * S, view);
         }
-        ledger_finish(ledger, 10 * S);
+        process_table_finish(table, 10 * S);
         cr_expect_eq(account("sh")->io[IO_WRITTEN_CHARS], 4);
         clean_up();
-        ledger = NULL;
+        table = NULL;
     }
 }
 

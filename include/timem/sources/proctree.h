@@ -28,13 +28,13 @@ struct usage {
 struct process_view {
     pid_t pid;
     pid_t parent_pid;
-    uint64_t start_ns;  /* on the boot clock, in 10 ms steps; with the pid it names the process */
-    char name[16];      /* any bytes */
-    bool alive;         /* false for a zombie */
-    bool reread;        /* in this sample; otherwise it has not run since it was last read */
-    bool shares_memory; /* with its parent, as between vfork and exec */
-    bool has_past;      /* it ran before timem attached; its figures leave that time out */
-    bool knows_io;      /* false before its I/O is first read, and while it is denied or hidden */
+    uint64_t start_ns;    /* on the boot clock, in 10 ms steps; with the pid it names the process */
+    char name[16];        /* any bytes */
+    bool alive;           /* false for a zombie */
+    bool reread;          /* in this sample; otherwise it has not run since it was last read */
+    bool shares_memory;   /* with its parent, as between vfork and exec */
+    bool predates_attach; /* it ran before timem attached; its figures leave that time out */
+    bool knows_io;        /* false before its I/O is first read, and while it is denied or hidden */
     uint64_t rss_bytes;
     uint64_t vm_bytes;
     uint64_t peak_rss_bytes;

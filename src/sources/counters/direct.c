@@ -141,12 +141,12 @@ void direct_close(struct direct *direct)
 
 const struct event_total total_failed = {.coverage = COVERAGE_UNREADABLE, .value = VALUE_UNKNOWN};
 
-bool direct_read_fd(int fd, struct reading *reading)
+bool direct_read_fd(int fd, struct event_reading *reading)
 {
     return read(fd, reading, sizeof *reading) == sizeof *reading;
 }
 
-struct event_total direct_total(struct reading reading)
+struct event_total direct_total(struct event_reading reading)
 {
     /* The kernel's two times drift a little apart even for an event that never lost its counter. */
     if (reading.running_ns >= reading.enabled_ns - reading.enabled_ns / 1000) {
@@ -161,13 +161,13 @@ struct event_total direct_total(struct reading reading)
 
 struct event_total direct_read(const struct direct *direct)
 {
-    struct reading sum = {.enabled_ns = UINT64_MAX};
+    struct event_reading sum = {.enabled_ns = UINT64_MAX};
     for (size_t i = 0; i < direct->count; i++) {
         uint64_t values[3];
         if (!perf_job_read(&direct->events[i], values, ARRAY_LENGTH(values))) {
             return total_failed;
         }
-        struct reading reading = {values[0], values[1], values[2]};
+        struct event_reading reading = {values[0], values[1], values[2]};
         sum.count += reading.count;
         sum.running_ns += reading.running_ns;
         sum.enabled_ns = u64_min(sum.enabled_ns, reading.enabled_ns);

@@ -64,13 +64,13 @@ extern const struct event_total total_failed;
 struct event_total direct_read(const struct direct *direct);
 
 /* The same in two steps, for one descriptor. */
-struct reading {
+struct event_reading {
     uint64_t count;
     uint64_t enabled_ns;
     uint64_t running_ns;
 };
 
-bool direct_read_fd(int fd, struct reading *reading);
-struct event_total direct_total(struct reading reading);
+bool direct_read_fd(int fd, struct event_reading *reading);
+struct event_total direct_total(struct event_reading reading);
 
 #endif

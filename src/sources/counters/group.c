@@ -66,7 +66,7 @@ static bool read_together(struct group *group)
     }
     for (size_t i = 0; i < group->count; i++) {
         struct member *member = &group->members[i];
-        member->last = (struct reading){whole.counts[i], whole.enabled_ns, whole.running_ns};
+        member->last = (struct event_reading){whole.counts[i], whole.enabled_ns, whole.running_ns};
         member->total = direct_total(member->last);
     }
     return true;
@@ -95,14 +95,14 @@ static void change_to_spares(struct group *group)
  * that time came last. */
 static struct event_total read_spare(const struct member *member)
 {
-    const struct reading *before = &member->last;
-    struct reading since;
+    const struct event_reading *before = &member->last;
+    struct event_reading since;
     if (!direct_read_fd(member->spare, &since)) {
         return total_failed;
     }
     struct event_total total = direct_total(
-        (struct reading){before->count + since.count, before->enabled_ns + since.enabled_ns,
-                         before->running_ns + since.running_ns});
+        (struct event_reading){before->count + since.count, before->enabled_ns + since.enabled_ns,
+                               before->running_ns + since.running_ns});
     if (since.running_ns > 0) {
         since.enabled_ns += u64_excess(before->enabled_ns, before->running_ns);
         total.value = before->count + direct_total(since).value;

@@ -15,7 +15,7 @@
 struct member {
     int fd;
     int spare;
-    struct reading last; /* of `fd` */
+    struct event_reading last; /* of `fd` */
     struct event_total total;
 };
 

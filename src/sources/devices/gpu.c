@@ -1,5 +1,5 @@
 /* --gpu: the GPUs that the job can see, and its part in their use. */
-#include "gpu_watch.h"
+#include "gpu_poll.h"
 
 #include "timem/sources/source.h"
 

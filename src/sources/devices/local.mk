@@ -1,10 +1,10 @@
 libtimem_a_SOURCES += src/sources/devices/amd.c
 libtimem_a_SOURCES += src/sources/devices/energy.c
 libtimem_a_SOURCES += src/sources/devices/gpu.c
-libtimem_a_SOURCES += src/sources/devices/gpu_watch.c
-libtimem_a_SOURCES += src/sources/devices/gpu_watch.h
-libtimem_a_SOURCES += src/sources/devices/members.c
-libtimem_a_SOURCES += src/sources/devices/members.h
+libtimem_a_SOURCES += src/sources/devices/gpu_poll.c
+libtimem_a_SOURCES += src/sources/devices/gpu_poll.h
+libtimem_a_SOURCES += src/sources/devices/job_pids.c
+libtimem_a_SOURCES += src/sources/devices/job_pids.h
 libtimem_a_SOURCES += src/sources/devices/meters.c
 libtimem_a_SOURCES += src/sources/devices/meters.h
 libtimem_a_SOURCES += src/sources/devices/nvidia.c

@@ -22,7 +22,7 @@
 /* So that a short job is seen at all. */
 #define FIRST_POLL_NS (DEVICE_PERIOD_NS / 4)
 
-struct news {
+struct poll_status {
     uint64_t number;
     uint64_t beat_ns; /* when the last beat was published */
     uint64_t due_ns;  /* of the next poll */
@@ -33,7 +33,7 @@ struct news {
 /* Shared with the helper. One that dies with the lock leaves the reader its last copy. */
 struct board {
     atomic_flag lock;
-    struct news news;
+    struct poll_status status;
     unsigned char report[];
 };
 
@@ -42,7 +42,7 @@ struct poller {
     void *report;
     struct board *board;
     struct helper *helper;
-    struct news news;
+    struct poll_status status;
     uint64_t now_ns;
     const char *fault; /* one that ended the polls */
     bool is_finished;
@@ -91,12 +91,12 @@ static bool wait_until(int socket, uint64_t deadline_ns)
 static void publish(struct poller *poller)
 {
     struct board *board = poller->board;
-    poller->news.number++;
-    poller->news.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    poller->status.number++;
+    poller->status.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     while (atomic_flag_test_and_set(&board->lock)) {
         usleep(1000);
     }
-    board->news = poller->news;
+    board->status = poller->status;
     memcpy(board->report, poller->report, poller->task->report_size);
     atomic_flag_clear(&board->lock);
 }
@@ -110,10 +110,10 @@ static uint64_t step_to_whole_second(uint64_t origin_ns)
 
 static void poll_until_asked(struct poller *poller, int socket, uint64_t last_ns)
 {
-    struct news *news = &poller->news;
-    uint64_t origin_ns = news->beat_ns;
+    struct poll_status *status = &poller->status;
+    uint64_t origin_ns = status->beat_ns;
     for (bool is_last = false; !is_last;) {
-        is_last = wait_until(socket, news->due_ns);
+        is_last = wait_until(socket, status->due_ns);
         uint64_t began_ns = clock_boot_ns();
         struct poll poll = {began_ns - last_ns, began_ns - origin_ns >= DEVICE_PERIOD_NS};
         poller->task->poll(poller->report, &poll);
@@ -124,11 +124,11 @@ static void poll_until_asked(struct poller *poller, int socket, uint64_t last_ns
         }
         uint64_t now_ns = clock_boot_ns();
         uint64_t age_ns = now_ns - origin_ns;
-        news->was_slow |= now_ns - began_ns > OVERDUE_NS;
-        news->beat_ns = poll.is_beat ? now_ns : news->beat_ns;
-        news->due_ns = origin_ns + (age_ns < 2 * FIRST_POLL_NS
-                                        ? 2 * FIRST_POLL_NS
-                                        : (age_ns / DEVICE_PERIOD_NS + 1) * DEVICE_PERIOD_NS);
+        status->was_slow |= now_ns - began_ns > OVERDUE_NS;
+        status->beat_ns = poll.is_beat ? now_ns : status->beat_ns;
+        status->due_ns = origin_ns + (age_ns < 2 * FIRST_POLL_NS
+                                          ? 2 * FIRST_POLL_NS
+                                          : (age_ns / DEVICE_PERIOD_NS + 1) * DEVICE_PERIOD_NS);
         publish(poller);
     }
 }
@@ -147,8 +147,8 @@ static void serve(int socket, void *argument)
     if (is_found) {
         poller->task->poll(poller->report, &(struct poll){0});
     }
-    poller->news.beat_ns = clock_boot_ns();
-    poller->news.due_ns = poller->news.beat_ns + FIRST_POLL_NS;
+    poller->status.beat_ns = clock_boot_ns();
+    poller->status.due_ns = poller->status.beat_ns + FIRST_POLL_NS;
     publish(poller);
     send(socket, "", 1, MSG_NOSIGNAL);
     if (is_found) {
@@ -198,8 +198,8 @@ void poller_refresh(struct poller *poller)
     struct board *board = poller->board;
     poller->now_ns = clock_boot_ns();
     if (!atomic_flag_test_and_set(&board->lock)) {
-        if (board->news.number != poller->news.number) {
-            poller->news = board->news;
+        if (board->status.number != poller->status.number) {
+            poller->status = board->status;
             memcpy(poller->report, board->report, poller->task->report_size);
         }
         atomic_flag_clear(&board->lock);
@@ -208,13 +208,14 @@ void poller_refresh(struct poller *poller)
 
 uint64_t poller_value(const struct poller *poller, const struct polled *polled, enum kind kind)
 {
-    if (poller->fault || poller->now_ns > poller->news.due_ns + OVERDUE_NS) {
+    if (poller->fault || poller->now_ns > poller->status.due_ns + OVERDUE_NS) {
         return VALUE_UNKNOWN;
     }
     if (kind != KIND_COUNTER || poller->is_finished || polled->value == VALUE_UNKNOWN) {
         return polled->value;
     }
-    uint64_t since_ns = u64_min(u64_excess(poller->now_ns, poller->news.beat_ns), DEVICE_PERIOD_NS);
+    uint64_t since_ns =
+        u64_min(u64_excess(poller->now_ns, poller->status.beat_ns), DEVICE_PERIOD_NS);
     double step = (double)(polled->at_beat - polled->at_beat_before);
     return polled->at_beat_before + (uint64_t)(step * (double)since_ns / DEVICE_PERIOD_NS);
 }
@@ -230,7 +231,7 @@ void poller_finish(struct poller *poller)
 
 const char *poller_fault(const struct poller *poller)
 {
-    return !poller->fault && poller->news.was_slow ? "did not answer for a while" : poller->fault;
+    return !poller->fault && poller->status.was_slow ? "did not answer for a while" : poller->fault;
 }
 
 void poller_summarize(const struct poller *poller, const struct polled *polled, const char *column,
@@ -248,7 +249,7 @@ void poller_summarize(const struct poller *poller, const struct polled *polled, 
 
 uint64_t poller_cpu_ns(const struct poller *poller)
 {
-    return poller->news.cpu_ns;
+    return poller->status.cpu_ns;
 }
 
 void poller_close(struct poller *poller)

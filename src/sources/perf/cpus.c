@@ -3,7 +3,7 @@
 #include "timem/base/cpu_list.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
-#include "timem/sources/lineage.h"
+#include "timem/sources/thread_list.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ void cpus_find(struct cpus *cpus, pid_t running_pid)
         number_format_u64(list + 2, (uint64_t)sysconf(_SC_NPROCESSORS_CONF) - 1);
     }
     cpu_list_parse(list, size, cpus->online);
-    if (!lineage_find_cpus(running_pid, size, cpus->own)) {
+    if (!thread_list_find_cpus(running_pid, size, cpus->own)) {
         memcpy(cpus->own, cpus->online, size);
     }
     /* Containers can show a shortened list of online CPUs. */

@@ -1,6 +1,6 @@
 #include "timem/sources/perf_job.h"
 
-#include "timem/sources/lineage.h"
+#include "timem/sources/thread_list.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -36,8 +36,8 @@ bool perf_job_may_lack_threads(void)
 }
 
 /* Threads that have just ended or are closed to us, as a set-user-ID program's, are left out. */
-static int open_on(struct perf_job *job, struct perf_event_attr attr, const struct lineage *threads,
-                   int cpu)
+static int open_on(struct perf_job *job, struct perf_event_attr attr,
+                   const struct thread_list *threads, int cpu)
 {
     int refusal = -ESRCH;
     job->fds = calloc(threads->count + 1, sizeof *job->fds);
@@ -62,18 +62,18 @@ static int open_on(struct perf_job *job, struct perf_event_attr attr, const stru
 static int open_on_running(struct perf_job *job, struct perf_event_attr attr, pid_t pid, int cpu)
 {
     attr.enable_on_exec = 0;
-    struct lineage threads;
-    int error = lineage_read(&threads, pid) ? 0 : -ENOMEM;
+    struct thread_list threads;
+    int error = thread_list_read(&threads, pid) ? 0 : -ENOMEM;
     bool is_whole = false;
     for (int attempt = 0; !error && !is_whole && attempt < ATTEMPTS; attempt++) {
         perf_job_close(job);
         error = open_on(job, attr, &threads, cpu);
-        struct lineage after;
-        is_whole = lineage_read(&after, pid) && lineage_contains(&threads, &after);
-        lineage_free(&threads);
+        struct thread_list after;
+        is_whole = thread_list_read(&after, pid) && thread_list_contains(&threads, &after);
+        thread_list_free(&threads);
         threads = after;
     }
-    lineage_free(&threads);
+    thread_list_free(&threads);
     may_lack_threads |= !error && !is_whole;
     return error;
 }
@@ -83,7 +83,7 @@ int perf_job_open(struct perf_job *job, const struct perf_event_attr *attr, pid_
     *job = (struct perf_job){0};
     int error = perf_job_running(pid)
                     ? open_on_running(job, *attr, pid, cpu)
-                    : open_on(job, *attr, &(struct lineage){.tids = &pid, .count = 1}, cpu);
+                    : open_on(job, *attr, &(struct thread_list){.tids = &pid, .count = 1}, cpu);
     if (error) {
         perf_job_close(job);
     }

@@ -5,9 +5,9 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/placement.h"
-#include "timem/sources/lineage.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
+#include "timem/sources/thread_list.h"
 
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ struct group {
     pid_t last_pid;
 };
 
-struct reading {
+struct cpu_times {
     uint64_t t_ns;
     uint64_t cpu_ns;
     uint64_t wait_ns;
@@ -37,7 +37,7 @@ struct reading {
 struct tracker {
     struct source_context *context;
     cpu_set_t granted;
-    struct reading last;
+    struct cpu_times last;
     uint64_t own_cpu_ns;
     bool has_load; /* from the look before */
 
@@ -105,7 +105,7 @@ static void track_cpus(struct tracker *tracker, const cpu_set_t *now, uint64_t s
     }
 }
 
-static void track_sharing(struct tracker *tracker, const struct reading *stretch)
+static void track_sharing(struct tracker *tracker, const struct cpu_times *stretch)
 {
     uint64_t granted = (uint64_t)CPU_COUNT(&tracker->granted);
     for (size_t i = 0; i < tracker->group_count && stretch->wait_ns >= stretch->t_ns / 2; i++) {
@@ -127,7 +127,7 @@ static void track_sharing(struct tracker *tracker, const struct reading *stretch
 /* Threads also wait for each other, so a wait counts only as far as others used the CPUs. The node
  * is asked only while the job waits, as its answer is slow with many CPUs. */
 static void track_contention(struct tracker *tracker, const cpu_set_t *cpus,
-                             const struct reading *stretch)
+                             const struct cpu_times *stretch)
 {
     bool had_load = tracker->has_load;
     tracker->has_load = stretch->wait_ns >= (stretch->t_ns + stretch->cpu_ns) / 16;
@@ -142,7 +142,7 @@ static void track_contention(struct tracker *tracker, const cpu_set_t *cpus,
 
 /* Only news is sent, so a healthy job that binds nothing itself has no such event. What is slight
  * waits until it has added up. */
-static void send_news(struct tracker *tracker, uint64_t t_ns)
+static void send_changes(struct tracker *tracker, uint64_t t_ns)
 {
     struct placement *news = &tracker->unsent;
     uint64_t since_ns = t_ns - tracker->sent_ns;
@@ -160,17 +160,17 @@ static void send_news(struct tracker *tracker, uint64_t t_ns)
 static void take_sample(void *state, struct sample *sample)
 {
     struct tracker *tracker = state;
-    const struct reading *last = &tracker->last;
-    struct reading now = {sample->values[METRIC_T_NS], sample_cpu_ns(sample),
-                          sample->values[METRIC_RUNQUEUE_WAIT_NS]};
+    const struct cpu_times *last = &tracker->last;
+    struct cpu_times now = {sample->values[METRIC_T_NS], sample_cpu_ns(sample),
+                            sample->values[METRIC_RUNQUEUE_WAIT_NS]};
     if (sample->trigger == TRIGGER_EXIT || now.cpu_ns == VALUE_UNKNOWN ||
         now.t_ns < last->t_ns + u64_min(u64_max(last->t_ns / 32, LOOK_MIN_NS), LOOK_MAX_NS)) {
         return;
     }
     now.cpu_ns = u64_max(now.cpu_ns, last->cpu_ns);
     now.wait_ns = u64_max(now.wait_ns == VALUE_UNKNOWN ? 0 : now.wait_ns, last->wait_ns);
-    struct reading stretch = {now.t_ns - last->t_ns, now.cpu_ns - last->cpu_ns,
-                              now.wait_ns - last->wait_ns};
+    struct cpu_times stretch = {now.t_ns - last->t_ns, now.cpu_ns - last->cpu_ns,
+                                now.wait_ns - last->wait_ns};
     tracker->last = now;
     cpu_set_t cpus;
     find_runnable(tracker, &cpus);
@@ -179,14 +179,14 @@ static void take_sample(void *state, struct sample *sample)
         track_sharing(tracker, &stretch);
     }
     track_contention(tracker, &cpus, &stretch);
-    send_news(tracker, now.t_ns);
+    send_changes(tracker, now.t_ns);
 }
 
 static int open_source(struct source_context *context, void **state)
 {
     cpu_set_t granted;
     if (!context->config->use_sample ||
-        !lineage_find_cpus(context->config->pid, sizeof granted, &granted)) {
+        !thread_list_find_cpus(context->config->pid, sizeof granted, &granted)) {
         return 0;
     }
     struct tracker *tracker = calloc(1, sizeof *tracker);

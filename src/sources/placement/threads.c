@@ -4,8 +4,8 @@
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
+#include "timem/sources/pid_table.h"
 #include "timem/sources/proctree.h"
-#include "timem/sources/roll.h"
 #include "timem/sources/source.h"
 
 #include <errno.h>
@@ -23,18 +23,18 @@
 #define EVENT_BUFFER_BYTES ((size_t)64 << 10)
 #define EVENT_BUFFERS 32
 
-struct followed {
-    struct roll_entry entry;
+struct tracked_thread {
+    struct pid_entry entry;
     struct thread_total total;
     uint64_t placed_ns;
     bool is_listed;
-    bool has_news;
+    bool has_changed;
 };
 
 struct tracker {
     const struct proctree *tree;
     struct channel *events;
-    struct roll roll;
+    struct pid_table by_tid;
     size_t listed_count;
     uint64_t now_ns;
     uint64_t reported_ns;
@@ -52,7 +52,7 @@ static void report(struct tracker *tracker, const struct thread_total *total)
 static void end_thread(void *context, void *entry)
 {
     struct tracker *tracker = context;
-    struct followed *thread = entry;
+    struct tracked_thread *thread = entry;
     if (thread->is_listed) {
         thread->total.ended = true;
         report(tracker, &thread->total);
@@ -81,7 +81,7 @@ static void read_place(struct thread_total *total)
 static void follow(struct tracker *tracker, const struct process_view *process,
                    const struct thread_view *view)
 {
-    struct followed *thread = roll_call(&tracker->roll, view->tid, sizeof *thread);
+    struct tracked_thread *thread = pid_table_mark(&tracker->by_tid, view->tid, sizeof *thread);
     if (!thread) {
         return;
     }
@@ -90,20 +90,20 @@ static void follow(struct tracker *tracker, const struct process_view *process,
         if (total->pid != 0) {
             end_thread(tracker, thread);
         }
-        *thread = (struct followed){.entry = thread->entry,
-                                    .total = {.rank = VALUE_UNKNOWN,
-                                              .pid = (uint64_t)process->pid,
-                                              .tid = (uint64_t)view->tid,
-                                              .threads = 1,
-                                              .from_ns = tracker->now_ns,
-                                              .last_cpu = VALUE_UNKNOWN}};
+        *thread = (struct tracked_thread){.entry = thread->entry,
+                                          .total = {.rank = VALUE_UNKNOWN,
+                                                    .pid = (uint64_t)process->pid,
+                                                    .tid = (uint64_t)view->tid,
+                                                    .threads = 1,
+                                                    .from_ns = tracker->now_ns,
+                                                    .last_cpu = VALUE_UNKNOWN}};
     }
     if (view->cpu_ns == VALUE_UNKNOWN || view->cpu_ns == total->cpu_ns) {
         return;
     }
     total->cpu_ns = view->cpu_ns;
     total->wait_ns = view->runqueue_wait_ns;
-    thread->has_news = true;
+    thread->has_changed = true;
     bool joins = !thread->is_listed && tracker->listed_count < THREADS_LISTED_MAX &&
                  total->cpu_ns + total->wait_ns >=
                      u64_max(LISTED_FROM_NS, tracker->now_ns / LISTED_FROM_DIVISOR);
@@ -121,13 +121,13 @@ static void follow(struct tracker *tracker, const struct process_view *process,
 static void report_all(struct tracker *tracker)
 {
     struct thread_total unlisted = tracker->ended_unlisted;
-    for (size_t i = 0; i < tracker->roll.count; i++) {
-        struct followed *thread = (struct followed *)tracker->roll.entries[i];
+    for (size_t i = 0; i < tracker->by_tid.count; i++) {
+        struct tracked_thread *thread = (struct tracked_thread *)tracker->by_tid.entries[i];
         if (!thread->is_listed) {
             row_add(&thread_total_type, &unlisted, &thread->total);
-        } else if (thread->has_news) {
+        } else if (thread->has_changed) {
             report(tracker, &thread->total);
-            thread->has_news = false;
+            thread->has_changed = false;
         }
     }
     if (unlisted.threads != tracker->unlisted.threads ||
@@ -148,7 +148,7 @@ static void take_sample(void *state, struct sample *sample)
             follow(tracker, process, proctree_thread(process, k));
         }
     }
-    roll_sweep(&tracker->roll, end_thread, tracker);
+    pid_table_sweep(&tracker->by_tid, end_thread, tracker);
     uint64_t pause_ns = u64_min(u64_max(tracker->reported_ns / 8, REPORT_MIN_NS), REPORT_MAX_NS);
     if (sample->trigger != TRIGGER_TICK || tracker->now_ns >= tracker->reported_ns + pause_ns) {
         report_all(tracker);
@@ -183,7 +183,7 @@ static void summarize(void *state, cJSON *summary)
 static void close_source(void *state)
 {
     struct tracker *tracker = state;
-    roll_free(&tracker->roll);
+    pid_table_free(&tracker->by_tid);
     row_free(&thread_totals_type, &tracker->totals);
     free(tracker);
 }

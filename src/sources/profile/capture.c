@@ -28,7 +28,7 @@
 struct capture {
     struct perf_ring_needs needs;
     struct perf_rings *rings;
-    struct followers *followers;
+    struct cpu_readers *cpu_readers;
     uint64_t period_ns;
     size_t stack_bytes;
     bool has_kernel;
@@ -98,8 +98,8 @@ int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, size_t stack_b
     }
     made->period_ns = period_ns;
     made->stack_bytes = stack_bytes;
-    made->followers = followers_create(made->rings, made->has_kernel, stack_bytes);
-    if (!made->followers) {
+    made->cpu_readers = cpu_readers_create(made->rings, made->has_kernel, stack_bytes);
+    if (!made->cpu_readers) {
         perf_rings_close(made->rings);
         free(made);
         return -ENOMEM;
@@ -113,7 +113,7 @@ int capture_open(pid_t pid, uint64_t period_ns, unsigned percent, size_t stack_b
 void capture_close(struct capture *capture)
 {
     if (capture) {
-        followers_destroy(capture->followers);
+        cpu_readers_destroy(capture->cpu_readers);
         perf_rings_close(capture->rings);
         pthread_mutex_destroy(&capture->lock);
         pthread_cond_destroy(&capture->changed);
@@ -135,38 +135,38 @@ uint32_t capture_stack_bytes(const struct capture *capture)
         perf_stack_in_ring(STACK_BYTES_WANTED, perf_rings_bytes(capture->rings)));
 }
 
-struct followers *capture_followers(const struct capture *capture)
+struct cpu_readers *capture_cpu_readers(const struct capture *capture)
 {
-    return capture->followers;
+    return capture->cpu_readers;
 }
 
 /* Returns the size. */
 static size_t copy_sample(struct snapshot *snapshot, const struct sample_parts *parts,
-                          const struct sequel *sequel)
+                          const struct sample_extra *extra)
 {
     char *end = (char *)snapshot + snapshot_fill(snapshot, parts);
-    if (sequel->stack_bytes > parts->stack_bytes) {
-        end = mempcpy(end, sequel->stack + parts->stack_bytes,
-                      sequel->stack_bytes - parts->stack_bytes);
-        snapshot->stack_bytes = sequel->stack_bytes;
+    if (extra->stack_bytes > parts->stack_bytes) {
+        end = mempcpy(end, extra->stack + parts->stack_bytes,
+                      extra->stack_bytes - parts->stack_bytes);
+        snapshot->stack_bytes = extra->stack_bytes;
     }
-    if (sequel->python) {
-        end = mempcpy(end, sequel->python, sequel->python->size);
+    if (extra->python) {
+        end = mempcpy(end, extra->python, extra->python->size);
         snapshot->has_python = true;
     }
     return (size_t)(end - (char *)snapshot);
 }
 
 static bool append(struct capture *capture, const struct perf_record *record,
-                   const struct sequel *sequel)
+                   const struct sample_extra *extra)
 {
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     if (capture->backlog.length > (is_sample ? BACKLOG_BYTES : 2 * BACKLOG_BYTES)) {
         return false;
     }
-    size_t sequel_bytes = sequel->stack_bytes + (sequel->python ? sequel->python->size : 0);
+    size_t extra_bytes = extra->stack_bytes + (extra->python ? extra->python->size : 0);
     struct perf_record *copy = (void *)text_reserve(
-        &capture->backlog, sizeof *copy + sizeof(struct snapshot) + record->size + sequel_bytes);
+        &capture->backlog, sizeof *copy + sizeof(struct snapshot) + record->size + extra_bytes);
     if (!copy) {
         text_truncate(&capture->backlog, capture->backlog.length);
         return false;
@@ -174,7 +174,7 @@ static bool append(struct capture *capture, const struct perf_record *record,
     *copy = *record;
     if (is_sample) {
         struct sample_parts parts = sample_split(record, capture->has_kernel);
-        copy->size = copy_sample((void *)(copy + 1), &parts, sequel);
+        copy->size = copy_sample((void *)(copy + 1), &parts, extra);
     } else if (record->size > 0) {
         memcpy(copy + 1, record->body, record->size);
     }
@@ -186,15 +186,15 @@ static void keep_record(void *context, const struct perf_record *record)
 {
     struct capture *capture = context;
     if (capture->has_gap) {
-        capture->has_gap =
-            !append(capture, &(struct perf_record){.type = PERF_RECORD_LOST}, &(struct sequel){0});
+        capture->has_gap = !append(capture, &(struct perf_record){.type = PERF_RECORD_LOST},
+                                   &(struct sample_extra){0});
     }
-    struct sequel sequel = followers_take(capture->followers, record);
-    if (!append(capture, record, &sequel)) {
+    struct sample_extra extra = cpu_readers_take(capture->cpu_readers, record);
+    if (!append(capture, record, &extra)) {
         capture->dropped += record->type == PERF_RECORD_SAMPLE;
         capture->has_gap |= record->type != PERF_RECORD_SAMPLE;
     }
-    sequel_free(&sequel);
+    sample_extra_free(&extra);
 }
 
 static void drain(struct capture *capture, bool is_last)
@@ -202,14 +202,14 @@ static void drain(struct capture *capture, bool is_last)
     pthread_mutex_lock(&capture->lock);
     perf_rings_drain(capture->rings, keep_record, capture);
     capture->finished = is_last;
-    bool has_news = is_last || capture->backlog.length > 0;
+    bool has_records = is_last || capture->backlog.length > 0;
     pthread_mutex_unlock(&capture->lock);
-    if (has_news) {
+    if (has_records) {
         pthread_cond_signal(&capture->changed);
     }
 }
 
-/* Each sample can wake a thread, for the followers' sake. Unless that is needed, rings with room
+/* Each sample can wake a thread, for the CPU readers' sake. Unless that is needed, rings with room
  * for several are left alone until they may be a quarter full. Returns how long to wait. */
 static int choose_rings(struct capture *capture, bool is_eager)
 {
@@ -220,7 +220,7 @@ static int choose_rings(struct capture *capture, bool is_eager)
         uint64_t room_ms = samples * u64_min(capture->period_ns, 10 * NS_PER_MS) / NS_PER_MS;
         bool can_wait = !is_eager && samples > 1 && room_ms > 1;
         wait_ms = can_wait ? u64_min(wait_ms, room_ms) : wait_ms;
-        perf_rings_mute(capture->rings, i, followers_watch(capture->followers, i) || can_wait);
+        perf_rings_mute(capture->rings, i, cpu_readers_cover(capture->cpu_readers, i) || can_wait);
     }
     return (int)wait_ms;
 }
@@ -230,7 +230,8 @@ static void drain_until_stopped(void *argument)
     struct capture *capture = argument;
     uint64_t eager_until_ns = clock_boot_ns() + EAGER_START_NS;
     for (;;) {
-        bool is_eager = followers_have_work(capture->followers) || clock_boot_ns() < eager_until_ns;
+        bool is_eager =
+            cpu_readers_have_work(capture->cpu_readers) || clock_boot_ns() < eager_until_ns;
         if (!perf_rings_wait(capture->rings, choose_rings(capture, is_eager))) {
             return;
         }
@@ -248,7 +249,7 @@ void capture_stop(struct capture *capture)
 {
     perf_rings_stop(capture->rings);
     worker_stop(&capture->worker, WORKER_NO_LIMIT);
-    followers_stop(capture->followers);
+    cpu_readers_stop(capture->cpu_readers);
     drain(capture, true);
 }
 

@@ -3,7 +3,7 @@
 #ifndef TIMEM_PROFILE_CAPTURE_H
 #define TIMEM_PROFILE_CAPTURE_H
 
-#include "followers.h"
+#include "cpu_readers.h"
 #include "snapshot.h"
 
 struct capture;
@@ -20,7 +20,7 @@ bool capture_has_kernel(const struct capture *capture);
 uint32_t capture_stack_bytes(const struct capture *capture);
 
 /* To which Python processes are introduced. */
-struct followers *capture_followers(const struct capture *capture);
+struct cpu_readers *capture_cpu_readers(const struct capture *capture);
 
 int capture_start(struct capture *capture);
 

@@ -4,7 +4,7 @@ libtimem_a_SOURCES += \
 	src/sources/profile/binary.c src/sources/profile/binary.h \
 	src/sources/profile/capture.c src/sources/profile/capture.h \
 	src/sources/profile/elfutils.c src/sources/profile/elfutils.h \
-	src/sources/profile/followers.c src/sources/profile/followers.h \
+	src/sources/profile/cpu_readers.c src/sources/profile/cpu_readers.h \
 	src/sources/profile/generated.c src/sources/profile/generated.h \
 	src/sources/profile/images.c src/sources/profile/images.h \
 	src/sources/profile/kernel.c src/sources/profile/kernel.h \
@@ -22,7 +22,7 @@ libtimem_a_SOURCES += \
 	src/sources/profile/step.c src/sources/profile/step.h \
 	src/sources/profile/symbols.c src/sources/profile/symbols.h \
 	src/sources/profile/unwinder.c src/sources/profile/unwinder.h \
-	src/sources/profile/weave.c src/sources/profile/weave.h
+	src/sources/profile/merge_stacks.c src/sources/profile/merge_stacks.h
 AM_CPPFLAGS += $(LIBDW_CPPFLAGS)
 else
 libtimem_a_SOURCES += src/sources/profile/absent.c

@@ -144,7 +144,7 @@ static int prepare(struct profiler *profiler, struct source_context *context)
     }
     profiler->profile = profile_create();
     profiler->unwinder =
-        unwinder_create(&profiler->dw, profiler->profile, capture_followers(profiler->capture),
+        unwinder_create(&profiler->dw, profiler->profile, capture_cpu_readers(profiler->capture),
                         (struct stack_sink){take_stack, profiler});
     profiler->channel = channel_open(context->channels, CHANNEL_BUFFER_BYTES, CHANNEL_BUFFERS);
     if (!profiler->profile || !profiler->unwinder || (context->channels && !profiler->channel)) {

@@ -1,11 +1,11 @@
 #include "unwinder.h"
 
 #include "kernel.h"
+#include "merge_stacks.h"
 #include "snapshot.h"
 #include "spaces.h"
 #include "step.h"
 #include "timem/model/sample.h"
-#include "weave.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ struct unwinder {
     struct profile *profile;
     struct spaces spaces;
     struct kernel kernel;
-    struct followers *followers;
+    struct cpu_readers *cpu_readers;
     struct generated *generated;
     uint64_t python_dropped;
     struct text python_obstacle;
@@ -31,7 +31,7 @@ struct unwinder {
 };
 
 struct unwinder *unwinder_create(const struct elfutils *dw, struct profile *profile,
-                                 struct followers *followers, struct stack_sink sink)
+                                 struct cpu_readers *cpu_readers, struct stack_sink sink)
 {
     struct unwinder *unwinder = calloc(1, sizeof *unwinder);
     struct images *images = unwinder ? images_create(dw, profile) : NULL;
@@ -42,7 +42,7 @@ struct unwinder *unwinder_create(const struct elfutils *dw, struct profile *prof
         return NULL;
     }
     unwinder->dw = dw;
-    unwinder->followers = followers;
+    unwinder->cpu_readers = cpu_readers;
     unwinder->generated = generated;
     unwinder->profile = profile;
     unwinder->spaces.images = images;
@@ -121,7 +121,7 @@ static void note_site(struct unwinder *unwinder, const struct site *site,
         unwinder->python = *site->python;
         unwinder->python_bias = address - site->address;
     }
-    if (site->python && weave_is_loop(site->frame) && native->loops++ == 0) {
+    if (site->python && merge_is_loop(site->frame) && native->loops++ == 0) {
         native->first_loop = native->depth;
         native->at_first_loop = *cursor;
     }
@@ -180,7 +180,7 @@ static bool follow_python(struct unwinder *unwinder, pid_t pid, const struct pyt
     struct text obstacle = {0};
     if (python_interpreter_find(&unwinder->python, pid, unwinder->python_bias, &interpreter,
                                 &obstacle)) {
-        followers_introduce(unwinder->followers, pid, &interpreter);
+        cpu_readers_introduce(unwinder->cpu_readers, pid, &interpreter);
     }
     bool is_hopeless = obstacle.length > 0;
     if (is_hopeless && unwinder->python_obstacle.length == 0) {
@@ -200,8 +200,8 @@ static bool add_user_frames(struct unwinder *unwinder, const struct space *space
     }
     bool is_readable = native->interpreter && snapshot->abi == PERF_SAMPLE_REGS_ABI_64 &&
                        follow_python(unwinder, space->pid, python);
-    if (python && weave_fits(native, python)) {
-        return weave(native, python, unwinder->profile, stack);
+    if (python && merge_fits(native, python)) {
+        return merge_stacks(native, python, unwinder->profile, stack);
     }
     unwinder->python_dropped += is_readable && native->loops > 0;
     memcpy(stack->frames + stack->depth, native->frames, native->depth * sizeof *native->frames);

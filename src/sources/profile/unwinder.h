@@ -2,8 +2,8 @@
 #ifndef TIMEM_PROFILE_UNWINDER_H
 #define TIMEM_PROFILE_UNWINDER_H
 
+#include "cpu_readers.h"
 #include "elfutils.h"
-#include "followers.h"
 #include "generated.h"
 #include "timem/model/profile.h"
 #include "timem/sources/perf.h"
@@ -13,7 +13,7 @@ struct unwinder;
 /* It makes its frames in `profile`, and gives `sink` the stacks, not always in order. NULL without
  * memory. */
 struct unwinder *unwinder_create(const struct elfutils *dw, struct profile *profile,
-                                 struct followers *followers, struct stack_sink sink);
+                                 struct cpu_readers *cpu_readers, struct stack_sink sink);
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* Each record from capture_next goes to one of these two, in order. */

@@ -1,10 +1,10 @@
-/* What the parts of the ledger share: ledger.c (task records and the books), sightings.c and
- * readings.c. */
+/* What the parts of the process table share: process_table.c (task records and the books),
+ * sampled_processes.c and readings.c. */
 #ifndef TIMEM_PROGRAMS_PROCESS_H
 #define TIMEM_PROGRAMS_PROCESS_H
 
-#include "io_watch.h"
-#include "ledger.h"
+#include "own_io.h"
+#include "process_table.h"
 #include "timem/base/clock.h"
 
 #include <sys/queue.h>
@@ -22,7 +22,7 @@ struct awaited {
     struct arguments *offered;
     uint64_t offered_ns;
     uint64_t first_seen_ns;
-    struct sighting latest; /* if its t_ns is not 0 */
+    struct sampled_process latest; /* if its t_ns is not 0 */
 };
 
 struct process {
@@ -45,18 +45,18 @@ struct process {
 
     uint64_t last_sample;
     uint64_t proc_start_ns;
-    uint64_t image;
+    uint64_t exec_id;
     uint64_t earlier_peak_bytes;
     bool just_execed;
     bool is_outdated; /* by an exec that no sample has seen yet */
     char proc_name[PROGRAM_NAME_SIZE];
-    struct io_watch io;
+    struct own_io io;
 };
 
 TAILQ_HEAD(processes, process);
 
-struct ledger {
-    struct ledger_setup setup;
+struct process_table {
+    struct process_table_setup setup;
     struct accounts *accounts;
     struct idmap by_pid;
     struct processes running;
@@ -70,22 +70,23 @@ struct ledger {
     uint64_t missing_clocks;
 };
 
-struct process *process_find(const struct ledger *ledger, pid_t pid);
-struct process *process_find_running(const struct ledger *ledger, pid_t pid);
+struct process *process_find(const struct process_table *table, pid_t pid);
+struct process *process_find_running(const struct process_table *table, pid_t pid);
 
 /* A new process, in place of any that had its pid: a fork of `original`, or else a run of `name`.
  * NULL without memory. */
-struct process *process_start(struct ledger *ledger, const struct process *model,
+struct process *process_start(struct process_table *table, const struct process *model,
                               const struct process *original, const char *name);
-void process_change_program(struct ledger *ledger, struct process *process, uint64_t t_ns,
+void process_change_program(struct process_table *table, struct process *process, uint64_t t_ns,
                             const char *name);
-void process_end(struct ledger *ledger, struct process *process, uint64_t t_ns);
+void process_end(struct process_table *table, struct process *process, uint64_t t_ns);
 
 /* Ends the wait for arguments, and books the process. Arguments that were offered count if they
  * were read before `t_ns`. */
-void process_stop_awaiting(struct ledger *ledger, struct process *process, uint64_t t_ns);
+void process_stop_awaiting(struct process_table *table, struct process *process, uint64_t t_ns);
 
 /* Unless `is_now`, the sample that made it is over. */
-void process_book_sighting(struct process *process, const struct sighting *sighting, bool is_now);
+void process_book_sample(struct process *process, const struct sampled_process *sampled,
+                         bool is_now);
 
 #endif

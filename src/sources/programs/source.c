@@ -2,9 +2,9 @@
 #include "timem/sources/source.h"
 #include "timem/tables/programs.h"
 
-#include "follower.h"
-#include "image.h"
-#include "news.h"
+#include "collector.h"
+#include "exec_id.h"
+#include "program_events.h"
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
@@ -24,7 +24,7 @@
 
 struct holder {
     pid_t pid;
-    struct account *account; /* NULL until the ledger has said */
+    struct account *account; /* NULL until the process table has said */
     char name[PROGRAM_NAME_SIZE];
     uint64_t rss_bytes;
 };
@@ -44,16 +44,16 @@ struct programs {
     struct tasks *tasks; /* NULL where perf events are forbidden */
     struct perf_reason fallback;
     struct peak peak;
-    struct follower *follower;
+    struct collector *collector;
     uint64_t last_sample_boot_ns;
 
     pthread_mutex_t lock; /* over what follows, and over draining the tasks */
     struct accounts accounts;
     struct commands commands;
     uint64_t reported_ns;
-    struct ledger *ledger;
+    struct process_table *table;
     struct channel *events;
-    struct news news;
+    struct program_events program_events;
 };
 
 static void send_event(void *state, const struct event *event)
@@ -66,7 +66,7 @@ static void close_source(void *state)
 {
     struct programs *programs = state;
     tasks_close(programs->tasks);
-    ledger_destroy(programs->ledger);
+    process_table_destroy(programs->table);
     commands_free(&programs->commands);
     accounts_free(&programs->accounts);
     pthread_mutex_destroy(&programs->lock);
@@ -93,20 +93,20 @@ static int open_source(struct source_context *context, void **state)
         log_warning("--programs will see only the processes that a sample finds: %s",
                     programs->fallback.text);
     }
-    struct ledger_setup setup = {
+    struct process_table_setup setup = {
         .clock_parts = error ? 0 : tasks_clock_parts(programs->tasks),
         .command = context->pid,
         .command_parent = getpid(),
-        .identify = image_identify,
+        .identify = exec_id_read,
         .send = send_event,
         .context = programs,
         .commands = context->config->commands ? &programs->commands : NULL,
     };
     programs->commands = (struct commands){.send = send_event, .context = programs};
     programs->accounts.has_wall = context->config->commands;
-    programs->ledger = ledger_create(&setup, &programs->accounts);
+    programs->table = process_table_create(&setup, &programs->accounts);
     programs->events = channel_open(context->channels, EVENT_BUFFER_BYTES, EVENT_BUFFER_COUNT);
-    if (!programs->ledger || (context->channels && !programs->events)) {
+    if (!programs->table || (context->channels && !programs->events)) {
         close_source(programs);
         return source_refuse(context->config, "--programs: out of memory");
     }
@@ -120,9 +120,9 @@ static void start(void *state)
     if (!programs->tasks && !programs->context->config->commands) {
         return;
     }
-    struct follower_setup setup = {programs->tasks, programs->ledger, &programs->lock,
-                                   programs->context->start_ns};
-    int error = follower_start(&setup, &programs->follower);
+    struct collector_setup setup = {programs->tasks, programs->table, &programs->lock,
+                                    programs->context->start_ns};
+    int error = collector_start(&setup, &programs->collector);
     if (error) {
         log_warning("--programs may lose processes between ticks, and no arguments can be read: "
                     "cannot start a thread: %s",
@@ -133,9 +133,9 @@ static void start(void *state)
 static void stop(void *state)
 {
     struct programs *programs = state;
-    if (programs->follower) {
-        follower_stop(programs->follower);
-        programs->follower = NULL;
+    if (programs->collector) {
+        collector_stop(programs->collector);
+        programs->collector = NULL;
     }
 }
 
@@ -148,35 +148,35 @@ static bool is_report_due(const struct programs *programs, const struct sample *
            (!programs->context->defers_events && t_ns >= programs->reported_ns + interval_ns);
 }
 
-static void update_ledger(struct programs *programs, const struct sample *sample)
+static void update_table(struct programs *programs, const struct sample *sample)
 {
     const struct source_context *context = programs->context;
     uint64_t t_ns = sample->values[METRIC_T_NS];
     if (programs->tasks) {
-        tasks_drain(programs->tasks, programs->ledger, context->start_ns);
+        tasks_drain(programs->tasks, programs->table, context->start_ns);
     }
     for (size_t i = 0; i < proctree_count(context->tree); i++) {
         const struct process_view *view = proctree_process(context->tree, i);
-        struct sighting sighting = {.view = *view,
-                                    .t_ns = t_ns,
-                                    .born_ns = u64_excess(view->start_ns, context->start_ns),
-                                    .first = view->start_ns > programs->last_sample_boot_ns};
+        struct sampled_process sampled = {.view = *view,
+                                          .t_ns = t_ns,
+                                          .born_ns = u64_excess(view->start_ns, context->start_ns),
+                                          .first = view->start_ns > programs->last_sample_boot_ns};
         if (view->start_ns > 0) { /* or it has never been read */
-            ledger_observe(programs->ledger, &sighting);
+            process_table_observe(programs->table, &sampled);
         }
     }
-    ledger_end_sample(programs->ledger, t_ns);
+    process_table_end_sample(programs->table, t_ns);
     if (sample->trigger == TRIGGER_EXIT) {
-        ledger_finish(programs->ledger, t_ns);
+        process_table_finish(programs->table, t_ns);
     } else if (context->config->commands && is_report_due(programs, sample)) {
-        ledger_report_commands(programs->ledger, t_ns);
+        process_table_report_commands(programs->table, t_ns);
         programs->reported_ns = t_ns;
     }
-    if (programs->follower && ledger_awaiting(programs->ledger) > 0) {
-        follower_wake(programs->follower);
+    if (programs->collector && process_table_awaiting(programs->table) > 0) {
+        collector_wake(programs->collector);
     }
-    news_send(&programs->news, &programs->accounts, sample, programs->events,
-              programs->context->defers_events);
+    program_events_send(&programs->program_events, &programs->accounts, sample, programs->events,
+                        programs->context->defers_events);
 }
 
 static uint64_t sum_rss(const struct proctree *tree)
@@ -221,14 +221,14 @@ static void note_peak(struct peak *peak, const struct proctree *tree, const stru
     }
 }
 
-static void find_holders(struct peak *peak, const struct ledger *ledger)
+static void find_holders(struct peak *peak, const struct process_table *table)
 {
     bool lacked = peak->lacks_accounts;
     peak->lacks_accounts = false;
     for (size_t i = 0; lacked && i < peak->count; i++) {
         struct holder *holder = &peak->holders[i];
         if (!holder->account) {
-            holder->account = ledger_account_of(ledger, holder->pid, peak->t_ns);
+            holder->account = process_table_account_of(table, holder->pid, peak->t_ns);
             peak->lacks_accounts |= !holder->account;
         }
     }
@@ -241,8 +241,8 @@ static void sample_programs(void *state, struct sample *sample)
     /* A tick never waits for the other thread: the next one makes up for it. The exit sample comes
      * after `stop`, and always gets the lock. */
     if (pthread_mutex_trylock(&programs->lock) == 0) {
-        update_ledger(programs, sample);
-        find_holders(&programs->peak, programs->ledger);
+        update_table(programs, sample);
+        find_holders(&programs->peak, programs->table);
         pthread_mutex_unlock(&programs->lock);
     }
     programs->last_sample_boot_ns = clock_boot_ns();
@@ -274,7 +274,7 @@ static void summarize(void *state, cJSON *summary)
     accounts_summarize(&programs->accounts, summary, has_peak);
 
     bool exact = true;
-    uint64_t lost = programs->tasks ? tasks_lost(programs->tasks, programs->ledger, &exact) : 0;
+    uint64_t lost = programs->tasks ? tasks_lost(programs->tasks, programs->table, &exact) : 0;
     cJSON *quality = json_object_at(summary, "programs_quality");
     json_set(quality, "method", json_text(method_of(programs)));
     json_set(quality, "reason", json_text(programs->tasks ? NULL : programs->fallback.text));
@@ -284,7 +284,8 @@ static void summarize(void *state, cJSON *summary)
              json_u64(programs->tasks ? tasks_unwatched_ns(programs->tasks) : 0));
     json_set(quality, "peak_t_ns", json_u64(has_peak ? peak->t_ns : VALUE_UNKNOWN));
     if (programs->context->config->commands) {
-        json_set(quality, "missed_arguments", json_u64(ledger_missed_arguments(programs->ledger)));
+        json_set(quality, "missed_arguments",
+                 json_u64(process_table_missed_arguments(programs->table)));
         row_write(&costliest_type, &programs->commands.costliest, summary);
     }
 }

@@ -37,7 +37,7 @@ struct tasks {
 
 struct drain {
     struct tasks *tasks;
-    struct ledger *ledger;
+    struct process_table *table;
     uint64_t start_ns;
 };
 
@@ -131,8 +131,8 @@ static void take_clocks(const struct drain *drain, uint64_t before_ns)
 {
     const struct thread_clock *clock;
     while ((clock = thread_clocks_take(drain->tasks->clocks, before_ns))) {
-        ledger_thread_clock(drain->ledger, u64_excess(clock->boot_ns, drain->start_ns), clock->pid,
-                            clock->cpu_ns, clock->parts);
+        process_table_thread_clock(drain->table, u64_excess(clock->boot_ns, drain->start_ns),
+                                   clock->pid, clock->cpu_ns, clock->parts);
     }
 }
 
@@ -144,11 +144,11 @@ static void take_exit(const struct drain *drain, uint64_t t_ns, const struct tas
     if ((pid_t)task->tid == tasks->command && !tasks->first_thread_exited) {
         tasks->first_thread_exited = true;
         if (thread_clocks_read_first(tasks->clocks, &cpu_ns)) {
-            ledger_thread_clock(drain->ledger, t_ns, tasks->command, cpu_ns,
-                                tasks_clock_parts(tasks));
+            process_table_thread_clock(drain->table, t_ns, tasks->command, cpu_ns,
+                                       tasks_clock_parts(tasks));
         }
     }
-    ledger_thread_exit(drain->ledger, t_ns, (pid_t)task->pid);
+    process_table_thread_exit(drain->table, t_ns, (pid_t)task->pid);
 }
 
 static void take_record(void *context, const struct perf_record *record)
@@ -159,17 +159,17 @@ static void take_record(void *context, const struct perf_record *record)
     uint64_t t_ns = u64_excess(record->boot_ns, drain->start_ns);
     take_clocks(drain, record->boot_ns);
     if (record->type == PERF_RECORD_FORK && task->pid == task->tid) {
-        ledger_fork(drain->ledger, t_ns, (pid_t)task->pid, (pid_t)task->parent_pid);
+        process_table_fork(drain->table, t_ns, (pid_t)task->pid, (pid_t)task->parent_pid);
     } else if (record->type == PERF_RECORD_FORK) {
-        ledger_thread_start(drain->ledger, (pid_t)task->pid);
+        process_table_thread_start(drain->table, (pid_t)task->pid);
     } else if (record->type == PERF_RECORD_EXIT) {
         take_exit(drain, t_ns, task);
     } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-        ledger_exec(drain->ledger, t_ns, (pid_t)named->pid, named->name);
+        process_table_exec(drain->table, t_ns, (pid_t)named->pid, named->name);
     } else if (record->type == PERF_RECORD_COMM && named->pid == named->tid) {
-        ledger_rename(drain->ledger, (pid_t)named->pid, named->name);
+        process_table_rename(drain->table, (pid_t)named->pid, named->name);
     } else if (record->type == PERF_RECORD_LOST) {
-        ledger_doubt_readings(drain->ledger);
+        process_table_doubt_reads(drain->table);
         drain->tasks->sweeps_due = 2;
     }
 }
@@ -179,34 +179,34 @@ static bool process_exists(pid_t pid)
     return kill(pid, 0) == 0 || errno != ESRCH;
 }
 
-void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns)
+void tasks_drain(struct tasks *tasks, struct process_table *table, uint64_t start_ns)
 {
-    struct drain drain = {tasks, ledger, start_ns};
+    struct drain drain = {tasks, table, start_ns};
     /* Clocks first: the fork of each thread that they report is then in the rings. */
     thread_clocks_collect(tasks->clocks);
     /* The kernel tells of a loss only with the next record that fits. */
     bool was_full = perf_rings_any_full(tasks->rings, RECORD_BYTES_MAX);
     if (was_full) {
-        ledger_doubt_readings(ledger);
+        process_table_doubt_reads(table);
     }
     perf_rings_drain(tasks->rings, take_record, &drain);
     if (was_full) {
-        ledger_doubt_readings(ledger);
+        process_table_doubt_reads(table);
     }
     take_clocks(&drain, UINT64_MAX);
     if (tasks->sweeps_due > 0) {
         tasks->sweeps_due--;
-        ledger_sweep(ledger, u64_excess(clock_boot_ns(), start_ns), process_exists);
+        process_table_sweep(table, u64_excess(clock_boot_ns(), start_ns), process_exists);
     }
 }
 
-uint64_t tasks_lost(const struct tasks *tasks, const struct ledger *ledger, bool *exact)
+uint64_t tasks_lost(const struct tasks *tasks, const struct process_table *table, bool *exact)
 {
     bool clocks_exact;
     uint64_t clocks = perf_rings_lost(thread_clocks_rings(tasks->clocks), &clocks_exact);
     uint64_t others = perf_rings_lost(tasks->rings, exact);
     *exact = *exact && clocks_exact;
-    return others + u64_max(clocks, ledger_missing_clocks(ledger));
+    return others + u64_max(clocks, process_table_missing_clocks(table));
 }
 
 uint64_t tasks_unwatched_ns(const struct tasks *tasks)

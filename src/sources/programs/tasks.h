@@ -1,8 +1,8 @@
-/* The kernel's records of the job's forks, execs and exits, fed to a ledger. */
+/* The kernel's records of the job's forks, execs and exits, fed to a process table. */
 #ifndef TIMEM_PROGRAMS_TASKS_H
 #define TIMEM_PROGRAMS_TASKS_H
 
-#include "ledger.h"
+#include "process_table.h"
 
 #include <time.h>
 
@@ -18,13 +18,13 @@ void tasks_close(struct tasks *tasks);
 bool tasks_wait(struct tasks *tasks, int wake_fd, const struct timespec *timeout);
 
 /* Hands over the records so far. `start_ns` is time 0 on the boot clock. */
-void tasks_drain(struct tasks *tasks, struct ledger *ledger, uint64_t start_ns);
+void tasks_drain(struct tasks *tasks, struct process_table *table, uint64_t start_ns);
 
 /* In how many parts a thread's CPU time comes. */
 uint32_t tasks_clock_parts(const struct tasks *tasks);
 
-/* Records that never reached the ledger. `*exact` is false if there may be more. */
-uint64_t tasks_lost(const struct tasks *tasks, const struct ledger *ledger, bool *exact);
+/* Records that never reached the process table. `*exact` is false if there may be more. */
+uint64_t tasks_lost(const struct tasks *tasks, const struct process_table *table, bool *exact);
 
 /* See perf_rings_unwatched_ns. */
 uint64_t tasks_unwatched_ns(const struct tasks *tasks);

@@ -90,7 +90,7 @@ static void collect_record(void *context, const struct perf_record *record)
     }
     if (clocks->count == 0 || clocks->last_tid != body->tid) {
         if (!ARRAY_RESERVE(clocks->collected, clocks->capacity, clocks->count + 1)) {
-            return; /* the ledger will count it as missing */
+            return; /* the process table will count it as missing */
         }
         clocks->collected[clocks->count++] = (struct thread_clock){.pid = (pid_t)body->pid};
         clocks->last_tid = body->tid;

@@ -56,10 +56,10 @@ static uint64_t yama_scope(void)
 static void explain_refusal(struct text *error, pid_t pid, int cause)
 {
     text_printf(error, "ptrace failed (%s): ", strerror(cause));
-    struct lineage lineage;
+    struct thread_status ids;
     uint64_t scope = yama_scope();
-    if (inspect_lineage(pid, &lineage) == 0 && lineage.tracer_pid != 0) {
-        text_printf(error, "process %d traces the command already", lineage.tracer_pid);
+    if (inspect_status(pid, &ids) == 0 && ids.tracer_pid != 0) {
+        text_printf(error, "process %d traces the command already", ids.tracer_pid);
     } else if (scope >= YAMA_ADMIN_ONLY) {
         text_printf(error, "kernel.yama.ptrace_scope is %d, and must be 0 or 1", (int)scope);
     } else if (prctl(PR_GET_DUMPABLE) != 1) {

@@ -119,7 +119,7 @@ int inspect_string(pid_t tid, uint64_t address, char *buffer, size_t size)
     return -ENAMETOOLONG;
 }
 
-int inspect_lineage(pid_t tid, struct lineage *lineage)
+int inspect_status(pid_t tid, struct thread_status *ids)
 {
     char status[512];
     ssize_t length = fd_read_file(procfs_path(tid, "status").text, status, sizeof status);
@@ -130,6 +130,6 @@ int inspect_lineage(pid_t tid, struct lineage *lineage)
         !fd_find_value(status, "TracerPid:", &tracer)) {
         return length < 0 ? (int)length : -EINVAL;
     }
-    *lineage = (struct lineage){(pid_t)pid, (pid_t)parent, (pid_t)tracer};
+    *ids = (struct thread_status){(pid_t)pid, (pid_t)parent, (pid_t)tracer};
     return 0;
 }

@@ -34,11 +34,11 @@ int inspect_memory(pid_t tid, uint64_t address, void *buffer, size_t size);
 int inspect_string(pid_t tid, uint64_t address, char *buffer, size_t size);
 
 /* From /proc/TID/status. */
-struct lineage {
+struct thread_status {
     pid_t pid;
     pid_t parent_pid;
     pid_t tracer_pid;
 };
-int inspect_lineage(pid_t tid, struct lineage *lineage);
+int inspect_status(pid_t tid, struct thread_status *ids);
 
 #endif

@@ -14,7 +14,7 @@ static void close_tracer(void *state)
     detach_all(tracer);
     tracees_free(tracer);
     inspect_close(&tracer->inspector);
-    ledger_free(&tracer->ledger);
+    call_log_free(&tracer->log);
     free(tracer);
 }
 
@@ -25,8 +25,8 @@ static bool prepare(struct tracer *tracer, struct text *error)
     if (!filter_parse(&tracer->filter, context->config->trace_syscalls, tracer->shapes, error)) {
         return false;
     }
-    tracer->ledger.channel = channel_open(context->channels, BUFFER_BYTES, BUFFER_COUNT);
-    if (context->channels && !tracer->ledger.channel) {
+    tracer->log.channel = channel_open(context->channels, BUFFER_BYTES, BUFFER_COUNT);
+    if (context->channels && !tracer->log.channel) {
         text_add(error, strerror(ENOMEM));
         return false;
     }
@@ -58,7 +58,7 @@ static int open_tracer(struct source_context *context, void **state)
 static void start_tracer(void *state)
 {
     struct tracer *tracer = state;
-    tracer->ledger.start_ns = tracer->context->start_ns;
+    tracer->log.start_ns = tracer->context->start_ns;
     attach_await_exec(tracer);
 }
 
@@ -77,7 +77,7 @@ static void summarize_tracer(void *state, cJSON *summary)
 {
     struct tracer *tracer = state;
     const char *list = tracer->context->config->trace_syscalls;
-    cJSON *part = ledger_summarize(&tracer->ledger, summary);
+    cJSON *part = call_log_summarize(&tracer->log, summary);
     json_set(part, "filter", json_text(*list ? list : "all"));
     json_set(part, "filter_changes", json_u64(tracer->filter_epoch));
 }

@@ -2,8 +2,8 @@
 #ifndef TIMEM_TRACE_TRACEES_H
 #define TIMEM_TRACE_TRACEES_H
 
+#include "call_log.h"
 #include "filter.h"
-#include "ledger.h"
 #include "timem/sources/source.h"
 
 #include <signal.h>
@@ -33,7 +33,7 @@ struct tracer {
     struct idmap tracees;
     struct register_access access;
     struct inspector inspector;
-    struct ledger ledger;
+    struct call_log log;
     struct filter filter;
     uint64_t filter_epoch;
     struct call_shape shapes[CALL_NUMBER_LIMIT];

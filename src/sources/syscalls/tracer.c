@@ -48,16 +48,16 @@ static struct tracee *find(const struct tracer *tracer, pid_t tid)
     return idmap_get(&tracer->tracees, (uint64_t)tid);
 }
 
-static struct tracee *add(struct tracer *tracer, pid_t tid, const struct lineage *lineage)
+static struct tracee *add(struct tracer *tracer, pid_t tid, const struct thread_status *ids)
 {
     struct tracee *tracee = calloc(1, sizeof *tracee);
     if (!tracee || !idmap_put(&tracer->tracees, (uint64_t)tid, tracee)) {
         free(tracee);
         return NULL;
     }
-    const struct tracee *parent = find(tracer, lineage->parent_pid);
+    const struct tracee *parent = find(tracer, ids->parent_pid);
     tracee->tid = tid;
-    tracee->pid = lineage->pid;
+    tracee->pid = ids->pid;
     tracee->heap_end = parent ? parent->heap_end : 0;
     return tracee;
 }
@@ -68,9 +68,9 @@ struct tracee *tracees_meet(struct tracer *tracer, pid_t tid)
     if (tracee) {
         return tracee;
     }
-    struct lineage lineage = {0};
-    bool untraced = inspect_lineage(tid, &lineage) == 0 && lineage.tracer_pid == 0;
-    return untraced ? NULL : add(tracer, tid, &lineage);
+    struct thread_status ids = {0};
+    bool untraced = inspect_status(tid, &ids) == 0 && ids.tracer_pid == 0;
+    return untraced ? NULL : add(tracer, tid, &ids);
 }
 
 static pid_t event_tid(pid_t tid)
@@ -88,16 +88,16 @@ void tracees_meet_offspring(struct tracer *tracer, pid_t tid, int status)
         return;
     }
     pid_t child = event_tid(tid);
-    struct lineage lineage;
-    if (!find(tracer, child) && inspect_lineage(child, &lineage) == 0 && lineage.tracer_pid != 0) {
-        add(tracer, child, &lineage);
+    struct thread_status ids;
+    if (!find(tracer, child) && inspect_status(child, &ids) == 0 && ids.tracer_pid != 0) {
+        add(tracer, child, &ids);
     }
 }
 
 void tracees_abandon_call(struct tracer *tracer, struct tracee *tracee)
 {
     if (tracee->wanted && tracer->job_started) {
-        ledger_add(&tracer->ledger, &tracee->call, NULL);
+        call_log_add(&tracer->log, &tracee->call, NULL);
     }
     tracee->wanted = false;
 }
@@ -151,8 +151,8 @@ static void leave_call(struct tracer *tracer, struct tracee *tracee, int64_t res
     if (tracee->wanted && tracer->job_started) {
         tracee->last_exit_ns = clock_boot_ns();
         decode_exit(&tracer->inspector, &tracee->call, result, old_heap_end);
-        ledger_add(&tracer->ledger, &tracee->call,
-                   &(struct call_ending){result, tracee->last_exit_ns});
+        call_log_add(&tracer->log, &tracee->call,
+                     &(struct call_ending){result, tracee->last_exit_ns});
     }
     tracee->wanted = false;
 }

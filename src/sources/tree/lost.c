@@ -43,8 +43,8 @@ static bool mark_heirs(const struct proctree *tree, const struct process *proces
 /* An heir is read before its descendants, which may have ended since, so it is read once more. */
 static void add_heir(struct pass *pass, struct process *heir, struct balance *balance)
 {
-    struct tallied now = {heir->view.own, heir->view.children};
-    struct tallied before = process_before_pass(heir, pass);
+    struct process_counters now = {heir->view.own, heir->view.children};
+    struct process_counters before = process_before_pass(heir, pass);
     balance->knows_heirs &= process_peek(heir, pass, &now, &balance->knows_io) != HIDDEN;
     struct usage gain = usage_excess(&now.children, &before.children);
     struct usage own_gain = usage_excess(&now.own, &before.own);
@@ -80,7 +80,7 @@ static bool is_notable(const struct usage *usage)
 static void add_vanished(struct proctree *tree, const struct process *process,
                          struct balance *balance)
 {
-    struct tallied last = process_before_pass(process, &tree->pass);
+    struct process_counters last = process_before_pass(process, &tree->pass);
     usage_add(&last.own, &last.children);
     usage_add(&balance->vanished, &last.own);
     balance->knows_heirs &= mark_heirs(tree, process);

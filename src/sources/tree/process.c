@@ -15,9 +15,10 @@ uint64_t process_cpu_clock(pid_t pid)
     return tree_kernel->cpu_ns(pid, EXACT_TOTAL);
 }
 
-struct process *process_create(pid_t pid, bool has_past)
+struct process *process_create(pid_t pid, bool predates_attach)
 {
-    struct process *process = calloc(1, sizeof *process + has_past * sizeof *process->past);
+    struct process *process =
+        calloc(1, sizeof *process + predates_attach * sizeof *process->baseline);
     if (process) {
         process->view.pid = pid;
         process->stat_fd = process->io_fd = -1;
@@ -156,14 +157,14 @@ static bool is_really_denied(struct process *process, struct pass *pass)
            procfs_parse_status(pass->files.text.data, &status) && status.has_memory;
 }
 
-struct tallied process_before_pass(const struct process *process, const struct pass *pass)
+struct process_counters process_before_pass(const struct process *process, const struct pass *pass)
 {
     return process->read_ns == pass->now_ns
                ? process->before
-               : (struct tallied){process->view.own, process->view.children};
+               : (struct process_counters){process->view.own, process->view.children};
 }
 
-enum presence process_peek(struct process *process, struct pass *pass, struct tallied *now,
+enum presence process_peek(struct process *process, struct pass *pass, struct process_counters *now,
                            bool *knows_io)
 {
     struct procfs_stat stat;
@@ -210,7 +211,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
         return;
     }
     enum change change = find_change(process, &stat, pass->now_ns);
-    process->past_peak_bytes = change == HAS_EXECED ? 0 : process->past_peak_bytes;
+    process->baseline_peak_bytes = change == HAS_EXECED ? 0 : process->baseline_peak_bytes;
     take_stat(process, &stat, pass->tick_ns);
     if (cpu_clock_ns != process->cpu_clock_ns) {
         process->cpu_clock_ns = cpu_clock_ns;
@@ -231,7 +232,7 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
 bool process_read_last(struct process *process, struct pass *pass)
 {
     process->view.alive = false;
-    process->before = (struct tallied){process->view.own, process->view.children};
+    process->before = (struct process_counters){process->view.own, process->view.children};
     threads_read_last(process, pass);
     return pass->has_io && update_io(process, pass);
 }

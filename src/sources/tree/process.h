@@ -22,8 +22,8 @@ struct thread {
     uint64_t turns;
     uint64_t voluntary_switches;
     uint64_t involuntary_switches;
-    uint64_t past_cpu_ns;
-    uint64_t past_wait_ns;
+    uint64_t baseline_cpu_ns;
+    uint64_t baseline_wait_ns;
     bool ended;
 };
 
@@ -35,15 +35,15 @@ enum presence {
 };
 
 /* The counters of a view. */
-struct tallied {
+struct process_counters {
     struct usage own;
     struct usage children;
 };
 
-/* See past.c. */
-struct past {
-    struct tallied earlier; /* before timem attached */
-    struct tallied whole;
+/* See baseline.c. */
+struct baseline {
+    struct process_counters earlier; /* before timem attached */
+    struct process_counters whole;
     bool is_hidden;
 };
 
@@ -80,7 +80,7 @@ struct process {
     struct procfs_stat stat;
 
     /* Before it was last read. */
-    struct tallied before;
+    struct process_counters before;
     pid_t earlier_parent_pid;
     bool was_present;
 
@@ -97,8 +97,8 @@ struct process {
     struct thread_states states;
     struct thread_view *last_runnable; /* the end of the list in `states` */
 
-    uint64_t past_peak_bytes;
-    struct past past[]; /* one if the tree is attached, or else none */
+    uint64_t baseline_peak_bytes;
+    struct baseline baseline[]; /* one if the tree is attached, or else none */
 };
 
 /* What a pass over the tree shares with each process. */
@@ -113,7 +113,7 @@ struct pass {
     void (*found_child)(struct pass *pass, pid_t pid, bool may_be_helper);
 };
 
-struct process *process_create(pid_t pid, bool has_past);
+struct process *process_create(pid_t pid, bool predates_attach);
 void process_destroy(struct process *process, struct files *files);
 void process_close_files(struct process *process, struct files *files);
 
@@ -128,11 +128,11 @@ void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock
 bool process_is_as_last_read(struct process *process, struct pass *pass);
 
 /* As the last pass left them. */
-struct tallied process_before_pass(const struct process *process, const struct pass *pass);
+struct process_counters process_before_pass(const struct process *process, const struct pass *pass);
 
 /* Updates what it can of `*now`, and nothing in the process. Clears `*knows_io` if the process is
  * there and its I/O cannot be read. */
-enum presence process_peek(struct process *process, struct pass *pass, struct tallied *now,
+enum presence process_peek(struct process *process, struct pass *pass, struct process_counters *now,
                            bool *knows_io);
 
 /* For a zombie. False if its I/O cannot be read. */

@@ -155,7 +155,7 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
     struct sums sums = {.any_hidden = !tree->has_proc};
     tree->states = (struct thread_states){0};
     if (tree->attached_ns) {
-        past_restore(tree);
+        baseline_restore(tree);
     }
     if (tree->has_proc) {
         tree_walk(tree, at_exit);
@@ -171,15 +171,15 @@ void proctree_sample(struct proctree *tree, struct sample *sample)
     usage_add(&sums.usage, &tree->stray_switches);
     hold_from_falling(&tree->reported, sums.usage);
     tree->left_running = sums.processes;
-    sums.usage = tree->since_start = usage_excess(&tree->reported, &tree->past);
+    sums.usage = tree->since_start = usage_excess(&tree->reported, &tree->baseline);
     if (tree->attached_ns) {
-        past_hide(tree);
+        baseline_hide(tree);
     }
     sums.peak_rss_bytes = tree->peak_rss_bytes;
 
     /* What still runs at exit makes the totals lower bounds anyway, so they need not be null. */
     const bool is_readable[] = {[FROM_STAT] = true,
-                                [FROM_IO] = tree->pass.has_io && !tree->lacks_past_io &&
+                                [FROM_IO] = tree->pass.has_io && !tree->lacks_baseline_io &&
                                             (at_exit || !sums.any_io_denied),
                                 [FROM_SCHEDSTAT] = tree->has_schedstat};
     for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
@@ -203,12 +203,12 @@ void proctree_attach(struct proctree *tree, pid_t pid, struct sample *before)
         root ? u64_excess(tree->pass.now_ns, root->start_ns) : VALUE_UNKNOWN;
 
     tree->attached_ns = tree->pass.now_ns;
-    tree->past = tree->reported;
+    tree->baseline = tree->reported;
     tree->peak_rss_bytes = 0;
     tree->saw_lost = tree->may_have_orphans = false;
     for (size_t i = 0; i < tree->count; i++) {
         if (tree->processes[i]->presence == PRESENT) {
-            past_set(tree, tree->processes[i]);
+            baseline_set(tree, tree->processes[i]);
         }
     }
 }
@@ -296,11 +296,11 @@ static void explain_attachment(const struct proctree *tree, cJSON *summary)
                          "timem was attached, so it misses orphans that no sample saw, and the "
                          "last moments of a process whose parent it does not measure");
     }
-    if (tree->past_peak_bytes > tree->peak_rss_bytes + tree->peak_rss_bytes / 50) {
+    if (tree->baseline_peak_bytes > tree->peak_rss_bytes + tree->peak_rss_bytes / 50) {
         char reason[128];
         snprintf(reason, sizeof reason,
                  "from samples alone, as the kernel's record is %s from before timem attached",
-                 human_bytes((double)tree->past_peak_bytes).text);
+                 human_bytes((double)tree->baseline_peak_bytes).text);
         summary_set_lower_bound(summary, metrics[METRIC_PEAK_RSS_BYTES].name, reason);
     }
 }

@@ -123,7 +123,7 @@ static bool read_status(struct process *process, struct thread *thread, struct p
         view->vm_bytes = status.vm_bytes;
         view->memory = status.memory;
         process->memory_ns = pass->now_ns;
-        bool is_new_peak = status.peak_rss_bytes > process->past_peak_bytes;
+        bool is_new_peak = status.peak_rss_bytes > process->baseline_peak_bytes;
         view->peak_rss_bytes =
             u64_max(view->peak_rss_bytes, is_new_peak ? status.peak_rss_bytes : status.rss_bytes);
     }
@@ -131,12 +131,12 @@ static bool read_status(struct process *process, struct thread *thread, struct p
     return status.has_memory;
 }
 
-static bool shows_no_news(const struct procfs_status *now, const struct process *process)
+static bool is_unchanged(const struct procfs_status *now, const struct process *process)
 {
     const struct process_view *view = &process->view;
     return now->state == process->threads->view.state && now->vm_bytes == view->vm_bytes &&
            now->rss_bytes == view->rss_bytes &&
-           now->peak_rss_bytes <= u64_max(view->peak_rss_bytes, process->past_peak_bytes) &&
+           now->peak_rss_bytes <= u64_max(view->peak_rss_bytes, process->baseline_peak_bytes) &&
            memcmp(&now->memory, &view->memory, sizeof now->memory) == 0;
 }
 
@@ -149,7 +149,7 @@ bool process_is_as_last_read(struct process *process, struct pass *pass)
     bool is_same = view->alive && view->thread_count == 1 && !process->has_had_children &&
                    !process->is_init && !view->shares_memory &&
                    load_status(process, process->threads, pass, process->keeps_files, &now) == 0 &&
-                   shows_no_news(&now, process);
+                   is_unchanged(&now, process);
     process->memory_ns = is_same ? pass->now_ns : 0;
     return is_same;
 }

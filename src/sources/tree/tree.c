@@ -198,7 +198,7 @@ static void visit(struct proctree *tree, struct process *process, bool forced, b
             check_shared_memory(tree, process);
         }
         if (is_new && tree->is_attached && process->presence == PRESENT) {
-            past_check_newcomer(tree, process);
+            baseline_check_newcomer(tree, process);
         }
         parent = parent_of(tree, process);
     }
@@ -248,7 +248,7 @@ static void account_for_gone(struct proctree *tree, struct process *process)
     } else {
         add_switches(&parent->view.children, &all);
         if (tree->is_attached) {
-            past_pass_on(process, parent);
+            baseline_pass_on(process, parent);
         }
     }
     tree->ended.runqueue_wait_ns += all.runqueue_wait_ns;

@@ -1,5 +1,6 @@
 /* The state behind proctree.h: tree.c keeps the set of processes, lost.c recovers what the kernel
- * discards, past.c leaves out what came before an attachment, and sums.c makes metrics of it all.
+ * discards, baseline.c leaves out what came before an attachment, and sums.c makes metrics of it
+ * all.
  */
 #ifndef TIMEM_SOURCES_TREE_TREE_H
 #define TIMEM_SOURCES_TREE_TREE_H
@@ -34,9 +35,9 @@ struct proctree {
     /* Of a job that is not timem's child. */
     bool is_attached;
     uint64_t attached_ns;
-    struct usage past;
-    uint64_t past_peak_bytes;
-    bool lacks_past_io;
+    struct usage baseline;
+    uint64_t baseline_peak_bytes;
+    bool lacks_baseline_io;
     bool may_have_orphans; /* a process has ended, and its children would not come to us */
 
     /* Since the last pass. */
@@ -79,16 +80,16 @@ static inline struct process *tree_find_parent(const struct proctree *tree,
 void tree_recover_lost(struct proctree *tree);
 
 /* Notes what a process had used when timem attached. */
-void past_set(struct proctree *tree, struct process *process);
+void baseline_set(struct proctree *tree, struct process *process);
 
 /* For a process that has just been read for the first time, and may be one that was overlooked. */
-void past_check_newcomer(struct proctree *tree, struct process *process);
+void baseline_check_newcomer(struct proctree *tree, struct process *process);
 
 /* For a child that its parent has reaped. */
-void past_pass_on(const struct process *child, struct process *parent);
+void baseline_pass_on(const struct process *child, struct process *parent);
 
 /* After each pass of an attached tree, and before the next. */
-void past_hide(struct proctree *tree);
-void past_restore(struct proctree *tree);
+void baseline_hide(struct proctree *tree);
+void baseline_restore(struct proctree *tree);
 
 #endif

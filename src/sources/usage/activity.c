@@ -17,7 +17,7 @@ static const struct column columns[] = {
                       .unit = UNIT_NS, .kind = KIND_COUNTER},
 };
 
-struct watch {
+struct tracker {
     const struct source_context *context;
     size_t first_column;
     uint64_t last_ns;
@@ -31,40 +31,40 @@ static int open_source(struct source_context *context, void **state)
     if (!context->config->use_sample) {
         return 0;
     }
-    struct watch *watch = calloc(1, sizeof *watch);
-    if (!watch) {
+    struct tracker *tracker = calloc(1, sizeof *tracker);
+    if (!tracker) {
         return source_refuse(context->config, "out of memory");
     }
-    watch->context = context;
-    int error = source_add_columns(context, &activity_source, NULL, &watch->first_column);
+    tracker->context = context;
+    int error = source_add_columns(context, &activity_source, NULL, &tracker->first_column);
     if (error) {
-        free(watch);
+        free(tracker);
         return error;
     }
-    *state = watch;
+    *state = tracker;
     return 0;
 }
 
-static void add_states(struct watch *watch, uint64_t weight_ns)
+static void add_states(struct tracker *tracker, uint64_t weight_ns)
 {
-    const struct thread_states *states = proctree_thread_states(watch->context->tree);
+    const struct thread_states *states = proctree_thread_states(tracker->context->tree);
     size_t waiting = states->uninterruptible;
     if (waiting > 0) {
-        watch->values[STORAGE_WAIT] += weight_ns / (waiting + states->runnable) * waiting;
+        tracker->values[STORAGE_WAIT] += weight_ns / (waiting + states->runnable) * waiting;
     } else if (states->stopped > 0 && states->runnable == 0) {
-        watch->values[STOPPED] += weight_ns;
+        tracker->values[STOPPED] += weight_ns;
     }
 }
 
 static void take_sample(void *state, struct sample *sample)
 {
-    struct watch *watch = state;
+    struct tracker *tracker = state;
     uint64_t t_ns = sample->values[METRIC_T_NS];
     /* A sample stands for the time since the last, but not for a pause. */
-    add_states(watch, u64_min(u64_excess(t_ns, watch->last_ns), 2 * sample->period_ns));
-    watch->last_ns = t_ns;
+    add_states(tracker, u64_min(u64_excess(t_ns, tracker->last_ns), 2 * sample->period_ns));
+    tracker->last_ns = t_ns;
     for (size_t i = 0; i < ARRAY_LENGTH(columns); i++) {
-        sample->values[watch->first_column + i] = watch->values[i];
+        sample->values[tracker->first_column + i] = tracker->values[i];
     }
 }
 

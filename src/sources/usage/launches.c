@@ -39,7 +39,7 @@ struct mpi_launch {
     pid_t parents[PARENTS_MAX];
 };
 
-struct watch {
+struct tracker {
     const struct source_context *context;
     struct interim sent[2];
     pid_t pid; /* of the launcher that runs now, or 0 */
@@ -56,11 +56,11 @@ struct watch {
 
 static int open_source(struct source_context *context, void **state)
 {
-    struct watch *watch = calloc(1, sizeof *watch);
-    if (watch) {
-        watch->context = context;
+    struct tracker *tracker = calloc(1, sizeof *tracker);
+    if (tracker) {
+        tracker->context = context;
     }
-    *state = watch;
+    *state = tracker;
     return 0;
 }
 
@@ -78,19 +78,19 @@ static bool only_carries_data(const struct proctree *tree, const struct process_
 }
 
 /* A launch with ranks out of sight matters most, and otherwise the one with the most. */
-static const struct mpi_launch *widest_launch(const struct watch *watch)
+static const struct mpi_launch *widest_launch(const struct tracker *tracker)
 {
-    const struct mpi_launch *launch = &watch->launch;
-    bool had_all = watch->widest.local_ranks >= watch->widest.ranks;
-    return launch->local_ranks < launch->ranks || (had_all && launch->ranks > watch->widest.ranks)
+    const struct mpi_launch *launch = &tracker->launch;
+    bool had_all = tracker->widest.local_ranks >= tracker->widest.ranks;
+    return launch->local_ranks < launch->ranks || (had_all && launch->ranks > tracker->widest.ranks)
                ? launch
-               : &watch->widest;
+               : &tracker->widest;
 }
 
-static void end_launch(struct watch *watch)
+static void end_launch(struct tracker *tracker)
 {
-    watch->widest = *widest_launch(watch);
-    watch->launch = (struct mpi_launch){0};
+    tracker->widest = *widest_launch(tracker);
+    tracker->launch = (struct mpi_launch){0};
 }
 
 static int weight_of(const struct launcher_program *program)
@@ -99,36 +99,37 @@ static int weight_of(const struct launcher_program *program)
 }
 
 /* Most samples see the same name as the one before. */
-static const struct launcher_program *program_of(struct watch *watch,
+static const struct launcher_program *program_of(struct tracker *tracker,
                                                  const struct process_view *process)
 {
-    if (memcmp(process->name, watch->plain_name, sizeof process->name) == 0) {
+    if (memcmp(process->name, tracker->plain_name, sizeof process->name) == 0) {
         return NULL;
     }
     const struct launcher_program *program = launcher_program_find(process->name);
     if (!program) {
-        memcpy(watch->plain_name, process->name, sizeof process->name);
+        memcpy(tracker->plain_name, process->name, sizeof process->name);
     }
     return program;
 }
 
 /* One launcher is followed at a time: the first, unless one turns up that tells more. */
-static void find_launcher(struct watch *watch)
+static void find_launcher(struct tracker *tracker)
 {
     const struct process_view *known =
-        watch->pid ? proctree_find(watch->context->tree, watch->pid) : NULL;
-    bool has_ended = watch->pid && (!known || !known->alive || !launcher_program_find(known->name));
-    watch->pid = has_ended ? 0 : watch->pid;
-    for (size_t i = 0, count = proctree_count(watch->context->tree); i < count; i++) {
-        const struct process_view *process = proctree_process(watch->context->tree, i);
+        tracker->pid ? proctree_find(tracker->context->tree, tracker->pid) : NULL;
+    bool has_ended =
+        tracker->pid && (!known || !known->alive || !launcher_program_find(known->name));
+    tracker->pid = has_ended ? 0 : tracker->pid;
+    for (size_t i = 0, count = proctree_count(tracker->context->tree); i < count; i++) {
+        const struct process_view *process = proctree_process(tracker->context->tree, i);
         const struct launcher_program *program =
-            process->alive && (process->reread || has_ended) ? program_of(watch, process) : NULL;
+            process->alive && (process->reread || has_ended) ? program_of(tracker, process) : NULL;
         if (program && program->example &&
-            (!watch->pid || weight_of(program) > weight_of(watch->program)) &&
-            !only_carries_data(watch->context->tree, process)) {
-            end_launch(watch);
-            watch->pid = process->pid;
-            watch->program = watch->launch.program = program;
+            (!tracker->pid || weight_of(program) > weight_of(tracker->program)) &&
+            !only_carries_data(tracker->context->tree, process)) {
+            end_launch(tracker);
+            tracker->pid = process->pid;
+            tracker->program = tracker->launch.program = program;
         }
     }
 }
@@ -197,59 +198,60 @@ static uint64_t work_ns_of(const struct sample *sample)
                       moved * NS_PER_BYTE);
 }
 
-static void track_launchers(struct watch *watch, const struct sample *sample)
+static void track_launchers(struct tracker *tracker, const struct sample *sample)
 {
     uint64_t now = sample->values[METRIC_T_NS];
     uint64_t work = work_ns_of(sample);
-    bool was_there = watch->pid != 0;
-    find_launcher(watch);
-    bool is_there = was_there || watch->pid;
-    if (is_there && watch->program->kind == LAUNCHER_MPI) {
-        find_ranks(&watch->launch, watch->context->tree);
-        is_there = !watch->launch.has_children;
+    bool was_there = tracker->pid != 0;
+    find_launcher(tracker);
+    bool is_there = was_there || tracker->pid;
+    if (is_there && tracker->program->kind == LAUNCHER_MPI) {
+        find_ranks(&tracker->launch, tracker->context->tree);
+        is_there = !tracker->launch.has_children;
     }
-    uint64_t stretch = u64_excess(now, watch->stretch_t_ns);
-    if (is_there && watch->pid && stretch < STRETCH_NS && sample->trigger != TRIGGER_EXIT) {
+    uint64_t stretch = u64_excess(now, tracker->stretch_t_ns);
+    if (is_there && tracker->pid && stretch < STRETCH_NS && sample->trigger != TRIGGER_EXIT) {
         return;
     }
-    if (is_there && (watch->program->kind == LAUNCHER_STEP ||
-                     u64_excess(work, watch->stretch_work_ns) < stretch / IDLE_DIVISOR)) {
-        watch->waited_ns += stretch;
-        watch->waited_for = watch->program;
+    if (is_there && (tracker->program->kind == LAUNCHER_STEP ||
+                     u64_excess(work, tracker->stretch_work_ns) < stretch / IDLE_DIVISOR)) {
+        tracker->waited_ns += stretch;
+        tracker->waited_for = tracker->program;
     }
-    watch->stretch_t_ns = now;
-    watch->stretch_work_ns = work;
+    tracker->stretch_t_ns = now;
+    tracker->stretch_work_ns = work;
 }
 
-static void put_parts(struct watch *watch, const struct part_outlet *outlet)
+static void put_parts(struct tracker *tracker, const struct part_outlet *outlet)
 {
-    const struct mpi_launch *mpi = widest_launch(watch);
+    const struct mpi_launch *mpi = widest_launch(tracker);
     /* Until its ranks have started, every MPI launcher waits alone. */
-    bool has_waited = watch->waited_for && !(watch->waited_for->kind == LAUNCHER_MPI &&
-                                             (mpi->ranks > 0 || watch->waited_ns < MPI_START_NS));
+    bool has_waited =
+        tracker->waited_for && !(tracker->waited_for->kind == LAUNCHER_MPI &&
+                                 (mpi->ranks > 0 || tracker->waited_ns < MPI_START_NS));
     /* An event without a name takes back the one before. */
-    if (has_waited || (watch->sent[0].events > 0 && !outlet->summary)) {
+    if (has_waited || (tracker->sent[0].events > 0 && !outlet->summary)) {
         static const char *const key = "t_ns";
-        const uint64_t waited_ns = has_waited ? watch->waited_ns : 0;
+        const uint64_t waited_ns = has_waited ? tracker->waited_ns : 0;
         summary_part_put(&(struct summary_part){"usage.launcher",
-                                                has_waited ? watch->waited_for->name : NULL, &key,
+                                                has_waited ? tracker->waited_for->name : NULL, &key,
                                                 &waited_ns, 1, NS_PER_S / 2},
-                         outlet, &watch->sent[0]);
+                         outlet, &tracker->sent[0]);
     }
     if (mpi->ranks > 0) {
         static const char *const keys[] = {"ranks", "local_ranks"};
         const uint64_t values[] = {mpi->ranks, mpi->local_ranks};
         summary_part_put(&(struct summary_part){"usage.mpi", mpi->program->name, keys, values,
                                                 ARRAY_LENGTH(keys), 0},
-                         outlet, &watch->sent[1]);
+                         outlet, &tracker->sent[1]);
     }
 }
 
 static void take_sample(void *state, struct sample *sample)
 {
-    struct watch *watch = state;
-    track_launchers(watch, sample);
-    put_parts(watch, &(struct part_outlet){watch->context->events, sample, NULL});
+    struct tracker *tracker = state;
+    track_launchers(tracker, sample);
+    put_parts(tracker, &(struct part_outlet){tracker->context->events, sample, NULL});
 }
 
 static void summarize(void *state, cJSON *summary)

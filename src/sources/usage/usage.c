@@ -15,7 +15,7 @@
 #define CPU_SETS 8
 #define MAPPED_FILES_FROM (UINT64_C(64) << 20)
 
-struct cpu_reading {
+struct cpu_times {
     uint64_t t_ns;
     uint64_t cpu_ns;
     uint64_t wait_ns;
@@ -32,7 +32,7 @@ struct tracker {
     const struct source_context *context;
     struct interim sent[3];
     struct process_view largest;
-    struct cpu_reading stretch_start;
+    struct cpu_times stretch_start;
     struct crowding crowding;
     bool for_advice; /* only advice needs the mapped files */
     uint64_t mapped_file_bytes;
@@ -98,7 +98,7 @@ static int cpus_of_runnable_threads(const struct proctree *tree)
 
 /* Time spent running or waiting to run, over the time that passed, is the mean number of busy
  * threads. One thread adds at most 1, however much other jobs make it wait. */
-static void track_crowding(struct tracker *tracker, const struct cpu_reading *stretch)
+static void track_crowding(struct tracker *tracker, const struct cpu_times *stretch)
 {
     if (stretch->wait_ns < stretch->t_ns / 2) {
         return;
@@ -115,17 +115,17 @@ static void track_crowding(struct tracker *tracker, const struct cpu_reading *st
 
 static void track_cpu(struct tracker *tracker, const struct sample *sample)
 {
-    const struct cpu_reading *start = &tracker->stretch_start;
-    struct cpu_reading now = {sample->values[METRIC_T_NS], sample_cpu_ns(sample),
-                              sample->values[METRIC_RUNQUEUE_WAIT_NS]};
+    const struct cpu_times *start = &tracker->stretch_start;
+    struct cpu_times now = {sample->values[METRIC_T_NS], sample_cpu_ns(sample),
+                            sample->values[METRIC_RUNQUEUE_WAIT_NS]};
     bool at_exit = sample->trigger == TRIGGER_EXIT;
     if (now.cpu_ns == VALUE_UNKNOWN || at_exit || now.t_ns < start->t_ns + STRETCH_NS) {
         return;
     }
     now.cpu_ns = u64_max(now.cpu_ns, start->cpu_ns);
     now.wait_ns = u64_max(now.wait_ns == VALUE_UNKNOWN ? 0 : now.wait_ns, start->wait_ns);
-    struct cpu_reading stretch = {u64_excess(now.t_ns, start->t_ns), now.cpu_ns - start->cpu_ns,
-                                  now.wait_ns - start->wait_ns};
+    struct cpu_times stretch = {u64_excess(now.t_ns, start->t_ns), now.cpu_ns - start->cpu_ns,
+                                now.wait_ns - start->wait_ns};
     track_crowding(tracker, &stretch);
     tracker->stretch_start = now;
 }

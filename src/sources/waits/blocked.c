@@ -1,11 +1,11 @@
 /* --waits: the processes that stand still, and what they wait for. */
-#include "inquiry.h"
+#include "blocker_search.h"
 
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/sources/pid_table.h"
 #include "timem/sources/proctree.h"
-#include "timem/sources/roll.h"
 #include "timem/sources/source.h"
 #include "timem/tables/blocked.h"
 
@@ -26,41 +26,41 @@
 /* A process that uses more than this part of a CPU is at work, whatever some threads wait for. */
 #define QUIET_DIVISOR 10
 
-struct watched_thread {
-    struct roll_entry entry;
+struct tracked_thread {
+    struct pid_entry entry;
     uint64_t cpu_ns;
     uint64_t still_from_ns; /* 0 while it runs */
 };
 
-struct watched_process {
-    struct roll_entry entry;
+struct tracked_process {
+    struct pid_entry entry;
     uint64_t quiet_from_ns;
     uint64_t asked_ns;
     size_t asked_threads;
     struct blockage blockage; /* with a tid of 0 if there is none */
 };
 
-struct watch {
+struct tracker {
     struct source_context *context;
     struct channel *events;
-    struct inquiry *inquiry;
+    struct blocker_search *search;
     int error; /* why there is none */
-    struct roll threads;
-    struct roll processes;
+    struct pid_table threads;
+    struct pid_table processes;
     uint64_t now_ns;
     uint64_t last_ns;
     uint64_t asked_ns;
     struct blockages blockages;
 };
 
-static void report(struct watch *watch, const struct blockage *blockage)
+static void report(struct tracker *tracker, const struct blockage *blockage)
 {
-    blockages_report(&watch->blockages, blockage, watch->events, watch->now_ns);
+    blockages_report(&tracker->blockages, blockage, tracker->events, tracker->now_ns);
 }
 
 static void end_blockage(void *context, void *entry)
 {
-    struct blockage *blockage = &((struct watched_process *)entry)->blockage;
+    struct blockage *blockage = &((struct tracked_process *)entry)->blockage;
     if (blockage->tid) {
         blockage->has_ended = true;
         report(context, blockage);
@@ -69,19 +69,19 @@ static void end_blockage(void *context, void *entry)
 }
 
 /* Since when both the thread and its process have been quiet; VALUE_UNKNOWN if they are not. */
-static uint64_t still_from(const struct watch *watch, const struct watched_process *process,
+static uint64_t still_from(const struct tracker *tracker, const struct tracked_process *process,
                            pid_t tid)
 {
-    const struct watched_thread *thread = idmap_get(&watch->threads.by_id, (uint64_t)tid);
+    const struct tracked_thread *thread = idmap_get(&tracker->threads.by_id, (uint64_t)tid);
     return thread && thread->still_from_ns ? u64_max(thread->still_from_ns, process->quiet_from_ns)
                                            : VALUE_UNKNOWN;
 }
 
 /* Gives the CPU time that the thread has used since the last look. */
-static uint64_t follow_thread(struct watch *watch, const struct process_view *process,
+static uint64_t follow_thread(struct tracker *tracker, const struct process_view *process,
                               const struct thread_view *view)
 {
-    struct watched_thread *thread = roll_call(&watch->threads, view->tid, sizeof *thread);
+    struct tracked_thread *thread = pid_table_mark(&tracker->threads, view->tid, sizeof *thread);
     if (!thread) {
         return 0;
     }
@@ -93,62 +93,62 @@ static uint64_t follow_thread(struct watch *watch, const struct process_view *pr
     if (!process->alive || (view->state != 'S' && view->state != 'D')) {
         thread->still_from_ns = 0;
     } else if (cpu_ns != thread->cpu_ns || thread->still_from_ns == 0) {
-        thread->still_from_ns = watch->now_ns;
+        thread->still_from_ns = tracker->now_ns;
     }
     thread->cpu_ns = cpu_ns;
     return used_ns;
 }
 
-static void follow_process(struct watch *watch, struct watched_process *process,
+static void follow_process(struct tracker *tracker, struct tracked_process *process,
                            const struct process_view *view)
 {
     uint64_t used_ns = 0;
     for (size_t i = 0; i < view->thread_count; i++) {
-        used_ns += follow_thread(watch, view, proctree_thread(view, i));
+        used_ns += follow_thread(tracker, view, proctree_thread(view, i));
     }
-    if (used_ns > (watch->now_ns - watch->last_ns) / QUIET_DIVISOR) {
-        process->quiet_from_ns = watch->now_ns;
+    if (used_ns > (tracker->now_ns - tracker->last_ns) / QUIET_DIVISOR) {
+        process->quiet_from_ns = tracker->now_ns;
     }
     struct blockage *blockage = &process->blockage;
-    if (blockage->tid && still_from(watch, process, (pid_t)blockage->tid) == blockage->from_ns) {
-        blockage->seen_ns = watch->now_ns;
+    if (blockage->tid && still_from(tracker, process, (pid_t)blockage->tid) == blockage->from_ns) {
+        blockage->seen_ns = tracker->now_ns;
     } else if (blockage->tid) {
-        end_blockage(watch, process);
+        end_blockage(tracker, process);
         process->asked_threads = 0;
     }
 }
 
-static void take_answer(struct watch *watch, const struct question *question)
+static void take_answer(struct tracker *tracker, const struct question *question)
 {
-    struct watched_process *process = idmap_get(&watch->processes.by_id, (uint64_t)question->pid);
-    const struct process_view *view = proctree_find(watch->context->tree, question->pid);
-    uint64_t from_ns = process ? still_from(watch, process, question->tid) : VALUE_UNKNOWN;
+    struct tracked_process *process = idmap_get(&tracker->processes.by_id, (uint64_t)question->pid);
+    const struct process_view *view = proctree_find(tracker->context->tree, question->pid);
+    uint64_t from_ns = process ? still_from(tracker, process, question->tid) : VALUE_UNKNOWN;
     /* A thread that has run since may be in another call. */
     if (!process || !view || from_ns >= process->asked_ns) {
         return;
     }
     if (process->blockage.tid != (uint64_t)question->tid) {
-        end_blockage(watch, process);
+        end_blockage(tracker, process);
     }
     process->blockage = (struct blockage){.pid = (uint64_t)question->pid,
                                           .tid = (uint64_t)question->tid,
                                           .blocker = question->blocker,
                                           .from_ns = from_ns,
-                                          .seen_ns = watch->now_ns};
+                                          .seen_ns = tracker->now_ns};
     snprintf(process->blockage.name, sizeof process->blockage.name, "%s", view->name);
-    report(watch, &process->blockage);
+    report(tracker, &process->blockage);
 }
 
-static void add_question(struct watch *watch, struct watched_process *process,
+static void add_question(struct tracker *tracker, struct tracked_process *process,
                          const struct process_view *view)
 {
-    struct question *question = &watch->inquiry->questions[watch->inquiry->question_count];
+    struct question *question = &tracker->search->questions[tracker->search->question_count];
     uint64_t latest_ns = 0;
     size_t count = 0;
     for (size_t i = 0; i < view->thread_count; i++) {
         pid_t tid = proctree_thread(view, i)->tid;
-        uint64_t from_ns = still_from(watch, process, tid);
-        if (u64_excess(watch->now_ns, from_ns) >= STILL_NS) {
+        uint64_t from_ns = still_from(tracker, process, tid);
+        if (u64_excess(tracker->now_ns, from_ns) >= STILL_NS) {
             latest_ns = u64_max(latest_ns, from_ns);
             /* Beyond the limit, the first thread stays and the youngest take the other places. */
             question->tids[count ? 1 + (count - 1) % (QUESTION_THREADS_MAX - 1) : 0] = tid;
@@ -157,74 +157,75 @@ static void add_question(struct watch *watch, struct watched_process *process,
     }
     uint64_t patience_ns = u64_min(u64_excess(process->asked_ns, latest_ns), RECHECK_MAX_NS);
     if (count > 0 && (count > process->asked_threads ||
-                      watch->now_ns - process->asked_ns >= u64_max(patience_ns, STILL_NS))) {
+                      tracker->now_ns - process->asked_ns >= u64_max(patience_ns, STILL_NS))) {
         question->pid = view->pid;
         question->tid_count = u64_min(count, QUESTION_THREADS_MAX);
-        process->asked_ns = watch->now_ns;
+        process->asked_ns = tracker->now_ns;
         process->asked_threads = count;
-        watch->inquiry->question_count++;
+        tracker->search->question_count++;
     }
 }
 
-static void ask(struct watch *watch)
+static void ask(struct tracker *tracker)
 {
-    const struct proctree *tree = watch->context->tree;
-    struct inquiry *inquiry = watch->inquiry;
-    struct holders *holders = &inquiry->holders;
+    const struct proctree *tree = tracker->context->tree;
+    struct blocker_search *search = tracker->search;
+    struct holders *holders = &search->holders;
     if (!ARRAY_RESERVE(holders->processes, holders->capacity, proctree_count(tree))) {
         return;
     }
     holders->count = 0;
     for (size_t i = 0; i < proctree_count(tree); i++) {
         const struct process_view *view = proctree_process(tree, i);
-        struct watched_process *process = idmap_get(&watch->processes.by_id, (uint64_t)view->pid);
+        struct tracked_process *process = idmap_get(&tracker->processes.by_id, (uint64_t)view->pid);
         if (!view->alive) {
             continue;
         }
         struct job_process *copy = &holders->processes[holders->count++];
         *copy = (struct job_process){.pid = view->pid, .parent_pid = view->parent_pid};
         memcpy(copy->name, view->name, sizeof copy->name);
-        if (process && inquiry->question_count < QUESTIONS_MAX) {
-            add_question(watch, process, view);
+        if (process && search->question_count < QUESTIONS_MAX) {
+            add_question(tracker, process, view);
         }
     }
-    if (inquiry->question_count > 0) {
-        watch->asked_ns = watch->now_ns;
-        worker_submit(&inquiry->worker);
+    if (search->question_count > 0) {
+        tracker->asked_ns = tracker->now_ns;
+        worker_submit(&search->worker);
     }
 }
 
 static void take_sample(void *state, struct sample *sample)
 {
-    struct watch *watch = state;
-    const struct proctree *tree = watch->context->tree;
+    struct tracker *tracker = state;
+    const struct proctree *tree = tracker->context->tree;
     uint64_t t_ns = sample->values[METRIC_T_NS];
-    if (!watch->inquiry || sample->trigger != TRIGGER_TICK ||
-        (watch->now_ns > 0 && t_ns < watch->now_ns + LOOK_PERIOD_NS)) {
+    if (!tracker->search || sample->trigger != TRIGGER_TICK ||
+        (tracker->now_ns > 0 && t_ns < tracker->now_ns + LOOK_PERIOD_NS)) {
         return;
     }
-    watch->last_ns = watch->now_ns;
-    watch->now_ns = t_ns;
+    tracker->last_ns = tracker->now_ns;
+    tracker->now_ns = t_ns;
     for (size_t i = 0; i < proctree_count(tree); i++) {
         const struct process_view *view = proctree_process(tree, i);
-        struct watched_process *process = roll_call(&watch->processes, view->pid, sizeof *process);
+        struct tracked_process *process =
+            pid_table_mark(&tracker->processes, view->pid, sizeof *process);
         if (process) {
-            follow_process(watch, process, view);
+            follow_process(tracker, process, view);
         }
     }
-    roll_sweep(&watch->threads, NULL, NULL);
-    roll_sweep(&watch->processes, end_blockage, watch);
+    pid_table_sweep(&tracker->threads, NULL, NULL);
+    pid_table_sweep(&tracker->processes, end_blockage, tracker);
 
-    struct inquiry *inquiry = watch->inquiry;
-    if (worker_is_busy(&inquiry->worker)) {
+    struct blocker_search *search = tracker->search;
+    if (worker_is_busy(&search->worker)) {
         return;
     }
-    for (size_t i = 0; i < inquiry->question_count; i++) {
-        take_answer(watch, &inquiry->questions[i]);
+    for (size_t i = 0; i < search->question_count; i++) {
+        take_answer(tracker, &search->questions[i]);
     }
-    inquiry->question_count = 0;
-    if (t_ns >= watch->asked_ns + COST_DIVISOR * inquiry->worker.cost_ns) {
-        ask(watch);
+    search->question_count = 0;
+    if (t_ns >= tracker->asked_ns + COST_DIVISOR * search->worker.cost_ns) {
+        ask(tracker);
     }
 }
 
@@ -233,43 +234,43 @@ static int open_source(struct source_context *context, void **state)
     if (!context->config->waits || !context->config->use_sample) {
         return 0;
     }
-    struct watch *watch = calloc(1, sizeof *watch);
-    if (!watch) {
+    struct tracker *tracker = calloc(1, sizeof *tracker);
+    if (!tracker) {
         return source_refuse(context->config, "--waits: %s", strerror(ENOMEM));
     }
-    watch->context = context;
-    watch->events = channel_open(context->channels, (size_t)64 << 10, 8);
-    *state = watch;
+    tracker->context = context;
+    tracker->events = channel_open(context->channels, (size_t)64 << 10, 8);
+    *state = tracker;
     return 0;
 }
 
 static void start(void *state)
 {
-    struct watch *watch = state;
-    watch->error = inquiry_start(&watch->inquiry);
+    struct tracker *tracker = state;
+    tracker->error = blocker_search_start(&tracker->search);
 }
 
 static void summarize(void *state, cJSON *summary)
 {
-    struct watch *watch = state;
-    if (watch->error) {
+    struct tracker *tracker = state;
+    if (tracker->error) {
         summary_add_note(summary, "--waits cannot say what processes waited for: %s",
-                         strerror(-watch->error));
-    } else if (watch->blockages.waits.count > 0) {
-        row_write(&blockages_type, &watch->blockages, summary);
+                         strerror(-tracker->error));
+    } else if (tracker->blockages.waits.count > 0) {
+        row_write(&blockages_type, &tracker->blockages, summary);
     }
 }
 
 static void close_source(void *state)
 {
-    struct watch *watch = state;
-    if (watch->inquiry) {
-        inquiry_stop(watch->inquiry);
+    struct tracker *tracker = state;
+    if (tracker->search) {
+        blocker_search_stop(tracker->search);
     }
-    row_free(&blockages_type, &watch->blockages);
-    roll_free(&watch->threads);
-    roll_free(&watch->processes);
-    free(watch);
+    row_free(&blockages_type, &tracker->blockages);
+    pid_table_free(&tracker->threads);
+    pid_table_free(&tracker->processes);
+    free(tracker);
 }
 
 const struct source blocked_source = {.open = open_source,

@@ -1,10 +1,10 @@
 libtimem_a_SOURCES += src/sources/waits/blocked.c
 libtimem_a_SOURCES += src/sources/waits/call.c
 libtimem_a_SOURCES += src/sources/waits/call.h
-libtimem_a_SOURCES += src/sources/waits/census.c
+libtimem_a_SOURCES += src/sources/waits/wait_counts.c
 libtimem_a_SOURCES += src/sources/waits/holders.c
 libtimem_a_SOURCES += src/sources/waits/holders.h
-libtimem_a_SOURCES += src/sources/waits/inquiry.c
-libtimem_a_SOURCES += src/sources/waits/inquiry.h
+libtimem_a_SOURCES += src/sources/waits/blocker_search.c
+libtimem_a_SOURCES += src/sources/waits/blocker_search.h
 libtimem_a_SOURCES += src/sources/waits/tables.c
 libtimem_a_SOURCES += src/sources/waits/tables.h

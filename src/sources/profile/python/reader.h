@@ -1,5 +1,5 @@
 /* Reads the Python frames of a thread that was just sampled. They lie on the heap, so the sample
- * does not hold them. weave.h decides whether they are still the sample's. */
+ * does not hold them. merge_stacks.h decides whether they are still the sample's. */
 #ifndef TIMEM_PROFILE_PYTHON_READER_H
 #define TIMEM_PROFILE_PYTHON_READER_H
 

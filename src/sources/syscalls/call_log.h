@@ -1,13 +1,13 @@
 /* Where finished calls go: a row each to the recording, and totals by name and file to the summary.
  */
-#ifndef TIMEM_TRACE_LEDGER_H
-#define TIMEM_TRACE_LEDGER_H
+#ifndef TIMEM_TRACE_CALL_LOG_H
+#define TIMEM_TRACE_CALL_LOG_H
 
 #include "decode.h"
 #include "timem/model/channel.h"
 #include "timem/tables/syscalls.h"
 
-struct ledger {
+struct call_log {
     struct channel *channel; /* NULL without a recording */
     uint64_t start_ns;
     struct call_totals totals;
@@ -21,10 +21,10 @@ struct call_ending {
 };
 
 /* `ending` is NULL for a call that did not return. */
-void ledger_add(struct ledger *ledger, const struct call *call, const struct call_ending *ending);
+void call_log_add(struct call_log *log, const struct call *call, const struct call_ending *ending);
 
 /* Adds the summary's `files` and `syscalls`, and returns the latter. */
-cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary);
-void ledger_free(struct ledger *ledger);
+cJSON *call_log_summarize(struct call_log *log, cJSON *summary);
+void call_log_free(struct call_log *log);
 
 #endif

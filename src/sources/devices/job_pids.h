@@ -1,16 +1,16 @@
 /* Tells the job's processes from others, among the pids that a driver gives. It goes by /proc
  * alone, so it needs neither ticks nor that the job is timem's child. For the helper. */
-#ifndef TIMEM_DEVICES_MEMBERS_H
-#define TIMEM_DEVICES_MEMBERS_H
+#ifndef TIMEM_DEVICES_JOB_PIDS_H
+#define TIMEM_DEVICES_JOB_PIDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#define MEMBERS_REMEMBERED 512
+#define JOB_PIDS_REMEMBERED 512
 
-struct members {
+struct job_pids {
     pid_t command;
     pid_t adopter;
 
@@ -22,14 +22,14 @@ struct members {
     struct {
         pid_t pid;
         uint64_t start_ticks;
-    } seen[MEMBERS_REMEMBERED];
+    } seen[JOB_PIDS_REMEMBERED];
     size_t seen_count; /* the oldest are overwritten */
 };
 
 /* `adopter` is the process that inherits the job's orphans. */
-void members_init(struct members *members, pid_t command, pid_t adopter);
+void job_pids_init(struct job_pids *job_pids, pid_t command, pid_t adopter);
 
 /* A process that was the job's stays so when it is orphaned or has ended. */
-bool members_have(struct members *members, pid_t pid, const char *device_file);
+bool job_pids_have(struct job_pids *job_pids, pid_t pid, const char *device_file);
 
 #endif

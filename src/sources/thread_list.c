@@ -1,4 +1,4 @@
-#include "timem/sources/lineage.h"
+#include "timem/sources/thread_list.h"
 
 #include "timem/base/array.h"
 #include "timem/base/fd.h"
@@ -11,14 +11,14 @@
 #include <unistd.h>
 
 struct search {
-    struct lineage *threads;
-    struct lineage processes; /* in order of discovery */
+    struct thread_list *threads;
+    struct thread_list processes; /* in order of discovery */
     pid_t parent;
     bool has_children_files;
     bool failed;
 };
 
-static void add(struct search *search, struct lineage *list, pid_t id)
+static void add(struct search *search, struct thread_list *list, pid_t id)
 {
     if (ARRAY_RESERVE(list->tids, list->capacity, list->count + 1)) {
         list->tids[list->count++] = id;
@@ -71,10 +71,10 @@ static int compare_ids(const void *a, const void *b)
     return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-bool lineage_read(struct lineage *lineage, pid_t pid)
+bool thread_list_read(struct thread_list *list, pid_t pid)
 {
-    *lineage = (struct lineage){0};
-    struct search search = {.threads = lineage,
+    *list = (struct thread_list){0};
+    struct search search = {.threads = list,
                             .has_children_files = access("/proc/thread-self/children", F_OK) == 0};
     add_process(&search, pid);
     for (size_t i = 0; i < search.processes.count; i++) {
@@ -84,20 +84,20 @@ bool lineage_read(struct lineage *lineage, pid_t pid)
             fd_list_numbers("/proc", add_if_child, &search);
         }
     }
-    lineage_free(&search.processes);
-    if (lineage->count > 1) {
-        qsort(lineage->tids, lineage->count, sizeof *lineage->tids, compare_ids);
+    thread_list_free(&search.processes);
+    if (list->count > 1) {
+        qsort(list->tids, list->count, sizeof *list->tids, compare_ids);
     }
     return !search.failed;
 }
 
-void lineage_free(struct lineage *lineage)
+void thread_list_free(struct thread_list *list)
 {
-    free(lineage->tids);
-    *lineage = (struct lineage){0};
+    free(list->tids);
+    *list = (struct thread_list){0};
 }
 
-bool lineage_contains(const struct lineage *whole, const struct lineage *part)
+bool thread_list_contains(const struct thread_list *whole, const struct thread_list *part)
 {
     size_t found = 0;
     for (size_t i = 0; i < whole->count && found < part->count; i++) {
@@ -106,21 +106,21 @@ bool lineage_contains(const struct lineage *whole, const struct lineage *part)
     return found == part->count;
 }
 
-bool lineage_find_cpus(pid_t pid, size_t size, cpu_set_t *cpus)
+bool thread_list_find_cpus(pid_t pid, size_t size, cpu_set_t *cpus)
 {
     if (pid == 0) {
         return sched_getaffinity(0, size, cpus) == 0;
     }
-    struct lineage lineage;
+    struct thread_list list;
     cpu_set_t *own = malloc(size);
     memset(cpus, 0, size);
-    lineage_read(&lineage, pid);
-    for (size_t i = 0; own && i < lineage.count; i++) {
-        if (sched_getaffinity(lineage.tids[i], size, own) == 0) {
+    thread_list_read(&list, pid);
+    for (size_t i = 0; own && i < list.count; i++) {
+        if (sched_getaffinity(list.tids[i], size, own) == 0) {
             CPU_OR_S(size, cpus, cpus, own);
         }
     }
-    lineage_free(&lineage);
+    thread_list_free(&list);
     free(own);
     return CPU_COUNT_S(size, cpus) > 0;
 }

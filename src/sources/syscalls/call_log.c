@@ -1,4 +1,4 @@
-#include "ledger.h"
+#include "call_log.h"
 
 #include "timem/base/number.h"
 #include "timem/base/syscall_names.h"
@@ -38,7 +38,7 @@ static const char *epoll_operation(int operation, char digits[NUMBER_SIZE])
     }
 }
 
-static void send_row(const struct ledger *ledger, const struct call *call, const char *name,
+static void send_row(const struct call_log *log, const struct call *call, const char *name,
                      const struct call_ending *ending)
 {
     const struct decoded *decoded = &call->decoded;
@@ -46,7 +46,7 @@ static void send_row(const struct ledger *ledger, const struct call *call, const
     bool is_epoll = call->shape.detail == DETAIL_EPOLL;
     char digits[NUMBER_SIZE];
     const struct event_value values[SYSCALL_COLUMN_COUNT] = {
-        [SYSCALL_SEQ] = {.u64 = ledger->totals.all.calls},
+        [SYSCALL_SEQ] = {.u64 = log->totals.all.calls},
         [SYSCALL_TIME_NS] = {.u64 = call->entry_ns},
         [SYSCALL_LATENCY_NS] = {.u64 = ending ? ending->exit_ns - call->entry_ns : VALUE_UNKNOWN},
         [SYSCALL_GAP_NS] = {.u64 = call->gap_ns},
@@ -67,24 +67,23 @@ static void send_row(const struct ledger *ledger, const struct call *call, const
         [SYSCALL_EPOLL_TARGET_FD] = {.i64 = is_epoll ? (int)arguments[2] : 0},
         [SYSCALL_EPOLL_EVENTS] = {.u64 = decoded->epoll_events},
     };
-    uint64_t t_ns = u64_excess(call->entry_ns, ledger->start_ns);
-    channel_send_event(ledger->channel, &(struct event){&syscall_event, t_ns, values});
+    uint64_t t_ns = u64_excess(call->entry_ns, log->start_ns);
+    channel_send_event(log->channel, &(struct event){&syscall_event, t_ns, values});
 }
 
-void ledger_add(struct ledger *ledger, const struct call *call, const struct call_ending *ending)
+void call_log_add(struct call_log *log, const struct call *call, const struct call_ending *ending)
 {
     struct syscall_label name = call->entry.is_32_bit ? syscall_label_of_32_bit(call->entry.number)
                                                       : syscall_label_of(call->entry.number);
     uint64_t time_ns = ending ? ending->exit_ns - call->entry_ns : 0;
     bool failed = ending && is_error(ending->result);
-    call_totals_add(
-        &ledger->totals,
-        &(struct call_counts){name.text, family_name(call->shape.family), 1, failed, time_ns});
-    file_totals_add(&ledger->files, call->decoded.file_unknown ? NULL : text_string(&call->file),
+    call_totals_add(&log->totals, &(struct call_counts){name.text, family_name(call->shape.family),
+                                                        1, failed, time_ns});
+    file_totals_add(&log->files, call->decoded.file_unknown ? NULL : text_string(&call->file),
                     name.text, call->decoded.bytes, time_ns);
-    ledger->failure = ledger->failure ? ledger->failure : call->decoded.failure;
-    if (ledger->channel) {
-        send_row(ledger, call, name.text, ending);
+    log->failure = log->failure ? log->failure : call->decoded.failure;
+    if (log->channel) {
+        send_row(log, call, name.text, ending);
     }
 }
 
@@ -99,18 +98,18 @@ static void explain_nulls(int failure, cJSON *summary)
     text_free(&reason);
 }
 
-cJSON *ledger_summarize(struct ledger *ledger, cJSON *summary)
+cJSON *call_log_summarize(struct call_log *log, cJSON *summary)
 {
-    row_write(&call_totals_type, &ledger->totals, summary);
-    row_write(&file_totals_type, &ledger->files, summary);
-    if (ledger->failure) {
-        explain_nulls(ledger->failure, summary);
+    row_write(&call_totals_type, &log->totals, summary);
+    row_write(&file_totals_type, &log->files, summary);
+    if (log->failure) {
+        explain_nulls(log->failure, summary);
     }
     return json_get(summary, "syscalls");
 }
 
-void ledger_free(struct ledger *ledger)
+void call_log_free(struct call_log *log)
 {
-    row_free(&file_totals_type, &ledger->files);
-    row_free(&call_totals_type, &ledger->totals);
+    row_free(&file_totals_type, &log->files);
+    row_free(&call_totals_type, &log->totals);
 }

@@ -1,6 +1,6 @@
 /* The helper's side of --gpu: finds the job's GPUs, and turns readings into figures. */
-#ifndef TIMEM_DEVICES_GPU_WATCH_H
-#define TIMEM_DEVICES_GPU_WATCH_H
+#ifndef TIMEM_DEVICES_GPU_POLL_H
+#define TIMEM_DEVICES_GPU_POLL_H
 
 #include "poller.h"
 #include "vendor.h"
@@ -21,7 +21,7 @@ struct gpu_state {
 };
 
 struct gpu_report {
-    pid_t command; /* these two are given; see members_init */
+    pid_t command; /* these two are given; see job_pids_init */
     pid_t adopter;
 
     struct gpu_state gpus[GPUS_MAX];

@@ -1,6 +1,6 @@
 /* Puts a thread's Python frames where the interpreter's own frames stood in its sample. */
-#ifndef TIMEM_PROFILE_WEAVE_H
-#define TIMEM_PROFILE_WEAVE_H
+#ifndef TIMEM_PROFILE_MERGE_STACKS_H
+#define TIMEM_PROFILE_MERGE_STACKS_H
 
 #include "python/reader.h"
 #include "step.h"
@@ -20,13 +20,13 @@ struct native_stack {
 };
 
 /* Whether it is the function that runs Python's instructions. */
-bool weave_is_loop(const struct frame *frame);
+bool merge_is_loop(const struct frame *frame);
 
 /* Whether the frames are those of the sample's moment. */
-bool weave_fits(const struct native_stack *native, const struct python_stack *python);
+bool merge_fits(const struct native_stack *native, const struct python_stack *python);
 
 /* Appends the frames of both, which must fit. False without memory. */
-bool weave(const struct native_stack *native, const struct python_stack *python,
-           struct profile *profile, struct stack *stack);
+bool merge_stacks(const struct native_stack *native, const struct python_stack *python,
+                  struct profile *profile, struct stack *stack);
 
 #endif

@@ -1,8 +1,8 @@
-#include "io_watch.h"
+#include "own_io.h"
 
 #include "timem/base/number.h"
 
-static void resolve_pending(struct io_watch *io, struct account *account, bool is_own)
+static void resolve_pending(struct own_io *io, struct account *account, bool is_own)
 {
     for (size_t kind = 0; kind < IO_KINDS; kind++) {
         uint64_t *booked = &account->io[kind];
@@ -13,7 +13,7 @@ static void resolve_pending(struct io_watch *io, struct account *account, bool i
     io->has_pending = false;
 }
 
-void io_watch_observe(struct io_watch *io, const struct process_view *view, struct account *account)
+void own_io_observe(struct own_io *io, const struct process_view *view, struct account *account)
 {
     const struct usage *own = &view->own;
     const struct usage *children = &view->children;
@@ -33,7 +33,7 @@ void io_watch_observe(struct io_watch *io, const struct process_view *view, stru
     io->just_reaped = reaping;
 }
 
-void io_watch_settle(struct io_watch *io, struct account *account)
+void own_io_settle(struct own_io *io, struct account *account)
 {
     resolve_pending(io, account, !io->forked && io->reaped == 0);
 }

@@ -1,7 +1,7 @@
 /* Finds out what blocked processes wait for. That can take long, so it has a thread of its own. The
- * other functions are the sampling thread's, and only inquiry_stop waits. */
-#ifndef TIMEM_WAITS_INQUIRY_H
-#define TIMEM_WAITS_INQUIRY_H
+ * other functions are the sampling thread's, and only blocker_search_stop waits. */
+#ifndef TIMEM_WAITS_BLOCKER_SEARCH_H
+#define TIMEM_WAITS_BLOCKER_SEARCH_H
 
 #include "holders.h"
 #include "timem/base/worker.h"
@@ -19,7 +19,7 @@ struct question {
     struct blocker blocker;
 };
 
-struct inquiry {
+struct blocker_search {
     struct question questions[QUESTIONS_MAX];
     size_t question_count;
     struct holders holders;
@@ -27,9 +27,9 @@ struct inquiry {
 };
 
 /* Negative errno. */
-int inquiry_start(struct inquiry **inquiry);
+int blocker_search_start(struct blocker_search **search);
 
 /* Stops the thread and frees the state. A thread that is stuck behind the job is abandoned. */
-void inquiry_stop(struct inquiry *inquiry);
+void blocker_search_stop(struct blocker_search *search);
 
 #endif

@@ -1,4 +1,4 @@
-#include "inquiry.h"
+#include "blocker_search.h"
 
 #include "../syscalls/inspect.h"
 #include "call.h"
@@ -223,35 +223,35 @@ static void answer(struct holders *holders, struct question *question)
 
 static void answer_all(void *state)
 {
-    struct inquiry *inquiry = state;
-    for (size_t i = 0; i < inquiry->question_count && !worker_is_stopping(&inquiry->worker); i++) {
-        answer(&inquiry->holders, &inquiry->questions[i]);
+    struct blocker_search *search = state;
+    for (size_t i = 0; i < search->question_count && !worker_is_stopping(&search->worker); i++) {
+        answer(&search->holders, &search->questions[i]);
     }
-    holders_forget(&inquiry->holders);
+    holders_forget(&search->holders);
 }
 
 static void destroy(void *state)
 {
-    free(((struct inquiry *)state)->holders.processes);
+    free(((struct blocker_search *)state)->holders.processes);
     free(state);
 }
 
-int inquiry_start(struct inquiry **inquiry)
+int blocker_search_start(struct blocker_search **search)
 {
     static const struct worker_type type = {
         .name = "timem-waits", .run = answer_all, .runs_on_request = true};
-    struct inquiry *made = calloc(1, sizeof *made);
+    struct blocker_search *made = calloc(1, sizeof *made);
     int error = made ? worker_start(&made->worker, &type, made) : -ENOMEM;
     if (error < 0) {
         free(made);
         return error;
     }
-    *inquiry = made;
+    *search = made;
     return 0;
 }
 
-void inquiry_stop(struct inquiry *inquiry)
+void blocker_search_stop(struct blocker_search *search)
 {
-    worker_stop(&inquiry->worker, WORKER_STOP_LIMIT_NS);
-    worker_dispose(&inquiry->worker, destroy, inquiry);
+    worker_stop(&search->worker, WORKER_STOP_LIMIT_NS);
+    worker_dispose(&search->worker, destroy, search);
 }

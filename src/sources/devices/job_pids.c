@@ -1,4 +1,4 @@
-#include "members.h"
+#include "job_pids.h"
 
 #include "sysfs.h"
 
@@ -15,19 +15,19 @@
 /* Pids that are reused during the walk could make a circle. */
 #define DEPTH_MAX 1024
 
-void members_init(struct members *members, pid_t command, pid_t adopter)
+void job_pids_init(struct job_pids *job_pids, pid_t command, pid_t adopter)
 {
     struct path space;
     fd_read_link(sysfs_path("/proc/self/ns/pid").text, space.text, sizeof space.text);
     bool is_host = strcmp(space.text, HOST_NAMESPACE) == 0;
-    *members = (struct members){
+    *job_pids = (struct job_pids){
         .command = command, .adopter = adopter, .is_contained = !is_host, .pids_match = is_host};
 }
 
-static bool descends(const struct members *members, pid_t pid, struct procfs_stat stat)
+static bool descends(const struct job_pids *job_pids, pid_t pid, struct procfs_stat stat)
 {
     for (int depth = 0; depth < DEPTH_MAX; depth++) {
-        if (pid == members->command || stat.parent == members->adopter) {
+        if (pid == job_pids->command || stat.parent == job_pids->adopter) {
             return true;
         }
         pid = stat.parent;
@@ -59,24 +59,24 @@ static bool has_open(pid_t pid, const char *device_file)
     return search.is_found;
 }
 
-bool members_have(struct members *members, pid_t pid, const char *device_file)
+bool job_pids_have(struct job_pids *job_pids, pid_t pid, const char *device_file)
 {
     struct procfs_stat stat;
     bool exists = pid > 0 && procfs_read_stat(pid, &stat);
-    for (size_t i = 0; i < u64_min(members->seen_count, MEMBERS_REMEMBERED); i++) {
-        if (members->seen[i].pid == pid &&
-            (!exists || members->seen[i].start_ticks == stat.start_ticks)) {
+    for (size_t i = 0; i < u64_min(job_pids->seen_count, JOB_PIDS_REMEMBERED); i++) {
+        if (job_pids->seen[i].pid == pid &&
+            (!exists || job_pids->seen[i].start_ticks == stat.start_ticks)) {
             return true;
         }
     }
     /* The helper has the device open too. */
-    if (!exists || pid == getpid() || !descends(members, pid, stat) ||
-        !(members->pids_match || has_open(pid, device_file))) {
+    if (!exists || pid == getpid() || !descends(job_pids, pid, stat) ||
+        !(job_pids->pids_match || has_open(pid, device_file))) {
         return false;
     }
-    members->pids_match = true;
-    size_t place = members->seen_count++ % MEMBERS_REMEMBERED;
-    members->seen[place].pid = pid;
-    members->seen[place].start_ticks = stat.start_ticks;
+    job_pids->pids_match = true;
+    size_t place = job_pids->seen_count++ % JOB_PIDS_REMEMBERED;
+    job_pids->seen[place].pid = pid;
+    job_pids->seen[place].start_ticks = stat.start_ticks;
     return true;
 }

@@ -39,7 +39,7 @@ enum wait_code {
     WAIT_CODE_COUNT = WAIT_32_BIT + CALL_NUMBER_LIMIT
 };
 
-struct census {
+struct wait_counts {
     uint64_t states[STATE_COUNT];
     size_t call_count;
     unsigned codes[CALLS_PER_TICK];
@@ -130,45 +130,45 @@ static unsigned find_wait(struct waits *waits, const struct process_view *proces
     return code;
 }
 
-static void count_call(struct census *census, unsigned code)
+static void count_call(struct wait_counts *counts, unsigned code)
 {
     size_t at = 0;
-    while (at < census->call_count && census->codes[at] != code) {
+    while (at < counts->call_count && counts->codes[at] != code) {
         at++;
     }
     if (at >= CALLS_PER_TICK - 1 && code != WAIT_OTHER) {
-        count_call(census, WAIT_OTHER);
+        count_call(counts, WAIT_OTHER);
         return;
     }
-    census->call_count += at == census->call_count;
-    census->codes[at] = code;
-    census->calls[at]++;
+    counts->call_count += at == counts->call_count;
+    counts->codes[at] = code;
+    counts->calls[at]++;
 }
 
-static void count_thread(struct waits *waits, struct census *census,
+static void count_thread(struct waits *waits, struct wait_counts *counts,
                          const struct process_view *process, const struct thread_view *thread)
 {
     enum state state = state_of(thread->state);
     if (state == STATE_SLEEPING || state == STATE_UNINTERRUPTIBLE) {
         unsigned code = find_wait(waits, process, thread);
         if (code >= WAIT_NONE) {
-            count_call(census, code);
+            count_call(counts, code);
         } else {
             state = code == WAIT_WOKE ? STATE_RUNNING : STATE_DEAD;
         }
     }
     if (state != STATE_DEAD) {
-        census->states[state]++;
+        counts->states[state]++;
     }
 }
 
-static void take_census(struct waits *waits, struct census *census)
+static void count_waits(struct waits *waits, struct wait_counts *counts)
 {
     const struct proctree *tree = waits->context->tree;
     for (size_t i = 0; i < proctree_count(tree); i++) {
         const struct process_view *process = proctree_process(tree, i);
         for (size_t j = 0; process->alive && j < process->thread_count; j++) {
-            count_thread(waits, census, process, proctree_thread(process, j));
+            count_thread(waits, counts, process, proctree_thread(process, j));
         }
     }
     struct idmap spare = waits->known;
@@ -177,23 +177,23 @@ static void take_census(struct waits *waits, struct census *census)
     waits->found = spare;
 }
 
-static void send_census(const struct waits *waits, const struct census *census, uint64_t t_ns)
+static void send_counts(const struct waits *waits, const struct wait_counts *counts, uint64_t t_ns)
 {
     struct syscall_label labels[CALLS_PER_TICK];
     const char *names[CALLS_PER_TICK];
-    for (size_t i = 0; i < census->call_count; i++) {
-        labels[i] = label_of(census->codes[i]);
+    for (size_t i = 0; i < counts->call_count; i++) {
+        labels[i] = label_of(counts->codes[i]);
         names[i] = labels[i].text;
     }
     const struct event_value values[] = {
-        {.names = state_names, .numbers = census->states, .count = STATE_COUNT},
-        {.names = names, .numbers = census->calls, .count = census->call_count},
+        {.names = state_names, .numbers = counts->states, .count = STATE_COUNT},
+        {.names = names, .numbers = counts->calls, .count = counts->call_count},
     };
     channel_send_event(waits->context->events, &(struct event){&waits_event, t_ns, values});
 }
 
 /* A tick stands for the time since the one before, but not for a pause in sampling. */
-static void add_to_totals(struct waits *waits, const struct census *census,
+static void add_to_totals(struct waits *waits, const struct wait_counts *counts,
                           const struct sample *sample)
 {
     uint64_t t_ns = sample->values[METRIC_T_NS];
@@ -206,26 +206,26 @@ static void add_to_totals(struct waits *waits, const struct census *census,
     waits->ticks++;
     waits->observed_ns += weight_ns;
     for (size_t state = 0; state < STATE_COUNT; state++) {
-        waits->states_ns[state] += census->states[state] * weight_ns;
+        waits->states_ns[state] += counts->states[state] * weight_ns;
     }
-    for (size_t i = 0; i < census->call_count; i++) {
-        waits->calls_ns[census->codes[i]] += census->calls[i] * weight_ns;
+    for (size_t i = 0; i < counts->call_count; i++) {
+        waits->calls_ns[counts->codes[i]] += counts->calls[i] * weight_ns;
     }
 }
 
 static void sample_waits(void *state, struct sample *sample)
 {
     struct waits *waits = state;
-    struct census census = {0};
+    struct wait_counts counts = {0};
     /* At marks too, or we would not learn which threads ran before them. */
     if (sample->trigger != TRIGGER_EXIT) {
-        take_census(waits, &census);
+        count_waits(waits, &counts);
     }
     if (sample->trigger == TRIGGER_TICK && !waits->context->defers_events) {
-        send_census(waits, &census, sample->values[METRIC_T_NS]);
+        send_counts(waits, &counts, sample->values[METRIC_T_NS]);
     }
     if (sample->trigger == TRIGGER_TICK) {
-        add_to_totals(waits, &census, sample);
+        add_to_totals(waits, &counts, sample);
     }
 }
 

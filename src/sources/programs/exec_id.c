@@ -1,4 +1,4 @@
-#include "image.h"
+#include "exec_id.h"
 
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The auxiliary vector holds the addresses that the exec chose for the code and the stack. */
-uint64_t image_identify(pid_t pid, const char *name)
+uint64_t exec_id_read(pid_t pid, const char *name)
 {
     uint64_t words[128] = {0};
     char name_now[32];

@@ -1,4 +1,4 @@
-#include "news.h"
+#include "program_events.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
@@ -61,24 +61,24 @@ static void announce(struct account *account, const char *name, uint64_t from_ns
     presence->peak_rss_bytes = 0;
 }
 
-void news_send(struct news *news, struct accounts *accounts, const struct sample *sample,
-               struct channel *channel, bool defers_events)
+void program_events_send(struct program_events *program_events, struct accounts *accounts,
+                         const struct sample *sample, struct channel *channel, bool defers_events)
 {
     if (!channel) {
         return;
     }
     uint64_t t_ns = sample->values[METRIC_T_NS];
     bool is_tick = sample->trigger == TRIGGER_TICK;
-    bool is_due = !is_tick || (!defers_events && t_ns >= news->sent_ns + INTERVAL_MIN_NS);
+    bool is_due = !is_tick || (!defers_events && t_ns >= program_events->sent_ns + INTERVAL_MIN_NS);
     for (size_t i = 0; i < accounts->by_name.count; i++) {
         const struct tally_entry *entry = accounts->by_name.entries[i];
         struct account *account = entry->data;
         account_advance(account, t_ns);
         bool is_overdue = !is_tick || t_ns >= account->announced.t_ns + IDLE_INTERVAL_NS;
         if (is_due && (has_changed(account) || (is_overdue && account->presence.processes > 0))) {
-            announce(account, entry->key, news->sent_ns, t_ns, channel);
+            announce(account, entry->key, program_events->sent_ns, t_ns, channel);
         }
         account->presence.rss_bytes = account->presence.processes = 0;
     }
-    news->sent_ns = is_due ? t_ns : news->sent_ns;
+    program_events->sent_ns = is_due ? t_ns : program_events->sent_ns;
 }

@@ -1,4 +1,4 @@
-#include "weave.h"
+#include "merge_stacks.h"
 
 #include "timem/base/number.h"
 
@@ -12,7 +12,7 @@ static bool starts_with(const char *string, const char *prefix)
     return string && strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
-bool weave_is_loop(const struct frame *frame)
+bool merge_is_loop(const struct frame *frame)
 {
     return starts_with(frame->function, "_PyEval_EvalFrameDefault");
 }
@@ -88,7 +88,7 @@ static bool late_read_fits(const struct native_stack *native, const struct pytho
                           : loop_held(native, leaf->code_start, leaf->code_end));
 }
 
-bool weave_fits(const struct native_stack *native, const struct python_stack *python)
+bool merge_fits(const struct native_stack *native, const struct python_stack *python)
 {
     if (python->depth == 0 || native->depth == 0) {
         return false;
@@ -100,7 +100,7 @@ bool weave_fits(const struct native_stack *native, const struct python_stack *py
     return anchor ? anchor >= native->starts[0] : native->loops > 0 || native->truncated;
 }
 
-struct weaver {
+struct merger {
     const struct native_stack *native;
     const struct python_stack *python;
     struct profile *profile;
@@ -110,62 +110,62 @@ struct weaver {
     bool failed;
 };
 
-static void push(struct weaver *weaver, struct frame *frame)
+static void push(struct merger *merger, struct frame *frame)
 {
-    weaver->failed |= !frame;
-    weaver->overflowed |= weaver->stack->depth == STACK_DEPTH_MAX;
-    if (frame && !weaver->overflowed) {
-        weaver->stack->frames[weaver->stack->depth++] = frame;
+    merger->failed |= !frame;
+    merger->overflowed |= merger->stack->depth == STACK_DEPTH_MAX;
+    if (frame && !merger->overflowed) {
+        merger->stack->frames[merger->stack->depth++] = frame;
     }
 }
 
 /* Adds the frames that one call of the loop runs. */
-static void push_loop(struct weaver *weaver)
+static void push_loop(struct merger *merger)
 {
-    const struct python_stack *python = weaver->python;
-    const char *shlib_name = weaver->native->interpreter ? weaver->native->interpreter : "python";
-    for (bool ended = false; !ended && weaver->next < python->depth; weaver->next++) {
-        const struct python_frame *frame = &python->frames[weaver->next];
+    const struct python_stack *python = merger->python;
+    const char *shlib_name = merger->native->interpreter ? merger->native->interpreter : "python";
+    for (bool ended = false; !ended && merger->next < python->depth; merger->next++) {
+        const struct python_frame *frame = &python->frames[merger->next];
         bool has_line =
-            weaver->next > 0 || python->is_still || is_at_same_instruction(weaver->native, frame);
+            merger->next > 0 || python->is_still || is_at_same_instruction(merger->native, frame);
         const struct script_place place = {(const char *)python + frame->file, frame->first_line,
                                            has_line ? frame->line : 0};
         /* What begins on no line is the interpreter's own, such as the step after an __init__. */
         if (frame->first_line > 0) {
-            push(weaver, profile_script_frame(weaver->profile, (const char *)python + frame->name,
+            push(merger, profile_script_frame(merger->profile, (const char *)python + frame->name,
                                               shlib_name, &place));
         }
         ended = frame->ends_loop;
     }
 }
 
-bool weave(const struct native_stack *native, const struct python_stack *python,
-           struct profile *profile, struct stack *stack)
+bool merge_stacks(const struct native_stack *native, const struct python_stack *python,
+                  struct profile *profile, struct stack *stack)
 {
-    struct weaver weaver = {native, python, profile, stack, 0, false, false};
+    struct merger merger = {native, python, profile, stack, 0, false, false};
     bool has_anchors = anchor_of(python, 0) != 0;
     /* Without anchors each loop runs one frame, but the innermost may not have linked it yet. */
     size_t idle_loops = native->truncated ? 0 : u64_excess(native->loops, python->depth);
     size_t loops_seen = 0;
     for (size_t i = 0; i < native->depth; i++) {
         struct frame *frame = native->frames[i];
-        size_t before = weaver.next;
-        while (has_anchors && anchor_of(python, weaver.next) - 1 < native->starts[i + 1] - 1) {
-            push_loop(&weaver);
+        size_t before = merger.next;
+        while (has_anchors && anchor_of(python, merger.next) - 1 < native->starts[i + 1] - 1) {
+            push_loop(&merger);
         }
-        if (!has_anchors && weave_is_loop(frame) && ++loops_seen > idle_loops) {
-            push_loop(&weaver);
+        if (!has_anchors && merge_is_loop(frame) && ++loops_seen > idle_loops) {
+            push_loop(&merger);
         }
         bool is_outside = !native->truncated && loops_seen > 0 && loops_seen == native->loops;
-        if (weaver.next == before && !is_interpreter(native, frame) &&
-            !((weaver.next == python->depth || is_outside) && starts_threads(frame))) {
-            push(&weaver, frame);
+        if (merger.next == before && !is_interpreter(native, frame) &&
+            !((merger.next == python->depth || is_outside) && starts_threads(frame))) {
+            push(&merger, frame);
         }
     }
     /* Python's own list goes on where the sample's part of the C stack ends. */
-    while (weaver.next < python->depth) {
-        push_loop(&weaver);
+    while (merger.next < python->depth) {
+        push_loop(&merger);
     }
-    stack->truncated = python->is_cut || weaver.overflowed;
-    return !weaver.failed;
+    stack->truncated = python->is_cut || merger.overflowed;
+    return !merger.failed;
 }

@@ -1,6 +1,6 @@
-#include "gpu_watch.h"
+#include "gpu_poll.h"
 
-#include "members.h"
+#include "job_pids.h"
 #include "visible.h"
 
 #include <math.h>
@@ -23,16 +23,16 @@
 
 static const struct gpu_vendor *const vendors[] = {&nvidia_vendor, &amd_vendor};
 
-static struct members members;
+static struct job_pids job_pids;
 
-static struct past {
+static struct last_poll {
     uint64_t energy_uj;       /* the device's counter, as last read */
     uint64_t ours_until_ns;   /* up to when work may be the job's */
     uint64_t others_until_ns; /* or someone else's */
-} pasts[GPUS_MAX];
+} last_polls[GPUS_MAX];
 
 /* Who is on a device now. */
-struct company {
+struct device_users {
     bool has_ours;
     bool has_others;
     bool has_proxy;
@@ -48,7 +48,7 @@ static void add_gpu(struct gpu_report *report, struct gpu_state gpu)
     for (enum gpu_figure i = 0; i < GPU_FIGURE_COUNT; i++) {
         polled_init(&gpu.figures[i]);
     }
-    pasts[report->count] = (struct past){.energy_uj = VALUE_UNKNOWN};
+    last_polls[report->count] = (struct last_poll){.energy_uj = VALUE_UNKNOWN};
     report->gpus[report->count++] = gpu;
 }
 
@@ -56,7 +56,7 @@ static bool find(void *state)
 {
     struct gpu_report *report = state;
     struct text problem = {0};
-    members_init(&members, report->command, report->adopter);
+    job_pids_init(&job_pids, report->command, report->adopter);
     for (size_t v = 0; v < ARRAY_LENGTH(vendors); v++) {
         struct gpu_identity found[VENDOR_DEVICES_MAX] = {0};
         size_t count = vendors[v]->find(found, &problem);
@@ -106,19 +106,19 @@ static void add_share(struct gpu_state *gpu, enum gpu_figure percent, double sha
     add_rate(gpu, percent + 1, share, gap, poll);
 }
 
-static void add_energy(struct gpu_state *gpu, struct past *past, const struct gpu_reading *reading,
-                       const char *gap, const struct poll *poll)
+static void add_energy(struct gpu_state *gpu, struct last_poll *last,
+                       const struct gpu_reading *reading, const char *gap, const struct poll *poll)
 {
     if (reading->energy_uj != VALUE_UNKNOWN) {
-        polled_add(&gpu->figures[GPU_ENERGY], u64_excess(reading->energy_uj, past->energy_uj),
+        polled_add(&gpu->figures[GPU_ENERGY], u64_excess(reading->energy_uj, last->energy_uj),
                    poll);
-        past->energy_uj = reading->energy_uj;
+        last->energy_uj = reading->energy_uj;
         return;
     }
     bool has_power = reading->power_uw != VALUE_UNKNOWN;
     add_rate(gpu, GPU_ENERGY, has_power ? (double)reading->power_uw / NS_PER_S : NAN, gap, poll);
     gpu->energy_is_from_power |= has_power;
-    past->energy_uj = has_power ? VALUE_UNKNOWN : past->energy_uj;
+    last->energy_uj = has_power ? VALUE_UNKNOWN : last->energy_uj;
 }
 
 static void add_slowdown(struct gpu_state *gpu, enum slowdown slowdown, const char *gap,
@@ -134,26 +134,27 @@ static uint64_t add_bytes(uint64_t sum, uint64_t bytes)
     return sum == VALUE_UNKNOWN || bytes == VALUE_UNKNOWN ? VALUE_UNKNOWN : sum + bytes;
 }
 
-static struct company find_company(const struct gpu_state *gpu, const struct gpu_reading *reading)
+static struct device_users find_users(const struct gpu_state *gpu,
+                                      const struct gpu_reading *reading)
 {
-    struct company company = {0};
+    struct device_users users = {0};
     uint64_t listed_bytes = 0;
     for (size_t i = 0; i < reading->client_count; i++) {
         const struct gpu_client *client = &reading->clients[i];
         listed_bytes = add_bytes(listed_bytes, client->memory_bytes);
-        if (members_have(&members, client->pid, gpu->vendor->device_file)) {
-            company.has_ours = true;
-            company.has_proxy |= client->has_proxy;
-            company.our_bytes = add_bytes(company.our_bytes, client->memory_bytes);
+        if (job_pids_have(&job_pids, client->pid, gpu->vendor->device_file)) {
+            users.has_ours = true;
+            users.has_proxy |= client->has_proxy;
+            users.our_bytes = add_bytes(users.our_bytes, client->memory_bytes);
         } else {
-            company.has_others = true;
+            users.has_others = true;
         }
     }
     /* In a container, the driver may list only the processes inside it. */
-    if (members.is_contained && reading->memory_bytes != VALUE_UNKNOWN) {
-        company.has_others |= u64_excess(reading->memory_bytes, listed_bytes) > UNLISTED_BYTES_MAX;
+    if (job_pids.is_contained && reading->memory_bytes != VALUE_UNKNOWN) {
+        users.has_others |= u64_excess(reading->memory_bytes, listed_bytes) > UNLISTED_BYTES_MAX;
     }
-    return company;
+    return users;
 }
 
 /* The job's part of the work that the driver ascribes to processes; NaN if it ascribes none. It is
@@ -168,12 +169,13 @@ static double find_our_part(const struct gpu_state *gpu, double busy, const stru
     double all = 0;
     for (size_t i = 0; i < count; i++) {
         all += workers[i].share;
-        ours +=
-            members_have(&members, workers[i].pid, gpu->vendor->device_file) ? workers[i].share : 0;
+        ours += job_pids_have(&job_pids, workers[i].pid, gpu->vendor->device_file)
+                    ? workers[i].share
+                    : 0;
     }
     /* In a container, some drivers give the host's pids in this list alone, and others leave out
      * the processes outside. */
-    if (members.is_contained) {
+    if (job_pids.is_contained) {
         return ours > 0 ? ours / (all > busy ? all : busy) : NAN;
     }
     return all > 0 ? ours / all : NAN;
@@ -182,16 +184,16 @@ static double find_our_part(const struct gpu_state *gpu, double busy, const stru
 /* A job that is alone on a device gets all of its work, which is known far better than that of each
  * process. */
 static double find_job_share(struct gpu_state *gpu, const struct gpu_reading *reading,
-                             const struct company *company, struct past *past,
+                             const struct device_users *users, struct last_poll *last,
                              const struct poll *poll)
 {
     uint64_t now_ns = clock_boot_ns();
     uint64_t began_ns = now_ns - poll->elapsed_ns;
     uint64_t until_ns = now_ns + DEVICE_PERIOD_NS + AFTERGLOW_NS;
-    past->ours_until_ns = company->has_ours ? until_ns : past->ours_until_ns;
-    past->others_until_ns = company->has_others ? until_ns : past->others_until_ns;
-    bool may_be_ours = past->ours_until_ns > began_ns;
-    bool may_be_others = past->others_until_ns > began_ns;
+    last->ours_until_ns = users->has_ours ? until_ns : last->ours_until_ns;
+    last->others_until_ns = users->has_others ? until_ns : last->others_until_ns;
+    bool may_be_ours = last->ours_until_ns > began_ns;
+    bool may_be_others = last->others_until_ns > began_ns;
 
     if (!may_be_ours) {
         /* A process can come and go between two readings. */
@@ -203,17 +205,17 @@ static double find_job_share(struct gpu_state *gpu, const struct gpu_reading *re
     if (!may_be_others || !(reading->busy > 0)) {
         return reading->busy;
     }
-    double part = company->has_proxy ? NAN : find_our_part(gpu, reading->busy, poll);
+    double part = users->has_proxy ? NAN : find_our_part(gpu, reading->busy, poll);
     gpu->job_was_apportioned |= !isnan(part);
     return reading->busy * part;
 }
 
-static void add_job(struct gpu_state *gpu, const struct gpu_reading *reading, struct past *past,
-                    const char *gap, const struct poll *poll)
+static void add_job(struct gpu_state *gpu, const struct gpu_reading *reading,
+                    struct last_poll *last, const char *gap, const struct poll *poll)
 {
-    struct company company = find_company(gpu, reading);
-    gpu->had_clients |= !reading->knows_clients || company.has_ours || company.has_others;
-    if (!reading->knows_clients || !members.pids_match) {
+    struct device_users users = find_users(gpu, reading);
+    gpu->had_clients |= !reading->knows_clients || users.has_ours || users.has_others;
+    if (!reading->knows_clients || !job_pids.pids_match) {
         gap = reading->knows_clients ? NO_MATCH : gap;
         set_level(gpu, GPU_MEMORY, VALUE_UNKNOWN, gap, poll);
         add_share(gpu, GPU_JOB_PERCENT, NAN, gap, poll);
@@ -221,12 +223,12 @@ static void add_job(struct gpu_state *gpu, const struct gpu_reading *reading, st
         gpu->missed_ns[GPU_JOB_NS] -= reading->knows_clients ? poll->elapsed_ns : 0;
         return;
     }
-    set_level(gpu, GPU_MEMORY, company.our_bytes, gap, poll);
-    add_share(gpu, GPU_JOB_PERCENT, find_job_share(gpu, reading, &company, past, poll),
+    set_level(gpu, GPU_MEMORY, users.our_bytes, gap, poll);
+    add_share(gpu, GPU_JOB_PERCENT, find_job_share(gpu, reading, &users, last, poll),
               isnan(reading->busy) ? gap : NOT_APPORTIONED, poll);
 }
 
-static void poll_gpu(struct gpu_state *gpu, struct past *past, const struct poll *poll)
+static void poll_gpu(struct gpu_state *gpu, struct last_poll *last, const struct poll *poll)
 {
     struct gpu_reading reading = {.busy = NAN,
                                   .sm = NAN,
@@ -241,18 +243,18 @@ static void poll_gpu(struct gpu_state *gpu, struct past *past, const struct poll
     add_share(gpu, GPU_SM_PERCENT, reading.sm, gap, poll);
     add_share(gpu, GPU_TENSOR_PERCENT, reading.tensor, gap, poll);
     set_level(gpu, GPU_DEVICE_MEMORY, reading.memory_bytes, gap, poll);
-    add_energy(gpu, past, &reading, gap, poll);
+    add_energy(gpu, last, &reading, gap, poll);
     add_slowdown(gpu, reading.slowdown, gap, poll);
-    add_job(gpu, &reading, past, gap, poll);
+    add_job(gpu, &reading, last, gap, poll);
 }
 
 static void poll_all(void *state, const struct poll *poll)
 {
     struct gpu_report *report = state;
     for (size_t i = 0; i < report->count; i++) {
-        poll_gpu(&report->gpus[i], &pasts[i], poll);
+        poll_gpu(&report->gpus[i], &last_polls[i], poll);
     }
-    report->pids_match = members.pids_match;
+    report->pids_match = job_pids.pids_match;
     report->watched_ns += poll->elapsed_ns;
 }
 

@@ -1,13 +1,13 @@
 /* A process's own I/O. /proc adds a child's I/O to the parent that reaps it, so an interval between
  * two samples is booked only if nothing was reaped in it, or in its neighbours: the files are not
  * read at one instant. Start from {0}. */
-#ifndef TIMEM_PROGRAMS_IO_WATCH_H
-#define TIMEM_PROGRAMS_IO_WATCH_H
+#ifndef TIMEM_PROGRAMS_OWN_IO_H
+#define TIMEM_PROGRAMS_OWN_IO_H
 
 #include "timem/model/accounts.h"
 #include "timem/sources/proctree.h"
 
-struct io_watch {
+struct own_io {
     uint64_t last[IO_KINDS];
     uint64_t pending[IO_KINDS];
     uint64_t reaped; /* grows with every child that is reaped */
@@ -16,10 +16,9 @@ struct io_watch {
     bool forked; /* the caller sets it, if it knows */
 };
 
-void io_watch_observe(struct io_watch *io, const struct process_view *view,
-                      struct account *account);
+void own_io_observe(struct own_io *io, const struct process_view *view, struct account *account);
 
 /* No more samples will come for this account. */
-void io_watch_settle(struct io_watch *io, struct account *account);
+void own_io_settle(struct own_io *io, struct account *account);
 
 #endif
