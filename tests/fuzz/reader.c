@@ -32,21 +32,23 @@ static void check_time_never_falls(const struct input *input)
     reader_close(reader);
 }
 
-/* The size chooses, so that an input stays a plain recording. */
+/* The size chooses the command, so that an input stays a plain recording. The last three
+ * summaries are of two inputs. */
 static void run_command(const struct input *input, size_t size, FILE *out)
 {
     static const struct window windows[] = {{NULL, NULL}, {"1ns", "1h"}, {"a", NULL}};
     static enum report_status (*const commands[])(const struct report_request *) = {
-        report_summary,      report_summary,      report_export_csv,  report_export_json,
-        report_export_jsonl, report_export_trace, report_compare,     report_repair,
-        report_summary_many, report_summary_many, report_summary_many};
+        report_summary,      report_summary,      report_export_csv, report_export_json,
+        report_export_jsonl, report_export_trace, report_compare,    report_repair,
+        report_summary,      report_summary,      report_summary};
+
     size_t command = size % ARRAY_LENGTH(commands);
     struct input copies[] = {*input, *input, *input};
     commands[command](&(struct report_request){
         .inputs = copies,
-        .input_count = commands[command] == report_compare        ? 2 + size % 2
-                       : commands[command] == report_summary_many ? 2
-                                                                  : 1,
+        .input_count = commands[command] == report_compare ? 2 + size % 2
+                       : command >= 8                      ? 2
+                                                           : 1,
         .paths = (char *[]){"base", "new"},
         .base_count = 1,
         .window = windows[size % ARRAY_LENGTH(windows)],

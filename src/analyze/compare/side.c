@@ -74,7 +74,8 @@ static bool list_repeats(struct side *side)
     }
     run_set_warn_of_left_out(set);
     struct repeat *worst = side->repeats = calloc(set->launch_count, sizeof *side->repeats);
-    for (; side->count < set->launch_count; side->count++) {
+    *worst = create_repeat(side, set->launches);
+    for (side->count = 1; side->count < set->launch_count; side->count++) {
         struct repeat *repeat = &side->repeats[side->count];
         *repeat = create_repeat(side, &set->launches[side->count]);
         worst = badness(repeat) > badness(worst) ? repeat : worst;

@@ -28,7 +28,7 @@ enum report_status report_export_several(const struct report_request *request,
         add_if_readable(&set, request, i);
     }
     run_set_group(&set);
-    struct input *chosen = calloc(request->input_count, sizeof *chosen);
+    struct input *chosen = calloc(set.count + 1, sizeof *chosen);
     struct report_request readable = *request;
     readable.inputs = chosen;
     readable.input_count = 0;

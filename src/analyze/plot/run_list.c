@@ -53,6 +53,7 @@ void run_list_read(struct run_list *list, const struct report_request *request)
     run_set_warn_of_left_out(set);
     list->are_ranks = set->launch_count == 1 && set->launches->count > 1;
     list->runs = calloc(set->count + 1, sizeof *list->runs);
+    list->count = 0;
     list->one_command = true;
     for (size_t i = 0; i < set->count; i++) {
         const struct job_run *run = list->are_ranks ? set->launches->runs[i] : set->runs[i];

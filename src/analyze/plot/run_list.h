@@ -5,7 +5,7 @@
 #include "../common/load.h"
 #include "names.h"
 
-/* Start from {0}. It must not move. */
+/* Start from {0}. It must not move once it is read. */
 struct run_list {
     struct loaded loaded;
     const struct job_run **runs; /* by rank for one launch, otherwise as given; without copies */

@@ -27,7 +27,7 @@ static void add_launch(struct live_job *job, const struct watchlist *list,
                                                    : LIVE_RUNNING;
         struct live_run *run = &job->runs[job->count++];
         *run = (struct live_run){launch->runs[i], file, state, offset_ns};
-        job->first = !job->first || state < job->first->state ? run : job->first;
+        job->first = state < job->first->state ? run : job->first;
         job->counts[state]++;
         ended += state == LIVE_ENDED;
         job->t_ns = u64_max(job->t_ns, amount_sum(offset_ns, file->content.t_ns));
@@ -163,8 +163,9 @@ struct live_job live_job_of(const struct watchlist *list, const struct job_row *
     }
     struct live_job job = {
         .row = row, .runs = calloc(most, sizeof *job.runs), .silence_ns = UINT64_MAX};
+    job.first = job.runs;
     for (const struct launch *launch = row->launches.items; launch < end; launch++) {
-        if (!list->runs[launch->runs[0]->order]->is_superseded) {
+        if (launch->attempt == end[-1].attempt) {
             add_launch(&job, list, launch);
         }
     }
