@@ -26,7 +26,8 @@ uint64_t clock_unix_ns(void)
 
 uint64_t clock_wall_offset_ns(void)
 {
-    /* An interrupt between the readings would look like a step. */
+    /* An interrupt between the two clock reads would look like a step of the wall clock, so try
+     * again. */
     for (int tries = 1;; tries++) {
         uint64_t before_ns = clock_boot_ns();
         uint64_t unix_ns = clock_unix_ns();

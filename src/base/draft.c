@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The only way from a descriptor to a name that needs no privilege. */
+/* Linking from this folder is the only way to name a nameless file without privilege. */
 #define DESCRIPTORS "/proc/self/fd"
 
 /* The path of `name` in the folder of `path`; NULL without memory. */

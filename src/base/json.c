@@ -83,7 +83,8 @@ cJSON *json_object_at(cJSON *object, const char *key)
 
 cJSON *json_get(const cJSON *object, const char *key)
 {
-    /* Reading many recordings is mostly this, and the first letter spares most calls of strcmp. */
+    /* Looking up keys is most of the cost of reading many recordings, and comparing the first
+     * letter spares most calls of strcmp. */
     cJSON *item = key && cJSON_IsObject(object) ? object->child : NULL;
     while (item && !(item->string && *item->string == *key && strcmp(item->string, key) == 0)) {
         item = item->next;

@@ -109,7 +109,7 @@ size_t number_format_real(char *out, double value)
     if (!isfinite(value)) {
         return (size_t)snprintf(out, NUMBER_SIZE, "null");
     }
-    /* Most of ours are short decimals, which need neither printf nor strtod. */
+    /* Most of timem's reals are short decimals, which need neither printf nor strtod. */
     double millionths = value * 1e6;
     if (millionths >= 0 && millionths < 1e15 && (double)(uint64_t)millionths / 1e6 == value) {
         return number_format_ratio(out, (uint64_t)millionths, 1000000);

@@ -11,7 +11,7 @@
 
 #define PF_FORKNOEXEC 0x40
 
-/* Numbered as in proc(5). */
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum stat_field {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,

@@ -8,10 +8,10 @@
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define BLANKS " \t\r\n"
 
-/* Of a longer name, only the end is judged. */
+/* Only this much of the end of a longer name is examined. */
 #define NAME_LENGTH_MAX 96
 
-/* A URL's user with so long a name, and no password, is a token. */
+/* A URL's user name of this length, with no password, is taken for a token. */
 #define TOKEN_LENGTH_MIN 20
 
 /* Keeps the search for the end of a URL's password from taking quadratic time. */
@@ -25,10 +25,12 @@ static const char *const credentials[] = {
     "_db_pass_",   "_dbpass_",   "_license_key_",   "_encryption_key_", "_sshpass_",
     "storepass_",  "_keypass_",  "_authorization_", "_passin_",         "_passout_"};
 
-/* These say enough in a variable's name, but not in an option's: --token-budget, --two-pass. */
+/* These words mark a credential in a variable's name, but not in an option's: --token-budget,
+ * --two-pass. */
 static const char *const variable_credentials[] = {"token_", "_pass_", "_pwd_", "_pw_", "_pat_"};
 
-/* The name is of a switch, of where a credential is kept, or of a language model's token. */
+/* These parts show that a name is that of a switch, of where a credential is kept, or of a language
+ * model's token. */
 static const char *const harmless_starts[] = {"_no_", "_ask_", "_max_", "_min_", "_num_", "_n_"};
 static const char *const harmless_ends[] = {
     "_file_",      "_path_",       "_dir_",        "_stdin_",     "_fd_",        "_env_",
@@ -57,7 +59,8 @@ static bool is_one_of(char c, const char *set)
     return c && strchr(set, c);
 }
 
-/* Gives whether the name has a lower-case letter. */
+/* Writes the name to `plain` in the form "_my_api_key_". Returns whether it has a lower-case
+ * letter. */
 static bool normalize(const char *name, size_t length, char *plain)
 {
     bool has_lower = false;
@@ -132,8 +135,9 @@ static const char *step(const char *at, char *quote)
     return at + 1;
 }
 
-/* A value ends at one of `stops` outside its own quotes and brackets, or with the quotes that it
- * stands in. A quote at its start is its own: a stray apostrophe may have come before. */
+/* A value ends at one of `stops` outside its own quotes and brackets, or where the quotes around it
+ * end. A quote at its start opens the value's own quotes, since a stray apostrophe may have come
+ * before. */
 static const char *find_end(const struct scan *scan, const char *value, const char *stops)
 {
     const char *at = value;
@@ -155,13 +159,15 @@ static const char *mask_value(struct scan *scan, const char *value)
     return mask(scan, value, end);
 }
 
-/* After --password, this shows that it was only a switch. */
+/* Whether a word is an option. One that follows --password shows that this was a switch with no
+ * value. */
 static bool is_option(const char *word)
 {
     return word[0] == '-' && word[1] && (word[1] == '-' || !word[2] || is_one_of(word[2], BLANKS));
 }
 
-/* `user` follows the "://". People leave even / and @ in a password unescaped. */
+/* Masks a URL's password; `user` points just after the "://". People leave even / and @ in a
+ * password unescaped. */
 static const char *mask_url(struct scan *scan, const char *user)
 {
     const char *colon = user + strcspn(user, ":/'\"" BLANKS);
@@ -225,7 +231,7 @@ static enum word_role role_after(const char *word)
     if (!word[length] && means_credential(word, length)) {
         return WORD_SECRET;
     }
-    /* A shell's -c, alone or as in -ec. */
+    /* Whether the word is a shell's -c, alone or as in -ec. */
     return !word[1 + strspn(word + 1, LOWER)] && word[length - 1] == 'c' ? WORD_SCRIPT
                                                                          : WORD_ARGUMENT;
 }

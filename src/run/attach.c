@@ -16,11 +16,11 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-/* Nothing tells a process that is not its parent of its end. */
+/* The kernel tells only a process's parent of its end, so an attached timem checks this often. */
 #define CHECK_EVERY_NS (100 * NS_PER_MS)
 
-/* The devices' libraries and our own code choose GPUs by timem's variables. A scheduler numbers
- * those of each cgroup afresh, so from outside it, all that can be seen are measured. */
+/* GPUs are chosen by timem's own variables, so copy the target's. A scheduler numbers the GPUs of
+ * each cgroup afresh, so from outside the target's cgroup, all visible GPUs are measured. */
 static void adopt_choice_of_gpus(const struct run *run, const struct target *target)
 {
     static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
@@ -46,7 +46,8 @@ static bool start(struct run *run, const struct target *target)
     perf_job_enable();
     run->context.start_ns = header_start_clock(run->header);
 
-    /* It still has its pid, so all that was opened by that number is of the same process. */
+    /* If the target is still alive, its pid was not reused, so all that was opened by pid belongs
+     * to it. */
     if (!target_is_alive(target)) {
         log_error("cannot attach to %d: it has ended", (int)target->pid);
         return false;

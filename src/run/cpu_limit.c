@@ -21,8 +21,8 @@ void cpu_limit_start(struct cpu_limit *limit)
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL,
                              .sigev_signo = SIGNAL_INTERNAL,
                              .sigev_value.sival_ptr = limit};
-    /* The kernel enforces the limit on this clock. It can run far ahead of the exact one, when our
-     * ticks fall in step with the scheduler's. */
+    /* The kernel enforces the limit on the sampled CPU clock. That can run far ahead of the exact
+     * one, when our ticks fall in step with the scheduler's. */
     limit->has_timer = timer_create(clock_of_process(0, SAMPLED_TOTAL), &event, &limit->timer) == 0;
     if (limit->has_timer) {
         uint64_t all_ns = limit->seconds * NS_PER_S;

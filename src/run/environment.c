@@ -9,7 +9,8 @@ const char *environment_text(char *const *environment, const char *name)
 {
     size_t length = name ? strlen(name) : 0;
     for (char *const *entry = environment; name && entry && *entry; entry++) {
-        /* A start asks for dozens of names, and the first letter spares most calls. */
+        /* Start-up looks for dozens of names, and comparing the first letter spares most calls of
+         * strncmp. */
         if (**entry == *name && strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') {
             return (*entry)[length + 1] ? *entry + length + 1 : NULL;
         }

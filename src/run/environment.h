@@ -4,11 +4,11 @@
 
 #include <stdint.h>
 
-/* `environment` is a list of "NAME=value" that ends in NULL. Gives NULL for a variable that is
- * unset or empty, and for a NULL `name`, which suits tables with gaps. */
+/* The value of a variable. `environment` is a list of "NAME=value" that ends in NULL. Returns NULL
+ * if the variable is unset or empty, or if `name` is NULL, which suits tables with gaps. */
 const char *environment_text(char *const *environment, const char *name);
 
-/* VALUE_UNKNOWN unless the variable is a whole number. */
+/* The value of a variable as a whole number, or VALUE_UNKNOWN if it is not one. */
 uint64_t environment_number(char *const *environment, const char *name);
 
 #endif

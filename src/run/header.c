@@ -58,7 +58,7 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
     header_start_clock(header);
     job_describe(job, header);
     machine_describe_allowed_cpus(json_object_at(header, "machine"), config->pid);
-    /* Only a recording shows these, and they take a tenth of the start-up time. */
+    /* Only a recording shows these fields, and they take a tenth of the start-up time. */
     if (config->output) {
         machine_describe(json_object_at(header, "machine"), &system);
     }

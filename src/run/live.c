@@ -16,7 +16,7 @@
 
 #define CLEAR_REST "\033[K"
 
-/* A line comes just after the tick of its second. */
+/* Each line is printed this long after its second, so that it has that second's tick. */
 #define LINE_DELAY_NS (20 * NS_PER_MS)
 
 struct live {
@@ -26,7 +26,8 @@ struct live {
     pthread_mutex_t lock;
     struct sample shared; /* under the lock */
 
-    /* The thread's. It may outlive the run, and so borrows nothing that it needs after a write. */
+    /* These belong to the printing thread. It may be abandoned in a write, so it uses nothing of
+     * the run's after one. */
     struct sample earlier;
     struct sample latest;
     bool rewrites;

@@ -28,7 +28,7 @@ void machine_describe_allowed_cpus(cJSON *machine, pid_t pid)
     json_set(machine, "allowed_cpu_list", json_text(*list ? list : NULL));
 }
 
-/* The value of the first whole line "KEY : VALUE". */
+/* Finds the value of the first whole line "KEY : VALUE". */
 static bool find_field(const char *cpuinfo, const char *key, char value[NAME_SIZE])
 {
     for (const char *line = cpuinfo, *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -44,7 +44,7 @@ static bool find_field(const char *cpuinfo, const char *key, char value[NAME_SIZ
     return false;
 }
 
-/* Arm's CPUs give only the numbers of their maker and design. These are the servers'. */
+/* Arm's CPUs give only the numbers of their maker and design. This names the server CPUs. */
 static cJSON *name_arm_cpu(unsigned long maker, unsigned long part)
 {
     static const struct {
@@ -76,7 +76,7 @@ cJSON *machine_cpu_model(const char *cpuinfo)
     if (find_field(cpuinfo, "CPU implementer", value) && find_field(cpuinfo, "CPU part", part)) {
         return name_arm_cpu(strtoul(value, NULL, 0), strtoul(part, NULL, 0));
     }
-    /* The second is POWER's. */
+    /* POWER has a different key for the model's name. */
     bool found = find_field(cpuinfo, "model name", value) || find_field(cpuinfo, "cpu", value);
     return json_text(found ? value : NULL);
 }

@@ -7,10 +7,10 @@
 #include <sys/types.h>
 #include <sys/utsname.h>
 
-/* Those of a running job or, for a `pid` of 0, timem's. */
+/* Adds the CPUs that the running job `pid` may use or, for a `pid` of 0, that timem may. */
 void machine_describe_allowed_cpus(cJSON *machine, pid_t pid);
 
-/* All the rest. */
+/* Adds everything else about the machine. */
 void machine_describe(cJSON *machine, const struct utsname *system);
 
 /* The CPU's name, from the start of /proc/cpuinfo; null if that does not tell. */

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-/* Only the placeholders of a name. Returns NULL, or why not. */
+/* Fills in the placeholders of a name, and adds nothing else. Returns NULL, or what is wrong. */
 const char *output_name_fill(const char *pattern, const struct config *config,
                              const struct job *job, pid_t pid, struct text *name);
 

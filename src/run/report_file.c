@@ -39,7 +39,7 @@ int report_file_open(struct report_file *file)
     int fd = inherited >= 0 ? fd_copy_inherited(inherited) : open_by_name(name);
     struct stat status;
     if (fd < 0) {
-        /* A pipe's reader has until the job's end to come. */
+        /* A named pipe may have no reader yet; one can still open it before the job ends. */
         return fd == -ENXIO && stat(name, &status) == 0 && S_ISFIFO(status.st_mode) ? 0 : fd;
     }
     /* The job may delete a file, which would lose the report or, on NFS, block its folder. */
@@ -60,7 +60,7 @@ bool report_file_is(const struct report_file *file, const char *path)
            stat(path, &other) == 0 && ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
 }
 
-/* Appends from two NFS clients can land at the same offset, unless they take turns. */
+/* Locks the file. Without a lock, appends from two NFS clients can land at the same offset. */
 static bool take_turn(int fd)
 {
     uint64_t deadline_ns = clock_boot_ns() + LOCK_PATIENCE_NS;
@@ -84,7 +84,7 @@ static int append(const struct report_file *file, const struct text *report)
     }
     off_t start = take_turn(fd) ? lseek(fd, 0, SEEK_END) : -1;
     int error = fd_write_all(fd, report->data, report->length);
-    /* Half of a number would read as a smaller one. */
+    /* Remove a partly written report, since half of a number would read as a smaller one. */
     if (error && start >= 0 && lseek(fd, 0, SEEK_CUR) > start && ftruncate(fd, start) != 0) {
         log_warning("'%s' ends in part of a report", file->name.data);
     }

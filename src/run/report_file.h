@@ -12,14 +12,15 @@ struct report_file {
     int exit_status; /* timem's wait status, for an exit that a stalled stderr would hold up */
 };
 
-/* Before the job, once `name` is set: makes sure that it can be written, and creates it. */
+/* Creates the file and checks that it can be written. Call it before the job starts, once `name` is
+ * set. */
 int report_file_open(struct report_file *file);
 
 bool report_file_is(const struct report_file *file, const char *path);
 
-/* In one write. After a failure, no part of the report is left in a file that timem opened.
- * Gives -ETIMEDOUT for a file that stalls, and timem then exits within seconds, whatever it does.
- */
+/* Appends the report in one write. After a failure, no part of it is left in a file that timem
+ * opened. Returns -ETIMEDOUT for a file that stalls; timem then exits within seconds, whatever else
+ * happens. */
 int report_file_append(struct report_file *file, const struct text *report);
 
 void report_file_close(struct report_file *file);

@@ -68,7 +68,7 @@ static bool open_output(struct run *run)
     return !error || refuse_output(run, name, strerror(-error));
 }
 
-/* A report at its end would spoil a recording. */
+/* Refuses a report file that is a recording, since a report at its end would spoil it. */
 static bool open_report_file(struct run *run)
 {
     struct report_file *file = &run->report_file;
@@ -151,7 +151,7 @@ static bool prepare_recording(struct run *run)
         adopt_writer_name(run);
         return true;
     }
-    /* Sources hold channels of this writer, so it lives on, unused. */
+    /* Sources hold channels of the failed writer, so it is kept, unused. */
     run->failed_writer = run->writer;
     run->writer = NULL;
     source_refuse(run->config, "%s", text_string(&problem));

@@ -141,9 +141,9 @@ static void take_sample(struct sampler *sampler, enum trigger trigger, uint64_t 
     spacing_add(spacing, &sampler->last);
 }
 
-/* A costly sample earns a rest as long as itself. CPU time is the measure, not the time that
- * passed, or a busy machine would lose ticks twice over; it is asked for only when it can matter.
- */
+/* After a costly sample, ticks are skipped for as long as it took. CPU time is the measure, since
+ * with wall time a busy machine would lose ticks twice over. That clock is read only when it can
+ * matter. */
 static void earn_rest(struct sampler *sampler, uint64_t began_ns)
 {
     uint64_t passed_ns = clock_boot_ns() - began_ns;
@@ -229,7 +229,8 @@ void sampler_finish(struct sampler *sampler)
     uint64_t now_ns = clock_boot_ns();
     uint64_t unix_ns = clock_unix_ns();
     sampler_close(sampler);
-    /* The exit sample serves a tick that has only just come due. */
+    /* A tick that has only just come due is not counted as missed: the exit sample stands for
+     * it. */
     sampler->missed_since_last += u64_excess(schedule_take_due(&sampler->schedule, now_ns), 1);
     spacing_flush(&sampler->spacing);
     sources_stop(sampler->sources);

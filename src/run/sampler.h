@@ -31,12 +31,12 @@ struct sampler {
     uint64_t cpu_ns; /* the thread's, after the last costly sample */
 };
 
-/* Negative errno if there is no timer to be had; the exit sample can still be taken. */
+/* Creates the timer. Returns a negative errno if it cannot; the exit sample can still be taken. */
 int sampler_open(struct sampler *sampler, struct source_context *context,
                  const struct sources *sources);
 void sampler_close(struct sampler *sampler);
 
-/* The command has exec'd. */
+/* Starts the ticks. Call it once the command has exec'd. */
 void sampler_start(struct sampler *sampler);
 
 /* Takes a sample if a tick is due. */

@@ -7,7 +7,8 @@
 #define AUTO_TICKS_PER_RATE 400
 #define AUTO_LONGEST_PERIOD_NS (10 * NS_PER_S)
 
-/* More than two readings of the wall clock's offset differ by. */
+/* Two measurements of the wall clock's offset differ by less than this, unless the clock was
+ * set. */
 #define OFFSET_NOISE_NS (10 * NS_PER_US)
 
 const char *schedule_parse_rate(const char *text, double max_freq, double *freq)
@@ -84,7 +85,8 @@ bool schedule_align(struct schedule *schedule, uint64_t now_ns, uint64_t wall_of
     if (u64_min(late_ns, period - late_ns) <= OFFSET_NOISE_NS) {
         return false;
     }
-    /* A rate that was halved can be midway between two moments, and all ranks take the first. */
+    /* After the rate is halved, a tick can lie midway between two multiples of the period. All
+     * ranks then take the earlier. */
     bool goes_back = late_ns <= period / 2 + 2 * OFFSET_NOISE_NS &&
                      late_ns < u64_excess(schedule->next_ns, now_ns);
     schedule->next_ns += (goes_back ? 0 : period) - late_ns;

@@ -15,7 +15,7 @@ struct scheduler_strings {
 void scheduler_detect(char *const *environment, struct job *job, struct scheduler_strings *strings);
 void scheduler_strings_free(struct scheduler_strings *strings);
 
-/* What the variables say that the job was granted, after launcher_detect. */
+/* What the variables say that the job was granted. Call it after launcher_detect. */
 struct allocation scheduler_find_grant(char *const *environment, const struct job *job);
 
 #endif

@@ -18,10 +18,10 @@ struct sources {
 /* Whether a source must attach to the command before its exec, or could refuse the run. */
 bool sources_need_hold(const struct config *config);
 
-/* False if one refused the run, and --best-effort was not given. */
+/* Opens every source. Returns false if one refused the run, and --best-effort was not given. */
 bool sources_open(struct sources *sources, struct source_context *context);
 
-/* NULL unless that source is open. */
+/* A source's state, or NULL if that source is not open. */
 void *sources_state(const struct sources *sources, const struct source *source);
 
 void sources_describe(const struct sources *sources, cJSON *header);

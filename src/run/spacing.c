@@ -5,11 +5,12 @@
 /* A rank's tick can come just before the moment that it was set for. */
 #define EARLY_NS NS_PER_MS
 
-/* A peak is new if it beats the highest so far by this part. Growth by a fixed ratio cannot go on
- * for long, so these samples need no ration. */
+/* A peak is new if it beats the highest so far by 1/NEW_PEAK_PARTS. Growth by a fixed ratio cannot
+ * go on for long, so such samples need no limit. */
 #define NEW_PEAK_PARTS 64
 
-/* Memory jumps if it changes by this part, and by this much. A run earns one a minute. */
+/* Memory jumps if it changes by 1/JUMP_PARTS and by a least number of bytes. On average, one jump a
+ * minute gets a sample of its own. */
 #define JUMP_PARTS 4
 #define JUMP_MIN_BYTES (UINT64_C(16) << 20)
 #define JUMP_COST_NS (60 * NS_PER_S)
@@ -68,7 +69,8 @@ static bool set_apart(struct spacing *spacing, const struct sample *reading,
     return true;
 }
 
-/* True if the reading has a new peak, which a KILL must not hide. */
+/* Merges a reading into the held sample. Returns true if it has a new peak, which must be sent at
+ * once in case timem is killed. */
 static bool merge(struct spacing *spacing, const struct sample *reading,
                   const struct layout *layout)
 {

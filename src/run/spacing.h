@@ -34,10 +34,12 @@ struct spacing {
  * times still share the moments of the longer one. */
 uint64_t spacing_period_at(uint64_t t_ns);
 
-/* Whether the wall clock has passed a multiple of the period since the last sample. */
+/* Whether a sample is due: the wall clock has passed a multiple of the period since the last
+ * one. */
 bool spacing_is_due(const struct spacing *spacing, uint64_t unix_ns);
 
-/* Takes a reading, and sends no sample, one, or what was held and then the reading. */
+/* Takes a reading. It is held back, or sent merged with those held, or sent by itself after
+ * them. */
 void spacing_add(struct spacing *spacing, struct sample *reading);
 
 /* Sends the readings that are held, if any. */

@@ -23,7 +23,7 @@ struct run {
     bool is_warm;
     enum detachment detachment;
 
-    /* Only a command has these. */
+    /* The members below are used only when timem starts the command. */
     int front; /* see split_off_recorder */
     struct child child;
     struct reaper reaper;
@@ -46,8 +46,8 @@ struct run {
     struct report_file report_file;
 };
 
-/* In this order; false if the run is refused. The first needs `config`, `setting` and blocked
- * signals, and the second the context's `pid`. */
+/* The steps before the job, in this order; each returns false if the run is refused. The first
+ * needs `config`, `setting` and blocked signals, and the second the context's `pid`. */
 bool run_open(struct run *run);
 bool run_prepare(struct run *run);
 
@@ -58,14 +58,15 @@ void run_describe(struct run *run);
 int run_finish(struct run *run);
 void run_free(struct run *run);
 
-/* What only a job that lasts needs: one that was not held gets it after a few milliseconds. */
+/* Sets up what only a lasting job needs. A command that was not held gets this after a few
+ * milliseconds. */
 void run_warm_up(struct run *run);
 
-/* Returns when the command has ended. */
+/* Samples and relays signals until the command has ended. */
 void run_loop(struct run *run);
 
-/* Before the job; false if the run is refused. The file comes after the recording is opened, and
- * the warning after the sources are. */
+/* Checks of the report's options before the job; each returns false if the run is refused. Open the
+ * file after the recording, and warn after the sources are open. */
 bool run_check_report(const struct config *config);
 bool run_open_report_file(struct run *run);
 void run_warn_of_absent_totals(const struct run *run);

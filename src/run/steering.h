@@ -15,7 +15,7 @@ struct steering;
 struct steering *steering_start(struct control *control, struct sampler *sampler,
                                 struct writer *writer, const char *output);
 
-/* On the sampling thread, after SIGNAL_INTERNAL. */
+/* Carries out the waiting request. Call it on the sampling thread, after SIGNAL_INTERNAL. */
 void steering_serve(struct steering *steering);
 
 void steering_stop(struct steering *steering);

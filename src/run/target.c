@@ -28,7 +28,8 @@ static int read_whole(const char *path, struct text *text)
     return error;
 }
 
-/* Without a word in the file, the list has `fallback`, which may be NULL. */
+/* Reads a /proc file of NUL-separated words. If it has none, the list gets `fallback`, which may be
+ * NULL. */
 static int read_words(struct words *words, pid_t id, const char *name, const char *fallback)
 {
     struct text *text = &words->text;

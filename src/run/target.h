@@ -24,7 +24,8 @@ struct target {
     struct words environment;
 };
 
-/* False, after saying why, if it cannot be measured. Close it either way. */
+/* Reads the description of process `pid`. Returns false, after saying why, if it cannot be
+ * measured. Close the target either way. */
 bool target_open(struct target *target, pid_t pid);
 void target_close(struct target *target);
 

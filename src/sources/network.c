@@ -40,7 +40,7 @@ static bool read_table(struct network *network)
     return false;
 }
 
-/* Devices are followed one by one, because they come, go and are reset during a run. */
+/* Each device has its own counters here, because devices come, go and are reset during a run. */
 static void add_device(struct network *network, const char *name, const char *numbers)
 {
     uint64_t columns[COLUMNS];

@@ -8,7 +8,8 @@
 /* The result that qsort wants for two numbers. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Makes the array `items` hold at least `needed`. Without memory: false, and nothing changes. */
+/* Grows the array `items` to hold at least `needed`. Returns false, changing nothing, if memory
+ * runs out. */
 #define ARRAY_RESERVE(items, capacity, needed)                                                     \
     array_reserve(&(items), &(capacity), (needed), sizeof(*(items)))
 

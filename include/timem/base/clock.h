@@ -18,11 +18,12 @@ uint64_t clock_unix_ns(void);
  */
 uint64_t clock_wall_offset_ns(void);
 
-/* The time until the wall clock is next at a multiple of `span_ns`: one moment for all ranks. */
+/* The time until the wall clock next reaches a multiple of `span_ns`, which is the same moment for
+ * all ranks. */
 uint64_t clock_until_multiple(uint64_t span_ns);
 
-/* The kernel's own numbers, which it packs with a pid into a clock id. The sampled clocks charge
- * each scheduler tick, whole, to whoever is running at that instant. */
+/* The kinds of CPU clock, numbered as the kernel packs them with a pid into a clock id. The sampled
+ * clocks charge each scheduler tick, whole, to whoever is running at that instant. */
 enum cpu_clock {
     SAMPLED_TOTAL,
     SAMPLED_USER,
@@ -32,7 +33,7 @@ enum cpu_clock {
 /* A process's CPU clock; pid 0 is the caller. */
 clockid_t clock_of_process(pid_t pid, enum cpu_clock kind);
 
-/* UINT64_MAX if the clock cannot be read, as when its process is gone. */
+/* Reads a clock. Returns UINT64_MAX if it cannot be read, as when its process is gone. */
 uint64_t clock_read_ns(clockid_t clock);
 
 struct timespec clock_timespec(uint64_t ns);

@@ -5,17 +5,18 @@
 #include <sched.h>
 #include <stdbool.h>
 
-/* Empty for an empty set, or one so scattered that it does not fit. */
+/* A set as text. The text is empty if the set is empty, or too scattered to fit. */
 struct cpu_list {
     char text[768];
 };
 
 struct cpu_list cpu_list_of(const cpu_set_t *set);
 
-/* Like snprintf, but leaves nothing if it does not all fit. */
+/* Writes a set as a list. If the whole list does not fit, `out` is left empty. */
 void cpu_list_format(char *out, size_t out_size, size_t size, const cpu_set_t *set);
 
-/* Takes any text, or NULL, as far as it is a list. False if a CPU lies beyond the set. */
+/* Parses as much of `text`, which may be NULL, as is a list. Returns false if a CPU lies beyond the
+ * set. */
 bool cpu_list_parse(const char *text, size_t size, cpu_set_t *set);
 
 #endif

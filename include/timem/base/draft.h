@@ -14,10 +14,11 @@ struct draft {
 /* Makes the folders that lead to `path`, and returns the descriptor of a new file in the last. */
 int draft_open(struct draft *draft, const char *path);
 
-/* `fd` is the draft's descriptor or a copy of it, and stays open. */
+/* Gives the draft the name `path`. `fd` is the draft's descriptor or a copy of it, and stays
+ * open. */
 int draft_publish(struct draft *draft, int fd, const char *path);
 
-/* The same, but -EEXIST if the name is taken. */
+/* Like draft_publish, but returns -EEXIST if the name is taken. */
 int draft_publish_if_free(struct draft *draft, int fd, const char *path);
 
 /* Gives a new file the mode of the one that it succeeds, and its owner and group if it may. */

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* "90", "1.5s", "1h30m" or, as schedulers write it, "1:30:00". At most INT64_MAX. */
+/* Parses "90", "1.5s", "1h30m" or, as schedulers write it, "1:30:00". The result is at most
+ * INT64_MAX. */
 bool duration_parse(const char *text, uint64_t *ns);
 
 #endif

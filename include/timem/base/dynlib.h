@@ -9,7 +9,8 @@ struct dynlib_symbol {
     size_t offset;
 };
 
-/* For a struct of function pointers, each named as the library names its function. */
+/* Declares a member of a struct of function pointers, with the name and type of the library's
+ * function. */
 #define DYNLIB_MEMBER(function) __typeof__ (&(function))(function)
 #define DYNLIB_SYMBOL(type, function)                                                              \
     {                                                                                              \

@@ -29,7 +29,8 @@ int fd_make_parents(const char *path);
 /* The descriptor that a name like /dev/stdout or /dev/fd/3 stands for, or -1. */
 int fd_named(const char *path);
 
-/* For writing. A copy shares the job's offset, so neither overwrites the other. */
+/* Duplicates an inherited descriptor for writing. The copy shares the job's file offset, so neither
+ * overwrites the other's output. */
 int fd_copy_inherited(int fd);
 
 /* Closes `*fd` unless it is negative, and sets it to -1. */

@@ -21,7 +21,8 @@ struct helper;
 struct helper *helper_start(const char *name, void (*body)(int socket, void *argument),
                             void *argument);
 
-/* Kills and reaps it. Takes NULL. A helper that ended by itself stays a zombie until this. */
+/* Kills and reaps the helper, which may be NULL. A helper that ended by itself stays a zombie until
+ * this call. */
 void helper_stop(struct helper *helper);
 
 pid_t helper_pid(const struct helper *helper);
@@ -29,7 +30,8 @@ pid_t helper_pid(const struct helper *helper);
 /* Our end of a SOCK_SEQPACKET pair, on which a read gives 0 once the helper has ended. */
 int helper_socket(const struct helper *helper);
 
-/* For code that comes upon processes in any other way than through the first thread. */
+/* Whether `pid` is a helper. Code needs this if it finds processes other than through the first
+ * thread's children. */
 bool helper_is_own(pid_t pid);
 
 /* Whether a process's name is one of those above. A job that runs timem has such processes. */

@@ -19,7 +19,7 @@ struct idmap {
 
 void *idmap_get(const struct idmap *map, uint64_t id);
 
-/* Adds or replaces; `value` is not NULL. False without memory. */
+/* Adds or replaces an entry; `value` must not be NULL. Returns false if memory runs out. */
 bool idmap_put(struct idmap *map, uint64_t id, void *value);
 
 /* Removes the entry and returns its value, or NULL. */

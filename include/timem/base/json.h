@@ -9,12 +9,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Null for UINT64_MAX, the value that could not be read. */
+/* An exact number; null for UINT64_MAX, which stands for a value that could not be read. */
 cJSON *json_u64(uint64_t value);
 cJSON *json_i64(int64_t value);
 cJSON *json_real(double value);
 
-/* Any bytes; null for NULL. */
+/* A string from any bytes, repaired to valid UTF-8; null for NULL. */
 cJSON *json_text(const char *string);
 
 /* Sets a member, replacing one of that name. Owns `item`, and returns it or NULL. */
@@ -26,7 +26,7 @@ cJSON *json_object_at(cJSON *object, const char *key);
 
 cJSON *json_get(const cJSON *object, const char *key);
 
-/* UINT64_MAX, NaN or NULL where the item is missing or of another type. */
+/* These getters return UINT64_MAX, NaN or NULL if the item is missing or of another type. */
 uint64_t json_as_u64(const cJSON *item);
 double json_as_real(const cJSON *item);
 uint64_t json_get_u64(const cJSON *object, const char *key);

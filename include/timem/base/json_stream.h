@@ -11,18 +11,18 @@ struct json_stream {
     bool has_begun;
 };
 
-/* `bracket` is '{' or '['. An object in a list starts a line. */
+/* Opens an object or a list: `bracket` is '{' or '['. An object in a list starts a new line. */
 void json_stream_open(struct json_stream *stream, const char *key, char bracket);
 
-/* One or more closing brackets, innermost first. */
+/* Writes one or more closing brackets, innermost first. */
 void json_stream_close(struct json_stream *stream, const char *brackets);
 
-/* Any bytes; null for NULL. */
+/* Writes a string from any bytes, or null for NULL. */
 void json_stream_text(struct json_stream *stream, const char *key, const char *string);
 
 void json_stream_tree(struct json_stream *stream, const char *key, const cJSON *tree);
 
-/* Takes the text of one JSON value. */
+/* Writes `json`, the text of one JSON value, as it is. */
 void json_stream_raw(struct json_stream *stream, const char *key, const char *json);
 
 /* A number as a string, which is how protobuf's JSON keeps 64 bits. */

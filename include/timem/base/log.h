@@ -6,7 +6,7 @@
 
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
-/* Call before any thread starts. */
+/* Sets the program's name and how much is printed. Call it before any thread starts. */
 void log_configure(const char *program, int verbosity, bool allow_colour);
 
 void log_error(const char *format, ...) PRINTF_LIKE(1, 2);

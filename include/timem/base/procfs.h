@@ -80,7 +80,8 @@ bool procfs_parse_status(const char *text, struct procfs_status *status);
 bool procfs_parse_io(const char *text, struct procfs_io *io);
 bool procfs_parse_schedstat(const char *text, struct procfs_schedstat *schedstat);
 
-/* From a thread's stat; UINT64_MAX if it does not say. */
+/* The CPU on which a thread last ran, from the text of its stat; UINT64_MAX if that does not
+ * say. */
 uint64_t procfs_parse_last_cpu(const char *text);
 
 struct procfs_io procfs_io_minus(struct procfs_io whole, struct procfs_io part);

@@ -9,7 +9,8 @@
 
 #define SECRET_MASK "***"
 
-/* What the word before says of the next. A command line starts with WORD_SCRIPT. */
+/* How a word is to be masked, going by the word before it. A command line starts with
+ * WORD_SCRIPT. */
 enum word_role {
     WORD_SCRIPT, /* may be shell code, in which a blank ends a value */
     WORD_ARGUMENT,

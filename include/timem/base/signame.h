@@ -8,10 +8,10 @@ struct signame {
     char text[24];
 };
 
-/* "TERM", "RTMIN+2", or the number. */
+/* A signal's name: "TERM", "RTMIN+2", or else its number. */
 struct signame signame_of(int number);
 
-/* A number or an upper-case name, with or without "SIG"; -1 if it is neither. */
+/* Parses a number or an upper-case name, with or without "SIG". Returns -1 if `word` is neither. */
 int signame_parse(const char *word);
 
 #endif

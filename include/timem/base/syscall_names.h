@@ -5,7 +5,7 @@
 /* Holds any name, with its NUL. */
 #define SYSCALL_NAME_SIZE 32
 
-/* NULL for an unknown number. */
+/* The name of a system call, or NULL for an unknown number. */
 const char *syscall_name(long number);
 
 /* The name, or "syscall_N" for an unknown number. */
@@ -14,7 +14,7 @@ struct syscall_label {
 };
 struct syscall_label syscall_label_of(long number);
 
-/* "syscall32_N": 32-bit code numbers its calls in another way. */
+/* The label "syscall32_N", since 32-bit code numbers its calls differently. */
 struct syscall_label syscall_label_of_32_bit(long number);
 
 /* The number of a name or label; -1 if it is neither. */

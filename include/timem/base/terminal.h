@@ -13,7 +13,7 @@ struct terminal {
     bool colour;
 };
 
-/* From the descriptor and the environment. */
+/* Finds out what the terminal on `fd` can show, from the descriptor and the environment. */
 struct terminal terminal_detect(int fd);
 
 /* One column of a sparkline, for a height from 0 to 1; a blank for NaN. */

@@ -15,20 +15,21 @@ struct text {
     bool failed;
 };
 
-/* Room for `size` more bytes and a NUL, or NULL. The caller adds what it used to `length`. */
+/* Returns room for `size` more bytes and a NUL, or NULL. The caller adds what it used to
+ * `length`. */
 char *text_reserve(struct text *text, size_t size);
 
 void text_add(struct text *text, const char *string);
 void text_add_bytes(struct text *text, const char *bytes, size_t size);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* For users' text: control characters and invalid UTF-8 become \xNN. */
+/* Appends users' text, with control characters and invalid UTF-8 written as \xNN. */
 void text_add_printable(struct text *text, const char *string);
 
-/* In any case, as a file's name may be typed. */
+/* Whether `string` ends in `suffix`, ignoring case, since a file's name may be typed in either. */
 bool text_has_suffix(const char *string, const char *suffix);
 
-/* Never NULL. */
+/* The text as a C string: "" if it is empty, and never NULL. */
 const char *text_string(const struct text *text);
 
 /* Shortens the text and clears `failed`. */

@@ -1,4 +1,5 @@
-/* Background threads. They inherit the sampling thread's mask, so they take no signals. */
+/* Background threads. They inherit the sampling thread's mask, so they take no signals. A thread
+ * that may hang or must be stopped is best run through worker.h. */
 #ifndef TIMEM_THREAD_H
 #define TIMEM_THREAD_H
 
@@ -10,7 +11,7 @@
 /* Starts a named thread with a 512 KiB stack, whatever the job's stack limit. Negative errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument);
 
-/* False if `timeout_ns` passed first. */
+/* Waits for the semaphore. Returns false if `timeout_ns` passed first. */
 bool thread_wait(sem_t *semaphore, uint64_t timeout_ns);
 
 #endif

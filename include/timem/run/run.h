@@ -4,7 +4,7 @@
 
 #include "timem/model/config.h"
 
-/* These return the wait status with which timem is to end. */
+/* These carry out a whole run, and return the wait status with which timem is to end. */
 int run_command(const struct config *config);
 int run_attached(const struct config *asked);
 

@@ -15,7 +15,7 @@ struct schedule {
     uint64_t ticks_at_rate;
 };
 
-/* The one judge of a rate, for options and for timem-ctl. Returns NULL, or what is wrong. */
+/* Parses and checks a rate, for options and timem-ctl alike. Returns NULL, or what is wrong. */
 const char *schedule_parse_rate(const char *text, double max_freq, double *freq);
 
 void schedule_start(struct schedule *schedule, double freq, bool automatic, uint64_t first_ns);
@@ -35,7 +35,7 @@ void schedule_set_paused(struct schedule *schedule, bool paused, uint64_t now_ns
  * tick together. No tick comes due by it, however far the wall clock has stepped. */
 bool schedule_align(struct schedule *schedule, uint64_t now_ns, uint64_t wall_offset_ns);
 
-/* 0 while paused. */
+/* The time between ticks, or 0 while sampling is paused. */
 uint64_t schedule_period(const struct schedule *schedule);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "timem/sources/proctree.h"
 
-/* In bytes. Page faults count as a page each. */
+/* One step between samples. Sizes are in bytes, and each page fault counts as a page. */
 struct footprint_step {
     uint64_t rss_before;
     uint64_t rss;
@@ -26,7 +26,8 @@ struct footprint {
     uint64_t faults;
 };
 
-/* Call at every sample. False if the job's memory is unknown. */
+/* Works out the step since the last sample; call it at every sample. Returns false if the job's
+ * memory is unknown. */
 bool footprint_update(struct footprint *footprint, const struct proctree *tree,
                       const struct sample *sample, struct footprint_step *step);
 void footprint_free(struct footprint *footprint);

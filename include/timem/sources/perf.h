@@ -24,7 +24,7 @@ bool perf_read_setting(const char *name, int64_t *value);
 /* One event that follows a process and all its descendants, and the rings that it fills. */
 struct perf_rings;
 
-/* It lasts until the visitor returns. */
+/* A record from a ring. It is valid until the visitor returns. */
 struct perf_record {
     uint32_t type; /* PERF_RECORD_... */
     uint16_t misc;
@@ -42,7 +42,7 @@ typedef void perf_visitor(void *context, const struct perf_record *record);
  * both fit 8 MiB on 256 CPUs. */
 #define PERF_PROFILE_PERCENT 44
 
-/* Sizes are those of one ring, in powers of two. */
+/* The rings that a caller asks for. Each size is that of one ring, and a power of two. */
 struct perf_ring_needs {
     size_t least_bytes;
     size_t wanted_bytes; /* on the CPUs that we may run on, as far as the part allows */
@@ -71,7 +71,8 @@ bool perf_rings_wait(struct perf_rings *rings, int timeout_ms);
 /* Leaves a ring out of the wait, or takes it in again. Each wake-up reaches only one thread. */
 void perf_rings_mute(struct perf_rings *rings, size_t index, bool is_muted);
 
-/* These three are for a thread that polls a muted ring. The first ends the wait. */
+/* These three functions are for a thread that polls a muted ring. perf_rings_wake ends a
+ * perf_rings_wait. */
 void perf_rings_wake(struct perf_rings *rings);
 bool perf_rings_is_filling(const struct perf_rings *rings, size_t index);
 

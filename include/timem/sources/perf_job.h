@@ -10,7 +10,7 @@
 void perf_job_set_running(pid_t pid);
 void perf_job_enable(void);
 
-/* `pid` if it was set running, and otherwise 0. */
+/* Returns `pid` if it was given to perf_job_set_running, and otherwise 0. */
 pid_t perf_job_running(pid_t pid);
 
 /* Whether the job made threads so fast that an event may have missed one. */
@@ -22,7 +22,8 @@ struct perf_job {
     size_t count;
 };
 
-/* `attr` is disabled and has enable_on_exec; `cpu` may be -1. Negative errno. */
+/* Opens the event on the job. `attr` must be disabled and have enable_on_exec; `cpu` may be -1.
+ * Negative errno. */
 int perf_job_open(struct perf_job *job, const struct perf_event_attr *attr, pid_t pid, int cpu);
 void perf_job_close(struct perf_job *job);
 
@@ -34,7 +35,7 @@ int perf_job_open_clock(struct perf_job *job, pid_t pid, int cpu);
 /* Reads `count` values from each descriptor, and sums them. */
 bool perf_job_read(const struct perf_job *job, uint64_t *sums, size_t count);
 
-/* The same request to each descriptor. Negative errno. */
+/* Makes the same ioctl(2) on each of the event's descriptors. Negative errno. */
 int perf_job_ioctl(const struct perf_job *job, unsigned long request, int argument);
 
 #endif

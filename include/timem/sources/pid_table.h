@@ -1,5 +1,6 @@
-/* What a source remembers of each thread or process from one look at the job to the next. Entries
- * never move, and only a new one allocates. Start from {0}. */
+/* A table of what a source remembers about each thread or process, by id. Mark each one that is
+ * still there, then sweep out the rest. Entries never move, and only a new one allocates. Start
+ * from {0}. */
 #ifndef TIMEM_SOURCES_PID_TABLE_H
 #define TIMEM_SOURCES_PID_TABLE_H
 
@@ -20,11 +21,12 @@ struct pid_table {
     size_t capacity;
 };
 
-/* Marks the entry as present, and first adds one of `size` zeros if need be. NULL without memory.
- */
+/* Marks the entry for `id` as present, first adding one of `size` zero bytes if there is none.
+ * Returns NULL if memory runs out. */
 void *pid_table_mark(struct pid_table *table, pid_t id, size_t size);
 
-/* Frees the entries that were not called, each after `leave`, unless that is NULL. */
+/* Frees the entries that were not marked since the last sweep. Each is first passed to `leave`,
+ * unless that is NULL. */
 void pid_table_sweep(struct pid_table *table, void (*leave)(void *context, void *entry),
                      void *context);
 void pid_table_free(struct pid_table *table);

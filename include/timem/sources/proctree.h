@@ -76,11 +76,11 @@ void proctree_destroy(struct proctree *tree);
  * summed from proctree_process. */
 void proctree_list_columns(struct layout *layout);
 
-/* Before the first sample or reap. */
+/* Makes `command` the tree's first process. Call it before the first sample or reap. */
 void proctree_start(struct proctree *tree, pid_t command);
 
-/* Instead, for a running process that is not ours to reap. All then counts from this moment, and
- * `before` gets the tree's metrics until it, with the process's age for its time. */
+/* Replaces proctree_start for a running process that is not ours to reap. Usage then counts from
+ * this moment. `before` gets the tree's metrics up to it, with the process's age as its time. */
 void proctree_attach(struct proctree *tree, pid_t pid, struct sample *before);
 
 /* Reads what may have changed (for an exit sample, everything) and fills in the tree's metrics. */
@@ -101,7 +101,7 @@ const struct process_view *proctree_process(const struct proctree *tree, size_t 
 const struct process_view *proctree_find(const struct proctree *tree, pid_t pid);
 const struct thread_states *proctree_thread_states(const struct proctree *tree);
 
-/* For the options that keep something for each thread. */
+/* One of a process's threads, for the sources that keep something for each thread. */
 const struct thread_view *proctree_thread(const struct process_view *process, size_t index);
 
 #endif

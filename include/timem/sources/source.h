@@ -11,7 +11,7 @@
 
 struct proctree;
 
-/* Outlives every source. */
+/* What the run gives its sources. It outlives every source. */
 struct source_context {
     const struct config *config;
     pid_t pid;             /* the command */
@@ -34,10 +34,11 @@ struct source_context {
     struct channels *channels;
 };
 
-/* All of these run on the sampling thread, and all but `open` may be NULL. */
+/* A source's hooks. They all run on the sampling thread, and all but `open` may be NULL. */
 struct source {
-    /* What it can put in samples, for --list-metrics and source_add_columns. Each of a set has its
-     * `metric`, and an N in its name: "gpuN_busy_percent" for "gpu_busy_percent". */
+    /* The columns that the source can put in samples, for --list-metrics and source_add_columns. A
+     * column that exists once for each device has its `metric`, and an N in its name:
+     * "gpuN_busy_percent" for "gpu_busy_percent". */
     const struct column *columns;
     size_t column_count;
 
@@ -66,16 +67,17 @@ struct source {
      * long as the job does, without disturbing it. `stop` and the exit sample still follow. */
     void (*give_up)(void *state);
 
-    /* The job has ended and the exit sample comes next. Drain and join threads here. */
+    /* The job has ended and the exit sample comes next. Drain and stop workers here. */
     void (*stop)(void *state);
 
-    /* The summary has its totals and exit. */
+    /* Adds the source's part to the summary, which already has the totals and the exit status. */
     void (*summarize)(void *state, cJSON *summary);
 
     void (*close)(void *state);
 };
 
-/* Prints why the run cannot go as asked: an error, or with --best-effort a warning. Negative. */
+/* Prints why the run cannot go as asked: an error, or with --best-effort a warning. Returns a
+ * negative number, for `open` to return. */
 int source_refuse(const struct config *config, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* From `open`: adds the source's columns, and gives the index in a sample of the first, which the
@@ -85,7 +87,7 @@ int source_refuse(const struct config *config, const char *format, ...) PRINTF_L
 int source_add_columns(struct source_context *context, const struct source *source,
                        const char *instance, size_t *first);
 
-/* The run asks this one for more than its part as a source. */
+/* The system call tracer. The run also calls it through tracer.h. */
 extern const struct source trace_source;
 
 #endif

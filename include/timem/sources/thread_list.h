@@ -13,7 +13,8 @@ struct thread_list {
     size_t capacity;
 };
 
-/* False without memory. Free it either way. */
+/* Lists the threads of `pid` and its descendants. Returns false if memory runs out; free the list
+ * either way. */
 bool thread_list_read(struct thread_list *list, pid_t pid);
 void thread_list_free(struct thread_list *list);
 

@@ -34,7 +34,7 @@ struct strain {
     uint64_t first[COUNTS];
 };
 
-/* As Slurm, PBS, LSF and HTCondor name them. */
+/* Whether a cgroup's path is one that Slurm, PBS, LSF or HTCondor gives to a job. */
 static bool is_batch_job(const char *path)
 {
     static const char *const marks[] = {"/job_", "slurmstepd.scope/", "/jobid/", "/job.",

@@ -34,8 +34,8 @@ void catalog_free(struct catalog *catalog)
     natives_free(catalog->natives);
 }
 
-/* These are meant for the job, which is already forked and keeps them. In timem they would make the
- * libraries print, even on the job's stdout. */
+/* Unsets the libraries' debugging variables. They are meant for the job, which is already forked
+ * and keeps them. In timem they would make the libraries print, even on the job's stdout. */
 static void silence_libraries(void)
 {
     static const char *const variables[] = {"PAPI_VERBOSE", "PAPI_DEBUG", "LIBPFM_VERBOSE",
@@ -57,7 +57,7 @@ struct natives *catalog_natives(struct catalog *catalog)
 struct presets *catalog_presets(struct catalog *catalog)
 {
     if (!catalog->presets && !*catalog->no_presets.text) {
-        /* First, so that PAPI finds the right libpfm4 loaded. */
+        /* libpfm4 is loaded first, so that PAPI finds the right one. */
         const struct natives *natives = catalog_natives(catalog);
         catalog->presets = presets_load(&catalog->no_presets);
         if (natives) {
@@ -102,7 +102,8 @@ void catalog_each(struct catalog *catalog, name_visitor *visit, void *context)
     }
 }
 
-/* A cause that goes deeper than the event itself replaces the counter's problem. */
+/* Replaces the counter's problem if the cause lies with the machine or the user's rights, not the
+ * event. */
 static void blame_machine(const struct catalog *catalog, bool needs_pmu, struct counter *counter)
 {
     if (needs_pmu && catalog->terms.pmus.count == 0) {

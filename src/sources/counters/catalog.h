@@ -6,7 +6,7 @@
 #include "presets.h"
 #include "terms.h"
 
-/* Who knew the name. */
+/* Which library, if any, resolved an event's name. */
 enum backend {
     BACKEND_NONE,
     BACKEND_PERF, /* the two defaults, which need no library */
@@ -35,7 +35,7 @@ struct catalog {
     struct problem no_presets;
 };
 
-/* Events are opened on `pid`, or on 0 for a trial. */
+/* Starts a catalog whose events are opened on `pid`. With 0 they are only tried. */
 void catalog_init(struct catalog *catalog, struct pmus pmus, pid_t pid);
 void catalog_free(struct catalog *catalog);
 

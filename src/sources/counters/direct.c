@@ -14,7 +14,8 @@
 #define CGROUP_SWITCHES 11
 #define PMU_TYPE_SHIFT 32
 
-/* Units that are known not to be the cores', and so are not worth a system call at every start. */
+/* Skips the units that are known not to be the cores', which saves a system call for each at every
+ * start. */
 static bool may_be_core_pmu(const char *name)
 {
     static const char *const others[] = {".",     "uncore_",  "breakpoint", "kprobe", "msr",

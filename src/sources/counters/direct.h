@@ -18,10 +18,11 @@ struct pmus {
     uint32_t types[CORE_KINDS_MAX];
 };
 
-/* Looks in sysfs, and opens no event. */
+/* Finds the PMUs in sysfs, without opening an event. */
 struct pmus direct_find_pmus(void);
 
-/* Whether this user may count in kernel mode too. A negative errno if perf events are forbidden. */
+/* Sets `*kernel` to whether this user may count in kernel mode too. Returns a negative errno if
+ * perf events are forbidden. */
 int direct_probe(bool *kernel);
 
 bool direct_needs_pmu(const struct event_code *code);
@@ -29,8 +30,8 @@ bool direct_needs_pmu(const struct event_code *code);
 /* Whether the event happens only in the kernel, which `code` leaves out. */
 bool direct_is_always_zero(const struct event_code *code);
 
-/* For a process and its descendants, from its next exec. It is never pinned, so it yields to the
- * job's own counting and gets its counter back. */
+/* The attributes that count an event for a process and its descendants, from its next exec. The
+ * event is never pinned, so it yields to the job's own counting and then gets its counter back. */
 struct perf_event_attr direct_attr(const struct event_code *code);
 
 struct direct {
@@ -39,12 +40,12 @@ struct direct {
     bool one_kind_of_core; /* of several */
 };
 
-/* Negative errno. */
+/* Opens the event, on each kind of core that it needs. Negative errno. */
 int direct_open(struct direct *direct, const struct event_code *code, const struct pmus *pmus,
                 pid_t pid);
 void direct_close(struct direct *direct);
 
-/* From the best to the worst. */
+/* How much of the job a count covers, from the best to the worst. */
 enum coverage {
     COVERAGE_FULL,
     COVERAGE_SCALED,     /* it shared a counter, so the value is an estimate */
@@ -63,7 +64,7 @@ extern const struct event_total total_failed;
 
 struct event_total direct_read(const struct direct *direct);
 
-/* The same in two steps, for one descriptor. */
+/* What one descriptor gives, for callers that read it and work out the total in two steps. */
 struct event_reading {
     uint64_t count;
     uint64_t enabled_ns;

@@ -21,7 +21,7 @@ static long double apply(char sign, long double left, long double right)
     }
 }
 
-/* With no `terms`, each is taken as 1. */
+/* Reads one operand of a formula. If `terms` is NULL, each term is taken as 1. */
 static bool scan_operand(const char **cursor, const struct formula *formula, const uint64_t *terms,
                          size_t term_count, uint64_t *value)
 {
@@ -42,7 +42,8 @@ static bool scan_operand(const char **cursor, const struct formula *formula, con
     return true;
 }
 
-/* A double would round the counts of a long job on many cores. */
+/* Evaluates a formula in more than a double's precision, which would round the counts of a long job
+ * on many cores. */
 static bool calculate(const struct formula *formula, const uint64_t *terms, size_t term_count,
                       long double *result)
 {

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* `#` is the CPU's top clock rate. */
+/* A formula's text, and the value for which `#` stands in it: the CPU's top clock rate. */
 struct formula {
     char text[256];
     uint64_t clock_hz;

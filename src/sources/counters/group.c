@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* It counts nothing. A reading of it gives the whole group, and leaves each member free to be read
- * alone. */
+/* Opens the group's leader, a dummy event. Reading it gives the whole group, and leaves each member
+ * free to be read alone. */
 static int open_leader(pid_t pid)
 {
     struct perf_event_attr attr = direct_attr(&(struct event_code){
@@ -91,8 +91,8 @@ static void change_to_spares(struct group *group)
     group->is_on_spares = true;
 }
 
-/* What the group counted stands. The time that it missed is made up at the spare's rate, since
- * that time came last. */
+/* A member's total after the change to spares. What the group counted stands, and the time that it
+ * missed is made up at the spare's rate, since that time came last. */
 static struct event_total read_spare(const struct member *member)
 {
     const struct event_reading *before = &member->last;

@@ -16,7 +16,7 @@ struct listing {
     struct text out;
 };
 
-/* Each event goes the way that it would go in a run, so the list cannot promise more. */
+/* Opens each event as a run would, so that the list promises no more than a run can count. */
 static void list_event(void *context, const char *name, const char *description)
 {
     struct listing *listing = context;

@@ -140,7 +140,7 @@ const char *natives_find_elsewhere(const struct natives *natives, const char *na
     return NULL;
 }
 
-/* The library describes these by their own names. */
+/* libpfm4 describes software events only by their own names, so timem supplies the words. */
 static const char *describe_software(const char *description)
 {
     static const char *const better[][2] = {

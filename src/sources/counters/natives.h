@@ -6,11 +6,12 @@
 
 struct natives;
 
-/* NULL, with the reason, if the library was left out or cannot be loaded. */
+/* Loads libpfm4. Returns NULL, with the reason, if it was left out of the build or cannot be
+ * loaded. */
 struct natives *natives_load(struct problem *problem);
 void natives_free(struct natives *natives);
 
-/* For when another user of the library may have shut it down. */
+/* Initializes libpfm4 again, in case another user of it has shut it down. */
 void natives_restart(const struct natives *natives);
 
 enum native_match {

@@ -42,7 +42,7 @@ static const char *error_text(const struct presets *presets, int status)
     return text ? text : "unknown error";
 }
 
-/* NULL, or why it failed. */
+/* Initializes PAPI. Returns NULL, or why it failed. */
 static const char *initialize(struct presets *presets)
 {
     const char *failure = dynlib_load(PAPI_LIBRARY, symbols, ARRAY_LENGTH(symbols), presets);
@@ -115,7 +115,7 @@ static void add_formula(struct text *postfix, const PAPI_event_info_t *info)
     } else if (strcmp(kind, "DERIVED_SUB") == 0) {
         add_series(postfix, 0, info->count, '-');
     } else if (strcmp(kind, "DERIVED_PS") == 0 || strcmp(kind, "DERIVED_ADD_PS") == 0) {
-        /* For each second, with cycles as the first term. */
+        /* A rate per second, for which PAPI gives cycles as the first term. */
         add_series(postfix, 1, info->count, '+');
         text_add(postfix, "#|*|N0|/|");
     }

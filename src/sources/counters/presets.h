@@ -13,8 +13,8 @@
 
 struct presets;
 
-/* NULL, with the reason, if the library was left out or cannot be loaded. It may shut libpfm4 down
- * on its way. */
+/* Loads PAPI, which may shut libpfm4 down on the way. Returns NULL, with the reason, if it was left
+ * out of the build or cannot be loaded. */
 struct presets *presets_load(struct problem *problem);
 void presets_free(struct presets *presets);
 
@@ -27,7 +27,8 @@ struct definition {
     struct formula formula;
 };
 
-/* False if PAPI does not know the name. The problem is set if there are no terms. */
+/* Looks up the terms and formula of an event. Returns false if PAPI does not know the name. The
+ * problem is set if there are no terms. */
 bool presets_define(struct presets *presets, const char *name, struct definition *definition,
                     struct problem *problem);
 

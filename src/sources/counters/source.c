@@ -37,7 +37,7 @@ static void add_suggestion(struct catalog *catalog, struct counter *counter)
     }
 }
 
-/* Names every misspelt event, so that one more try is enough. */
+/* Refuses the run, naming every misspelt event so that one more try is enough. */
 static int refuse_misspelt(struct counters *counters, const struct config *config)
 {
     int error = 0;

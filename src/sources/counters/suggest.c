@@ -11,7 +11,8 @@ static bool alike(char a, char b)
            toupper((unsigned char)(b == '-' ? '_' : b));
 }
 
-/* Insertions, deletions, changes and swaps of neighbours. `b` is shorter than SUGGESTION_SIZE. */
+/* The number of insertions, deletions, changes and swaps of neighbours between two names. `b` is
+ * shorter than SUGGESTION_SIZE. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t rows[3][SUGGESTION_SIZE] = {{0}};
@@ -35,7 +36,7 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[a_length % 3][b_length];
 }
 
-/* Users often leave out, or get wrong, what comes first. */
+/* An event's name without its prefix, which users often leave out or get wrong. */
 static const char *without_prefix(const char *name)
 {
     const char *separator = strstr(name, "::");

@@ -38,7 +38,8 @@ static bool is_software(const struct event_code *code)
     return code->type == PERF_TYPE_SOFTWARE;
 }
 
-/* All of a kind or none: events that do not fit at once take turns better one by one. */
+/* Groups all events of one kind, or none: events that do not fit on the counters together share
+ * them better one by one. */
 static void make_group(struct terms *terms, struct group *group,
                        bool (*belongs)(const struct event_code *))
 {

@@ -21,13 +21,14 @@ struct terms {
     struct group hardware;
 };
 
-/* The event's index, or a negative errno. It is opened unless it is already. */
+/* Opens the event unless it is already open. Returns its index, or a negative errno. */
 int terms_add(struct terms *terms, const struct event_code *code);
 
-/* Closes all but the first `count`. Not after terms_group. */
+/* Closes all but the first `count` events. It must not be called after terms_group. */
 void terms_truncate(struct terms *terms, size_t count);
 
-/* Makes the groups that the kernel allows. Once, after the last event and before the exec. */
+/* Makes the groups that the kernel allows. Call it once, after the last event is added and before
+ * the exec. */
 void terms_group(struct terms *terms);
 
 /* Updates each term's total. */

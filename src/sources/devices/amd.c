@@ -43,8 +43,8 @@ static void identify(const struct device *device, const char *properties,
     identity->capacity_bytes = sysfs_read_number(device->folder.text, "mem_info_vram_total");
 }
 
-/* The nodes are CPUs and GPUs, in the order in which ROCm numbers them. Those of other jobs refuse
- * to be read. */
+/* KFD's nodes are the CPUs and GPUs, in the order in which ROCm numbers them. The nodes of other
+ * jobs' GPUs cannot be read. */
 static size_t find(struct gpu_identity found[VENDOR_DEVICES_MAX], struct text *problem)
 {
     (void)problem;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A counter that may have left out more than this part of the time is a lower bound. */
+/* A counter that may have missed more than 1/MISSED_DIVISOR of the time is a lower bound. */
 #define MISSED_DIVISOR 50
 
 struct gpus {
@@ -32,7 +32,7 @@ static struct instance instance_of(size_t number)
     return instance;
 }
 
-/* The sampling thread does not print while the job runs, so this is the first chance. */
+/* Warnings wait until here, because the sampling thread does not print while the job runs. */
 static void close_source(void *state)
 {
     struct gpus *gpus = state;
@@ -144,13 +144,14 @@ static void summarize_figure(const struct gpus *gpus, size_t number, enum gpu_fi
     poller_summarize(gpus->poller, polled, name.text, has_fault ? gpus->fault : gpu->gaps[figure],
                      summary);
 
-    /* Whatever the pids, a job did not use a GPU that nobody used. */
+    /* Even if the driver's pids cannot be matched, the job did not use a GPU that no process
+     * used. */
     if (gpu_columns[figure].scope == SCOPE_JOB && !gpu->had_clients && !*gpus->fault &&
         gpu->figures[GPU_BUSY_NS].highest == 0) {
         json_set(json_get(summary, "totals"), name.text, json_u64(0));
     }
     bool has_missed = gpu->missed_ns[figure] > gpus->report.watched_ns / MISSED_DIVISOR;
-    /* The zeros from before the job came to the GPU do not speak for the rest. */
+    /* Zeros from before the job began to use the GPU say nothing about the rest of the run. */
     bool is_job_work = figure == GPU_JOB_NS || figure == GPU_JOB_PERCENT;
     if (is_job_work && polled->highest == 0 && gpu->gaps[GPU_JOB_NS] &&
         gpu->missed_ns[GPU_JOB_NS] > gpus->report.watched_ns / MISSED_DIVISOR) {

@@ -9,10 +9,10 @@
 /* Memory that no listed process holds, beyond this, is that of processes hidden from us. */
 #define UNLISTED_BYTES_MAX (UINT64_C(256) << 20)
 
-/* One reading cannot speak for a longer time than this. */
+/* One reading is taken to hold for at most this long. */
 #define READING_SPAN_MAX_NS (5 * DEVICE_PERIOD_NS)
 
-/* Work shows in the driver's figures for a moment after its process has gone. */
+/* A process's work shows in the driver's figures for this long after it has gone. */
 #define AFTERGLOW_NS (DEVICE_PERIOD_NS / 4)
 
 #define NOT_GIVEN "the GPU or its driver does not give it"
@@ -31,7 +31,7 @@ static struct last_poll {
     uint64_t others_until_ns; /* or someone else's */
 } last_polls[GPUS_MAX];
 
-/* Who is on a device now. */
+/* Which processes are on a device now: the job's, or others. */
 struct device_users {
     bool has_ours;
     bool has_others;
@@ -93,12 +93,12 @@ static void add_rate(struct gpu_state *gpu, enum gpu_figure figure, double rate,
     gpu->gaps[figure] = isnan(rate) ? gap : gpu->gaps[figure];
 }
 
-/* Sets a percentage, and grows the time that follows it among the figures. */
+/* Sets a percentage, and adds its share of the poll to the time counter that is the next figure. */
 static void add_share(struct gpu_state *gpu, enum gpu_figure percent, double share, const char *gap,
                       const struct poll *poll)
 {
     share = share > 1 ? 1 : share;
-    /* The first reading tells of the time before the job. */
+    /* The first reading covers time before the job. */
     bool is_first = poll->elapsed_ns == 0;
     set_level(gpu, percent,
               isnan(share) || is_first ? VALUE_UNKNOWN : (uint64_t)(100 * share + 0.5),
@@ -157,8 +157,8 @@ static struct device_users find_users(const struct gpu_state *gpu,
     return users;
 }
 
-/* The job's part of the work that the driver ascribes to processes; NaN if it ascribes none. It is
- * rough: NVIDIA's gives each fifth of a second whole to one process. */
+/* The job's part of the work that the driver ascribes to processes; NaN if it ascribes none. This
+ * is rough: NVIDIA's driver gives each fifth of a second whole to one process. */
 static double find_our_part(const struct gpu_state *gpu, double busy, const struct poll *poll)
 {
     struct gpu_worker workers[GPU_CLIENTS_MAX];
@@ -181,8 +181,8 @@ static double find_our_part(const struct gpu_state *gpu, double busy, const stru
     return all > 0 ? ours / all : NAN;
 }
 
-/* A job that is alone on a device gets all of its work, which is known far better than that of each
- * process. */
+/* The job's share of the device's busy time. A job that is alone on a device gets all of it, which
+ * is known far better than the work of each process. */
 static double find_job_share(struct gpu_state *gpu, const struct gpu_reading *reading,
                              const struct device_users *users, struct last_poll *last,
                              const struct poll *poll)
@@ -219,7 +219,8 @@ static void add_job(struct gpu_state *gpu, const struct gpu_reading *reading,
         gap = reading->knows_clients ? NO_MATCH : gap;
         set_level(gpu, GPU_MEMORY, VALUE_UNKNOWN, gap, poll);
         add_share(gpu, GPU_JOB_PERCENT, NAN, gap, poll);
-        /* If the pids turn out to match, the job was not there yet. */
+        /* If the driver's pids later turn out to match ours, the job was not yet on the device, and
+         * nothing was missed. */
         gpu->missed_ns[GPU_JOB_NS] -= reading->knows_clients ? poll->elapsed_ns : 0;
         return;
     }

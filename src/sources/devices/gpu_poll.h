@@ -5,7 +5,8 @@
 #include "poller.h"
 #include "vendor.h"
 
-/* Its strings are constants. */
+/* What the helper knows of one GPU. Its strings are constants, so it can be copied between
+ * processes. */
 struct gpu_state {
     struct gpu_identity identity;
     const struct gpu_vendor *vendor;

@@ -12,7 +12,8 @@
 /* The kernel gives the first pid namespace this number. */
 #define HOST_NAMESPACE "pid:[4026531836]"
 
-/* Pids that are reused during the walk could make a circle. */
+/* A limit on the walk up through parents, since pids that are reused meanwhile could make a
+ * circle. */
 #define DEPTH_MAX 1024
 
 void job_pids_init(struct job_pids *job_pids, pid_t command, pid_t adopter)

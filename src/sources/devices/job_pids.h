@@ -26,10 +26,11 @@ struct job_pids {
     size_t seen_count; /* the oldest are overwritten */
 };
 
-/* `adopter` is the process that inherits the job's orphans. */
+/* Starts an empty set. `adopter` is the process that inherits the job's orphans. */
 void job_pids_init(struct job_pids *job_pids, pid_t command, pid_t adopter);
 
-/* A process that was the job's stays so when it is orphaned or has ended. */
+/* Whether `pid` is the job's. A process that was the job's stays so when it is orphaned or has
+ * ended. */
 bool job_pids_have(struct job_pids *job_pids, pid_t pid, const char *device_file);
 
 #endif

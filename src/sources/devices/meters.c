@@ -7,7 +7,8 @@
 
 #define METERS_MAX 64
 
-/* A package's counter lasts a few minutes under load. */
+/* A package's energy counter wraps round after a few minutes under load, but never sooner than
+ * this. */
 #define WRAP_TIME_MIN_NS (60 * NS_PER_S)
 
 static struct meter {

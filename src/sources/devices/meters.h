@@ -4,7 +4,8 @@
 
 #include "poller.h"
 
-/* Its strings are constants. */
+/* What the helper reports of the meters. Its strings are constants, so it can be copied between
+ * processes. */
 struct energy_report {
     const char *source; /* NULL if nothing can be read */
     const char *covers;

@@ -84,7 +84,7 @@ static bool load(struct text *problem)
     return status == NV_OK;
 }
 
-/* The older call counts what the driver keeps for itself as used. */
+/* Reads the device's memory. NVML's older call counts what the driver keeps for itself as used. */
 static int read_memory(nv_device handle, uint64_t *used, uint64_t *total)
 {
     struct nv_memory memory = {.version = NV_MEMORY_VERSION};
@@ -120,7 +120,7 @@ static void add_device(struct device device, struct gpu_identity *found, size_t 
     found[(*count)++] = identity;
 }
 
-/* False if the device is whole. */
+/* Adds a device's MIG instances. Returns false if the device is not divided. */
 static bool add_slices(nv_device parent, struct gpu_identity *found, size_t *count)
 {
     unsigned is_split = 0;
@@ -147,7 +147,7 @@ static size_t find(struct gpu_identity found[VENDOR_DEVICES_MAX], struct text *p
     if (!load(problem) || CALL(count, &listed) != NV_OK) {
         return 0;
     }
-    /* The count has the devices of other jobs too, whose handles are refused. */
+    /* NVML's count includes the devices of other jobs, whose handles it refuses. */
     for (unsigned i = 0; i < listed; i++) {
         struct device device = {0};
         if (CALL(handle, i, &device.handle) == NV_OK && !add_slices(device.handle, found, &count)) {
@@ -210,7 +210,8 @@ static void update_gpm(struct device *device)
     device->gpm_ns = status == NV_OK ? clock_boot_ns() : 0;
 }
 
-/* GPM is exact, where the driver's samples are a fifth of a second each. */
+/* Reads SM and tensor activity from GPM, which H100 and later have. It is exact, while the driver's
+ * samples are a fifth of a second each. */
 static void read_activity(struct device *device, struct gpu_reading *reading)
 {
     if (device->gpm[0]) {

@@ -19,7 +19,7 @@
 #define END_PATIENCE_NS (1500 * NS_PER_MS)
 #define OVERDUE_NS (2 * NS_PER_S)
 
-/* So that a short job is seen at all. */
+/* The first poll comes early, so that a short job is seen at all. */
 #define FIRST_POLL_NS (DEVICE_PERIOD_NS / 4)
 
 struct poll_status {
@@ -30,7 +30,8 @@ struct poll_status {
     bool was_slow;
 };
 
-/* Shared with the helper. One that dies with the lock leaves the reader its last copy. */
+/* The memory shared with the helper. If the helper dies holding the lock, the sampling thread keeps
+ * its last copy. */
 struct board {
     atomic_flag lock;
     struct poll_status status;
@@ -101,7 +102,8 @@ static void publish(struct poller *poller)
     atomic_flag_clear(&board->lock);
 }
 
-/* Counters are spread over a whole period, so a beat may come only a little sooner than that. */
+/* How much earlier the next beat comes, to move towards a whole second. A counter's rise is spread
+ * over a whole period, so each step is small. */
 static uint64_t step_to_whole_second(uint64_t origin_ns)
 {
     uint64_t late_ns = (origin_ns + clock_wall_offset_ns()) % DEVICE_PERIOD_NS;
@@ -153,7 +155,8 @@ static void serve(int socket, void *argument)
     send(socket, "", 1, MSG_NOSIGNAL);
     if (is_found) {
         poll_until_asked(poller, socket, first_ns);
-        /* To end with the request unread would reset the connection, and lose the answer. */
+        /* Read the request first: exiting with it unread would reset the connection, and lose the
+         * answer. */
         recv(socket, &(char){0}, 1, MSG_DONTWAIT);
         send(socket, "", 1, MSG_NOSIGNAL);
     }

@@ -39,10 +39,11 @@ struct poller;
  * are aligned move to the wall clock's whole seconds. */
 struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned);
 
-/* Brings the report up to date, for a sample. */
+/* Copies the helper's latest report, if it can without waiting. Call it before each sample. */
 void poller_refresh(struct poller *poller);
 
-/* A value for that sample; unknown while the helper is overdue. */
+/* A column's value for the current sample; unknown while the helper is overdue. A counter's rise is
+ * spread over the following period, so it reaches the samples one period late. */
 uint64_t poller_value(const struct poller *poller, const struct polled *polled, enum kind kind);
 
 /* Asks for a last poll, and waits for it, but not for long. */
@@ -56,7 +57,7 @@ const char *poller_fault(const struct poller *poller);
 void poller_summarize(const struct poller *poller, const struct polled *polled, const char *column,
                       const char *reason, cJSON *summary);
 
-/* The helper's own, as of the last report. */
+/* The CPU time that the helper has used, as of its last report. */
 uint64_t poller_cpu_ns(const struct poller *poller);
 
 void poller_close(struct poller *poller);

@@ -18,10 +18,10 @@ struct path sysfs_join(const char *folder, const char *name);
 /* The number that the file starts with. Otherwise UINT64_MAX, with errno set. */
 uint64_t sysfs_read_number(const char *folder, const char *name);
 
-/* The first line; empty if it cannot be read. */
+/* The file's first line; empty if it cannot be read. */
 struct path sysfs_read_line(const char *folder, const char *name);
 
-/* Sorted; the caller calls globfree. */
+/* The paths that match `pattern`, sorted. The caller calls globfree. */
 glob_t sysfs_list(const char *pattern);
 
 #endif

@@ -35,7 +35,8 @@ enum slowdown {
     SLOWDOWN_FAULT /* heat, or the power supply */
 };
 
-/* Shares are of the time since the last reading. It starts with all unknown: NaN, VALUE_UNKNOWN. */
+/* One reading of a GPU. Shares cover the time since the last reading. Every value starts as
+ * unknown: NaN or VALUE_UNKNOWN. */
 struct gpu_reading {
     bool is_lost;
     double busy;
@@ -55,7 +56,8 @@ struct gpu_vendor {
     const char *name;
     const char *device_file; /* how the name of a file starts that its clients have open */
 
-    /* Those that narrow the list of devices, in turn. Of each row, the first that is set counts. */
+    /* The variables that narrow the list of devices, applied row by row. In each row, the first
+     * that is set counts. */
     const char *variables[2][2];
 
     /* The devices that this process may use, numbered as those variables do. With none, `problem`
@@ -64,8 +66,8 @@ struct gpu_vendor {
 
     void (*read)(size_t device, struct gpu_reading *reading);
 
-    /* The processes that kept it busy lately, some of which may have ended. Gives how many. May be
-     * NULL. */
+    /* Lists the processes that kept the device busy lately, some of which may have ended, and
+     * returns how many. May be NULL. */
     size_t (*list_workers)(size_t device, uint64_t span_ns,
                            struct gpu_worker workers[GPU_CLIENTS_MAX]);
 };

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Unless told otherwise, CUDA puts the fastest first, and it numbers no slices. */
+/* Whether an index names one device for sure. Unless told otherwise, CUDA puts the fastest first,
+ * and it does not number MIG instances. */
 static bool order_is_known(const struct visible *visible, const struct gpu_identity *found)
 {
     const char *order = getenv("CUDA_DEVICE_ORDER");
@@ -68,7 +69,7 @@ struct visible visible_find(const struct gpu_vendor *vendor, const struct gpu_id
         const char *const *names = vendor->variables[row];
         const char *name = names[0] && getenv(names[0]) ? names[0] : names[1];
         const char *list = name ? getenv(name) : NULL;
-        /* Slurm gives every such variable the same list, and means it once. */
+        /* Slurm gives every such variable the same list, which must be applied only once. */
         if (list && !(applied && strcmp(list, applied) == 0)) {
             visible_narrow(&visible, found, list);
             applied = list;

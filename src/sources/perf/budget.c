@@ -9,10 +9,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Clusters often set no limit, but each rank's rings are memory that the job lacks. */
+/* The most that all ranks' rings should take on a node. Clusters often set no limit, but rings are
+ * memory that the job lacks. */
 #define NODE_BYTES_WANTED ((uint64_t)32 << 20)
 
-/* As good as none, and safe to add and multiply. */
+/* Stands for an unlimited `ulimit -l`, and is safe to add and multiply. */
 #define LIMIT_BYTES_MAX ((uint64_t)1 << 40)
 
 static uint64_t ranks_on_node(void)
@@ -112,7 +113,7 @@ struct ring_plan budget_plan(const struct budget *budget, const struct perf_ring
     const size_t decent = u64_min(wanted, u64_max(4 * needs->least_bytes, least));
     const size_t cpus = own_cpus + other_cpus;
     const uint64_t certain = part_of(u64_max(budget->limit_bytes, budget->pool_bytes), needs);
-    /* Of the pool only a quarter, to leave room for ranks that we do not know of. */
+    /* Count on only a quarter of the pool, to leave room for ranks that we do not know of. */
     const uint64_t room = part_of(budget->limit_bytes + budget->pool_bytes / 4, needs);
     const uint64_t modest = NODE_BYTES_WANTED / budget->ranks;
 

@@ -20,7 +20,7 @@ struct ring_plan {
     size_t other_bytes; /* on the rest, to which the job could move; 0 for no rings there */
 };
 
-/* Also raises our own soft limit as far as it goes. */
+/* Finds how much memory may be locked, after raising timem's own soft limit as far as it goes. */
 struct budget budget_find(size_t own_cpus, size_t other_cpus);
 
 /* The part of `limit_bytes` that a set of rings may take if it is to be larger than the least. */

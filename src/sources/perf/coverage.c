@@ -1,6 +1,7 @@
-/* Linux ends a process's perf events, without a word, when it runs a set-user-ID or unreadable
- * program, and its descendants then get none. So one more event, a clock, is inherited just as the
- * others are, and at the end it is held against the job's CPU time. */
+/* Linux silently ends a process's perf events when it runs a set-user-ID or unreadable program, and
+ * its descendants then get none. To detect that, one more event, a clock, is inherited just as the
+ * others are, and is compared with the job's CPU time at the end. Some time always goes uncounted,
+ * so a small loss is not noticed. */
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/quality.h"
@@ -10,7 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Each is about twice what a virtual machine showed. */
+/* Allowances for CPU time that the clock misses anyway. Each is about twice what a virtual machine
+ * showed. */
 #define UNCLOCKED_AT_START_NS (5 * NS_PER_MS)
 #define UNCLOCKED_PER_FAULT_NS (5 * NS_PER_US)
 #define UNCLOCKED_PER_SWITCH_NS (10 * NS_PER_US)

@@ -14,7 +14,7 @@ struct cpus {
     size_t other_count;
 };
 
-/* Our own are those of the job, if `running_pid` is not 0. */
+/* Finds the CPUs. If `running_pid` is not 0, "our own" are those of that running job. */
 void cpus_find(struct cpus *cpus, pid_t running_pid);
 bool cpus_is_online(const struct cpus *cpus, int cpu);
 bool cpus_is_own(const struct cpus *cpus, int cpu);

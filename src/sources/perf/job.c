@@ -11,7 +11,7 @@
 
 #define ATTEMPTS 20
 
-/* A timem has one job. */
+/* These are global, since one timem measures one job. */
 static pid_t running_pid;
 static bool may_lack_threads;
 
@@ -57,8 +57,9 @@ static int open_on(struct perf_job *job, struct perf_event_attr attr,
     return job->count > 0 ? 0 : refusal;
 }
 
-/* Nothing tells whether a thread that was made meanwhile has inherited the event, and a second
- * would count it twice. So all is opened afresh until there is no such thread. */
+/* A thread that starts while the event is being opened may or may not inherit it, and a second
+ * event would count it twice. So everything is opened afresh until no thread has started
+ * meanwhile. */
 static int open_on_running(struct perf_job *job, struct perf_event_attr attr, pid_t pid, int cpu)
 {
     attr.enable_on_exec = 0;

@@ -42,7 +42,7 @@ struct ring {
     bool was_crowded;
     bool was_damaged;
 
-    /* Of the record at `tail`. */
+    /* The header of the record at `tail`. */
     struct perf_event_header header;
     struct origin origin;
 };
@@ -78,7 +78,8 @@ struct request {
     struct cpus cpus;
 };
 
-/* An event of the job's would report a hang-up once its own thread had ended. */
+/* Opens a dummy event on timem itself to own a ring. An event on a thread of the job would report a
+ * hang-up once that thread had ended. */
 static int open_holder(const struct perf_event_attr *like, int cpu)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
@@ -92,7 +93,7 @@ static int open_holder(const struct perf_event_attr *like, int cpu)
     return perf_open(&attr, 0, cpu, -1);
 }
 
-/* Gives the descriptor to map. */
+/* Opens the events of one CPU, and returns the descriptor to map. */
 static int open_events(struct perf_rings *rings, const struct request *request, int cpu,
                        struct ring *ring)
 {
@@ -198,7 +199,8 @@ static int open_planned(struct perf_rings *rings, const struct request *request,
     return rings->count > 0 ? 0 : -ENODEV;
 }
 
-/* Only trying shows how much of the pool is left. */
+/* Opens the largest rings that the kernel allows. Only trying shows how much of the locked-memory
+ * pool is left. */
 static int open_largest_rings(struct perf_rings *rings, const struct request *request)
 {
     const struct perf_ring_needs *needs = request->needs;
@@ -243,7 +245,8 @@ int perf_rings_open(const struct perf_event_attr *attr, pid_t pid,
     full->inherit = full->sample_id_all = full->watermark = full->use_clockid = 1;
     full->clockid = CLOCK_BOOTTIME;
     full->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    /* Not where it would change the layout of values that the caller reads. */
+    /* Ask the kernel to count lost records, unless that would change the layout of values that the
+     * caller reads. */
     made->kernel_counts_lost = !attr->read_format;
 
     if (!error && attr->inherit_stat && perf_job_running(pid)) {

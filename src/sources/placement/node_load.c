@@ -14,7 +14,7 @@ uint64_t node_load_read(struct node_load *load, const cpu_set_t *cpus)
         return 0;
     }
     for (const char *at = load->text; (at = strstr(at, "\ncpu")) != NULL;) {
-        /* The CPU's number, and its user, nice and system time. */
+        /* A line of /proc/stat starts with the CPU's number, and its user, nice and system time. */
         uint64_t numbers[4];
         size_t count = 0;
         for (at += strlen("\ncpu"); count < 4 && number_scan_u64(&at, &numbers[count]);) {

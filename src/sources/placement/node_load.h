@@ -1,4 +1,4 @@
-/* How much each CPU of the node has worked, for anyone. */
+/* How long each CPU of the node has been busy, with any user's processes. */
 #ifndef TIMEM_PLACEMENT_NODE_LOAD_H
 #define TIMEM_PLACEMENT_NODE_LOAD_H
 

@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-/* Looks and events grow rarer as the run grows longer. */
+/* Checks and events come less often as the run grows longer. */
 #define LOOK_MIN_NS (350 * NS_PER_MS)
 #define LOOK_MAX_NS (2 * NS_PER_S)
 #define EVENT_MAX_NS (60 * NS_PER_S)
@@ -33,7 +33,7 @@ struct cpu_times {
     uint64_t wait_ns;
 };
 
-/* So large that calloc maps it, and a run pays only for the pages that it comes to need. */
+/* This state is so large that calloc maps it, so a run pays only for the pages that it touches. */
 struct tracker {
     struct source_context *context;
     cpu_set_t granted;
@@ -73,7 +73,8 @@ static void add_runnable(struct tracker *tracker, pid_t pid, const cpu_set_t *cp
     group->last_pid = pid;
 }
 
-/* Threads are asked each time: taskset, MPI and OpenMP all bind after the start. */
+/* Groups the runnable threads by affinity. That is read each time, since taskset, MPI and OpenMP
+ * all bind after the start. */
 static void find_runnable(struct tracker *tracker, cpu_set_t *all)
 {
     CPU_ZERO(all);
@@ -124,8 +125,9 @@ static void track_sharing(struct tracker *tracker, const struct cpu_times *stret
     }
 }
 
-/* Threads also wait for each other, so a wait counts only as far as others used the CPUs. The node
- * is asked only while the job waits, as its answer is slow with many CPUs. */
+/* Adds up the time lost to other processes. The job's threads also wait for each other, so a wait
+ * counts only as far as others used the CPUs. /proc/stat is read only while the job waits, as it is
+ * slow with many CPUs. */
 static void track_contention(struct tracker *tracker, const cpu_set_t *cpus,
                              const struct cpu_times *stretch)
 {
@@ -140,8 +142,8 @@ static void track_contention(struct tracker *tracker, const cpu_set_t *cpus,
     }
 }
 
-/* Only news is sent, so a healthy job that binds nothing itself has no such event. What is slight
- * waits until it has added up. */
+/* Only changes are sent, so a healthy job that binds nothing itself has no such event. Small
+ * changes wait until they have added up. */
 static void send_changes(struct tracker *tracker, uint64_t t_ns)
 {
     struct placement *news = &tracker->unsent;

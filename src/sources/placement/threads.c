@@ -16,7 +16,8 @@
 #define REPORT_MIN_NS NS_PER_S
 #define REPORT_MAX_NS (60 * NS_PER_S)
 
-/* A thread is listed once it has run or waited this long, and for this part of the run so far. */
+/* A thread is listed once it has run or waited this long, and for 1/LISTED_FROM_DIVISOR of the run
+ * so far. */
 #define LISTED_FROM_NS (20 * NS_PER_MS)
 #define LISTED_FROM_DIVISOR 100
 

@@ -57,7 +57,8 @@ static void read_build_id(struct binary *binary, const GElf_Phdr *segment)
     }
 }
 
-/* libdw searches this table too, but does not tell where the function that it found begins. */
+/* Reads the index in .eh_frame_hdr. libdw searches it too, but does not tell where the function
+ * that it found begins. */
 static void read_index(struct binary *binary, const GElf_Phdr *segment)
 {
     static const uint8_t usual_encodings[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,

@@ -19,20 +19,22 @@ struct build_id {
 
 struct binary;
 
-/* NULL if the file is no ELF file, or if `expected` has a size and is not the file's. */
+/* Reads an ELF file. Returns NULL if it is not one, or if `expected` is a build id other than the
+ * file's. */
 struct binary *binary_read(const struct elfutils *dw, int fd, const struct build_id *expected);
 
 /* The vDSO, which is the same in every 64-bit process. */
 struct binary *binary_read_vdso(const struct elfutils *dw);
 void binary_free(struct binary *binary);
 
-/* About how much memory it holds. */
+/* Roughly how much memory the binary takes. */
 size_t binary_bytes(const struct binary *binary);
 
-/* NULL unless the file is CPython. */
+/* The symbols that mark the file as CPython, or NULL if it is not. */
 const struct python_marks *binary_python(const struct binary *binary);
 
-/* False if that part of the file is not code. */
+/* Turns an offset in the file into an address. Returns false if that part of the file is not
+ * code. */
 bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
 
 /* The rules that find the caller's registers, for free(); or NULL. */

@@ -13,10 +13,11 @@
 #define RING_BYTES_WANTED ((size_t)1 << 20)
 #define RING_BYTES_LEAST ((size_t)8 << 10)
 
-/* Short enough that most programs are read before a build deletes them. */
+/* The rings are drained often enough that most programs are read before a build deletes them. */
 #define DRAIN_INTERVAL_MS 100
 
-/* A short Python script should not be over before we know that it is one. */
+/* For this long, every sample is drained at once, so that a short Python script is recognized
+ * before it ends. */
 #define EAGER_START_NS NS_PER_S
 
 /* A backlog of this size takes no more samples. At twice the size it takes nothing. */
@@ -140,7 +141,7 @@ struct cpu_readers *capture_cpu_readers(const struct capture *capture)
     return capture->cpu_readers;
 }
 
-/* Returns the size. */
+/* Copies a sample and what was read for it into `snapshot`, and returns the size. */
 static size_t copy_sample(struct snapshot *snapshot, const struct sample_parts *parts,
                           const struct sample_extra *extra)
 {
@@ -209,8 +210,8 @@ static void drain(struct capture *capture, bool is_last)
     }
 }
 
-/* Each sample can wake a thread, for the CPU readers' sake. Unless that is needed, rings with room
- * for several are left alone until they may be a quarter full. Returns how long to wait. */
+/* Chooses which rings wake this thread, and returns how long to wait. Unless the CPU readers need
+ * each sample at once, a ring with room for several is left until it may be a quarter full. */
 static int choose_rings(struct capture *capture, bool is_eager)
 {
     uint64_t wait_ms = DRAIN_INTERVAL_MS;

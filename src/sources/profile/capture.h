@@ -19,7 +19,7 @@ bool capture_has_kernel(const struct capture *capture);
 /* How much of a stack a sample holds, on the CPUs that the job starts with. */
 uint32_t capture_stack_bytes(const struct capture *capture);
 
-/* To which Python processes are introduced. */
+/* The CPU readers, which the unwinder tells about Python processes. */
 struct cpu_readers *capture_cpu_readers(const struct capture *capture);
 
 int capture_start(struct capture *capture);
@@ -30,7 +30,8 @@ void capture_stop(struct capture *capture);
 /* Waits for records and visits them in time order. False after the last. */
 bool capture_next(struct capture *capture, perf_visitor *visit, void *context);
 
-/* After the stop. See perf_rings_lost and perf_rings_unwatched_ns. */
+/* What was lost or never sampled; call these after capture_stop. See perf_rings_lost and
+ * perf_rings_unwatched_ns. */
 uint64_t capture_lost(const struct capture *capture, bool *exact);
 uint64_t capture_unwatched_ns(const struct capture *capture);
 

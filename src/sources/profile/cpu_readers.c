@@ -21,8 +21,9 @@
 #define IDLE_MS 2000
 #define RETRY_NS NS_PER_S
 
-/* The interrupt and the switch to the CPU reader take tens of microseconds. One that has to wait
- * for its turn waits for a millisecond or more. */
+/* A read within this time means that the CPU reader ran before the sampled thread. The interrupt
+ * and the switch take tens of microseconds, while waiting for a turn takes a millisecond or
+ * more. */
 #define PROMPT_NS (200 * NS_PER_US)
 
 /* From Linux 6.12, a thread that asks for a shorter turn than the running one's goes first. The
@@ -109,7 +110,7 @@ void cpu_readers_destroy(struct cpu_readers *cpu_readers)
     free(cpu_readers);
 }
 
-/* NULL forgets the process. */
+/* Notes a process's interpreter, or forgets the process if `interpreter` is NULL. */
 static void set_interpreter(struct cpu_readers *cpu_readers, uint32_t pid,
                             const struct python_interpreter *interpreter)
 {
@@ -153,8 +154,9 @@ bool cpu_readers_have_work(struct cpu_readers *cpu_readers)
     return atomic_load(&cpu_readers->has_work);
 }
 
-/* The read ends where the stack's memory does. It counts only if the thread stood still. It begins
- * at sp, because the kernel's own copy stops at the first page that was never touched. */
+/* Reads a stack up to the end of its memory, and keeps it only if the thread has not run since the
+ * sample. The read begins at sp, because the kernel's own copy stops at the first page that was
+ * never touched. */
 static void read_whole_stack(struct sample_extra *extra, const struct moment *moment, size_t wanted)
 {
     char *bytes = malloc(wanted);
@@ -170,7 +172,8 @@ static void read_whole_stack(struct sample_extra *extra, const struct moment *mo
     }
 }
 
-/* Under the CPU reader's lock. `interpreter` may be NULL. */
+/* Reads what the sample lacks. The caller holds the CPU reader's lock. `interpreter` may be
+ * NULL. */
 static struct sample_extra read_extra(struct cpu_reader *cpu_reader,
                                       const struct perf_record *record,
                                       const struct python_interpreter *interpreter, bool took_cpu)
@@ -198,7 +201,7 @@ static struct sample_extra read_extra(struct cpu_reader *cpu_reader,
     return extra;
 }
 
-/* False if it found nothing. */
+/* Reads and queues what a new sample lacks. Returns false if it found nothing. */
 static bool follow_sample(struct cpu_reader *cpu_reader, const struct perf_record *record)
 {
     struct python_interpreter interpreter;
@@ -221,7 +224,8 @@ static bool follow_sample(struct cpu_reader *cpu_reader, const struct perf_recor
     return found;
 }
 
-/* Where either fails, more reads come too late, and those are counted. */
+/* Binds this thread to `cpu` and asks for a short time slice. If either fails, more reads come too
+ * late, and those are counted. */
 static void go_first_on(int cpu)
 {
     cpu_set_t *set = CPU_ALLOC(cpu + 1);

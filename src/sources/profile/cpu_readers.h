@@ -1,10 +1,10 @@
-/* Reads what a sample does not hold, in time: Python's frames, and a deep stack's outer part.
+/* Reads what a sample does not hold: Python's frames, and a deep stack's outer part.
  *
- * A program can call a million functions a second, so this must be read before the thread runs on.
- * For each CPU that needs it, a thread of ours, bound to that CPU, sleeps on the CPU's ring. The
- * sample wakes it, and the kernel lets it run first: it reads for a moment and sleeps
- * again. Python's frames in a sample that no CPU reader saw are read when it is drained, which is
- * often too late. */
+ * A program can call a million functions a second, so this must be read before the sampled thread
+ * runs on. For each CPU that needs it, a thread of ours, bound to that CPU, sleeps on the CPU's
+ * ring. The sample wakes it and the kernel lets it run first, which the job counts as an
+ * involuntary switch. Python's frames in a sample that no CPU reader saw are read when it is
+ * drained, which is often too late. */
 #ifndef TIMEM_PROFILE_CPU_READERS_H
 #define TIMEM_PROFILE_CPU_READERS_H
 
@@ -30,23 +30,25 @@ struct cpu_readers *cpu_readers_create(struct perf_rings *rings, bool has_chain,
                                        size_t stack_bytes);
 void cpu_readers_destroy(struct cpu_readers *cpu_readers);
 
-/* Says that a process runs Python; its forks then do too. From any thread. */
+/* Notes that a process, and so each of its forks, runs Python. Any thread may call this. */
 void cpu_readers_introduce(struct cpu_readers *cpu_readers, pid_t pid,
                            const struct python_interpreter *interpreter);
 
 /* The rest are for the thread that drains the rings. */
 
-/* Takes each record in order, and may start a CPU reader. Only a sample's extra holds anything. */
+/* Takes each record in order, and may start a CPU reader. For a sample, returns what was read for
+ * it. */
 struct sample_extra cpu_readers_take(struct cpu_readers *cpu_readers,
                                      const struct perf_record *record);
 
-/* Whether any samples have needed following. */
+/* Whether any sample has needed a CPU reader. */
 bool cpu_readers_have_work(struct cpu_readers *cpu_readers);
 
-/* Whether a CPU reader has that ring's wake-ups. It ends when its CPU has had no work for it. */
+/* Whether a CPU reader is waiting on that ring. A reader ends when its CPU has had no work for
+ * it. */
 bool cpu_readers_cover(struct cpu_readers *cpu_readers, size_t ring);
 
-/* Ends them all, for good. */
+/* Stops all the CPU readers, and starts no more. */
 void cpu_readers_stop(struct cpu_readers *cpu_readers);
 
 #endif

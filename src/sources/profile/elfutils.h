@@ -22,7 +22,7 @@ struct elfutils {
     ELFUTILS_FUNCTIONS(ELFUTILS_MEMBER)
 };
 
-/* NULL, or why it failed. */
+/* Loads the libraries. Returns NULL, or why it failed. */
 const char *elfutils_load(struct elfutils *dw);
 
 #endif

@@ -15,8 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* What is held is lost if timem is killed, so only a process that is known to write its map at its
- * exit is waited for longer. */
+/* Held stacks are lost if timem is killed, so they wait longer than this only for a process that is
+ * known to write its map at exit. */
 #define HOLD_NS_MAX (30 * NS_PER_S)
 #define HELD_BYTES_MAX ((size_t)64 << 20)
 #define AT_EXIT_FLAG "+DumpPerfMapAtExit"
@@ -25,7 +25,8 @@
 /* A file's times come from a clock that lags by a tick. */
 #define FILE_CLOCK_LAG_NS (20 * NS_PER_MS)
 
-/* Has no padding, and counts only as far as it is in use. The addresses follow the frames. */
+/* A stack that waits for names. It has no padding, and only its used part is stored: the frames,
+ * then their addresses. */
 struct held_stack {
     char comm[16];
     const char *syscall_name;
@@ -102,7 +103,8 @@ static bool has_at_exit_flag(pid_t pid, const char *list)
     return found;
 }
 
-/* Only root can be watching another user's process. */
+/* The user who must own the process's perf map. Only root can be measuring another user's
+ * process. */
 static uid_t owner_of(pid_t pid)
 {
     struct stat status;
@@ -129,7 +131,7 @@ static struct process *process_of(struct generated *generated, pid_t pid, uint64
     return process;
 }
 
-/* Leaves only the addresses that are still without a name. */
+/* Names the frames that the perf map knows, and keeps only the addresses that still lack a name. */
 static void name_frames(struct generated *generated, const struct process *process,
                         struct unnamed_stack *unnamed)
 {

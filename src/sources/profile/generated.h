@@ -14,7 +14,7 @@ struct sample_origin {
     uint64_t boot_ns;
 };
 
-/* The stack lasts until it returns. */
+/* Where finished stacks go. A stack is valid until the callback returns. */
 struct stack_sink {
     void (*take)(void *context, const struct stack *stack, const struct sample_origin *origin);
     void *context;
@@ -32,12 +32,12 @@ struct generated;
 /* NULL without memory. */
 struct generated *generated_create(struct profile *profile, struct stack_sink sink);
 
-/* Takes every sample, changes it, and passes it to the sink now or later. */
+/* Takes a sample's stack, names its generated code, and passes it to the sink now or later. */
 void generated_add(struct generated *generated, struct unnamed_stack *unnamed,
                    const struct sample_origin *origin);
 
-/* These pass on what is held of a process that has ended or has become another program, and of
- * all. */
+/* These pass on the held stacks: those of a process that has ended or exec'd, and those of all
+ * processes. */
 void generated_end_process(struct generated *generated, pid_t pid);
 void generated_end_all(struct generated *generated);
 

@@ -162,7 +162,8 @@ static bool is_file(const struct image *image)
     return image->path[0] == '/' && image->path[1] != '/'; /* "//anon" is not */
 }
 
-/* A build id is checked later, when the file is read. */
+/* Opens the file if it is still the one that was mapped. A build id is checked later, when the file
+ * is read. */
 static int open_if_same(const char *path, const struct file_identity *identity, struct stat *status)
 {
     if (stat(path, status) != 0 || !S_ISREG(status->st_mode) ||
@@ -258,7 +259,8 @@ uint64_t image_code_before(struct image *image, pid_t pid, uint64_t file_offset)
     return cached ? *cached : 0;
 }
 
-/* For free(); NULL if the name is not C++, or no C++ library is installed. */
+/* The readable form of a C++ name, for free(). NULL if the name is not C++, or no C++ library is
+ * installed. */
 static char *demangle(struct images *images, const char *name)
 {
     static const struct dynlib_symbol symbol = {"__cxa_demangle", 0};

@@ -30,14 +30,14 @@ struct image;
 struct images *images_create(const struct elfutils *dw, struct profile *profile);
 void images_destroy(struct images *images);
 
-/* `path` is the kernel's name for the mapping. NULL without memory. */
+/* The image of a mapped file; `path` is the kernel's name for the mapping. NULL without memory. */
 struct image *images_acquire(struct images *images, const char *path,
                              const struct file_identity *identity);
 void image_retain(struct image *image);
 void image_release(struct image *image);
 
-/* `pid` maps the image, and is another way to its file. The site lasts until the next call on
- * `images`; its frame is NULL without memory. */
+/* Looks up an address. `pid` maps the image, so its /proc folder is another way to the file. The
+ * site lasts until the next call on `images`; its frame is NULL without memory. */
 struct site images_find_site(struct images *images, struct image *image, pid_t pid,
                              uint64_t file_offset);
 

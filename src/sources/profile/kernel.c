@@ -12,7 +12,8 @@
 
 #define SYSCALL_NUMBER_MAX 1024
 
-/* Symbols have no sizes here. An address this far past one lies in code that has none. */
+/* /proc/kallsyms gives no sizes. An address this far past a symbol lies in code that has no
+ * symbol. */
 #define FUNCTION_BYTES_MAX 65536
 
 /* Lines are "ADDRESS TYPE NAME", and then perhaps a module. */
@@ -48,7 +49,8 @@ struct frame *kernel_frame(struct kernel *kernel, struct profile *profile, uint6
     }
     struct frame *frame = idmap_get(&kernel->frames, symbol->start);
     if (!frame) {
-        /* No offset: the kernel's addresses are a secret, and recordings get passed around. */
+        /* The frame gets no offset, because the kernel's addresses are a secret and recordings get
+         * passed around. */
         const char *name = symbols_name(&kernel->symbols, symbol);
         frame = profile_frame(profile, name, SHLIB_KERNEL, VALUE_UNKNOWN);
         if (frame) {
@@ -101,8 +103,9 @@ static const char *call_handled_by(const char *function)
 
 #if defined(__x86_64__)
 
-/* The kernel keeps the number to itself, but nearly every caller loads it in the instruction just
- * before `syscall`. A prefix byte would make that a load of another register. */
+/* The system call that the user's code asked for. A sample does not hold its number, but nearly
+ * every caller loads that in the instruction just before `syscall`. A prefix byte would make that a
+ * load of another register. */
 static const char *call_asked_for(const struct kernel_entry *entry, bool entered_by_call)
 {
     const uint64_t *registers = entry->registers;

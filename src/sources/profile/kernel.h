@@ -25,7 +25,8 @@ struct kernel_entry {
     uint64_t code;             /* see image_code_before */
 };
 
-/* NULL for a page fault, an interrupt, or a call that cannot be told for sure. */
+/* The name of the system call that a sample was in. NULL for a page fault, an interrupt, or a call
+ * that cannot be told for sure. */
 const char *kernel_call_of(const struct kernel_entry *entry);
 
 #endif

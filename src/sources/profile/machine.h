@@ -14,7 +14,7 @@
 #define REGISTER_PC 16
 #define CODE_ADDRESS_MASK UINT64_MAX
 
-/* Those that a call leaves as they were: bx, bp and r12 to r15. */
+/* The registers that a call preserves: bx, bp and r12 to r15. */
 #define PRESERVED_REGISTERS UINT64_C(0xf048)
 
 /* perf's ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15, and the DWARF number of each in turn. */

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* The loop's own pointer is past the instruction, its prefixes and its caches. */
+/* The interpreter loop's instruction pointer can be this far past the instruction, because of its
+ * prefixes and caches. */
 #define INSTRUCTION_REACH 24
 
 static bool starts_with(const char *string, const char *prefix)
@@ -60,7 +61,7 @@ static bool is_at_same_instruction(const struct native_stack *native,
                      u64_min(frame->instruction + INSTRUCTION_REACH, frame->code_end));
 }
 
-/* For the loop that runs the frame at `index`; 0 if there is none. */
+/* The C stack address of the loop that runs the frame at `index`; 0 if there is none. */
 static uint64_t anchor_of(const struct python_stack *python, size_t index)
 {
     while (index < python->depth && !python->frames[index].ends_loop) {

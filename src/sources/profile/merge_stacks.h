@@ -19,13 +19,13 @@ struct native_stack {
     struct cursor at_first_loop;
 };
 
-/* Whether it is the function that runs Python's instructions. */
+/* Whether the frame is that of the interpreter's loop, which runs Python's instructions. */
 bool merge_is_loop(const struct frame *frame);
 
-/* Whether the frames are those of the sample's moment. */
+/* Whether the Python frames are still those that the thread had when it was sampled. */
 bool merge_fits(const struct native_stack *native, const struct python_stack *python);
 
-/* Appends the frames of both, which must fit. False without memory. */
+/* Appends the merged frames of both stacks, which must fit. Returns false if memory runs out. */
 bool merge_stacks(const struct native_stack *native, const struct python_stack *python,
                   struct profile *profile, struct stack *stack);
 

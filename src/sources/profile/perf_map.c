@@ -16,7 +16,8 @@
 #define NAME_BYTES_KEPT 1024
 #define CHUNK_BYTES 65536
 
-/* Past these, the older names are forgotten. A file is not read past the last. */
+/* Limits on the names kept, past which the older ones are forgotten, and on how much of a file is
+ * read. */
 #define PIECES_MAX 500000
 #define NAMES_BYTES_MAX ((size_t)32 << 20)
 #define FILE_BYTES_MAX ((off_t)1 << 30)
@@ -140,8 +141,8 @@ void perf_map_update(struct perf_map *map, pid_t pid, uid_t owner, uint64_t sinc
 {
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
-    /* Look first, since even opening a pipe or a device is felt; and again, as it may be swapped.
-     */
+    /* Check the file's type before opening it, since opening a pipe or a device has effects; and
+     * again after, in case it was swapped. */
     struct stat status;
     if (lstat(path, &status) != 0 || !is_trusted(&status, owner, since_unix_ns)) {
         return;

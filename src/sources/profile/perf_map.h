@@ -20,11 +20,11 @@ struct perf_map {
 /* Takes whole lines, skips those that it cannot use, and returns the bytes that it took. */
 size_t perf_map_parse(struct perf_map *map, const char *bytes, size_t size);
 
-/* Takes what was added to the process's file. Anyone can write to /tmp, so only a plain file with
- * one name counts, that `owner` has written since `since_unix_ns`. */
+/* Reads what was added to the process's perf map. Anyone can write to /tmp, so it must be a plain
+ * file with one name, which `owner` has written since `since_unix_ns`. */
 void perf_map_update(struct perf_map *map, pid_t pid, uid_t owner, uint64_t since_unix_ns);
 
-/* NULL if it has no name. The name lasts until the map changes. */
+/* The name of the code at `address`, or NULL. The name lasts until the map changes. */
 const char *perf_map_find(const struct perf_map *map, uint64_t address);
 void perf_map_free(struct perf_map *map);
 

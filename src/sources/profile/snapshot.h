@@ -10,7 +10,7 @@
 /* The most that usually precedes a sample's stack: the chain with its marks, and the registers. */
 #define SAMPLE_HEAD_WORDS (KERNEL_DEPTH_MAX + 8 + REGISTER_COUNT + 3)
 
-/* Of a fork or an exit. An exec's also begins with the pid. */
+/* The body of a fork or an exit record. An exec's body also begins with the pid. */
 struct task_body {
     uint32_t pid, parent_pid, tid, parent_tid;
 };
@@ -38,7 +38,8 @@ struct snapshot {
                          perhaps a struct python_stack */
 };
 
-/* Returns the size, which is at most that of the record and of the structure together. */
+/* Copies a sample's parts into `snapshot`. Returns the size, which is at most that of the record
+ * and of the structure together. */
 size_t snapshot_fill(struct snapshot *snapshot, const struct sample_parts *parts);
 
 static inline const uint64_t *snapshot_stack(const struct snapshot *snapshot)

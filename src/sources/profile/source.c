@@ -27,7 +27,7 @@ struct profiler {
     struct channel *channel;
     struct worker worker;
 
-    /* The unwinding thread's, until it is joined. */
+    /* These belong to the unwinding thread until it has been stopped. */
     struct profile *profile;
     struct unwinder *unwinder;
     uint64_t failed;
@@ -135,7 +135,8 @@ static int prepare(struct profiler *profiler, struct source_context *context)
                          config->programs ? PERF_PROFILE_PERCENT : 100, config->profile_stack_bytes,
                          &profiler->capture);
     if (error == -ENOBUFS && !config->strict) {
-        /* This strikes only the ranks that start last, and one that is refused ends them all. */
+        /* Locked memory runs out only for the ranks that start last, and refusing one rank would
+         * end them all. */
         log_warning("the job runs without --profile: %s", perf_explain(error).text);
         return -ENOBUFS;
     }

@@ -16,7 +16,8 @@
 /* PERF_RECORD_MISC_MMAP_BUILD_ID, which headers before Linux 5.12 lack. */
 #define MISC_BUILD_ID (1U << 14)
 
-/* Past this many processes, a gap starts a search for those whose exit was lost. */
+/* With more processes than this, lost records start a search for the processes whose exit was among
+ * them. */
 #define SPACES_UNCHECKED_MAX 1024
 
 struct comm_body {
@@ -132,7 +133,8 @@ static void add_mapping(struct spaces *spaces, struct space *space, struct mappi
     image_release(mapping.image);
 }
 
-/* A new space misses nothing only if its maker says so, by setting `gaps`. */
+/* Finds or adds a process's space. A new one counts as incomplete unless the caller sets its
+ * `gaps`. */
 static struct space *space_of(struct spaces *spaces, uint32_t pid)
 {
     struct space *space = idmap_get(&spaces->by_pid, pid);
@@ -255,8 +257,8 @@ static void add_listed_mapping(struct spaces *spaces, struct space *space, char 
     add_mapping(spaces, space, mapping, line + strspn(line, " "), &identity);
 }
 
-/* After a gap, what the process maps now is the best account there is. If it has ended, what we
- * knew before the gap stays. */
+/* After lost records, rereads the process's mappings from /proc. If it has ended, what was known
+ * before stays. */
 static void reread(struct spaces *spaces, struct space *space)
 {
     FILE *maps = fopen(procfs_path(space->pid, "maps").text, "re");

@@ -32,7 +32,7 @@ struct spaces {
     uint64_t gaps; /* how often records were lost */
 };
 
-/* Takes any record but a sample. */
+/* Applies a record of any type but a sample. */
 void spaces_update(struct spaces *spaces, const struct perf_record *record);
 
 /* NULL without memory. */

@@ -26,7 +26,7 @@ static bool read_register(const struct cursor *cursor, uint64_t number, uint64_t
     return true;
 }
 
-/* For operations that take no operand from the stack. */
+/* Evaluates the DWARF operations that take no operand from the stack. */
 static bool produce(const struct cursor *cursor, uint64_t cfa, const Dwarf_Op *op, uint64_t *value)
 {
     if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {

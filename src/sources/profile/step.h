@@ -12,7 +12,7 @@ struct cursor {
     uint64_t known;   /* a bit for each register */
     bool interrupted; /* pc is an instruction about to run, not a return address */
 
-    /* The only memory there is: a copy of the top of the stack. */
+    /* The only memory that can be read: the sample's copy of the top of the stack. */
     const void *stack;
     uint64_t stack_address;
     size_t stack_bytes;
@@ -24,12 +24,13 @@ enum step_result {
     STEP_FAILED
 };
 
-/* By the call frame information that libdw found for the cursor's pc. */
+/* Steps to the caller by the call frame information that libdw found for the cursor's pc. */
 enum step_result step_by_rules(struct cursor *cursor, const struct elfutils *dw,
                                Dwarf_Frame *rules);
 
-/* For code without any, such as Go's or a just-in-time compiler's. `may_be_stub` says that it is
- * nameless code in a file, as the linker's stubs are. */
+/* Steps to the caller by the frame pointer, for code without call frame information, such as Go's
+ * or a just-in-time compiler's. `may_be_stub` says that it is nameless code in a file, as the
+ * linker's stubs are. */
 enum step_result step_without_rules(struct cursor *cursor, bool may_be_stub);
 
 /* Evaluates a DWARF expression, as far as call frame information uses them. One that describes a

@@ -30,7 +30,7 @@ static int by_start(const void *left, const void *right)
     return (a->name > b->name) - (a->name < b->name);
 }
 
-/* `write` before `__write`, and `MPI_Send` before `PMPI_Send`. The kernel gives one function the
+/* Prefers `write` to `__write`, and `MPI_Send` to `PMPI_Send`. The kernel gives one function the
  * names of both its 64-bit and its 32-bit call, and `x64` is the shorter. */
 static bool is_plainer(const char *a, const char *b)
 {

@@ -19,10 +19,11 @@ struct symbols {
     struct text names;
 };
 
-/* Without memory the symbol is left out. A version after an '@' is dropped. */
+/* Adds a symbol, without any version after an '@'. If memory runs out, the symbol is left out. */
 void symbols_add(struct symbols *symbols, uint64_t start, uint64_t size, const char *name);
 
-/* Of several names for one address, keeps the one that a programmer would have written. */
+/* Sorts by address. Of several names for one address, it keeps the one that a programmer would have
+ * written. */
 void symbols_sort(struct symbols *symbols);
 
 /* The last symbol that starts at or before `address`, whatever its size; or NULL. */

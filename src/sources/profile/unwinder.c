@@ -21,7 +21,7 @@ struct unwinder {
     uint64_t python_dropped;
     struct text python_obstacle;
 
-    /* Of the sample in hand. */
+    /* The frames of the sample that is being unwound. */
     struct frame *frames[STACK_DEPTH_MAX];
     struct native_stack native;
     uint64_t anonymous[STACK_DEPTH_MAX];
@@ -169,7 +169,8 @@ static bool unwind_native(struct unwinder *unwinder, const struct space *space,
     return true;
 }
 
-/* Has the process's next samples read, unless they already are. False if they never can be. */
+/* Asks for Python's frames to be read for the process's next samples. Returns false if they never
+ * can be. */
 static bool follow_python(struct unwinder *unwinder, pid_t pid, const struct python_stack *python)
 {
     if (python && python->runtime == unwinder->python_bias + unwinder->python.runtime &&

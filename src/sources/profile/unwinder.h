@@ -10,8 +10,8 @@
 
 struct unwinder;
 
-/* It makes its frames in `profile`, and gives `sink` the stacks, not always in order. NULL without
- * memory. */
+/* Creates an unwinder that keeps its frames in `profile`, and gives `sink` the stacks, not always
+ * in order. NULL without memory. */
 struct unwinder *unwinder_create(const struct elfutils *dw, struct profile *profile,
                                  struct cpu_readers *cpu_readers, struct stack_sink sink);
 void unwinder_destroy(struct unwinder *unwinder);
@@ -19,7 +19,7 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* Each record from capture_next goes to one of these two, in order. */
 void unwinder_note(struct unwinder *unwinder, const struct perf_record *record);
 
-/* False without memory. */
+/* Unwinds one sample. Returns false if memory runs out. */
 bool unwinder_unwind(struct unwinder *unwinder, const struct perf_record *sample);
 
 /* After the last record: passes on the stacks that were held back. */

@@ -54,7 +54,7 @@ struct arguments *arguments_read(pid_t pid, const char *program,
     if (name_size <= 0) {
         return NULL;
     }
-    /* Before the middle is cut out, which could part a secret from its name. */
+    /* Secrets are masked before the middle is cut out, which could part a secret from its name. */
     struct text words = {0};
     enum word_role role = WORD_SCRIPT;
     for (const char *word = buffer; word < buffer + size; word += strlen(word) + 1) {

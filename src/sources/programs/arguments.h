@@ -11,7 +11,7 @@
 #define ARGUMENTS_BYTES_MAX ((size_t)4096)
 #define ARGUMENTS_GAP "[...]"
 
-/* How much is read, to find that end. */
+/* How much of a command line is read, in order to find its end. */
 #define ARGUMENTS_BUFFER_BYTES ((size_t)128 * 1024)
 
 struct arguments {
@@ -22,16 +22,16 @@ struct arguments {
     char words[]; /* each ends with a NUL */
 };
 
-/* From the bytes of a `cmdline`, which stop short of its end unless `is_whole`. It has one holder,
- * and no name or step yet. NULL without memory. */
+/* Makes arguments from the bytes of a `cmdline`, which stop short of its end unless `is_whole`.
+ * They have one holder, and no name or step yet. NULL without memory. */
 struct arguments *arguments_create(const char *bytes, size_t size, bool is_whole);
 
-/* From /proc, which can wait for the process's memory or file systems. `program` is its name at the
- * exec. NULL if it is gone, or if its exec has not yet laid them out. */
+/* Reads a process's arguments from /proc, which can block on its memory or file systems. `program`
+ * is its name at the exec. NULL if it is gone, or if its exec has not yet laid them out. */
 struct arguments *arguments_read(pid_t pid, const char *program,
                                  char buffer[ARGUMENTS_BUFFER_BYTES]);
 
-/* Both take NULL. One thread at a time. */
+/* These add and drop a holder of the arguments, which may be NULL. They are not thread-safe. */
 struct arguments *arguments_share(struct arguments *arguments);
 void arguments_drop(struct arguments **arguments);
 

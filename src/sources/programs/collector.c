@@ -19,7 +19,8 @@
  * doubles from this. */
 #define FIRST_PAUSE_NS ((uint64_t)25000)
 
-/* Few, so that a process seldom ends between its reading and the process table's hearing of it. */
+/* Arguments are read in small batches, so that a process seldom ends before the process table gets
+ * them. */
 #define REQUESTS_MAX 4
 
 struct collector {
@@ -60,7 +61,7 @@ static size_t update_table(struct collector *collector)
     return awaiting;
 }
 
-/* Whether any could be read. */
+/* Reads the arguments of the requested processes. Returns whether any could be read. */
 static bool read_arguments(struct collector *collector)
 {
     bool any = false;

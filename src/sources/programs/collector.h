@@ -20,10 +20,12 @@ struct collector;
 /* Negative errno. */
 int collector_start(const struct collector_setup *setup, struct collector **collector);
 
-/* A sample has found processes whose arguments are to be read. Never blocks. */
+/* Wakes the thread, because a sample has found processes whose arguments are to be read. Never
+ * blocks. */
 void collector_wake(struct collector *collector);
 
-/* After this it touches nothing of the setup. It does not wait for a read that hangs. */
+/* Stops and frees the collector, without waiting for a read that hangs. The setup is not used after
+ * this. */
 void collector_stop(struct collector *collector);
 
 #endif

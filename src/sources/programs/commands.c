@@ -4,11 +4,13 @@
 #include "timem/base/number.h"
 #include "timem/model/sample.h"
 
-/* Past these, a name is more likely an input's than a step's. */
+/* Limits on the number of step names. Past them, a word is more likely an input's name than a
+ * step's. */
 #define STEPS_OF_PROGRAM_MAX 32
 #define STEPS_MAX (PROGRAMS_MAX / 2)
 
-/* A command that used less gets an event only if it is among the costliest so far. */
+/* A command that used less CPU time than this gets an event only if it is among the costliest so
+ * far. */
 #define TRIFLE_NS (10 * NS_PER_MS)
 
 struct account *commands_choose_account(struct commands *commands, struct accounts *accounts,

@@ -8,7 +8,8 @@
 #include "timem/model/event.h"
 #include "timem/tables/commands.h"
 
-/* Of those that run, this many are reported at a time, so that the file grows at a bounded rate. */
+/* At most this many running commands are reported at a time, so that the file grows at a bounded
+ * rate. */
 #define COMMANDS_REPORTED_MAX 8
 
 struct command {
@@ -19,7 +20,8 @@ struct command {
     uint64_t cpu_ns;
     uint64_t peak_rss_bytes; /* 0 until a sample has seen it */
 
-    /* Of its last event, and what it has held since. While it is idle, the time moves on. */
+    /* The time of the command's last event, and its memory since. While it is idle, the time moves
+     * on. */
     uint64_t reported_ns;
     uint64_t reported_cpu_ns;
     uint64_t recent_peak_bytes;
@@ -35,21 +37,22 @@ struct commands {
     size_t due_count;
 };
 
-/* Its step's account or, if the arguments were missed or there are too many steps, its program's.
- */
+/* The account of the command's step or, if its arguments were missed or there are too many steps,
+ * of its program. */
 struct account *commands_choose_account(struct commands *commands, struct accounts *accounts,
                                         const struct command *command);
 
-/* Offer each that runs, and then report those that have used the most since their last events. */
+/* Offer each running command; commands_report then sends events for those that have used the most
+ * since their last. */
 void commands_offer(struct commands *commands, struct command *command, uint64_t t_ns);
 void commands_report(struct commands *commands, uint64_t t_ns);
 
-/* It has ended, or the recording has. */
+/* Reports a command for the last time, because it or the recording has ended. */
 void commands_close(struct commands *commands, struct command *command, uint64_t t_ns,
                     bool has_ended);
 void commands_free(struct commands *commands);
 
-/* For an event's FIELD_WORDS. */
+/* The command's arguments, as the value of an event's FIELD_WORDS. */
 struct event_value command_arguments_value(const struct command *command);
 
 #endif

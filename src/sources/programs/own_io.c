@@ -22,7 +22,8 @@ void own_io_observe(struct own_io *io, const struct process_view *view, struct a
     uint64_t reaped =
         children->minor_faults + children->major_faults + children->user_ns + children->system_ns;
     bool reaping = reaped != io->reaped;
-    /* What was read just before a denial may be from the exec of a program that is never seen. */
+    /* I/O that was read just before access was denied may belong to a program that is never
+     * seen. */
     resolve_pending(io, account, !reaping && view->knows_io);
     for (size_t kind = 0; view->knows_io && kind < IO_KINDS; kind++) {
         io->pending[kind] = u64_excess(now[kind], io->last[kind]);

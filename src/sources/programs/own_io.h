@@ -18,7 +18,7 @@ struct own_io {
 
 void own_io_observe(struct own_io *io, const struct process_view *view, struct account *account);
 
-/* No more samples will come for this account. */
+/* Books the pending I/O, because no more samples will come for this account. */
 void own_io_settle(struct own_io *io, struct account *account);
 
 #endif

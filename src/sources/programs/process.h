@@ -1,5 +1,5 @@
-/* What the parts of the process table share: process_table.c (task records and the books),
- * sampled_processes.c and readings.c. */
+/* The process table's state, shared by process_table.c (task records, arguments and accounts) and
+ * sampled_processes.c (samples). */
 #ifndef TIMEM_PROGRAMS_PROCESS_H
 #define TIMEM_PROGRAMS_PROCESS_H
 
@@ -10,7 +10,7 @@
 #include <sys/queue.h>
 
 /* A process shows in /proc a moment before its first task record, and after its last. One that is
- * there for this long without them has left perf's sight, as set-user-ID programs do. */
+ * there for this long without records has lost its perf events, as set-user-ID programs do. */
 #define UNTRACED_AFTER_NS (100 * NS_PER_MS)
 
 /* A start or exec that is not yet booked, for want of its arguments. */
@@ -34,7 +34,7 @@ struct process {
     bool counted;            /* as a run; a fork is not, until it is clear that no exec follows */
     bool traced;
     bool ended;
-    bool closed; /* its books, which wait for the last clock */
+    bool closed; /* its end is booked, which waits for the last clock */
     bool missing;
     uint64_t changed_ns; /* its latest start, exec or exit */
     uint64_t threads;    /* ever started */
@@ -85,7 +85,7 @@ void process_end(struct process_table *table, struct process *process, uint64_t 
  * were read before `t_ns`. */
 void process_stop_awaiting(struct process_table *table, struct process *process, uint64_t t_ns);
 
-/* Unless `is_now`, the sample that made it is over. */
+/* Books the usage that a sample saw. `is_now` is false if that sample is already over. */
 void process_book_sample(struct process *process, const struct sampled_process *sampled,
                          bool is_now);
 

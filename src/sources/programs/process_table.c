@@ -115,7 +115,8 @@ static void book_memory(struct process *process, const struct sampled_process *s
     bool is_record = peak > 0 && (*booked == VALUE_UNKNOWN || peak > *booked);
     *booked = is_record ? peak : *booked;
 
-    /* A mark that is no record may have been set long ago. */
+    /* A high-water mark that is not the account's highest may have been set long ago, so it is not
+     * recent. */
     struct presence *presence = &process->account->presence;
     presence->peak_rss_bytes =
         u64_max(presence->peak_rss_bytes, is_record ? peak : view->rss_bytes);
@@ -154,7 +155,8 @@ static void process_await(struct process_table *table, struct process *process, 
     table->awaited_count++;
 }
 
-/* The name is a check where records can be missing without a sign, as on a CPU without a ring. */
+/* Comparing the name guards against records that are missing without a sign, as on a CPU without a
+ * ring. */
 void process_stop_awaiting(struct process_table *table, struct process *process, uint64_t t_ns)
 {
     struct awaited *awaited = &process->awaited;

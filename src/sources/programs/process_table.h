@@ -1,7 +1,7 @@
-/* Follows the job's processes and books what they use to programs. It takes two kinds of evidence:
+/* The table of the job's processes, which books what each uses to its program. It has two inputs:
  * the kernel's task records, which miss no process, and samples, which see memory and I/O. A
- * process without task records is followed by samples alone. Times are since the command's start.
- * One thread at a time. */
+ * process without task records is known from samples alone. Times are since the command's start. It
+ * is not thread-safe. */
 #ifndef TIMEM_PROGRAMS_PROCESS_TABLE_H
 #define TIMEM_PROGRAMS_PROCESS_TABLE_H
 
@@ -40,34 +40,37 @@ void process_table_thread_clock(struct process_table *table, uint64_t t_ns, pid_
 /* After records were lost: ends the processes that were gone at this call and the one before. */
 void process_table_sweep(struct process_table *table, uint64_t t_ns, bool (*exists)(pid_t pid));
 
-/* Where arguments are wanted, a new program is booked and announced only once they are read, or
- * missed. A reading counts if the task records then show that the process had neither ended nor
- * started another program by the time it was done. */
+/* A request to read a process's arguments, and its result. Where arguments are wanted, a new
+ * program is booked and announced only once they are read, or missed. A read counts if the task
+ * records then show that the process had neither ended nor started another program by the time it
+ * was done. */
 struct argument_read {
     pid_t pid;
     uint64_t serial;
     char name[PROGRAM_NAME_SIZE];
     uint64_t exec_id; /* without task records, what it must still have afterwards; otherwise 0 */
 
-    /* The reader sets these. */
+    /* The thread that reads the arguments sets these. */
     struct arguments *arguments;
     uint64_t t_ns; /* when it was done */
 };
 
 size_t process_table_awaiting(const struct process_table *table);
 
-/* Fills in up to `most` that are to be read, taking them in turn, and returns how many. */
+/* Fills in up to `most` requests, taking the waiting processes in turn, and returns how many. */
 size_t process_table_request_reads(struct process_table *table, struct argument_read *requests,
                                    size_t most);
 
-/* Offer each, which gives up its arguments; hand over the task records up to now; then accept. */
+/* Offer each finished read, which gives up its arguments; then feed in the task records up to now;
+ * then accept the reads. */
 void process_table_offer_read(struct process_table *table, struct argument_read *request);
 void process_table_accept_reads(struct process_table *table);
 
-/* Task records may have been lost, so a pid that is awaited may be another program's by now. */
+/* Gives up on all awaited arguments. Task records may have been lost, so an awaited pid may be
+ * another program's by now. */
 void process_table_doubt_reads(struct process_table *table);
 
-/* The runs whose arguments were missed. */
+/* How many runs had their arguments missed. */
 uint64_t process_table_missed_arguments(const struct process_table *table);
 
 /* A process in a sample. */
@@ -78,22 +81,23 @@ struct sampled_process {
     bool first; /* no earlier sample can have read it */
 };
 
-/* Each process of a sample, parents first, then the end. The task records up to now come before. */
+/* Give each process of a sample, parents first, and then end the sample. Feed in the task records
+ * up to now before that. */
 void process_table_observe(struct process_table *table, const struct sampled_process *sampled);
 void process_table_end_sample(struct process_table *table, uint64_t t_ns);
 
 /* Has running commands report what they have used. */
 void process_table_report_commands(struct process_table *table, uint64_t t_ns);
 
-/* To which a process was booked in the sample at `t_ns`; NULL if that is unsure, or not yet known.
- */
+/* The account to which a process was booked in the sample at `t_ns`; NULL if that is unsure, or not
+ * yet known. */
 struct account *process_table_account_of(const struct process_table *table, pid_t pid,
                                          uint64_t t_ns);
 
 /* Books what is outstanding. Processes that still run get no exit event. */
 void process_table_finish(struct process_table *table, uint64_t t_ns);
 
-/* The parts that never came, of the clocks of threads that exited. */
+/* How many per-CPU parts of the exited threads' CPU times never came. */
 uint64_t process_table_missing_clocks(const struct process_table *table);
 
 /* How many processes are in memory. */

@@ -29,7 +29,7 @@ static bool has_changed(const struct account *account)
     return changed;
 }
 
-/* What a dropped event held goes into the next. */
+/* Sends one program's event. If it is dropped, its usage goes into the next. */
 static void announce(struct account *account, const char *name, uint64_t from_ns, uint64_t t_ns,
                      struct channel *channel)
 {

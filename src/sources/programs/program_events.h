@@ -10,8 +10,8 @@ struct program_events {
     uint64_t sent_ns;
 };
 
-/* After each sample that the process table has seen. It clears the accounts' `presence` for the
- * next. */
+/* Sends the events that are due. Call it after the process table has seen each sample; it clears
+ * the accounts' `presence` for the next. */
 void program_events_send(struct program_events *program_events, struct accounts *accounts,
                          const struct sample *sample, struct channel *channel, bool defers_events);
 

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-/* Arguments that have not come by then are missed, so that the process is booked at all. */
+/* Arguments that have not been read within this time count as missed, so that the process is booked
+ * at all. */
 #define AWAIT_NS_MAX (2 * NS_PER_S)
 
 /* Without task records, a new name is an exec unless the process's exec id is known to be the same.

@@ -17,7 +17,7 @@
 #define EVENT_BUFFER_BYTES ((size_t)64 * 1024)
 #define EVENT_BUFFER_COUNT 128
 
-/* Running commands report each fiftieth of the run so far, within these limits. */
+/* Running commands report after each fiftieth of the run so far, within these limits. */
 #define REPORT_INTERVAL_MIN_NS (90 * NS_PER_MS)
 #define REPORT_INTERVAL_MAX_NS NS_PER_S
 #define REPORTS_IN_RUN 50
@@ -188,7 +188,7 @@ static uint64_t sum_rss(const struct proctree *tree)
     return sum;
 }
 
-/* Such a child shows its parent's memory, which the job's total counts once. */
+/* Between vfork and exec, a child shows its parent's memory, which the job's total counts once. */
 static bool looks_like_vfork(const struct proctree *tree, const struct process_view *view)
 {
     const struct process_view *parent = proctree_find(tree, view->parent_pid);
@@ -238,8 +238,8 @@ static void sample_programs(void *state, struct sample *sample)
 {
     struct programs *programs = state;
     note_peak(&programs->peak, programs->context->tree, sample);
-    /* A tick never waits for the other thread: the next one makes up for it. The exit sample comes
-     * after `stop`, and always gets the lock. */
+    /* A tick never waits for the collector's lock; the next tick makes up for it. The exit sample
+     * comes after `stop`, and always gets the lock. */
     if (pthread_mutex_trylock(&programs->lock) == 0) {
         update_table(programs, sample);
         find_holders(&programs->peak, programs->table);

@@ -34,13 +34,14 @@ static const struct interpreter interpreters[] = {
     {" lua luajit php tclsh octave ", "", " -e -r --eval ", ""},
 };
 
-/* Their first word is a sub-command even if a file has that name, as a folder `sort` may. */
+/* Programs whose first argument is a sub-command even if a file has that name, as a folder `sort`
+ * may. */
 static const char with_subcommands[] =
     " samtools bcftools bedtools bwa bwa-mem2 gatk picard salmon kallisto seqkit seqtk sambamba "
     "diamond mmseqs cellranger gmx gmx_mpi gmx_d gmx_mpi_d git conda mamba micromamba pip spack "
     "cargo go npm docker podman apptainer singularity nextflow ";
 
-/* Their first word is data, or another command. */
+/* Programs whose first argument is data, or another command. */
 static const char without_subcommands[] =
     " [ test echo printf expr yes seq sleep true false date basename dirname readlink realpath "
     "which whereis type id getent uname hostname cat tac head tail wc sort uniq cut tr tee paste "

@@ -8,13 +8,13 @@
 
 struct tasks;
 
-/* From the command's exec on, in `percent` of the locked memory. If `is_urgent`, each record ends
- * tasks_wait. Negative errno, for perf_explain. */
+/* Opens the task records from the command's exec on, in `percent` of the locked memory. If
+ * `is_urgent`, each record ends tasks_wait. Negative errno, for perf_explain. */
 int tasks_open(pid_t command, unsigned percent, bool is_urgent, struct tasks **tasks);
 void tasks_close(struct tasks *tasks);
 
-/* Sleeps until a ring needs draining, the time is up or, giving true, `wake_fd` can be read. It may
- * run beside the other calls. */
+/* Sleeps until a ring needs draining, the time is up or `wake_fd` can be read; only the last
+ * returns true. It may run while another thread makes the other calls. */
 bool tasks_wait(struct tasks *tasks, int wake_fd, const struct timespec *timeout);
 
 /* Hands over the records so far. `start_ns` is time 0 on the boot clock. */

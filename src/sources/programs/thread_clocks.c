@@ -24,8 +24,8 @@ struct read_body {
 struct thread_clocks {
     struct perf_rings *rings;
 
-    /* Not inherited, which serves a second end: without such an event the kernel swaps the
-     * command's events with a child's, whose exit then goes unreported. */
+    /* A clock of the first thread that is not inherited. It also stops the kernel from swapping the
+     * command's events with a child's, whose exit would then go unreported. */
     int first_thread_fd;
 
     struct thread_clock *collected;

@@ -14,17 +14,18 @@ struct thread_clock {
     uint64_t boot_ns;
 };
 
-/* From the command's exec on. `percent` and the errors are as for perf_rings_open. */
+/* Opens the clocks from the command's exec on. `percent` and the errors are as for
+ * perf_rings_open. */
 int thread_clocks_open(pid_t command, unsigned percent, struct thread_clocks **clocks);
 void thread_clocks_close(struct thread_clocks *clocks);
 
-/* To wait on, and to ask for losses. */
+/* The clocks' rings, to wait on and to ask for losses. */
 const struct perf_rings *thread_clocks_rings(const struct thread_clocks *clocks);
 
-/* Empties the rings. What the call before collected must all have been taken. */
+/* Empties the rings. All clocks from the previous call must have been taken. */
 void thread_clocks_collect(struct thread_clocks *clocks);
 
-/* The next one that was collected, if it is from before `boot_ns`; otherwise NULL. */
+/* The next clock that was collected, if it is from before `boot_ns`; otherwise NULL. */
 const struct thread_clock *thread_clocks_take(struct thread_clocks *clocks, uint64_t boot_ns);
 
 /* The command's first thread is not reported; this reads its time so far. */

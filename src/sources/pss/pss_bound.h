@@ -35,12 +35,12 @@ struct pss_bound {
     struct pss_reading last;
     struct pss_stretch since_last;
 
-    /* The same samples, divided where a reading was asked for. */
+    /* The same samples, divided at the moment when a reading was requested. */
     struct pss_stretch before_request;
     struct pss_stretch after_request;
 };
 
-/* What the kernel could not simply take back. */
+/* The part of a reading's PSS that the kernel could not simply reclaim. */
 uint64_t pss_reading_needed(const struct pss_reading *reading);
 
 void pss_bound_add_step(struct pss_bound *bound, const struct footprint_step *step);

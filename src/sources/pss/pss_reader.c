@@ -96,8 +96,8 @@ static int read_targets(struct pss_reader *reader, struct pss_reading *sum)
             return error;
         }
     }
-    /* A page that its first holders have left counts in full for the last. The allowance is for
-     * statm, which lags behind. */
+    /* If processes that were read early have since given up shared pages, those count in full again
+     * for a later one. The allowance is for statm, which lags behind. */
     uint64_t given_up = 0;
     for (size_t i = 0; i + 1 < reader->count; i++) {
         const struct target *target = &reader->targets[i];

@@ -23,7 +23,7 @@ int pss_reader_start(struct pss_reader **reader);
  * been taken yet, or while a child of vfork would make its parent's memory count twice. */
 bool pss_reader_request(struct pss_reader *reader, const struct proctree *tree, uint64_t rss_bytes);
 
-/* False unless a result is ready. */
+/* Takes the result of the last request. Returns false if it is not ready. */
 bool pss_reader_take(struct pss_reader *reader, struct pss_result *result);
 
 /* Ends the thread, or abandons it if a read hangs. A finished result can still be taken. */

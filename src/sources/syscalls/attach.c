@@ -1,4 +1,5 @@
-/* The two ends of tracing. Stops are collected here, but never an exit: that is for `supervise`. */
+/* Starts and ends the tracing. This file collects ptrace stops, but never an exit, which is left
+ * for `supervise` to reap. */
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
@@ -11,7 +12,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-/* Without PTRACE_O_EXITKILL, so that the job outlives us. */
+/* The ptrace options. PTRACE_O_EXITKILL is left out, so that the job outlives timem. */
 #define OPTIONS                                                                                    \
     (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |      \
      PTRACE_O_TRACEEXEC)
@@ -136,8 +137,8 @@ static enum parting try_to_part(struct tracer *tracer, struct tracee *tracee, bo
                                                                   : PARTING_DONE;
 }
 
-/* True if there was nothing left to do. A new thread can rearrange the table under us, so only such
- * a pass is sure to have seen them all. */
+/* One pass of detaching. Returns true if there was nothing left to do: a new thread can rearrange
+ * the table meanwhile, so only such a pass is sure to have seen them all. */
 static bool detach_pass(struct tracer *tracer, bool may_interrupt)
 {
     bool idle = true;
@@ -154,8 +155,9 @@ static bool detach_pass(struct tracer *tracer, bool may_interrupt)
 
 void detach_all(struct tracer *tracer)
 {
-    /* A thread that makes many calls stops by itself within the grace, and an interrupt could meet
-     * it on its way into one. A thread in an uninterruptible sleep may never stop. */
+    /* Wait a little before interrupting: a thread that makes many calls soon stops by itself, and
+     * an interrupt could strike it on its way into one. A thread in an uninterruptible sleep may
+     * never stop. */
     uint64_t began = clock_boot_ns();
     struct timespec pause = clock_timespec(DETACH_POLL_NS);
     for (uint64_t waited = 0;

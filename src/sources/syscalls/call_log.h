@@ -20,7 +20,7 @@ struct call_ending {
     uint64_t exit_ns;
 };
 
-/* `ending` is NULL for a call that did not return. */
+/* Logs one call. `ending` is NULL for a call that did not return. */
 void call_log_add(struct call_log *log, const struct call *call, const struct call_ending *ending);
 
 /* Adds the summary's `files` and `syscalls`, and returns the latter. */

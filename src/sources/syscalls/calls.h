@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Tables by number end here; no architecture that we support has a name beyond. */
+/* The size of the tables by call number. No supported architecture has a named call beyond it. */
 #define CALL_NUMBER_LIMIT 1024
 
 enum family {
@@ -47,7 +47,7 @@ enum call_detail {
     DETAIL_EPOLL
 };
 
-/* All zero for an unknown call. Arguments count from 0. */
+/* How a call's arguments are decoded; all zero for an unknown call. Arguments count from 0. */
 struct call_shape {
     enum family family;
     enum call_subject subject;

@@ -15,8 +15,8 @@
 #define EPOLL_EVENT_ARGUMENT 3
 #define MESSAGES_PER_READ 64
 
-/* A bad pointer, descriptor or path is the job's own mistake, and there is nothing to know. Any
- * other failure hides a value. */
+/* Whether a failure to read an argument hides a real value. A bad pointer, descriptor or path does
+ * not: it is the job's own mistake. */
 static bool hides_value(struct call *call, int result)
 {
     if (result == 0 || result == -EFAULT || result == -ENOENT || result == -ENAMETOOLONG) {
@@ -123,7 +123,7 @@ static uint64_t read_clock_sleep(struct call *call, uint64_t address)
     }
     clockid_t clock = (clockid_t)call->entry.arguments[0];
     if (clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID) {
-        /* A CPU clock's id means another clock to us. */
+        /* The id of a CPU clock would name a different clock in timem's process. */
         return failed_value(call, -ENOTSUP);
     }
     return u64_excess(asked, clock_read_ns(clock));

@@ -17,7 +17,7 @@ struct call {
     uint64_t gap_ns;
     uint64_t filter_epoch;
 
-    /* The rest is set here. */
+    /* The members below are filled in by decode.c. */
     struct decoded {
         char comm[COMM_SIZE];
         bool comm_unknown;
@@ -34,7 +34,8 @@ struct call {
 
 void decode_entry(struct inspector *inspector, struct call *call);
 
-/* `old_break` is where the process's heap ended before the call, or 0 if that is not known. */
+/* Fills in the columns that depend on a call's result. `old_break` is where the process's heap
+ * ended before the call, or 0 if that is not known. */
 void decode_exit(struct inspector *inspector, struct call *call, int64_t result,
                  uint64_t old_break);
 

@@ -9,7 +9,7 @@
 #define SEPARATORS ", "
 #define WORD_SIZE 64
 
-/* False if `word` names no family. */
+/* Adds the families that `word` names. Returns false if it names none. */
 static bool add_families(struct filter *filter, const char *word, const struct call_shape *shapes)
 {
     bool found = false;

@@ -105,7 +105,7 @@ int inspect_memory(pid_t tid, uint64_t address, void *buffer, size_t size)
     return (size_t)copied == size ? 0 : -EFAULT;
 }
 
-/* A page at a time, because the next may not be mapped. */
+/* Reads a page at a time, because the next page may not be mapped. */
 int inspect_string(pid_t tid, uint64_t address, char *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {

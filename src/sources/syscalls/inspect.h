@@ -26,14 +26,14 @@ int inspect_comm(struct inspector *inspector, pid_t tid, char comm[COMM_SIZE]);
 /* Sets `path` to what the descriptor leads to; AT_FDCWD stands for the working folder. */
 int inspect_descriptor(struct inspector *inspector, pid_t tid, int fd, struct text *path);
 
-/* Call this when a thread id is given up. */
+/* Closes the files kept for a thread. Call it when the thread's id is given up. */
 void inspect_forget(struct inspector *inspector, pid_t tid);
 void inspect_close(struct inspector *inspector);
 
 int inspect_memory(pid_t tid, uint64_t address, void *buffer, size_t size);
 int inspect_string(pid_t tid, uint64_t address, char *buffer, size_t size);
 
-/* From /proc/TID/status. */
+/* The ids that /proc/TID/status gives for a thread. */
 struct thread_status {
     pid_t pid;
     pid_t parent_pid;

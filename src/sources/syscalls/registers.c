@@ -43,7 +43,7 @@ static bool read_info(const struct register_access *access, pid_t tid, struct ca
 
 #if defined(__x86_64__) || defined(__aarch64__)
 
-/* A 32-bit thread has a shorter set. */
+/* A thread's registers. A 32-bit thread has a shorter set. */
 union registers {
     struct user_regs_struct native;
     uint32_t narrow[18];

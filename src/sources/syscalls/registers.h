@@ -19,13 +19,14 @@ struct call_stop {
     int64_t result; /* at an exit */
 };
 
-/* How this kernel tells of calls. */
+/* How this kernel lets a tracer read a call. */
 struct register_access {
     bool has_syscall_info; /* since Linux 5.3 */
     uint32_t native_architecture;
 };
 
-/* Takes a stopped thread that runs timem's own code. False if calls cannot be read here. */
+/* Finds out how calls can be read, given a stopped thread that runs timem's own code. Returns false
+ * if they cannot be. */
 bool registers_probe(struct register_access *access, pid_t tid);
 
 /* Old kernels do not tell an entry from an exit, hence `in_call`. False if the thread is gone. */

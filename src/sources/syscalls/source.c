@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Several seconds of calls at full speed. Only a backlog makes it take memory. */
+/* The buffers hold several seconds of calls at full speed, and take memory only when the writer
+ * falls behind. */
 #define BUFFER_BYTES ((size_t)256 * 1024)
 #define BUFFER_COUNT 256
 

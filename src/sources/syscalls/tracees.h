@@ -39,13 +39,14 @@ struct tracer {
     struct call_shape shapes[CALL_NUMBER_LIMIT];
 };
 
-/* The thread of that id, which is added if we trace it and had not met it. NULL otherwise. */
+/* Finds the traced thread `tid`, adding it if it is new. Returns NULL if timem does not trace
+ * it. */
 struct tracee *tracees_meet(struct tracer *tracer, pid_t tid);
 
-/* Meets the thread that `tid` has just made, if that is what `status` reports. */
+/* Adds the thread that `tid` has just created, if that is what `status` reports. */
 void tracees_meet_offspring(struct tracer *tracer, pid_t tid, int status);
 
-/* Gives the call in progress its row, as one that did not return. */
+/* Logs the call in progress as one that did not return. */
 void tracees_abandon_call(struct tracer *tracer, struct tracee *tracee);
 
 void tracees_free(struct tracer *tracer);
@@ -59,7 +60,7 @@ bool stop_enters_call(const struct tracer *tracer, const struct tracee *tracee, 
 /* Attaches to the held command, and leaves it stopped. Says why it could not in `error`. */
 bool attach_command(struct tracer *tracer, struct text *error);
 
-/* Serves the released command until it has made its exec, or died. */
+/* Handles the released command's stops until it has made its exec, or died. */
 void attach_await_exec(struct tracer *tracer);
 
 /* Lets every thread go on, or stay stopped, as it would have without us. One that is in a call is

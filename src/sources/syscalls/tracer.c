@@ -9,7 +9,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-/* With PTRACE_O_TRACESYSGOOD. */
+/* The signal of a stop at a system call, under PTRACE_O_TRACESYSGOOD. */
 #define CALL_TRAP (SIGTRAP | 0x80)
 
 static int event_of(int status)
@@ -127,7 +127,7 @@ static void enter_call(struct tracer *tracer, struct tracee *tracee, const struc
     call->tid = tracee->tid;
     call->filter_epoch = tracer->filter_epoch;
     decode_entry(&tracer->inspector, call);
-    /* Taken last, to keep our own looking out of the call's latency. */
+    /* The time is taken last, to keep timem's own decoding out of the call's latency. */
     call->entry_ns = clock_boot_ns();
     call->gap_ns = tracee->last_exit_ns ? call->entry_ns - tracee->last_exit_ns : 0;
 }

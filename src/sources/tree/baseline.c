@@ -1,6 +1,6 @@
-/* For a job that was running before timem came. The tree's books stay those of each process's whole
- * life, because that is what a parent gains when it reaps. The past is taken off only what others
- * get to see: the sums, and the views between two passes. */
+/* The baseline: what a job had used before timem attached. The tree keeps each process's counters
+ * for its whole life, because that is what a parent gains when it reaps. The baseline is subtracted
+ * only from what others see: the sums, and the views between two passes. */
 #include "tree.h"
 
 #include "timem/base/number.h"

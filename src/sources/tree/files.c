@@ -5,13 +5,15 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-/* Each kept file holds a page of kernel memory, which is charged to the job's cgroup. */
+/* The most descriptors that are kept open. Each holds a page of kernel memory, which is charged to
+ * the job's cgroup. */
 #define KEPT_FDS_MAX 4096
 #define FDS_FOR_OTHERS 64
 
 #define READ_BYTES 4096
 
-/* The kernel gives a long file a page at a time, less the last item that did not fit. */
+/* A read shorter than this has the whole file: the kernel gives a long file a page at a time, less
+ * the last item that did not fit. */
 #define SURELY_ALL_BYTES (READ_BYTES - 64)
 
 void files_init(struct files *files)

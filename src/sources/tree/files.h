@@ -15,7 +15,8 @@ struct files {
 void files_init(struct files *files);
 void files_free(struct files *files);
 
-/* Reads through `*fd`, which starts at -1, and leaves it open if `keep`. Negative errno. */
+/* Reads a file into `files->text` through `*fd`, which starts at -1, and leaves it open if `keep`.
+ * Negative errno. */
 int files_read(struct files *files, int *fd, struct file_name file, bool keep);
 void files_close(struct files *files, int *fd);
 

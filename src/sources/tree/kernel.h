@@ -11,9 +11,10 @@ struct file_name {
     const char *name;
 };
 
-/* Those that return a signed number fail with a negative errno. */
+/* The calls to the kernel. Those that return a signed number fail with a negative errno. */
 struct kernel {
-    /* False also if /proc belongs to another pid namespace, where our pids name other processes. */
+    /* Whether /proc is usable. It is not if it belongs to another pid namespace, where our pids
+     * name other processes. */
     bool (*has_proc)(void);
     bool (*counts_io)(void);
 
@@ -26,7 +27,7 @@ struct kernel {
 
     uint64_t (*now_ns)(void);
 
-    /* UINT64_MAX once the process has been reaped. */
+    /* A process's CPU clock, or UINT64_MAX once it has been reaped. */
     uint64_t (*cpu_ns)(pid_t pid, enum cpu_clock kind);
 
     /* 0 if two processes share their memory, above 0 if not, below 0 if the kernel will not say. */
@@ -35,7 +36,7 @@ struct kernel {
     bool (*read_reaped_io)(struct procfs_io *io);
 };
 
-/* The real one, unless a test replaces it before it makes a tree. */
+/* The real kernel, unless a test replaces it before it makes a tree. */
 extern const struct kernel *tree_kernel;
 
 #endif

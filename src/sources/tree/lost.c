@@ -1,6 +1,7 @@
-/* What a process used moves up to an ancestor when it ends, unless the kernel throws it away, as it
- * does with all that still runs when a pid namespace ends. No file tells of that, so the books are
- * balanced: what the vanished processes were last seen with must have turned up in their heirs. */
+/* Recovers usage that the kernel discards. What a process used moves to an ancestor (its heir) when
+ * it is reaped, but is thrown away for all that still runs when a pid namespace ends. No file tells
+ * of that, so this checks that what the vanished processes were last seen with has turned up in
+ * their heirs. */
 #include "tree.h"
 
 #include "timem/base/clock.h"
@@ -18,8 +19,8 @@ struct balance {
     bool knows_io;
 };
 
-/* Any ancestor that it had in the last pass can inherit, as a subreaper. False if they are not all
- * known. */
+/* Marks a process's possible heirs: any ancestor that it had in the last pass may be a subreaper.
+ * Returns false if they are not all known. */
 static bool mark_heirs(const struct proctree *tree, const struct process *process)
 {
     for (;;) {
@@ -92,9 +93,9 @@ static void add_vanished(struct proctree *tree, const struct process *process,
     }
 }
 
-/* Other work that ended in the same interval can fill the hole. That is a worry if a namespace had
- * several lines of work to its end, and the heirs gained too much for the books to vouch for each.
- */
+/* Other work that ended in the same interval can make up for a loss and hide it. That is likely
+ * enough to report if a namespace ended with several busy processes, and the heirs gained too much
+ * to account for each. */
 static bool may_hide_a_loss(const struct balance *balance)
 {
     uint64_t surplus = u64_excess(balance->inherited.minor_faults, balance->vanished.minor_faults);

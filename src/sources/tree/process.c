@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long an unchanged stat vouches for a process's memory, which it gives only roughly. */
+/* For this long, an unchanged stat is taken to mean unchanged memory, though stat gives that only
+ * roughly. */
 #define VOUCHED_NS (10 * NS_PER_MS)
 
 uint64_t process_cpu_clock(pid_t pid)
@@ -48,7 +49,7 @@ static void divide_cpu_time(struct process *process, uint64_t exact_ns, uint64_t
     struct usage *own = &process->view.own;
     uint64_t stat_user = process->stat.user_ticks * tick_ns;
     uint64_t stat_system = process->stat.system_ticks * tick_ns;
-    /* Never ahead of the final figures, each of which wait4 cuts to whole microseconds. */
+    /* Stay below the final figures, each of which wait4 cuts to whole microseconds. */
     uint64_t total = u64_excess(exact_ns / NS_PER_US, 1) * NS_PER_US;
     total = u64_max(total, u64_max(stat_user + stat_system, own->user_ns + own->system_ns));
 
@@ -176,7 +177,8 @@ enum presence process_peek(struct process *process, struct pass *pass, struct pr
     return presence;
 }
 
-/* A process gains memory by faults, and loses more than a few pages only with a trace in stat. */
+/* Whether a process has changed or exec'd, going by its stat. It gains memory only by faults, and
+ * cannot lose more than a few pages without a trace there. */
 static enum change find_change(const struct process *process, const struct procfs_stat *now,
                                uint64_t now_ns)
 {

@@ -40,7 +40,7 @@ struct process_counters {
     struct usage children;
 };
 
-/* See baseline.c. */
+/* What a process had used when timem attached; see baseline.c. */
 struct baseline {
     struct process_counters earlier; /* before timem attached */
     struct process_counters whole;
@@ -69,17 +69,18 @@ struct process {
     uint64_t read_ns;
     uint64_t memory_ns; /* when its memory was last read; 0 if that is in doubt */
 
-    /* When its faults last made us look for orphans. */
+    /* When the process's page faults last made us look for orphans. */
     uint64_t suspected_ns;
     uint64_t suspected_faults;
 
     uint64_t may_adopt_ns; /* the pass in which it may have gained an orphan; 0 once we looked */
     uint64_t parent_reaped_faults; /* when it was last seen */
 
-    /* With a state of 0 until it has been read. A pass needs nothing past that for a sleeper. */
+    /* Its state is 0 until the process has been read. For a sleeping process, a pass touches no
+     * member after this. */
     struct procfs_stat stat;
 
-    /* Before it was last read. */
+    /* The process's counters and parent before its last read. */
     struct process_counters before;
     pid_t earlier_parent_pid;
     bool was_present;
@@ -120,14 +121,14 @@ void process_close_files(struct process *process, struct files *files);
 /* All threads' CPU time, or VALUE_UNKNOWN once the process has been reaped. */
 uint64_t process_cpu_clock(pid_t pid);
 
-/* `cpu_clock_ns` must have been read just before. */
+/* Rereads a process from /proc. `cpu_clock_ns` must have been read just before. */
 void process_read(struct process *process, struct pass *pass, uint64_t cpu_clock_ns);
 
-/* For a process that has not run since it was read. True if one file shows that nothing else has
- * changed it either; otherwise it takes a whole read. */
+/* A cheap check of a process that has not run since it was read. Returns true if its status shows
+ * that nothing else has changed it either; otherwise it needs process_read. */
 bool process_is_as_last_read(struct process *process, struct pass *pass);
 
-/* As the last pass left them. */
+/* The process's counters as the previous pass left them. */
 struct process_counters process_before_pass(const struct process *process, const struct pass *pass);
 
 /* Updates what it can of `*now`, and nothing in the process. Clears `*knows_io` if the process is
@@ -135,7 +136,7 @@ struct process_counters process_before_pass(const struct process *process, const
 enum presence process_peek(struct process *process, struct pass *pass, struct process_counters *now,
                            bool *knows_io);
 
-/* For a zombie. False if its I/O cannot be read. */
+/* Reads a zombie for the last time. Returns false if its I/O cannot be read. */
 bool process_read_last(struct process *process, struct pass *pass);
 
 /* What a process's stat tells of the time since it was last read. */
@@ -145,7 +146,8 @@ enum change {
     HAS_EXECED
 };
 
-/* In threads.c: follows the list of threads, and reads those that ran. False if none was there. */
+/* These are in threads.c. threads_read updates the list of threads, and reads those that ran. It
+ * returns false if none was there. */
 bool threads_read(struct process *process, struct pass *pass, enum change change);
 void threads_read_adopted(struct process *process, struct pass *pass);
 void threads_read_last(struct process *process, struct pass *pass);

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A child that is reaped during one pass is in the sum of the one before, or of the one after. */
+/* The passes that find the baseline. A child that is reaped during one pass is in the sum of the
+ * one before, or of the one after. */
 #define FIRST_PASSES 3
 
 struct sums {
@@ -224,8 +225,8 @@ static void explain_counters(cJSON *summary, set_reason *set, bool only_io, cons
     }
 }
 
-/* A gauge's total is the highest sampled, so 0 means that no sample saw the job. Gives whether
- * that is so of any. */
+/* A gauge's total is its highest sample, so 0 means that no sample saw the job. Returns whether
+ * that is so of any gauge. */
 static bool explain_gauges(cJSON *summary, const char *reason, bool only_if_unseen)
 {
     cJSON *totals = json_get(summary, "totals");
@@ -248,7 +249,7 @@ static bool explain_gauges(cJSON *summary, const char *reason, bool only_if_unse
     return any_unseen;
 }
 
-/* Why whole samples are null. False if none is. */
+/* Writes why whole samples are null. Returns false if none is. */
 static bool explain_blindness(const struct proctree *tree, char *reason, size_t size)
 {
     if (!tree->has_proc) {

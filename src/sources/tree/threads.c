@@ -66,7 +66,8 @@ static void list_threads(struct process *process)
     }
 }
 
-/* Whether the thread may have run since it was last read. This file is the cheapest to ask. */
+/* Reads schedstat, the cheapest of a thread's files. Returns whether the thread may have run since
+ * it was last read. */
 static bool read_schedstat(struct process *process, struct thread *thread, struct pass *pass)
 {
     struct procfs_schedstat now;
@@ -117,7 +118,8 @@ static bool read_status(struct process *process, struct thread *thread, struct p
     process->is_nested = status.inner_pid != 0;
     process->is_init = status.inner_pid == 1;
     if (status.has_memory) {
-        /* Only then: the init of a pid namespace ignores it on its way out. */
+        /* Believe this only of a live process: the init of a pid namespace ignores SIGCHLD on its
+         * way out. */
         process->ignores_sigchld = status.ignores_sigchld;
         view->rss_bytes = status.rss_bytes;
         view->vm_bytes = status.vm_bytes;
@@ -140,8 +142,8 @@ static bool is_unchanged(const struct procfs_status *now, const struct process *
            memcmp(&now->memory, &view->memory, sizeof now->memory) == 0;
 }
 
-/* Others can change a sleeper's memory, stop sharing it, or wake it. It adopts only what descends
- * from it, unless it is the init of a pid namespace. */
+/* Other processes can change a sleeping one's memory, stop sharing it, or wake it. It can adopt
+ * only its own descendants, unless it is the init of a pid namespace. */
 bool process_is_as_last_read(struct process *process, struct pass *pass)
 {
     const struct process_view *view = &process->view;
@@ -209,8 +211,8 @@ static void remove_ended(struct process *process, struct files *files, bool has_
     process->view.thread_count = kept;
 }
 
-/* A thread's schedstat moves whenever it leaves a CPU, so until then its state and its switches
- * stand. Its memory and its children need not. */
+/* A thread's schedstat changes whenever it leaves a CPU, so until then its state and its switches
+ * need no rereading. Its memory and its children can change at any time. */
 bool threads_read(struct process *process, struct pass *pass, enum change change)
 {
     if (process->threads_changed || process->stat.threads != process->view.thread_count) {

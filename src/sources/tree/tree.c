@@ -129,8 +129,8 @@ static bool has_ended_or_reaped(const struct process *process)
            process->view.children.minor_faults != process->before.children.minor_faults;
 }
 
-/* A child that nobody waits for leaves no trace but the faults of its fork. Most faults are no
- * fork, so they are followed up only now and then, unless the process is known not to wait. */
+/* A child that nobody waits for leaves no trace but the faults of its fork. Most faults are not
+ * forks, so they prompt a search only now and then, unless the process is known not to wait. */
 static bool may_have_forked(struct process *process, uint64_t now_ns)
 {
     if (process->view.own.minor_faults == process->suspected_faults ||
@@ -142,7 +142,8 @@ static bool may_have_forked(struct process *process, uint64_t now_ns)
     return true;
 }
 
-/* Any ancestor may be a subreaper or the init of a pid namespace, and adopts without waking. */
+/* Marks a process's ancestors for a look at their children. Any of them may be a subreaper or the
+ * init of a pid namespace, and adopts without waking. */
 static void expect_adoptions(struct proctree *tree, const struct process *process)
 {
     for (struct process *ancestor = parent_of(tree, process);
@@ -153,7 +154,8 @@ static void expect_adoptions(struct proctree *tree, const struct process *proces
     }
 }
 
-/* A process that this pass has read already waits for the next, which may well read it anyway. */
+/* Rereads the children of the marked processes. One that this pass has already read waits for the
+ * next, which may well read it anyway. */
 static void read_adoptions(struct proctree *tree)
 {
     tree->awaits_adoptions = false;
@@ -282,7 +284,8 @@ static void adopt_if_ours(void *context, int pid)
     }
 }
 
-/* Those of an attached timem are not the job's, and the file only shows what the kernel offers. */
+/* Reads timem's own children. When timem is attached they are not the job's, and the read only
+ * shows whether the kernel has such files. */
 static int read_own_children(struct proctree *tree)
 {
     struct file_name file = {tree->self, tree->self, "children"};
@@ -293,7 +296,7 @@ static int read_own_children(struct proctree *tree)
 
 static void adopt_orphans(struct proctree *tree)
 {
-    /* An orphan takes a fork and an exit, and one of them would have shown. */
+    /* An orphan needs a fork and an exit, and this pass would have seen one of them. */
     bool is_still =
         tree->count > 0 && tree->pass.found_unchanged == tree->count && !tree->has_reaped;
     if (tree->has_children_files && !is_still) {
@@ -306,7 +309,8 @@ static void adopt_orphans(struct proctree *tree)
     }
 }
 
-/* Descriptors are kept only for speed, and others may hold more than we left them. */
+/* Closes the kept descriptors after a shortage. They are kept only for speed, and other code may
+ * need more than was left for it. */
 static void stop_keeping_files(struct proctree *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
@@ -381,7 +385,8 @@ static uint64_t timeval_ns(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-/* Until they are read again, their line of ancestors must stay whole. */
+/* Gives a reaped process's children its own parent, so that their line of ancestors stays whole
+ * until they are read again. */
 static void pass_on_children(struct proctree *tree, const struct process *parent)
 {
     for (size_t i = 0; i < tree->count; i++) {

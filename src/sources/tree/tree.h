@@ -27,12 +27,12 @@ struct proctree {
     struct usage ended;       /* of processes that no live one accounts for */
     struct usage newly_ended; /* what of that came since the last pass, beyond what it had seen */
     struct usage stray_switches; /* of those whose heir is unknown; any reap may bring them back */
-    struct usage reported;       /* in the last sample, with the past */
+    struct usage reported;       /* in the last sample, with the baseline */
     struct usage since_start;    /* without it */
     uint64_t peak_rss_bytes;
     struct thread_states states; /* in the last sample */
 
-    /* Of a job that is not timem's child. */
+    /* The members for a job that timem attached to. */
     bool is_attached;
     uint64_t attached_ns;
     struct usage baseline;
@@ -40,7 +40,7 @@ struct proctree {
     bool lacks_baseline_io;
     bool may_have_orphans; /* a process has ended, and its children would not come to us */
 
-    /* Since the last pass. */
+    /* What timem has reaped since the last pass. */
     bool has_reaped;
     bool has_reaped_init;
 
@@ -76,19 +76,22 @@ static inline struct process *tree_find_parent(const struct proctree *tree,
     return is_older ? parent : NULL;
 }
 
-/* For the end of a pass, while the processes that are gone are still listed. */
+/* Reports and recovers discarded usage. Call it at the end of a pass, while the processes that are
+ * gone are still listed. */
 void tree_recover_lost(struct proctree *tree);
 
 /* Notes what a process had used when timem attached. */
 void baseline_set(struct proctree *tree, struct process *process);
 
-/* For a process that has just been read for the first time, and may be one that was overlooked. */
+/* Sets the baseline of a process that has just been read for the first time, if it is older than
+ * the attachment. */
 void baseline_check_newcomer(struct proctree *tree, struct process *process);
 
-/* For a child that its parent has reaped. */
+/* Adds a reaped child's baseline to its parent's. */
 void baseline_pass_on(const struct process *child, struct process *parent);
 
-/* After each pass of an attached tree, and before the next. */
+/* These subtract the baselines from the views after each pass, and add them back before the
+ * next. */
 void baseline_hide(struct proctree *tree);
 void baseline_restore(struct proctree *tree);
 

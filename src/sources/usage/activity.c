@@ -1,4 +1,6 @@
-/* Times for which the job could not run, going by its threads' states at each sample. */
+/* Estimates, from the threads' states at each sample, the time in which the job waited for storage
+ * or was stopped. While other threads run, only the waiting threads' share of an interval
+ * counts. */
 #include "timem/model/added_columns.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
@@ -60,7 +62,7 @@ static void take_sample(void *state, struct sample *sample)
 {
     struct tracker *tracker = state;
     uint64_t t_ns = sample->values[METRIC_T_NS];
-    /* A sample stands for the time since the last, but not for a pause. */
+    /* A sample stands for the time since the last one, but not for a pause in sampling. */
     add_states(tracker, u64_min(u64_excess(t_ns, tracker->last_ns), 2 * sample->period_ns));
     tracker->last_ns = t_ns;
     for (size_t i = 0; i < ARRAY_LENGTH(columns); i++) {

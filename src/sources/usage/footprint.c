@@ -28,7 +28,7 @@ static struct footprint_process look_at(const struct process_view *process)
 static void add_change(struct footprint_step *step, const struct footprint_process *before,
                        const struct footprint_process *now)
 {
-    /* A new mark shows how far the process was above its present size. */
+    /* A new high-water mark shows how far the process was above its present size. */
     uint64_t spike =
         now->rss > 0 && now->peak != before->peak ? u64_excess(now->peak, now->rss) : 0;
     step->level += spike;
@@ -37,8 +37,8 @@ static void add_change(struct footprint_step *step, const struct footprint_proce
     step->any_ended |= before->rss > 0 && now->rss == 0;
 }
 
-/* The tree only drops processes and appends new ones, so one walk pairs it with the last. Gives
- * the faults since then of the processes that still run. */
+/* Pairs the tree's processes with those of the last sample, in one walk, since the tree only drops
+ * processes and appends new ones. Returns the page faults since then of those that still run. */
 static uint64_t follow_processes(struct footprint *footprint, const struct proctree *tree,
                                  struct footprint_step *step)
 {
@@ -73,7 +73,7 @@ static uint64_t level_with_ended(const struct footprint *before, uint64_t known_
                                  uint64_t level, uint64_t peak)
 {
     if (peak - known_peak <= peak / 8) {
-        /* The process that held the mark grew a little more before it ended. */
+        /* The process that held the high-water mark grew a little more before it ended. */
         return u64_max(level, before->rss + (peak - known_peak));
     }
     return peak + u64_max(level, u64_excess(before->rss, before->largest_rss));

@@ -13,18 +13,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A launcher waits for its work, so the job is nearly idle. This is judged over stretches. */
+/* A launcher that waits for work elsewhere leaves the job nearly idle. Idleness is judged over
+ * stretches of this length. */
 #define STRETCH_NS (200 * NS_PER_MS)
 #define IDLE_DIVISOR 4
 #define NS_PER_BYTE 64
 
-/* In a shorter time, ranks may have come and gone between two samples. */
+/* How long an MPI launcher must wait alone. In a shorter time, ranks may have come and gone between
+ * two samples. */
 #define MPI_START_NS NS_PER_S
 
 #define ENVIRONMENT_BYTES ((size_t)256 << 10)
 
-/* Of one MPI launch: the children that are asked for their rank, and the daemons that start them.
- */
+/* Limits for one MPI launch: on the children whose rank is read, and on the daemons that start
+ * them. */
 #define QUESTIONS_MAX 256
 #define PARENTS_MAX 16
 
@@ -112,7 +114,7 @@ static const struct launcher_program *program_of(struct tracker *tracker,
     return program;
 }
 
-/* One launcher is followed at a time: the first, unless one turns up that tells more. */
+/* Chooses the one launcher to track: the first found, unless a more telling one turns up. */
 static void find_launcher(struct tracker *tracker)
 {
     const struct process_view *known =
@@ -134,7 +136,8 @@ static void find_launcher(struct tracker *tracker)
     }
 }
 
-/* `environment` is as in /proc, after a NUL. 0 if the variable is not there. */
+/* The number in a variable, or 0 if it is not there. `environment` is as in /proc/PID/environ, with
+ * a NUL before it. */
 static uint64_t number_in(const char *environment, size_t size, const char *name)
 {
     char key[64] = "";
@@ -190,7 +193,8 @@ static void find_ranks(struct mpi_launch *launch, const struct proctree *tree)
     }
 }
 
-/* Time that the job ran or wanted to. Moving data counts too, as busy from 4 MB a second. */
+/* The time for which the job ran or waited for a CPU. Moving data counts too: 4 MB a second is as
+ * good as busy. */
 static uint64_t work_ns_of(const struct sample *sample)
 {
     uint64_t moved = amount_sum(sample->values[METRIC_READ_CHARS], 0);

@@ -20,10 +20,12 @@
 /* A wait is looked into again each time that its age has doubled, as its holders can change. */
 #define RECHECK_MAX_NS (60 * NS_PER_S)
 
-/* Answers may cost this part of a CPU; a large job has many descriptors to go through. */
+/* Finding blockers may use 1/COST_DIVISOR of a CPU; a large job has many descriptors to go
+ * through. */
 #define COST_DIVISOR 50
 
-/* A process that uses more than this part of a CPU is at work, whatever some threads wait for. */
+/* A process that uses more than 1/QUIET_DIVISOR of a CPU is at work, whatever some of its threads
+ * wait for. */
 #define QUIET_DIVISOR 10
 
 struct tracked_thread {

@@ -41,7 +41,8 @@ static void set_object(struct blocker *blocker, const char *object)
              object);
 }
 
-/* A named pipe looks like any file, but for where in the kernel the thread sleeps. */
+/* Whether the thread sleeps in a pipe. A named pipe looks like any file, except for where in the
+ * kernel the thread sleeps. */
 static bool sleeps_in_pipe(const struct waiter *waiter)
 {
     char place[64];
@@ -194,8 +195,9 @@ static bool find_blocker(struct holders *holders, pid_t pid, pid_t tid, struct b
     return true;
 }
 
-/* Libraries keep threads that wait for ever on a pipe or socket, so the main thread speaks for the
- * process, unless it waits for the others or one of them wants a lock or a file. */
+/* Ranks a thread's wait, to choose one for its process. Libraries keep threads that wait for ever
+ * on a pipe or socket, so the main thread's wait comes first, unless it waits for the others or one
+ * of them wants a lock or a file. */
 static int weigh(const struct blocker *blocker, bool is_main)
 {
     bool is_vague = blocker->kind == BLOCKER_FUTEX || blocker->kind == BLOCKER_OTHER;

@@ -9,7 +9,8 @@
 #define QUESTIONS_MAX 64
 #define QUESTION_THREADS_MAX 64
 
-/* Which of these threads has the most telling wait, and what for? */
+/* One process to look into: its still threads and, once searched, the one with the most telling
+ * wait. */
 struct question {
     pid_t pid;
     pid_t tids[QUESTION_THREADS_MAX];

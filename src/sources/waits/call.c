@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* `line` ends with the program counter. The program's file is read only if that is low enough. */
+/* Whether the thread runs 32-bit code. `line` ends with the program counter, and the program's file
+ * is read only if that is low enough. */
 static bool is_32_bit(pid_t tid, const char *line)
 {
     const char *counter = strrchr(line, ' ');

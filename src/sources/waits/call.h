@@ -13,7 +13,7 @@ struct blocked_call {
     uint64_t arguments[3];
 };
 
-/* Negative errno: -EAGAIN if the thread is running. */
+/* Reads the call in which a thread is blocked. Negative errno: -EAGAIN if the thread is running. */
 int blocked_call_read(pid_t pid, pid_t tid, struct blocked_call *call);
 
 #endif

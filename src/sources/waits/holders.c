@@ -70,7 +70,8 @@ static void set_holder(struct blocker *blocker, const struct job_process *proces
 
 typedef bool opening_test(const struct opening *opening, mode_t access);
 
-/* The link's own mode tells how the file was opened. */
+/* Whether a descriptor is open for `access`. The mode of its link in /proc tells how the file was
+ * opened. */
 static bool is_open_for(const struct opening *opening, mode_t access)
 {
     struct stat link;

@@ -35,15 +35,17 @@ void holders_find_pipe(struct holders *holders, pid_t waiter, const char *target
 void holders_find_lock(struct holders *holders, pid_t waiter, const char *target,
                        struct blocker *blocker);
 
-/* For TCP, this also sets the object. */
+/* Finds the holder of a socket's other end. For TCP, this also sets the blocker's object to the
+ * address. */
 void holders_find_socket(struct holders *holders, pid_t waiter, const char *target,
                          struct blocker *blocker);
 
-/* `child` is 0 for any. */
+/* Finds the child that a process waits for; `child` is 0 for any. */
 void holders_find_child(const struct holders *holders, pid_t waiter, pid_t child,
                         struct blocker *blocker);
 
-/* A process or thread, which need not be the job's. False if it is gone. */
+/* Sets the blocker's holder to a process or thread, which need not be the job's. Returns false if
+ * it is gone. */
 bool holders_name(struct blocker *blocker, pid_t id);
 
 /* Drops the descriptors, and keeps the processes. */

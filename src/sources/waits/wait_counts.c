@@ -11,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As many as a small event is sure to hold; rarer cases go under "other". */
+/* The most different calls in one tick, which a small event is sure to hold. Any more go under
+ * "other". */
 #define CALLS_PER_TICK 40
 
 enum state {
@@ -217,7 +218,7 @@ static void sample_waits(void *state, struct sample *sample)
 {
     struct waits *waits = state;
     struct wait_counts counts = {0};
-    /* At marks too, or we would not learn which threads ran before them. */
+    /* Count at marks too, or we would not learn which threads ran before them. */
     if (sample->trigger != TRIGGER_EXIT) {
         count_waits(waits, &counts);
     }

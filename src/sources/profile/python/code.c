@@ -10,7 +10,8 @@
 #define STRING_LENGTH_KEPT 1024
 #define TABLE_BYTES_MAX ((uint64_t)1 << 20)
 
-/* In a string's state. The kind is the bytes of a character; a compact string holds its own. */
+/* Bits of a Python string's state. The kind is the number of bytes in a character; a compact string
+ * holds its characters itself. */
 #define STRING_KIND(state) ((state) >> 2 & 7)
 #define STRING_IS_COMPACT 32
 #define STRING_IS_ASCII 64
@@ -74,7 +75,7 @@ static void add_character(struct text *out, uint32_t character)
     text_add_bytes(out, bytes, (size_t)more + 1);
 }
 
-/* Appends it with its NUL. False if it is no string. */
+/* Appends a Python string, with its NUL. Returns false if the object is not a string. */
 static bool add_string(struct text *out, struct remote *remote, const struct python_layout *layout,
                        uint64_t address)
 {
@@ -140,7 +141,8 @@ static bool read_code(struct python_code *code, struct remote *remote,
 bool python_code_complete(struct python_codes *codes, struct python_code *code,
                           struct remote *remote, const struct python_layout *layout)
 {
-    /* Code is freed, as a module's is after its import, and other code then gets its address. */
+    /* A code object can be freed, as a module's is after its import, and other code then gets its
+     * address. */
     size_t size = head_bytes(layout) - OBJECT_SIZE_AT;
     if (code->data.length > 0 && memcmp(code->known_head, code->head + OBJECT_SIZE_AT, size) == 0) {
         return true;

@@ -16,7 +16,7 @@ struct python_code {
     const char *name;
     const char *file;
 
-    /* The rest is this module's. */
+    /* The members below are private to code.c. */
     uint64_t address;
     uint64_t round;
     char head[CODE_HEAD_BYTES]; /* as it is in this round */
@@ -39,7 +39,8 @@ void python_codes_free(struct python_codes *codes);
 struct python_code *python_codes_request(struct python_codes *codes, struct remote *remote,
                                          const struct python_layout *layout, uint64_t address);
 
-/* After the flush, fills in the code. False if what lies there is no code object. */
+/* Fills in the code once the queued reads are flushed. Returns false if no code object lies at its
+ * address. */
 bool python_code_complete(struct python_codes *codes, struct python_code *code,
                           struct remote *remote, const struct python_layout *layout);
 

@@ -7,7 +7,8 @@
 
 #include <sys/types.h>
 
-/* What a file exports, which survives stripping. Start from {0}. */
+/* The symbols by which a file is known as CPython. They are exported, so they survive stripping.
+ * Start from {0}. */
 struct python_marks {
     uint64_t runtime; /* the addresses in the file; 0 if it has none */
     uint64_t version; /* from 3.11 */
@@ -26,8 +27,9 @@ struct python_interpreter {
     uint64_t threads_at;   /* where in that the list of threads is */
 };
 
-/* `bias` turns the file's addresses into the process's. If the cause of a failure will last, it is
- * appended to `obstacle`, as words that follow "Python's functions are not named: ". */
+/* Finds the interpreter's state in a process. `bias` turns the file's addresses into the process's.
+ * If the cause of a failure will last, it is appended to `obstacle`, as words that follow "Python's
+ * functions are not named: ". */
 bool python_interpreter_find(const struct python_marks *marks, pid_t pid, uint64_t bias,
                              struct python_interpreter *interpreter, struct text *obstacle);
 

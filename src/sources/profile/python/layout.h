@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The same in every version. */
+/* These offsets are the same in every version. */
 #define OBJECT_SIZE_AT 16 /* of bytes, of a string, and from 3.11 of the instructions in code */
 #define BYTES_DATA_AT 32
 #define STRING_STATE_AT 32
@@ -17,7 +17,7 @@ enum line_format {
     LINES_LOCATIONS /* entries of varying length, with columns */
 };
 
-/* A member that a version lacks is 0. */
+/* The offsets for one version of CPython. A member that the version lacks is 0. */
 struct python_layout {
     unsigned minor;
     enum line_format line_format;

@@ -2,7 +2,8 @@
 
 #define RANGE_WITHOUT_LINE (-128)
 
-/* The kinds of location that say something of the line. Those below stay on it. */
+/* The kinds of location entry that change the line. Entries of lower kinds stay on the same
+ * line. */
 enum {
     LOCATION_SAME_LINE = 10, /* and 11 and 12 go one and two lines on */
     LOCATION_NO_COLUMNS = 13,
@@ -39,7 +40,8 @@ static int64_t find_in_ranges(const struct line_table *table, uint64_t offset)
     return 0;
 }
 
-/* Six bits a byte, least first; the seventh says that more follow, and the least is the sign. */
+/* Decodes a varint: six bits in each byte, lowest first, and a seventh that says that more follow.
+ * The number's lowest bit is its sign. */
 static int64_t signed_number(const struct line_table *table, size_t at)
 {
     int64_t value = 0;

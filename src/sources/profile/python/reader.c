@@ -7,13 +7,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* Later than this, even the same function may have been called from elsewhere. */
+/* Frames that are read later than this are not used: even the same function may have been called
+ * from elsewhere. */
 #define AGE_NS_MAX (20 * NS_PER_MS)
 
 #define THREADS_MAX 4096
 #define FRAME_HEAD_BYTES 112
 
-/* Less than the size of a thread's stack, so that its neighbour below is not taken for it. */
+/* How far a stack pointer may lie below its thread's id. It is less than a thread's stack, so that
+ * a neighbouring thread is not mistaken for it. */
 #define THREAD_REACH ((uint64_t)1 << 20)
 
 /* A stack changes from its inner end, so reading these again shows whether it changed. */
@@ -57,9 +59,9 @@ void python_reader_destroy(struct python_reader *reader)
     }
 }
 
-/* A thread's id is its pthread_t, which lies at the top of its stack. Unlike a tid, every version
- * has it, and it holds after a fork and in a container. The first thread's lies elsewhere, and its
- * state is the last in the list. 0 if the thread has none. */
+/* Finds the sampled thread's PyThreadState, or 0. Python's id for a thread is its pthread_t, which
+ * lies at the top of its stack. Unlike a tid, every version has it, and it holds after a fork and
+ * in a container. The first thread's lies elsewhere, and its state is the last in the list. */
 static uint64_t find_state(struct remote *remote, const struct python_interpreter *interpreter,
                            const struct moment *moment)
 {

@@ -38,7 +38,7 @@ struct python_frame {
     uint32_t file;
 };
 
-/* Holds no pointers, and can be copied as `size` bytes. */
+/* A thread's Python frames. It holds no pointers, and can be copied as `size` bytes. */
 struct python_stack {
     size_t size; /* a multiple of 8 */
     uint64_t runtime;
@@ -56,7 +56,8 @@ struct python_reader;
 struct python_reader *python_reader_create(void);
 void python_reader_destroy(struct python_reader *reader);
 
-/* For free(); NULL without memory. */
+/* Reads the sampled thread's Python frames. The caller frees the result, which is NULL without
+ * memory. */
 struct python_stack *python_read(struct python_reader *reader,
                                  const struct python_interpreter *interpreter,
                                  const struct moment *moment);

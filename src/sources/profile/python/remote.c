@@ -21,7 +21,8 @@ int remote_read(pid_t pid, uint64_t address, void *out, size_t size)
 
 size_t remote_read_some(pid_t pid, uint64_t address, void *out, size_t size)
 {
-    /* The kernel splits no piece in principle, but in fact it copies page by page. */
+    /* process_vm_readv(2) promises no partial copy of one iovec, but in fact copies page by
+     * page. */
     ssize_t got = process_vm_readv(pid, &(struct iovec){out, size}, 1,
                                    &(struct iovec){(void *)address, size}, 1, 0);
     return got > 0 ? (size_t)got : 0;

@@ -13,10 +13,11 @@
 
 int remote_read(pid_t pid, uint64_t address, void *out, size_t size);
 
-/* Up to the first address that cannot be read; gives the bytes. */
+/* Reads up to the first address that cannot be read, and returns the number of bytes. */
 size_t remote_read_some(pid_t pid, uint64_t address, void *out, size_t size);
 
-/* Saves system calls in two ways. After the first error it does nothing, and reads give zeros. */
+/* A reader that saves system calls by caching and by batching. After its first error it does
+ * nothing, and reads give zeros. */
 struct remote {
     pid_t pid;
     int error;
@@ -33,11 +34,13 @@ struct remote {
 
 void remote_begin(struct remote *remote, pid_t pid);
 
-/* For following pointers: what lies near an earlier read may come from that read. */
+/* Reads now, as for following pointers. Bytes near an earlier read may come from that read's
+ * cache. */
 void remote_fetch(struct remote *remote, uint64_t address, void *out, size_t size);
 uint64_t remote_word(struct remote *remote, uint64_t address);
 
-/* For addresses that are known together: `out` is filled afresh, by the flush at the latest. */
+/* Queues a read, for addresses that are known together. `out` is filled afresh, by the flush at the
+ * latest. */
 void remote_queue(struct remote *remote, uint64_t address, void *out, size_t size);
 int remote_flush(struct remote *remote);
 
