@@ -49,7 +49,7 @@ static void run_command(const struct input *input, size_t size, FILE *out)
         .input_count = commands[command] == report_compare ? 2 + size % 2
                        : command >= 8                      ? 2
                                                            : 1,
-        .paths = (char *[]){"base", "new"},
+        .paths = (char *[]){"base", "new", NULL},
         .base_count = 1,
         .window = windows[size % ARRAY_LENGTH(windows)],
         .out = out,

@@ -34,7 +34,7 @@ struct report_request {
     bool timestamps;     /* export */
     bool verbatim;       /* CSV: leave text as it is, even if a spreadsheet would run it */
 
-    char *const *paths;       /* as they were typed; for compare, BASE and NEW */
+    char *const *paths;       /* as typed, then NULL; for compare, BASE and NEW */
     size_t base_count;        /* compare: how many of the inputs are BASE's */
     const char *const *gates; /* compare: each METRIC=LIMIT */
     size_t gate_count;
