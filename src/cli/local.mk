@@ -10,7 +10,7 @@ timem_SOURCES = src/cli/timem.c
 
 # The kernel maps a program 64 KiB at a time, so the code that every job runs comes first, in one
 # piece, and the rest takes no memory. Every run calls the files that define a `struct source`.
-common_folders = base model recording/write run supervise sources/cgroup sources/placement \
+common_folders = base fold model recording/write run supervise sources/cgroup sources/placement \
 	sources/tree sources/usage
 common_files = absent blocked wait_counts coverage devices/gpu direct energy form thread_list network \
 	option_table cli/options pss sample_fields source
