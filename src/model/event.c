@@ -181,23 +181,6 @@ cJSON *event_unpack(const void *packed)
     return event;
 }
 
-cJSON *event_create_row(const struct event_type *type, const struct event_value *values,
-                        uint64_t rank)
-{
-    cJSON *row = cJSON_CreateObject();
-    if (rank != UINT64_MAX) {
-        add_member(row, "rank", json_u64(rank));
-    }
-    for (size_t i = 0; i < type->field_count; i++) {
-        enum field_kind kind = type->fields[i].kind;
-        add_member(row, type->fields[i].name,
-                   kind == FIELD_TEXT   ? json_text(values[i].text)
-                   : kind == FIELD_BOOL ? cJSON_CreateBool(values[i].boolean)
-                                        : json_u64(values[i].u64));
-    }
-    return row;
-}
-
 bool event_unpack_flat(const void *packed, struct event *event,
                        struct event_value values[EVENT_FIELDS_MAX])
 {

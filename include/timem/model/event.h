@@ -59,11 +59,6 @@ const struct event_type *event_packed_type(const void *packed);
 /* The JSON of a FIELD_WORDS. */
 cJSON *event_create_words(const char *words, size_t size);
 
-/* The fields alone, for a summary, after `rank` unless that is VALUE_UNKNOWN. The type has only
- * unsigned numbers, texts and booleans. */
-cJSON *event_create_row(const struct event_type *type, const struct event_value *values,
-                        uint64_t rank);
-
 /* Unpacks without allocating, with texts that point into `packed`. False if the type has lists. */
 bool event_unpack_flat(const void *packed, struct event *event,
                        struct event_value values[EVENT_FIELDS_MAX]);
