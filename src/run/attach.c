@@ -78,7 +78,7 @@ static bool take_signal(struct run *run, const siginfo_t *info)
     } else if (number == SIGTSTP) {
         mirror_stop(number);
     }
-    struct sigaction action; /* nohup's choice stands */
+    struct sigaction action; /* a signal that nohup ignores stays ignored */
     return number == SIGINT || number == SIGTERM || number == SIGQUIT ||
            (number == SIGHUP && sigaction(number, NULL, &action) == 0 &&
             action.sa_handler != SIG_IGN);

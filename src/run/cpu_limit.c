@@ -9,7 +9,7 @@
 /* A quarter of the limit is kept back, and at least this. */
 #define RESERVE_MIN_NS (500 * NS_PER_MS)
 
-#define REASON "timem stopped watching early, to stay within the CPU time limit"
+#define REASON "timem stopped sampling early, to stay within the CPU time limit"
 
 void cpu_limit_start(struct cpu_limit *limit)
 {
@@ -84,8 +84,8 @@ void cpu_limit_summarize(const struct cpu_limit *limit, const struct source_cont
 void cpu_limit_warn(const struct cpu_limit *limit)
 {
     if (limit->gave_up) {
-        log_warning("stopped watching after %s: the limit of %" PRIu64 " s of CPU time "
-                    "(ulimit -Ht) binds timem too; raise it, or measure less",
+        log_warning("stopped sampling after %s: the limit of %" PRIu64 " s of CPU time "
+                    "(ulimit -Ht) applies to timem too; raise it, or measure less",
                     human_duration((double)limit->gave_up_t_ns).text, limit->seconds);
     }
 }

@@ -55,7 +55,7 @@ void run_warn_of_absent_totals(const struct run *run)
     struct text names = {0};
     report_format_list_absent(&names, run->config->report_format, &run->layout);
     if (names.length > 0) {
-        log_warning("--report-format: null stands for %s, which this run does not measure; see "
+        log_warning("--report-format: this run does not measure %s, so null is printed; see "
                     "timem-metrics(7)",
                     names.data);
     }

@@ -86,7 +86,7 @@ static int append(const struct report_file *file, const struct text *report)
     int error = fd_write_all(fd, report->data, report->length);
     /* Remove a partly written report, since half of a number would read as a smaller one. */
     if (error && start >= 0 && lseek(fd, 0, SEEK_CUR) > start && ftruncate(fd, start) != 0) {
-        log_warning("'%s' ends in part of a report", file->name.data);
+        log_warning("cannot remove a partly written report from the end of '%s'", file->name.data);
     }
     return close(fd) != 0 && !error ? -errno : error;
 }

@@ -133,8 +133,9 @@ static void find_fault(struct target *target, struct text *fault)
     } else if ((error == -EACCES || error == -EPERM) && target->uid != getuid()) {
         text_add(fault, "it is another user's");
     } else if (error == -EACCES || error == -EPERM) {
-        text_add(fault, "Linux keeps it private: it is setuid or not dumpable, or has another "
-                        "group than yours");
+        text_add(fault,
+                 "Linux does not let you read it: it is setuid or not dumpable, or has another "
+                 "group than yours");
     } else if (error) {
         text_add(fault, error == -ESRCH ? "it is a thread of the kernel" : strerror(-error));
     }

@@ -11,9 +11,9 @@ struct footprint_step {
     uint64_t level;   /* `rss`, plus the spikes that the kernel's high-water marks reveal */
     uint64_t fallen;  /* what processes gave up, however much others grew meanwhile */
     uint64_t joined;  /* growth that may be shared: new processes, mapped files, shared memory */
-    uint64_t faulted; /* no more than this was copied on write */
+    uint64_t faulted; /* faulted pages: an upper bound on copy-on-write */
     uint64_t faulted_unseen; /* the part of processes that have ended */
-    bool any_ended;          /* of those that a sample had seen */
+    bool any_ended;          /* a process that a sample had seen has ended */
 };
 
 struct footprint {

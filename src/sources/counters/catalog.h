@@ -20,7 +20,7 @@ struct counter {
     bool misspelt;
     struct problem problem; /* for BACKEND_NONE */
     size_t term_count;
-    size_t terms[TERMS_MAX]; /* indexes */
+    size_t terms[TERMS_MAX]; /* indexes into the catalog's terms */
     struct formula formula;  /* for BACKEND_PAPI; any other has one term */
 };
 

@@ -37,7 +37,7 @@ struct perf_event_attr direct_attr(const struct event_code *code);
 struct direct {
     size_t count;
     struct perf_job events[CORE_KINDS_MAX];
-    bool one_kind_of_core; /* of several */
+    bool one_kind_of_core; /* the CPU has several kinds, and only one is counted */
 };
 
 /* Opens the event, on each kind of core that it needs. Negative errno. */

@@ -7,7 +7,7 @@
 struct term {
     struct event_code code;
     struct direct direct;
-    const struct member *member; /* instead, if it is in a group */
+    const struct member *member; /* set if the event is read through a group */
     struct event_total total;
 };
 

@@ -104,10 +104,11 @@ static void summarize(void *state, cJSON *summary)
     poller_summarize(energy->poller, &report->energy_uj, column.name,
                      has_gaps ? "an energy meter could not be read all the time" : NULL, summary);
     if (report->may_have_wrapped) {
-        summary_set_lower_bound(summary, column.name,
-                                "timem was stopped for so long that a meter may have gone round");
+        summary_set_lower_bound(
+            summary, column.name,
+            "timem was stopped for so long that an energy counter may have wrapped round");
     } else if (report->is_from_power) {
-        summary_set_estimate(summary, column.name, "it is added up from readings of the power");
+        summary_set_estimate(summary, column.name, "it is estimated from power readings");
     }
 }
 

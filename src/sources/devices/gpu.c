@@ -16,7 +16,7 @@ struct gpus {
     struct poller *poller;
     struct gpu_report report;
     const cJSON *header;
-    size_t count; /* with columns */
+    size_t count; /* the GPUs that have columns */
     size_t first_columns[GPUS_MAX];
     char fault[200];
 };

@@ -18,7 +18,7 @@ struct gpu_state {
     bool is_lost;
     bool energy_is_from_power;
     bool job_was_apportioned; /* others were on the device at the same time */
-    bool had_clients;         /* anyone's, ever */
+    bool had_clients;         /* any process ever had the device open */
 };
 
 struct gpu_report {
@@ -28,7 +28,7 @@ struct gpu_report {
     struct gpu_state gpus[GPUS_MAX];
     size_t count;
     size_t left_out;
-    char problem[200]; /* why there is none; may be empty */
+    char problem[200]; /* why no GPU was found; may be empty */
     bool pids_match;
     uint64_t watched_ns;
 };

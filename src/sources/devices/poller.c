@@ -45,7 +45,7 @@ struct poller {
     struct helper *helper;
     struct poll_status status;
     uint64_t now_ns;
-    const char *fault; /* one that ended the polls */
+    const char *fault; /* what ended the polls early, or NULL */
     bool is_finished;
     bool is_aligned;
 };

@@ -43,8 +43,8 @@ struct gpu_reading {
     double sm;
     double tensor;
     uint64_t memory_bytes;
-    uint64_t energy_uj; /* since any time */
-    uint64_t power_uw;  /* in its place */
+    uint64_t energy_uj; /* a counter, with any origin */
+    uint64_t power_uw;  /* for a device that has no energy counter */
     enum slowdown slowdown;
 
     bool knows_clients;
@@ -54,7 +54,7 @@ struct gpu_reading {
 
 struct gpu_vendor {
     const char *name;
-    const char *device_file; /* how the name of a file starts that its clients have open */
+    const char *device_file; /* the start of the name of a file that its clients open */
 
     /* The variables that narrow the list of devices, applied row by row. In each row, the first
      * that is set counts. */

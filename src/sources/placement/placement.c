@@ -39,7 +39,7 @@ struct tracker {
     cpu_set_t granted;
     struct cpu_times last;
     uint64_t own_cpu_ns;
-    bool has_load; /* from the look before */
+    bool has_load; /* `load` was read at the previous check */
 
     struct placement sent;
     struct placement unsent;

@@ -11,7 +11,7 @@
 struct collector_setup {
     struct tasks *tasks; /* NULL if no task records will come */
     struct process_table *table;
-    pthread_mutex_t *lock; /* over both; it is not held while the job is read */
+    pthread_mutex_t *lock; /* guards both; not held while /proc is read */
     uint64_t start_ns;     /* time 0 on the boot clock */
 };
 

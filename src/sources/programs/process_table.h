@@ -48,11 +48,11 @@ struct argument_read {
     pid_t pid;
     uint64_t serial;
     char name[PROGRAM_NAME_SIZE];
-    uint64_t exec_id; /* without task records, what it must still have afterwards; otherwise 0 */
+    uint64_t exec_id; /* without task records, the id that must hold after the read; else 0 */
 
     /* The thread that reads the arguments sets these. */
     struct arguments *arguments;
-    uint64_t t_ns; /* when it was done */
+    uint64_t t_ns; /* when the read ended */
 };
 
 size_t process_table_awaiting(const struct process_table *table);

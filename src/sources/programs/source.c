@@ -47,7 +47,7 @@ struct programs {
     struct collector *collector;
     uint64_t last_sample_boot_ns;
 
-    pthread_mutex_t lock; /* over what follows, and over draining the tasks */
+    pthread_mutex_t lock; /* guards what follows, and the draining of the tasks */
     struct accounts accounts;
     struct commands commands;
     uint64_t reported_ns;

@@ -56,7 +56,7 @@ struct process {
     bool io_denied; /* so its I/O is as it was last read, if ever */
     bool ignores_sigchld;
     bool is_nested; /* in a pid namespace below ours */
-    bool is_init;   /* of that */
+    bool is_init;   /* the first process of that namespace */
     bool has_own_memory;
     bool was_running;
     bool has_had_children;
@@ -74,7 +74,7 @@ struct process {
     uint64_t suspected_faults;
 
     uint64_t may_adopt_ns; /* the pass in which it may have gained an orphan; 0 once we looked */
-    uint64_t parent_reaped_faults; /* when it was last seen */
+    uint64_t parent_reaped_faults; /* its parent's children's faults, when it was last seen */
 
     /* Its state is 0 until the process has been read. For a sleeping process, a pass touches no
      * member after this. */

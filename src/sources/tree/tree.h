@@ -28,7 +28,7 @@ struct proctree {
     struct usage newly_ended; /* what of that came since the last pass, beyond what it had seen */
     struct usage stray_switches; /* of those whose heir is unknown; any reap may bring them back */
     struct usage reported;       /* in the last sample, with the baseline */
-    struct usage since_start;    /* without it */
+    struct usage since_start;    /* the same, less the baseline */
     uint64_t peak_rss_bytes;
     struct thread_states states; /* in the last sample */
 

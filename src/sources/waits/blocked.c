@@ -46,7 +46,7 @@ struct tracker {
     struct source_context *context;
     struct channel *events;
     struct blocker_search *search;
-    int error; /* why there is none */
+    int error; /* why the search could not be started */
     struct pid_table threads;
     struct pid_table processes;
     uint64_t now_ns;
