@@ -6,7 +6,6 @@
 #include "timem/supervise/supervise.h"
 
 #include <errno.h>
-#include <string.h>
 
 /* Sampling may use half a core, and may run this far ahead of that share. */
 #define BURST_NS (20 * NS_PER_MS)

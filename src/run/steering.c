@@ -7,7 +7,6 @@
 #include "timem/sources/tracer.h"
 #include "timem/supervise/supervise.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>

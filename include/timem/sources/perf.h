@@ -38,6 +38,11 @@ struct perf_record {
 
 typedef void perf_visitor(void *context, const struct perf_record *record);
 
+/* The body of PERF_RECORD_FORK and PERF_RECORD_EXIT. An exec's body also begins with the pid. */
+struct task_body {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
 /* The part of the locked memory that --profile gets beside --programs. With it, the least sizes of
  * both fit 8 MiB on 256 CPUs. */
 #define PERF_PROFILE_PERCENT 44

@@ -168,7 +168,7 @@ static void summarize_figure(const struct gpus *gpus, size_t number, enum gpu_fi
                                     ? "some work could not be traced to a process"
                                     : "the GPU could not be read all the time");
     } else if (figure == GPU_ENERGY && gpu->energy_is_from_power) {
-        summary_set_estimate(summary, name.text, "it is added up from readings of the power");
+        summary_set_estimate(summary, name.text, "it is estimated from power readings");
     }
 }
 

@@ -10,11 +10,6 @@
 /* The most that usually precedes a sample's stack: the chain with its marks, and the registers. */
 #define SAMPLE_HEAD_WORDS (KERNEL_DEPTH_MAX + 8 + REGISTER_COUNT + 3)
 
-/* The body of a fork or an exit record. An exec's body also begins with the pid. */
-struct task_body {
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
-
 struct sample_parts {
     const uint64_t *chain;
     size_t chain_length;

@@ -15,11 +15,6 @@
 #define LEAST_RING_BYTES ((size_t)4 * 1024)
 #define RECORD_BYTES_MAX 128 /* with the record of a loss before it */
 
-/* The body of PERF_RECORD_FORK and PERF_RECORD_EXIT. */
-struct task_body {
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
-
 struct name_body {
     uint32_t pid, tid;
     char name[];

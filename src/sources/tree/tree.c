@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* A running process's CPU clock moves only at scheduler ticks, which are up to 10 ms apart. */
