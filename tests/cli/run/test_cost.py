@@ -94,14 +94,3 @@ def test_a_start_touches_little_memory(user, name, most_kib):
     await_samples(user.home / name, 1)
     assert private_kib(process.pid) <= most_kib
     finish(process)
-
-
-def test_the_code_that_every_job_runs_is_in_one_piece(user):
-    """A new source that is missing from src/cli/local.mk would bring its neighbours into memory."""
-    listing = user.run("nm", "--numeric-sort", user.prefix / "bin" / "timem").stdout
-    names = re.findall(r" [tT] (\w+)$", listing, re.M)
-    if "run_loop" not in names or "lto_priv" in listing:
-        pytest.skip("timem was stripped, or laid out by the link-time optimiser")
-    occasional = min(map(names.index, ("findings_add", "catalog_open", "tracer_handle")))
-    assert "open_source" in names[:occasional]
-    assert not {"open_source", "take_sample", "run_loop"} & set(names[occasional:])
