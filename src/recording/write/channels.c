@@ -30,7 +30,7 @@ struct channel *channel_open(struct channels *channels, size_t buffer_bytes, siz
         return NULL;
     }
     channel->hand_off_bytes = u64_min(buffer_bytes * buffer_count / 4, HAND_OFF_BYTES_MAX);
-    channel->bell = &channels->bell;
+    channel->wakeup = &channels->wakeup;
     channel->next = channels->first;
     channels->first = channel;
     return channel;
@@ -65,10 +65,10 @@ static struct channel_record *reserve(struct channel *channel, bool is_sample, s
 static void publish(struct channel *channel)
 {
     ring_publish(channel->ring);
-    bell_note(channel->bell);
+    wakeup_note_record(channel->wakeup);
     if (channel->unannounced_bytes >= channel->hand_off_bytes) {
         channel->unannounced_bytes = 0;
-        bell_ring(channel->bell);
+        wakeup_signal(channel->wakeup);
     }
 }
 

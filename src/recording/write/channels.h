@@ -2,8 +2,8 @@
 #ifndef TIMEM_WRITE_CHANNELS_H
 #define TIMEM_WRITE_CHANNELS_H
 
-#include "bell.h"
 #include "ring.h"
+#include "wakeup.h"
 
 #include "timem/model/channel.h"
 
@@ -16,7 +16,7 @@ struct channel_record {
 
 struct channel {
     struct ring *ring;
-    struct bell *bell;
+    struct wakeup *wakeup;
     size_t hand_off_bytes;
     size_t unannounced_bytes;
     _Atomic uint64_t dropped_samples;
@@ -27,7 +27,7 @@ struct channel {
 /* All zeros at first. */
 struct channels {
     struct channel *first;
-    struct bell bell;
+    struct wakeup wakeup;
 };
 
 void channels_free(struct channels *channels);

@@ -1,5 +1,5 @@
-libtimem_a_SOURCES += src/recording/write/bell.c
-libtimem_a_SOURCES += src/recording/write/bell.h
+libtimem_a_SOURCES += src/recording/write/wakeup.c
+libtimem_a_SOURCES += src/recording/write/wakeup.h
 libtimem_a_SOURCES += src/recording/write/channels.c
 libtimem_a_SOURCES += src/recording/write/channels.h
 libtimem_a_SOURCES += src/recording/write/cut_points.c

@@ -201,11 +201,11 @@ static uint64_t time_to_flush(const struct writer *writer, uint64_t interval, ui
  */
 static void flush_until_finished(struct writer *writer)
 {
-    struct bell *bell = &writer->channels.bell;
+    struct wakeup *wakeup = &writer->channels.wakeup;
     uint64_t interval = (uint64_t)(writer->config->flush_interval * (double)NS_PER_S);
-    uint64_t news_ns = clock_boot_ns();
+    uint64_t record_ns = clock_boot_ns();
     for (bool is_quiet = false;;) {
-        bool has_news = bell_reset(bell);
+        bool has_record = wakeup_reset(wakeup);
         bool is_finishing = writer->finishing;
         delete_replaced_files(writer);
         if (is_finishing) {
@@ -219,12 +219,13 @@ static void flush_until_finished(struct writer *writer)
             writer->flushes_done = asked;
             sem_post(&writer->flushed);
         }
-        is_quiet = (is_quiet || !has_news) && began - news_ns >= interval && !writer->last_error;
-        news_ns = has_news ? began : news_ns;
+        is_quiet =
+            (is_quiet || !has_record) && began - record_ns >= interval && !writer->last_error;
+        record_ns = has_record ? began : record_ns;
         if (is_quiet) {
-            bell_await_news(bell);
+            wakeup_await_record(wakeup);
         } else {
-            bell_await(bell, time_to_flush(writer, interval, began));
+            wakeup_await(wakeup, time_to_flush(writer, interval, began));
         }
     }
 }
@@ -336,7 +337,7 @@ void writer_start(struct writer *writer)
 void writer_confirm(struct writer *writer)
 {
     if (writer && writer->has_replaced && !atomic_exchange(&writer->is_confirmed, true)) {
-        bell_ring(&writer->channels.bell);
+        wakeup_signal(&writer->channels.wakeup);
     }
 }
 
@@ -356,7 +357,7 @@ static bool await_thread(struct writer *writer, sem_t *done)
 int writer_flush(struct writer *writer)
 {
     uint64_t ticket = ++writer->flushes_asked;
-    bell_ring(&writer->channels.bell);
+    wakeup_signal(&writer->channels.wakeup);
     while (writer->flushes_done < ticket) {
         if (!thread_wait(&writer->flushed, WRITER_PATIENCE_S * NS_PER_S)) {
             return -ETIMEDOUT;
@@ -374,7 +375,7 @@ static void ask_to_finish(struct writer *writer)
 {
     writer->finishing = true;
     sem_post(&writer->started);
-    bell_ring(&writer->channels.bell);
+    wakeup_signal(&writer->channels.wakeup);
 }
 
 enum writer_outcome writer_finish(struct writer *writer, const struct sample *exit_sample,

@@ -146,15 +146,16 @@ static void track_contention(struct tracker *tracker, const cpu_set_t *cpus,
  * changes wait until they have added up. */
 static void send_changes(struct tracker *tracker, uint64_t t_ns)
 {
-    struct placement *news = &tracker->unsent;
+    struct placement *changes = &tracker->unsent;
     uint64_t since_ns = t_ns - tracker->sent_ns;
-    bool has_moved = CPU_COUNT(&news->cpus) > 0 && !CPU_EQUAL(&news->cpus, &tracker->sent.cpus);
+    bool has_moved =
+        CPU_COUNT(&changes->cpus) > 0 && !CPU_EQUAL(&changes->cpus, &tracker->sent.cpus);
     if (since_ns >= u64_min(t_ns / 8, EVENT_MAX_NS) &&
-        (has_moved || news->shared_ns > 0 ||
-         news->contended_ns >= u64_max(since_ns / 16, NS_PER_S / 2))) {
-        placement_send(tracker->context->events, news, t_ns);
-        placement_add(&tracker->sent, news);
-        *news = (struct placement){0};
+        (has_moved || changes->shared_ns > 0 ||
+         changes->contended_ns >= u64_max(since_ns / 16, NS_PER_S / 2))) {
+        placement_send(tracker->context->events, changes, t_ns);
+        placement_add(&tracker->sent, changes);
+        *changes = (struct placement){0};
         tracker->sent_ns = t_ns;
     }
 }

@@ -119,7 +119,7 @@ static void read_last_bytes(const struct perf_map *map, int fd, char *out)
     }
 }
 
-static void read_news(struct perf_map *map, int fd, off_t size)
+static void read_added(struct perf_map *map, int fd, off_t size)
 {
     char chunk[CHUNK_BYTES];
     read_last_bytes(map, fd, chunk);
@@ -152,7 +152,7 @@ void perf_map_update(struct perf_map *map, pid_t pid, uid_t owner, uint64_t sinc
         return;
     }
     if (fstat(fd, &status) == 0 && is_trusted(&status, owner, since_unix_ns)) {
-        read_news(map, fd, status.st_size);
+        read_added(map, fd, status.st_size);
     }
     close(fd);
 }
