@@ -3,10 +3,10 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/helper.h"
+#include "timem/base/procfs.h"
 #include "timem/supervise/supervise.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,10 +21,8 @@ struct waker_task {
 /* A traced process stays in state t after a CONT, until its tracer lets it go on. */
 bool stop_is_in_force(pid_t pid)
 {
-    char path[32];
     char status[16384]; /* the list of groups can be long */
-    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
-    if (fd_read_file(path, status, sizeof status) <= 0) {
+    if (fd_read_file(procfs_path(pid, "status").text, status, sizeof status) <= 0) {
         return false;
     }
     const char *pending = strstr(status, "\nShdPnd:");
