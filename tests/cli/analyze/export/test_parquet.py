@@ -73,7 +73,7 @@ def test_no_rows_still_have_types(user, query):
 def test_users_text_stays_text(user, query):
     counter, name = "x': 'INT'}));\n.shell touch made\n--\",", "it's $(touch made) *.jsonl"
     records = user.record("--disable-papi", "true").records
-    records[0]["events"] = [counter]
+    records[0].update(events=[counter], pid=1)
     for record in records[1:-1]:
         record["counters"] = {counter: 2 ** 62 + 1}
     user.write(name, "".join(json.dumps(record) + "\n" for record in records))

@@ -44,8 +44,8 @@ def sample(seq, t_ms, user_ns, rss_bytes):
             "rss_bytes": rss_bytes}
 
 
-def write_recording(user, name, records, rank=0, size=1):
-    header = {"type": "header", "format_version": 1, "command": ["./app"], "host": "n1", "pid": 7,
+def write_recording(user, name, records, rank=0, size=1, pid=7):
+    header = {"type": "header", "format_version": 1, "command": ["./app"], "host": "n1", "pid": pid,
               "started_unix_ns": STARTED_MS * MS, "events": [],
               "job": {"id": "12", "step": None, "rank": rank, "size": size, "launcher": None},
               "metrics": [{"name": "t_ns", "unit": "ns", "kind": "counter"},
@@ -166,7 +166,8 @@ def test_ranks_merge_although_their_ids_differ(user):
     ([frame(1, "main"), stack(1, [])], "stack"),
     ([frame(1, "main"), stack(1, [1], weight_ns=None)], "stack")])
 def test_what_is_no_profile_is_refused(user, known, records, cause):
-    result = export(user, "folded", known, write_recording(user, "bad.jsonl", records), status=2)
+    bad = write_recording(user, "bad.jsonl", records, pid=8)
+    result = export(user, "folded", known, bad, status=2)
     assert result.stdout == "" and "bad.jsonl" in result.stderr and cause in result.stderr
 
 
