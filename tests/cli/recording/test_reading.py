@@ -213,8 +213,8 @@ def test_timemory_files_without_history_or_with_ranks(user):
 
 def test_folders_give_their_recordings_in_order(user):
     user.run("mkdir", "runs", "runs/inner.json", "empty")
-    for name in "r10.jsonl", "r2.json", "notes.txt", ".hidden.jsonl":
-        save(user, recording([sample(0, 1, 1)]), f"runs/{name}")
+    for pid, name in enumerate(["r10.jsonl", "r2.json", "notes.txt", ".hidden.jsonl"], 1):
+        save(user, recording([sample(0, 1, 1)], pid=pid), f"runs/{name}")
     user.write("runs/settings.json", "{}")
     result = user.run("timem-report", "export", "--format", "csv", "runs")
     assert [row.split(",")[0] for row in result.stdout.splitlines()] == [
