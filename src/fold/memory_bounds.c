@@ -63,12 +63,19 @@ static uint64_t find_held_rise(const cJSON *cgroup)
 /* The job's peak if it had the cgroup to itself. Page faults bound it, but miss transparent huge
  * pages and tmpfs files. Without that bound, whatever else may be in the peak has to come off, and
  * there must have been samples enough to notice company. */
-static uint64_t find_cgroup_high(const uint64_t *highest, const cJSON *cgroup, uint64_t seen,
+static uint64_t find_cgroup_high(const uint64_t *highest, const cJSON *summary, uint64_t seen,
                                  uint64_t readings)
 {
+    const cJSON *cgroup = json_get(summary, "cgroup");
+    const cJSON *totals = json_get(summary, "totals");
     uint64_t rise = find_held_rise(cgroup);
+    /* Cache may have come and gone between two samples, but only what no sample saw. */
+    uint64_t stored = amount_sum(json_get_u64(totals, metrics[METRIC_READ_BYTES].name),
+                                 json_get_u64(totals, metrics[METRIC_WRITTEN_BYTES].name));
+    uint64_t unseen_cache =
+        u64_min(highest[HIGH_STORED], u64_excess(stored, amount_get(cgroup, "cache_rise_bytes")));
     uint64_t plain =
-        u64_excess(u64_excess(rise, highest[HIGH_STORED]), amount_get(cgroup, "kernel_rise_bytes"));
+        u64_excess(u64_excess(rise, unseen_cache), amount_get(cgroup, "kernel_rise_bytes"));
     return u64_max(u64_min(rise, seen + highest[HIGH_FAULTED]),
                    readings >= ENOUGH_SAMPLES ? plain : 0);
 }
@@ -91,7 +98,7 @@ static void add_bounds(cJSON *part, const uint64_t *highest, uint64_t readings,
     json_set(part, "low_bytes", json_u64(find_low(highest, summary)));
     json_set(part, "high_bytes", json_u64(high));
     json_set(part, "cgroup_high_bytes",
-             json_u64(find_cgroup_high(highest, cgroup, seen + tmpfs, readings)));
+             json_u64(find_cgroup_high(highest, summary, seen + tmpfs, readings)));
     json_set(part, "possible_bytes", json_u64(u64_max(possible, high)));
     json_set(part, "unseen_bytes", json_u64(u64_excess(in_doubt, high)));
     json_set(part, "unmapped_tmpfs_bytes", json_u64(u64_excess(seen + tmpfs, high)));

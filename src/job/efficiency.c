@@ -26,8 +26,10 @@ struct efficiency efficiency_of(const struct allocation *granted, const struct n
         efficiency.cpu = use_of((double)cpu_ns, granted->cpus * share * wall_ns);
     }
     if (needs->memory_high_bytes > 0) {
-        efficiency.memory =
-            use_of((double)needs->memory_high_bytes, (double)granted->memory_bytes * share);
+        /* The bound may be loose, but the job cannot have held more than its cgroup allowed. */
+        uint64_t limit = needs->memory.limit_bytes > 0 ? needs->memory.limit_bytes : UINT64_MAX;
+        efficiency.memory = use_of((double)u64_min(needs->memory_high_bytes, limit),
+                                   (double)granted->memory_bytes * share);
     }
     return efficiency;
 }

@@ -142,6 +142,7 @@ struct needs needs_of_run(const struct run_view *run)
         .few_samples = json_get_u64(json_get(run->summary, "quality"), "samples") < FEW_SAMPLES};
     needs_find_memory(&needs, run);
     needs_find_oom(&needs, run);
+    needs_find_shortage(&needs, run);
     find_cpus(&needs, run);
     find_launcher(&needs, run);
     return needs;
@@ -168,6 +169,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
         needs->launcher_ns = other->launcher_ns;
         needs->is_launcher_only = other->is_launcher_only;
     }
+    memory_demand_cover(&needs->memory, &other->memory);
     raise_to(&needs->memory_low_bytes, other->memory_low_bytes);
     raise_to(&needs->memory_high_bytes, other->memory_high_bytes);
     raise_to(&needs->memory_possible_bytes, other->memory_possible_bytes);

@@ -1,6 +1,7 @@
 /* The memory of each node: the highest sum, at one time, of what its runs held. Each sample holds
  * until the next. Only runs on one host are added, so the clocks of different nodes need not agree.
  */
+#include "needs_parts.h"
 #include "parts.h"
 
 #include "timem/fold/outline.h"
@@ -40,7 +41,8 @@ static struct rss_curve *create_needed(const struct job_run *run, const struct r
     if (!needed) {
         return NULL;
     }
-    uint64_t high = run->facts.needs.memory_high_bytes;
+    const struct needs *needs = &run->facts.needs;
+    uint64_t high = needs->memory_high_bytes - needs->memory.cache_bytes;
     uint64_t spike = u64_excess(high, sampled->highest);
     uint64_t first_ns = sampled->count > 0 ? sampled->points->unix_ns : run->from_unix_ns;
     *needed = *sampled;
@@ -102,6 +104,32 @@ static void share_node(const struct whole_job *job, struct job_run *const *runs,
     }
 }
 
+/* The memory of runs that overlap on one node, whose processes held `held` together. Ranks mostly
+ * reread the same files, so only the largest cache counts, unless their cgroup tells better. */
+static struct needs find_stretch_needs(const struct whole_job *job, struct job_run *const *runs,
+                                       size_t count, uint64_t held, uint64_t tmpfs)
+{
+    struct needs all = {.tmpfs_use = TMPFS_LEFT_OUT};
+    struct cgroup_use use = {0};
+    bool is_shared = true;
+    size_t counted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (job_counts_run(job, runs[i])) {
+            needs_cover(&all, &runs[i]->facts.needs);
+            is_shared &= cgroup_use_add(&use, &runs[i]->facts.needs.memory.cgroup);
+            counted++;
+        }
+    }
+    all.tmpfs_bytes = tmpfs;
+    all.memory_high_bytes = u64_min(held, NEEDS_AMOUNT_MAX) + all.memory.cache_bytes;
+    /* Ranks that were not recorded are in the cgroup too, so it stands for the node all the same.
+     */
+    if (is_shared && (counted > 1 || job_is_of_ranks(job))) {
+        needs_apply_cgroup(&all, &use, u64_max(counted, 2));
+    }
+    return all;
+}
+
 /* Takes in runs of one node that overlap no other run there. */
 static bool add_stretch(struct whole_job *job, struct node *node, struct job_run *const *runs,
                         size_t count, struct needs *needs)
@@ -124,8 +152,12 @@ static bool add_stretch(struct whole_job *job, struct node *node, struct job_run
         node->peak = (struct peak){sampled.bytes, sampled.unix_ns, is_exact,
                                    sampled.is_simultaneous || counted == 1};
     }
-    if (needed.bytes > needs->memory_high_bytes) {
-        needs->memory_high_bytes = u64_min(needed.bytes, NEEDS_AMOUNT_MAX);
+    struct needs all = find_stretch_needs(job, runs, count, needed.bytes, needs->tmpfs_bytes);
+    if (all.memory_high_bytes > needs->memory_high_bytes) {
+        needs->memory_high_bytes = u64_min(all.memory_high_bytes, NEEDS_AMOUNT_MAX);
+        needs->memory.cache_bytes = all.memory.cache_bytes;
+        needs->basis = all.basis == BASIS_CGROUP ? all.basis : needs->basis;
+        needs->tmpfs_use = all.tmpfs_use == TMPFS_COUNTED ? all.tmpfs_use : needs->tmpfs_use;
         job->row.memory_is_bound = !is_exact;
     }
     return true;

@@ -14,12 +14,6 @@ static uint64_t with_headroom(uint64_t value, uint64_t percent, uint64_t step)
     return (padded + step - 1) / step * step;
 }
 
-uint64_t needs_memory_request(const struct needs *needs)
-{
-    return with_headroom(u64_max(needs->memory_high_bytes, needs->exceeded_limit_bytes),
-                         NEEDS_MEMORY_HEADROOM_PERCENT, NEEDS_MEMORY_STEP);
-}
-
 /* Schedulers count in minutes. */
 static uint64_t time_request_s(const struct needs *needs)
 {
@@ -76,8 +70,10 @@ cJSON *needs_create_advice(const struct needs *needs)
                                           [CUT_SHORT_INCOMPLETE] = "incomplete",
                                           [CUT_SHORT_SIGNAL] = "signal",
                                           [CUT_SHORT_OOM] = "oom"};
-    static const char *const bases[] = {
-        [BASIS_PSS] = "pss", [BASIS_RSS] = "rss", [BASIS_LARGEST_PROCESS] = "largest_process"};
+    static const char *const bases[] = {[BASIS_PSS] = "pss",
+                                        [BASIS_RSS] = "rss",
+                                        [BASIS_LARGEST_PROCESS] = "largest_process",
+                                        [BASIS_CGROUP] = "cgroup"};
     if (!needs_allow_request(needs)) {
         return NULL;
     }

@@ -19,6 +19,8 @@ const char *const memory_high_names[HIGH_COUNT] = {
     [HIGH_POSSIBLE] = "possible_bytes",
     [HIGH_POSSIBLE_UNSEEN] = "possible_unseen_bytes",
     [HIGH_TOUCHED] = "touched_bytes",
+    [HIGH_FILES] = "files_bytes",
+    [HIGH_SWAP] = "swap_bytes",
 };
 
 void memory_highs_raise(struct memory_highs *highs, const struct sample *sample,
@@ -53,6 +55,8 @@ void memory_highs_raise(struct memory_highs *highs, const struct sample *sample,
         [HIGH_POSSIBLE] = possible,
         [HIGH_POSSIBLE_UNSEEN] = reading->any_ended ? 0 : possible,
         [HIGH_TOUCHED] = highs->bytes[HIGH_TOUCHED] + reading->faulted_bytes,
+        [HIGH_FILES] = reading->file_bytes,
+        [HIGH_SWAP] = reading->swap_bytes,
     };
     for (size_t i = 0; i < HIGH_COUNT; i++) {
         highs->bytes[i] = u64_max(highs->bytes[i], now[i]);

@@ -18,6 +18,7 @@ libtimem_a_SOURCES += src/report/report_format.c
 libtimem_a_SOURCES += src/report/render_json.c
 libtimem_a_SOURCES += src/report/render_text.c
 libtimem_a_SOURCES += src/report/request.c
+libtimem_a_SOURCES += src/report/request_memory.c
 libtimem_a_SOURCES += src/report/run_columns.c
 libtimem_a_SOURCES += src/report/run_figures.c
 libtimem_a_SOURCES += src/report/sparklines.c

@@ -21,6 +21,8 @@ void report_add_rank_times(struct document *document, const struct whole_job *jo
 
 /* `scope` follows the word "Request": " (memory per node)". */
 void report_add_needs(struct document *document, const struct needs *needs, const char *scope);
+void report_add_memory_need(struct document *document, const struct needs *needs);
+void report_add_memory_notes(struct document *document, const struct needs *needs);
 
 /* The blocks for JSON. */
 void report_add_job_data(struct document *document, const struct whole_job *job);

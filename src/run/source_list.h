@@ -17,6 +17,9 @@
     ROW(memory) \
     ROW(usage) \
     ROW(launches) \
+    ROW(heap) \
+    ROW(rereads) \
+    ROW(ulimit) \
     ROW(programs) \
     ROW(profile) \
     ROW(perf_coverage) \

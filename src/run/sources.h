@@ -4,7 +4,7 @@
 
 #include "timem/sources/source.h"
 
-#define SOURCES_MAX 24
+#define SOURCES_MAX 32
 
 /* Start from {0}. */
 struct sources {

@@ -1,3 +1,8 @@
+libtimem_a_SOURCES += src/sources/limits/heap.c
+libtimem_a_SOURCES += src/sources/limits/jvm_counters.c
+libtimem_a_SOURCES += src/sources/limits/jvm_counters.h
+libtimem_a_SOURCES += src/sources/limits/rereads.c
+libtimem_a_SOURCES += src/sources/limits/ulimit.c
 libtimem_a_SOURCES += src/sources/thread_list.c
 libtimem_a_SOURCES += src/sources/network.c
 libtimem_a_SOURCES += src/sources/pid_table.c

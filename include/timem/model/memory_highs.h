@@ -5,6 +5,9 @@
 
 #include "timem/model/sample.h"
 
+/* Mapped files up to this size are taken for libraries, which a job's processes share. */
+#define LIBRARY_BYTES (UINT64_C(64) << 20)
+
 enum memory_high {
     HIGH_RSS,             /* with the spikes between samples */
     HIGH_OUTSIDE,         /* huge pages, page tables and threads */
@@ -19,6 +22,8 @@ enum memory_high {
     HIGH_POSSIBLE,        /* if the unseen processes held at once all that they touched */
     HIGH_POSSIBLE_UNSEEN, /* the same, where no process that was seen can account for it */
     HIGH_TOUCHED,         /* all page faults since the start */
+    HIGH_FILES,           /* mapped files, with the libraries of one process only */
+    HIGH_SWAP,
     HIGH_COUNT
 };
 
@@ -42,6 +47,7 @@ struct memory_reading {
     uint64_t swap_bytes;
     uint64_t shmem_bytes;
     uint64_t mapped_bytes;
+    uint64_t file_bytes;
     uint64_t lazy_bytes;
     uint64_t faulted_bytes;
     uint64_t faulted_unseen_bytes;

@@ -160,6 +160,7 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
     double most = (double)u64_max(needs->memory_high_bytes + needs->unseen_bytes,
                                   needs->memory_possible_bytes) +
                   (double)(needs->tmpfs_use == TMPFS_COUNTED ? 0 : needs->tmpfs_bytes);
+    most = most > (double)needs->memory.floor_bytes ? most : (double)needs->memory.floor_bytes;
     if (use.granted - most < EXCESS_MEMORY_NOTE_BYTES ||
         most > EXCESS_MEMORY_NOTE_SHARE * use.granted || facts->allocation.is_part ||
         needs->is_attached || needs->basis == BASIS_LARGEST_PROCESS ||

@@ -2,6 +2,7 @@
 #include "rule.h"
 
 #include "timem/base/clock.h"
+#include "timem/model/ulimits.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -38,11 +39,10 @@ static void add_largest_process(struct text *out, const struct run_view *run)
                 human_bytes((double)seen).text);
 }
 
-static void ask_for_more(struct finding *finding, struct needs needs, uint64_t limit)
+static void ask_for_more(struct finding *finding, const struct facts *facts)
 {
-    needs.exceeded_limit_bytes = u64_min(limit, NEEDS_AMOUNT_MAX);
     text_add(&finding->remedy, "Request at least");
-    needs_print_memory_flag(&finding->remedy, &needs);
+    needs_print_memory_flag(&finding->remedy, &facts->needs);
 }
 
 bool check_out_of_memory(const struct facts *facts, struct finding *finding)
@@ -68,7 +68,7 @@ bool check_out_of_memory(const struct facts *facts, struct finding *finding)
     if (facts->needs.cut_short != CUT_SHORT_OOM) {
         finding->severity = SEVERITY_WARNING; /* the victim may well have been another job */
     } else if (limit != VALUE_UNKNOWN && limit > 0) {
-        ask_for_more(finding, facts->needs, limit);
+        ask_for_more(finding, facts);
     } else {
         text_add(&finding->remedy, "Use a node with more free memory, or run less at once");
     }
@@ -78,51 +78,48 @@ bool check_out_of_memory(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define NEAR_LIMIT_SHARE 0.9 /* of the cgroup's memory limit */
-
-/* An OOM kill that takes timem too is never counted, and old kernels count none. */
 bool check_memory_near_limit(const struct facts *facts, struct finding *finding)
 {
-    const struct run_view *run = facts->run;
-    uint64_t kills = needs_oom_kills(run);
-    uint64_t limit = limit_of(run);
+    uint64_t limit = facts->needs.memory.limit_bytes;
     uint64_t used = facts->needs.memory_low_bytes;
-    bool may_be_uncounted =
-        run->ending.is_complete
-            ? kills == VALUE_UNKNOWN && rule_fatal_signal(&facts->ending) == SIGKILL
-            : kills == VALUE_UNKNOWN || kills == 0;
-    if (!may_be_uncounted || limit == 0 || limit == VALUE_UNKNOWN ||
-        (double)used < NEAR_LIMIT_SHARE * (double)limit) {
+    if (!needs_suggest_uncounted_oom(&facts->needs, facts->run)) {
         return false;
     }
     text_printf(&finding->text,
                 "Memory may have run out: the job reached %s, and its cgroup's limit is %s",
                 human_bytes((double)used).text, human_bytes((double)limit).text);
-    ask_for_more(finding, facts->needs, limit);
+    ask_for_more(finding, facts);
     finding_note(finding, "used_bytes", used);
     finding_note(finding, "limit_bytes", limit);
     return true;
 }
 
-#define MEMORY_HIGH_SHARE 0.8        /* of memory.high */
-#define MEMORY_HIGH_BLIND_SHARE 0.95 /* the same, where the time lost is not known */
+bool check_thrashing(const struct facts *facts, struct finding *finding)
+{
+    const struct memory_demand *demand = &facts->needs.memory;
+    uint64_t limit = u64_min(limit_of(facts->run),
+                             json_as_u64(needs_cgroup_item(facts->run, "memory_high_bytes")));
+    if (demand->reread_bytes == 0) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Short of memory: at the limit of %s, the kernel dropped or swapped out %s that "
+                "had to be read again",
+                human_bytes((double)limit).text, human_bytes((double)demand->reread_bytes).text);
+    ask_for_more(finding, facts);
+    finding_note(finding, "limit_bytes", limit);
+    finding_note(finding, "reread_bytes", demand->reread_bytes);
+    return true;
+}
 
-/* Page cache alone also reaches memory.high, and is then dropped at little cost. Slurm sets it to
- * the hard limit by default: a job that comes near it there is about to be killed, not slowed. */
 bool check_memory_throttled(const struct facts *facts, struct finding *finding)
 {
     const cJSON *cgroup = json_get(facts->run->summary, "cgroup");
-    uint64_t high = amount_as(needs_cgroup_item(facts->run, "memory_high_bytes"));
+    uint64_t high = needs_throttling_limit(&facts->needs, facts->run);
     uint64_t events = json_get_u64(cgroup, "memory_high_events");
     uint64_t stall_ns = json_get_u64(cgroup, "memory_stall_ns");
     uint64_t used = facts->needs.memory_low_bytes;
-    double fullness = (double)used * (double)u64_max(facts->allocation.ranks, 1) / (double)high;
-    bool is_held =
-        stall_ns == VALUE_UNKNOWN
-            ? high < limit_of(facts->run) && (double)used >= MEMORY_HIGH_BLIND_SHARE * (double)high
-            : fullness >= MEMORY_HIGH_SHARE && (double)stall_ns >= THROTTLED_MIN_NS &&
-                  (double)stall_ns >= THROTTLED_SHARE * (double)facts->needs.wall_ns;
-    if (high == 0 || events == 0 || !is_held) {
+    if (high == 0) {
         return false;
     }
     text_printf(&finding->text,
@@ -134,7 +131,7 @@ bool check_memory_throttled(const struct facts *facts, struct finding *finding)
                     human_duration((double)u64_min(stall_ns, facts->needs.wall_ns)).text,
                     human_duration((double)facts->needs.wall_ns).text);
     }
-    ask_for_more(finding, facts->needs, high);
+    ask_for_more(finding, facts);
     finding_note(finding, "used_bytes", used);
     finding_note(finding, "high_bytes", high);
     finding_note(finding, "high_events", events);
@@ -197,5 +194,90 @@ bool check_memory_growth(const struct facts *facts, struct finding *finding)
     finding_note(finding, "from_bytes", rise->from.level);
     finding_note(finding, "to_bytes", rise->to.level);
     json_set(finding->evidence, "bytes_per_s", json_real(per_s));
+    return true;
+}
+
+void heap_print_option(struct text *out, const struct heap *heap)
+{
+    uint64_t steps = (heap->wanted_bytes + NEEDS_MEMORY_STEP - 1) / NEEDS_MEMORY_STEP;
+    uint64_t bytes = steps * NEEDS_MEMORY_STEP;
+    if (heap->runtime->unit) {
+        text_printf(out, "%s%" PRIu64 "%s", heap->runtime->option, bytes >> 20,
+                    heap->runtime->unit);
+    } else {
+        text_printf(out, "%s0x%" PRIx64, heap->runtime->option, bytes);
+    }
+}
+
+#define HEAP_DECIDES_SHARE 0.25 /* of the job's memory */
+#define HEAP_DECIDES_BYTES (256 * ONE_MIB)
+
+/* A heap with room to spare fills with garbage, which only a collection tells from data. */
+static bool has_grown_with_garbage(const struct facts *facts)
+{
+    const struct heap *heap = &facts->needs.memory.heap;
+    const cJSON *part = json_get(json_get(facts->run->summary, "usage"), "heap");
+    double garbage = (double)amount_get(part, "freed_bytes");
+    return garbage >= HEAP_DECIDES_BYTES && heap->max_bytes > 0 &&
+           garbage >= HEAP_DECIDES_SHARE * (double)facts->needs.memory_high_bytes;
+}
+
+bool check_heap_limit(const struct facts *facts, struct finding *finding)
+{
+    const struct heap *heap = &facts->needs.memory.heap;
+    if (!heap->runtime || !(heap->is_full || has_grown_with_garbage(facts))) {
+        return false;
+    }
+    struct human max = human_bytes((double)heap->max_bytes);
+    if (!heap->is_full) {
+        finding->severity = SEVERITY_NOTE;
+        text_printf(&finding->text,
+                    "%s's heap grew to %s, much of it garbage, because it may take up to %s",
+                    heap->runtime->label, human_bytes((double)heap->used_bytes).text, max.text);
+        text_printf(&finding->remedy, "A lower %s would save memory, for more time in collections",
+                    heap->runtime->option);
+    } else {
+        finding->severity = ending_is_failure(&facts->ending) ? SEVERITY_ERROR : SEVERITY_WARNING;
+        text_printf(&finding->text, "%s's heap %s at its limit of %s", heap->runtime->label,
+                    ending_is_failure(&facts->ending) ? "most likely ran out" : "was nearly full",
+                    max.text);
+        if (heap->percent > 0) {
+            text_add(&finding->text, ", which it sets from the memory granted");
+            text_add(&finding->remedy, "Request at least");
+        } else {
+            text_add(&finding->remedy, "Set ");
+            heap_print_option(&finding->remedy, heap);
+            text_add(&finding->remedy, ", and request at least");
+        }
+        needs_print_memory_flag(&finding->remedy, &facts->needs);
+    }
+    json_set(finding->evidence, "runtime", json_text(heap->runtime->name));
+    finding_note(finding, "used_bytes", heap->used_bytes);
+    finding_note(finding, "limit_bytes", heap->max_bytes);
+    return true;
+}
+
+bool check_resource_limit(const struct facts *facts, struct finding *finding)
+{
+    struct ulimit_hit hit = ulimit_find_hit(facts->run);
+    if (!hit.ulimit) {
+        return false;
+    }
+    text_printf(&finding->text, "The job %sran into its limit on %s (ulimit -%c)",
+                hit.is_certain ? "" : "most likely ", hit.ulimit->label, hit.ulimit->flag);
+    if (hit.limit > 0 && hit.ulimit->unit == UNIT_COUNT) {
+        text_printf(&finding->text, ", which is %" PRIu64, hit.limit);
+    } else if (hit.limit > 0) {
+        text_printf(&finding->text, ", which is %s",
+                    hit.ulimit->unit == UNIT_BYTES ? human_bytes((double)hit.limit).text
+                                                   : human_duration((double)hit.limit).text);
+    }
+    text_printf(&finding->remedy,
+                "Put \"ulimit -S -%c hard\" before the command; if \"ulimit -H -%c\" is no higher, "
+                "find who sets it: your script, or the site",
+                hit.ulimit->flag, hit.ulimit->flag);
+    json_set(finding->evidence, "resource", json_text(hit.ulimit->name));
+    finding_note(finding, "limit", hit.limit > 0 ? hit.limit : VALUE_UNKNOWN);
+    finding_note(finding, "used", hit.used > 0 ? hit.used : VALUE_UNKNOWN);
     return true;
 }

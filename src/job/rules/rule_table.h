@@ -3,22 +3,28 @@
  * Whoever includes this file defines RULE. */
 
 /* Where one of these holds, what the job used says little of what it needs. */
-#define NO_FAIR_RUN "out_of_memory", "memory_throttled", "launcher_only", "stalled", "idle"
+#define NO_FAIR_RUN                                                                                \
+    "out_of_memory", "memory_throttled", "thrashing", "resource_limit", "launcher_only",           \
+        "stalled", "idle"
 
 /* Ranks and threads that lack a CPU keep the others waiting. */
 #define CROWDED "cpu_throttled", "shared_cpu", "oversubscribed"
 
 /* clang-format off */
 RULE("out_of_memory", ERROR, FOR_EACH_RUN, check_out_of_memory, NULL)
+RULE("resource_limit", ERROR, FOR_EACH_RUN, check_resource_limit, "out_of_memory")
+RULE("heap_limit", ERROR, FOR_EACH_RUN, check_heap_limit, "out_of_memory", "resource_limit")
 RULE("rank_failed", ERROR, FOR_JOB, check_rank_failed, NULL)
 RULE("stalled", ERROR, FOR_ALL, check_stalled,
      "out_of_memory", "rank_failed", "launcher_only", "memory_throttled")
 RULE("outside_signal", ERROR, FOR_EACH_RUN, check_outside_signal, "rank_failed")
 RULE("launcher_only", WARNING, FOR_EACH_RUN | FOR_STEPS, check_launcher_only, NULL)
 RULE("memory_throttled", WARNING, FOR_EACH_RUN, check_memory_throttled, "out_of_memory")
+RULE("thrashing", WARNING, FOR_EACH_RUN, check_thrashing, "out_of_memory", "memory_throttled")
 RULE("memory_near_limit", WARNING, FOR_EACH_RUN, check_memory_near_limit,
      "out_of_memory", "memory_throttled")
-RULE("memory_growth", WARNING, FOR_EACH_RUN, check_memory_growth, "memory_throttled")
+RULE("memory_growth", WARNING, FOR_EACH_RUN, check_memory_growth,
+     "memory_throttled", "thrashing", "resource_limit", "heap_limit")
 RULE("cpu_throttled", WARNING, FOR_EACH_RUN, check_cpu_throttled, NULL)
 RULE("shared_cpu", WARNING, FOR_EACH_RUN, check_shared_cpu, NULL)
 RULE("shared_cpu", WARNING, FOR_JOB, check_ranks_share_cpu, NULL)
@@ -28,9 +34,11 @@ RULE("imbalance", WARNING, FOR_JOB, check_imbalance, NO_FAIR_RUN, "rank_failed",
 RULE("spin_wait", WARNING, FOR_WHOLE, check_spin_wait, "rank_failed", "imbalance", CROWDED)
 RULE("contended", WARNING, FOR_ALL, check_contended, "cpu_throttled", "shared_cpu")
 RULE("suspended", WARNING, FOR_EACH_RUN, check_suspended, "out_of_memory", "memory_throttled")
-RULE("io_bound", WARNING, FOR_ALL, check_io_bound, "out_of_memory", "memory_throttled", "stalled")
+RULE("io_bound", WARNING, FOR_ALL, check_io_bound,
+     "out_of_memory", "memory_throttled", "thrashing", "stalled")
 RULE("idle", WARNING, FOR_WHOLE | FOR_STEPS, check_idle,
-     "out_of_memory", "memory_throttled", "launcher_only", "stalled", "rank_failed", "io_bound")
+     "out_of_memory", "memory_throttled", "launcher_only", "stalled", "rank_failed", "io_bound",
+     "thrashing")
 RULE("gpu_shared", WARNING, FOR_JOB, check_gpu_shared, NULL)
 RULE("gpu_unused", WARNING, FOR_WHOLE | FOR_STEPS, check_gpu_unused,
      "out_of_memory", "launcher_only", "stalled", "rank_failed", "gpu_shared")

@@ -13,6 +13,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define REREAD_NS (100 * NS_PER_MS)
 #define PEAK_REREAD_NS (10 * NS_PER_S)
@@ -55,6 +56,11 @@ struct watch {
     uint64_t lowest_bytes;
     uint64_t lowest_cache_bytes;
     uint64_t highest_cache_bytes;
+    uint64_t lowest_active_bytes;
+    uint64_t active_rise_bytes;
+    uint64_t first_refaults;
+    uint64_t held_bytes;    /* the most without page cache */
+    uint64_t working_bytes; /* the most with the cache that is mapped or was used again */
     bool failed[METRIC_COUNT];
 };
 
@@ -96,6 +102,8 @@ static void watch_memory(struct watch *watch)
     watch->lowest_cache_bytes = watch->highest_cache_bytes = parts.cache_bytes;
     watch->lowest_bytes = watch->last.memory_bytes = cgroup_read_memory_bytes(watch->usage_fd);
     watch->first.tmpfs_bytes = watch->last.tmpfs_bytes = parts.tmpfs_bytes;
+    watch->lowest_active_bytes = parts.active_bytes;
+    watch->first_refaults = parts.refaults;
     watch->parts = parts;
     watch->kernel_at_start_bytes = kernel_bytes(watch);
 }
@@ -193,6 +201,27 @@ static void start(void *state)
     }
 }
 
+/* The kernel moves a page of a file to its active list at the second read. It learns of the use of
+ * a mapped page only when memory is short, so all of those count. */
+static void note_working_set(struct watch *watch)
+{
+    const struct cgroup_memory_parts *parts = &watch->parts;
+    if (parts->anon_bytes == VALUE_UNKNOWN || parts->tmpfs_bytes == VALUE_UNKNOWN ||
+        parts->active_bytes == VALUE_UNKNOWN || parts->mapped_bytes == VALUE_UNKNOWN) {
+        return;
+    }
+    watch->lowest_active_bytes = u64_min(watch->lowest_active_bytes, parts->active_bytes);
+    uint64_t held = parts->anon_bytes + parts->tmpfs_bytes;
+    uint64_t used = parts->active_bytes - watch->lowest_active_bytes +
+                    u64_excess(parts->mapped_bytes, parts->tmpfs_bytes);
+    watch->active_rise_bytes =
+        u64_max(watch->active_rise_bytes, parts->active_bytes - watch->lowest_active_bytes);
+    watch->held_bytes = u64_max(watch->held_bytes, held);
+    watch->working_bytes =
+        u64_max(watch->working_bytes,
+                u64_excess(held, watch->first.tmpfs_bytes) + u64_min(used, parts->cache_bytes));
+}
+
 static void reread(struct watch *watch)
 {
     struct cgroup_memory_parts parts = cgroup_read_memory_parts(watch->stat_fd);
@@ -203,6 +232,7 @@ static void reread(struct watch *watch)
                                    .tmpfs_bytes = parts.tmpfs_bytes,
                                    .oom_kills = cgroup_read_oom_kills(watch->oom_fd),
                                    .cpu = cgroup_read_throttling(watch->cpu_fd)};
+    note_working_set(watch);
     watch->lowest_bytes = u64_min(watch->lowest_bytes, watch->last.memory_bytes);
     if (watch->last.tmpfs_bytes != VALUE_UNKNOWN) {
         watch->peak_tmpfs_bytes = u64_max(watch->peak_tmpfs_bytes, watch->last.tmpfs_bytes);
@@ -224,17 +254,23 @@ static void note_others(struct watch *watch, const struct sample *sample)
  * lowest the cgroup went during the job. */
 static void put_peak(struct watch *watch, const struct part_outlet *outlet)
 {
-    static const char *const keys[] = {"others_bytes",     "peak_bytes",
-                                       "peak_rise_bytes",  "kernel_rise_bytes",
-                                       "cache_rise_bytes", "tmpfs_growth_bytes"};
+    static const char *const keys[] = {
+        "others_bytes",      "peak_bytes",         "peak_rise_bytes", "kernel_rise_bytes",
+        "cache_rise_bytes",  "tmpfs_growth_bytes", "held_bytes",      "working_bytes",
+        "active_rise_bytes", "refault_bytes"};
+    uint64_t refaults = growth(watch->first_refaults, watch->parts.refaults);
     uint64_t peak = watch->peak_bytes;
-    const uint64_t values[] = {watch->others_bytes,
-                               peak,
-                               peak > watch->peak_at_start_bytes ? growth(watch->lowest_bytes, peak)
-                                                                 : VALUE_UNKNOWN,
-                               growth(watch->kernel_at_start_bytes, kernel_bytes(watch)),
-                               growth(watch->lowest_cache_bytes, watch->highest_cache_bytes),
-                               growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes)};
+    const uint64_t values[] = {
+        watch->others_bytes,
+        peak,
+        peak > watch->peak_at_start_bytes ? growth(watch->lowest_bytes, peak) : VALUE_UNKNOWN,
+        growth(watch->kernel_at_start_bytes, kernel_bytes(watch)),
+        growth(watch->lowest_cache_bytes, watch->highest_cache_bytes),
+        growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes),
+        watch->held_bytes,
+        watch->working_bytes,
+        watch->active_rise_bytes,
+        refaults == VALUE_UNKNOWN ? refaults : refaults * (uint64_t)getpagesize()};
     /* Some of these rise and fall with the cgroup's other jobs, so only large changes are urgent.
      */
     uint64_t noise = u64_max(INTERIM_NOISE_BYTES, watch->highest_memory_bytes / 32);

@@ -3,6 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/model/amount.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -330,7 +331,14 @@ struct cgroup_memory_parts cgroup_read_memory_parts(int fd)
     }
     uint64_t tmpfs = find_part(content, "total_shmem ", "shmem ");
     uint64_t files = find_part(content, "total_cache ", "file ");
+    uint64_t refaults = amount_sum(
+        find_part(content, "total_workingset_refault_file ", "workingset_refault_file "),
+        find_part(content, "total_workingset_refault_anon ", "workingset_refault_anon "));
     return (struct cgroup_memory_parts){
+        .active_bytes = find_part(content, "total_active_file ", "active_file "),
+        .mapped_bytes = find_part(content, "total_mapped_file ", "file_mapped "),
+        .refaults = amount_sum(
+            refaults, find_part(content, "total_workingset_refault ", "workingset_refault ")),
         .anon_bytes = find_part(content, "total_rss ", "anon "),
         .tmpfs_bytes = tmpfs,
         .cache_bytes = files == VALUE_UNKNOWN ? VALUE_UNKNOWN : u64_excess(files, tmpfs)};

@@ -27,8 +27,11 @@ enum cgroup_file {
 
 struct cgroup_memory_parts {
     uint64_t anon_bytes;
-    uint64_t tmpfs_bytes; /* and shared memory */
-    uint64_t cache_bytes; /* of other files */
+    uint64_t tmpfs_bytes;  /* and shared memory */
+    uint64_t cache_bytes;  /* of other files */
+    uint64_t active_bytes; /* the part of that cache which was used a second time */
+    uint64_t mapped_bytes; /* cache and tmpfs that processes map */
+    uint64_t refaults;     /* pages read again after they were evicted or swapped out */
 };
 
 struct cgroup_throttling {

@@ -1,11 +1,16 @@
 /* --pss: memory with shared pages counted once. A reading stalls the job's mmap calls, so readings
- * are rationed, and most of the ration is kept for the moments when memory stands at a new high. */
+ * are rationed, and most of the ration is kept for the moments when memory stands at a new high.
+ *
+ * Without the option, readings start once they could change the request, if they are cheap. They
+ * then give the summary its bounds, and the samples nothing. */
 #include "pss_reader.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/added_columns.h"
+#include "timem/model/amount.h"
 #include "timem/model/interim.h"
+#include "timem/model/memory_highs.h"
 #include "timem/sources/source.h"
 
 #include <errno.h>
@@ -21,11 +26,18 @@
 #define ADVANCE_NS (100 * NS_PER_MS)
 #define SPACING_NS (50 * NS_PER_MS)
 
+/* Unasked, readings get a quarter of that, and one must fit in it at about 8 ms for each GiB. */
+#define UNASKED_DIVISOR 4
+#define BYTES_PER_NS 128
+#define DOUBT_MIN_BYTES (UINT64_C(64) << 20)
+
 struct pss {
     const struct source_context *context;
     struct interim sent;
     size_t needed_column;
     struct pss_reader *reader; /* NULL if its thread could not start */
+    bool is_asked;
+    bool has_begun;
     bool running;
     struct footprint footprint;
     struct pss_bound bound;
@@ -54,6 +66,13 @@ static int open_source(struct source_context *context, void **state)
 {
     const struct config *config = context->config;
     if (!config->pss) {
+        struct pss *pss = config->use_sample && (config->output || config->advice)
+                              ? calloc(1, sizeof *pss)
+                              : NULL;
+        if (pss) {
+            pss->context = context;
+        }
+        *state = pss;
         return 0;
     }
     if (!config->use_sample) {
@@ -67,6 +86,7 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(config, "--pss: %s", strerror(ENOMEM));
     }
     pss->context = context;
+    pss->is_asked = pss->has_begun = true;
     pss->bound.pages_per_huge_copy = pages_per_huge_copy();
     context->layout->has[METRIC_PSS_BYTES] = true;
     context->layout->has[METRIC_SWAP_BYTES] = true;
@@ -77,9 +97,47 @@ static int open_source(struct source_context *context, void **state)
 static void start(void *state)
 {
     struct pss *pss = state;
+    if (!pss->has_begun) {
+        return;
+    }
     pss->needed_column = layout_find(pss->context->layout, COLUMN_LEAST_NEEDED);
     pss->error = pss_reader_start(&pss->reader);
     pss->running = pss->error == 0;
+}
+
+/* Whether much of the RSS may be pages that count more than once. A cgroup that holds less than the
+ * RSS has settled that, except for files, whose pages another cgroup may have paid for. */
+static bool is_in_doubt(const struct pss *pss, const struct sample *sample)
+{
+    uint64_t rss = sample->values[METRIC_RSS_BYTES];
+    if (rss == VALUE_UNKNOWN || rss < DOUBT_MIN_BYTES || sample->values[METRIC_PROCESSES] < 2) {
+        return false;
+    }
+    bool is_settled = sample->values[METRIC_CGROUP_MEMORY_BYTES] <= rss;
+    uint64_t sum = 0;
+    uint64_t largest = 0;
+    for (size_t i = 0, count = proctree_count(pss->context->tree); i < count; i++) {
+        const struct process_view *process = proctree_process(pss->context->tree, i);
+        uint64_t own = !process->alive || process->shares_memory ? 0
+                       : is_settled ? u64_excess(process->memory.file_bytes, LIBRARY_BYTES)
+                                    : process->rss_bytes;
+        sum += own;
+        largest = u64_max(largest, own);
+    }
+    return sum - largest >= u64_max(DOUBT_MIN_BYTES, rss / 5);
+}
+
+static bool begin_unasked(struct pss *pss, const struct sample *sample)
+{
+    uint64_t rss = sample->values[METRIC_RSS_BYTES];
+    if (sample->trigger == TRIGGER_EXIT || !is_in_doubt(pss, sample)) {
+        pss->bound.high = u64_max(pss->bound.high, amount_sum(0, rss));
+        return false;
+    }
+    pss->has_begun = true;
+    pss->bound.pages_per_huge_copy = pages_per_huge_copy();
+    start(pss);
+    return true;
 }
 
 static void take_result(struct pss *pss)
@@ -129,7 +187,9 @@ static void consider_reading(struct pss *pss, const struct sample *sample)
     }
     uint64_t budget = now / BUDGET_DIVISOR;
     budget = at_new_high(pss, rss, faults) ? budget + ADVANCE_NS : budget / 2;
-    if (pss->spent_ns <= budget && pss_reader_request(pss->reader, pss->context->tree, rss)) {
+    bool fits = pss->is_asked ? pss->spent_ns <= budget
+                              : pss->spent_ns + rss / BYTES_PER_NS <= budget / UNASKED_DIVISOR;
+    if (fits && pss_reader_request(pss->reader, pss->context->tree, rss)) {
         pss->faults_at_request = faults;
         pss_bound_note_request(&pss->bound);
     }
@@ -155,6 +215,9 @@ static void put_bounds(struct pss *pss, const struct part_outlet *outlet)
 static void take_sample(void *state, struct sample *sample)
 {
     struct pss *pss = state;
+    if (!pss->has_begun && !begin_unasked(pss, sample)) {
+        return;
+    }
     take_result(pss);
     uint64_t rss = sample->values[METRIC_RSS_BYTES];
     struct footprint_step step;
@@ -167,6 +230,9 @@ static void take_sample(void *state, struct sample *sample)
     }
     if (pss->readings > 0) {
         put_bounds(pss, &(struct part_outlet){pss->context->events, sample, NULL});
+    }
+    if (!pss->is_asked) {
+        return;
     }
     if (pss->current) {
         /* The reading may be old, but PSS is never above RSS. */
@@ -193,10 +259,16 @@ static void summarize(void *state, cJSON *summary)
 {
     struct pss *pss = state;
     bool any = pss->readings > 0;
+    if (!pss->is_asked && !any) {
+        return;
+    }
     cJSON *part = json_object_at(summary, "pss");
     json_set(part, "readings", json_u64(pss->readings));
     json_set(part, "cost_ns", json_u64(pss->spent_ns));
     put_bounds(pss, &(struct part_outlet){.summary = summary});
+    if (!pss->is_asked) {
+        return;
+    }
 
     char reason[128];
     if (pss->error < 0) {

@@ -37,6 +37,7 @@ struct census {
     uint64_t largest_anon;
     uint64_t largest_mapped;
     uint64_t largest_hugetlb;
+    uint64_t largest_libraries;
 };
 
 struct watch {
@@ -81,6 +82,9 @@ static struct census take_census(const struct proctree *tree)
             continue;
         }
         census.sum.shmem_bytes += own->shmem_bytes;
+        census.sum.file_bytes += u64_excess(own->file_bytes, LIBRARY_BYTES);
+        census.largest_libraries =
+            u64_max(census.largest_libraries, u64_min(own->file_bytes, LIBRARY_BYTES));
         census.sum.swap_bytes += own->swap_bytes;
         census.sum.page_table_bytes += own->page_table_bytes;
         census.sum.hugetlb_bytes += own->hugetlb_bytes;
@@ -135,6 +139,8 @@ static void raise_highest(struct watch *watch, const struct census *census,
                                      .swap_bytes = census->sum.swap_bytes,
                                      .shmem_bytes = census->sum.shmem_bytes,
                                      .mapped_bytes = census->largest_mapped,
+                                     .file_bytes =
+                                         census->sum.file_bytes + census->largest_libraries,
                                      .lazy_bytes = watch->lazy_bytes,
                                      .faulted_bytes = step->faulted,
                                      .faulted_unseen_bytes = step->faulted_unseen,

@@ -44,12 +44,11 @@ def test_shared_memory_counts_once_with_pss(user):
 
 @pytest.mark.alone
 def test_without_pss_the_bounds_enclose_the_truth(user):
-    result = hold_until(user, ["--advice", *SHARING], 4,
-                        lambda sample: sample["rss_bytes"] >= 2390 * MIB)
+    hold_until(user, ["--advice", *SHARING], 4, lambda sample: sample["rss_bytes"] >= 2390 * MIB)
     advice = advice_of(user)
-    assert 495 * MIB <= advice["memory_low_bytes"] <= 800 * MIB
-    assert 2390 * MIB <= advice["memory_high_bytes"] <= 2450 * MIB
-    assert "--pss narrows" in result.stderr
+    assert 495 * MIB <= advice["memory_low_bytes"] <= 805 * MIB
+    assert 795 * MIB <= advice["memory_high_bytes"] <= 2450 * MIB
+    assert "pss_bytes" not in user.recording().totals
 
 
 def test_pss_keeps_to_its_budget(user):

@@ -1,0 +1,68 @@
+#include "timem/model/heap_rules.h"
+
+#include "timem/base/number.h"
+
+#include <string.h>
+
+#define MIB (UINT64_C(1) << 20)
+
+/* clang-format off */
+const struct heap_rule heap_rules[] = {
+    {"java", "Java", "/libjvm.so", "-Xmx", "m", {"-Xmx", "-XX:MaxHeapSize=", "-XX:MaxRAM="},
+     .percent = 25, .small_heap_bytes = 126 * MIB, .small_percent = 50},
+    {"node", "Node.js", "/libnode.so", "--max-old-space-size=", "",
+     {"--max-old-space-size", "--max_old_space_size", "--max-heap-size"},
+     .percent = 50, .small_heap_bytes = 256 * MIB, .small_percent = 100,
+     .large_heap_bytes = 2048 * MIB, .large_limit_bytes = 16384 * MIB, .aborts = true},
+    {"dotnet", ".NET", "/libcoreclr.so", "DOTNET_GCHeapHardLimit=", NULL, {"_GCHeapHardLimit="},
+     .percent = 75, .aborts = true},
+    {0}};
+/* clang-format on */
+
+const struct heap_rule *heap_rule_find(const char *name)
+{
+    for (const struct heap_rule *runtime = heap_rules; name && runtime->name; runtime++) {
+        if (strcmp(name, runtime->name) == 0) {
+            return runtime;
+        }
+    }
+    return NULL;
+}
+
+uint64_t heap_rule_percent(const struct heap_rule *runtime, const char *settings, size_t size)
+{
+    static const char key[] = "-XX:MaxRAMPercentage=";
+    for (size_t i = 0; i < sizeof runtime->spellings / sizeof *runtime->spellings; i++) {
+        const char *word = runtime->spellings[i];
+        if (word && memmem(settings, size, word, strlen(word))) {
+            return 0;
+        }
+    }
+    const char *at = runtime == heap_rules ? memmem(settings, size, key, strlen(key)) : NULL;
+    uint64_t percent;
+    at = at ? at + strlen(key) : "";
+    return number_scan_u64(&at, &percent) && percent > 0 && percent <= 100 ? percent
+                                                                           : runtime->percent;
+}
+
+uint64_t heap_for_limit(const struct heap_rule *runtime, uint64_t percent, uint64_t limit_bytes)
+{
+    uint64_t small = u64_min(limit_bytes / 100 * runtime->small_percent, runtime->small_heap_bytes);
+    uint64_t heap = u64_max(small, limit_bytes / 100 * percent);
+    return runtime->large_heap_bytes == 0
+               ? heap
+               : u64_min(heap,
+                         runtime->large_heap_bytes << (limit_bytes >= runtime->large_limit_bytes));
+}
+
+uint64_t limit_for_heap(const struct heap_rule *runtime, uint64_t percent, uint64_t heap_bytes)
+{
+    if (runtime->large_heap_bytes > 0 && heap_bytes > runtime->large_heap_bytes) {
+        return runtime->large_limit_bytes;
+    }
+    uint64_t small = runtime->small_percent == 0 ? 0
+                                                 : u64_min(heap_bytes, runtime->small_heap_bytes) /
+                                                       runtime->small_percent * 100;
+    return heap_bytes <= runtime->small_heap_bytes ? small
+                                                   : u64_max(small, heap_bytes / percent * 100);
+}
