@@ -12,6 +12,7 @@ import commands
 import coupled
 import gates
 import interpreters
+import pasted
 import recorder
 import relaying
 import reports
@@ -26,6 +27,7 @@ def main() -> None:
         "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
+        "requests": pasted.requests,
         "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
         "causes": causes.causes}
     parser = argparse.ArgumentParser(description=__doc__)

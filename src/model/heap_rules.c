@@ -16,6 +16,10 @@ const struct heap_rule heap_rules[] = {
      .large_heap_bytes = 2048 * MIB, .large_limit_bytes = 16384 * MIB, .aborts = true},
     {"dotnet", ".NET", "/libcoreclr.so", "DOTNET_GCHeapHardLimit=", NULL, {"_GCHeapHardLimit="},
      .percent = 75, .aborts = true},
+    /* Julia's heap may pass its target, but it then collects all the time. */
+    {"julia", "Julia", "/libjulia.so", "--heap-size-hint=", "M",
+     {"--heap-size-hint", "JULIA_HEAP_SIZE_HINT="},
+     .percent = 80, .reserve_bytes = 250 * MIB, .aborts = true},
     {0}};
 /* clang-format on */
 
@@ -48,7 +52,7 @@ uint64_t heap_rule_percent(const struct heap_rule *runtime, const char *settings
 uint64_t heap_for_limit(const struct heap_rule *runtime, uint64_t percent, uint64_t limit_bytes)
 {
     uint64_t small = u64_min(limit_bytes / 100 * runtime->small_percent, runtime->small_heap_bytes);
-    uint64_t heap = u64_max(small, limit_bytes / 100 * percent);
+    uint64_t heap = u64_max(small, u64_excess(limit_bytes, runtime->reserve_bytes) / 100 * percent);
     return runtime->large_heap_bytes == 0
                ? heap
                : u64_min(heap,
@@ -63,6 +67,7 @@ uint64_t limit_for_heap(const struct heap_rule *runtime, uint64_t percent, uint6
     uint64_t small = runtime->small_percent == 0 ? 0
                                                  : u64_min(heap_bytes, runtime->small_heap_bytes) /
                                                        runtime->small_percent * 100;
-    return heap_bytes <= runtime->small_heap_bytes ? small
-                                                   : u64_max(small, heap_bytes / percent * 100);
+    return heap_bytes <= runtime->small_heap_bytes
+               ? small
+               : u64_max(small, heap_bytes / percent * 100 + runtime->reserve_bytes);
 }

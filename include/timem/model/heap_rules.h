@@ -23,7 +23,8 @@ struct heap_rule {
     /* A heap above this size needs a limit of `large_limit_bytes`. 0 if there is no such step. */
     uint64_t large_heap_bytes;
     uint64_t large_limit_bytes;
-    bool aborts; /* when the heap is full */
+    uint64_t reserve_bytes; /* taken off the limit before the share */
+    bool aborts;            /* when the heap is full */
 };
 
 /* Ends with a row of zeros. */

@@ -22,7 +22,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Every such runtime has at least these before it runs a program. */
+/* A runtime has at least these before it runs a program, or else goes by its own name. */
 #define RUNTIME_THREADS 5
 #define RUNTIME_BYTES (UINT64_C(20) << 20)
 
@@ -242,7 +242,7 @@ static bool update_processes(struct heap_source *source)
     const struct proctree *tree = source->context->tree;
     for (size_t i = 0, count = proctree_count(tree); i < count; i++) {
         const struct process_view *view = proctree_process(tree, i);
-        if (view->alive && view->thread_count >= RUNTIME_THREADS &&
+        if (view->alive && (view->thread_count >= RUNTIME_THREADS || heap_rule_find(view->name)) &&
             view->rss_bytes >= RUNTIME_BYTES && has_worker(source)) {
             add_process(source->heaps, view);
         }

@@ -140,7 +140,8 @@ def test_a_run_that_is_really_killed_knows_of_a_peak_that_no_sample_saw(user):
     finish(process, -signal.SIGKILL)
     summary = summary_of(user, "run.jsonl")
     assert not summary["complete"] and summary["usage"]["largest_process"]["name"] == "work"
-    assert summary["advice"]["memory_high_bytes"] >= 440 * MIB
+    assert summary["usage"]["rss_high_bytes"] >= 440 * MIB
+    assert summary["advice"]["memory_high_bytes"] >= 250 * MIB  # the shared pages may count once
 
 
 def test_a_command_that_ends_at_once_stores_nothing_more(user):
