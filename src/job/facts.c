@@ -42,7 +42,7 @@ static uint64_t find_others_cpu(const struct run_view *run)
 {
     uint64_t all_ns = amount_get(json_get(run->summary, "cgroup"), "cpu_ns");
     uint64_t timem_ns = amount_get(json_get(run->summary, "quality"), "sampler_cpu_ns");
-    return job_is_rank(&run->job)
+    return job_identity_is_rank(&run->job)
                ? 0
                : u64_excess(u64_excess(all_ns, timem_ns), sample_cpu_ns(&run->totals));
 }
@@ -95,7 +95,7 @@ static struct work find_work(const struct run_view *run)
 }
 
 /* srun's PMI gives a rank MPICH's variables too. */
-static enum binder find_binder(const struct job *job)
+static enum binder find_binder(const struct job_identity *job)
 {
     const char *launcher = job->launcher ? job->launcher : "";
     return strcmp(launcher, "openmpi") == 0               ? BINDER_OPEN_MPI
@@ -137,7 +137,7 @@ struct facts facts_of_run(const struct run_view *run, struct tally *store)
         .placement = placement_decode(json_get(run->summary, "placement")),
         .node_cpus = amount_get(json_get(run->header, "machine"), "cpus"),
         .binder = find_binder(&run->job),
-        .is_rank = job_is_rank(&run->job),
+        .is_rank = job_identity_is_rank(&run->job),
         .rank = run->job.rank,
         .host = json_get_text(run->header, "host"),
         .started_unix_ns = amount_get(run->header, "started_unix_ns")};

@@ -129,7 +129,7 @@ void gpu_facts_of_run(struct gpu_facts *gpus, const struct run_view *run, struct
     *gpus = (struct gpu_facts){.own = kept ? (const void *)kept->key : NULL,
                                .own_count = kept ? count : 0};
     /* The grant is that of all the node's ranks. */
-    bool is_whole = gpus->own_count > 0 && !job_is_rank(&run->job) && !run->is_window;
+    bool is_whole = gpus->own_count > 0 && !job_identity_is_rank(&run->job) && !run->is_window;
     add_node(gpus, own, gpus->own_count, is_whole ? run->allocation.gpus : 0,
              (double)run->totals.values[METRIC_T_NS], NULL);
 }

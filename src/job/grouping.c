@@ -36,7 +36,7 @@ static int compare_processes(const struct job_run *a, const struct job_run *b)
     order = order ? order : COMPARE(a->job.rank, b->job.rank);
     order = order ? order : BY_POINTER(a->host, b->host);
     order = order ? order : BY_POINTER(a->command, b->command);
-    order = order ? order : job_compare_launches(&a->job, &b->job);
+    order = order ? order : job_identity_compare_launches(&a->job, &b->job);
     return order || a->started_unix_ns > 0 ? order : compare_names(a, b);
 }
 
@@ -78,7 +78,7 @@ static int by_rank(const struct job_run *a, const struct job_run *b)
 
 static int by_launch_key(const void *left, const void *right)
 {
-    int order = job_compare_launches(&RUN_AT(left)->job, &RUN_AT(right)->job);
+    int order = job_identity_compare_launches(&RUN_AT(left)->job, &RUN_AT(right)->job);
     return order ? order : by_rank(RUN_AT(left), RUN_AT(right));
 }
 
@@ -128,8 +128,9 @@ static bool find_launches(struct run_set *set, struct job_run **runs, size_t cou
     bool ok = true;
     qsort(runs, count, sizeof *runs, by_launch_key);
     for (size_t first = 0, end = 1; ok && first < count; first = end++) {
-        while (end < count && job_is_rank(&runs[first]->job) && job_is_rank(&runs[end]->job) &&
-               job_compare_launches(&runs[first]->job, &runs[end]->job) == 0) {
+        while (end < count && job_identity_is_rank(&runs[first]->job) &&
+               job_identity_is_rank(&runs[end]->job) &&
+               job_identity_compare_launches(&runs[first]->job, &runs[end]->job) == 0) {
             end++;
         }
         ok = number_launches(set, runs + first, end - first);
@@ -294,7 +295,8 @@ static bool list_jobs(struct run_set *set, struct draft *drafts)
         }
         set->jobs[set->job_count - 1].count++;
         set->launches[i] = list_launch(set->sorted + at, set->count - at, i);
-        set->launches[i].is_of_ranks = job_is_rank(&set->sorted[at]->job) && !set->is_one_run;
+        set->launches[i].is_of_ranks =
+            job_identity_is_rank(&set->sorted[at]->job) && !set->is_one_run;
         at += set->launches[i].count + set->launches[i].left_out_count;
     }
     bool ok = true;

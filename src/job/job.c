@@ -7,12 +7,12 @@
 /* An unfinished rank with less than this share of the longest one's time is behind the others. */
 #define EVEN_SHARE 0.9
 
-bool job_is_of_ranks(const struct whole_job *job)
+bool job_is_of_ranks(const struct job *job)
 {
     return job->row.launches.count == 1 && job->row.launches.items->is_of_ranks;
 }
 
-bool job_is_lone_run(const struct whole_job *job)
+bool job_is_lone_run(const struct job *job)
 {
     return job->row.launches.count == 1 && !job->row.launches.items->is_of_ranks;
 }
@@ -20,7 +20,7 @@ bool job_is_lone_run(const struct whole_job *job)
 /* As the launcher gave it, or else as far as the highest rank shows. */
 static uint64_t launch_size(const struct launch *launch)
 {
-    const struct job *last = &launch->runs[launch->count - 1]->job;
+    const struct job_identity *last = &launch->runs[launch->count - 1]->job;
     return !launch->is_of_ranks ? 1 : last->size != VALUE_UNKNOWN ? last->size : last->rank + 1;
 }
 
@@ -40,7 +40,7 @@ bool launch_next_missing(const struct launch *launch, size_t *cursor, uint64_t *
     return false;
 }
 
-static bool list_runs(struct whole_job *job)
+static bool list_runs(struct job *job)
 {
     const struct launches all = job->row.launches;
     for (const struct launch *launch = all.items; launch < all.items + all.count; launch++) {
@@ -145,7 +145,7 @@ static uint64_t find_attempts(struct job_row *row)
 }
 
 /* The files of a running job arrive unevenly, and a rank that is only behind would look idle. */
-static void drop_unfair_findings(struct whole_job *job)
+static void drop_unfair_findings(struct job *job)
 {
     static const char *const ids[] = {"imbalance", "serial", "idle_cpus", "gpu_underused"};
     bool is_uneven = false;
@@ -159,14 +159,14 @@ static void drop_unfair_findings(struct whole_job *job)
     }
 }
 
-static bool judge_lone_run(struct whole_job *job)
+static bool judge_lone_run(struct job *job)
 {
     job->facts = job->runs[0]->facts;
     findings_add_launch(&job->row.findings, &job->runs[0]->findings, NULL);
     return job_find_nodes(job, &job->facts.needs);
 }
 
-static bool judge_ranks(struct whole_job *job)
+static bool judge_ranks(struct job *job)
 {
     struct job_row *row = &job->row;
     struct needs needs = {.cut_short = row->missing > 0 ? CUT_SHORT_INCOMPLETE : CUT_SHORT_NO};
@@ -193,14 +193,14 @@ static bool judge_ranks(struct whole_job *job)
     return true;
 }
 
-static bool judge_steps(struct whole_job *job, uint64_t longest_attempt_ns)
+static bool judge_steps(struct job *job, uint64_t longest_attempt_ns)
 {
     const struct launches all = job->row.launches;
     struct step_sums *sums = step_sums_create(all.count);
     job->steps = calloc(all.count, sizeof *job->steps);
     bool ok = sums && job->steps;
     for (size_t i = 0; ok && i < all.count; i++) {
-        struct whole_job *step = job_create(job->set, launch_alone(&all.items[i]));
+        struct job *step = job_create(job->set, launch_alone(&all.items[i]));
         ok = step != NULL;
         if (step) {
             step_sums_add(sums, job, step);
@@ -217,7 +217,7 @@ static bool judge_steps(struct whole_job *job, uint64_t longest_attempt_ns)
     return ok;
 }
 
-static void finish(struct whole_job *job)
+static void finish(struct job *job)
 {
     struct job_row *row = &job->row;
     uint64_t high = job->facts.needs.memory_high_bytes;
@@ -233,14 +233,14 @@ static void finish(struct whole_job *job)
     job->view.allocation = job->facts.allocation;
 }
 
-struct whole_job *job_create(const struct run_set *set, struct launches launches)
+struct job *job_create(const struct run_set *set, struct launches launches)
 {
-    struct whole_job *job = malloc(sizeof *job);
+    struct job *job = malloc(sizeof *job);
     if (!job) {
         return NULL;
     }
     /* Most of the view is room for columns that few runs have, and is best left untouched. */
-    memset(job, 0, offsetof(struct whole_job, view) + offsetof(struct run_view, layout));
+    memset(job, 0, offsetof(struct job, view) + offsetof(struct run_view, layout));
     job->set = set;
     job->row.launches = launches;
     find_main(&job->row);
@@ -258,16 +258,16 @@ struct whole_job *job_create(const struct run_set *set, struct launches launches
     return job;
 }
 
-struct whole_job *job_of_run(const cJSON *header, const cJSON *summary)
+struct job *job_of_run(const cJSON *header, const cJSON *summary)
 {
     struct run_set *set = calloc(1, sizeof *set);
     if (!set) {
         return NULL;
     }
     set->is_one_run = true;
-    struct whole_job *job = run_set_add(set, 0, "", header, summary) && run_set_group(set)
-                                ? job_create(set, set->jobs[0])
-                                : NULL;
+    struct job *job = run_set_add(set, 0, "", header, summary) && run_set_group(set)
+                          ? job_create(set, set->jobs[0])
+                          : NULL;
     if (job) {
         job->own_set = set;
         job_describe_records(job, header, summary, NULL);
@@ -278,7 +278,7 @@ struct whole_job *job_of_run(const cJSON *header, const cJSON *summary)
     return job;
 }
 
-struct job_row job_keep_row(struct whole_job *job)
+struct job_row job_keep_row(struct job *job)
 {
     struct job_row row = job->row;
     job->row.findings = (struct findings){0};
@@ -286,7 +286,7 @@ struct job_row job_keep_row(struct whole_job *job)
     return row;
 }
 
-void job_destroy(struct whole_job *job)
+void job_destroy(struct job *job)
 {
     if (!job) {
         return;

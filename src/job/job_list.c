@@ -135,7 +135,7 @@ static uint64_t counted_cpu_ns(const struct launch *launch)
 
 /* A job's steps may run different programs. Each group then gets its own steps' figures, and a part
  * of the job's idle time that goes by their wall time. */
-static bool split_among_groups(struct grouper *grouper, const struct whole_job *job)
+static bool split_among_groups(struct grouper *grouper, const struct job *job)
 {
     const struct job_row *end = job->steps + job->row.launches.count;
     uint64_t idle_ns = job_row_weights(&job->row).idle_cpu_ns;
@@ -161,7 +161,7 @@ static bool split_among_groups(struct grouper *grouper, const struct whole_job *
     return true;
 }
 
-static bool add_to_groups(struct grouper *grouper, const struct whole_job *job)
+static bool add_to_groups(struct grouper *grouper, const struct job *job)
 {
     const char *key = key_of(job->row.main, grouper->by);
     for (size_t i = 0; i < job->row.launches.count; i++) {
@@ -184,7 +184,7 @@ bool job_list_create(struct job_list *list, const struct run_set *set, enum job_
     struct grouper grouper = {.list = list, .by = by};
     bool ok = list->rows != NULL;
     while (ok && list->count < set->job_count) {
-        struct whole_job *job = job_create(set, set->jobs[list->count]);
+        struct job *job = job_create(set, set->jobs[list->count]);
         ok = job && count_job(&list->total, &job->row) && scaling_add(&list->scaling, job) &&
              (by == JOB_KEY_NONE || add_to_groups(&grouper, job));
         if (job) {

@@ -33,7 +33,7 @@ static void add_reasons(cJSON *summary, const struct run_view *view, const struc
     }
 }
 
-bool job_describe_records(struct whole_job *job, const cJSON *header, const cJSON *summary,
+bool job_describe_records(struct job *job, const cJSON *header, const cJSON *summary,
                           struct tables *tables)
 {
     if (summary) {

@@ -81,7 +81,7 @@ static void find_cpus(struct needs *needs, const struct run_view *run)
     needs->tasks = needs_amount(mpi, "ranks");
     if (needs->local_tasks > 0) {
         needs->cpus = u64_max(1, (needs->cpus + needs->local_tasks / 2) / needs->local_tasks);
-    } else if (job_is_rank(&run->job)) {
+    } else if (job_identity_is_rank(&run->job)) {
         needs->tasks = needs_bounded(run->job.size);
     }
     needs->too_few_cpus = needs->cpus > online ? online : 0;

@@ -27,7 +27,7 @@ static uint64_t faulted_bytes(const struct run_view *run)
 static bool has_own_cgroup(const struct run_view *run)
 {
     return json_as_u64(needs_cgroup_item(run, "others_bytes")) < OWN_CGROUP_BYTES &&
-           !job_is_rank(&run->job);
+           !job_identity_is_rank(&run->job);
 }
 
 /* The largest process, less what it is known to have counted twice or as page cache. */

@@ -85,7 +85,7 @@ static bool search_place(struct job_run **runs, size_t count, const struct job_r
         outer[i] = find_outer(&by_pid, longest, run);
         run->standing = outer[i] ? STANDING_NESTED : STANDING_COUNTED;
         ok = run->pid == VALUE_UNKNOWN || idmap_put(&by_pid, run->pid, run);
-        if (!job_is_rank(&run->job) && (!longest || end_of(run) > end_of(longest))) {
+        if (!job_identity_is_rank(&run->job) && (!longest || end_of(run) > end_of(longest))) {
             longest = run;
         }
     }

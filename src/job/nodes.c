@@ -58,7 +58,7 @@ static struct rss_curve *create_needed(const struct job_run *run, const struct r
     return needed;
 }
 
-static bool add_up_curves(const struct whole_job *job, struct job_run *const *runs, size_t count,
+static bool add_up_curves(const struct job *job, struct job_run *const *runs, size_t count,
                           struct rss_peak *sampled, struct rss_peak *needed)
 {
     /* For each run that counts: its samples, what it needed, and the curve to free if it had none.
@@ -87,7 +87,7 @@ static bool add_up_curves(const struct whole_job *job, struct job_run *const *ru
 
 /* The ranks of one launch on one node. They share a cgroup, so the tmpfs that one did not map, the
  * others may have. */
-static void share_node(const struct whole_job *job, struct job_run *const *runs, size_t count,
+static void share_node(const struct job *job, struct job_run *const *runs, size_t count,
                        struct needs *needs)
 {
     uint64_t shmem = 0;
@@ -106,7 +106,7 @@ static void share_node(const struct whole_job *job, struct job_run *const *runs,
 
 /* The memory of runs that overlap on one node, whose processes held `held` together. Ranks mostly
  * reread the same files, so only the largest cache counts, unless their cgroup tells better. */
-static struct needs find_stretch_needs(const struct whole_job *job, struct job_run *const *runs,
+static struct needs find_stretch_needs(const struct job *job, struct job_run *const *runs,
                                        size_t count, uint64_t held, uint64_t tmpfs)
 {
     struct needs all = {.tmpfs_use = TMPFS_LEFT_OUT};
@@ -131,7 +131,7 @@ static struct needs find_stretch_needs(const struct whole_job *job, struct job_r
 }
 
 /* Takes in runs of one node that overlap no other run there. */
-static bool add_stretch(struct whole_job *job, struct node *node, struct job_run *const *runs,
+static bool add_stretch(struct job *job, struct node *node, struct job_run *const *runs,
                         size_t count, struct needs *needs)
 {
     size_t counted = 0;
@@ -164,7 +164,7 @@ static bool add_stretch(struct whole_job *job, struct node *node, struct job_run
 }
 
 /* The runs are in the order of their launches. */
-static bool add_node(struct whole_job *job, struct job_run *const *runs, size_t count,
+static bool add_node(struct job *job, struct job_run *const *runs, size_t count,
                      struct needs *needs)
 {
     const struct launch *launches = job->set->launches;
@@ -217,7 +217,7 @@ static int by_falling_peak(const void *left, const void *right)
     return order ? order : strcmp(a->host, b->host);
 }
 
-bool job_find_nodes(struct whole_job *job, struct needs *needs)
+bool job_find_nodes(struct job *job, struct needs *needs)
 {
     struct job_run **runs = calloc(job->count, sizeof *runs);
     size_t count = 0;

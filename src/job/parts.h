@@ -26,7 +26,7 @@ static inline uint64_t run_end_unix_ns(const struct job_run *run)
 }
 
 /* A launch that is looked at alone has no timem around it. */
-static inline bool job_counts_run(const struct whole_job *job, const struct job_run *run)
+static inline bool job_counts_run(const struct job *job, const struct job_run *run)
 {
     return run->standing == STANDING_COUNTED || job->row.launches.count == 1;
 }
@@ -42,17 +42,17 @@ bool nesting_find(struct job_run **runs, size_t count, const struct job_run **ou
 bool launches_find_peak(struct launches launches, const uint64_t *amounts, uint64_t *peak);
 
 /* Fills `spreads`, `shares` and the view's totals. The row must have its counts and wall time. */
-bool job_find_totals(struct whole_job *job);
+bool job_find_totals(struct job *job);
 
 /* Fills `nodes` and the row's peak, and raises `needs` to what the fullest node needed. */
-bool job_find_nodes(struct whole_job *job, struct needs *needs);
+bool job_find_nodes(struct job *job, struct needs *needs);
 
 /* The facts of a job of several launches are gathered from each launch as a job of its own. */
 struct step_sums;
 struct step_sums *step_sums_create(size_t launch_count);
-void step_sums_add(struct step_sums *sums, struct whole_job *job, const struct whole_job *step);
+void step_sums_add(struct step_sums *sums, struct job *job, const struct job *step);
 
 /* Completes the job's facts, once it has its totals and nodes. Release the sums with free(). */
-bool step_sums_finish(const struct step_sums *sums, struct whole_job *job);
+bool step_sums_finish(const struct step_sums *sums, struct job *job);
 
 #endif

@@ -68,7 +68,7 @@ static void take_header(struct run_set *set, struct job_run *run, const struct r
                         struct text *scratch)
 {
     const cJSON *header = view->header;
-    struct job *job = &run->job;
+    struct job_identity *job = &run->job;
     *job = view->job;
     const char **const strings[] = {&job->id,         &job->step,     &job->array_id,
                                     &job->array_task, &job->launcher, &job->launch,
@@ -203,7 +203,7 @@ struct job_run *run_set_add(struct run_set *set, size_t order, const char *path,
     uint64_t from_ns = amount_get(json_get(summary, "window"), "from_ns");
     run->from_unix_ns = amount_sum(run->started_unix_ns, from_ns);
     run->whole_ns = from_ns + run->facts.needs.wall_ns;
-    if (!set->is_one_run && (job_is_rank(&run->job) || run->job.id)) {
+    if (!set->is_one_run && (job_identity_is_rank(&run->job) || run->job.id)) {
         run_set_add_outline(set, run, summary);
     }
     return set->failed ? NULL : run;
@@ -239,7 +239,7 @@ void run_set_free(struct run_set *set)
 
 void run_warn_of_left_out(const struct run_set *set, const struct job_run *run)
 {
-    if (job_is_rank(&run->job)) {
+    if (job_identity_is_rank(&run->job)) {
         log_warning("%s is left out: rank %" PRIu64 " has another file", run->path, run->job.rank);
     } else {
         log_warning("%s is left out: it is the same run as %s", run->path,

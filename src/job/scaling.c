@@ -92,7 +92,7 @@ static void add_series(struct scaling *scaling, struct scaling_point *points, si
     }
 }
 
-bool scaling_add(struct scaling *scaling, const struct whole_job *job)
+bool scaling_add(struct scaling *scaling, const struct job *job)
 {
     const struct job_row *rows = job->steps ? job->steps : &job->row;
     for (const struct job_row *row = rows; row < rows + job->row.launches.count; row++) {

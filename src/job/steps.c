@@ -46,7 +46,7 @@ static uint64_t covered_ns(const struct launch *first, const struct launch *end)
 }
 
 /* A script that waits for srun hides nothing if the steps have recordings of their own. */
-static void account_for_launcher(struct needs *needs, const struct whole_job *job,
+static void account_for_launcher(struct needs *needs, const struct job *job,
                                  const struct launch *script)
 {
     const struct launches all = job->row.launches;
@@ -57,7 +57,8 @@ static void account_for_launcher(struct needs *needs, const struct whole_job *jo
          launch->from_unix_ns < script->to_unix_ns;
          launch++) {
         const struct job_run *last = launch->runs[launch->count - 1];
-        if (last->standing == STANDING_COUNTED && (last->job.step || job_is_rank(&last->job))) {
+        if (last->standing == STANDING_COUNTED &&
+            (last->job.step || job_identity_is_rank(&last->job))) {
             uint64_t end_ns = launch->to_unix_ns + STEP_OVERHEAD_NS;
             seen_ns += u64_excess(end_ns, u64_max(to_ns, launch->from_unix_ns));
             to_ns = u64_max(to_ns, end_ns);
@@ -99,7 +100,7 @@ static void add_gpus(struct step_sums *sums, struct facts *all, const struct fac
     sums->gpu_ns += gpus->job_ns;
 }
 
-void step_sums_add(struct step_sums *sums, struct whole_job *job, const struct whole_job *step)
+void step_sums_add(struct step_sums *sums, struct job *job, const struct job *step)
 {
     struct facts *all = &job->facts;
     const struct facts *own = &step->facts;
@@ -166,7 +167,7 @@ static double find_granted_ns(const struct launch *first, const struct launch *e
     return sum;
 }
 
-static bool find_efficiency(const struct step_sums *sums, struct whole_job *job)
+static bool find_efficiency(const struct step_sums *sums, struct job *job)
 {
     struct facts *facts = &job->facts;
     const struct launch *end = job->row.launches.items + job->row.launches.count;
@@ -213,7 +214,7 @@ static uint64_t divide_up(uint64_t amount, uint64_t parts)
     return (amount + parts - 1) / parts;
 }
 
-static bool find_demands(const struct step_sums *sums, struct whole_job *job)
+static bool find_demands(const struct step_sums *sums, struct job *job)
 {
     struct facts *facts = &job->facts;
     struct needs *needs = &facts->needs;
@@ -243,7 +244,7 @@ static bool find_demands(const struct step_sums *sums, struct whole_job *job)
     return true;
 }
 
-bool step_sums_finish(const struct step_sums *sums, struct whole_job *job)
+bool step_sums_finish(const struct step_sums *sums, struct job *job)
 {
     struct facts *facts = &job->facts;
     uint64_t wait_ns = job_total(job, METRIC_RUNQUEUE_WAIT_NS);

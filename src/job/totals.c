@@ -64,14 +64,14 @@ static int by_value(const void *left, const void *right)
 
 /* Ranks need not all have a device, but one that lists it should know its figure. Launches may have
  * been recorded with different options. */
-static bool should_have(const struct whole_job *job, const struct job_run *run, size_t column)
+static bool should_have(const struct job *job, const struct job_run *run, size_t column)
 {
     return run->origins[column].is_listed ||
            layout_column(&job->set->columns.layout, column)->scope != SCOPE_DEVICE;
 }
 
 /* `values` has room for a value from each run. */
-static struct spread find_spread(const struct whole_job *job, size_t column, uint64_t *values)
+static struct spread find_spread(const struct job *job, size_t column, uint64_t *values)
 {
     struct spread spread = {.median = NAN, .mean = NAN, .imbalance = NAN, .total = VALUE_UNKNOWN};
     bool is_short = job->row.missing > 0;
@@ -110,8 +110,7 @@ static struct spread find_spread(const struct whole_job *job, size_t column, uin
 }
 
 /* `sums` has room for one from each launch. */
-static bool add_up_gauge(const struct whole_job *job, size_t column, uint64_t *sums,
-                         uint64_t *total)
+static bool add_up_gauge(const struct job *job, size_t column, uint64_t *sums, uint64_t *total)
 {
     for (size_t i = 0; i < job->row.launches.count; i++) {
         const struct launch *launch = &job->row.launches.items[i];
@@ -125,7 +124,7 @@ static bool add_up_gauge(const struct whole_job *job, size_t column, uint64_t *s
     return launches_find_peak(job->row.launches, sums, total);
 }
 
-static bool find_own_total(struct whole_job *job, size_t index, uint64_t *scratch)
+static bool find_own_total(struct job *job, size_t index, uint64_t *scratch)
 {
     const struct column *column = layout_column(&job->set->columns.layout, index);
     struct spread *spread = &job->spreads[index];
@@ -155,7 +154,7 @@ struct share_sum {
     const struct launch *last_to_end;
 };
 
-static bool add_share(struct tally *shares, const struct whole_job *job, const struct job_run *run,
+static bool add_share(struct tally *shares, const struct job *job, const struct job_run *run,
                       size_t index)
 {
     /* The set's equal strings are equal pointers. */
@@ -193,7 +192,7 @@ static bool may_be_several(const struct share *share)
            (!is_placed || (share->column == METRIC_CGROUP_OOM_KILLS && share->value > 0));
 }
 
-static void count_share(struct whole_job *job, const struct share *share)
+static void count_share(struct job *job, const struct share *share)
 {
     struct spread *spread = &job->spreads[share->column];
     bool adds_up = shares_add_up(layout_column(&job->set->columns.layout, share->column));
@@ -207,7 +206,7 @@ static void count_share(struct whole_job *job, const struct share *share)
     job->shares[job->share_count++] = *share;
 }
 
-static bool find_shares(struct whole_job *job)
+static bool find_shares(struct job *job)
 {
     struct tally sums = {0};
     bool ok = true;
@@ -226,7 +225,7 @@ static bool find_shares(struct whole_job *job)
     return ok;
 }
 
-bool job_find_totals(struct whole_job *job)
+bool job_find_totals(struct job *job)
 {
     const struct layout *layout = &job->set->columns.layout;
     uint64_t *scratch = calloc(job->count, sizeof *scratch);
@@ -249,12 +248,12 @@ bool job_find_totals(struct whole_job *job)
     return true;
 }
 
-uint64_t job_total(const struct whole_job *job, size_t column)
+uint64_t job_total(const struct job *job, size_t column)
 {
     return job->spreads[column].total;
 }
 
-struct quality job_total_quality(const struct whole_job *job, size_t column)
+struct quality job_total_quality(const struct job *job, size_t column)
 {
     const struct spread *spread = &job->spreads[column];
     if (spread->total != VALUE_UNKNOWN) {

@@ -56,13 +56,14 @@ static bool is_anything(const struct allocation *allocation)
            allocation->time_ns > 0;
 }
 
-struct allocation allocation_decode(const cJSON *header, const struct job *job)
+struct allocation allocation_decode(const cJSON *header, const struct job_identity *job)
 {
     const cJSON *part = json_get(header, "allocation");
     struct allocation allocation = {.cpus = real_below(part, "cpus", CPUS_MAX),
                                     .memory_bytes = amount_get(part, "memory_bytes"),
                                     .gpus = amount_get(part, "gpus"),
-                                    .ranks = job_is_rank(job) ? amount_get(part, "ranks") : 1,
+                                    .ranks =
+                                        job_identity_is_rank(job) ? amount_get(part, "ranks") : 1,
                                     .requested_cpus = amount_get(part, "requested_cpus"),
                                     .is_part = cJSON_IsTrue(json_get(part, "partial")),
                                     .time_ns = get_ns(part, "time_s"),
@@ -93,7 +94,8 @@ static bool is_login_limit(const char *path)
                     (strstr(path, "/user@") && ends_with(path, ".service")));
 }
 
-void allocation_complete(struct allocation *allocation, const cJSON *header, const struct job *job)
+void allocation_complete(struct allocation *allocation, const cJSON *header,
+                         const struct job_identity *job)
 {
     const cJSON *cgroup = json_get(header, "cgroup");
     const cJSON *machine = json_get(header, "machine");
@@ -109,7 +111,7 @@ void allocation_complete(struct allocation *allocation, const cJSON *header, con
     }
     /* A lone run's allowed CPUs are its grant. A rank's are not, since launchers bind ranks. */
     double allowed = real_below(machine, "allowed_cpus", CPUS_MAX);
-    if (allocation->cpus == 0 && job->id && !job_is_rank(job) &&
+    if (allocation->cpus == 0 && job->id && !job_identity_is_rank(job) &&
         allowed < real_below(machine, "cpus", CPUS_MAX)) {
         allocation->cpus = allowed;
     }

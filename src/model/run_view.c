@@ -10,7 +10,7 @@ void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *su
     view->summary = summary;
     view->is_window = json_get(summary, "window") != NULL;
     view->ending = ending_decode(summary);
-    view->job = job_decode(header);
+    view->job = job_identity_decode(header);
     view->allocation = allocation_decode(header, &view->job);
 
     header_get_layout(header, &view->layout);

@@ -30,7 +30,7 @@ static void add_cpus(struct document *document, const struct job_row *row, doubl
 
 /* The figure that the request rests on. It differs from the peak of RSS, as by counting shared
  * pages once and by adding page tables. */
-static void add_memory(struct document *document, const struct whole_job *job)
+static void add_memory(struct document *document, const struct job *job)
 {
     const struct needs *needs = &job->facts.needs;
     struct use use = job->row.efficiency.memory;
@@ -45,7 +45,7 @@ static void add_memory(struct document *document, const struct whole_job *job)
     document_say(document, "%s", human_bytes(use.granted).text);
 }
 
-void report_add_gauges(struct document *document, const struct whole_job *job)
+void report_add_gauges(struct document *document, const struct job *job)
 {
     const struct efficiency *efficiency = &job->row.efficiency;
     const char *share = efficiency->is_share ? " (this rank's share)" : "";

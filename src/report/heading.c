@@ -46,9 +46,9 @@ static void add_start(struct document *document, uint64_t unix_ns, const char *h
     }
 }
 
-static void add_identity(struct document *document, const struct job *job)
+static void add_identity(struct document *document, const struct job_identity *job)
 {
-    if (!job->id && !job_is_rank(job)) {
+    if (!job->id && !job_identity_is_rank(job)) {
         return;
     }
     add_detail(document, "Job", "", false);
@@ -60,10 +60,10 @@ static void add_identity(struct document *document, const struct job *job)
     if (job->id && job->attempt > 0 && job->attempt != VALUE_UNKNOWN) {
         document_say(document, ", attempt %" PRIu64, job->attempt);
     }
-    if (job_is_rank(job)) {
+    if (job_identity_is_rank(job)) {
         document_say(document, "%srank %" PRIu64, job->id ? ", " : "", job->rank);
     }
-    if (job_is_rank(job) && job->size != VALUE_UNKNOWN) {
+    if (job_identity_is_rank(job) && job->size != VALUE_UNKNOWN) {
         document_say(document, " of %" PRIu64, job->size);
     }
     say_if_known(document, ", under ", job->launcher, "");
@@ -81,7 +81,7 @@ static void add_signals(struct document *document, const cJSON *signals)
     }
 }
 
-static void add_run(struct document *document, const struct whole_job *job)
+static void add_run(struct document *document, const struct job *job)
 {
     const struct run_view *view = &job->view;
     struct text words = {0};
@@ -97,7 +97,7 @@ static void add_run(struct document *document, const struct whole_job *job)
     }
 }
 
-static void add_runs(struct document *document, const struct whole_job *job)
+static void add_runs(struct document *document, const struct job *job)
 {
     const struct job_row *row = &job->row;
     const struct job_run *first = row->main->runs[0];
@@ -187,7 +187,7 @@ void report_say_outcome(struct document *document, const struct job_row *row)
     document_say(document, "%s", row->attempt_count > 1 ? " (last attempt)" : "");
 }
 
-void report_add_heading(struct document *document, const struct whole_job *job)
+void report_add_heading(struct document *document, const struct job *job)
 {
     const struct run_view *view = &job->view;
     bool is_lone = job_is_lone_run(job);

@@ -15,7 +15,7 @@ static void set_rank(cJSON *object, const char *rank_key, const char *host_key,
     json_set(object, host_key, json_text(run->host));
 }
 
-static void add_spreads(cJSON *across, const struct whole_job *job)
+static void add_spreads(cJSON *across, const struct job *job)
 {
     for (size_t column = 0; column < layout_count(&job->set->columns.layout); column++) {
         const struct column *described = layout_column(&job->set->columns.layout, column);
@@ -39,7 +39,7 @@ static void add_spreads(cJSON *across, const struct whole_job *job)
     }
 }
 
-static void add_shares(cJSON *list, const struct whole_job *job)
+static void add_shares(cJSON *list, const struct job *job)
 {
     for (size_t i = 0; i < job->share_count; i++) {
         const struct share *share = &job->shares[i];
@@ -57,7 +57,7 @@ static void add_shares(cJSON *list, const struct whole_job *job)
 }
 
 /* Ranks are numbered within a step, so of several steps only the count is given. */
-static void add_missing(cJSON *ranks, const struct whole_job *job)
+static void add_missing(cJSON *ranks, const struct job *job)
 {
     json_set(ranks, "missing_count", json_u64(job->row.missing));
     cJSON *missing = json_set(ranks, "missing", cJSON_CreateArray());
@@ -79,7 +79,7 @@ static cJSON *append_run(cJSON *list, const struct job_run *run)
     return entry;
 }
 
-static void add_ranks(cJSON *ranks, const struct whole_job *job)
+static void add_ranks(cJSON *ranks, const struct job *job)
 {
     json_set(ranks, "found", json_u64(job->count));
     add_missing(ranks, job);
@@ -98,7 +98,7 @@ static void add_ranks(cJSON *ranks, const struct whole_job *job)
     }
 }
 
-static void add_nodes(cJSON *nodes, const struct whole_job *job)
+static void add_nodes(cJSON *nodes, const struct job *job)
 {
     for (size_t i = 0; i < job->node_count; i++) {
         const struct node *node = &job->nodes[i];
@@ -119,9 +119,9 @@ static cJSON *add_member(struct document *document, const char *key, cJSON *memb
     return member;
 }
 
-static void add_runs(struct document *document, const struct whole_job *job)
+static void add_runs(struct document *document, const struct job *job)
 {
-    const struct job *first = &job->row.main->runs[0]->job;
+    const struct job_identity *first = &job->row.main->runs[0]->job;
     cJSON *identity = add_member(document, "job", cJSON_CreateObject());
     json_set(identity, "id", json_text(first->id));
     json_set(identity, "step", json_text(job->steps ? NULL : first->step));
@@ -156,7 +156,7 @@ static void add_run(struct document *document, const struct run_view *view)
     }
 }
 
-void report_add_job_data(struct document *document, const struct whole_job *job)
+void report_add_job_data(struct document *document, const struct job *job)
 {
     const struct run_view *view = &job->view;
     /* The outline is for drawing; a script gets the history from `export`. */

@@ -3,7 +3,7 @@
 
 #include "timem/tables/tables.h"
 
-void report_add_usage(struct document *document, const struct whole_job *job, bool all)
+void report_add_usage(struct document *document, const struct job *job, bool all)
 {
     document_start_part(document, PART_FIGURES);
     report_add_gauges(document, job);
@@ -23,8 +23,7 @@ void report_add_tables(struct document *document, const cJSON *summary)
     }
 }
 
-void report_of_job(struct document *document, const struct whole_job *job,
-                   struct report_scope scope)
+void report_of_job(struct document *document, const struct job *job, struct report_scope scope)
 {
     const struct run_view *view = &job->view;
     bool is_lone = job_is_lone_run(job);

@@ -19,7 +19,7 @@ static void say_peak(struct document *document, const struct peak *peak)
 }
 
 /* Ranks have their times in the table of spreads, so only a job of steps gets lines for those. */
-void report_add_job_figures(struct document *document, const struct whole_job *job, bool all)
+void report_add_job_figures(struct document *document, const struct job *job, bool all)
 {
     double wall_ns = figure_real(job->row.wall_ns);
     double cpu_ns = figure_real(job->row.cpu_ns);
@@ -63,7 +63,7 @@ static void begin_entry(struct table *table, struct text *entry, const struct jo
         table_column(table, "", ALIGN_LEFT);
     }
     table->row_kind = table->row_kinds.length < MAIN_ENTRIES ? ROW_MAIN : ROW_MINOR;
-    if (job_is_rank(&run->job)) {
+    if (job_identity_is_rank(&run->job)) {
         text_add(entry, "rank ");
         print_rank(entry, run);
         text_add(entry, ": ");
@@ -79,7 +79,7 @@ static void add_failure(struct table *table, const struct job_run *run, const ch
     move_to_cell(table, &entry);
 }
 
-static void add_failed(struct document *document, const struct whole_job *job, bool all)
+static void add_failed(struct document *document, const struct job *job, bool all)
 {
     const struct job_row *row = &job->row;
     bool is_named = false;
@@ -123,7 +123,7 @@ static void add_missing(struct document *document, const struct job_row *row, bo
     document_say(document, ")");
 }
 
-static void add_files(struct document *document, const struct whole_job *job, const char *title,
+static void add_files(struct document *document, const struct job *job, const char *title,
                       bool left_out)
 {
     struct table table = {0};
@@ -141,7 +141,7 @@ static void add_files(struct document *document, const struct whole_job *job, co
 }
 
 /* A job of steps has their outcomes in its table instead. */
-void report_add_absent_runs(struct document *document, const struct whole_job *job, bool all)
+void report_add_absent_runs(struct document *document, const struct job *job, bool all)
 {
     if (job_is_of_ranks(job)) {
         add_failed(document, job, all);
@@ -150,7 +150,7 @@ void report_add_absent_runs(struct document *document, const struct whole_job *j
     }
 }
 
-void report_add_left_out_runs(struct document *document, const struct whole_job *job)
+void report_add_left_out_runs(struct document *document, const struct job *job)
 {
     add_files(document, job,
               job_is_of_ranks(job) ? "Left out, as the rank has another file:"
@@ -158,7 +158,7 @@ void report_add_left_out_runs(struct document *document, const struct whole_job 
               true);
 }
 
-static void add_step(struct table *table, const struct whole_job *job, const struct job_row *step)
+static void add_step(struct table *table, const struct job *job, const struct job_row *step)
 {
     const struct job_run *run = step->main->runs[0];
     struct text cell = {0};
@@ -179,7 +179,7 @@ static void add_step(struct table *table, const struct whole_job *job, const str
 }
 
 /* Of many steps, the main ones are the first few and those that did not succeed. */
-void report_add_steps(struct document *document, const struct whole_job *job)
+void report_add_steps(struct document *document, const struct job *job)
 {
     if (!job->steps) {
         return;
@@ -210,7 +210,7 @@ void report_add_steps(struct document *document, const struct whole_job *job)
     document_table(document, &table);
 }
 
-static void add_rank_bars(struct document *document, const struct whole_job *job)
+static void add_rank_bars(struct document *document, const struct job *job)
 {
     static const char *const parts[] = {"application", "MPI", "OpenMP"};
     struct block_series *bars = &document_add(document, BLOCK_BARS, "CPU time by rank")->series;
@@ -231,7 +231,7 @@ static void add_rank_bars(struct document *document, const struct whole_job *job
 }
 
 /* Ranks that wait busily all use the same CPU time; only the stacks show who does the work. */
-void report_add_rank_times(struct document *document, const struct whole_job *job)
+void report_add_rank_times(struct document *document, const struct job *job)
 {
     if (!job_is_of_ranks(job) || (job->facts.work.mpi_ns == 0 && job->facts.work.openmp_ns == 0)) {
         return;

@@ -150,7 +150,7 @@ static void add_file_cell(struct table *table, const struct job_row *row)
     const char *path = row->run->path;
     if (row->launches.count > 1) {
         table_cell(table, "%s (%zu steps)", path, row->launches.count);
-    } else if (!job_is_rank(&row->run->job)) {
+    } else if (!job_identity_is_rank(&row->run->job)) {
         table_cell(table, "%s", path);
     } else if (row->missing == 0) {
         table_cell(table, "%s (%zu ranks)", path, row->found);

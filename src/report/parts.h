@@ -12,12 +12,12 @@ void report_add_phases(struct document *document, const struct run_view *view, b
 void report_add_notes(struct document *document, const struct run_view *view, bool all);
 
 /* Of several runs. */
-void report_add_job_figures(struct document *document, const struct whole_job *job, bool all);
-void report_add_absent_runs(struct document *document, const struct whole_job *job, bool all);
-void report_add_left_out_runs(struct document *document, const struct whole_job *job);
-void report_add_steps(struct document *document, const struct whole_job *job);
-void report_add_spreads(struct document *document, const struct whole_job *job, bool all);
-void report_add_rank_times(struct document *document, const struct whole_job *job);
+void report_add_job_figures(struct document *document, const struct job *job, bool all);
+void report_add_absent_runs(struct document *document, const struct job *job, bool all);
+void report_add_left_out_runs(struct document *document, const struct job *job);
+void report_add_steps(struct document *document, const struct job *job);
+void report_add_spreads(struct document *document, const struct job *job, bool all);
+void report_add_rank_times(struct document *document, const struct job *job);
 
 /* `scope` follows the word "Request": " (memory per node)". */
 void report_add_needs(struct document *document, const struct needs *needs, const char *scope);
@@ -25,7 +25,7 @@ void report_add_memory_need(struct document *document, const struct needs *needs
 void report_add_memory_notes(struct document *document, const struct needs *needs);
 
 /* The blocks for JSON. */
-void report_add_job_data(struct document *document, const struct whole_job *job);
+void report_add_job_data(struct document *document, const struct job *job);
 void report_add_list_data(struct document *document, const struct job_list *list, enum job_key by);
 
 /* "3 on n01". */

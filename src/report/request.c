@@ -86,14 +86,14 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
     add_caveats(document, needs);
 }
 
-void report_add_request(struct document *document, const struct whole_job *job)
+void report_add_request(struct document *document, const struct job *job)
 {
     struct needs needs = job->facts.needs;
     if (!job_is_lone_run(job)) {
         report_add_needs(document, &needs,
                          job->node_count > 0 ? " (memory per node)" : " (memory per rank)");
     } else if (!job->view.is_window) {
-        bool is_rank = job_is_rank(&job->view.job) && needs.local_tasks == 0;
+        bool is_rank = job_identity_is_rank(&job->view.job) && needs.local_tasks == 0;
         needs.tasks = is_rank ? 0 : needs.tasks;
         report_add_needs(document, &needs, is_rank ? " for this rank alone" : "");
     }

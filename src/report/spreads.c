@@ -21,7 +21,7 @@
 struct spreads {
     struct table table;
     struct caveats caveats;
-    const struct whole_job *job;
+    const struct job *job;
     bool all;
     size_t lesser_rows;
 };
@@ -31,7 +31,7 @@ static double value_of(const struct job_run *run, size_t column)
     return (double)run->values[column];
 }
 
-static bool matters(const struct whole_job *job, size_t index, double value)
+static bool matters(const struct job *job, size_t index, double value)
 {
     return column_matters(layout_column(&job->set->columns.layout, index), value,
                           (double)job->facts.needs.wall_ns);
@@ -39,7 +39,7 @@ static bool matters(const struct whole_job *job, size_t index, double value)
 
 static bool is_main(struct spreads *spreads, size_t index)
 {
-    const struct whole_job *job = spreads->job;
+    const struct job *job = spreads->job;
     const struct column *column = layout_column(&job->set->columns.layout, index);
     enum prominence prominence = column_label_of(column).prominence;
     if (prominence == PROMINENCE_MAIN || prominence == PROMINENCE_UNLISTED) {
@@ -122,8 +122,8 @@ static void add_spreads(struct document *document, struct spreads *spreads)
 }
 
 /* A cgroup's are left to --json: every recording has them, and they say little beside the rest. */
-static void add_shared(struct document *document, struct caveats *caveats,
-                       const struct whole_job *job, bool all)
+static void add_shared(struct document *document, struct caveats *caveats, const struct job *job,
+                       bool all)
 {
     struct table table = {0};
     table_title(&table, "With each node and device counted once:");
@@ -162,7 +162,7 @@ static void add_shared(struct document *document, struct caveats *caveats,
     }
 }
 
-void report_add_spreads(struct document *document, const struct whole_job *job, bool all)
+void report_add_spreads(struct document *document, const struct job *job, bool all)
 {
     struct spreads spreads = {
         .table.row_noun = "figure", .caveats.all = all, .job = job, .all = all};

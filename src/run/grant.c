@@ -62,12 +62,12 @@ static uint64_t least_by_node(char *const *environment, const char *name)
     return below(least, COUNT_MAX);
 }
 
-static bool are_slurm_tasks(char *const *environment, const struct job *job)
+static bool are_slurm_tasks(char *const *environment, const struct job_identity *job)
 {
     return environment_number(environment, "SLURM_STEP_NUM_TASKS") == job->size;
 }
 
-static uint64_t count_slurm_ranks(char *const *environment, const struct job *job)
+static uint64_t count_slurm_ranks(char *const *environment, const struct job_identity *job)
 {
     bool are_tasks = are_slurm_tasks(environment, job);
     if (are_tasks && environment_text(environment, "SLURM_GTIDS")) {
@@ -105,7 +105,8 @@ static void find_slurm_time(char *const *environment, struct allocation *granted
     granted->before_ns = below(u64_excess(clock_unix_ns() / NS_PER_S, start), limit) * NS_PER_S;
 }
 
-void grant_of_slurm(char *const *environment, const struct job *job, struct allocation *granted)
+void grant_of_slurm(char *const *environment, const struct job_identity *job,
+                    struct allocation *granted)
 {
     uint64_t cpus = count_of(environment, "SLURM_CPUS_ON_NODE");
     uint64_t job_cpus = least_by_node(environment, "SLURM_JOB_CPUS_PER_NODE");
@@ -143,7 +144,8 @@ static uint64_t count_visible_gpus(char *const *environment)
     return list && *list != '-' && strcmp(list, "NoDevFiles") != 0 ? count_items(list, ',') : 0;
 }
 
-void grant_of_pbs(char *const *environment, const struct job *job, struct allocation *granted)
+void grant_of_pbs(char *const *environment, const struct job_identity *job,
+                  struct allocation *granted)
 {
     (void)job;
     granted->cpus = (double)count_of(environment, "PBS_NUM_PPN"); /* Torque */
@@ -159,7 +161,8 @@ void grant_of_pbs(char *const *environment, const struct job *job, struct alloca
 }
 
 /* The list is "host1 2 host2 4". */
-void grant_of_lsf(char *const *environment, const struct job *job, struct allocation *granted)
+void grant_of_lsf(char *const *environment, const struct job_identity *job,
+                  struct allocation *granted)
 {
     (void)job;
     struct utsname system;
@@ -178,7 +181,7 @@ void grant_of_lsf(char *const *environment, const struct job *job, struct alloca
     granted->gpus = count_visible_gpus(environment);
 }
 
-void grant_of_grid_engine(char *const *environment, const struct job *job,
+void grant_of_grid_engine(char *const *environment, const struct job_identity *job,
                           struct allocation *granted)
 {
     (void)job;
@@ -188,7 +191,8 @@ void grant_of_grid_engine(char *const *environment, const struct job *job,
     granted->gpus = count_visible_gpus(environment);
 }
 
-void grant_of_condor(char *const *environment, const struct job *job, struct allocation *granted)
+void grant_of_condor(char *const *environment, const struct job_identity *job,
+                     struct allocation *granted)
 {
     (void)job;
     struct text ad = {0};
@@ -210,7 +214,8 @@ bool grant_read_condor_ad(const char *path, struct text *ad)
     return text_reserve(ad, MIB) && fd_read_file(path, ad->data, MIB) > 0;
 }
 
-void grant_of_oar(char *const *environment, const struct job *job, struct allocation *granted)
+void grant_of_oar(char *const *environment, const struct job_identity *job,
+                  struct allocation *granted)
 {
     (void)job;
     granted->time_ns = ns_of(environment, "OAR_JOB_WALLTIME_SECONDS");

@@ -5,7 +5,7 @@
 #include "timem/model/allocation.h"
 
 /* `granted` comes with its `ranks`, where the launcher gave them. */
-typedef void grant_reader(char *const *environment, const struct job *job,
+typedef void grant_reader(char *const *environment, const struct job_identity *job,
                           struct allocation *granted);
 
 grant_reader grant_of_slurm, grant_of_pbs, grant_of_lsf, grant_of_grid_engine, grant_of_condor,

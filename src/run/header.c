@@ -41,7 +41,7 @@ static void describe_config(cJSON *part, const struct config *config)
     json_set(part, "trace_syscalls", json_text(config->trace_syscalls));
 }
 
-cJSON *header_describe_run(const struct config *config, const struct job *job, pid_t pid,
+cJSON *header_describe_run(const struct config *config, const struct job_identity *job, pid_t pid,
                            const struct layout *layout)
 {
     struct utsname system;
@@ -56,14 +56,14 @@ cJSON *header_describe_run(const struct config *config, const struct job *job, p
     json_set(header, "host", json_text(system.nodename));
     json_set(header, "pid", json_i64(pid));
     header_start_clock(header);
-    job_describe(job, header);
+    job_identity_describe(job, header);
     machine_describe_allowed_cpus(json_object_at(header, "machine"), config->pid);
     /* Only a recording shows these fields, and they take a tenth of the start-up time. */
     if (config->output) {
         machine_describe(json_object_at(header, "machine"), &system);
     }
     describe_config(json_object_at(header, "config"), config);
-    cJSON_AddBoolToObject(json_get(header, "config"), "aligned_ticks", job_is_rank(job));
+    cJSON_AddBoolToObject(json_get(header, "config"), "aligned_ticks", job_identity_is_rank(job));
     return header;
 }
 

@@ -42,7 +42,8 @@ static const struct launcher torchrun = {"torchrun",
                                          .required = "LOCAL_RANK",
                                          .launch = "TORCHELASTIC_RUN_ID"};
 
-static bool take_rank(char *const *environment, const struct launcher *launcher, struct job *job)
+static bool take_rank(char *const *environment, const struct launcher *launcher,
+                      struct job_identity *job)
 {
     uint64_t rank = environment_number(environment, launcher->rank);
     if (rank == VALUE_UNKNOWN ||
@@ -59,7 +60,7 @@ static bool take_rank(char *const *environment, const struct launcher *launcher,
 
 /* Batch scripts export RANK and WORLD_SIZE too, and then every task inherits the same rank. So the
  * variables count only with a sign that they were set further in: more ranks, or torchrun's id. */
-static bool is_further_in(const struct job *inner, const struct job *outer)
+static bool is_further_in(const struct job_identity *inner, const struct job_identity *outer)
 {
     if (inner->size == VALUE_UNKNOWN || inner->rank >= inner->size) {
         return false;
@@ -68,7 +69,7 @@ static bool is_further_in(const struct job *inner, const struct job *outer)
     return is_no_clue ? inner->launch != NULL : inner->size > outer->size;
 }
 
-void launcher_detect(char *const *environment, struct job *job)
+void launcher_detect(char *const *environment, struct job_identity *job)
 {
     job->rank = 0;
     job->size = 1;
@@ -86,15 +87,15 @@ void launcher_detect(char *const *environment, struct job *job)
     if (job->size <= job->rank) {
         job->size = VALUE_UNKNOWN;
     }
-    struct job inner = *job;
+    struct job_identity inner = *job;
     if (take_rank(environment, &torchrun, &inner) && is_further_in(&inner, job)) {
         *job = inner;
     }
 }
 
-uint64_t launcher_count_node_ranks(char *const *environment, const struct job *job)
+uint64_t launcher_count_node_ranks(char *const *environment, const struct job_identity *job)
 {
-    if (!job_is_rank(job)) {
+    if (!job_identity_is_rank(job)) {
         return 1;
     }
     const struct launcher *launcher = &torchrun;

@@ -123,7 +123,8 @@ static enum placeholder placeholder_at(const char *pattern)
 }
 
 static const char *add_placeholder(struct text *name, enum placeholder placeholder,
-                                   const struct config *config, const struct job *job, pid_t pid)
+                                   const struct config *config, const struct job_identity *job,
+                                   pid_t pid)
 {
     struct utsname system;
     switch (placeholder) {
@@ -169,7 +170,7 @@ static size_t length_without_suffix(const char *pattern)
 }
 
 static const char *fill(struct text *name, const char *pattern, size_t length,
-                        const struct config *config, const struct job *job, pid_t pid,
+                        const struct config *config, const struct job_identity *job, pid_t pid,
                         bool *tells_ranks_apart)
 {
     for (size_t i = 0; i < length;) {
@@ -189,13 +190,13 @@ static const char *fill(struct text *name, const char *pattern, size_t length,
 }
 
 const char *output_name_fill(const char *pattern, const struct config *config,
-                             const struct job *job, pid_t pid, struct text *name)
+                             const struct job_identity *job, pid_t pid, struct text *name)
 {
     return fill(name, pattern, strlen(pattern), config, job, pid, &(bool){false});
 }
 
-const char *output_name_expand(const struct config *config, const struct job *job, pid_t pid,
-                               struct text *name)
+const char *output_name_expand(const struct config *config, const struct job_identity *job,
+                               pid_t pid, struct text *name)
 {
     const char *pattern = *config->output ? config->output : "timem-output/";
     if (writer_name_is_stream(pattern)) {

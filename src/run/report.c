@@ -85,7 +85,7 @@ bool run_open_report_file(struct run *run)
     return !fault || config->best_effort;
 }
 
-static void print_classic(struct text *out, const struct run *run, const struct whole_job *job,
+static void print_classic(struct text *out, const struct run *run, const struct job *job,
                           struct document *document, bool colour)
 {
     struct text_report report = {run->header, &run->config->units,
@@ -161,7 +161,7 @@ void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
     struct text out = {0};
     struct text prefix = {0};
     struct document document = {0};
-    struct whole_job *job = job_of_run(run->header, summary);
+    struct job *job = job_of_run(run->header, summary);
     text_report_prefix(&prefix, run->header);
     if (!job) {
         log_error("no report: out of memory");

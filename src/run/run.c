@@ -93,7 +93,7 @@ static bool open_sampler(struct run *run)
     run->context = (struct source_context){.config = run->config,
                                            .tree = proctree_create(&run->layout),
                                            .layout = &run->layout,
-                                           .is_aligned = job_is_rank(&run->job)};
+                                           .is_aligned = job_identity_is_rank(&run->job)};
     if (!run->context.tree) {
         log_error("%s", strerror(ENOMEM));
         return false;

@@ -27,11 +27,11 @@ struct scheduler {
     grant_reader *grant;
 
     /* For what no variable holds. */
-    void (*complete)(struct job *job, struct scheduler_strings *strings);
+    void (*complete)(struct job_identity *job, struct scheduler_strings *strings);
 };
 
 /* The task is in brackets in the id, "7[3].server"; the array is "7[].server". */
-static void complete_pbs(struct job *job, struct scheduler_strings *strings)
+static void complete_pbs(struct job_identity *job, struct scheduler_strings *strings)
 {
     const char *open = strchr(job->id, '[');
     const char *close = open ? strchr(open, ']') : NULL;
@@ -43,7 +43,7 @@ static void complete_pbs(struct job *job, struct scheduler_strings *strings)
     }
 }
 
-static void complete_condor(struct job *job, struct scheduler_strings *strings)
+static void complete_condor(struct job_identity *job, struct scheduler_strings *strings)
 {
     struct text ad = {0};
     uint64_t cluster;
@@ -145,7 +145,8 @@ static uint64_t find_attempt(char *const *environment, const struct scheduler *s
     return count == VALUE_UNKNOWN ? count : u64_excess(count, scheduler->first_attempt);
 }
 
-void scheduler_detect(char *const *environment, struct job *job, struct scheduler_strings *strings)
+void scheduler_detect(char *const *environment, struct job_identity *job,
+                      struct scheduler_strings *strings)
 {
     const struct scheduler *scheduler = find_scheduler(environment);
     const char *task = environment_text(environment, scheduler->array_task);
@@ -167,7 +168,7 @@ void scheduler_detect(char *const *environment, struct job *job, struct schedule
     }
 }
 
-struct allocation scheduler_find_grant(char *const *environment, const struct job *job)
+struct allocation scheduler_find_grant(char *const *environment, const struct job_identity *job)
 {
     const struct scheduler *scheduler = find_scheduler(environment);
     struct allocation granted = {.ranks = launcher_count_node_ranks(environment, job)};

@@ -12,10 +12,11 @@ struct scheduler_strings {
 };
 
 /* Sets the job's id, step, array and names, which then borrow from `environment` and `strings`. */
-void scheduler_detect(char *const *environment, struct job *job, struct scheduler_strings *strings);
+void scheduler_detect(char *const *environment, struct job_identity *job,
+                      struct scheduler_strings *strings);
 void scheduler_strings_free(struct scheduler_strings *strings);
 
 /* What the variables say that the job was granted. Call it after launcher_detect. */
-struct allocation scheduler_find_grant(char *const *environment, const struct job *job);
+struct allocation scheduler_find_grant(char *const *environment, const struct job_identity *job);
 
 #endif

@@ -62,8 +62,8 @@ static cJSON *list_ancestors(pid_t pid)
     return list;
 }
 
-void setting_describe(const struct setting *setting, const struct job *job, bool is_recorded,
-                      cJSON *header)
+void setting_describe(const struct setting *setting, const struct job_identity *job,
+                      bool is_recorded, cJSON *header)
 {
     char *const *environment = *setting->environment;
     if (is_recorded) {

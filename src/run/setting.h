@@ -2,7 +2,7 @@
 #ifndef TIMEM_RUN_SETTING_H
 #define TIMEM_RUN_SETTING_H
 
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 
 #include <sys/types.h>
 
@@ -17,7 +17,7 @@ const char *setting_user(char *const *environment, uid_t uid);
 
 /* Adds `user`, `ancestors`, `allocation`, `threading` and `terminal`, once the sources have added
  * their parts. */
-void setting_describe(const struct setting *setting, const struct job *job, bool is_recorded,
-                      cJSON *header);
+void setting_describe(const struct setting *setting, const struct job_identity *job,
+                      bool is_recorded, cJSON *header);
 
 #endif

@@ -12,7 +12,7 @@
     ROW(counters) \
     ROW(cancelled) \
     ROW(cgroup) \
-    ROW(strain) \
+    ROW(contention) \
     ROW(pss) \
     ROW(memory) \
     ROW(usage) \

@@ -16,7 +16,7 @@
 
 struct run {
     const struct config *config;
-    struct job job;
+    struct job_identity job;
     struct scheduler_strings job_strings;
     struct setting setting;
     sigset_t blocked;

@@ -3,7 +3,7 @@
 #include "table_type.h"
 
 #include "timem/base/array.h"
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 #include "timem/model/placement.h"
 
 #include <stdlib.h>
@@ -74,8 +74,8 @@ static const char *launch_cpus(const cJSON *header)
 
 static bool is_recorded(const cJSON *header)
 {
-    struct job job = job_decode(header);
-    return job_is_rank(&job) && launch_cpus(header);
+    struct job_identity job = job_identity_decode(header);
+    return job_identity_is_rank(&job) && launch_cpus(header);
 }
 
 static bool fold(void *state, const struct folding *run, const char *type, const cJSON *event)
@@ -121,7 +121,7 @@ static bool merge(void *state, const cJSON *header, const cJSON *summary, enum m
         return false;
     }
     placing->ranks[placing->count++] =
-        (struct placed_rank){job_decode(header).rank, node->index, list->key};
+        (struct placed_rank){job_identity_decode(header).rank, node->index, list->key};
     return true;
 }
 

@@ -1,7 +1,7 @@
 #include "timem/tables/tables.h"
 
 #include "table_type.h"
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,7 +182,7 @@ bool tables_resume(struct tables *tables, const cJSON *summary)
 void tables_merge(struct tables *sum, const cJSON *header, const cJSON *summary,
                   enum merge_order order)
 {
-    struct merging run = {order, header ? job_decode(header).rank : VALUE_UNKNOWN};
+    struct merging run = {order, header ? job_identity_decode(header).rank : VALUE_UNKNOWN};
     cJSON_Delete(sum->only);
     sum->only = sum->merged++ == 0 ? cJSON_Duplicate(summary, true) : NULL;
     sum->order = order;

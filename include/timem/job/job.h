@@ -84,7 +84,7 @@ struct node {
     struct allocation allocation; /* the largest that a run on it was told of */
 };
 
-struct whole_job {
+struct job {
     const struct run_set *set;
     struct job_row row;
 
@@ -115,8 +115,8 @@ struct whole_job {
 };
 
 /* Borrows the set. NULL without memory. */
-struct whole_job *job_create(const struct run_set *set, struct launches launches);
-void job_destroy(struct whole_job *job);
+struct job *job_create(const struct run_set *set, struct launches launches);
+void job_destroy(struct job *job);
 
 static inline struct launches launch_alone(const struct launch *launch)
 {
@@ -124,27 +124,27 @@ static inline struct launches launch_alone(const struct launch *launch)
 }
 
 /* Whether it is one run that was started alone, or the ranks of one launch. It may be neither. */
-bool job_is_lone_run(const struct whole_job *job);
-bool job_is_of_ranks(const struct whole_job *job);
+bool job_is_lone_run(const struct job *job);
+bool job_is_of_ranks(const struct job *job);
 
 /* Destroys the job and keeps its row, whose findings the caller frees. */
-struct job_row job_keep_row(struct whole_job *job);
+struct job_row job_keep_row(struct job *job);
 
 /* Gives the view its records, and borrows them. For a job of one run, they are that run's own.
  * Otherwise `header` is any run's and `summary` is NULL, and one is made with the job's ending and
  * totals and the parts from `tables`, which may be NULL. False without memory. */
 struct tables;
-bool job_describe_records(struct whole_job *job, const cJSON *header, const cJSON *summary,
+bool job_describe_records(struct job *job, const cJSON *header, const cJSON *summary,
                           struct tables *tables);
 
 /* A job of one, described. It owns its set. NULL without memory. */
-struct whole_job *job_of_run(const cJSON *header, const cJSON *summary);
+struct job *job_of_run(const cJSON *header, const cJSON *summary);
 
 /* The job's total in one of the set's columns: the highest of a high-water mark, otherwise the sum,
  * in which each node, cgroup and device counts once. A gauge's is the sum of the peaks of the runs
  * that ran together; for memory, see row.peak. */
-uint64_t job_total(const struct whole_job *job, size_t column);
-struct quality job_total_quality(const struct whole_job *job, size_t column);
+uint64_t job_total(const struct job *job, size_t column);
+struct quality job_total_quality(const struct job *job, size_t column);
 
 /* Whether a column's shares are added up; otherwise the highest is taken, as of a percentage. */
 bool shares_add_up(const struct column *column);

@@ -55,7 +55,7 @@ struct scaling {
 };
 
 /* Adds each of the job's launches. These give false without memory. */
-bool scaling_add(struct scaling *scaling, const struct whole_job *job);
+bool scaling_add(struct scaling *scaling, const struct job *job);
 bool scaling_finish(struct scaling *scaling);
 void scaling_free(struct scaling *scaling);
 

@@ -44,7 +44,7 @@ struct job_run {
 
     /* The strings are the set's, so equal strings are equal pointers. NULL where unknown. */
     const char *path; /* borrowed instead */
-    struct job job;
+    struct job_identity job;
     const char *host;
     const char *command; /* shortened, and safe for a terminal */
     const char *user;

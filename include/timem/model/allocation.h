@@ -2,7 +2,7 @@
 #ifndef TIMEM_ALLOCATION_H
 #define TIMEM_ALLOCATION_H
 
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 
 enum grantor {
     GRANTOR_NONE,
@@ -30,9 +30,10 @@ void allocation_describe(const struct allocation *allocation, cJSON *header);
 
 /* Reads the header's `allocation`. An old header has none, and gets what allocation_complete finds.
  */
-struct allocation allocation_decode(const cJSON *header, const struct job *job);
+struct allocation allocation_decode(const cJSON *header, const struct job_identity *job);
 
 /* Fills in the limits that the header's `cgroup` and `machine` show. */
-void allocation_complete(struct allocation *allocation, const cJSON *header, const struct job *job);
+void allocation_complete(struct allocation *allocation, const cJSON *header,
+                         const struct job_identity *job);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "timem/model/allocation.h"
 #include "timem/model/ending.h"
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 #include "timem/model/quality.h"
 #include "timem/model/records.h"
 
@@ -15,7 +15,7 @@ struct run_view {
     const cJSON *summary; /* for the parts that sources add */
     bool is_window;
     struct ending ending;
-    struct job job;
+    struct job_identity job;
     struct allocation allocation;
 
     struct layout layout;

@@ -14,23 +14,22 @@ struct report_scope {
 };
 
 /* The job must be described (job_describe_records). */
-void report_of_job(struct document *document, const struct whole_job *job,
-                   struct report_scope scope);
+void report_of_job(struct document *document, const struct job *job, struct report_scope scope);
 void report_of_list(struct document *document, const struct job_list *list, enum job_key by,
                     struct report_scope scope);
 
 /* Parts of a job's report, for other reports. The first says what ran, where, and how it ended. */
-void report_add_heading(struct document *document, const struct whole_job *job);
+void report_add_heading(struct document *document, const struct job *job);
 
 /* Appends to the last block how a job of several runs ended: "2 of 8 ranks failed". */
 void report_say_outcome(struct document *document, const struct job_row *row);
 
 /* How much of each grant was used. */
-void report_add_gauges(struct document *document, const struct whole_job *job);
+void report_add_gauges(struct document *document, const struct job *job);
 
 /* Those, and a line for each resource. */
-void report_add_usage(struct document *document, const struct whole_job *job, bool all);
-void report_add_request(struct document *document, const struct whole_job *job);
+void report_add_usage(struct document *document, const struct job *job, bool all);
+void report_add_request(struct document *document, const struct job *job);
 void report_add_tables(struct document *document, const cJSON *summary);
 
 /* What the classic totals leave unsaid: a failure, and what was missed or not measured. */

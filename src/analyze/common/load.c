@@ -26,8 +26,8 @@ static void merge_early(struct loaded *loaded, const struct job_run *run, const 
                         const cJSON *summary)
 {
     const struct run_set *set = &loaded->set;
-    if (loaded->merged_count + 1 == set->count && job_is_rank(&run->job) && !set->is_one_run &&
-        job_compare_launches(&run->job, &set->runs[0]->job) == 0) {
+    if (loaded->merged_count + 1 == set->count && job_identity_is_rank(&run->job) &&
+        !set->is_one_run && job_identity_compare_launches(&run->job, &set->runs[0]->job) == 0) {
         loaded->first_tables = loaded->first_tables ? loaded->first_tables : tables_create(NULL, 0);
         tables_merge(loaded->first_tables, header, summary, SIDE_BY_SIDE);
         loaded->merged_count++;
@@ -53,11 +53,12 @@ static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
         return false;
     }
     const cJSON *header = reader_header(reader);
-    struct job job = job_decode(header);
-    enum fold_detail detail = totals_only ? FOLD_TOTALS : choose_detail(request, job_is_rank(&job));
+    struct job_identity job = job_identity_decode(header);
+    enum fold_detail detail =
+        totals_only ? FOLD_TOTALS : choose_detail(request, job_identity_is_rank(&job));
     cJSON *summary = reader_fold(reader, detail);
     struct job_run *run = NULL;
-    if (summary && (totals_only || !job_is_rank(&job)) && detail == FOLD_TOTALS) {
+    if (summary && (totals_only || !job_identity_is_rank(&job)) && detail == FOLD_TOTALS) {
         cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
     }
     if (summary) {
@@ -172,7 +173,7 @@ static struct tables *merge_launches(struct loaded *loaded, struct launches laun
          launch++) {
         struct run_records records;
         if (launch->is_of_ranks) {
-            struct whole_job *step = job_create(&loaded->set, launch_alone(launch));
+            struct job *step = job_create(&loaded->set, launch_alone(launch));
             struct tables *own = merge_ranks(loaded, launch, false);
             job_describe_records(step, NULL, NULL, own);
             tables_merge(tables, NULL, step->view.summary, ONE_AFTER_OTHER);
@@ -187,7 +188,7 @@ static struct tables *merge_launches(struct loaded *loaded, struct launches laun
     return tables;
 }
 
-struct whole_job *load_described_job(struct loaded *loaded, struct launches launches)
+struct job *load_described_job(struct loaded *loaded, struct launches launches)
 {
     const struct job_run *first = launches.items->runs[0];
     bool is_lone = launches.count == 1 && !launches.items->is_of_ranks;
@@ -204,7 +205,7 @@ struct whole_job *load_described_job(struct loaded *loaded, struct launches laun
         cJSON_Delete(loaded->kept.summary);
         loaded->kept.summary = NULL;
     }
-    struct whole_job *job = job_create(&loaded->set, launches);
+    struct job *job = job_create(&loaded->set, launches);
     struct tables *tables = is_lone              ? NULL
                             : launches.count > 1 ? merge_launches(loaded, launches)
                                                  : merge_ranks(loaded, launches.items, true);

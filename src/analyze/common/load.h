@@ -30,6 +30,6 @@ void load_free(struct loaded *loaded);
 /* Like job_create, but the job's view has a header and a summary, which last until the next call:
  * for one run, all that the fold gives; for several, their merged totals and tables. It may read
  * the job's files again. NULL if none can be read any more, which is logged. */
-struct whole_job *load_described_job(struct loaded *loaded, struct launches launches);
+struct job *load_described_job(struct loaded *loaded, struct launches launches);
 
 #endif

@@ -69,7 +69,7 @@ static struct row *set_total(struct gatherer *gatherer, struct column column, ui
 }
 
 /* Each figure covers all of a run's GPUs, because the sides may have different numbers of them. */
-static void add_gpus(struct gatherer *gatherer, const struct whole_job *job)
+static void add_gpus(struct gatherer *gatherer, const struct job *job)
 {
     static const enum gpu_figure figures[] = {GPU_JOB_NS, GPU_BUSY_NS, GPU_MEMORY, GPU_ENERGY};
     for (size_t i = 0; i < ARRAY_LENGTH(figures); i++) {
@@ -88,7 +88,7 @@ static void add_gpus(struct gatherer *gatherer, const struct whole_job *job)
 
 /* `rss_bytes` is the job's peak, as `summary` shows it. The column's own total would miss a spike
  * between two samples, and would add up ranks' peaks from different times. */
-static void add_peak_memory(struct gatherer *gatherer, const struct whole_job *job)
+static void add_peak_memory(struct gatherer *gatherer, const struct job *job)
 {
     const struct peak *peak = &job->row.peak;
     struct quality quality = job->view.quality[METRIC_RSS_BYTES];
@@ -101,7 +101,7 @@ static void add_peak_memory(struct gatherer *gatherer, const struct whole_job *j
     row->label = job->row.node_count > 1 ? "Memory, fullest node" : row->label;
 }
 
-static void add_repeat(struct gatherer *gatherer, const struct whole_job *job)
+static void add_repeat(struct gatherer *gatherer, const struct job *job)
 {
     const struct run_view *view = &job->view;
     for (size_t id = 0; id < layout_count(&view->layout); id++) {

@@ -8,7 +8,7 @@
 
 static struct repeat create_repeat(const struct side *side, const struct launch *launch)
 {
-    struct whole_job *job = job_create(&side->loaded.set, launch_alone(launch));
+    struct job *job = job_create(&side->loaded.set, launch_alone(launch));
     const struct job_run *named = job->row.run;
     for (size_t i = 0; job->row.failed == 0 && named->ending.is_complete && i < job->count; i++) {
         named = job->runs[i]->ending.is_complete ? named : job->runs[i];
@@ -34,10 +34,10 @@ static bool is_new_command(const struct side *side, size_t index)
  * such as a seed or the name of an output. */
 static bool check_repeats(struct side *side)
 {
-    const struct whole_job *first_job = side->repeats->job;
+    const struct job *first_job = side->repeats->job;
     const struct job_run *first = first_job->runs[0];
     for (size_t i = 0; i < side->count; i++) {
-        const struct whole_job *job = side->repeats[i].job;
+        const struct job *job = side->repeats[i].job;
         const struct job_run *run = job->runs[0];
         if (run->program != first->program) {
             log_error("%s does not hold repeats of one command: %s ran '%s', and %s ran '%s'",

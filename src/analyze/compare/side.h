@@ -6,7 +6,7 @@
 
 /* One launch: a run, or the ranks that were started together. */
 struct repeat {
-    struct whole_job *job;
+    struct job *job;
     const char *name; /* its file, or that of its first rank to fail or to break off */
     struct ending ending;
     uint64_t missing_ranks;

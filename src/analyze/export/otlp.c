@@ -5,7 +5,7 @@
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
 #include "timem/base/json_stream.h"
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 #include "timem/model/run_view.h"
 
 #include <inttypes.h>
@@ -145,10 +145,11 @@ static void write_built_attribute(struct json_stream *out, const char *key, stru
 }
 
 /* Backends keep one series for each service and instance, so ranks without one would mix. */
-static void print_instance(struct text *out, const struct exported_run *run, const struct job *job)
+static void print_instance(struct text *out, const struct exported_run *run,
+                           const struct job_identity *job)
 {
     const char *host = json_get_text(run->view.header, "host");
-    if (job_is_rank(job)) {
+    if (job_identity_is_rank(job)) {
         text_printf(out, "rank%" PRIu64 "@", job->rank);
     }
     text_printf(out, "%s:%" PRId64 ":%" PRIu64, host ? host : "",
@@ -175,7 +176,7 @@ static void write_inexact_totals(struct json_stream *out, const struct run_view 
 static void write_resource(struct json_stream *out, const struct exported_run *run)
 {
     const cJSON *header = run->view.header;
-    struct job job = job_decode(header);
+    struct job_identity job = job_identity_decode(header);
     const char *program = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(header, "command"), 0));
     const char *slash = program ? strrchr(program, '/') : NULL;
     struct text value = {0};

@@ -3,7 +3,7 @@
 
 #include "timem/analyze/commands.h"
 #include "timem/base/wording.h"
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 #include "timem/model/run_view.h"
 
 #include <inttypes.h>
@@ -97,9 +97,9 @@ static void add_event(struct traced_run *run, const struct record *record)
 static void name_group(struct traced_run *run, const cJSON *header, uint64_t group,
                        const char *prefix)
 {
-    struct job job = job_decode(header);
+    struct job_identity job = job_identity_decode(header);
     struct text name = {0};
-    if (job_is_rank(&job)) {
+    if (job_identity_is_rank(&job)) {
         text_printf(&name, "rank %" PRIu64 ": ", job.rank);
     }
     text_add(&name, prefix);

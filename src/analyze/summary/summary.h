@@ -11,7 +11,7 @@ struct summary {
 
     /* What the document borrows from. */
     struct loaded loaded;
-    struct whole_job *job;
+    struct job *job;
     struct job_list list;
 };
 

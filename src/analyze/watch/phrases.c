@@ -81,7 +81,7 @@ static struct text *last_text(struct document *document)
 
 void say_rank(struct document *document, const struct job_run *run)
 {
-    if (!job_is_rank(&run->job)) {
+    if (!job_identity_is_rank(&run->job)) {
         document_say(document, "%s", run->program ? run->program : run->path);
     } else {
         document_say(document, "rank %" PRIu64, run->job.rank);

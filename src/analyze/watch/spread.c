@@ -40,7 +40,7 @@ static size_t list_values(struct rank_value *values, const struct live_job *job,
         values[count] =
             (struct rank_value){rank, resource, watched_run_present(rank->file, resource), 0};
         count += rank->state == job->state && job->state != LIVE_ENDED &&
-                 job_is_rank(&rank->run->job) && !isnan(values[count].value);
+                 job_identity_is_rank(&rank->run->job) && !isnan(values[count].value);
     }
     qsort(values, count, sizeof *values, by_value);
     return count;

@@ -2,7 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/procfs.h"
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 #include "timem/model/sample.h"
 #include "timem/recording/existing_file.h"
 #include "timem/recording/gzip.h"
@@ -50,7 +50,8 @@ static struct part name_numbered_part(const char *kind, uint64_t number)
 }
 
 /* Whether `job` is another attempt, step, rank or array task than `other`, of the same job. */
-static bool find_difference(const struct job *job, const struct job *other, struct part *part)
+static bool find_difference(const struct job_identity *job, const struct job_identity *other,
+                            struct part *part)
 {
     if (!are_equal(job->id, other->id)) {
         *part = name_part("task", job->array_task, "array");
@@ -58,7 +59,7 @@ static bool find_difference(const struct job *job, const struct job *other, stru
     }
     if (job->attempt != other->attempt) {
         *part = name_numbered_part("attempt", job->attempt);
-    } else if (job_compare_launches(job, other) != 0) {
+    } else if (job_identity_compare_launches(job, other) != 0) {
         *part = name_part("step", are_equal(job->step, other->step) ? NULL : job->step, "job");
     } else if (job->rank != other->rank) {
         *part = name_numbered_part("rank", job->rank);
@@ -117,8 +118,8 @@ struct plan {
 static struct plan plan_for_recording(const cJSON *header, const cJSON *old_header,
                                       const char *path)
 {
-    struct job job = job_decode(header);
-    struct job old = job_decode(old_header);
+    struct job_identity job = job_identity_decode(header);
+    struct job_identity old = job_identity_decode(old_header);
     struct plan plan = {ACTION_REPLACE};
     if (!job.id || !old.id) {
         return plan;

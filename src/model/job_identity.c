@@ -1,10 +1,10 @@
-#include "timem/model/job.h"
+#include "timem/model/job_identity.h"
 
 #include "timem/model/sample.h"
 
 #include <string.h>
 
-void job_describe(const struct job *job, cJSON *header)
+void job_identity_describe(const struct job_identity *job, cJSON *header)
 {
     cJSON *part = json_object_at(header, "job");
     json_set(part, "id", json_text(job->id));
@@ -31,21 +31,21 @@ static int compare_texts(const char *a, const char *b)
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
 }
 
-struct job job_decode(const cJSON *header)
+struct job_identity job_identity_decode(const cJSON *header)
 {
     const cJSON *part = json_get(header, "job");
-    struct job job = {.id = json_get_text(part, "id"),
-                      .step = json_get_text(part, "step"),
-                      .array_id = json_get_text(part, "array_id"),
-                      .array_task = json_get_text(part, "array_task"),
-                      .name = json_get_text(part, "name"),
-                      .account = json_get_text(part, "account"),
-                      .partition = json_get_text(part, "partition"),
-                      .launcher = json_get_text(part, "launcher"),
-                      .launch = json_get_text(part, "launch"),
-                      .attempt = json_get_u64(part, "attempt"),
-                      .rank = json_get_u64(part, "rank"),
-                      .size = json_get_u64(part, "size")};
+    struct job_identity job = {.id = json_get_text(part, "id"),
+                               .step = json_get_text(part, "step"),
+                               .array_id = json_get_text(part, "array_id"),
+                               .array_task = json_get_text(part, "array_task"),
+                               .name = json_get_text(part, "name"),
+                               .account = json_get_text(part, "account"),
+                               .partition = json_get_text(part, "partition"),
+                               .launcher = json_get_text(part, "launcher"),
+                               .launch = json_get_text(part, "launch"),
+                               .attempt = json_get_u64(part, "attempt"),
+                               .rank = json_get_u64(part, "rank"),
+                               .size = json_get_u64(part, "size")};
     /* timem 1.0 recorded the step of Open MPI's daemon, which mpirun's own node lacks. */
     if (compare_texts(job.launcher, "openmpi") == 0) {
         job.step = NULL;
@@ -53,12 +53,12 @@ struct job job_decode(const cJSON *header)
     return job;
 }
 
-bool job_is_rank(const struct job *job)
+bool job_identity_is_rank(const struct job_identity *job)
 {
     return job->rank != VALUE_UNKNOWN && job->size > 1;
 }
 
-int job_compare_launches(const struct job *a, const struct job *b)
+int job_identity_compare_launches(const struct job_identity *a, const struct job_identity *b)
 {
     int order = compare_texts(a->id, b->id);
     order = order ? order : (a->attempt > b->attempt) - (a->attempt < b->attempt);

@@ -26,7 +26,7 @@ static const struct {
     [CPU_TIME] = {"cpu_ns", cgroup_read_cpu_ns},
 };
 
-struct strain {
+struct contention {
     pid_t pid; /* 0 unless timem is attached */
     bool has_begun;
     uint64_t high_bytes;
@@ -49,79 +49,79 @@ static bool is_batch_job(const char *path)
 
 static void begin(void *state)
 {
-    struct strain *strain = state;
-    if (strain->has_begun) {
+    struct contention *contention = state;
+    if (contention->has_begun) {
         return;
     }
-    strain->has_begun = true;
+    contention->has_begun = true;
     struct cgroup cgroup;
-    cgroup_find(&cgroup, "", strain->pid, "memory");
+    cgroup_find(&cgroup, "", contention->pid, "memory");
     bool is_job = is_batch_job(cgroup_path(&cgroup));
-    strain->high_bytes = cgroup_move_to_memory_high(&cgroup);
-    if (strain->high_bytes != VALUE_UNKNOWN) {
-        strain->fds[HIGH_EVENTS] = cgroup_open(&cgroup, CGROUP_OOM_EVENTS);
-        strain->fds[MEMORY_STALL] = cgroup_open(&cgroup, CGROUP_MEMORY_PRESSURE);
+    contention->high_bytes = cgroup_move_to_memory_high(&cgroup);
+    if (contention->high_bytes != VALUE_UNKNOWN) {
+        contention->fds[HIGH_EVENTS] = cgroup_open(&cgroup, CGROUP_OOM_EVENTS);
+        contention->fds[MEMORY_STALL] = cgroup_open(&cgroup, CGROUP_MEMORY_PRESSURE);
     }
     cgroup_free(&cgroup);
     if (is_job) {
-        cgroup_find(&cgroup, "", strain->pid, "cpuacct");
+        cgroup_find(&cgroup, "", contention->pid, "cpuacct");
         if (is_batch_job(cgroup_path(&cgroup))) {
-            strain->fds[CPU_TIME] = cgroup_open(&cgroup, CGROUP_CPU_USAGE);
+            contention->fds[CPU_TIME] = cgroup_open(&cgroup, CGROUP_CPU_USAGE);
         }
         cgroup_free(&cgroup);
     }
     for (size_t i = 0; i < COUNTS; i++) {
-        strain->first[i] = counts[i].read(strain->fds[i]);
+        contention->first[i] = counts[i].read(contention->fds[i]);
     }
 }
 
 static int open_source(struct source_context *context, void **state)
 {
-    struct strain *strain = malloc(sizeof *strain);
-    if (strain) {
-        *strain = (struct strain){
+    struct contention *contention = malloc(sizeof *contention);
+    if (contention) {
+        *contention = (struct contention){
             .pid = context->config->pid, .high_bytes = VALUE_UNKNOWN, .fds = {-1, -1, -1}};
         if (context->config->output) {
-            begin(strain);
+            begin(contention);
         }
     }
-    *state = strain;
+    *state = contention;
     return 0;
 }
 
 static void describe(void *state, cJSON *record)
 {
-    const struct strain *strain = state;
-    if (strain->high_bytes != VALUE_UNKNOWN) {
+    const struct contention *contention = state;
+    if (contention->high_bytes != VALUE_UNKNOWN) {
         json_set(json_object_at(record, "cgroup"), "memory_high_bytes",
-                 json_u64(strain->high_bytes));
+                 json_u64(contention->high_bytes));
     }
 }
 
 static void summarize(void *state, cJSON *summary)
 {
-    const struct strain *strain = state;
+    const struct contention *contention = state;
     describe(state, summary);
     for (size_t i = 0; i < COUNTS; i++) {
-        uint64_t last = counts[i].read(strain->fds[i]);
-        if (last != VALUE_UNKNOWN && strain->first[i] != VALUE_UNKNOWN) {
+        uint64_t last = counts[i].read(contention->fds[i]);
+        if (last != VALUE_UNKNOWN && contention->first[i] != VALUE_UNKNOWN) {
             json_set(json_object_at(summary, "cgroup"), counts[i].key,
-                     json_u64(u64_excess(last, strain->first[i])));
+                     json_u64(u64_excess(last, contention->first[i])));
         }
     }
 }
 
 static void close_source(void *state)
 {
-    struct strain *strain = state;
+    struct contention *contention = state;
     for (size_t i = 0; i < COUNTS; i++) {
-        fd_close(&strain->fds[i]);
+        fd_close(&contention->fds[i]);
     }
-    free(strain);
+    free(contention);
 }
 
-const struct source strain_source = {.open = open_source,
-                                     .describe = describe,
-                                     .start = begin,
-                                     .summarize = summarize,
-                                     .close = close_source};
+const struct source contention_source = {.open = open_source,
+                                         .describe = describe,
+                                         .start = begin,
+                                         .summarize = summarize,
+                                         .close = close_source};

@@ -1,11 +1,11 @@
 /* A run's place in a batch job: the header's `job`. */
-#ifndef TIMEM_JOB_H
-#define TIMEM_JOB_H
+#ifndef TIMEM_JOB_IDENTITY_H
+#define TIMEM_JOB_IDENTITY_H
 
 #include "timem/base/json.h"
 
 /* The strings are borrowed, and NULL where there is none. */
-struct job {
+struct job_identity {
     const char *id; /* differs for each task of an array */
     const char *step;
     const char *array_id;
@@ -20,15 +20,15 @@ struct job {
     uint64_t size;      /* VALUE_UNKNOWN if the launcher gives a rank alone */
 };
 
-void job_describe(const struct job *job, cJSON *header);
+void job_identity_describe(const struct job_identity *job, cJSON *header);
 
 /* Borrows the header's strings. */
-struct job job_decode(const cJSON *header);
+struct job_identity job_identity_decode(const cJSON *header);
 
 /* Whether a launcher started it as one of several. */
-bool job_is_rank(const struct job *job);
+bool job_identity_is_rank(const struct job_identity *job);
 
 /* Orders jobs, and gives 0 for ranks that, as far as their headers tell, were started together. */
-int job_compare_launches(const struct job *a, const struct job *b);
+int job_identity_compare_launches(const struct job_identity *a, const struct job_identity *b);
 
 #endif
