@@ -1,6 +1,7 @@
 #include "timem-report-options.h"
 
 #include "timem/base/number.h"
+#include "timem/job/request.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -56,6 +57,7 @@ enum option_id {
     OPTION_CSV,
     OPTION_BY,
     OPTION_SORT,
+    OPTION_FOR,
     OPTION_RECURSIVE,
     OPTION_ONCE,
     OPTION_METRICS,
@@ -88,6 +90,8 @@ static const struct option_row {
     [OPTION_CSV] = {"csv", 0, NULL, SUMMARY, "A row for each job, for spreadsheets"},
     [OPTION_BY] = {"by", 0, "KEY", SUMMARY, "Group jobs by user, account, name or program"},
     [OPTION_SORT] = {"sort", 0, "ORDER", SUMMARY, "Order jobs by waste, cpu, memory or time"},
+    [OPTION_FOR] = {"for", 0, "SYSTEM", SUMMARY | PLOT | WATCH,
+                    "Word the request for this scheduler, such as pbs"},
     [OPTION_RECURSIVE] = {"recursive", 'r', NULL, EVERY & ~REPAIR, "Also read subfolders"},
     [OPTION_ONCE] = {"once", 0, NULL, WATCH, "Print the screen once, and exit"},
     [OPTION_METRICS] = {"metrics", 0, "LIST", PLOT, "The metrics to draw, separated by commas"},
@@ -276,6 +280,21 @@ static bool choose_listing(struct report_request *request, const char *const *gi
     return true;
 }
 
+#define SYNTAXES_MAX 16
+
+static bool choose_syntax(const char *given)
+{
+    const char *names[SYNTAXES_MAX + 1] = {0};
+    int count = 1;
+    for (const struct syntax *syntax = syntaxes; syntax->name && count <= SYNTAXES_MAX; syntax++) {
+        if (!syntax->is_workflow) {
+            names[count++] = syntax->name;
+        }
+    }
+    syntax_choose(syntax_find(given));
+    return choose_word(OPTION_FOR, given, names, count) >= 0;
+}
+
 static bool fits_command(const struct command *command, const char *const *given, int path_count)
 {
     for (int id = 0; id < OPTION_COUNT; id++) {
@@ -347,7 +366,7 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
     }
     fill_request(&invocation->request, command, given);
     bool valid = fits_command(command, given, argc - optind - 1) &&
-                 choose_listing(&invocation->request, given) &&
+                 choose_listing(&invocation->request, given) && choose_syntax(given[OPTION_FOR]) &&
                  (command->bit != EXPORT || choose_format(invocation, given));
     return valid ? REPORT_OK : REPORT_TROUBLE;
 }

@@ -100,7 +100,7 @@ static enum binder find_binder(const struct job_identity *job)
     const char *launcher = job->launcher ? job->launcher : "";
     return strcmp(launcher, "openmpi") == 0               ? BINDER_OPEN_MPI
            : strcmp(launcher, "mpich") == 0 && !job->step ? BINDER_HYDRA
-                                                          : BINDER_SLURM;
+                                                          : BINDER_SCHEDULER;
 }
 
 static struct use find_gpu_use(const struct facts *facts)
@@ -147,6 +147,7 @@ struct facts facts_of_run(const struct run_view *run, struct tally *store)
     facts.efficiency.gpu = find_gpu_use(&facts);
     find_earlier_stall(&facts);
     find_blocked(&facts, store);
+    facts.needs.shape = shape_of_run(&facts);
     return facts;
 }
 

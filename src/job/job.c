@@ -187,6 +187,7 @@ static bool judge_ranks(struct job *job)
     if (!job_find_nodes(job, &needs)) {
         return false;
     }
+    shape_count_nodes(&needs, job);
     job->facts = facts_of_job(job->rank_facts, job->count, row->missing, &needs);
     findings_add(&row->findings, &job->facts);
     drop_unfair_findings(job);

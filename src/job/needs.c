@@ -3,7 +3,6 @@
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/model/attachment.h"
-#include "timem/model/demand.h"
 #include "timem/model/devices.h"
 
 #include <string.h>
@@ -38,53 +37,6 @@ static enum cut_short find_cut_short(const struct run_view *run)
         return CUT_SHORT_INCOMPLETE;
     }
     return run->ending.code > 0 ? CUT_SHORT_FAILED : CUT_SHORT_NO;
-}
-
-/* A recording that lacks the figures for each stretch has only the means of the whole run. */
-static uint64_t find_wanted_cpus(const struct needs *needs, const struct run_view *run,
-                                 uint64_t cpu_ns)
-{
-    const cJSON *usage = json_get(run->summary, "usage");
-    const cJSON *crowding = json_get(usage, "oversubscribed");
-    uint64_t wanted = needs_amount(usage, "wanted_cpus");
-    if (wanted > 0) {
-        return wanted;
-    }
-    wanted = threads_wanting_cpu(needs->wall_ns, cpu_ns, needs_total(run, METRIC_RUNQUEUE_WAIT_NS));
-    if (needs_amount(crowding, "t_ns") > needs->wall_ns / 4) {
-        wanted = u64_max(wanted, needs_amount(crowding, "busy_threads"));
-    }
-    uint64_t threads = needs_total(run, METRIC_THREADS);
-    return needs_total(run, METRIC_RUNQUEUE_WAIT_NS) < needs->wall_ns / 4 ? 0
-           : threads > 0                                                  ? u64_min(wanted, threads)
-                                                                          : wanted;
-}
-
-static void find_cpus(struct needs *needs, const struct run_view *run)
-{
-    const cJSON *usage = json_get(run->summary, "usage");
-    uint64_t cpu_ns = needs_total(run, METRIC_USER_NS) + needs_total(run, METRIC_SYSTEM_NS);
-    uint64_t used = needs_amount(usage, "busy_cpus");
-    needs->cpus_from_mean = used == 0 || needs->basis == BASIS_LARGEST_PROCESS;
-    if (used == 0 && needs->wall_ns > 0 && run->totals.values[METRIC_USER_NS] != VALUE_UNKNOWN) {
-        used = 1 + cpu_ns / (needs->wall_ns + needs->wall_ns / 10);
-    }
-    /* CPU time is counted in steps, which can make a short run look busier than is possible. */
-    uint64_t online = needs_amount(json_get(run->header, "machine"), "cpus");
-    used = online > 0 ? u64_min(used, online) : used;
-    uint64_t wanted = find_wanted_cpus(needs, run, cpu_ns);
-    needs->starved = used > 0 && wanted > u64_max(used, needs_amount(usage, "busy_cpus"));
-    needs->cpus = needs->starved ? wanted : used;
-
-    const cJSON *mpi = json_get(usage, "mpi");
-    needs->local_tasks = needs_amount(mpi, "local_ranks");
-    needs->tasks = needs_amount(mpi, "ranks");
-    if (needs->local_tasks > 0) {
-        needs->cpus = u64_max(1, (needs->cpus + needs->local_tasks / 2) / needs->local_tasks);
-    } else if (job_identity_is_rank(&run->job)) {
-        needs->tasks = needs_bounded(run->job.size);
-    }
-    needs->too_few_cpus = needs->cpus > online ? online : 0;
 }
 
 static const struct launcher_program *launcher_named(const char *path)
@@ -143,7 +95,7 @@ struct needs needs_of_run(const struct run_view *run)
     needs_find_memory(&needs, run);
     needs_find_oom(&needs, run);
     needs_find_shortage(&needs, run);
-    find_cpus(&needs, run);
+    needs_find_cpus(&needs, run);
     find_launcher(&needs, run);
     return needs;
 }
@@ -169,6 +121,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
         needs->launcher_ns = other->launcher_ns;
         needs->is_launcher_only = other->is_launcher_only;
     }
+    shape_cover(&needs->shape, &other->shape);
     memory_demand_cover(&needs->memory, &other->memory);
     raise_to(&needs->memory_low_bytes, other->memory_low_bytes);
     raise_to(&needs->memory_high_bytes, other->memory_high_bytes);
@@ -193,6 +146,7 @@ void needs_cover(struct needs *needs, const struct needs *other)
     needs->is_attached |= other->is_attached;
     needs->knows_gpus |= other->knows_gpus;
     needs->overlooks_gpus |= other->overlooks_gpus;
+    needs->may_have_bursts |= other->may_have_bursts;
     needs->starved |= other->starved;
     needs->few_samples |= other->few_samples;
 }

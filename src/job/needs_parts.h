@@ -28,6 +28,7 @@ static inline uint64_t needs_with_headroom(uint64_t bytes)
     return bytes + bytes / 100 * NEEDS_MEMORY_HEADROOM_PERCENT;
 }
 
+void needs_find_cpus(struct needs *needs, const struct run_view *run);
 void needs_find_memory(struct needs *needs, const struct run_view *run);
 
 /* After the memory and `cut_short` have been found. */

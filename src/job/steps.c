@@ -21,7 +21,8 @@ enum demand {
 
 struct step_sums {
     size_t count;
-    uint64_t task_cpus; /* the most that one task of a launcher wants */
+    uint64_t task_cpus;     /* the most that one task of a launcher wants */
+    uint64_t densest_nodes; /* of the launch with the most ranks on a node */
     double gpu_ns;
     bool has_unseen_gpu_work;
     uint64_t demands[]; /* for each demand, one amount for each launch */
@@ -108,6 +109,10 @@ void step_sums_add(struct step_sums *sums, struct job *job, const struct job *st
     struct needs needs = own->needs;
     if (needs.launcher) {
         account_for_launcher(&needs, job, launch);
+    }
+    if (needs.shape.node_ranks >= all->needs.shape.node_ranks) {
+        bool is_denser = needs.shape.node_ranks > all->needs.shape.node_ranks;
+        sums->densest_nodes = u64_max(needs.shape.nodes, is_denser ? 0 : sums->densest_nodes);
     }
     needs_cover(&all->needs, &needs);
     if (needs.tasks > 0 || launch->runs[0]->job.step) {
@@ -209,9 +214,22 @@ static uint64_t within_grant(uint64_t together, uint64_t alone, uint64_t granted
     return u64_max(alone, u64_min(together, granted));
 }
 
-static uint64_t divide_up(uint64_t amount, uint64_t parts)
+/* Every step must still start. Steps side by side add up, and so do their nodes, though not those
+ * of different attempts. */
+static void find_shape(const struct step_sums *sums, struct job *job)
 {
-    return (amount + parts - 1) / parts;
+    struct needs *needs = &job->facts.needs;
+    struct shape *shape = &needs->shape;
+    uint64_t hosts = job->row.attempt_count == 1 ? job->node_count
+                                                 : u64_min(job->node_count, shape->granted.nodes);
+    shape->nodes = u64_max(u64_max(shape->nodes, hosts), 1);
+    shape->before_ns = job->runs[0]->facts.needs.shape.before_ns;
+    uint64_t tasks = u64_max(needs->tasks, shape->nodes);
+    if (sums->densest_nodes < shape->nodes) {
+        tasks = u64_max(tasks,
+                        u64_min(shape->nodes, UINT32_MAX) * u64_min(shape->node_ranks, UINT16_MAX));
+    }
+    needs->tasks = tasks > 1 ? tasks : needs->tasks;
 }
 
 static bool find_demands(const struct step_sums *sums, struct job *job)
@@ -226,6 +244,7 @@ static bool find_demands(const struct step_sums *sums, struct job *job)
         peaks[i] = u64_min(peaks[i], NEEDS_AMOUNT_MAX);
     }
     needs->tasks = u64_max(needs->tasks, peaks[DEMAND_TASKS] > 1 ? peaks[DEMAND_TASKS] : 0);
+    find_shape(sums, job);
     uint64_t tasks = u64_max(needs->tasks, 1);
     /* A command that the script starts itself may use the CPUs of all tasks on its node. */
     uint64_t node_tasks = tasks;
@@ -233,8 +252,8 @@ static bool find_demands(const struct step_sums *sums, struct job *job)
         node_tasks = u64_min(node_tasks, u64_max(job->nodes[i].rank_count, needs->local_tasks));
     }
     needs->cpus =
-        u64_max(sums->task_cpus, divide_up(needs->cpus, job->node_count > 0 ? node_tasks : 1));
-    needs->cpus = u64_max(needs->cpus, divide_up(peaks[DEMAND_CPUS], tasks));
+        u64_max(sums->task_cpus, u64_divide_up(needs->cpus, job->node_count > 0 ? node_tasks : 1));
+    needs->cpus = u64_max(needs->cpus, u64_divide_up(peaks[DEMAND_CPUS], tasks));
     needs->gpus = within_grant(peaks[DEMAND_GPUS_ON_A_NODE], needs->gpus, facts->allocation.gpus);
     struct gpu_facts *gpus = &facts->gpus;
     gpus->unknown = within_grant(peaks[DEMAND_GPUS], gpus->working + gpus->unknown, gpus->granted) -

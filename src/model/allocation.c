@@ -13,6 +13,49 @@ static cJSON *create_amount(uint64_t amount)
     return amount > 0 ? json_u64(amount) : cJSON_CreateNull();
 }
 
+static const char *const memory_forms[] = {
+    [MEMORY_PER_NODE] = "node", [MEMORY_PER_CPU] = "cpu", [MEMORY_PER_GPU] = "gpu"};
+static const char *const gpu_forms[] = {[GPUS_PER_NODE] = "node",
+                                        [GPUS_PER_TASK] = "task",
+                                        [GPUS_PER_JOB] = "job",
+                                        [GPUS_AS_GRES] = "gres"};
+
+void allocation_set_name(char out[GRANT_NAME_SIZE], const char *name)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    if (name && *name != '-' && strlen(name) < GRANT_NAME_SIZE && !name[strspn(name, plain)]) {
+        memcpy(out, name, strlen(name) + 1);
+    }
+}
+
+static void describe_form(const struct allocation *allocation, cJSON *part)
+{
+    const struct {
+        const char *key;
+        uint64_t count;
+    } counts[] = {{"nodes", allocation->nodes},
+                  {"tasks", allocation->tasks},
+                  {"node_tasks", allocation->node_tasks},
+                  {"task_cpus", allocation->task_cpus},
+                  {"requested_cpus", allocation->requested_cpus}};
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
+        if (counts[i].count > 0) {
+            json_set(part, counts[i].key, json_u64(counts[i].count));
+        }
+    }
+    const char *const words[][2] = {
+        {"scheduler", allocation->scheduler},
+        {"parallel_environment", allocation->parallel_environment},
+        {"gpu_type", allocation->gpu_type},
+        {"memory_per", allocation->memory_form ? memory_forms[allocation->memory_form] : ""},
+        {"gpus_per", allocation->gpu_form ? gpu_forms[allocation->gpu_form] : ""}};
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+        if (*words[i][1]) {
+            json_set(part, words[i][0], json_text(words[i][1]));
+        }
+    }
+}
+
 void allocation_describe(const struct allocation *allocation, cJSON *header)
 {
     static const char *const grantors[] = {
@@ -31,8 +74,9 @@ void allocation_describe(const struct allocation *allocation, cJSON *header)
     if (allocation->before_ns > 0) {
         json_set(part, "before_s", json_u64(allocation->before_ns / NS_PER_S));
     }
-    if (allocation->requested_cpus > 0) {
-        json_set(part, "requested_cpus", json_u64(allocation->requested_cpus));
+    describe_form(allocation, part);
+    if (allocation->has_components) {
+        json_set(part, "heterogeneous", cJSON_CreateTrue());
     }
     if (allocation->is_part) {
         json_set(part, "partial", cJSON_CreateTrue());
@@ -56,6 +100,31 @@ static bool is_anything(const struct allocation *allocation)
            allocation->time_ns > 0;
 }
 
+/* The place of a word among `forms`, or 0. */
+static size_t find_form(const char *word, const char *const *forms, size_t count)
+{
+    while (--count > 0 && !(word && strcmp(word, forms[count]) == 0)) {
+    }
+    return count;
+}
+
+static void decode_form(struct allocation *allocation, const cJSON *part)
+{
+    allocation_set_name(allocation->scheduler, json_get_text(part, "scheduler"));
+    allocation_set_name(allocation->parallel_environment,
+                        json_get_text(part, "parallel_environment"));
+    allocation_set_name(allocation->gpu_type, json_get_text(part, "gpu_type"));
+    allocation->memory_form = (enum memory_form)find_form(json_get_text(part, "memory_per"),
+                                                          memory_forms, ARRAY_LENGTH(memory_forms));
+    allocation->gpu_form = (enum gpu_form)find_form(json_get_text(part, "gpus_per"), gpu_forms,
+                                                    ARRAY_LENGTH(gpu_forms));
+    allocation->has_components = cJSON_IsTrue(json_get(part, "heterogeneous"));
+    allocation->nodes = (uint64_t)real_below(part, "nodes", CPUS_MAX);
+    allocation->tasks = (uint64_t)real_below(part, "tasks", CPUS_MAX);
+    allocation->node_tasks = (uint64_t)real_below(part, "node_tasks", CPUS_MAX);
+    allocation->task_cpus = (uint64_t)real_below(part, "task_cpus", CPUS_MAX);
+}
+
 struct allocation allocation_decode(const cJSON *header, const struct job_identity *job)
 {
     const cJSON *part = json_get(header, "allocation");
@@ -71,6 +140,7 @@ struct allocation allocation_decode(const cJSON *header, const struct job_identi
     if ((double)allocation.requested_cpus >= allocation.cpus) {
         allocation.requested_cpus = 0;
     }
+    decode_form(&allocation, part);
     const char *source = json_get_text(part, "source");
     if (!part) {
         allocation_complete(&allocation, header, job);

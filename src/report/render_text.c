@@ -178,10 +178,17 @@ static void print_finding(struct printer *printer, const struct block *block)
 /* The options stay on one line, so that they can be pasted. */
 static void print_request(const struct printer *printer, const struct block *block)
 {
-    bool fits = printer->style->prefix ||
-                block->label.length + strlen(": ") + block->text.length <= SCREEN_COLUMNS;
-    text_printf(printer->out, "%s:%s%s\n", text_string(&block->label), fits ? " " : "\n    ",
-                text_string(&block->text));
+    const char *words = text_string(&block->text);
+    bool fits = !strchr(words, '\n') &&
+                (printer->style->prefix ||
+                 block->label.length + strlen(": ") + block->text.length <= SCREEN_COLUMNS);
+    text_printf(printer->out, "%s:", text_string(&block->label));
+    while (*words) {
+        int length = (int)strcspn(words, "\n");
+        text_printf(printer->out, "%s%.*s", fits ? " " : "\n    ", length, words);
+        words += length + (words[length] == '\n');
+    }
+    text_add(printer->out, "\n");
 }
 
 static const struct block *print_sparklines(const struct printer *printer,

@@ -3,8 +3,11 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/wording.h"
+#include "timem/job/request.h"
 
 #include <inttypes.h>
+
+#define UNRECORDED_MIN_NS (30 * NS_PER_S) /* less may be the scheduler's own start */
 
 static void add_gpus(struct document *document, const struct needs *needs)
 {
@@ -16,7 +19,32 @@ static void add_gpus(struct document *document, const struct needs *needs)
         document_line(document, "GPUs", "%" PRIu64 " (%s)", needs->gpus,
                       needs->gpus > 0 ? "those that were busy" : "it used none");
     } else if (needs->overlooks_gpus) {
-        document_line(document, "GPUs", "not measured: record with --gpu to see how many it needs");
+        document_line(document, "GPUs",
+                      "%snot measured: record with --gpu to see how many it needs",
+                      needs->shape.granted.gpus > 0 ? "as granted, but " : "");
+    }
+    if (request_of(needs).gpus > 0 && needs->shape.granted.gpu_form == GPUS_AS_GRES) {
+        document_line(document, NULL,
+                      "If the script's --gres names a type of GPU or anything else, keep that.");
+    }
+}
+
+static void add_time(struct document *document, const struct needs *needs)
+{
+    const struct shape *shape = &needs->shape;
+    struct human wall = human_duration((double)needs->wall_ns);
+    if (shape->is_stalled) {
+        document_line(document, "Time", "no more than it had, since it stalled");
+    } else if (shape->ran_out_of_time) {
+        document_line(document, "Time", "the limit of %s, which it reached, plus 50%%",
+                      human_duration((double)shape->granted.time_ns).text);
+    } else if (needs->wall_ns > 0) {
+        document_line(document, "Time", "%s, plus %d%%", wall.text, NEEDS_TIME_HEADROOM_PERCENT);
+    }
+    if (shape->before_ns >= UNRECORDED_MIN_NS) {
+        document_line(document, NULL,
+                      "This covers only what was recorded, and the time of the %s before it.",
+                      human_duration((double)shape->before_ns).text);
     }
 }
 
@@ -33,7 +61,14 @@ static void add_caveats(struct document *document, const struct needs *needs)
     if (needs->windowed) {
         document_line(document, NULL, "This covers only the window, not the whole run.");
     }
-    if (needs->launcher && needs->launcher_ns >= NS_PER_S) {
+    if (needs->shape.granted.has_components) {
+        document_line(document, NULL,
+                      "The job has several components: keep the other options of each.");
+    } else if (request_repeats_grant(needs)) {
+        document_line(document, NULL,
+                      "What %s ran was not measured, so this asks for no less than was granted.",
+                      needs->launcher->name);
+    } else if (needs->launcher && needs->launcher_ns >= NS_PER_S) {
         document_line(document, NULL, "This leaves out whatever %s ran elsewhere, for %s.",
                       needs->launcher->name, human_duration((double)needs->launcher_ns).text);
     }
@@ -55,18 +90,14 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
     if (!needs_allow_request(needs)) {
         return;
     }
-    struct text flags = {0};
-    needs_print_memory_flag(&flags, needs);
-    needs_print_cpu_flags(&flags, needs);
-    if (needs->gpus > 0) {
-        text_printf(&flags, " --gpus-per-node=%" PRIu64, needs->gpus);
-    }
-    needs_print_time_flag(&flags, needs);
+    struct request request = request_of(needs);
+    struct text words = {0};
+    request_print(&words, &request);
     text_printf(&document_add(document, BLOCK_REQUEST, "Request")->label, "%s%s",
                 needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
-    document_say(document, "%s", text_string(&flags) + (flags.length > 0));
-    document->failed |= flags.failed;
-    text_free(&flags);
+    document_say(document, "%s", text_string(&words));
+    document->failed |= words.failed;
+    text_free(&words);
 
     if (needs->memory_high_bytes > 0) {
         report_add_memory_need(document, needs);
@@ -79,22 +110,34 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
                                               : "the fewest that slow the run by at most 10%");
     }
     add_gpus(document, needs);
-    if (needs->wall_ns > 0) {
-        document_line(document, "Time", "%s, plus %d%%",
-                      human_duration((double)needs->wall_ns).text, NEEDS_TIME_HEADROOM_PERCENT);
-    }
+    add_time(document, needs);
     add_caveats(document, needs);
+}
+
+/* Slurm numbers a job's steps from 0, so the highest number shows whether any is missing. */
+static bool lacks_steps(const struct job *job)
+{
+    const struct launches all = job->row.launches;
+    uint64_t step = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const char *text = all.items[i].runs[0]->job.step;
+        if (text && number_parse_u64(text, &step) && step >= all.count && step < INT32_MAX) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void report_add_request(struct document *document, const struct job *job)
 {
-    struct needs needs = job->facts.needs;
-    if (!job_is_lone_run(job)) {
-        report_add_needs(document, &needs,
-                         job->node_count > 0 ? " (memory per node)" : " (memory per rank)");
-    } else if (!job->view.is_window) {
-        bool is_rank = job_identity_is_rank(&job->view.job) && needs.local_tasks == 0;
-        needs.tasks = is_rank ? 0 : needs.tasks;
-        report_add_needs(document, &needs, is_rank ? " for this rank alone" : "");
+    const struct needs *needs = &job->facts.needs;
+    if (job_is_lone_run(job) && job->view.is_window) {
+        return;
+    }
+    report_add_needs(document, needs,
+                     needs->shape.is_one_rank ? " (if the other ranks need no more)" : "");
+    if (needs_allow_request(needs) && lacks_steps(job)) {
+        document_line(document, NULL,
+                      "This covers only the steps shown: the job had others, which may need more.");
     }
 }

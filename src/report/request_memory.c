@@ -96,7 +96,7 @@ void report_add_memory_notes(struct document *document, const struct needs *need
 {
     static const char *const tmpfs_uses[] = {
         [TMPFS_COUNTED] = " outside any process: the request includes that",
-        [TMPFS_LEFT_OUT] = " outside any process: if that is this job's, add it to --mem",
+        [TMPFS_LEFT_OUT] = " outside any process: if that is this job's, add it to the request",
         [TMPFS_MAY_BE_COUNTED] = ": the request has only the part that processes mapped"};
     uint64_t explained = needs->memory_low_bytes + needs->lazy_bytes + needs->mapped_file_bytes +
                          needs->memory.cache_bytes +

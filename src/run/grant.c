@@ -1,13 +1,18 @@
 #include "grant.h"
 
 #include "environment.h"
+#include "host_list.h"
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/procfs.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define MIB (UINT64_C(1) << 20)
 
@@ -79,8 +84,53 @@ static uint64_t count_slurm_ranks(char *const *environment, const struct job_ide
     return count_of(environment, "SLURM_JOB_NUM_NODES") == 1 ? below(job->size, COUNT_MAX) : 0;
 }
 
-/* Where a core counts as two CPUs, a task that asked for one gets both, and cannot ask for less. */
-static uint64_t find_request_before_rounding(char *const *environment, uint64_t cpus)
+/* In a heterogeneous job, the plain variables are the first component's. This is the end of the
+ * names of this node's own; it is empty in any other job. */
+struct component {
+    char suffix[32];
+};
+
+static struct component find_component(char *const *environment)
+{
+    const char *node = environment_text(environment, "SLURMD_NODENAME");
+    uint64_t count = count_of(environment, "SLURM_HET_SIZE");
+    struct component own = {""};
+    for (uint64_t i = 0; i < count; i++) {
+        char name[64];
+        snprintf(own.suffix, sizeof own.suffix, "_HET_GROUP_%u", (unsigned)i);
+        snprintf(name, sizeof name, "SLURM_JOB_NODELIST%s", own.suffix);
+        const char *hosts = environment_text(environment, name);
+        if (node && hosts && host_list_has(hosts, node)) {
+            return own;
+        }
+    }
+    return count > 0 ? (struct component){"_OF_NO_COMPONENT"} : own;
+}
+
+struct variable {
+    char name[64];
+};
+
+static struct variable variable_of(const char *name, const struct component *component)
+{
+    struct variable variable;
+    snprintf(variable.name, sizeof variable.name, "%s%s", name, component->suffix);
+    return variable;
+}
+
+static bool has_two_threads_a_core(char *const *environment)
+{
+    char active[4];
+    return environment_text(environment, "SLURM_THREADS_PER_CORE") ||
+           (fd_read_file("/sys/devices/system/cpu/smt/active", active, sizeof active) > 0 &&
+            active[0] == '1');
+}
+
+/* Slurm hands out whole cores, or whole nodes, so a job may get more than it asked for and be
+ * unable to ask for less. A step of a batch script overwrites the job's counts with its own, and
+ * then only the hardware can show that. */
+static uint64_t find_request_before_rounding(char *const *environment,
+                                             const struct job_identity *job, uint64_t cpus)
 {
     uint64_t tasks = least_by_node(environment, "SLURM_TASKS_PER_NODE");
     if (tasks > 0 && !environment_text(environment, "SLURM_NTASKS") &&
@@ -88,12 +138,60 @@ static uint64_t find_request_before_rounding(char *const *environment, uint64_t 
         tasks = 1;
     }
     uint64_t requested = tasks * u64_max(count_of(environment, "SLURM_CPUS_PER_TASK"), 1);
-    char smt[4];
-    return requested < cpus && cpus <= 2 * requested &&
-                   fd_read_file("/sys/devices/system/cpu/smt/active", smt, sizeof smt) > 0 &&
-                   smt[0] == '1'
+    if (requested == 0 || requested >= cpus) {
+        return 0;
+    }
+    if (!job->step || !environment_text(environment, "ENVIRONMENT")) {
+        return requested;
+    }
+    /* A site may keep a few cores for the system. */
+    uint64_t online = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    bool is_whole_node = cpus <= online && cpus >= online - online / 8;
+    return is_whole_node || (cpus <= 2 * requested && has_two_threads_a_core(environment))
                ? requested
                : 0;
+}
+
+/* A job that was submitted from another inherits that one's memory variable. Slurm adds the job's
+ * own after it. Shells lose that order, but the task's first environment keeps it. */
+static enum memory_form find_last_form(char *const *environment, const char *const *names,
+                                       const uint64_t *amounts)
+{
+    enum memory_form last = amounts[MEMORY_PER_CPU] > 0 ? MEMORY_PER_CPU : MEMORY_PER_GPU;
+    uint64_t pid = below(environment_number(environment, "SLURM_TASK_PID"), INT32_MAX);
+    FILE *file = pid > 0 ? fopen(procfs_path((pid_t)pid, "environ").text, "re") : NULL;
+    char *entry = NULL;
+    for (size_t size = 0; file && getdelim(&entry, &size, '\0', file) > 0;) {
+        entry[strcspn(entry, "=")] = '\0';
+        for (enum memory_form form = MEMORY_PER_NODE; form <= MEMORY_PER_GPU; form++) {
+            last = amounts[form] > 0 && strcmp(entry, names[form]) == 0 ? form : last;
+        }
+    }
+    free(entry);
+    if (file) {
+        fclose(file);
+    }
+    return last;
+}
+
+static void find_slurm_memory(char *const *environment, const struct component *component,
+                              struct allocation *granted)
+{
+    static const char *const names[] = {[MEMORY_PER_NODE] = "SLURM_MEM_PER_NODE",
+                                        [MEMORY_PER_CPU] = "SLURM_MEM_PER_CPU",
+                                        [MEMORY_PER_GPU] = "SLURM_MEM_PER_GPU"};
+    const uint64_t counts[] = {1, below((uint64_t)granted->cpus, COUNT_MAX), granted->gpus};
+    uint64_t amounts[ARRAY_LENGTH(names)];
+    size_t found = 0;
+    for (enum memory_form form = MEMORY_PER_NODE; form <= MEMORY_PER_GPU; form++) {
+        amounts[form] = bytes_of(environment, variable_of(names[form], component).name);
+        found += amounts[form] > 0;
+        granted->memory_form = amounts[form] > 0 ? form : granted->memory_form;
+    }
+    if (found > 1) {
+        granted->memory_form = find_last_form(environment, names, amounts);
+    }
+    granted->memory_bytes = amounts[granted->memory_form] * counts[granted->memory_form];
 }
 
 static void find_slurm_time(char *const *environment, struct allocation *granted)
@@ -105,11 +203,32 @@ static void find_slurm_time(char *const *environment, struct allocation *granted
     granted->before_ns = below(u64_excess(clock_unix_ns() / NS_PER_S, start), limit) * NS_PER_S;
 }
 
+/* Each option leaves its value, "[type:]count", in a variable. --gres leaves none. */
+static void find_slurm_gpus(char *const *environment, struct allocation *granted)
+{
+    static const char *const variables[] = {[GPUS_PER_NODE] = "SLURM_GPUS_PER_NODE",
+                                            [GPUS_PER_TASK] = "SLURM_GPUS_PER_TASK",
+                                            [GPUS_PER_JOB] = "SLURM_GPUS"};
+    granted->gpus = count_of(environment, "SLURM_GPUS_ON_NODE");
+    granted->gpu_form = granted->gpus > 0 ? GPUS_AS_GRES : GPUS_PER_NODE;
+    for (size_t i = 0; granted->gpu_form == GPUS_AS_GRES && i < ARRAY_LENGTH(variables); i++) {
+        const char *value = environment_text(environment, variables[i]);
+        char type[GRANT_NAME_SIZE + 1];
+        granted->gpu_form = value ? (enum gpu_form)i : GPUS_AS_GRES;
+        if (value && strchr(value, ':') && !strchr(value, ',')) {
+            snprintf(type, sizeof type, "%.*s", (int)strcspn(value, ":"), value);
+            allocation_set_name(granted->gpu_type, type);
+        }
+    }
+}
+
 void grant_of_slurm(char *const *environment, const struct job_identity *job,
                     struct allocation *granted)
 {
     uint64_t cpus = count_of(environment, "SLURM_CPUS_ON_NODE");
-    uint64_t job_cpus = least_by_node(environment, "SLURM_JOB_CPUS_PER_NODE");
+    struct component component = find_component(environment);
+    uint64_t job_cpus =
+        least_by_node(environment, variable_of("SLURM_JOB_CPUS_PER_NODE", &component).name);
     /* salloc's shell stays on the login node. */
     if (cpus == 0 && job_cpus > 0) {
         return;
@@ -125,15 +244,15 @@ void grant_of_slurm(char *const *environment, const struct job_identity *job,
                        (cpus < job_cpus ||
                         (step_nodes && step_nodes < count_of(environment, "SLURM_JOB_NUM_NODES")));
     granted->cpus = (double)cpus;
-    granted->requested_cpus = find_request_before_rounding(environment, cpus);
-    granted->gpus = count_of(environment, "SLURM_GPUS_ON_NODE");
-    granted->memory_bytes = bytes_of(environment, "SLURM_MEM_PER_NODE");
-    if (granted->memory_bytes == 0) {
-        granted->memory_bytes = bytes_of(environment, "SLURM_MEM_PER_CPU") * below(cpus, COUNT_MAX);
-    }
-    if (granted->memory_bytes == 0) {
-        granted->memory_bytes = bytes_of(environment, "SLURM_MEM_PER_GPU") * granted->gpus;
-    }
+    granted->requested_cpus =
+        *component.suffix ? 0 : find_request_before_rounding(environment, job, cpus);
+    find_slurm_gpus(environment, granted);
+    find_slurm_memory(environment, &component, granted);
+    granted->has_components = *component.suffix;
+    granted->nodes = count_of(environment, "SLURM_JOB_NUM_NODES");
+    granted->tasks = count_of(environment, "SLURM_NTASKS");
+    granted->node_tasks = count_of(environment, "SLURM_NTASKS_PER_NODE");
+    granted->task_cpus = count_of(environment, "SLURM_CPUS_PER_TASK");
     find_slurm_time(environment, granted);
 }
 
@@ -144,18 +263,34 @@ static uint64_t count_visible_gpus(char *const *environment)
     return list && *list != '-' && strcmp(list, "NoDevFiles") != 0 ? count_items(list, ',') : 0;
 }
 
+/* How many different lines there are. */
+static uint64_t count_hosts(const char *lines)
+{
+    uint64_t count = 0;
+    for (const char *line = lines, *end; (end = strchr(line, '\n')); line = end + 1) {
+        const char *first = lines;
+        while (strncmp(first, line, (size_t)(end - line) + 1) != 0) {
+            first = strchr(first, '\n') + 1;
+        }
+        count += first == line;
+    }
+    return count;
+}
+
 void grant_of_pbs(char *const *environment, const struct job_identity *job,
                   struct allocation *granted)
 {
     (void)job;
     granted->cpus = (double)count_of(environment, "PBS_NUM_PPN"); /* Torque */
-    /* PBS's NCPUS is for the chunk or for each process in it, so it is clear only with one. */
+    /* The file has a line for each MPI process. NCPUS is `ompthreads`, which is the chunk's `ncpus`
+     * unless it was given, so it is clear only with one line. */
     const char *path = environment_text(environment, "PBS_NODEFILE");
-    char hosts[1024];
-    if (granted->cpus == 0 &&
-        (!path || (fd_read_file(path, hosts, sizeof hosts) > 0 && count_items(hosts, '\n') == 1))) {
+    char hosts[4096];
+    ssize_t size = path ? fd_read_file(path, hosts, sizeof hosts) : 0;
+    if (granted->cpus == 0 && (!path || (size > 0 && count_items(hosts, '\n') == 1))) {
         granted->cpus = (double)count_of(environment, "NCPUS");
     }
+    granted->nodes = size > 0 && (size_t)size + 1 < sizeof hosts ? count_hosts(hosts) : 0;
     granted->gpus = count_visible_gpus(environment);
     granted->time_ns = ns_of(environment, "PBS_WALLTIME");
 }
@@ -176,6 +311,7 @@ void grant_of_lsf(char *const *environment, const struct job_identity *job,
         if (!number_scan_u64(&at, &slots)) {
             break;
         }
+        granted->nodes++;
         granted->cpus += is_here ? (double)below(slots, COUNT_MAX) : 0;
     }
     granted->gpus = count_visible_gpus(environment);
@@ -185,7 +321,9 @@ void grant_of_grid_engine(char *const *environment, const struct job_identity *j
                           struct allocation *granted)
 {
     (void)job;
-    if (count_of(environment, "NHOSTS") <= 1) {
+    allocation_set_name(granted->parallel_environment, environment_text(environment, "PE"));
+    granted->nodes = count_of(environment, "NHOSTS");
+    if (granted->nodes <= 1) {
         granted->cpus = (double)count_of(environment, "NSLOTS");
     }
     granted->gpus = count_visible_gpus(environment);

@@ -13,6 +13,7 @@
 
 /* The names of a scheduler's variables. The first row that has its `id` and `required` counts. */
 struct scheduler {
+    const char *syntax; /* the name of its words for a request, if there are any */
     const char *id;
     const char *required;
     const char *attempt;    /* may be unset in the first */
@@ -66,45 +67,23 @@ static void complete_condor(struct job_identity *job, struct scheduler_strings *
 }
 
 static const struct scheduler schedulers[] = {
-    {.id = "SLURM_JOB_ID",
-     .attempt = "SLURM_RESTART_COUNT",
-     .step = "SLURM_STEP_ID",
-     .array_id = "SLURM_ARRAY_JOB_ID",
-     .array_task = "SLURM_ARRAY_TASK_ID",
-     .name = "SLURM_JOB_NAME",
-     .account = "SLURM_JOB_ACCOUNT",
-     .partition = "SLURM_JOB_PARTITION",
+    {"slurm", .id = "SLURM_JOB_ID", .attempt = "SLURM_RESTART_COUNT", .step = "SLURM_STEP_ID",
+     .array_id = "SLURM_ARRAY_JOB_ID", .array_task = "SLURM_ARRAY_TASK_ID",
+     .name = "SLURM_JOB_NAME", .account = "SLURM_JOB_ACCOUNT", .partition = "SLURM_JOB_PARTITION",
      .grant = grant_of_slurm},
-    /* PBS and Torque */
-    {.id = "PBS_JOBID",
-     .step = "PALS_APID",
-     .name = "PBS_JOBNAME",
-     .account = "PBS_ACCOUNT",
-     .partition = "PBS_QUEUE",
-     .grant = grant_of_pbs,
-     .complete = complete_pbs},
-    /* LSF */
-    {.id = "LSB_JOBID",
-     .step = "FLUX_JOB_ID",
-     .array_task = "LSB_JOBINDEX",
-     .no_task = "0",
-     .name = "LSB_JOBNAME",
-     .account = "LSB_PROJECT_NAME",
-     .partition = "LSB_QUEUE",
+    {"pbs", .id = "PBS_JOBID", .step = "PALS_APID", .name = "PBS_JOBNAME", .account = "PBS_ACCOUNT",
+     .partition = "PBS_QUEUE", .grant = grant_of_pbs, .complete = complete_pbs},
+    {"lsf", .id = "LSB_JOBID", .step = "FLUX_JOB_ID", .array_task = "LSB_JOBINDEX", .no_task = "0",
+     .name = "LSB_JOBNAME", .account = "LSB_PROJECT_NAME", .partition = "LSB_QUEUE",
      .grant = grant_of_lsf},
     /* Inside `flux batch`, ids start again and can repeat those of another batch. */
-    {.id = "FLUX_ENCLOSING_ID", .array_task = "FLUX_JOB_ID"},
-    {.id = "FLUX_JOB_ID"},
+    {"flux", .id = "FLUX_ENCLOSING_ID", .array_task = "FLUX_JOB_ID"},
+    {"flux", .id = "FLUX_JOB_ID"},
     /* Grid Engine. Other programs set JOB_ID too. */
-    {.id = "JOB_ID",
-     .required = "SGE_TASK_ID",
-     .array_task = "SGE_TASK_ID",
-     .no_task = "undefined",
-     .name = "JOB_NAME",
-     .account = "SGE_ACCOUNT",
-     .partition = "QUEUE",
+    {"sge", .id = "JOB_ID", .required = "SGE_TASK_ID", .array_task = "SGE_TASK_ID",
+     .no_task = "undefined", .name = "JOB_NAME", .account = "SGE_ACCOUNT", .partition = "QUEUE",
      .grant = grant_of_grid_engine},
-    {.id = "_CONDOR_JOB_AD", .grant = grant_of_condor, .complete = complete_condor},
+    {"htcondor", .id = "_CONDOR_JOB_AD", .grant = grant_of_condor, .complete = complete_condor},
     {.id = "OAR_JOB_ID",
      .name = "OAR_JOB_NAME",
      .account = "OAR_PROJECT_NAME",
@@ -172,6 +151,9 @@ struct allocation scheduler_find_grant(char *const *environment, const struct jo
 {
     const struct scheduler *scheduler = find_scheduler(environment);
     struct allocation granted = {.ranks = launcher_count_node_ranks(environment, job)};
+    if (scheduler->syntax && environment_text(environment, scheduler->id)) {
+        allocation_set_name(granted.scheduler, scheduler->syntax);
+    }
     if (scheduler->grant) {
         scheduler->grant(environment, job, &granted);
     }

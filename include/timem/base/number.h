@@ -52,4 +52,10 @@ static inline uint64_t u64_excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
+/* Rounds up; `parts` is not 0. */
+static inline uint64_t u64_divide_up(uint64_t amount, uint64_t parts)
+{
+    return amount / parts + (amount % parts > 0);
+}
+
 #endif

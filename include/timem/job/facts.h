@@ -4,12 +4,13 @@
 
 #include "timem/job/efficiency.h"
 #include "timem/job/gpu_facts.h"
+#include "timem/job/request.h"
 #include "timem/model/activity.h"
 #include "timem/model/placement.h"
 
 /* Whose options bind the ranks to CPUs. */
 enum binder {
-    BINDER_SLURM,
+    BINDER_SCHEDULER,
     BINDER_OPEN_MPI,
     BINDER_HYDRA
 };

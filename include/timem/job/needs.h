@@ -3,6 +3,7 @@
 #ifndef TIMEM_NEEDS_H
 #define TIMEM_NEEDS_H
 
+#include "timem/job/shape.h"
 #include "timem/model/heap_rules.h"
 #include "timem/model/launchers.h"
 #include "timem/model/run_view.h"
@@ -101,6 +102,7 @@ struct needs {
     uint64_t mapped_file_bytes;
     uint64_t lazy_bytes;
     struct memory_demand memory;
+    struct shape shape;        /* from shape_of_run, once the facts are known */
     uint64_t cpus;             /* for each task */
     uint64_t too_few_cpus;     /* the machine's, if a task wants more */
     uint64_t tasks;            /* ranks; 0 for a job without any */
@@ -117,7 +119,8 @@ struct needs {
     bool knows_gpus;       /* even if it needs none */
     bool overlooks_gpus;   /* it was granted some, and ran without --gpu */
     bool cpus_from_mean;
-    bool starved; /* more threads wanted to run than did */
+    bool may_have_bursts; /* its threads ran together, but strangers may have made them */
+    bool starved;         /* more threads wanted to run than did */
     bool few_samples;
     bool windowed;
     bool is_attached; /* timem saw only a part of the run, so there can be no request */
@@ -140,11 +143,6 @@ bool needs_suggest_uncounted_oom(const struct needs *needs, const struct run_vie
 
 /* `advice` for summary --json; NULL where there can be no request. */
 cJSON *needs_create_advice(const struct needs *needs);
-
-/* " --mem=480M", " --ntasks=4 --cpus-per-task=2" and " --time=01:15:00", or nothing. */
-void needs_print_memory_flag(struct text *out, const struct needs *needs);
-void needs_print_cpu_flags(struct text *out, const struct needs *needs);
-void needs_print_time_flag(struct text *out, const struct needs *needs);
 
 /* A key of the summary's `cgroup` part or, in an incomplete recording, of the header's. */
 const cJSON *needs_cgroup_item(const struct run_view *run, const char *key);

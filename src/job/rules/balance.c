@@ -167,8 +167,12 @@ bool check_spin_wait(const struct facts *facts, struct finding *finding)
     if (!is_mpi) {
         advise_on_openmp(&finding->remedy, facts);
     } else if (ranks > 1) {
-        text_printf(&finding->remedy, "Fewer ranks may be nearly as fast: try --ntasks=%" PRIu64,
-                    (ranks + 1) / 2);
+        struct needs half = facts->needs;
+        half.tasks = (ranks + 1) / 2;
+        half.shape.node_ranks = (half.shape.node_ranks + 1) / 2;
+        half.shape.launched_tasks = 0;
+        text_add(&finding->remedy, "Fewer ranks may be nearly as fast: try");
+        request_print_parts(&finding->remedy, &half, REQUEST_CPUS);
     } else {
         text_add(&finding->remedy, "Try fewer ranks; with timem inside mpirun, each is measured");
     }

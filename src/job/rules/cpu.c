@@ -37,7 +37,7 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
     text_printf(text, " for %s summed over CPUs", human_duration((double)held_ns).text);
     text_add(&finding->remedy, "Request");
     if ((double)(facts->needs.cpus * u64_max(facts->needs.tasks, 1)) > quota) {
-        needs_print_cpu_flags(&finding->remedy, &facts->needs);
+        request_print_parts(&finding->remedy, &facts->needs, REQUEST_CPUS);
     } else {
         text_add(&finding->remedy, " more CPUs");
     }
@@ -82,7 +82,7 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     struct needs enough = facts->needs;
     enough.cpus = enough.cpus * u64_max(enough.local_tasks, 1) > cpus ? enough.cpus : threads;
     text_add(&finding->remedy, "Request");
-    needs_print_cpu_flags(&finding->remedy, &enough);
+    request_print_parts(&finding->remedy, &enough, REQUEST_CPUS);
     text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
                 u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
     /* A build with a job or two more than CPUs is deliberate. */

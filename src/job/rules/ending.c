@@ -22,32 +22,33 @@ void rule_print_rank(struct text *out, const char *word, const struct facts *ran
     text_add_printable(out, rank->host ? rank->host : "");
 }
 
-#define TIME_LIMIT_SHARE 0.9 /* of the limit */
-
 /* More time would not have helped a job that had stalled. */
 static void explain_term(const struct facts *facts, struct finding *finding)
 {
     const struct allocation *granted = &facts->allocation;
-    struct needs whole = {.wall_ns = granted->before_ns + facts->needs.wall_ns};
-    bool wants_time = facts->run->job.id && !rule_is_stalled(facts);
+    const struct needs *needs = &facts->needs;
+    bool wants_time = facts->run->job.id && !needs->shape.is_stalled;
     if (granted->time_ns == 0) {
         text_add(&finding->text, " (schedulers send it to cancel, and at the time limit)");
-        text_add(&finding->remedy, wants_time ? "If nobody cancelled the job, raise --time" : "");
+        if (wants_time) {
+            text_printf(&finding->remedy, "If nobody cancelled the job, raise %s",
+                        syntax_of(needs)->time_option);
+        }
         return;
     }
     struct human limit = human_duration((double)granted->time_ns);
     finding_note(finding, "limit_ns", granted->time_ns);
-    if ((double)whole.wall_ns < TIME_LIMIT_SHARE * (double)granted->time_ns) {
+    if (!needs->shape.ran_out_of_time) {
         text_printf(&finding->text,
                     "\nThe job had used %s of its limit of %s: it was cancelled or preempted, or "
                     "its launcher ended it",
-                    human_duration((double)whole.wall_ns).text, limit.text);
+                    human_duration((double)(granted->before_ns + needs->wall_ns)).text, limit.text);
         return;
     }
     text_printf(&finding->text, "\nThe job had reached its time limit of %s", limit.text);
     if (wants_time) {
         text_add(&finding->remedy, "Request at least");
-        needs_print_time_flag(&finding->remedy, &whole);
+        request_print_parts(&finding->remedy, needs, REQUEST_TIME);
     }
 }
 
@@ -136,8 +137,12 @@ bool check_rank_failed(const struct facts *facts, struct finding *finding)
         text_printf(text, "\n%zu rank%s no recorded end: launchers often kill the rest outright",
                     cut_off, cut_off == 1 ? " has" : "s have");
     }
-    text_printf(&finding->remedy, "Look for the cause in the output of rank %" PRIu64 "%s",
-                first->rank, lingered ? "; srun --kill-on-bad-exit ends the others at once" : "");
+    text_printf(&finding->remedy, "Look for the cause in the output of rank %" PRIu64, first->rank);
+    const struct syntax *syntax = syntax_of(&facts->needs);
+    if (lingered && syntax->step_command) {
+        text_printf(&finding->remedy, "; %s %s ends the others at once", syntax->step_command,
+                    syntax->end_on_failure);
+    }
     finding_note(finding, "rank", first->rank);
     json_set(finding->evidence, "host", json_text(first->host));
     json_set(finding->evidence, "exit", ending_create_exit(&first->ending));

@@ -44,8 +44,9 @@ bool check_gpu_unused(const struct facts *facts, struct finding *finding)
         text_add(&finding->remedy,
                  "Check that the program is built for a GPU and told to use it, or request none");
     } else {
-        text_printf(&finding->remedy, "Request --gpus-per-node=%" PRIu64 ", or %s",
-                    gpus->most_on_a_node,
+        text_add(&finding->remedy, "Request");
+        request_print_parts(&finding->remedy, &facts->needs, REQUEST_GPUS);
+        text_printf(&finding->remedy, ", or %s",
                     facts->needs.tasks > 1 ? "give each rank a GPU of its own"
                                            : "tell the program to use them all");
     }
@@ -118,8 +119,12 @@ bool check_gpu_shared(const struct facts *facts, struct finding *finding)
     text_add_printable(&finding->text, gpus->crowded_host ? gpus->crowded_host : "");
     text_printf(&finding->text, ", while %" PRIu64 " other%s did no work", gpus->spare,
                 plural(gpus->spare));
-    text_add(&finding->remedy, "Give each rank its own: srun --gpus-per-task=1, or set "
-                               "CUDA_VISIBLE_DEVICES to its number on the node");
+    const struct syntax *syntax = syntax_of(&facts->needs);
+    text_add(&finding->remedy, "Give each rank its own: ");
+    if (syntax->step_command) {
+        text_printf(&finding->remedy, "%s %s, or ", syntax->step_command, syntax->gpu_for_each);
+    }
+    text_add(&finding->remedy, "set CUDA_VISIBLE_DEVICES to its number on the node");
     finding_note(finding, "ranks_on_one", gpus->crowd);
     finding_note(finding, "unused_gpus", gpus->spare);
     return true;

@@ -47,12 +47,10 @@ static void begin_request(const struct facts *facts, struct finding *finding)
                     : "this is all the job runs");
 }
 
-/* The CPUs may well have been asked for as tasks. */
 static void request_cpus(const struct facts *facts, struct finding *finding)
 {
     begin_request(facts, finding);
-    text_add(&finding->remedy, facts->needs.tasks > 1 || facts->is_rank ? "" : " --ntasks=1");
-    needs_print_cpu_flags(&finding->remedy, &facts->needs);
+    request_print_parts(&finding->remedy, &facts->needs, REQUEST_CPUS);
 }
 
 struct cpu_load {
@@ -67,6 +65,7 @@ static bool find_load(const struct facts *facts, struct finding *finding, struct
 {
     const struct allocation *granted = &facts->allocation;
     if (facts->efficiency.cpu.granted == 0 || granted->gpus > 0 || facts->activity.sees_gpus ||
+        granted->has_components || request_repeats_grant(&facts->needs) ||
         !rule_can_judge(facts, finding)) {
         return false;
     }
@@ -98,8 +97,8 @@ bool check_serial(const struct facts *facts, struct finding *finding)
 {
     struct cpu_load load;
     if (!find_load(facts, finding, &load) || whole(load.granted / load.tasks) < 2 ||
-        facts->needs.cpus != 1 || load.wanted < SERIAL_LOW * load.tasks ||
-        load.wanted > SERIAL_HIGH * load.tasks) {
+        facts->needs.cpus != 1 || facts->needs.may_have_bursts ||
+        load.wanted < SERIAL_LOW * load.tasks || load.wanted > SERIAL_HIGH * load.tasks) {
         return false;
     }
     uint64_t each = whole(load.granted / load.tasks);
@@ -133,8 +132,8 @@ bool check_idle_cpus(const struct facts *facts, struct finding *finding)
     }
     text_printf(&finding->text, "Idle CPUs: on average %.1f of %.6g granted CPUs were busy%s",
                 load.busy, (double)whole(load.granted * 100) / 100, so_far(facts));
-    bool fewer_will_do =
-        facts->needs.cpus > 0 && facts->needs.cpus < whole(load.granted / load.tasks);
+    bool fewer_will_do = facts->needs.cpus > 0 && !facts->needs.may_have_bursts &&
+                         facts->needs.cpus < whole(load.granted / load.tasks);
     if (fewer_will_do) {
         request_cpus(facts, finding);
     } else {
@@ -144,6 +143,32 @@ bool check_idle_cpus(const struct facts *facts, struct finding *finding)
     if (!fewer_will_do || load.wanted >= IDLE_CPUS_SHARE * load.granted) {
         finding->severity = SEVERITY_NOTE;
     }
+    return true;
+}
+
+bool check_idle_nodes(const struct facts *facts, struct finding *finding)
+{
+    const struct needs *needs = &facts->needs;
+    uint64_t granted = needs->shape.granted.nodes;
+    uint64_t used = request_of(needs).nodes;
+    if (used >= granted || needs->launcher || needs->shape.is_one_rank || needs->windowed ||
+        needs->is_attached || facts->missing_ranks > 0 || facts->allocation.has_components ||
+        !rule_can_judge(facts, finding)) {
+        return false;
+    }
+    text_printf(&finding->text,
+                "Idle nodes: the job ran on %" PRIu64 " of %" PRIu64 " granted nodes%s", used,
+                granted, so_far(facts));
+    request_cpus(facts, finding);
+    const char *command = syntax_of(needs)->step_command;
+    if (needs->tasks == 0) {
+        text_printf(&finding->remedy, "; or, if it uses MPI, start it with %s",
+                    command ? command : "mpirun");
+    }
+    /* The other nodes may be for steps that were not recorded. */
+    finding->severity = facts->allocation.is_part ? SEVERITY_NOTE : finding->severity;
+    finding_note(finding, "granted_nodes", granted);
+    finding_note(finding, "used_nodes", used);
     return true;
 }
 
@@ -176,7 +201,7 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
                                                                               : "the job",
                 human_bytes(use.used).text, so_far(facts), human_bytes(use.granted).text);
     begin_request(facts, finding);
-    needs_print_memory_flag(&finding->remedy, needs);
+    request_print_parts(&finding->remedy, needs, REQUEST_MEMORY);
     finding_note(finding, "used_bytes", needs->memory_high_bytes);
     finding_note(finding, "granted_bytes", facts->allocation.memory_bytes);
     return true;
@@ -200,7 +225,7 @@ bool check_excess_time(const struct facts *facts, struct finding *finding)
                 "Unused time: the run took %s of a limit of %s, and shorter jobs start sooner",
                 human_duration(use.used).text, human_duration(use.granted).text);
     text_add(&finding->remedy, "If this is all the job runs, request");
-    needs_print_time_flag(&finding->remedy, &facts->needs);
+    request_print_parts(&finding->remedy, &facts->needs, REQUEST_TIME);
     finding_note(finding, "t_ns", facts->needs.wall_ns);
     finding_note(finding, "limit_ns", facts->allocation.time_ns);
     return true;

@@ -42,7 +42,7 @@ static void add_largest_process(struct text *out, const struct run_view *run)
 static void ask_for_more(struct finding *finding, const struct facts *facts)
 {
     text_add(&finding->remedy, "Request at least");
-    needs_print_memory_flag(&finding->remedy, &facts->needs);
+    request_print_parts(&finding->remedy, &facts->needs, REQUEST_MEMORY);
 }
 
 bool check_out_of_memory(const struct facts *facts, struct finding *finding)
@@ -249,7 +249,7 @@ bool check_heap_limit(const struct facts *facts, struct finding *finding)
             heap_print_option(&finding->remedy, heap);
             text_add(&finding->remedy, ", and request at least");
         }
-        needs_print_memory_flag(&finding->remedy, &facts->needs);
+        request_print_parts(&finding->remedy, &facts->needs, REQUEST_MEMORY);
     }
     json_set(finding->evidence, "runtime", json_text(heap->runtime->name));
     finding_note(finding, "used_bytes", heap->used_bytes);

@@ -29,14 +29,16 @@ static void print_cpus(struct text *out, const cpu_set_t *cpus)
     wording_add_short(out, cpu_list_of(cpus).text, CPUS_WIDTH_MAX);
 }
 
-static void print_binding(struct text *out, enum binder binder, uint64_t cpus_each)
+static void print_binding(struct text *out, const struct facts *rank, uint64_t cpus_each)
 {
-    if (binder == BINDER_OPEN_MPI) {
-        text_printf(out, "mpirun --map-by slot:PE=%" PRIu64 " --bind-to core", cpus_each);
-    } else if (binder == BINDER_HYDRA) {
+    const struct syntax *syntax = syntax_of(&rank->needs);
+    if (rank->binder == BINDER_HYDRA) {
         text_printf(out, "mpirun -bind-to core:%" PRIu64, cpus_each);
+    } else if (rank->binder == BINDER_OPEN_MPI || !syntax->step_command) {
+        text_printf(out, "mpirun --map-by slot:PE=%" PRIu64 " --bind-to core", cpus_each);
     } else {
-        text_printf(out, "srun --cpus-per-task=%" PRIu64 " --cpu-bind=cores", cpus_each);
+        text_printf(out, "%s %s%" PRIu64 " %s", syntax->step_command, syntax->task_cpus, cpus_each,
+                    syntax->bind_cores);
     }
 }
 
@@ -67,8 +69,11 @@ bool check_shared_cpu(const struct facts *facts, struct finding *finding)
                 human_duration((double)facts->needs.wall_ns).text, cpus);
     text_add(&finding->remedy, is_one_process
                                    ? "Spread them: OMP_PROC_BIND=spread OMP_PLACES=threads"
-                                   : "Give each its own: mpirun --bind-to core, or srun "
-                                     "--cpu-bind=cores");
+                                   : "Give each its own: mpirun --bind-to core");
+    const struct syntax *syntax = syntax_of(&facts->needs);
+    if (!is_one_process && syntax->step_command) {
+        text_printf(&finding->remedy, ", or %s %s", syntax->step_command, syntax->bind_cores);
+    }
     text_add(&finding->remedy, ", with no taskset or numactl");
     text_add(&finding->remedy, json_get(facts->run->summary, "threads")
                                    ? ""
@@ -271,7 +276,7 @@ bool check_ranks_share_cpu(const struct facts *facts, struct finding *finding)
     double room = (node_cpus(first) - crowd.threads_elsewhere) / (double)crowd.count;
     uint64_t each = u64_max(u64_min(threads_of_each(&crowd), amount_of_real(room + 0.1)), 1);
     text_add(&finding->remedy, "Give each rank its own: ");
-    print_binding(&finding->remedy, first->binder, each);
+    print_binding(&finding->remedy, first, each);
     if (each < threads_of_each(&crowd)) {
         text_printf(&finding->remedy, " and OMP_NUM_THREADS=%" PRIu64, each);
     }
@@ -292,19 +297,26 @@ bool check_ranks_oversubscribed(const struct facts *facts, struct finding *findi
     text_add(&finding->text, " shared ");
     print_cpus(&finding->text, &crowd.first->placement.cpus);
     describe_waits(finding, &crowd, ranks);
+    struct needs enough = facts->needs;
+    uint64_t room = u64_max(amount_of_real(node_cpus(crowd.first)), (uint64_t)crowd.cpus);
+    enough.cpus = u64_max(enough.cpus, threads_of_each(&crowd));
     if ((double)crowd.count <= crowd.cpus) {
-        text_printf(&finding->remedy,
-                    "Request --cpus-per-task=%" PRIu64
-                    ", or run fewer threads: OMP_NUM_THREADS=%zu",
-                    threads_of_each(&crowd), (size_t)crowd.cpus / crowd.count);
+        text_add(&finding->remedy, "Request");
+        request_print_parts(&finding->remedy, &enough, REQUEST_CPUS);
+        text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%zu",
+                    (size_t)crowd.cpus / crowd.count);
     } else {
-        text_printf(&finding->remedy,
-                    "Request more CPUs, or run fewer ranks on a node: %s%" PRIu64 "%s",
-                    crowd.first->binder == BINDER_OPEN_MPI ? "mpirun -N "
-                    : crowd.first->binder == BINDER_HYDRA  ? "mpirun -ppn "
-                                                           : "--ntasks-per-node=",
-                    u64_max(amount_of_real(node_cpus(crowd.first)), (uint64_t)crowd.cpus),
-                    threads_of_each(&crowd) > 1 ? " and OMP_NUM_THREADS=1" : "");
+        text_add(&finding->remedy, "Request more CPUs, or run fewer ranks on a node:");
+        if (crowd.first->binder == BINDER_SCHEDULER) {
+            enough.cpus = 1;
+            enough.shape.node_ranks = room;
+            enough.shape.nodes = u64_divide_up(enough.tasks, room);
+            request_print_parts(&finding->remedy, &enough, REQUEST_CPUS);
+        } else {
+            text_printf(&finding->remedy, " mpirun %s %" PRIu64,
+                        crowd.first->binder == BINDER_HYDRA ? "-ppn" : "-N", room);
+        }
+        text_add(&finding->remedy, threads_of_each(&crowd) > 1 ? " and OMP_NUM_THREADS=1" : "");
     }
     finding_note(finding, "allowed_cpus", (uint64_t)crowd.cpus);
     return true;
@@ -335,9 +347,9 @@ bool check_contended(const struct facts *facts, struct finding *finding)
     bool is_batch = run->allocation.grantor == GRANTOR_SCHEDULER;
     text_add(&finding->remedy,
              facts->is_rank ? "They may be other ranks: timem-report summary of all ranks tells"
-             : is_batch     ? "Unless they are the script's own commands, ask for whole nodes: "
-                              "--exclusive"
-                            : "See who they are with top, and run when the machine is quiet");
+             : is_batch ? "Unless they are the script's own commands, tell the site's staff: more "
+                          "CPUs would not help"
+                        : "See who they are with top, and run when the machine is quiet");
     /* Outside a batch job, nobody promised a CPU. */
     if (!is_batch && !facts->is_rank) {
         finding->severity = SEVERITY_NOTE;

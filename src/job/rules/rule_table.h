@@ -44,6 +44,7 @@ RULE("gpu_unused", WARNING, FOR_WHOLE | FOR_STEPS, check_gpu_unused,
      "out_of_memory", "launcher_only", "stalled", "rank_failed", "gpu_shared")
 RULE("gpu_underused", WARNING, FOR_WHOLE, check_gpu_underused, NO_FAIR_RUN, "rank_failed")
 RULE("gpu_throttled", WARNING, FOR_EACH_RUN, check_gpu_throttled, NULL)
+RULE("idle_nodes", WARNING, FOR_WHOLE | FOR_STEPS, check_idle_nodes, "launcher_only", "rank_failed")
 RULE("serial", WARNING, FOR_ALL | FOR_STEPS, check_serial,
      NO_FAIR_RUN, "rank_failed", "cpu_throttled", "oversubscribed", "shared_cpu", "imbalance")
 RULE("idle_cpus", WARNING, FOR_WHOLE | FOR_STEPS, check_idle_cpus,

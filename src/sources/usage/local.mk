@@ -1,4 +1,6 @@
 libtimem_a_SOURCES += src/sources/usage/activity.c
+libtimem_a_SOURCES += src/sources/usage/bursts.c
+libtimem_a_SOURCES += src/sources/usage/bursts.h
 libtimem_a_SOURCES += src/sources/usage/footprint.c
 libtimem_a_SOURCES += src/sources/usage/launches.c
 libtimem_a_SOURCES += src/sources/usage/meminfo.c

@@ -1,10 +1,13 @@
 /* What advice and diagnosis need to know beyond the totals. */
+#include "bursts.h"
+
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/model/interim.h"
 #include "timem/sources/proctree.h"
 #include "timem/sources/source.h"
+#include "timem/sources/thread_list.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -30,13 +33,14 @@ struct crowding {
 
 struct tracker {
     const struct source_context *context;
-    struct interim sent[3];
+    struct interim sent[4];
     struct process_view largest;
     struct cpu_times stretch_start;
     struct crowding crowding;
     bool for_advice; /* only advice needs the mapped files */
     uint64_t mapped_file_bytes;
     uint64_t next_look_rss;
+    struct bursts bursts;
 };
 
 static int open_source(struct source_context *context, void **state)
@@ -46,6 +50,10 @@ static int open_source(struct source_context *context, void **state)
         tracker->context = context;
         tracker->mapped_file_bytes = VALUE_UNKNOWN;
         tracker->next_look_rss = MAPPED_FILES_FROM;
+        cpu_set_t allowed;
+        tracker->bursts.cpus = thread_list_find_cpus(context->config->pid, sizeof allowed, &allowed)
+                                   ? (size_t)CPU_COUNT(&allowed)
+                                   : BURST_WIDTH_MAX;
         tracker->for_advice = context->config->output || context->config->advice;
     }
     *state = tracker;
@@ -157,6 +165,12 @@ static void put_parts(struct tracker *tracker, const struct part_outlet *outlet)
                                                 ARRAY_LENGTH(keys), NS_PER_S},
                          outlet, &tracker->sent[2]);
     }
+    uint64_t burst_cpus = bursts_needed_cpus(&tracker->bursts);
+    if (burst_cpus > 1 || (tracker->sent[3].t_ns > 0 && !outlet->summary)) {
+        static const char *const key = "burst_cpus";
+        summary_part_put(&(struct summary_part){"usage", NULL, &key, &burst_cpus, 1, 0}, outlet,
+                         &tracker->sent[3]);
+    }
 }
 
 static void take_sample(void *state, struct sample *sample)
@@ -164,6 +178,7 @@ static void take_sample(void *state, struct sample *sample)
     struct tracker *tracker = state;
     track_largest(tracker);
     track_cpu(tracker, sample);
+    bursts_add(&tracker->bursts, sample, proctree_thread_states(tracker->context->tree)->runnable);
     if (tracker->for_advice) {
         track_mapped_files(tracker);
     }

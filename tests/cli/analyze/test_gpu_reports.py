@@ -94,7 +94,9 @@ def test_one_run(user, gpus, granted, findings, efficiency, needed):
     assert summary["efficiency"]["gpu"] == pytest.approx(efficiency)
     assert summary["advice"]["gpus"] == needed
     assert (f"--gpus-per-node={needed} " in text) == bool(needed)
-    assert max(map(len, text.splitlines())) <= 80
+    # The request stays on one line, to be pasted.
+    assert max(len(line) for line in text.splitlines()
+               if line.strip() != summary["advice"]["request"]) <= 80
 
 
 def test_a_rough_share_is_no_ground_for_blame(user):
@@ -148,7 +150,8 @@ def test_a_grant_without_the_option_gets_a_hint(user):
     env = dict(SLURM_JOB_ID="7", SLURM_CPUS_ON_NODE="1", SLURM_GPUS_ON_NODE="2")
     assert "--gpu measures them" in user.record("true", env=env).stderr
     text, summary = summarize(user, "run.jsonl")
-    assert text.count("--gpu") == 1 and summary["advice"]["gpus"] is None
+    assert text.count("--gpu") == 1 and summary["advice"]["gpus"] == 2
+    assert " --gres=gpu:2 " in summary["advice"]["request"]
     assert "--gpu" not in user.record("true", env=dict(env, SLURM_GPUS_ON_NODE="0")).stderr
 
 

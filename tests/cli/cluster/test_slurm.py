@@ -1,13 +1,9 @@
 """Jobs under a real Slurm, and the site-wide wrapper."""
-import shutil
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, MIB, SOURCE, Recording, wait_until
+from harness import MIB, SOURCE, Recording, wait_until
 from listening import await_witness, parent_of
-from slurm import PATH, TOOLS, Slurm
 from summaries import summarize
 
 # Waits for a signal, writes a checkpoint, and then says which signals came. Real-time signal 40
@@ -30,29 +26,6 @@ with open(f"signals{name}", "w") as log:
     for info in came[:-1]:
         print(signal.Signals(info.si_signo).name, info.si_pid == os.getppid(), file=log)
 """
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    missing = [tool for tool in TOOLS if not shutil.which(tool, path=PATH)]
-    if missing or not IS_ROOT:
-        pytest.skip(f"not installed: {' '.join(missing)}" if missing else "Slurm needs root")
-    with tempfile.TemporaryDirectory(prefix="timem-slurm-") as folder:
-        slurm = Slurm(Path(folder))
-        try:
-            slurm.configure()
-            if not slurm.make_network():
-                pytest.skip("no network namespace can be made")
-            slurm.start()
-            yield slurm
-        finally:
-            slurm.stop()
-
-
-@pytest.fixture
-def slurm(cluster, user):
-    yield cluster
-    cluster.cancel_all()
 
 
 def example(user, name):

@@ -149,7 +149,7 @@ def test_a_stranger_on_the_cpu_slows_a_busy_job_and_not_an_idle_one(user, prefix
     finding = found_in(user, "busy.jsonl", {"contended"})["contended"]
     totals = user.recording("busy.jsonl").totals
     assert SECOND < finding["evidence"]["contended_ns"] <= totals["runqueue_wait_ns"]
-    assert "--exclusive" in finding["remedy"]
+    assert "more CPUs would not help" in finding["remedy"]
     assert not found_in(user, "idle.jsonl", {"contended"})
     lines = (user.home / "busy.jsonl").read_bytes().splitlines(keepends=True)
     user.write("cut.jsonl", b"".join(lines[:-1]))

@@ -115,8 +115,10 @@ def test_the_request_has_headroom_and_slurms_form(user):
     write_run(user, "run.jsonl", rss=(1700,), cpu=3.9 * 90000, totals={"t_ns": 90000 * SECOND},
               summary={"usage": {"busy_cpus": 4}})
     text, summary = summarize(user, "run.jsonl")
-    assert "Request: --mem=2G --cpus-per-task=4 --time=1-07:15:00\n" in text
+    request = "--mem=2G --nodes=1 --ntasks=1 --cpus-per-task=4 --time=1-07:15:00"
+    assert f"Request: {request}\n" in text
     assert summary["advice"] == {
+        "request": request, "nodes": 1, "ntasks_per_node": 1,
         "memory_low_bytes": 1700 * MIB, "memory_high_bytes": 1700 * MIB, "memory_bytes": 2048 * MIB,
         "memory_basis": "rss", "ntasks": None, "cpus": 4, "time_s": 112500, "cut_short": None,
         "gpus": None, "gpu_memory_bytes": None}
