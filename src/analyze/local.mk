@@ -42,3 +42,4 @@ timem_report_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=rea
 timem_report_LDADD = $(LDADD) $(report_libs)
 dist_man_MANS += man/timem-report.1
 dist_completion_DATA += completions/timem-report
+libtimem_a_SOURCES += src/analyze/common/period.c

@@ -16,8 +16,15 @@ static uint64_t take_unit(const char **cursor)
                  {"s", NS_PER_S},
                  {"min", 60 * NS_PER_S},
                  {"m", 60 * NS_PER_S},
+                 {"hours", 3600 * NS_PER_S},
+                 {"hour", 3600 * NS_PER_S},
                  {"h", 3600 * NS_PER_S},
-                 {"d", 86400 * NS_PER_S}};
+                 {"days", 86400 * NS_PER_S},
+                 {"day", 86400 * NS_PER_S},
+                 {"d", 86400 * NS_PER_S},
+                 {"weeks", 604800 * NS_PER_S},
+                 {"week", 604800 * NS_PER_S},
+                 {"w", 604800 * NS_PER_S}};
     *cursor += **cursor == ' ';
     for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
         size_t length = strlen(units[i].name);

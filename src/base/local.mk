@@ -36,3 +36,4 @@ src/base/syscall_names.inc: config.h
 	$(SED) -n -e '/ __NR_syscalls /d' -e '/ __NR_arch_specific_syscall /d' \
 		-e 's/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' | \
 	LC_ALL=C sort >$@.tmp && test -s $@.tmp && mv $@.tmp $@
+libtimem_a_SOURCES += src/base/date.c

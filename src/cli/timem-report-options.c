@@ -1,5 +1,6 @@
 #include "timem-report-options.h"
 
+#include "timem/analyze/period.h"
 #include "timem/base/number.h"
 #include "timem/job/request.h"
 
@@ -16,6 +17,7 @@ enum {
     REPAIR = 1 << 4,
     WATCH = 1 << 5,
     WINDOWED = SUMMARY | PLOT | COMPARE | EXPORT,
+    DATED = SUMMARY | PLOT | EXPORT,
     EVERY = WINDOWED | REPAIR | WATCH
 };
 
@@ -66,6 +68,8 @@ enum option_id {
     OPTION_RECORDS,
     OPTION_TIMESTAMPS,
     OPTION_VERBATIM,
+    OPTION_SINCE,
+    OPTION_UNTIL,
     OPTION_FROM,
     OPTION_TO,
     OPTION_OUTPUT,
@@ -104,6 +108,8 @@ static const struct option_row {
     [OPTION_TIMESTAMPS] = {"timestamps", 0, NULL, EXPORT, "pprof: keep the time of each stack"},
     [OPTION_VERBATIM] = {"verbatim", 0, NULL, SUMMARY | EXPORT,
                          "csv: no ' before text that looks like a formula"},
+    [OPTION_SINCE] = {"since", 0, "WHEN", DATED, "Only jobs that started since: 7d, 2026-03-01"},
+    [OPTION_UNTIL] = {"until", 0, "WHEN", DATED, "Only jobs that started until then"},
     [OPTION_FROM] = {"from", 0, "TIME", WINDOWED | WATCH,
                      "Start at a time (90s; -5m from the end) or a mark"},
     [OPTION_TO] = {"to", 0, "TIME", WINDOWED, "End at a time or a mark"},
@@ -365,9 +371,11 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
                                                    given[OPTION_ONCE], given[OPTION_FROM]};
     }
     fill_request(&invocation->request, command, given);
-    bool valid = fits_command(command, given, argc - optind - 1) &&
-                 choose_listing(&invocation->request, given) && choose_syntax(given[OPTION_FOR]) &&
-                 (command->bit != EXPORT || choose_format(invocation, given));
+    bool valid =
+        fits_command(command, given, argc - optind - 1) &&
+        choose_listing(&invocation->request, given) && choose_syntax(given[OPTION_FOR]) &&
+        period_parse(&invocation->request.period, given[OPTION_SINCE], given[OPTION_UNTIL]) &&
+        (command->bit != EXPORT || choose_format(invocation, given));
     return valid ? REPORT_OK : REPORT_TROUBLE;
 }
 

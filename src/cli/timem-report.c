@@ -3,7 +3,7 @@
 #include "timem-report-options.h"
 
 #include "timem/analyze/output.h"
-#include "timem/recording/inputs.h"
+#include "timem/analyze/period.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +33,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
                             invocation->run == report_export_json ||
                             invocation->run == report_export_jsonl;
     if (report_output_would_destroy(request.output_path, inputs, writes_recording) ||
+        !period_choose(&request.period, inputs) ||
         !report_output_open(&output, request.output_path, needs_gzip(invocation))) {
         return REPORT_TROUBLE;
     }

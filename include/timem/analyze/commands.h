@@ -14,11 +14,19 @@ enum report_status {
     REPORT_PARTIAL /* exits as REPORT_TROUBLE, but the output is kept */
 };
 
+/* In nanoseconds since 1970. */
+struct period {
+    bool is_given;
+    uint64_t from_ns;
+    uint64_t to_ns; /* not included */
+};
+
 struct report_request {
     const struct input *inputs; /* at least one; folders are already expanded, in name order */
     size_t input_count;
     bool had_several; /* export: even if only one input is left, which could be read */
     struct window window;
+    struct period period; /* `inputs` are already those of the jobs that started in it */
 
     /* stdout, or a new file that the caller renames to `output_path` if the command succeeds. */
     FILE *out;

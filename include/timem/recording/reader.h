@@ -26,6 +26,9 @@ const char *input_name(const struct input *input);
 /* Whether its file holds other runs too. */
 bool input_shares_file(const struct input *input);
 
+/* A copy of the run's header, or NULL if that cannot be read. Logs nothing. */
+cJSON *input_peek_header(const struct input *input);
+
 /* Reads the run without a word, as far as it can be read. Gives its wall time, and returns whether
  * it is complete. */
 bool input_measure(const struct input *input, uint64_t *wall_ns);

@@ -2,6 +2,8 @@
 #include "summary.h"
 
 #include "list_csv.h"
+#include "timem/base/clock.h"
+#include "timem/base/duration.h"
 #include "timem/base/terminal.h"
 #include "timem/base/wording.h"
 #include "timem/report/render.h"
@@ -17,6 +19,22 @@ static void add_unreadable(struct document *document, const cJSON *unreadable)
     document_data(document, "unreadable", cJSON_Duplicate(unreadable, true));
 }
 
+/* "--from -7d" on jobs that are all shorter than that is meant as "last week". */
+static bool mistakes_window_for_period(const struct run_set *set, const char *from)
+{
+    uint64_t reach_ns;
+    bool is_mistake =
+        from && *from == '-' && duration_parse(from + 1, &reach_ns) && reach_ns >= 86400 * NS_PER_S;
+    for (size_t i = 0; is_mistake && i < set->count; i++) {
+        is_mistake = set->runs[i]->facts.needs.wall_ns < reach_ns / 2;
+    }
+    if (is_mistake) {
+        log_error("--from chooses a part of each run; to choose jobs by date, give --since %s",
+                  from + 1);
+    }
+    return is_mistake;
+}
+
 bool summary_read(struct summary *summary, const struct report_request *request,
                   struct report_scope scope)
 {
@@ -24,7 +42,7 @@ bool summary_read(struct summary *summary, const struct report_request *request,
     load_inputs(&summary->loaded, request);
     if (set->job_count == 1 && !request_wants_list(request)) {
         summary->job = load_described_job(&summary->loaded, set->jobs[0]);
-    } else if (set->job_count > 0) {
+    } else if (set->job_count > 0 && !mistakes_window_for_period(set, request->window.from)) {
         run_set_warn_of_left_out(set);
         job_list_create(&summary->list, set, request->by, request->order);
     }

@@ -36,6 +36,28 @@ static int open_quietly(const struct input *input, struct bytes **bytes)
     return fd < 0 ? -errno : bytes_open(fd, held ? file->start : 0, bytes);
 }
 
+static int parse_quietly(const struct input *input, struct bytes *bytes, struct parser *parser)
+{
+    struct document_index own = {0};
+    int status = parser_open(
+        parser, bytes, input_shares_file(input) ? &input->file->document_index : &own, input->part);
+    document_index_free(&own);
+    return status;
+}
+
+cJSON *input_peek_header(const struct input *input)
+{
+    struct bytes *bytes = NULL;
+    if (open_quietly(input, &bytes) < 0) {
+        return NULL;
+    }
+    struct parser parser;
+    cJSON *header =
+        parse_quietly(input, bytes, &parser) < 0 ? NULL : cJSON_Duplicate(parser.header, true);
+    parser_close(&parser);
+    return header;
+}
+
 bool input_measure(const struct input *input, uint64_t *wall_ns)
 {
     struct bytes *bytes = NULL;
@@ -44,11 +66,8 @@ bool input_measure(const struct input *input, uint64_t *wall_ns)
         return false;
     }
     struct parser parser;
-    struct document_index own = {0};
     struct record record;
-    int status =
-        parser_open(&parser, bytes, input_shares_file(input) ? &input->file->document_index : &own,
-                    input->part);
+    int status = parse_quietly(input, bytes, &parser);
     if (status >= 0) {
         parser_skip_history(&parser);
     }
@@ -58,7 +77,6 @@ bool input_measure(const struct input *input, uint64_t *wall_ns)
     *wall_ns = (uint64_t)json_get_i64(json_get(summary, "totals"), "t_ns", 0);
     bool is_complete = summary && !cJSON_IsFalse(json_get(summary, "complete"));
     parser_close(&parser);
-    document_index_free(&own);
     return is_complete;
 }
 
