@@ -368,13 +368,14 @@ bool fold_summarize(struct fold *fold, cJSON *summary)
 bool fold_is_stored(const cJSON *summary, enum fold_detail detail)
 {
     uint64_t samples = json_get_u64(json_get(summary, "sampling"), "samples");
-    return detail == FOLD_TOTALS
-               ? json_get(summary, "activity") != NULL
-               : (samples != VALUE_UNKNOWN &&
-                  samples >= json_get_u64(json_get(summary, "quality"), "samples") &&
-                  json_get(summary, "outline") && json_get(summary, "peaks") &&
-                  json_get(summary, "means") &&
-                  (detail == FOLD_OUTLINE || json_get(summary, "phases")));
+    if (!json_get(summary, "activity")) {
+        return false;
+    }
+    return detail == FOLD_TOTALS ||
+           (samples != VALUE_UNKNOWN &&
+            samples >= json_get_u64(json_get(summary, "quality"), "samples") &&
+            json_get(summary, "outline") && json_get(summary, "peaks") &&
+            json_get(summary, "means") && (detail == FOLD_OUTLINE || json_get(summary, "phases")));
 }
 
 static void code_state(struct fold *fold, struct codec *codec, cJSON *phase_names)

@@ -57,6 +57,7 @@ static bool start(struct run *run, const struct target *target)
     log_info("attached to pid %d; sampling at %g Hz; recording to %s", (int)target->pid,
              run->config->sample_freq, run->writer ? run->output_name.data : "no file");
     if (run->writer) {
+        setting_add_ancestors(target->pid, run->header);
         writer_start(run->writer);
     }
     inheritance_close_streams();

@@ -47,6 +47,7 @@ static void release(struct run *run)
     }
     spawn_release(&run->child, run->context.is_held);
     if (run->writer) {
+        setting_add_ancestors(run->child.pid, run->header);
         writer_start(run->writer);
     }
     inheritance_close_streams();

@@ -47,7 +47,7 @@ const char *setting_user(char *const *environment, uid_t uid)
 }
 
 /* If one of these is the command of another timem, a report counts this run's work only once. */
-static cJSON *list_ancestors(pid_t pid)
+void setting_add_ancestors(pid_t pid, cJSON *header)
 {
     cJSON *list = cJSON_CreateArray();
     pid_t self = getpid();
@@ -59,7 +59,7 @@ static cJSON *list_ancestors(pid_t pid)
         }
         json_append(list, json_i64(pid));
     }
-    return list;
+    json_set(header, "ancestors", list);
 }
 
 void setting_describe(const struct setting *setting, const struct job_identity *job,
@@ -68,7 +68,6 @@ void setting_describe(const struct setting *setting, const struct job_identity *
     char *const *environment = *setting->environment;
     if (is_recorded) {
         json_set(header, "user", json_text(setting_user(environment, setting->uid)));
-        json_set(header, "ancestors", list_ancestors((pid_t)json_get_i64(header, "pid", 0)));
     }
     json_set(header, "terminal", cJSON_CreateBool(setting->has_terminal));
 

@@ -15,9 +15,12 @@ struct setting {
 /* NULL if it is not known. It lasts until the next call. */
 const char *setting_user(char *const *environment, uid_t uid);
 
-/* Adds `user`, `ancestors`, `allocation`, `threading` and `terminal`, once the sources have added
+/* Adds `user`, `allocation`, `threading` and `terminal`, once the sources have added
  * their parts. */
 void setting_describe(const struct setting *setting, const struct job_identity *job,
                       bool is_recorded, cJSON *header);
+
+/* Reads a file for each process above `pid`, so a held command is released first. */
+void setting_add_ancestors(pid_t pid, cJSON *header);
 
 #endif

@@ -48,7 +48,8 @@ def test_an_output_that_cannot_be_opened(user, name, cause):
     assert cause in result.stderr and result.stdout == ""
     result = user.run("timem", "--best-effort", "--control", "-o", name, "echo", "ran")
     assert cause in result.stderr and "totals" in result.stderr and result.stdout == "ran\n"
-    assert sorted(path.name for path in user.home.iterdir()) == ["file", "folder.json"]
+    free_name = ["folder.2.json"] if name == "folder.json" else []
+    assert sorted(path.name for path in user.home.iterdir()) == ["file", *free_name, "folder.json"]
 
 
 @pytest.mark.parametrize("flag", ["--mpi", "--disable-mpi", "-i"])

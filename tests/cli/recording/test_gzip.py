@@ -110,7 +110,7 @@ def test_a_list_reads_only_the_ends(user):
     packed = bytearray((user.home / NAME).read_bytes())
     packed[packed.rindex(packed[:10]) - 8] ^= 1  # the history's checksum
     user.write(NAME, bytes(packed))
-    assert "damaged" in user.run("timem-report", "summary", NAME, status=2).stderr
+    assert "damaged" in user.run("timem-report", "export", "--format", "csv", NAME, status=2).stderr
     assert report(user, *listing) == whole
 
 

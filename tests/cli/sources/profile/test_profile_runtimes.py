@@ -74,7 +74,8 @@ def test_another_user_s_map_is_not_used(mapped):
 
 def test_node(mapped):
     script = ("function crunch() { let s = 0; for (let i = 0; i < 1e5; i++) s += i % 7; return s }"
-              "while (process.cpuUsage().user < 5e5) crunch()")
+              "const until = process.cpuUsage().user + 6e5;"
+              "while (process.cpuUsage().user < until) crunch()")
     assert f"node {NODE_FLAGS}" in mapped("node", "-e", script).stderr
     run = mapped("node", *NODE_FLAGS.split(), "-e", script)
     assert share(run, "crunch") > 0.4 and NODE_FLAGS not in run.stderr
