@@ -23,7 +23,7 @@ completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA =
 
 examplesdir = $(docdir)/examples
-dist_examples_SCRIPTS =
+dist_examples_SCRIPTS = examples/job.sbatch examples/mpirun.sh examples/site-wrapper.sh
 
 pagesdir = $(docdir)/docs
 pages_DATA = docs/advice.md docs/clusters.md docs/development.md docs/install.md docs/metrics.md \

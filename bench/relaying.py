@@ -69,7 +69,7 @@ def signals() -> None:
         rounds = interleave(3, {tool: partial(delays, words, name, is_busy)
                                 for tool, words in TOOLS.items()})
         for tool, lists in rounds.items():
-            times = sum(lists, [])
+            times: list[float] = sum(lists, [])
             rows.append([sender, tool, f"{median(times):.2f}", f"{quantiles(times, n=20)[-1]:.2f}"])
     table("Milliseconds from a signal for the pid alone until the job has it (target: 10)",
           ["Sender", "Tool", "Median", "95th percentile"], rows)
