@@ -188,6 +188,9 @@ cJSON *findings_create_json(const struct findings *findings)
         json_set(entry, "text", create_sentences(&finding->text));
         json_set(entry, "evidence", cJSON_Duplicate(finding->evidence, true));
         json_set(entry, "remedy", json_text(finding->remedy.data));
+        if (finding->site_note) {
+            json_set(entry, "note", json_text(finding->site_note));
+        }
         if (finding->rank_count > 0) {
             json_set(entry, "ranks", json_u64(finding->rank_count));
             json_set(entry, "rank", json_u64(finding->rank));

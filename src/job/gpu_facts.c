@@ -52,7 +52,6 @@ static double higher(double a, double b)
     return b > a ? b : a;
 }
 
-#define GPU_SLACK_NOTE_SHARE 0.25
 #define GPU_HOLLOW_SHARE 0.1 /* of the busy time, for the mean SM */
 
 static void add_load(struct gpu_facts *gpus, const struct gpu_use *use, double wall_ns)
@@ -61,7 +60,7 @@ static void add_load(struct gpu_facts *gpus, const struct gpu_use *use, double w
     double share = (use->is_rough ? use->busy_ns : work_ns) / wall_ns;
     gpus->job_ns += isnan(use->job_ns) ? NAN : work_ns;
     gpus->work_ns += isnan(work_ns) ? 0 : work_ns;
-    if (share < GPU_SLACK_NOTE_SHARE) {
+    if (share < NOTE_BELOW(gpu_underused, busy_below)) {
         gpus->slack++;
         gpus->busiest_slack = higher(gpus->busiest_slack, share);
     } else if (use->sm_ns < GPU_HOLLOW_SHARE * use->busy_ns) {

@@ -1,5 +1,6 @@
 /* Builds a job from its launches: how it ended, then its totals and nodes, then its findings. */
 #include "parts.h"
+#include "timem/job/site.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -194,6 +195,8 @@ static bool judge_ranks(struct job *job)
     return true;
 }
 
+static struct job *create(const struct run_set *set, struct launches launches);
+
 static bool judge_steps(struct job *job, uint64_t longest_attempt_ns)
 {
     const struct launches all = job->row.launches;
@@ -201,11 +204,12 @@ static bool judge_steps(struct job *job, uint64_t longest_attempt_ns)
     job->steps = calloc(all.count, sizeof *job->steps);
     bool ok = sums && job->steps;
     for (size_t i = 0; ok && i < all.count; i++) {
-        struct job *step = job_create(job->set, launch_alone(&all.items[i]));
+        struct job *step = create(job->set, launch_alone(&all.items[i]));
         ok = step != NULL;
         if (step) {
             step_sums_add(sums, job, step);
             findings_add_launch(&job->row.findings, &step->row.findings, all.items[i].name);
+            site_apply(&step->row.findings);
             job->steps[i] = job_keep_row(step);
         }
     }
@@ -234,7 +238,7 @@ static void finish(struct job *job)
     job->view.allocation = job->facts.allocation;
 }
 
-struct job *job_create(const struct run_set *set, struct launches launches)
+static struct job *create(const struct run_set *set, struct launches launches)
 {
     struct job *job = malloc(sizeof *job);
     if (!job) {
@@ -256,6 +260,15 @@ struct job *job_create(const struct run_set *set, struct launches launches)
         return NULL;
     }
     finish(job);
+    return job;
+}
+
+struct job *job_create(const struct run_set *set, struct launches launches)
+{
+    struct job *job = create(set, launches);
+    if (job) {
+        site_apply(&job->row.findings);
+    }
     return job;
 }
 

@@ -33,3 +33,7 @@ libtimem_a_SOURCES += src/job/steps.c
 libtimem_a_SOURCES += src/job/syntax.c
 libtimem_a_SOURCES += src/job/task.c
 libtimem_a_SOURCES += src/job/totals.c
+libtimem_a_SOURCES += src/job/site.c
+
+src/job/site.$(OBJEXT): AM_CPPFLAGS += -DSYSCONFDIR='"$(sysconfdir)"'
+src/job/site.$(OBJEXT): config.status

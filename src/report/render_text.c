@@ -172,6 +172,9 @@ static void print_finding(struct printer *printer, const struct block *block)
     if (finding->remedy.length > 0) {
         text_printf(out, "%s%*s%s\n", prefix, indent + INDENT, "", finding->remedy.data);
     }
+    if (finding->site_note) {
+        text_printf(out, "%s%*s%s\n", prefix, indent + INDENT, "", finding->site_note);
+    }
     wrap(printer, start, 0);
 }
 

@@ -17,6 +17,7 @@ struct finding {
     struct text text;   /* printable; a line for each sentence, without a stop or a last newline */
     struct text remedy; /* one such sentence, or empty */
     cJSON *evidence;    /* an object of figures */
+    const char *site_note; /* printable and borrowed; NULL if the site adds none */
 
     /* In a job's list, how many ranks have it, and the one whose words these are. Otherwise 0. */
     size_t rank_count;

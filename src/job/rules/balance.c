@@ -87,7 +87,6 @@ static void describe_imbalance(struct finding *finding, const struct load *most,
     json_set(finding->evidence, "imbalance", json_real(most->work_ns / mean_ns));
 }
 
-#define IMBALANCE_TIMES 2.0      /* times the median of the other ranks */
 #define IMBALANCE_BUSY_SHARE 0.6 /* the busiest rank reaches it, and the median does not */
 
 bool check_imbalance(const struct facts *facts, struct finding *finding)
@@ -107,8 +106,8 @@ bool check_imbalance(const struct facts *facts, struct finding *finding)
     const struct load *most = &loads[count - 1];
     const struct load *typical = &loads[(count - 1) / 2];
     /* A rank with more threads than the others may do more, as long as they are busy too. */
-    bool is_uneven = most->work_ns >= IMBALANCE_TIMES * typical->work_ns && most->work_ns > 0 &&
-                     most->threads >= IMBALANCE_BUSY_SHARE &&
+    bool is_uneven = most->work_ns >= THRESHOLD(imbalance, times_median) * typical->work_ns &&
+                     most->work_ns > 0 && most->threads >= IMBALANCE_BUSY_SHARE &&
                      typical->threads <= IMBALANCE_BUSY_SHARE;
     if (is_uneven) {
         describe_imbalance(finding, most, typical, sum_ns / (double)count, is_profiled);
@@ -134,7 +133,6 @@ static void advise_on_openmp(struct text *remedy, const struct facts *facts)
 }
 
 #define SPIN_NOTE_SHARE 0.3 /* of the wall time, and also of the sampled time */
-#define SPIN_SHARE 0.5      /* of the sampled time, for a warning */
 
 bool check_spin_wait(const struct facts *facts, struct finding *finding)
 {
@@ -181,7 +179,7 @@ bool check_spin_wait(const struct facts *facts, struct finding *finding)
     if (lacked_cpus) {
         text_add(&finding->text, "\nThe job also waited for CPUs, which may be the cause");
     }
-    if (share < SPIN_SHARE || lacked_cpus) {
+    if (share < THRESHOLD(spin_wait, spinning_above) || lacked_cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "mpi_ns", work->mpi_ns);

@@ -52,7 +52,6 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
 
 #define OVERSUBSCRIBED_SHARE 0.25
 #define OVERSUBSCRIBED_MIN_NS (0.5 * ONE_SECOND)
-#define OVERSUBSCRIBED_TIMES 2.0 /* threads for each CPU, for a warning */
 
 bool check_oversubscribed(const struct facts *facts, struct finding *finding)
 {
@@ -86,7 +85,7 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
                 u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
     /* A build with a job or two more than CPUs is deliberate. */
-    if ((double)threads < OVERSUBSCRIBED_TIMES * (double)cpus) {
+    if ((double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding_note(finding, "busy_threads", threads);

@@ -70,8 +70,6 @@ static void print_some(struct text *out, uint64_t count, const struct gpu_facts 
     }
 }
 
-#define GPU_SLACK_SHARE 0.15
-
 bool check_gpu_underused(const struct facts *facts, struct finding *finding)
 {
     const struct gpu_facts *gpus = &facts->gpus;
@@ -90,7 +88,7 @@ bool check_gpu_underused(const struct facts *facts, struct finding *finding)
                     is_tiny ? 1 : percent(gpus->busiest_slack));
         text_add(&finding->remedy, "See what the CPUs do meanwhile (--profile): often they load "
                                    "data. Or give that part a job without a GPU");
-        if (gpus->busiest_slack > GPU_SLACK_SHARE) {
+        if (gpus->busiest_slack > THRESHOLD(gpu_underused, busy_below)) {
             finding->severity = SEVERITY_NOTE;
         }
     } else {

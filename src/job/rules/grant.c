@@ -120,14 +120,11 @@ bool check_serial(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define IDLE_CPUS_NOTE_SHARE 0.65 /* of the granted CPUs */
-#define IDLE_CPUS_SHARE 0.5
-
 bool check_idle_cpus(const struct facts *facts, struct finding *finding)
 {
     struct cpu_load load;
     if (!find_load(facts, finding, &load) || load.granted - load.wanted < 1 ||
-        load.wanted >= IDLE_CPUS_NOTE_SHARE * load.granted) {
+        load.wanted >= NOTE_BELOW(idle_cpus, busy_below) * load.granted) {
         return false;
     }
     text_printf(&finding->text, "Idle CPUs: on average %.1f of %.6g granted CPUs were busy%s",
@@ -140,7 +137,7 @@ bool check_idle_cpus(const struct facts *facts, struct finding *finding)
         text_add(&finding->remedy, "Fewer CPUs would slow the busy parts; to see what the rest "
                                    "does, record with --programs or --waits");
     }
-    if (!fewer_will_do || load.wanted >= IDLE_CPUS_SHARE * load.granted) {
+    if (!fewer_will_do || load.wanted >= THRESHOLD(idle_cpus, busy_below) * load.granted) {
         finding->severity = SEVERITY_NOTE;
     }
     return true;
@@ -172,11 +169,6 @@ bool check_idle_nodes(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define EXCESS_MEMORY_NOTE_SHARE 0.5     /* of the granted memory */
-#define EXCESS_MEMORY_NOTE_BYTES ONE_GIB /* left unused */
-#define EXCESS_MEMORY_SHARE 0.25
-#define EXCESS_MEMORY_BYTES (2 * ONE_GIB)
-
 bool check_excess_memory(const struct facts *facts, struct finding *finding)
 {
     const struct needs *needs = &facts->needs;
@@ -186,14 +178,15 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
                                   needs->memory_possible_bytes) +
                   (double)(needs->tmpfs_use == TMPFS_COUNTED ? 0 : needs->tmpfs_bytes);
     most = most > (double)needs->memory.floor_bytes ? most : (double)needs->memory.floor_bytes;
-    if (use.granted - most < EXCESS_MEMORY_NOTE_BYTES ||
-        most > EXCESS_MEMORY_NOTE_SHARE * use.granted || facts->allocation.is_part ||
+    double unused_bytes = THRESHOLD(excess_memory, unused_gib) * ONE_GIB;
+    if (use.granted == 0 || use.granted - most < unused_bytes / 2 ||
+        most > NOTE_BELOW(excess_memory, used_below) * use.granted || facts->allocation.is_part ||
         needs->is_attached || needs->basis == BASIS_LARGEST_PROCESS ||
         !rule_can_judge(facts, finding)) {
         return false;
     }
-    if (use.granted - most < EXCESS_MEMORY_BYTES || most > EXCESS_MEMORY_SHARE * use.granted ||
-        facts->has_all_memory) {
+    if (use.granted - most < unused_bytes ||
+        most > THRESHOLD(excess_memory, used_below) * use.granted || facts->has_all_memory) {
         finding->severity = SEVERITY_NOTE;
     }
     text_printf(&finding->text, "Unused memory: %s used %s%s, of %s granted",
@@ -207,8 +200,6 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define EXCESS_TIME_SHARE 0.4            /* of the limit */
-#define EXCESS_TIME_NS (30 * ONE_MINUTE) /* left unused */
 #define EXCESS_TIME_BEFORE_SHARE 0.1
 
 bool check_excess_time(const struct facts *facts, struct finding *finding)
@@ -218,7 +209,8 @@ bool check_excess_time(const struct facts *facts, struct finding *finding)
     if (facts->needs.cut_short != CUT_SHORT_NO || facts->allocation.is_part ||
         facts->has_terminal || use.used < LONG_RUN_NS ||
         before_ns > EXCESS_TIME_BEFORE_SHARE * use.used ||
-        use.used > EXCESS_TIME_SHARE * use.granted || use.granted - use.used < EXCESS_TIME_NS) {
+        use.used > THRESHOLD(excess_time, used_below) * use.granted ||
+        use.granted - use.used < THRESHOLD(excess_time, unused_minutes) * ONE_MINUTE) {
         return false;
     }
     text_printf(&finding->text,

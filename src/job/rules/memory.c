@@ -163,7 +163,6 @@ static bool project_growth(const struct facts *facts, struct finding *finding, d
             when_ns + (double)granted->before_ns <= (double)granted->time_ns);
 }
 
-#define GROWTH_BYTES (16 * ONE_MIB)
 #define GROWTH_SHARE 0.1 /* of the last level */
 /* Mapped files up to this size are taken for libraries, not data. */
 #define GROWTH_LIBRARY_BYTES (16 * ONE_MIB)
@@ -174,7 +173,8 @@ bool check_memory_growth(const struct facts *facts, struct finding *finding)
     double grown = (double)u64_excess(rise->to.level, rise->from.level);
     double span_ns = (double)u64_excess(rise->to.t_ns, rise->from.t_ns);
     /* Reading through a mapped file raises RSS too, with pages that the kernel can take back. */
-    if ((double)facts->activity.awake_ns < RUN_MIN_NS || span_ns == 0 || grown < GROWTH_BYTES ||
+    if ((double)facts->activity.awake_ns < RUN_MIN_NS || span_ns == 0 ||
+        grown < THRESHOLD(memory_growth, grown_mib) * ONE_MIB ||
         grown < GROWTH_SHARE * (double)rise->to.level ||
         (double)facts->needs.mapped_file_bytes >= grown / 2 + GROWTH_LIBRARY_BYTES) {
         return false;

@@ -26,9 +26,8 @@ static bool was_killed(const struct facts *run)
 #define STALL_WORK_CPU_NS (0.1 * ONE_SECOND)
 #define STALL_WORK_NS ONE_SECOND
 #define STALL_MIN_NS (3 * ONE_SECOND)
-#define STALL_SHARE (1.0 / 3) /* a stall lasts either this share of the run, or STALL_LONG_NS */
-#define STALL_LONG_NS (5 * ONE_MINUTE)
-#define STALL_TIMES_REST 3.0 /* times the longest earlier rest */
+#define STALL_SHARE (1.0 / 3) /* a stall lasts either this share of the run, or quiet_minutes */
+#define STALL_TIMES_REST 3.0  /* times the longest earlier rest */
 
 bool rule_is_stalled(const struct facts *run)
 {
@@ -39,7 +38,8 @@ bool rule_is_stalled(const struct facts *run)
         (double)activity->active_ns >= STALL_WORK_NS;
     return shows_all_work(run) && has_worked && !run->needs.windowed &&
            (was_killed(run) || ending_is_open(&run->ending)) && quiet_ns >= STALL_MIN_NS &&
-           (quiet_ns >= STALL_SHARE * (double)activity->awake_ns || quiet_ns >= STALL_LONG_NS) &&
+           (quiet_ns >= STALL_SHARE * (double)activity->awake_ns ||
+            quiet_ns >= THRESHOLD(stalled, quiet_minutes) * ONE_MINUTE) &&
            quiet_ns >= STALL_TIMES_REST * (double)activity->longest_rest_ns;
 }
 
@@ -186,7 +186,7 @@ bool check_suspended(const struct facts *facts, struct finding *finding)
     return true;
 }
 
-#define IO_SHARE 0.5
+#define IO_FED_GPU_SHARE 0.5
 /* The job either moves this much, or wakes IO_WAKEUPS_PER_S times a second. */
 #define IO_BYTES ONE_MIB
 #define IO_WAKEUPS_PER_S 5.0
@@ -203,9 +203,9 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
                        (double)facts->wakeups >= IO_WAKEUPS_PER_S * seconds;
     /* Loading the next batch while the GPU works is as it should be. */
     double gpus = (double)(facts->gpus.working + facts->gpus.unknown);
-    bool feeds_gpus = facts->gpus.work_ns > (1 - IO_SHARE) * gpus * awake_ns;
-    if (awake_ns < RUN_MIN_NS || share < IO_SHARE || !has_traffic || feeds_gpus ||
-        (facts->allocation.gpus > 0 && !activity->sees_gpus)) {
+    bool feeds_gpus = facts->gpus.work_ns > IO_FED_GPU_SHARE * gpus * awake_ns;
+    if (awake_ns < RUN_MIN_NS || share < THRESHOLD(io_bound, waiting_above) || !has_traffic ||
+        feeds_gpus || (facts->allocation.gpus > 0 && !activity->sees_gpus)) {
         return false;
     }
     text_printf(&finding->text, "Waiting for storage%s took about %.0f%% of the time",

@@ -3,7 +3,7 @@
 #ifndef TIMEM_RULE_H
 #define TIMEM_RULE_H
 
-#include "timem/job/findings.h"
+#include "timem/job/site.h"
 #include "timem/model/amount.h"
 
 /* If the fault is there: fills in the text, evidence and remedy, and returns true. It may change
@@ -37,15 +37,17 @@ extern const struct rule rules[];
 #include "rule_table.h"
 #undef RULE
 
-/* A threshold stands above the check that uses it, and timem-advice(7) states it. These are shared.
- * Shares are of the wall time unless they say otherwise. */
+/* A threshold that a site may want to move is a row in threshold_table.h. Any other stands above
+ * the check that uses it, but for these shared ones. Shares are of the wall time unless they say
+ * otherwise. */
 #define ONE_SECOND 1e9
 #define ONE_MINUTE 60e9
 #define ONE_MIB 0x1p20
 #define ONE_GIB 0x1p30
-#define RUN_MIN_NS (3 * ONE_SECOND)   /* a shorter run has no habits */
-#define LONG_RUN_NS (10 * ONE_MINUTE) /* even if it is cut short, such a run is past its start-up  \
-                                       */
+#define RUN_MIN_NS (3 * ONE_SECOND) /* a shorter run has no habits */
+#define LONG_RUN_NS                                                                                \
+    (10 * ONE_MINUTE) /* even if it is cut short, such a run is past its start-up                  \
+                       */
 #define THROTTLED_SHARE 0.1
 #define THROTTLED_MIN_NS (0.1 * ONE_SECOND)
 #define CONTENDED_SHARE 0.25 /* of the wall time, and also of the CPU time that was wanted */
