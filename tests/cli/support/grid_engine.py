@@ -30,7 +30,7 @@ class GridEngine(Daemons):
             subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
         self.bin, self.share = folder / "usr/lib/gridengine", folder / "usr/share/gridengine"
         for name in "default/common", "spool", "qmaster/job_scripts", "execd", "bin", "lib":
-            (folder / name).mkdir(parents=True)
+            (folder / name).mkdir(parents=True, exist_ok=True)
         for link in (folder / "var/lib/gridengine/bin").iterdir():
             for name in "bin", "lib":
                 (folder / name / link.name).symlink_to(self.bin)
@@ -60,6 +60,9 @@ class GridEngine(Daemons):
 
     def start(self):
         resources = self.share / "util/resources"
+        # Debian's build loads its spooling library from /usr/lib/gridengine alone.
+        as_installed = ("unshare", "--mount", "sh", "-c", "mount -t overlay overlay -o "
+                        f'lowerdir={self.folder}/usr/lib:/usr/lib /usr/lib && exec "$@"', "sh")
         for words in [("hostname", "localhost"),
                       (self.bin / "spoolinit", "berkeleydb", "libspoolb", self.folder / "spool",
                        "init"),
@@ -67,8 +70,8 @@ class GridEngine(Daemons):
                           ("configuration", self.folder / "global"),
                           ("complexes", resources / "centry"),
                           ("usersets", resources / "usersets"), ("managers", "root")])]:
-            self.administer(*words, check=True)
-        self.start_daemon(self.bin / "sge_qmaster")
+            self.administer(*as_installed, *words, check=True)
+        self.start_daemon(*as_installed, self.bin / "sge_qmaster")
         self.wait_for(lambda: self.show("-sh"))
         self.show("-as", "localhost")
         self.load("-Msconf", with_settings(self.show("-ssconf"), schedule_interval="0:0:1"))
