@@ -73,6 +73,7 @@ void shape_cover(struct shape *shape, const struct shape *other)
     raise_to(&shape->launched_tasks, other->launched_tasks);
     raise_to(&shape->rank_bytes, other->rank_bytes);
     raise_to(&shape->step_rank_bytes, other->step_rank_bytes);
+    raise_to(&shape->wide_task_cpus, other->wide_task_cpus);
     raise_to(&shape->before_ns, other->before_ns);
     shape->has_workers |= other->has_workers;
     shape->ran_out_of_time |= other->ran_out_of_time;

@@ -21,8 +21,12 @@ enum demand {
 
 struct step_sums {
     size_t count;
-    uint64_t task_cpus;     /* the most that one task of a launcher wants */
-    uint64_t densest_nodes; /* of the launch with the most ranks on a node */
+    uint64_t most_tasks;
+    uint64_t usual_cpus;     /* granted to each task of the launch that has the most */
+    uint64_t task_cpus;      /* the most that one task of a launcher wants, but for wide steps */
+    uint64_t wide_node_cpus; /* the most that a wide step takes of one node */
+    uint64_t wide_cpu_bytes; /* and the most memory that one needs for each CPU */
+    uint64_t densest_nodes;  /* of the launch with the most ranks on a node */
     double gpu_ns;
     bool has_unseen_gpu_work;
     uint64_t demands[]; /* for each demand, one amount for each launch */
@@ -101,6 +105,35 @@ static void add_gpus(struct step_sums *sums, struct facts *all, const struct fac
     sums->gpu_ns += gpus->job_ns;
 }
 
+static void find_largest_launch(struct step_sums *sums, struct launches all)
+{
+    for (size_t i = 0; i < all.count; i++) {
+        const struct facts *first = &all.items[i].runs[0]->facts;
+        if (u64_max(first->needs.tasks, all.items[i].count) > sums->most_tasks) {
+            sums->most_tasks = u64_max(first->needs.tasks, all.items[i].count);
+            sums->usual_cpus = first->allocation.task_cpus;
+        }
+    }
+}
+
+/* A wide step has fewer tasks than the largest and more CPUs for each, so it does not take that
+ * count from the job's request. It needs only room on its nodes. */
+static void add_task_cpus(struct step_sums *sums, struct needs *needs)
+{
+    struct shape *shape = &needs->shape;
+    uint64_t width = u64_min(u64_max(needs->cpus, shape->granted.task_cpus), UINT16_MAX);
+    if (u64_max(needs->tasks, 1) >= sums->most_tasks || width <= u64_max(sums->usual_cpus, 1)) {
+        sums->task_cpus = u64_max(sums->task_cpus, needs->cpus);
+        return;
+    }
+    sums->wide_node_cpus =
+        u64_max(sums->wide_node_cpus, width * u64_min(shape->node_ranks, UINT16_MAX));
+    sums->wide_cpu_bytes =
+        u64_max(sums->wide_cpu_bytes, u64_divide_up(shape->step_rank_bytes, width));
+    shape->step_rank_bytes = 0;
+    shape->wide_task_cpus = width;
+}
+
 void step_sums_add(struct step_sums *sums, struct job *job, const struct job *step)
 {
     struct facts *all = &job->facts;
@@ -114,10 +147,13 @@ void step_sums_add(struct step_sums *sums, struct job *job, const struct job *st
         bool is_denser = needs.shape.node_ranks > all->needs.shape.node_ranks;
         sums->densest_nodes = u64_max(needs.shape.nodes, is_denser ? 0 : sums->densest_nodes);
     }
-    needs_cover(&all->needs, &needs);
-    if (needs.tasks > 0 || launch->runs[0]->job.step) {
-        sums->task_cpus = u64_max(sums->task_cpus, needs.cpus);
+    if (sums->count == 0) {
+        find_largest_launch(sums, job->row.launches);
     }
+    if (needs.tasks > 0 || launch->runs[0]->job.step) {
+        add_task_cpus(sums, &needs);
+    }
+    needs_cover(&all->needs, &needs);
     if (sums->count == 0 || allocation_is_wider(&own->allocation, &all->allocation)) {
         all->allocation = own->allocation;
         all->has_all_memory = own->has_all_memory;
@@ -254,6 +290,12 @@ static bool find_demands(const struct step_sums *sums, struct job *job)
     needs->cpus =
         u64_max(sums->task_cpus, u64_divide_up(needs->cpus, job->node_count > 0 ? node_tasks : 1));
     needs->cpus = u64_max(needs->cpus, u64_divide_up(peaks[DEMAND_CPUS], tasks));
+    struct shape *shape = &needs->shape;
+    needs->cpus =
+        u64_max(needs->cpus, u64_divide_up(sums->wide_node_cpus, u64_max(tasks / shape->nodes, 1)));
+    shape->step_rank_bytes = u64_max(
+        shape->step_rank_bytes,
+        u64_min(sums->wide_cpu_bytes, NEEDS_AMOUNT_MAX / u64_max(needs->cpus, 1)) * needs->cpus);
     needs->gpus = within_grant(peaks[DEMAND_GPUS_ON_A_NODE], needs->gpus, facts->allocation.gpus);
     struct gpu_facts *gpus = &facts->gpus;
     gpus->unknown = within_grant(peaks[DEMAND_GPUS], gpus->working + gpus->unknown, gpus->granted) -

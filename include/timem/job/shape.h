@@ -11,6 +11,7 @@ struct shape {
     uint64_t launched_tasks;  /* ranks that need a task each, which torchrun's workers do not */
     uint64_t rank_bytes;      /* the memory of the largest rank */
     uint64_t step_rank_bytes; /* what to request for a rank of a step with only part of the grant */
+    uint64_t wide_task_cpus;  /* for a task of a step that has few tasks, with CPUs of their own */
     uint64_t before_ns;       /* of the time limit, what passed before the first recording */
     struct allocation granted; /* the most of each amount */
     bool has_workers;          /* torchrun's */

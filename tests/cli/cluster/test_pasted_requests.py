@@ -62,6 +62,15 @@ def test_every_step_starts_again(slurm, user):
     assert len(again) == 6
 
 
+def test_a_wide_step_and_one_of_many_tasks_share_their_cpus(slurm, user):
+    first, again = run_twice(slurm, user, f"""#SBATCH --nodes=2 --ntasks=16
+        set -e
+        srun --nodes=1 --ntasks=1 --cpus-per-task=4 {RECORD} work sleep 0.3
+        srun --ntasks=8 {RECORD} work sleep 0.3""")
+    assert [first["advice"][key] for key in ("nodes", "ntasks", "cpus")] == [2, 8, 1]
+    assert len(again) == 9 and again[0]["allocation"]["task_cpus"] == 4
+
+
 @pytest.mark.parametrize("option, cpus", [("", 2), ("--exclusive", 8)])
 def test_a_whole_core_or_node_is_not_what_was_asked_for(slurm, user, option, cpus):
     header, = headers(user, run_job(slurm, user, f"#SBATCH --ntasks=1 {option}\n{RECORD} true"))

@@ -118,6 +118,26 @@ def test_every_step_can_still_start(user):
     assert shape(user) == [2, 8, 4, 1]
 
 
+@pytest.mark.parametrize("hosts, wide, narrow, expected", [
+    ("a" * 64, {}, {}, [1, 64, 64, 1]),
+    ("ab" * 32, dict(task_cpus=8), dict(task_cpus=1), [2, 64, 32, 1]),
+    ("abcd" * 4, dict(task_cpus=8), {}, [4, 16, 4, 2]),
+    ("ab" * 4, dict(task_cpus=16), {}, [2, 8, 4, 4]),
+    ("ab" * 4, dict(task_cpus=8), dict(task_cpus=8), [2, 8, 4, 8])])
+def test_a_wide_step_needs_only_room_on_a_node(user, hosts, wide, narrow, expected):
+    """In the last case, both steps may take their CPUs from the request."""
+    write(user, hosts="a", step="0", cpus=8, **wide)
+    write(user, hosts=hosts, step="1", start=10, **narrow)
+    assert shape(user) == expected
+    assert ("fits in these, as srun" in summarize(user, ".")[0]) == (expected[3] < 8)
+
+
+def test_a_wide_step_has_the_memory_of_all_its_cpus(user):
+    write(user, hosts="a", step="0", cpus=8, mib=800, memory_per="cpu", partial=True, task_cpus=8)
+    write(user, hosts="a" * 16, step="1", start=10, mib=10, memory_per="cpu")
+    assert request(user).startswith("--mem-per-cpu=120M --nodes=1 --ntasks-per-node=16 ")
+
+
 def test_a_step_with_a_part_of_the_cpus_gets_its_memory(user):
     write(user, hosts="aaaa", step="0", mib=10, memory_per="cpu")
     write(user, hosts="a", step="1", start=10, mib=800, memory_per="cpu", partial=True)
@@ -153,7 +173,7 @@ def test_idle_nodes(user, hosts, step, used):
 
 
 @pytest.mark.parametrize("works_for, limit, minutes", [
-    (3600, 3600, 90), (600, 3600, 60), (600, None, 60), (3600, None, 75)])
+    (3600, 3600, 90), (600, 3600, 60), (600, None, 60), (3600, None, 76)])
 def test_more_time_only_for_a_job_that_was_still_working(user, works_for, limit, minutes):
     run = Run(job={"id": "7"}, user_ns=lambda t: min(t, works_for) * SECOND)
     run.records[0]["allocation"] = dict(time_s=limit)
