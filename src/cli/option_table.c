@@ -11,7 +11,6 @@
 #include <string.h>
 
 #define BUFFER_SIZE_MAX 1000000
-#define DEFAULT_PROFILE_FREQ 99
 #define PROFILE_STACK_MIN (16 << 10)
 #define PROFILE_STACK_MAX (8 << 20)
 #define NOT_BOOLEAN "is neither on nor off"
@@ -366,7 +365,9 @@ const struct option option_table[] = {
     {.names = "max-freq", .value_name = "HZ", .takes = TAKES_WORD, .set = set_max_frequency,
      .variable = "TIMEM_MAX_FREQ", .help = "The highest rate that timem-ctl may set (1000)"},
 
-    {.heading = "What else to measure", .letters = "e", .names = "events papi-events",
+    {.heading = "What else to measure", .names = "why", SWITCH(config.why), .variable = "TIMEM_WHY",
+     .help = "Why is it slow? All that helps, and is cheap and safe here"},
+    {.letters = "e", .names = "events papi-events",
      .value_name = "EVENT...", .takes = TAKES_EVENTS, .set = set_events,
      .variable = "TIMEM_PAPI_EVENTS", .set_from_variable = add_events,
      .help = "PAPI presets or native events (cycles and instructions)"},
@@ -425,7 +426,7 @@ const struct option option_table[] = {
 
     {.heading = "The report", .names = "report", .value_name = "STYLE", .takes = TAKES_WORD,
      .set = set_report, .variable = "TIMEM_REPORT_STYLE",
-     .help = "classic (the default), summary, gnu (time -v) or none"},
+     .help = "summary (on a terminal), classic (elsewhere), gnu or none"},
     {.names = "report-format", .value_name = "FORMAT", .takes = TAKES_WORD,
      .set = set_report_format, .variable = "TIMEM_REPORT_FORMAT",
      .help = "As GNU time's -f ('%e %M'), and %{NAME} for any total"},

@@ -295,6 +295,7 @@ static void set_defaults(struct options *options, const char *program)
                                     .use_papi = true,
                                     .shell = shell && *shell ? shell : "/bin/sh",
                                     .shell_flags = "",
+                                    .report = REPORT_DEFAULT,
                                     .forwarded_signals = ~UINT64_C(0),
                                     .units = units_default(),
                                 }};
@@ -329,9 +330,26 @@ static void settle_format(struct options *options)
     bool was_chosen = options->format_was_chosen || text_has_suffix(config->output, ".json");
     bool names_lines =
         text_has_suffix(config->output, ".jsonl") || text_has_suffix(config->output, ".jsonl.gz");
-    if (names_lines || (needs_lines(config) && !was_chosen)) {
+    if (names_lines || ((needs_lines(config) || config->why) && !was_chosen)) {
         config->format = FORMAT_JSONL;
     }
+}
+
+static void settle_why(struct options *options)
+{
+    struct config *config = &options->config;
+    config->why_is_alone = !config->programs && config->profile_freq <= 0 && !config->threads &&
+                           !config->waits && !config->gpu && !config->trace_syscalls;
+    options->why_lacks_stacks = config->output && config->format == FORMAT_JSON;
+    config->optional = (struct optional_measurements){.profile = config->profile_freq <= 0 &&
+                                                                 !options->why_lacks_stacks,
+                                                      .programs = !config->programs,
+                                                      .gpu = !config->gpu};
+    config->profile_freq = config->optional.profile ? DEFAULT_PROFILE_FREQ : config->profile_freq;
+    config->programs = config->gpu = true;
+    config->threads |= config->use_sample;
+    config->waits |= config->use_sample;
+    config->report = config->report == REPORT_DEFAULT ? REPORT_SUMMARY : config->report;
 }
 
 static const char *settle_command(const struct config *config)
@@ -370,6 +388,9 @@ static const char *settle(struct options *options)
     config->quiet |= config->verbose < 0;
     config->programs |= config->commands;
     settle_format(options);
+    if (config->why) {
+        settle_why(options);
+    }
     if (config->max_freq == 0) {
         config->max_freq =
             config->sample_freq > DEFAULT_MAX_FREQ ? config->sample_freq : DEFAULT_MAX_FREQ;

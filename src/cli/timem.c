@@ -81,6 +81,11 @@ int main(int argc, char **argv)
             log_warning("no MPI option is needed: each rank records itself, and `timem-report "
                         "summary FOLDER` merges them");
         }
+        if (options.why_lacks_stacks) {
+            log_warning(
+                "--why takes no stacks for a .json recording; for those, give -o a name that "
+                "ends in .jsonl");
+        }
         status = config->pid ? run_attached(config) : run_command(config);
     }
     options_free(&options);

@@ -32,6 +32,10 @@ void report_of_job(struct document *document, const struct job *job, struct repo
     document_findings(document, &job->row.findings, SEVERITY_NOTE);
     report_add_absent_runs(document, job, scope.all);
     report_add_usage(document, job, scope.all);
+    bool asks_why = cJSON_IsTrue(json_get(json_get(view->header, "config"), "why"));
+    if (asks_why) {
+        report_add_highlights(document, view->summary);
+    }
     if (is_lone) {
         report_add_columns(document, view, scope.all);
         report_add_sparklines(document, view, scope.all);
@@ -45,7 +49,11 @@ void report_of_job(struct document *document, const struct job *job, struct repo
     if (is_lone) {
         report_add_phases(document, view, scope.all);
     }
+    size_t first_table = document->count;
     report_add_tables(document, view->summary);
+    for (size_t i = first_table; i < document->count; i++) {
+        document->blocks[i].is_minor = asks_why && !scope.with_tables;
+    }
     if (is_lone) {
         report_add_notes(document, view, scope.all);
     }

@@ -25,3 +25,4 @@ libtimem_a_SOURCES += src/report/sparklines.c
 libtimem_a_SOURCES += src/report/spreads.c
 libtimem_a_SOURCES += src/report/text_report.c
 unit_test_sources += tests/unit/report_format.c
+libtimem_a_SOURCES += src/report/highlights.c

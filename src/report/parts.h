@@ -11,6 +11,9 @@ void report_add_sparklines(struct document *document, const struct run_view *vie
 void report_add_phases(struct document *document, const struct run_view *view, bool all);
 void report_add_notes(struct document *document, const struct run_view *view, bool all);
 
+/* The main programs, functions and wait, a line for each. */
+void report_add_highlights(struct document *document, const cJSON *summary);
+
 /* Of several runs. */
 void report_add_job_figures(struct document *document, const struct job *job, bool all);
 void report_add_absent_runs(struct document *document, const struct job *job, bool all);

@@ -31,6 +31,7 @@ static void describe_config(cJSON *part, const struct config *config)
     json_set(part, "flush_interval", json_real(config->flush_interval));
     cJSON_AddBoolToObject(part, "network_stats", config->network_stats);
     cJSON_AddBoolToObject(part, "wait_all", config->wait_all);
+    cJSON_AddBoolToObject(part, "why", config->why);
     cJSON_AddBoolToObject(part, "pss", config->pss);
     cJSON_AddBoolToObject(part, "programs", config->programs);
     cJSON_AddBoolToObject(part, "commands", config->commands);

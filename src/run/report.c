@@ -40,7 +40,8 @@ static bool check_format(const struct config *config, const char *format)
 
 bool run_check_report(const struct config *config)
 {
-    if (config->report == REPORT_CLASSIC && !config->debug && !config->output) {
+    if ((config->report == REPORT_CLASSIC || config->report == REPORT_DEFAULT) && !config->debug &&
+        !config->output) {
         log_info("-v gives diagnostics; for the report of GNU time's -v, use --report gnu");
     }
     return config->report != REPORT_FORMAT || check_format(config, config->report_format) ||
@@ -96,11 +97,15 @@ static void print_classic(struct text *out, const struct run *run, const struct 
     document_findings(document, &job->row.findings, SEVERITY_WARNING);
 }
 
+static bool goes_to_terminal(const struct report_file *file)
+{
+    return file->name.length ? file->is_open && isatty(file->fd) : isatty(STDERR_FILENO);
+}
+
 static void print_formatted(struct text *out, const struct run *run, const struct run_view *view,
                             const char *format)
 {
     const struct config *config = run->config;
-    const struct report_file *file = &run->report_file;
     /* Otherwise the time covers more than the command, or timem is not its parent. */
     bool is_like_gnu_time = !config->wait_all && !config->pid;
     struct format_input input = {
@@ -108,8 +113,7 @@ static void print_formatted(struct text *out, const struct run *run, const struc
         .command = config->command,
         .usage = is_like_gnu_time ? &run->reaper.command_usage : NULL,
         .tells_failure = !config->quiet,
-        .for_terminal =
-            file->name.length ? file->is_open && isatty(file->fd) : isatty(STDERR_FILENO),
+        .for_terminal = goes_to_terminal(&run->report_file),
     };
     struct text doubts = {0};
     report_format_print(out, &doubts, format, &input);
@@ -124,6 +128,9 @@ static enum report_style choose_style(const struct run *run, bool recording_is_w
 {
     const struct config *config = run->config;
     enum report_style style = config->report;
+    if (style == REPORT_DEFAULT) {
+        style = goes_to_terminal(&run->report_file) ? REPORT_SUMMARY : REPORT_CLASSIC;
+    }
     if (style == REPORT_GNU || style == REPORT_FORMAT) {
         return style;
     }
@@ -167,7 +174,8 @@ void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
         log_error("no report: out of memory");
     } else if (style == REPORT_SUMMARY) {
         text_add(&out, "\n");
-        report_of_job(&document, job, (struct report_scope){0});
+        report_of_job(&document, job,
+                      (struct report_scope){.with_tables = !run->config->why_is_alone});
     } else if (style == REPORT_CLASSIC) {
         print_classic(&out, run, job, &document, colour);
     } else if (style != REPORT_NONE) {

@@ -20,6 +20,16 @@ int source_refuse(const struct config *config, const char *format, ...)
     return -ECANCELED;
 }
 
+void source_warn(bool is_optional, const char *format, ...)
+{
+    char reason[4096];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(reason, sizeof reason, format, values);
+    va_end(values);
+    (is_optional ? log_info : log_warning)("%s", reason);
+}
+
 /* The writer's thread uses the names until timem ends, which is after the sources are closed. */
 static const char *keep_name(const char *start, const char *rest)
 {

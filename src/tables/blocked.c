@@ -166,6 +166,32 @@ bool blockages_print_at(struct text *out, const cJSON *summary, uint64_t at_ns)
     return true;
 }
 
+bool blockages_print_longest(struct text *out, const cJSON *summary, double least_share)
+{
+    uint64_t run_ns = amount_get(json_get(summary, "totals"), "t_ns");
+    struct blockage longest = {0};
+    const cJSON *item;
+    const cJSON *items = json_get(summary, "blocked");
+    cJSON_ArrayForEach(item, items)
+    {
+        struct wait_row row;
+        row_read(&wait_type, &row, item);
+        struct blockage each = blockage_of(&row, run_ns);
+        if (each.blocker.kind > BLOCKER_FUTEX &&
+            u64_excess(each.seen_ns, each.from_ns) > longest.seen_ns - longest.from_ns) {
+            longest = each;
+        }
+    }
+    double ns = (double)(longest.seen_ns - longest.from_ns);
+    if (ns <= least_share * (double)run_ns) {
+        return false;
+    }
+    blockage_print_process(out, &longest);
+    text_printf(out, " for %s ", human_duration(ns).text);
+    blockage_print_blocker(out, &longest, true);
+    return true;
+}
+
 /* Counts the waits that differ from this one only in their ids and times. */
 static struct tally_entry *count_alike(struct tally *groups, const struct wait_row *row,
                                        bool is_new)

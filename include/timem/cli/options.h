@@ -22,6 +22,7 @@ struct options {
     struct text error;     /* bad usage */
     struct text variables; /* a line for each bad variable, which was then ignored */
     bool saw_mpi_option;
+    bool why_lacks_stacks; /* because the recording is .json */
 
     /* The parser's own */
     struct tally event_names;

@@ -11,6 +11,7 @@
 
 #define FREQUENCY_MIN 1e-6
 #define FREQUENCY_MAX 10000.0
+#define DEFAULT_PROFILE_FREQ 99
 #define MARK_TEXT_MAX 256
 
 /* timem's own failures before the command starts. */
@@ -26,7 +27,15 @@ enum report_style {
     REPORT_SUMMARY,
     REPORT_GNU,
     REPORT_NONE,
-    REPORT_FORMAT
+    REPORT_FORMAT,
+    REPORT_DEFAULT /* the summary on a terminal, and classic elsewhere */
+};
+
+/* What --why turned on and no other option asked for. A machine that lacks it is no fault. */
+struct optional_measurements {
+    bool profile;
+    bool programs;
+    bool gpu;
 };
 
 struct config {
@@ -64,6 +73,10 @@ struct config {
     bool best_effort;
     bool strict;
     bool wait_all;
+
+    bool why;
+    bool why_is_alone; /* no option asks for a table that --why would reduce to a line */
+    struct optional_measurements optional;
 
     bool pss;
     bool gpu;

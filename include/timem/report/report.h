@@ -7,10 +7,11 @@
 
 /* How much a renderer will show, so that no work is spent on the rest. */
 struct report_scope {
-    bool all;        /* the small figures too, and every row */
-    bool with_data;  /* the blocks for JSON */
-    size_t jobs;     /* rows of a list */
-    size_t warnings; /* findings in a list that are milder than errors */
+    bool all;         /* the small figures too, and every row */
+    bool with_data;   /* the blocks for JSON */
+    bool with_tables; /* also for a run with --why, whose report has a line for each */
+    size_t jobs;      /* rows of a list */
+    size_t warnings;  /* findings in a list that are milder than errors */
 };
 
 /* The job must be described (job_describe_records). */

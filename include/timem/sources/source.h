@@ -80,6 +80,10 @@ struct source {
  * negative number, for `open` to return. */
 int source_refuse(const struct config *config, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* A warning about what cannot be measured. For one of the config's `optional` measurements, only
+ * --verbose shows it. */
+void source_warn(bool is_optional, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* From `open`: adds the source's columns, and gives the index in a sample of the first, which the
  * others follow. For a set, call it for each instance, such as "gpu0", which then takes the place
  * of each name's first word; otherwise `instance` is NULL. Past the layout's limit it refuses the

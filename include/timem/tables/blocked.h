@@ -17,4 +17,9 @@ extern const struct row_type blockages_type;
 void blockages_report(struct blockages *blockages, const struct blockage *blockage,
                       struct channel *channel, uint64_t t_ns);
 
+/* Appends "cat (12) for 3.0 s to read a pipe held by gzip (11)" for the summary's longest wait, if
+ * that took at least `least_share` of the run. A wait for a child or for other threads does not
+ * count. */
+bool blockages_print_longest(struct text *out, const cJSON *summary, double least_share);
+
 #endif

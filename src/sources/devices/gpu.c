@@ -43,13 +43,14 @@ static void close_source(void *state)
     free(gpus);
 }
 
-static void warn_of_missing(const struct gpus *gpus)
+static void warn_of_missing(const struct gpus *gpus, bool is_optional)
 {
     const struct gpu_report *report = &gpus->report;
     if (poller_fault(gpus->poller)) {
-        log_warning("--gpu: the driver %s; no GPU is measured", poller_fault(gpus->poller));
+        source_warn(is_optional, "--gpu: the driver %s; no GPU is measured",
+                    poller_fault(gpus->poller));
     } else if (report->count == 0) {
-        log_warning("--gpu: %s; no GPU is measured",
+        source_warn(is_optional, "--gpu: %s; no GPU is measured",
                     *report->problem ? report->problem : "found none of NVIDIA's or AMD's");
     } else if (report->left_out > 0) {
         log_warning("--gpu: only the first %d of %zu GPUs are measured", GPUS_MAX,
@@ -74,8 +75,13 @@ static int open_source(struct source_context *context, void **state)
         free(gpus);
         return source_refuse(context->config, "--gpu: %s", strerror(ENOMEM));
     }
-    warn_of_missing(gpus);
     gpus->count = poller_fault(gpus->poller) ? 0 : gpus->report.count;
+    bool is_left_out = context->config->optional.gpu && gpus->count == 0;
+    warn_of_missing(gpus, is_left_out);
+    if (is_left_out) {
+        close_source(gpus);
+        return 0;
+    }
     for (size_t i = 0; i < gpus->count; i++) {
         int error =
             source_add_columns(context, &gpu_source, instance_of(i).text, &gpus->first_columns[i]);

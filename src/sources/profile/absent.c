@@ -10,7 +10,7 @@
 static int open_source(struct source_context *context, void **state)
 {
     (void)state;
-    if (context->config->profile_freq <= 0) {
+    if (context->config->profile_freq <= 0 || context->config->optional.profile) {
         return 0;
     }
     return source_refuse(context->config, "cannot profile: " REASON);

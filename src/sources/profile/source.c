@@ -103,45 +103,34 @@ static void close_source(void *state)
     free(profiler);
 }
 
-static int check_rate(const struct config *config, uint64_t period_ns)
-{
-    int64_t limit;
-    if (perf_read_setting("max_sample_rate", &limit) && config->profile_freq > (double)limit) {
-        return source_refuse(
-            config, "cannot profile at %g Hz: kernel.perf_event_max_sample_rate is %" PRId64,
-            config->profile_freq, limit);
-    }
-    if (period_ns < PERIOD_MIN_NS) {
-        return source_refuse(config, "cannot profile at %g Hz: the kernel's timer stops at %d Hz",
-                             config->profile_freq, (int)(NS_PER_S / PERIOD_MIN_NS));
-    }
-    return 0;
-}
-
-static int prepare(struct profiler *profiler, struct source_context *context)
+/* Returns a negative errno, and appends the words that follow "cannot profile". */
+static int prepare(struct profiler *profiler, struct source_context *context, struct text *fault)
 {
     const struct config *config = context->config;
     profiler->context = context;
     profiler->period_ns = (uint64_t)((double)NS_PER_S / config->profile_freq);
-    int error = check_rate(config, profiler->period_ns);
-    if (error) {
-        return error;
+    int64_t limit;
+    if (perf_read_setting("max_sample_rate", &limit) && config->profile_freq > (double)limit) {
+        text_printf(fault, " at %g Hz: kernel.perf_event_max_sample_rate is %" PRId64,
+                    config->profile_freq, limit);
+        return -EINVAL;
+    }
+    if (profiler->period_ns < PERIOD_MIN_NS) {
+        text_printf(fault, " at %g Hz: the kernel's timer stops at %d Hz", config->profile_freq,
+                    (int)(NS_PER_S / PERIOD_MIN_NS));
+        return -EINVAL;
     }
     const char *failure = elfutils_load(&profiler->dw);
     if (failure) {
-        return source_refuse(config, "cannot profile without libdw (elfutils): %s", failure);
+        text_printf(fault, " without libdw (elfutils): %s", failure);
+        return -ENOENT;
     }
-    error = capture_open(context->pid, profiler->period_ns,
-                         config->programs ? PERF_PROFILE_PERCENT : 100, config->profile_stack_bytes,
-                         &profiler->capture);
-    if (error == -ENOBUFS && !config->strict) {
-        /* Locked memory runs out only for the ranks that start last, and refusing one rank would
-         * end them all. */
-        log_warning("the job runs without --profile: %s", perf_explain(error).text);
-        return -ENOBUFS;
-    }
+    int error = capture_open(context->pid, profiler->period_ns,
+                             config->programs ? PERF_PROFILE_PERCENT : 100,
+                             config->profile_stack_bytes, &profiler->capture);
     if (error) {
-        return source_refuse(config, "cannot profile: %s", perf_explain(error).text);
+        text_printf(fault, ": %s", perf_explain(error).text);
+        return error;
     }
     profiler->profile = profile_create();
     profiler->unwinder =
@@ -149,27 +138,41 @@ static int prepare(struct profiler *profiler, struct source_context *context)
                         (struct stack_sink){take_stack, profiler});
     profiler->channel = channel_open(context->channels, CHANNEL_BUFFER_BYTES, CHANNEL_BUFFERS);
     if (!profiler->profile || !profiler->unwinder || (context->channels && !profiler->channel)) {
-        return source_refuse(config, "cannot profile: %s", strerror(ENOMEM));
+        text_printf(fault, ": %s", strerror(ENOMEM));
+        return -ENOMEM;
     }
     return 0;
 }
 
 static int open_source(struct source_context *context, void **state)
 {
-    if (context->config->profile_freq <= 0) {
+    const struct config *config = context->config;
+    if (config->profile_freq <= 0) {
         return 0;
     }
     struct profiler *profiler = calloc(1, sizeof *profiler);
     if (!profiler) {
-        return source_refuse(context->config, "cannot profile: %s", strerror(ENOMEM));
+        return source_refuse(config, "cannot profile: %s", strerror(ENOMEM));
     }
-    int error = prepare(profiler, context);
-    if (error) {
-        close_source(profiler);
-        return error == -ENOBUFS ? 0 : error;
+    struct text fault = {0};
+    int error = prepare(profiler, context, &fault);
+    if (!error) {
+        *state = profiler;
+        return 0;
     }
-    *state = profiler;
-    return 0;
+    close_source(profiler);
+    /* Locked memory runs out only for the ranks that start last, and refusing one rank would end
+     * them all. */
+    if (config->optional.profile || (error == -ENOBUFS && !config->strict)) {
+        source_warn(config->optional.profile, "%s%s",
+                    config->optional.profile ? "cannot profile" : "the job runs without --profile",
+                    text_string(&fault));
+        error = 0;
+    } else {
+        error = source_refuse(config, "cannot profile%s", text_string(&fault));
+    }
+    text_free(&fault);
+    return error;
 }
 
 static void describe_source(void *state, cJSON *header)

@@ -90,7 +90,8 @@ static int open_source(struct source_context *context, void **state)
     int error = tasks_open(context->pid, percent, context->config->commands, &programs->tasks);
     if (error) {
         programs->fallback = perf_explain(error);
-        log_warning("--programs will see only the processes that a sample finds: %s",
+        source_warn(context->config->optional.programs,
+                    "--programs will see only the processes that a sample finds: %s",
                     programs->fallback.text);
     }
     struct process_table_setup setup = {

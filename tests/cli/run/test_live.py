@@ -40,7 +40,7 @@ def test_attaching_on_a_terminal_rewrites_one_line_that_fits(user):
     shown = read_until(terminal, rb"(\r[^\r]+\x1b\[K){2}")
     assert re.fullmatch(r"(\r0:00:\d\d  0\.00 CPUs[ -~]{21}\x1b\[K)+", shown)
     timem.send_signal(signal.SIGINT)
-    assert "\r\x1b[K\r\n[work]> " in read_until(terminal, rb"Measurement totals")
+    assert "\r\x1b[K\r\nCommand " in read_until(terminal, rb"Command .*\n")
     finish(timem)
     os.close(terminal)
     os.close(its_end)
