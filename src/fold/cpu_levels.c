@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define FIRST_LEVELS 16
+
 static size_t level_of(struct cpu_level stretch)
 {
     return stretch.wall_ns ? u64_min(stretch.cpu_ns / stretch.wall_ns, CPU_LEVELS_MAX - 1) : 0;
@@ -17,6 +19,12 @@ static bool extend(struct cpu_levels *levels, size_t count)
         levels->at[levels->count++] = (struct cpu_level){0};
     }
     return !levels->failed;
+}
+
+void cpu_levels_init(struct cpu_levels *levels)
+{
+    *levels = (struct cpu_levels){0};
+    levels->failed = !ARRAY_RESERVE(levels->at, levels->capacity, FIRST_LEVELS);
 }
 
 void cpu_levels_add(struct cpu_levels *levels, uint64_t wall_ns, uint64_t cpu_ns)

@@ -19,6 +19,9 @@ struct cpu_levels {
     bool failed; /* memory ran out */
 };
 
+/* Starts with room for most jobs, so that sampling seldom allocates. */
+void cpu_levels_init(struct cpu_levels *levels);
+
 void cpu_levels_add(struct cpu_levels *levels, uint64_t wall_ns, uint64_t cpu_ns);
 
 /* The fewest CPUs on which the same work would take at most a tenth longer, if the stretch `open`

@@ -50,6 +50,8 @@ struct usage_fold *usage_fold_create(const cJSON *header, const struct layout *l
         usage->page_table_column = layout_find(layout, COLUMN_PAGE_TABLES);
         usage->has_least_needed = layout_find(layout, COLUMN_LEAST_NEEDED) != LAYOUT_NONE;
         usage->stretch.start.t_ns = usage->stretch.end.t_ns = origin_ns;
+        cpu_levels_init(&usage->used);
+        cpu_levels_init(&usage->wanted);
         activity_start(&usage->activity, header, layout, origin_ns);
     }
     return usage;

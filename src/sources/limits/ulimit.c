@@ -122,7 +122,8 @@ static void take_sample(void *state, struct sample *sample)
     size_t count = proctree_count(tree);
     for (size_t i = 0, asked = 0; i < count && asked < PROCESSES_A_LOOK && !is_near; i++) {
         const struct process_view *process = proctree_process(tree, source->next_process % count);
-        if (process->alive && process->reread) {
+        /* Among many processes, the looks go to those that ran since the last sample. */
+        if (process->alive && (process->reread || count <= PROCESSES_A_LOOK)) {
             asked++;
             is_near = look_at(source, process, sample) >= NOTABLE_SHARE;
         }
