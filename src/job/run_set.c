@@ -78,6 +78,8 @@ static void take_header(struct run_set *set, struct job_run *run, const struct r
     }
     const char *host = json_get_text(header, "host");
     run->host = keep(set, host && *host ? host : NULL);
+    run->cpu_model = keep(set, json_get_text(json_get(header, "machine"), "cpu_model"));
+    run->input_bytes = json_get_u64(header, "input_bytes");
     run->user = keep(set, json_get_text(header, "user"));
     run->program = keep(set, task_program(header));
     run->stem = keep_bytes(set, run->path, stem_length(run->path));

@@ -16,6 +16,9 @@ void job_identity_describe(const struct job_identity *job, cJSON *header)
     json_set(part, "name", json_text(job->name));
     json_set(part, "account", json_text(job->account));
     json_set(part, "partition", json_text(job->partition));
+    if (job->is_named) {
+        cJSON_AddTrueToObject(part, "named");
+    }
     if (job->launch) {
         json_set(part, "launch", json_text(job->launch));
     }
@@ -46,11 +49,22 @@ struct job_identity job_identity_decode(const cJSON *header)
                                .attempt = json_get_u64(part, "attempt"),
                                .rank = json_get_u64(part, "rank"),
                                .size = json_get_u64(part, "size")};
+    job.is_named = job.name && cJSON_IsTrue(json_get(part, "named"));
     /* timem 1.0 recorded the step of Open MPI's daemon, which mpirun's own node lacks. */
     if (compare_texts(job.launcher, "openmpi") == 0) {
         job.step = NULL;
     }
     return job;
+}
+
+bool job_identity_print_task(struct text *out, const struct job_identity *job)
+{
+    if (job->array_id && job->array_task) {
+        /* PBS calls an array "10[].server". */
+        text_printf(out, "%.*s_%s", (int)strcspn(job->array_id, "["), job->array_id,
+                    job->array_task);
+    }
+    return job->array_id && job->array_task;
 }
 
 bool job_identity_is_rank(const struct job_identity *job)

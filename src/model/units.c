@@ -81,6 +81,30 @@ bool units_parse_memory(const char *name, struct quantity_style *style)
     return parse_unit(name, memory_units, ARRAY_LENGTH(memory_units), style);
 }
 
+double units_size_scale(const char *suffix)
+{
+    struct quantity_style style;
+    char binary[NUMBER_SIZE];
+    snprintf(binary, sizeof binary, "%s%s", suffix, strlen(suffix) == 1 ? "ib" : "b");
+    bool is_known = units_parse_memory(suffix, &style) || units_parse_memory(binary, &style);
+    return is_known ? (double)style.scale : NAN;
+}
+
+bool units_parse_size(const char *text, uint64_t *bytes)
+{
+    char digits[NUMBER_SIZE] = "";
+    size_t length = strspn(text, "0123456789.");
+    memcpy(digits, text, length < sizeof digits ? length : 0);
+    double amount = 0;
+    bool is_number = number_parse_real(digits, &amount);
+    amount *= units_size_scale(text + length + (text[length] == ' '));
+    if (!is_number || !(amount < 0x1p60)) {
+        return false;
+    }
+    *bytes = (uint64_t)(amount + 0.5);
+    return true;
+}
+
 /* What "%*.*f" gives for everyday values, ties aside, at a tenth of its cost. */
 static int format_fixed(char *out, int width, int precision, double value)
 {

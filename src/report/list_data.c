@@ -42,6 +42,9 @@ cJSON *report_create_row(const struct job_row *row)
     json_set(entry, "attempt", json_u64(run->job.attempt));
     json_set(entry, "attempts", json_u64(row->attempt_count));
     json_set(entry, "steps", json_u64(row->launches.count));
+    json_set(entry, "array_id", json_text(run->job.array_id));
+    json_set(entry, "array_task", json_text(run->job.array_task));
+    json_set(entry, "input_bytes", json_u64(run->input_bytes));
     return entry;
 }
 

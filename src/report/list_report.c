@@ -145,6 +145,16 @@ static bool has_several_users(const struct job_list *list)
     return false;
 }
 
+static bool has_array(const struct job_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->rows[i].run->job.array_task) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void add_file_cell(struct table *table, const struct job_row *row)
 {
     const char *path = row->run->path;
@@ -163,6 +173,9 @@ static void add_row(struct table *table, const struct job_list *list, const stru
                     bool with_user)
 {
     struct weights weights = job_row_weights(row);
+    struct text task = {0};
+    job_identity_print_task(&task, &row->run->job);
+    move_to_cell(table, &task);
     table_cell(table, "%s", with_user && row->run->user ? row->run->user : "");
     add_cpu_cell(table, weights.cpu_ns, row->cpu_quality);
     table_cell(table, "%s",
@@ -189,6 +202,7 @@ static void add_rows(struct document *document, const struct job_list *list,
     bool with_user = has_several_users(list);
     size_t shown = limit(scope, list->count, scope.jobs);
     struct table table = {.omitted = list->count - shown};
+    table_column(&table, has_array(list) ? "Task" : "", ALIGN_LEFT);
     table_column(&table, with_user ? "User" : "", ALIGN_LEFT);
     table_column(&table, "CPU time", ALIGN_RIGHT);
     table_column(&table, knows_idle_time(list) ? "Idle CPU" : "", ALIGN_RIGHT);

@@ -46,6 +46,7 @@ struct job_run {
     const char *path; /* borrowed instead */
     struct job_identity job;
     const char *host;
+    const char *cpu_model;
     const char *command; /* shortened, and safe for a terminal */
     const char *user;
     const char *program;
@@ -53,6 +54,7 @@ struct job_run {
     struct width width;
 
     uint64_t started_unix_ns; /* 0 where unknown */
+    uint64_t input_bytes;     /* may be VALUE_UNKNOWN */
     struct ending ending;
     uint64_t *values;             /* its totals, by the set's columns */
     const struct origin *origins; /* likewise */

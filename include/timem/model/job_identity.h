@@ -18,12 +18,16 @@ struct job_identity {
     uint64_t attempt;   /* the first is 0; VALUE_UNKNOWN unless the scheduler counts them */
     uint64_t rank;      /* VALUE_UNKNOWN only in a file that does not say */
     uint64_t size;      /* VALUE_UNKNOWN if the launcher gives a rank alone */
+    bool is_named;      /* by --name, so `name` is this run's and not its whole job's */
 };
 
 void job_identity_describe(const struct job_identity *job, cJSON *header);
 
 /* Borrows the header's strings. */
 struct job_identity job_identity_decode(const cJSON *header);
+
+/* For a task of an array, appends "10_702" and returns true. The text is not made printable. */
+bool job_identity_print_task(struct text *out, const struct job_identity *job);
 
 /* Whether a launcher started it as one of several. */
 bool job_identity_is_rank(const struct job_identity *job);

@@ -26,6 +26,12 @@ struct units units_default(void);
 bool units_parse_timing(const char *name, struct quantity_style *style);
 bool units_parse_memory(const char *name, struct quantity_style *style);
 
+/* The bytes in a size's unit, or NaN. A letter alone counts in 1024s, as it does for Slurm. */
+double units_size_scale(const char *suffix);
+
+/* Parses "40G", "1.5 GB" or a number of bytes. */
+bool units_parse_size(const char *text, uint64_t *bytes);
+
 #define QUANTITY_SIZE 128
 #define QUANTITY_WIDTH_MAX 64
 #define QUANTITY_PRECISION_MAX 30

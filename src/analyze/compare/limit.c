@@ -30,16 +30,6 @@ bool limit_parse(const char *text, struct limit *limit)
            number_parse_real(number, &limit->percent) && limit->percent >= -100;
 }
 
-/* A letter alone counts in 1024s, as it does for Slurm. */
-static double scale_of_size(const char *suffix)
-{
-    struct quantity_style style;
-    char binary[NUMBER_SIZE];
-    snprintf(binary, sizeof binary, "%s%s", suffix, strlen(suffix) == 1 ? "ib" : "b");
-    bool is_known = units_parse_memory(suffix, &style) || units_parse_memory(binary, &style);
-    return is_known ? (double)style.scale : NAN;
-}
-
 /* NaN if the suffix does not fit. A bare time or size is refused: its % may have been forgotten. */
 static double scale_of(const char *suffix, enum unit unit)
 {
@@ -67,7 +57,7 @@ static double scale_of(const char *suffix, enum unit unit)
         return units_parse_timing(suffix, &style) ? (double)style.scale : NAN;
     }
     if (unit == UNIT_BYTES) {
-        return *suffix ? scale_of_size(suffix) : NAN;
+        return *suffix ? units_size_scale(suffix) : NAN;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(scales); i++) {
         /* A lower-case "m" means milli, not mega. */

@@ -38,6 +38,9 @@ static const struct field row_fields[] = {{.key = "file"},
                                           {.key = "findings"},
                                           {.key = "attempts"},
                                           {.key = "steps"},
+                                          {.key = "array_id"},
+                                          {.key = "array_task"},
+                                          {.key = "input_bytes"},
                                           {0}};
 
 static const struct field group_fields[] = {{.key = "key"},
