@@ -49,6 +49,7 @@ include src/sources/pss/local.mk
 include src/sources/syscalls/local.mk
 include src/sources/tree/local.mk
 include src/sources/usage/local.mk
+include src/sources/causes/local.mk
 include src/sources/waits/local.mk
 include src/recording/json/local.mk
 include src/recording/read/local.mk

@@ -105,6 +105,7 @@ static void parse_memory(const char **cursor, struct procfs_memory *memory)
     memory->anon_bytes = next_bytes(cursor, "\nRssAnon:");
     memory->file_bytes = next_bytes(cursor, "\nRssFile:");
     memory->shmem_bytes = next_bytes(cursor, "\nRssShmem:");
+    memory->library_bytes = next_bytes(cursor, "\nVmLib:");
     memory->page_table_bytes = next_bytes(cursor, "\nVmPTE:");
     memory->swap_bytes = next_bytes(cursor, "\nVmSwap:");
     memory->hugetlb_bytes = next_bytes(cursor, "\nHugetlbPages:");
@@ -143,6 +144,8 @@ bool procfs_parse_io(const char *text, struct procfs_io *io)
 {
     return next_value(&text, "rchar:", &io->read_chars) &&
            next_value(&text, "\nwchar:", &io->written_chars) &&
+           next_value(&text, "\nsyscr:", &io->read_calls) &&
+           next_value(&text, "\nsyscw:", &io->write_calls) &&
            next_value(&text, "\nread_bytes:", &io->read_bytes) &&
            next_value(&text, "\nwrite_bytes:", &io->written_bytes) &&
            next_value(&text, "\ncancelled_write_bytes:", &io->cancelled_written_bytes);
@@ -156,10 +159,13 @@ bool procfs_parse_schedstat(const char *text, struct procfs_schedstat *schedstat
 
 struct procfs_io procfs_io_minus(struct procfs_io whole, struct procfs_io part)
 {
-    return (struct procfs_io){
-        whole.read_chars - part.read_chars, whole.written_chars - part.written_chars,
-        whole.read_bytes - part.read_bytes, whole.written_bytes - part.written_bytes,
-        whole.cancelled_written_bytes - part.cancelled_written_bytes};
+    return (struct procfs_io){whole.read_chars - part.read_chars,
+                              whole.written_chars - part.written_chars,
+                              whole.read_bytes - part.read_bytes,
+                              whole.written_bytes - part.written_bytes,
+                              whole.cancelled_written_bytes - part.cancelled_written_bytes,
+                              whole.read_calls - part.read_calls,
+                              whole.write_calls - part.write_calls};
 }
 
 struct procfs_path procfs_path(pid_t pid, const char *format, ...)

@@ -15,6 +15,12 @@
 #define ACTIVE_BYTES_PER_S 16384
 #define ACTIVE_WAKEUPS_PER_S 100
 
+/* A program that starts reads its libraries and its locale, and takes page faults to match. That is
+ * no work: a script that waits forever may start `sleep` again and again. */
+#define STARTING_CHARS_PER_FAULT 128
+
+#define RESERVED_STEP_BYTES (UINT64_C(4) << 20)
+
 /* A job that is killed may still print a trace or write a checkpoint. */
 #define LAST_WORDS_NS NS_PER_S
 #define LAST_WORDS_SHARE 0.1
@@ -33,6 +39,7 @@ void activity_start(struct activity_tracker *tracker, const cJSON *header,
     *tracker = (struct activity_tracker){
         .stopped_column = layout_find(layout, COLUMN_STOPPED),
         .storage_wait_column = layout_find(layout, COLUMN_STORAGE_WAIT),
+        .network_wait_column = layout_find(layout, COLUMN_NETWORK_WAIT),
         .allowed_cpus = amount_get(json_get(header, "machine"), "allowed_cpus"),
         .origin_ns = origin_ns};
     tracker->so_far.storage_wait_is_guess = tracker->storage_wait_column == LAYOUT_NONE;
@@ -64,6 +71,10 @@ static struct activity_counters read_sample(const struct activity_tracker *track
     return (struct activity_counters){
         .t_ns = advance(last->t_ns, values[METRIC_T_NS]),
         .cpu_ns = advance(last->cpu_ns, sample_cpu_ns(sample)),
+        .system_ns = advance(last->system_ns, values[METRIC_SYSTEM_NS]),
+        .faults = advance(last->faults, values[METRIC_MINOR_FAULTS]),
+        .network_wait_ns =
+            advance(last->network_wait_ns, value_at(sample, tracker->network_wait_column)),
         .cpu_wait_ns = advance(last->cpu_wait_ns, values[METRIC_RUNQUEUE_WAIT_NS]),
         .chars = advance(last->chars,
                          amount_sum(values[METRIC_READ_CHARS], values[METRIC_WRITTEN_CHARS])),
@@ -127,14 +138,29 @@ static void note_load(struct activity_tracker *tracker, const struct activity_co
     }
 }
 
+static void divide_time(struct activity_tracker *tracker, const struct activity_counters *stretch)
+{
+    struct activity *activity = &tracker->so_far;
+    uint64_t thread_ns = stretch->cpu_ns + stretch->cpu_wait_ns;
+    uint64_t system_ns = u64_min(stretch->system_ns, stretch->cpu_ns);
+    double scale = thread_ns > stretch->t_ns ? (double)stretch->t_ns / (double)thread_ns : 1;
+    activity->computing_ns += (uint64_t)(scale * (double)(stretch->cpu_ns - system_ns));
+    activity->kernel_ns += (uint64_t)(scale * (double)system_ns);
+    activity->cpu_wait_ns += (uint64_t)(scale * (double)stretch->cpu_wait_ns);
+    activity->gpu_wait_ns += tracker->stretch_used_gpu ? u64_excess(stretch->t_ns, thread_ns) : 0;
+    activity->network_wait_ns += stretch->network_wait_ns;
+}
+
 static bool is_work(const struct activity_counters *stretch)
 {
     double ns = (double)u64_max(stretch->t_ns, STRETCH_NS);
     double seconds = ns / (double)NS_PER_S;
-    return (stretch->cpu_ns >= ACTIVE_CPU_MIN_NS &&
+    uint64_t chars =
+        u64_excess(stretch->chars, STARTING_CHARS_PER_FAULT * u64_min(stretch->faults, UINT32_MAX));
+    return stretch->network_wait_ns > 0 ||
+           (stretch->cpu_ns >= ACTIVE_CPU_MIN_NS &&
             (double)(stretch->cpu_ns + stretch->cpu_wait_ns) >= ACTIVE_CPU_SHARE * ns) ||
-           (double)u64_max(stretch->chars, stretch->storage_bytes) >=
-               ACTIVE_BYTES_PER_S * seconds ||
+           (double)u64_max(chars, stretch->storage_bytes) >= ACTIVE_BYTES_PER_S * seconds ||
            (double)stretch->wakeups >= ACTIVE_WAKEUPS_PER_S * seconds;
 }
 
@@ -146,6 +172,9 @@ static void close_stretch(struct activity_tracker *tracker)
     struct activity_counters stretch = {
         .t_ns = end->t_ns - start->t_ns - tracker->stretch_stopped_ns,
         .cpu_ns = end->cpu_ns - start->cpu_ns,
+        .system_ns = end->system_ns - start->system_ns,
+        .faults = end->faults - start->faults,
+        .network_wait_ns = end->network_wait_ns - start->network_wait_ns,
         .cpu_wait_ns = end->cpu_wait_ns - start->cpu_wait_ns,
         .chars = end->chars - start->chars,
         .storage_bytes = end->storage_bytes - start->storage_bytes,
@@ -155,7 +184,7 @@ static void close_stretch(struct activity_tracker *tracker)
         return;
     }
     activity->awake_ns += stretch.t_ns;
-    if (tracker->stretch_is_active || is_work(&stretch)) {
+    if (tracker->stretch_is_active || tracker->stretch_used_gpu || is_work(&stretch)) {
         activity->active_ns += stretch.t_ns;
         activity->active_cpu_ns += stretch.cpu_ns;
         tracker->active_since_quiet_ns += stretch.t_ns;
@@ -163,10 +192,11 @@ static void close_stretch(struct activity_tracker *tracker)
         note_quiet(tracker, &stretch);
     }
     note_load(tracker, &stretch);
+    divide_time(tracker, &stretch);
     tracker->cpus_lately = (double)stretch.cpu_ns / (double)stretch.t_ns;
     tracker->stretch_start = *end;
     tracker->stretch_stopped_ns = 0;
-    tracker->stretch_is_active = false;
+    tracker->stretch_is_active = tracker->stretch_used_gpu = false;
 }
 
 void activity_add(struct activity_tracker *tracker, const struct sample *sample)
@@ -186,11 +216,18 @@ void activity_add(struct activity_tracker *tracker, const struct sample *sample)
     for (size_t i = 0; i < tracker->gpu_column_count; i++) {
         uint64_t percent = sample->values[tracker->gpu_columns[i]];
         tracker->so_far.sees_gpus |= percent != VALUE_UNKNOWN;
-        tracker->stretch_is_active |= percent != VALUE_UNKNOWN && percent > 0;
+        tracker->stretch_used_gpu |= percent != VALUE_UNKNOWN && percent > 0;
     }
     uint64_t rss = sample->values[METRIC_RSS_BYTES];
     if (sample->trigger != TRIGGER_EXIT && rss > 0 && rss <= INT64_MAX) {
-        growth_add(&tracker->rss, u64_excess(now.t_ns, tracker->so_far.stopped_ns), rss);
+        uint64_t t_ns = u64_excess(now.t_ns, tracker->so_far.stopped_ns);
+        uint64_t reserved = sample->values[METRIC_VM_BYTES];
+        growth_add(&tracker->rss, t_ns, rss);
+        if (reserved != VALUE_UNKNOWN &&
+            u64_excess(reserved, tracker->so_far.reserved_bytes) > RESERVED_STEP_BYTES) {
+            tracker->so_far.reserved_bytes = reserved;
+            tracker->so_far.reserved_at_ns = t_ns;
+        }
     }
     if (now.t_ns - tracker->stretch_start.t_ns - tracker->stretch_stopped_ns >= STRETCH_NS) {
         close_stretch(tracker);
@@ -231,6 +268,11 @@ void activity_code(struct activity_tracker *tracker, struct codec *codec)
                            &so_far->quiet_ns,
                            &so_far->quiet_storage_wait_ns,
                            &so_far->longest_rest_ns,
+                           &so_far->computing_ns,
+                           &so_far->kernel_ns,
+                           &so_far->cpu_wait_ns,
+                           &so_far->gpu_wait_ns,
+                           &so_far->network_wait_ns,
                            &so_far->storage_wait_ns,
                            &so_far->crowded_ns,
                            &so_far->crowded_thread_ns,
@@ -241,7 +283,9 @@ void activity_code(struct activity_tracker *tracker, struct codec *codec)
         codec_numbers(codec, amounts[i], 1);
     }
     codec_flag(codec, &so_far->sees_gpus);
-    codec_flag(codec, &tracker->stretch_is_active);
+    codec_flag(codec, &tracker->stretch_used_gpu);
+    codec_numbers(codec, &so_far->reserved_bytes, 1);
+    codec_numbers(codec, &so_far->reserved_at_ns, 1);
     codec_bounded(codec, &tracker->last.t_ns, INT64_MAX);
     codec_plain(codec, &tracker->last.cpu_ns, sizeof tracker->last - sizeof tracker->last.t_ns);
     codec_plain(codec, &tracker->stretch_start, sizeof tracker->stretch_start);

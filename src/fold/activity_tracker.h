@@ -10,6 +10,7 @@
 /* Counters since the start. */
 struct activity_counters {
     uint64_t t_ns, cpu_ns, cpu_wait_ns, chars, storage_bytes, wakeups, stopped_ns, storage_wait_ns;
+    uint64_t system_ns, faults, network_wait_ns;
 };
 
 /* Adding to a tracker never allocates. */
@@ -17,6 +18,7 @@ struct activity_tracker {
     struct activity so_far;
     size_t stopped_column;
     size_t storage_wait_column;
+    size_t network_wait_column;
     size_t gpu_columns[ACTIVITY_GPU_COLUMNS];
     size_t gpu_column_count;
     uint64_t allowed_cpus;
@@ -27,6 +29,7 @@ struct activity_tracker {
     struct activity_counters stretch_start;
     uint64_t stretch_stopped_ns;
     bool stretch_is_active;
+    bool stretch_used_gpu;
     double cpus_lately;
     uint64_t active_since_quiet_ns;
     struct growth rss;

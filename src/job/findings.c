@@ -14,7 +14,14 @@ static void finding_free(struct finding *finding)
     cJSON_Delete(finding->evidence);
 }
 
-/* Takes the finding, and puts it after those that are as grave. */
+static bool goes_before(const struct finding *finding, const struct finding *other)
+{
+    return finding->severity != other->severity
+               ? finding->severity < other->severity
+               : other->cost_ns > 0 && finding->cost_ns > other->cost_ns;
+}
+
+/* Takes the finding. */
 static void insert(struct findings *findings, struct finding *finding)
 {
     if (finding->text.failed || finding->remedy.failed || !finding->evidence ||
@@ -23,10 +30,12 @@ static void insert(struct findings *findings, struct finding *finding)
         finding_free(finding);
         return;
     }
-    size_t at = findings->count++;
-    for (; at > 0 && findings->items[at - 1].severity > finding->severity; at--) {
-        findings->items[at] = findings->items[at - 1];
+    size_t at = 0;
+    while (at < findings->count && !goes_before(finding, &findings->items[at])) {
+        at++;
     }
+    memmove(findings->items + at + 1, findings->items + at,
+            (findings->count++ - at) * sizeof *finding);
     findings->items[at] = *finding;
 }
 

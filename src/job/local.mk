@@ -15,6 +15,7 @@ libtimem_a_SOURCES += src/job/nodes.c
 libtimem_a_SOURCES += src/job/parts.h
 libtimem_a_SOURCES += src/job/request.c
 libtimem_a_SOURCES += src/job/rules/balance.c
+libtimem_a_SOURCES += src/job/rules/causes.c
 libtimem_a_SOURCES += src/job/rules/cpu.c
 libtimem_a_SOURCES += src/job/rules/ending.c
 libtimem_a_SOURCES += src/job/rules/gpu.c

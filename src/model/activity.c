@@ -18,6 +18,11 @@ static const struct {
     AMOUNT("quiet_ns", quiet_ns),
     AMOUNT("quiet_storage_wait_ns", quiet_storage_wait_ns),
     AMOUNT("longest_rest_ns", longest_rest_ns),
+    AMOUNT("computing_ns", computing_ns),
+    AMOUNT("kernel_ns", kernel_ns),
+    AMOUNT("cpu_wait_ns", cpu_wait_ns),
+    AMOUNT("gpu_wait_ns", gpu_wait_ns),
+    AMOUNT("network_wait_ns", network_wait_ns),
     AMOUNT("storage_wait_ns", storage_wait_ns),
     AMOUNT("crowded_ns", crowded_ns),
     AMOUNT("crowded_thread_ns", crowded_thread_ns),
@@ -25,6 +30,8 @@ static const struct {
     AMOUNT("rise_from_bytes", rss_rise.from.level),
     AMOUNT("rise_to_ns", rss_rise.to.t_ns),
     AMOUNT("rise_to_bytes", rss_rise.to.level),
+    AMOUNT("reserved_bytes", reserved_bytes),
+    AMOUNT("reserved_at_ns", reserved_at_ns),
 #undef AMOUNT
 };
 

@@ -6,6 +6,7 @@ libtimem_a_SOURCES += src/model/accounts.c
 libtimem_a_SOURCES += src/model/activity.c
 libtimem_a_SOURCES += src/model/allocation.c
 libtimem_a_SOURCES += src/model/blockage.c
+libtimem_a_SOURCES += src/model/causes.c
 libtimem_a_SOURCES += src/model/command_brief.c
 libtimem_a_SOURCES += src/model/event.c
 libtimem_a_SOURCES += src/model/launchers.c

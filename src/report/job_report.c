@@ -7,6 +7,7 @@ void report_add_usage(struct document *document, const struct job *job, bool all
 {
     document_start_part(document, PART_FIGURES);
     report_add_gauges(document, job);
+    report_add_time_shares(document, job);
     if (job_is_lone_run(job)) {
         report_add_run_figures(document, &job->view, all);
     } else {

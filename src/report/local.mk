@@ -24,5 +24,6 @@ libtimem_a_SOURCES += src/report/run_figures.c
 libtimem_a_SOURCES += src/report/sparklines.c
 libtimem_a_SOURCES += src/report/spreads.c
 libtimem_a_SOURCES += src/report/text_report.c
+libtimem_a_SOURCES += src/report/time_shares.c
 unit_test_sources += tests/unit/report_format.c
 libtimem_a_SOURCES += src/report/highlights.c

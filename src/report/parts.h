@@ -14,6 +14,8 @@ void report_add_notes(struct document *document, const struct run_view *view, bo
 /* The main programs, functions and wait, a line for each. */
 void report_add_highlights(struct document *document, const cJSON *summary);
 
+void report_add_time_shares(struct document *document, const struct job *job);
+
 /* Of several runs. */
 void report_add_job_figures(struct document *document, const struct job *job, bool all);
 void report_add_absent_runs(struct document *document, const struct job *job, bool all);

@@ -31,6 +31,8 @@
     ROW(gpu) \
     ROW(trace) \
     ROW(activity) \
+    ROW(calls) \
+    ROW(causes) \
     ROW(usage_fold) \
     ROW(live)
 /* clang-format on */

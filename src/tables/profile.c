@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
 #define FUNCTIONS_STORED 50
 #define FUNCTIONS_SHOWN 10
@@ -203,6 +204,37 @@ static cJSON *write_part(const struct row_type *type, struct profiling *part, cJ
     return written;
 }
 
+/* Python imports in _find_and_load, and runs a package's __init__.py as "<module>". The package
+ * with the most time is the outermost, which is the one that the user asked for. */
+static void write_imports(const struct profile *profile, cJSON *part)
+{
+    uint64_t total_ns = 0;
+    const struct frame *slowest = NULL;
+    for (uint64_t id = 1; id <= profile_frame_count(profile); id++) {
+        const struct frame *frame = profile_frame_at(profile, id);
+        if (!frame->place.file || !frame->function) {
+            continue;
+        }
+        if (strcmp(frame->function, "_find_and_load") == 0) {
+            total_ns = u64_max(total_ns, frame->total_ns);
+        } else if (strcmp(frame->function, "<module>") == 0 && !frame->is_users &&
+                   frame->total_ns > (slowest ? slowest->total_ns : 0)) {
+            slowest = frame;
+        }
+    }
+    if (total_ns == 0 || !slowest) {
+        return;
+    }
+    const char *packages = strstr(slowest->place.file, "-packages/");
+    const char *name = packages ? packages + strlen("-packages/") : NULL;
+    struct text package = {0};
+    text_add_bytes(&package, name ? name : "", name ? strcspn(name, "/.") : 0);
+    cJSON *imports = json_object_at(part, "imports");
+    json_set(imports, "total_ns", json_u64(total_ns));
+    json_set(imports, "slowest", json_text(name ? text_string(&package) : NULL));
+    text_free(&package);
+}
+
 cJSON *profile_summarize(struct profile *profile, bool kernel_sampled, cJSON *summary)
 {
     struct profiling part = {.counts = *profile_counts(profile)};
@@ -232,6 +264,7 @@ cJSON *profile_summarize(struct profile *profile, bool kernel_sampled, cJSON *su
         }
     }
     cJSON *written = write_part(&stacks_type, &part, summary);
+    write_imports(profile, written);
     row_list_free(&part.functions, &function_type);
     row_list_free(&part.user_functions, &user_function_type);
     return written;

@@ -44,8 +44,8 @@ struct fake_task *fake_fork(struct fake_task *parent, pid_t pid)
 
 void fake_work(struct fake_task *task, uint64_t units)
 {
-    struct usage work = {units * TICK_NS, 0,     units, units, units, units,
-                         units,           units, units, units, units, units};
+    struct usage work = {units * TICK_NS, 0,     units, units, units, units, units,
+                         units,           units, units, units, units, 0,     0};
     usage_add(&task->own, &work);
     usage_add(&fake.truth, &work);
     if (task->worker_tid) {
@@ -201,6 +201,7 @@ static void print_file(struct text *out, const struct fake_task *task, const cha
     } else if (strcmp(name, "io") == 0) {
         uint64_t bytes = whole_usage(task).read_chars + task->unticked_bytes;
         text_printf(out, "rchar: %" PRIu64 "\nwchar: %" PRIu64 "\n", bytes, bytes);
+        text_add(out, "syscr: 0\nsyscw: 0\n");
         text_printf(out, "read_bytes: %" PRIu64 "\nwrite_bytes: %" PRIu64 "\n", bytes, bytes);
         text_printf(out, "cancelled_write_bytes: %" PRIu64 "\n", bytes);
     } else if (tid == (task->leader_left && task->worker_tid ? task->worker_tid : task->pid)) {
@@ -316,7 +317,7 @@ static long compare_memory(pid_t a, pid_t b)
 static bool read_reaped_io(struct procfs_io *io)
 {
     uint64_t bytes = FAKE_TIMEM->reaped.read_chars;
-    *io = (struct procfs_io){bytes, bytes, bytes, bytes, bytes};
+    *io = (struct procfs_io){bytes, bytes, bytes, bytes, bytes, 0, 0};
     return true;
 }
 

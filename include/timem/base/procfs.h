@@ -42,6 +42,7 @@ struct procfs_memory {
     uint64_t anon_bytes;
     uint64_t file_bytes;
     uint64_t shmem_bytes;
+    uint64_t library_bytes; /* the code of its shared libraries, resident or not */
     uint64_t page_table_bytes;
     uint64_t swap_bytes;
     uint64_t hugetlb_bytes;
@@ -67,6 +68,8 @@ struct procfs_io {
     uint64_t read_bytes;
     uint64_t written_bytes;
     uint64_t cancelled_written_bytes;
+    uint64_t read_calls;
+    uint64_t write_calls;
 };
 
 struct procfs_schedstat {

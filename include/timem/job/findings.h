@@ -18,6 +18,7 @@ struct finding {
     struct text remedy; /* one such sentence, or empty */
     cJSON *evidence;    /* an object of figures */
     const char *site_note; /* printable and borrowed; NULL if the site adds none */
+    uint64_t cost_ns; /* the wall time that the fault cost, if it is a cause of slowness; or 0 */
 
     /* In a job's list, how many ranks have it, and the one whose words these are. Otherwise 0. */
     size_t rank_count;
@@ -29,7 +30,8 @@ struct finding {
     const char *launch; /* borrowed */
 };
 
-/* Gravest first, and at most one of each id. Start from {0}. */
+/* Gravest first, then the costlier of two causes first, and at most one of each id. Start from {0}.
+ */
 struct findings {
     struct finding *items;
     size_t count;

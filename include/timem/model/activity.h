@@ -28,6 +28,13 @@ struct activity {
     uint64_t quiet_storage_wait_ns;
     uint64_t longest_rest_ns;
 
+    /* The wall time in which threads ran or waited to, divided in the ratio of their times. */
+    uint64_t computing_ns;
+    uint64_t kernel_ns;
+    uint64_t cpu_wait_ns;
+    uint64_t gpu_wait_ns; /* none did, and a GPU was busy */
+
+    uint64_t network_wait_ns;
     uint64_t storage_wait_ns;
     bool storage_wait_is_guess; /* from the traffic, for lack of the column */
     bool sees_gpus;
@@ -37,6 +44,10 @@ struct activity {
     uint64_t crowded_thread_ns;
 
     struct rise rss_rise;
+
+    /* The most virtual memory, to within a few MiB, and when the job got there. */
+    uint64_t reserved_bytes;
+    uint64_t reserved_at_ns;
 };
 
 void activity_encode(struct activity activity, cJSON *summary);

@@ -7,5 +7,6 @@
 #define COLUMN_LEAST_NEEDED "least_needed_bytes"
 #define COLUMN_STOPPED "stopped_ns"
 #define COLUMN_STORAGE_WAIT "storage_wait_ns"
+#define COLUMN_NETWORK_WAIT "network_wait_ns"
 
 #endif

@@ -22,6 +22,8 @@ struct usage {
     uint64_t read_bytes;
     uint64_t written_bytes;
     uint64_t cancelled_written_bytes;
+    uint64_t read_calls;
+    uint64_t write_calls;
 };
 
 /* A process as last read. */

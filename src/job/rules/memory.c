@@ -167,6 +167,21 @@ static bool project_growth(const struct facts *facts, struct finding *finding, d
 /* Mapped files up to this size are taken for libraries, not data. */
 #define GROWTH_LIBRARY_BYTES (16 * ONE_MIB)
 
+#define GROWTH_RESERVED_TIMES 8 /* the last level */
+
+/* A leak keeps asking for memory. A program that fills a table which it set aside earlier, as xz
+ * does, stops at that table's size. Runtimes set aside so much that it bounds nothing. */
+static bool fills_what_it_reserved(const struct facts *facts)
+{
+    const struct activity *activity = &facts->activity;
+    uint64_t limit =
+        facts->allocation.memory_bytes ? facts->allocation.memory_bytes : limit_of(facts->run);
+    return activity->reserved_at_ns <= activity->rss_rise.from.t_ns &&
+           activity->reserved_bytes >= activity->rss_rise.to.level / 8 * 7 &&
+           activity->reserved_bytes / GROWTH_RESERVED_TIMES < activity->rss_rise.to.level &&
+           activity->reserved_bytes < limit / u64_max(facts->allocation.ranks, 1);
+}
+
 bool check_memory_growth(const struct facts *facts, struct finding *finding)
 {
     const struct rise *rise = &facts->activity.rss_rise;
@@ -175,7 +190,7 @@ bool check_memory_growth(const struct facts *facts, struct finding *finding)
     /* Reading through a mapped file raises RSS too, with pages that the kernel can take back. */
     if ((double)facts->activity.awake_ns < RUN_MIN_NS || span_ns == 0 ||
         grown < THRESHOLD(memory_growth, grown_mib) * ONE_MIB ||
-        grown < GROWTH_SHARE * (double)rise->to.level ||
+        grown < GROWTH_SHARE * (double)rise->to.level || fills_what_it_reserved(facts) ||
         (double)facts->needs.mapped_file_bytes >= grown / 2 + GROWTH_LIBRARY_BYTES) {
         return false;
     }

@@ -181,6 +181,7 @@ bool check_suspended(const struct facts *facts, struct finding *finding)
     if (facts->has_terminal || stopped_ns < SUSPENDED_SHARE * wall_ns) {
         finding->severity = SEVERITY_NOTE;
     }
+    finding->cost_ns = facts->activity.stopped_ns;
     finding_note(finding, "stopped_ns", facts->activity.stopped_ns);
     finding_note(finding, "t_ns", facts->needs.wall_ns);
     return true;
@@ -223,6 +224,7 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
         activity->storage_wait_is_guess) {
         finding->severity = SEVERITY_NOTE;
     }
+    finding->cost_ns = activity->storage_wait_ns;
     finding_note(finding, "storage_wait_ns", activity->storage_wait_ns);
     finding_note(finding, "storage_bytes", facts->storage_bytes);
     finding_note(finding, "t_ns", facts->needs.wall_ns);

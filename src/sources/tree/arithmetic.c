@@ -34,8 +34,10 @@ bool usage_is_zero(const struct usage *usage)
 
 struct procfs_io usage_io(const struct usage *usage)
 {
-    return (struct procfs_io){usage->read_chars, usage->written_chars, usage->read_bytes,
-                              usage->written_bytes, usage->cancelled_written_bytes};
+    return (struct procfs_io){
+        usage->read_chars,    usage->written_chars,           usage->read_bytes,
+        usage->written_bytes, usage->cancelled_written_bytes, usage->read_calls,
+        usage->write_calls};
 }
 
 void usage_set_io(struct usage *usage, struct procfs_io io)
@@ -45,4 +47,6 @@ void usage_set_io(struct usage *usage, struct procfs_io io)
     usage->read_bytes = io.read_bytes;
     usage->written_bytes = io.written_bytes;
     usage->cancelled_written_bytes = io.cancelled_written_bytes;
+    usage->read_calls = io.read_calls;
+    usage->write_calls = io.write_calls;
 }

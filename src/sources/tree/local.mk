@@ -7,6 +7,7 @@ libtimem_a_SOURCES += src/sources/tree/kernel.c
 libtimem_a_SOURCES += src/sources/tree/kernel.h
 libtimem_a_SOURCES += src/sources/tree/lost.c
 libtimem_a_SOURCES += src/sources/tree/baseline.c
+libtimem_a_SOURCES += src/sources/tree/calls.c
 libtimem_a_SOURCES += src/sources/tree/process.c
 libtimem_a_SOURCES += src/sources/tree/process.h
 libtimem_a_SOURCES += src/sources/tree/reaped_io.c

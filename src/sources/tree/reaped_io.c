@@ -44,6 +44,7 @@ bool reaped_io_read(struct procfs_io *io)
         if (memcmp(&before, &after, sizeof before) == 0) {
             struct procfs_io others = procfs_io_minus((struct procfs_io){0}, before);
             own.read_chars -= length;
+            own.read_calls--;
             *io = procfs_io_minus(procfs_io_minus(whole, others), own);
             return true;
         }

@@ -9,20 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether the thread runs 32-bit code. `line` ends with the program counter, and the program's file
- * is read only if that is low enough. */
-static bool is_32_bit(pid_t tid, const char *line)
-{
-    const char *counter = strrchr(line, ' ');
-    if (sizeof(long) == sizeof(uint32_t) || !counter || strtoull(counter, NULL, 16) > UINT32_MAX) {
-        return false;
-    }
-    char identity[EI_NIDENT];
-    return fd_read_file(procfs_path(tid, "exe").text, identity, sizeof identity) > EI_CLASS &&
-           identity[EI_CLASS] == ELFCLASS32;
-}
-
-int blocked_call_read(pid_t pid, pid_t tid, struct blocked_call *call)
+int blocked_call_peek(pid_t pid, pid_t tid, struct blocked_call *call)
 {
     char line[256];
     ssize_t length = fd_read_file(procfs_path(pid, "task/%d/syscall", tid).text, line, sizeof line);
@@ -35,11 +22,27 @@ int blocked_call_read(pid_t pid, pid_t tid, struct blocked_call *call)
         return line[0] == '-' ? 0 : -EAGAIN;
     }
     call->is_in_call = true;
-    call->is_32_bit = is_32_bit(tid, line);
+    /* The line ends with the stack pointer and the program counter. */
+    const char *last = strrchr(line, ' ');
+    const char *stack = last ? memrchr(line, ' ', (size_t)(last - line)) : NULL;
+    call->is_32_bit = sizeof(long) > sizeof(uint32_t) && stack &&
+                      (strtoull(stack, NULL, 16) | strtoull(last, NULL, 16)) <= UINT32_MAX;
     for (size_t i = 0; i < ARRAY_LENGTH(call->arguments); i++) {
         char *end;
         call->arguments[i] = strtoull(cursor, &end, 16);
         cursor = end;
     }
     return 0;
+}
+
+int blocked_call_read(pid_t pid, pid_t tid, struct blocked_call *call)
+{
+    char identity[EI_NIDENT];
+    int error = blocked_call_peek(pid, tid, call);
+    if (!error && call->is_32_bit) {
+        call->is_32_bit =
+            fd_read_file(procfs_path(tid, "exe").text, identity, sizeof identity) > EI_CLASS &&
+            identity[EI_CLASS] == ELFCLASS32;
+    }
+    return error;
 }

@@ -16,4 +16,8 @@ struct blocked_call {
 /* Reads the call in which a thread is blocked. Negative errno: -EAGAIN if the thread is running. */
 int blocked_call_read(pid_t pid, pid_t tid, struct blocked_call *call);
 
+/* The same without reading the program's file, which could block. So `is_32_bit` may also be set
+ * for 64-bit code that runs at low addresses. */
+int blocked_call_peek(pid_t pid, pid_t tid, struct blocked_call *call);
+
 #endif
