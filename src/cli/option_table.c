@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define BUFFER_SIZE_MAX 1000000
 #define PROFILE_STACK_MIN (16 << 10)
@@ -23,6 +24,39 @@ static const char *set_output(struct options *options, const char *value)
     }
     options->config.output = value ? value : "";
     return NULL;
+}
+
+static const char *set_name(struct options *options, const char *value)
+{
+    options->config.name = value;
+    return *value ? NULL : "is empty; give a name, such as align";
+}
+
+static const char *add_input_size(struct options *options, const char *value)
+{
+    uint64_t bytes;
+    struct stat about;
+    if (!units_parse_size(value, &bytes)) {
+        if (stat(value, &about) < 0) {
+            return "is neither a size, such as 40G, nor a file that can be found";
+        }
+        if (!S_ISREG(about.st_mode)) {
+            return "is not a regular file; give a size, such as 40G or $(du -sb DIR | cut -f1)";
+        }
+        bytes = (uint64_t)about.st_size;
+    }
+    options->config.input_bytes = u64_min(options->config.input_bytes + bytes, INT64_MAX);
+    options->config.has_input_size = true;
+    return NULL;
+}
+
+static const char *set_input_size(struct options *options, const char *value)
+{
+    if (!options->input_size_from_flag) {
+        options->input_size_from_flag = true;
+        options->config.input_bytes = 0;
+    }
+    return add_input_size(options, value);
 }
 
 static const char *set_format(struct options *options, const char *value)
@@ -343,7 +377,12 @@ const struct option option_table[] = {
      .takes = TAKES_IF_NOT_OPTION, .set = set_output, .variable = "TIMEM_OUTPUT",
      .help = "Record to NAME.json, or give NAME.jsonl or NAME.jsonl.gz\n"
              "(%p pid, %j job, %r rank, %s ranks, %h host, %m MD5,\n"
-             "%{step} job step, %{user} your name)"},
+             "%{step} job step, %{user}, %{name}, %{time})"},
+    {.names = "name", .value_name = "NAME", .takes = TAKES_WORD, .set = set_name,
+     .variable = "TIMEM_NAME", .help = "What this is a run of, such as a workflow's step"},
+    {.names = "input-size", .value_name = "SIZE|FILE", .takes = TAKES_WORD, .set = set_input_size,
+     .variable = "TIMEM_INPUT_SIZE", .set_from_variable = add_input_size,
+     .help = "How much input it has (40G); repeats add up"},
     {.names = "format", .value_name = "json|jsonl", .takes = TAKES_WORD, .set = set_format,
      .variable = "TIMEM_FORMAT", .help = "The encoding; jsonl is a fifth of the size (json)"},
     {.letters = "b", .names = "buffer-size", .value_name = "[N]", .takes = TAKES_IF_INTEGER,

@@ -3,6 +3,7 @@
 #include "timem/analyze/period.h"
 #include "timem/base/number.h"
 #include "timem/job/request.h"
+#include "timem/model/units.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -16,9 +17,10 @@ enum {
     EXPORT = 1 << 3,
     REPAIR = 1 << 4,
     WATCH = 1 << 5,
+    ADVISE = 1 << 6,
     WINDOWED = SUMMARY | PLOT | COMPARE | EXPORT,
-    DATED = SUMMARY | PLOT | EXPORT,
-    EVERY = WINDOWED | REPAIR | WATCH
+    DATED = SUMMARY | ADVISE | PLOT | EXPORT,
+    EVERY = WINDOWED | ADVISE | REPAIR | WATCH
 };
 
 static const struct command {
@@ -30,6 +32,7 @@ static const struct command {
 } commands[] = {
     {"summary", SUMMARY, report_summary, "INPUT...",
      "What a run or job used, and what to change; with -o as .html"},
+    {"advise", ADVISE, report_advise, "INPUT...", "What to request for each name, from all its runs"},
     {"plot", PLOT, report_plot, "INPUT...", "Charts in the terminal, or with -o as .svg or .html"},
     {"watch", WATCH, NULL, "INPUT...", "Follow running jobs until they end"},
     {"compare", COMPARE, report_compare, "BASE NEW",
@@ -60,6 +63,7 @@ enum option_id {
     OPTION_BY,
     OPTION_SORT,
     OPTION_FOR,
+    OPTION_INPUT_SIZE,
     OPTION_RECURSIVE,
     OPTION_ONCE,
     OPTION_METRICS,
@@ -89,13 +93,14 @@ static const struct option_row {
     int commands;
     const char *help;
 } options[OPTION_COUNT] = {
-    [OPTION_JSON] = {"json", 0, NULL, SUMMARY | COMPARE, "JSON, for scripts"},
-    [OPTION_ALL] = {"all", 0, NULL, SUMMARY | COMPARE, "Show every figure and row"},
+    [OPTION_JSON] = {"json", 0, NULL, SUMMARY | ADVISE | COMPARE, "JSON, for scripts"},
+    [OPTION_ALL] = {"all", 0, NULL, SUMMARY | ADVISE | COMPARE, "Show every figure and row"},
     [OPTION_CSV] = {"csv", 0, NULL, SUMMARY, "A row for each job, for spreadsheets"},
     [OPTION_BY] = {"by", 0, "KEY", SUMMARY, "Group jobs by user, account, name or program"},
     [OPTION_SORT] = {"sort", 0, "ORDER", SUMMARY, "Order jobs by waste, cpu, memory or time"},
-    [OPTION_FOR] = {"for", 0, "SYSTEM", SUMMARY | PLOT | WATCH,
-                    "Word the request for this scheduler, such as pbs"},
+    [OPTION_FOR] = {"for", 0, "SYSTEM", SUMMARY | ADVISE | PLOT | WATCH,
+                    "Word the request for pbs, lsf, ...; advise: snakemake"},
+    [OPTION_INPUT_SIZE] = {"input-size", 0, "SIZE", ADVISE, "Advise for an input of this size, such as 40G"},
     [OPTION_RECURSIVE] = {"recursive", 'r', NULL, EVERY & ~REPAIR, "Also read subfolders"},
     [OPTION_ONCE] = {"once", 0, NULL, WATCH, "Print the screen once, and exit"},
     [OPTION_METRICS] = {"metrics", 0, "LIST", PLOT, "The metrics to draw, separated by commas"},
@@ -288,17 +293,38 @@ static bool choose_listing(struct report_request *request, const char *const *gi
 
 #define SYNTAXES_MAX 16
 
-static bool choose_syntax(const char *given)
+static bool choose_syntax(struct report_request *request, const struct command *command,
+                          const char *given)
 {
-    const char *names[SYNTAXES_MAX + 1] = {0};
+    static const char *const engines[] = {[ENGINE_NEXTFLOW] = "nextflow",
+                                          [ENGINE_SNAKEMAKE] = "snakemake"};
+    const char *names[SYNTAXES_MAX + ARRAY_LENGTH(engines)] = {0};
     int count = 1;
     for (const struct syntax *syntax = syntaxes; syntax->name && count <= SYNTAXES_MAX; syntax++) {
-        if (!syntax->is_workflow) {
-            names[count++] = syntax->name;
-        }
+        names[count++] = syntax->name;
     }
+    int last_syntax = count - 1;
+    for (size_t i = 1; command->bit == ADVISE && i < ARRAY_LENGTH(engines); i++) {
+        names[count++] = engines[i];
+    }
+    int found = choose_word(OPTION_FOR, given, names, count);
+    request->engine = found > last_syntax ? (enum workflow_engine)(found - last_syntax) : ENGINE_NONE;
     syntax_choose(syntax_find(given));
-    return choose_word(OPTION_FOR, given, names, count) >= 0;
+    return found >= 0;
+}
+
+/* A bare number below this has probably lost its unit. */
+#define BARE_SIZE_MIN 1024
+
+static bool choose_input_size(struct report_request *request, const char *given)
+{
+    request->input_bytes = VALUE_UNKNOWN;
+    if (given && (!units_parse_size(given, &request->input_bytes) ||
+                  (request->input_bytes < BARE_SIZE_MIN && !given[strspn(given, "0123456789.")]))) {
+        log_error("--input-size takes a size with its unit, such as 40G or 500M, not '%s'", given);
+        return false;
+    }
+    return true;
 }
 
 static bool fits_command(const struct command *command, const char *const *given, int path_count)
@@ -359,7 +385,7 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
         return fflush(stdout) == 0 ? REPORT_OK : REPORT_TROUBLE;
     }
     if (!command) {
-        log_error("%s%s%s: give summary, plot, watch, compare, export or repair, or --help",
+        log_error("%s%s%s: give summary, advise, plot, watch, compare, export or repair, or --help",
                   word ? "unknown command '" : "no command", word ? word : "", word ? "'" : "");
         return REPORT_TROUBLE;
     }
@@ -373,7 +399,8 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
     fill_request(&invocation->request, command, given);
     bool valid =
         fits_command(command, given, argc - optind - 1) &&
-        choose_listing(&invocation->request, given) && choose_syntax(given[OPTION_FOR]) &&
+        choose_listing(&invocation->request, given) && choose_syntax(&invocation->request, command, given[OPTION_FOR]) &&
+        choose_input_size(&invocation->request, given[OPTION_INPUT_SIZE]) &&
         period_parse(&invocation->request.period, given[OPTION_SINCE], given[OPTION_UNTIL]) &&
         (command->bit != EXPORT || choose_format(invocation, given));
     return valid ? REPORT_OK : REPORT_TROUBLE;

@@ -58,6 +58,9 @@ cJSON *header_describe_run(const struct config *config, const struct job_identit
     json_set(header, "pid", json_i64(pid));
     header_start_clock(header);
     job_identity_describe(job, header);
+    if (config->has_input_size) {
+        json_set(header, "input_bytes", json_u64(config->input_bytes));
+    }
     machine_describe_allowed_cpus(json_object_at(header, "machine"), config->pid);
     /* Only a recording shows these fields, and they take a tenth of the start-up time. */
     if (config->output) {

@@ -2,6 +2,7 @@
 
 #include "setting.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/dynlib.h"
 #include "timem/base/number.h"
 #include "timem/base/utf8.h"
@@ -70,13 +71,15 @@ static void add_safely(struct text *name, const char *word, size_t size)
     }
 }
 
+#define NAME_BYTES_MAX 200
+
 static void add_command_name(struct text *name, const struct config *config)
 {
     const char *word = config->command[0];
     size_t end = config->use_shell ? strcspn(word, " \t\n") : strlen(word);
     const char *slash = memrchr(word, '/', end);
     size_t start = slash ? (size_t)(slash + 1 - word) : 0;
-    add_safely(name, word + start, u64_min(end - start, 200));
+    add_safely(name, word + start, u64_min(end - start, NAME_BYTES_MAX));
 }
 
 static void add_word(struct text *name, const char *word)
@@ -94,6 +97,28 @@ static void add_user(struct text *name)
     }
 }
 
+static void add_run_name(struct text *name, const struct config *config, const char *given)
+{
+    if (given && *given) {
+        add_safely(name, given, strnlen(given, NAME_BYTES_MAX));
+    } else {
+        add_command_name(name, config);
+    }
+}
+
+/* In UTC, so that names sort when the clocks change. The microseconds keep apart the runs that a
+ * script starts together. */
+static void add_time(struct text *name)
+{
+    static uint64_t now_ns;
+    now_ns = now_ns > 0 ? now_ns : clock_unix_ns();
+    struct tm fields = {0};
+    char date[NUMBER_SIZE] = "";
+    gmtime_r(&(time_t){(time_t)(now_ns / NS_PER_S)}, &fields);
+    strftime(date, sizeof date, "%Y%m%dT%H%M%S", &fields);
+    text_printf(name, "%s.%06" PRIu64 "Z", date, now_ns % NS_PER_S / NS_PER_US);
+}
+
 enum placeholder {
     PLACEHOLDER_PID,
     PLACEHOLDER_JOB,
@@ -102,6 +127,8 @@ enum placeholder {
     PLACEHOLDER_SIZE,
     PLACEHOLDER_HOST,
     PLACEHOLDER_USER,
+    PLACEHOLDER_NAME,
+    PLACEHOLDER_TIME,
     PLACEHOLDER_MD5,
     PLACEHOLDER_PERCENT,
     PLACEHOLDER_NONE
@@ -110,7 +137,8 @@ enum placeholder {
 static const char *const spellings[PLACEHOLDER_NONE] = {
     [PLACEHOLDER_PID] = "%p",       [PLACEHOLDER_JOB] = "%j",  [PLACEHOLDER_STEP] = "%{step}",
     [PLACEHOLDER_RANK] = "%r",      [PLACEHOLDER_SIZE] = "%s", [PLACEHOLDER_HOST] = "%h",
-    [PLACEHOLDER_USER] = "%{user}", [PLACEHOLDER_MD5] = "%m",  [PLACEHOLDER_PERCENT] = "%%"};
+    [PLACEHOLDER_USER] = "%{user}", [PLACEHOLDER_MD5] = "%m",  [PLACEHOLDER_PERCENT] = "%%",
+[PLACEHOLDER_NAME] = "%{name}", [PLACEHOLDER_TIME] = "%{time}"};
 
 static enum placeholder placeholder_at(const char *pattern)
 {
@@ -149,6 +177,12 @@ static const char *add_placeholder(struct text *name, enum placeholder placehold
         break;
     case PLACEHOLDER_USER:
         add_user(name);
+        break;
+    case PLACEHOLDER_NAME:
+        add_run_name(name, config, job->name);
+        break;
+    case PLACEHOLDER_TIME:
+        add_time(name);
         break;
     case PLACEHOLDER_MD5:
         return add_md5(name, config->command);
@@ -210,7 +244,7 @@ const char *output_name_expand(const struct config *config, const struct job_ide
         return error;
     }
     if (length == 0 || pattern[length - 1] == '/') {
-        add_command_name(name, config);
+        add_run_name(name, config, config->name);
     }
     if (job->size != 1 && !tells_ranks_apart) {
         text_printf(name, ".rank%" PRIu64, job->rank);

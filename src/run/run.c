@@ -177,6 +177,8 @@ bool run_open(struct run *run)
 {
     scheduler_detect(*run->setting.environment, &run->job, &run->job_strings);
     launcher_detect(*run->setting.environment, &run->job);
+    run->job.is_named = run->config->name != NULL;
+    run->job.name = run->job.is_named ? run->config->name : run->job.name;
     return run_check_report(run->config) && open_control(run) && open_sampler(run);
 }
 

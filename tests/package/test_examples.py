@@ -95,7 +95,7 @@ def test_each_step_gets_a_file_and_a_line(user, workflow, variables):
     assert (user.home / "counts").read_text() == "10\n"
 
     listing = strict_json(user.run("timem-report", "summary", "--json", "timem-output").stdout)
-    memory = {Path(job["file"]).name.rsplit(".", 2)[0]: job["memory_high_bytes"]
+    memory = {Path(job["file"]).name.rsplit(".", 3)[0]: job["memory_high_bytes"]
               for job in listing["runs"]}
     assert len(listing["runs"]) == 4
     assert set(memory) == {"numbers.a", "numbers.b_5_", "hold", "count"}

@@ -21,6 +21,12 @@ struct period {
     uint64_t to_ns; /* not included */
 };
 
+enum workflow_engine {
+    ENGINE_NONE,
+    ENGINE_NEXTFLOW,
+    ENGINE_SNAKEMAKE
+};
+
 struct report_request {
     const struct input *inputs; /* at least one; folders are already expanded, in name order */
     size_t input_count;
@@ -41,6 +47,9 @@ struct report_request {
     const char *records; /* export: "sample" unless given */
     bool timestamps;     /* export */
     bool verbatim;       /* CSV: leave text as it is, even if a spreadsheet would run it */
+
+    enum workflow_engine engine; /* advise */
+    uint64_t input_bytes;        /* advise: VALUE_UNKNOWN unless given */
 
     char *const *paths;       /* as typed, then NULL; for compare, BASE and NEW */
     size_t base_count;        /* compare: how many of the inputs are BASE's */
@@ -63,6 +72,7 @@ enum report_status report_conclude(const struct report_request *request, enum re
                                    size_t unreadable);
 
 enum report_status report_summary(const struct report_request *request);
+enum report_status report_advise(const struct report_request *request);
 enum report_status report_compare(const struct report_request *request);
 
 /* Without `output_path`, replaces the input. */

@@ -29,6 +29,7 @@ struct options {
     char **masked_command;
     bool format_was_chosen;
     bool events_from_flag;
+    bool input_size_from_flag;
     bool signals_from_flag;
     bool default_events_off;
     bool sampling_off_by_variable;

@@ -45,6 +45,10 @@ struct config {
     pid_t pid;               /* of a running process to attach to; 0 for a command */
     uint64_t duration_ns;    /* of an attachment; 0 for as long as the process runs */
 
+    const char *name;     /* NULL for the scheduler's */
+    uint64_t input_bytes; /* if `has_input_size` */
+    bool has_input_size;
+
     const char *output; /* NULL for none, "" for the default name */
     enum format format;
     double flush_interval;
