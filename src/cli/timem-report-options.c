@@ -32,7 +32,8 @@ static const struct command {
 } commands[] = {
     {"summary", SUMMARY, report_summary, "INPUT...",
      "What a run or job used, and what to change; with -o as .html"},
-    {"advise", ADVISE, report_advise, "INPUT...", "What to request for each name, from all its runs"},
+    {"advise", ADVISE, report_advise, "INPUT...",
+     "What to request for each name, from all its runs"},
     {"plot", PLOT, report_plot, "INPUT...", "Charts in the terminal, or with -o as .svg or .html"},
     {"watch", WATCH, NULL, "INPUT...", "Follow running jobs until they end"},
     {"compare", COMPARE, report_compare, "BASE NEW",
@@ -100,7 +101,8 @@ static const struct option_row {
     [OPTION_SORT] = {"sort", 0, "ORDER", SUMMARY, "Order jobs by waste, cpu, memory or time"},
     [OPTION_FOR] = {"for", 0, "SYSTEM", SUMMARY | ADVISE | PLOT | WATCH,
                     "Word the request for pbs, lsf, ...; advise: snakemake"},
-    [OPTION_INPUT_SIZE] = {"input-size", 0, "SIZE", ADVISE, "Advise for an input of this size, such as 40G"},
+    [OPTION_INPUT_SIZE] = {"input-size", 0, "SIZE", ADVISE,
+                           "Advise for an input of this size, such as 40G"},
     [OPTION_RECURSIVE] = {"recursive", 'r', NULL, EVERY & ~REPAIR, "Also read subfolders"},
     [OPTION_ONCE] = {"once", 0, NULL, WATCH, "Print the screen once, and exit"},
     [OPTION_METRICS] = {"metrics", 0, "LIST", PLOT, "The metrics to draw, separated by commas"},
@@ -296,8 +298,8 @@ static bool choose_listing(struct report_request *request, const char *const *gi
 static bool choose_syntax(struct report_request *request, const struct command *command,
                           const char *given)
 {
-    static const char *const engines[] = {[ENGINE_NEXTFLOW] = "nextflow",
-                                          [ENGINE_SNAKEMAKE] = "snakemake"};
+    static const char *const engines[] = {
+        [ENGINE_NEXTFLOW] = "nextflow", [ENGINE_SNAKEMAKE] = "snakemake"};
     const char *names[SYNTAXES_MAX + ARRAY_LENGTH(engines)] = {0};
     int count = 1;
     for (const struct syntax *syntax = syntaxes; syntax->name && count <= SYNTAXES_MAX; syntax++) {
@@ -308,7 +310,8 @@ static bool choose_syntax(struct report_request *request, const struct command *
         names[count++] = engines[i];
     }
     int found = choose_word(OPTION_FOR, given, names, count);
-    request->engine = found > last_syntax ? (enum workflow_engine)(found - last_syntax) : ENGINE_NONE;
+    request->engine =
+        found > last_syntax ? (enum workflow_engine)(found - last_syntax) : ENGINE_NONE;
     syntax_choose(syntax_find(given));
     return found >= 0;
 }
@@ -399,7 +402,8 @@ enum report_status invocation_parse(struct invocation *invocation, int argc, cha
     fill_request(&invocation->request, command, given);
     bool valid =
         fits_command(command, given, argc - optind - 1) &&
-        choose_listing(&invocation->request, given) && choose_syntax(&invocation->request, command, given[OPTION_FOR]) &&
+        choose_listing(&invocation->request, given) &&
+        choose_syntax(&invocation->request, command, given[OPTION_FOR]) &&
         choose_input_size(&invocation->request, given[OPTION_INPUT_SIZE]) &&
         period_parse(&invocation->request.period, given[OPTION_SINCE], given[OPTION_UNTIL]) &&
         (command->bit != EXPORT || choose_format(invocation, given));

@@ -29,22 +29,23 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
     bool has_name = is_real_name(&run->job);
     bool has_grant = !shares_grant && facts->allocation.grantor != GRANTOR_NONE;
     struct past_run *past = &runs->items[runs->count++];
-    *past = (struct past_run){
-        .name = has_name       ? run->job.name
-                : run->program ? run->program
-                               : "(unknown)",
-        .run = run,
-        .job_number = job_number,
-        .has_name = has_name,
-        .is_finished = job->row.outcome <= OUTCOME_UNKNOWN && facts->needs.cut_short == CUT_SHORT_NO,
-        .needs = facts->needs,
-        .started_unix_ns = job->row.started_unix_ns,
-        .input_bytes = run->input_bytes,
-        .cpu_ns = job->row.cpu_ns,
-        .cpu_wait_ns = facts->cpu_wait_ns,
-        .storage_wait_ns = facts->activity.storage_wait_ns,
-        .granted_bytes = has_grant ? (double)facts->allocation.memory_bytes : 0,
-        .granted_cpus = has_grant ? facts->allocation.cpus : 0};
+    *past =
+        (struct past_run){.name = has_name       ? run->job.name
+                                  : run->program ? run->program
+                                                 : "(unknown)",
+                          .run = run,
+                          .job_number = job_number,
+                          .has_name = has_name,
+                          .is_finished = job->row.outcome <= OUTCOME_UNKNOWN &&
+                                         facts->needs.cut_short == CUT_SHORT_NO,
+                          .needs = facts->needs,
+                          .started_unix_ns = job->row.started_unix_ns,
+                          .input_bytes = run->input_bytes,
+                          .cpu_ns = job->row.cpu_ns,
+                          .cpu_wait_ns = facts->cpu_wait_ns,
+                          .storage_wait_ns = facts->activity.storage_wait_ns,
+                          .granted_bytes = has_grant ? (double)facts->allocation.memory_bytes : 0,
+                          .granted_cpus = has_grant ? facts->allocation.cpus : 0};
     if (shares_grant) {
         past->needs.shape.before_ns = 0;
     }

@@ -135,10 +135,10 @@ enum placeholder {
 };
 
 static const char *const spellings[PLACEHOLDER_NONE] = {
-    [PLACEHOLDER_PID] = "%p",       [PLACEHOLDER_JOB] = "%j",  [PLACEHOLDER_STEP] = "%{step}",
-    [PLACEHOLDER_RANK] = "%r",      [PLACEHOLDER_SIZE] = "%s", [PLACEHOLDER_HOST] = "%h",
-    [PLACEHOLDER_USER] = "%{user}", [PLACEHOLDER_MD5] = "%m",  [PLACEHOLDER_PERCENT] = "%%",
-[PLACEHOLDER_NAME] = "%{name}", [PLACEHOLDER_TIME] = "%{time}"};
+    [PLACEHOLDER_PID] = "%p",       [PLACEHOLDER_JOB] = "%j",      [PLACEHOLDER_STEP] = "%{step}",
+    [PLACEHOLDER_RANK] = "%r",      [PLACEHOLDER_SIZE] = "%s",     [PLACEHOLDER_HOST] = "%h",
+    [PLACEHOLDER_USER] = "%{user}", [PLACEHOLDER_MD5] = "%m",      [PLACEHOLDER_PERCENT] = "%%",
+    [PLACEHOLDER_NAME] = "%{name}", [PLACEHOLDER_TIME] = "%{time}"};
 
 static enum placeholder placeholder_at(const char *pattern)
 {

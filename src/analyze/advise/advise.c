@@ -47,15 +47,16 @@ static void print_trends(struct text *out, const struct forecast *forecast)
     const struct trend *time = &forecast->trends[RESOURCE_TIME];
     struct human largest = human_bytes(time->to_bytes);
     if (time->kind == TREND_UNKNOWN) {
-        text_printf(out, "Every input was about %s, so how it grows is not known%s.\n", largest.text,
-                    forecast->reach > 1 ? ": this assumes in proportion" : "");
+        text_printf(out, "Every input was about %s, so how it grows is not known%s.\n",
+                    largest.text, forecast->reach > 1 ? ": this assumes in proportion" : "");
     } else if (time->kind == memory->kind) {
         text_printf(out, "Time and memory have %s.\n", verbs[time->kind]);
     } else {
         text_printf(out, "Time has %s. Memory has %s.\n", verbs[time->kind], verbs[memory->kind]);
     }
     if (forecast->reach > FORECAST_FAR_REACH) {
-        text_printf(out, "This input is %.0f times the largest seen (%s), so the request is a guess.\n",
+        text_printf(out,
+                    "This input is %.0f times the largest seen (%s), so the request is a guess.\n",
                     forecast->reach, largest.text);
     }
 }
@@ -160,7 +161,8 @@ static void print_table(struct text *out, const struct advice *advice)
     struct table table = {0};
     bool has_grants = false;
     for (size_t i = 0; i < advice->count; i++) {
-        has_grants |= !isnan(advice->forecasts[i].saved_memory) || !isnan(advice->forecasts[i].saved_cpus);
+        has_grants |=
+            !isnan(advice->forecasts[i].saved_memory) || !isnan(advice->forecasts[i].saved_cpus);
     }
     table_column(&table, "Name", ALIGN_LEFT);
     table_column(&table, "Runs", ALIGN_RIGHT);
@@ -208,8 +210,8 @@ static void print_comments(struct text *out, const struct advice *advice,
     text_printf(&notes, isnan(forecast->risk) ? "" : "; risk %.0f%%", 100 * forecast->risk);
     text_printf(&notes, "%s%s.\n", savings.length ? "; saves: " : "", text_string(&savings));
     if (forecast->outlier_count > 0) {
-        text_printf(&notes, "%zu needed far more, and would get it on a retry:",
-                    forecast->outlier_count);
+        text_printf(&notes,
+                    "%zu needed far more, and would get it on a retry:", forecast->outlier_count);
         for (size_t i = 0; i < u64_min(forecast->outlier_count, OUTLIERS_SHOWN); i++) {
             text_truncate(&savings, 0);
             print_run(&savings, forecast->outliers[i].run);

@@ -12,8 +12,9 @@ static int count_retries(const struct forecast *forecast)
     int retries = RETRIES_MIN;
     for (size_t i = 0; i < forecast->outlier_count; i++) {
         const struct request *own = &forecast->outliers[i].request;
-        while (retries < RETRIES_MAX && (own->memory_bytes >> retries > forecast->request.memory_bytes ||
-                                         own->time_s >> retries > forecast->request.time_s)) {
+        while (retries < RETRIES_MAX &&
+               (own->memory_bytes >> retries > forecast->request.memory_bytes ||
+                own->time_s >> retries > forecast->request.time_s)) {
             retries++;
         }
     }
@@ -41,7 +42,8 @@ static void print_snakemake(struct text *out, const struct forecast *forecast)
     const struct request *request = &forecast->request;
     text_add(out, "timem_request(");
     print_quoted(out, forecast->name, "");
-    text_printf(out, ", threads=%" PRIu64 ", mem_mb=%" PRIu64 ", minutes=%" PRIu64 ", retries=%d)\n",
+    text_printf(out,
+                ", threads=%" PRIu64 ", mem_mb=%" PRIu64 ", minutes=%" PRIu64 ", retries=%d)\n",
                 request->node_tasks * request->cpus, request->memory_bytes >> 20,
                 request->time_s / 60, count_retries(forecast));
 }

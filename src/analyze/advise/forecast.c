@@ -65,8 +65,9 @@ static struct lesson learn(const struct past_run *run)
         needs_memory_request(&(struct needs){.memory_high_bytes = needs->memory_high_bytes})) {
         lesson.floors[RESOURCE_MEMORY] = (double)own.memory_bytes;
         lesson.amounts[RESOURCE_MEMORY] =
-            run->is_finished ? (double)own.memory_bytes * 100 / (100 + NEEDS_MEMORY_HEADROOM_PERCENT)
-                             : (double)u64_max(needs->memory_high_bytes, needs->exceeded_limit_bytes);
+            run->is_finished
+                ? (double)own.memory_bytes * 100 / (100 + NEEDS_MEMORY_HEADROOM_PERCENT)
+                : (double)u64_max(needs->memory_high_bytes, needs->exceeded_limit_bytes);
     }
     if (needs->shape.ran_out_of_time) {
         lesson.floors[RESOURCE_TIME] = (double)own.time_s * NS_PER_S;
@@ -197,7 +198,8 @@ static struct estimate estimate(struct lessons lessons, enum resource resource,
     double amount = bound * (1 + margin->share + margin->early_share / runs) +
                     margin->gaps * fmax(highest - lowest, 0) / sqrt(fmax(count, 1)) + margin->slack;
     amount = bound > 0 ? fmin(fmax(amount, floor), NEEDS_AMOUNT_MAX) : 0;
-    return (struct estimate){ceil(amount / margin->step - ROUNDING_ERROR) * margin->step, bound > highest};
+    return (struct estimate){ceil(amount / margin->step - ROUNDING_ERROR) * margin->step,
+                             bound > highest};
 }
 
 static int by_amount(const void *left, const void *right, void *resource)
@@ -245,8 +247,9 @@ static struct request make_request(struct lessons lessons, const struct margin *
     needs->cut_short = *is_lower_bound ? needs->cut_short : CUT_SHORT_NO;
 
     struct request request = request_of(needs);
-    double task_share =
-        request.memory_bytes > 0 ? (double)request.task_memory_bytes / (double)request.memory_bytes : 0;
+    double task_share = request.memory_bytes > 0
+                            ? (double)request.task_memory_bytes / (double)request.memory_bytes
+                            : 0;
     request.task_memory_bytes = (uint64_t)ceil(memory.amount * fmin(task_share, 1));
     request.memory_bytes = (uint64_t)memory.amount;
     request.time_s = (uint64_t)llround(time.amount / NS_PER_S);
@@ -275,9 +278,10 @@ static void find_savings(struct forecast *forecast, struct lessons lessons)
 static double find_risk(const struct forecast *forecast)
 {
     size_t finished = forecast->runs - forecast->cut_short;
-    bool is_guess = forecast->is_scaled &&
-                    (forecast->reach > FORECAST_FAR_REACH ||
-                     (forecast->reach > 1 && forecast->trends[RESOURCE_TIME].kind == TREND_UNKNOWN));
+    bool is_guess =
+        forecast->is_scaled &&
+        (forecast->reach > FORECAST_FAR_REACH ||
+         (forecast->reach > 1 && forecast->trends[RESOURCE_TIME].kind == TREND_UNKNOWN));
     return forecast->is_lower_bound || is_guess ? NAN
            : finished >= 10                     ? 0.01
            : finished >= 3                      ? 0.03

@@ -94,7 +94,9 @@ struct trend trend_fit(struct observation *runs, size_t count, double input_byte
     trend.kind = !follows                                     ? TREND_FLAT
                  : power.is_clear && power.slope >= POWER_MIN ? TREND_POWER
                                                               : TREND_LINE;
-    trend.rate = trend.kind == TREND_POWER ? fmin(power.slope, POWER_MAX) : follows ? line.slope : 0;
+    trend.rate = trend.kind == TREND_POWER ? fmin(power.slope, POWER_MAX)
+                 : follows                 ? line.slope
+                                           : 0;
     return trend;
 }
 
