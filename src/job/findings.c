@@ -39,7 +39,7 @@ static void insert(struct findings *findings, struct finding *finding)
     findings->items[at] = *finding;
 }
 
-static struct finding *find(const struct findings *findings, const char *id)
+struct finding *findings_find(const struct findings *findings, const char *id)
 {
     for (size_t i = 0; i < findings->count; i++) {
         if (strcmp(findings->items[i].id, id) == 0) {
@@ -59,7 +59,7 @@ static void erase(struct findings *findings, struct finding *finding)
 
 void findings_drop(struct findings *findings, const char *id)
 {
-    struct finding *finding = find(findings, id);
+    struct finding *finding = findings_find(findings, id);
     if (finding) {
         erase(findings, finding);
     }
@@ -68,7 +68,7 @@ void findings_drop(struct findings *findings, const char *id)
 static bool is_explained(const struct findings *findings, const struct rule *rule)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(rule->unless) && rule->unless[i]; i++) {
-        if (find(findings, rule->unless[i])) {
+        if (findings_find(findings, rule->unless[i])) {
             return true;
         }
     }
@@ -77,7 +77,7 @@ static bool is_explained(const struct findings *findings, const struct rule *rul
 
 static void try_rule(struct findings *findings, const struct facts *facts, const struct rule *rule)
 {
-    struct finding *of_ranks = find(findings, rule->id);
+    struct finding *of_ranks = findings_find(findings, rule->id);
     struct finding finding = {
         .id = rule->id, .severity = rule->severity, .evidence = cJSON_CreateObject()};
     bool is_found = rule->check(facts, &finding);
@@ -106,7 +106,7 @@ void findings_add(struct findings *findings, const struct facts *facts)
     /* From the last, so that a finding silences its followers before it is silenced itself. What
      * went wrong in one step explains nothing in another. */
     while (count-- > 0) {
-        struct finding *finding = find(findings, rules[count].id);
+        struct finding *finding = findings_find(findings, rules[count].id);
         if (finding && !finding->launch && is_explained(findings, &rules[count])) {
             erase(findings, finding);
         }
@@ -117,7 +117,7 @@ void findings_add(struct findings *findings, const struct facts *facts)
  * the list stands for one more rank or launch. */
 static void count_in(struct findings *job, struct finding finding)
 {
-    struct finding *known = find(job, finding.id);
+    struct finding *known = findings_find(job, finding.id);
     size_t *count = finding.launch ? &finding.launch_count : &finding.rank_count;
     if (known) {
         size_t *known_count = finding.launch ? &known->launch_count : &known->rank_count;
@@ -173,12 +173,24 @@ void findings_add_launch(struct findings *job, const struct findings *own, const
     }
 }
 
-static cJSON *create_sentences(const struct text *lines)
+void finding_print_sentences(struct text *out, const struct finding *finding)
+{
+    for (const char *at = text_string(&finding->text); *at; at++) {
+        text_add_bytes(out, *at == '\n' ? ". " : at, *at == '\n' ? 2 : 1);
+    }
+}
+
+const char *severity_name(enum severity severity)
+{
+    static const char *const names[] = {
+        [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
+    return names[severity];
+}
+
+static cJSON *create_sentences(const struct finding *finding)
 {
     struct text joined = {0};
-    for (const char *at = text_string(lines); *at; at++) {
-        text_add_bytes(&joined, *at == '\n' ? ". " : at, *at == '\n' ? 2 : 1);
-    }
+    finding_print_sentences(&joined, finding);
     cJSON *item = json_text(joined.data);
     text_free(&joined);
     return item;
@@ -186,15 +198,13 @@ static cJSON *create_sentences(const struct text *lines)
 
 cJSON *findings_create_json(const struct findings *findings)
 {
-    static const char *const severities[] = {
-        [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
     cJSON *list = cJSON_CreateArray();
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
         cJSON *entry = json_append(list, cJSON_CreateObject());
         json_set(entry, "id", json_text(finding->id));
-        json_set(entry, "severity", json_text(severities[finding->severity]));
-        json_set(entry, "text", create_sentences(&finding->text));
+        json_set(entry, "severity", json_text(severity_name(finding->severity)));
+        json_set(entry, "text", create_sentences(finding));
         json_set(entry, "evidence", cJSON_Duplicate(finding->evidence, true));
         json_set(entry, "remedy", json_text(finding->remedy.data));
         if (finding->site_note) {

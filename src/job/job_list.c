@@ -2,24 +2,69 @@
 
 #include "parts.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* In ranking waste, an hour of one CPU is worth as much as one of these, as on a typical bill. */
+#define GIB_FOR_ONE_CPU 4.0
+#define GPUS_FOR_ONE_CPU (1.0 / 16)
+
+static double unused(struct use use)
+{
+    return use.granted > 0 ? (use.granted > use.used ? use.granted - use.used : 0) : NAN;
+}
+
+static uint64_t unused_ns(struct use use)
+{
+    return unused(use) < 0x1p63 ? (uint64_t)unused(use) : VALUE_UNKNOWN;
+}
+
+/* Only memory above the peak of the fullest node counts as idle: a smaller request would free it.
+ */
 struct weights job_row_weights(const struct job_row *row)
 {
-    struct use cpu = row->efficiency.cpu;
-    double idle_ns = cpu.granted > cpu.used ? cpu.granted - cpu.used : 0;
+    double node_seconds = row->wall_ns == VALUE_UNKNOWN
+                              ? NAN
+                              : (double)row->wall_ns / 1e9 * (double)u64_max(row->node_count, 1);
     return (struct weights){.cpu_ns = row->cpu_ns,
-                            .idle_cpu_ns = cpu.granted > 0 && idle_ns < 0x1p63 ? (uint64_t)idle_ns
-                                                                               : VALUE_UNKNOWN,
+                            .idle_cpu_ns = unused_ns(row->efficiency.cpu),
                             .wall_ns = row->wall_ns,
-                            .memory_bytes = row->memory_high_bytes};
+                            .memory_bytes = row->memory_high_bytes,
+                            .idle_gpu_ns = unused_ns(row->efficiency.gpu),
+                            .idle_memory_byte_seconds =
+                                unused(row->efficiency.memory) * node_seconds};
+}
+
+static double hours(uint64_t ns)
+{
+    return ns == VALUE_UNKNOWN ? NAN : (double)ns / 3600e9;
+}
+
+struct idle_hours weights_idle_hours(struct weights weights)
+{
+    return (struct idle_hours){hours(weights.idle_cpu_ns),
+                               weights.idle_memory_byte_seconds / 0x1p30 / 3600,
+                               hours(weights.idle_gpu_ns)};
+}
+
+static double sum_known(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+double weights_waste(struct weights weights)
+{
+    struct idle_hours idle = weights_idle_hours(weights);
+    double sum =
+        sum_known(idle.cpu, sum_known(idle.gib / GIB_FOR_ONE_CPU, idle.gpu / GPUS_FOR_ONE_CPU));
+    return isnan(sum) ? -1 : sum;
 }
 
 /* An unknown weight wraps round to come last. */
 static int compare_weights(struct weights a, struct weights b, enum job_order by)
 {
-    int order = by == JOB_ORDER_WASTE    ? COMPARE(b.idle_cpu_ns + 1, a.idle_cpu_ns + 1)
+    int order = by == JOB_ORDER_WASTE    ? COMPARE(weights_waste(b), weights_waste(a))
                 : by == JOB_ORDER_MEMORY ? COMPARE(b.memory_bytes + 1, a.memory_bytes + 1)
                 : by == JOB_ORDER_TIME   ? COMPARE(b.wall_ns + 1, a.wall_ns + 1)
                                          : 0;
@@ -45,7 +90,8 @@ static int by_group(const void *left, const void *right, void *by)
 static struct job_group group_create(const char *key)
 {
     return (struct job_group){
-        .weights = {VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN}, .key = key};
+        .weights = {VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN, VALUE_UNKNOWN, NAN},
+        .key = key};
 }
 
 static void add_use(struct use *sum, struct use use, double weight)
@@ -60,6 +106,9 @@ static void add_figures(struct job_group *group, const struct job_row *row)
     struct weights own = job_row_weights(row);
     sum->cpu_ns = amount_sum(sum->cpu_ns, own.cpu_ns);
     sum->idle_cpu_ns = amount_sum(sum->idle_cpu_ns, own.idle_cpu_ns);
+    sum->idle_gpu_ns = amount_sum(sum->idle_gpu_ns, own.idle_gpu_ns);
+    sum->idle_memory_byte_seconds =
+        sum_known(sum->idle_memory_byte_seconds, own.idle_memory_byte_seconds);
     sum->wall_ns = amount_sum(sum->wall_ns, own.wall_ns);
     sum->memory_bytes = u64_max(sum->memory_bytes + 1, own.memory_bytes + 1) - 1;
     struct quality partial = {.certainty = CERTAINTY_LOWER_BOUND,
@@ -96,6 +145,17 @@ static const char *key_of(const struct launch *launch, enum job_key by)
                       : by == JOB_KEY_NAME    ? run->job.name
                                               : run->program;
     return key && *key ? key : NULL;
+}
+
+const char *job_row_key(const struct job_row *row, enum job_key by)
+{
+    return key_of(row->main, by);
+}
+
+const char *job_row_name(const struct job_row *row)
+{
+    const char *name = job_row_key(row, JOB_KEY_NAME);
+    return name ? name : job_row_key(row, JOB_KEY_PROGRAM);
 }
 
 struct grouper {
@@ -179,7 +239,8 @@ static bool add_to_groups(struct grouper *grouper, const struct job *job)
 bool job_list_create(struct job_list *list, const struct run_set *set, enum job_key by,
                      enum job_order order)
 {
-    *list = (struct job_list){.rows = calloc(set->job_count + 1, sizeof *list->rows),
+    *list = (struct job_list){.set = set,
+                              .rows = calloc(set->job_count + 1, sizeof *list->rows),
                               .total = group_create(NULL)};
     struct grouper grouper = {.list = list, .by = by};
     bool ok = list->rows != NULL;

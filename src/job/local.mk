@@ -39,3 +39,4 @@ libtimem_a_SOURCES += src/job/site.c
 src/job/site.$(OBJEXT): AM_CPPFLAGS += -DSYSCONFDIR='"$(sysconfdir)"'
 src/job/site.$(OBJEXT): config.status
 libtimem_a_SOURCES += src/job/past_runs.c
+libtimem_a_SOURCES += src/job/group_fix.c

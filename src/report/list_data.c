@@ -10,6 +10,8 @@ static void set_figures(cJSON *entry, const struct weights *weights, struct qual
         json_set(entry, "cpu_quality", quality_create(cpu_quality));
     }
     json_set(entry, "idle_cpu_ns", json_u64(weights->idle_cpu_ns));
+    json_set(entry, "idle_memory_byte_seconds", json_real(weights->idle_memory_byte_seconds));
+    json_set(entry, "idle_gpu_ns", json_u64(weights->idle_gpu_ns));
     json_set(entry, "memory_high_bytes", json_u64(weights->memory_bytes));
     json_set(entry, "efficiency", efficiency_create_json(efficiency));
 }

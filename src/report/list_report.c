@@ -24,29 +24,26 @@ static bool knows_idle_time(const struct job_list *list)
     return list->total.without_grant < list->count;
 }
 
-static void add_cpu_cell(struct table *table, uint64_t cpu_ns, struct quality quality)
+void add_cpu_cell(struct table *table, uint64_t cpu_ns, struct quality quality)
 {
     table_cell(table, "%s%s", cpu_ns == VALUE_UNKNOWN ? "" : quality_sign(quality),
                human_duration(figure_real(cpu_ns)).text);
-}
-
-static void add_share_cell(struct table *table, struct use use)
-{
-    table_cell(table, isnan(use_fraction(use)) ? "n/a" : "%.0f%%", 100 * use_fraction(use));
-}
-
-static void print_counts(struct text *out, const struct tally *findings, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        text_printf(out, "%s%s (%" PRIu64 ")", i ? ", " : "", findings->entries[i]->key,
-                    findings->entries[i]->sum);
-    }
 }
 
 static void say_count(struct document *document, size_t count, const char *what)
 {
     if (count > 0) {
         document_say(document, ", %zu %s", count, what);
+    }
+}
+
+static void add_idle_hours(struct document *document, struct idle_hours idle)
+{
+    if (idle.gib > 0) {
+        document_line(document, NULL, "Idle memory: %s GiB-hours", human_hours(idle.gib).text);
+    }
+    if (idle.gpu > 0) {
+        document_line(document, NULL, "Idle GPUs: %s GPU-hours", human_hours(idle.gpu).text);
     }
 }
 
@@ -64,75 +61,27 @@ static void add_total(struct document *document, const struct job_group *total,
     say_count(document, total->incomplete, "incomplete");
     say_count(document, total->unknown, "without an exit status");
     if (total->without_grant < total->jobs) {
-        document_line(document, NULL, "Idle: %s, or %.0f%% of the CPU time granted",
-                      human_duration((double)total->weights.idle_cpu_ns).text,
-                      100 * (double)total->weights.idle_cpu_ns / total->efficiency.cpu.granted);
+        double hours = weights_idle_hours(total->weights).cpu;
+        document_line(
+            document, NULL, "Idle: %s%s, or %.0f%% of the CPU time granted",
+            (hours < 1 ? human_duration((double)total->weights.idle_cpu_ns) : human_hours(hours))
+                .text,
+            hours < 1 ? "" : " CPU-hours",
+            100 * (double)total->weights.idle_cpu_ns / total->efficiency.cpu.granted);
     }
     if (total->without_grant > 0 && total->without_grant < total->jobs) {
         document_say(document, " (not known for %zu run%s)", total->without_grant,
                      plural(total->without_grant));
     }
+    add_idle_hours(document, weights_idle_hours(total->weights));
     size_t shown = limit(scope, total->findings.count, MAIN_FINDING_IDS);
     if (shown > 0) {
         struct text counts = {0};
-        print_counts(&counts, &total->findings, shown);
+        print_finding_counts(&counts, &total->findings, shown, scope.is_for_page);
         document_line(document, NULL, "Findings: ");
         move_to_block(document, &counts);
         document_say(document, "%s", shown < total->findings.count ? ", ..." : "");
     }
-}
-
-/* A job without a status may have failed, so the count is then unknown or a lower bound. */
-static void add_failed_cell(struct table *table, const struct job_group *group)
-{
-    bool is_known = group->unknown + group->incomplete == 0 || group->failed == group->jobs;
-    if (!is_known && group->failed == 0 && group->unknown + group->incomplete == group->jobs) {
-        table_cell(table, "n/a");
-    } else {
-        table_cell(table, "%s%zu", is_known ? "" : ">=", group->failed);
-    }
-}
-
-static void add_groups(struct document *document, const struct job_list *list, enum job_key by,
-                       struct report_scope scope)
-{
-    static const char *const keys[] = {[JOB_KEY_USER] = "User",
-                                       [JOB_KEY_ACCOUNT] = "Account",
-                                       [JOB_KEY_NAME] = "Name",
-                                       [JOB_KEY_PROGRAM] = "Program"};
-    bool has_grants = knows_idle_time(list) || list->total.efficiency.memory.granted > 0;
-    const char *const headings[] = {"Runs",
-                                    "Failed",
-                                    "CPU time",
-                                    has_grants ? "Idle CPU" : "Wall time",
-                                    has_grants ? "CPU use" : "Mem. needed",
-                                    has_grants ? "Mem. use" : ""};
-    size_t shown = limit(scope, list->group_count, scope.jobs);
-    struct table table = {.omitted = list->group_count - shown};
-    table_column(&table, keys[by], ALIGN_NAME);
-    for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
-        table_column(&table, headings[i], ALIGN_RIGHT);
-    }
-    table_column(&table, list->total.findings.count > 0 ? "Main finding" : "", ALIGN_LEFT);
-    for (const struct job_group *group = list->groups; group < list->groups + shown; group++) {
-        table_cell(&table, "%s", group->key ? group->key : "(none)");
-        table_cell(&table, "%zu", group->jobs);
-        add_failed_cell(&table, group);
-        add_cpu_cell(&table, group->weights.cpu_ns, group->cpu_quality);
-        if (has_grants) {
-            table_cell(&table, "%s", human_duration(figure_real(group->weights.idle_cpu_ns)).text);
-            add_share_cell(&table, group->efficiency.cpu);
-            add_share_cell(&table, group->efficiency.memory);
-        } else {
-            table_cell(&table, "%s", human_duration(figure_real(group->weights.wall_ns)).text);
-            table_cell(&table, "%s", human_bytes(figure_real(group->weights.memory_bytes)).text);
-            table_cell(&table, "%s", "");
-        }
-        struct text cell = {0};
-        print_counts(&cell, &group->findings, limit(scope, group->findings.count, 1));
-        move_to_cell(&table, &cell);
-    }
-    document_table(document, &table);
 }
 
 static bool has_several_users(const struct job_list *list)
@@ -232,23 +181,22 @@ static void add_rows(struct document *document, const struct job_list *list,
     caveats_report(document, &caveats);
 }
 
-/* Returns how many findings of that severity the job has; only the first `room` are added. */
-static size_t add_findings(struct document *document, const struct job_row *row,
-                           enum severity severity, size_t room)
+static bool has_error(const struct job_row *row)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < row->findings.count; i++) {
-        if (row->findings.items[i].severity == severity && count++ < room) {
-            struct block *block = document_add(document, BLOCK_FINDING, "");
-            block->finding = &row->findings.items[i];
-            block->is_minor = severity != SEVERITY_ERROR;
-            if (row->outcome != OUTCOME_SUCCEEDED) {
-                print_outcome(&block->label, row);
-            }
-            document_say(document, "%s", row->run->path);
+    return row->findings.count > 0 && row->findings.items->severity == SEVERITY_ERROR;
+}
+
+static void add_errors(struct document *document, const struct job_row *row)
+{
+    const struct findings *findings = &row->findings;
+    for (size_t i = 0; i < findings->count && findings->items[i].severity == SEVERITY_ERROR; i++) {
+        struct block *block = document_add(document, BLOCK_FINDING, "");
+        block->finding = &findings->items[i];
+        if (row->outcome != OUTCOME_SUCCEEDED) {
+            print_outcome(&block->label, row);
         }
+        document_say(document, "%s", row->run->path);
     }
-    return count;
 }
 
 /* Errors in full, and the failures that have no row. */
@@ -259,8 +207,10 @@ static void add_failures(struct document *document, const struct job_list *list,
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct job_row *row = &list->rows[i];
-        if (add_findings(document, row, SEVERITY_ERROR, count < most ? SIZE_MAX : 0) > 0) {
-            count++;
+        if (has_error(row)) {
+            if (count++ < most) {
+                add_errors(document, row);
+            }
         } else if (row->outcome == OUTCOME_FAILED && i >= limit(scope, list->count, scope.jobs) &&
                    count++ < most) {
             struct text outcome = {0};
@@ -271,20 +221,6 @@ static void add_failures(struct document *document, const struct job_list *list,
     }
     if (count > most) {
         document_line(document, NULL, "... and %zu more", count - most);
-    }
-}
-
-static void add_warnings(struct document *document, const struct job_list *list, size_t most)
-{
-    size_t count = 0;
-    for (enum severity severity = SEVERITY_WARNING; severity <= SEVERITY_NOTE; severity++) {
-        for (size_t i = 0; i < list->count; i++) {
-            count += add_findings(document, &list->rows[i], severity, u64_excess(most, count));
-        }
-    }
-    if (count > most) {
-        document_add(document, BLOCK_LINE, NULL)->is_minor = true;
-        document_say(document, "... and %zu more findings", count - most);
     }
 }
 
@@ -358,16 +294,14 @@ void report_of_list(struct document *document, const struct job_list *list, enum
     document_start_part(document, PART_TABLES);
     bool has_request = by == JOB_KEY_NONE && are_related(list);
     if (by != JOB_KEY_NONE) {
-        add_groups(document, list, by, scope);
-    } else {
+        report_add_groups(document, list, by, scope);
+    }
+    if (scope.is_for_page) {
+        report_add_job_table(document, list);
+    } else if (by == JOB_KEY_NONE) {
         add_rows(document, list, scope, has_request);
-    }
-    document_start_part(document, PART_FINDINGS);
-    if (by == JOB_KEY_NONE || scope.warnings > 0) {
+        document_start_part(document, PART_FINDINGS);
         add_failures(document, list, scope);
-    }
-    if (scope.warnings > 0) {
-        add_warnings(document, list, scope.warnings);
     }
     if (by == JOB_KEY_NONE) {
         add_scaling(document, &list->scaling, scope);

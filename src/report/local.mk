@@ -27,3 +27,5 @@ libtimem_a_SOURCES += src/report/text_report.c
 libtimem_a_SOURCES += src/report/time_shares.c
 unit_test_sources += tests/unit/report_format.c
 libtimem_a_SOURCES += src/report/highlights.c
+libtimem_a_SOURCES += src/report/list_groups.c
+libtimem_a_SOURCES += src/report/list_page.c

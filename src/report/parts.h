@@ -29,6 +29,20 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
 void report_add_memory_need(struct document *document, const struct needs *needs);
 void report_add_memory_notes(struct document *document, const struct needs *needs);
 
+/* Of a list. The table of jobs is for the page alone. */
+void report_add_groups(struct document *document, const struct job_list *list, enum job_key by,
+                       struct report_scope scope);
+void report_add_job_table(struct document *document, const struct job_list *list);
+void add_cpu_cell(struct table *table, uint64_t cpu_ns, struct quality quality);
+
+/* A number without its unit: "0.25", "1.5", "120"; "n/a" for NaN. */
+struct human human_hours(double hours);
+
+/* "Idle CPUs" for idle_cpus; and the first `count` of a tally: "idle_cpus (3), serial (1)". */
+void print_finding_title(struct text *out, const char *id);
+void print_finding_counts(struct text *out, const struct tally *findings, size_t count,
+                          bool as_titles);
+
 /* The blocks for JSON. */
 void report_add_job_data(struct document *document, const struct job *job);
 void report_add_list_data(struct document *document, const struct job_list *list, enum job_key by);

@@ -52,8 +52,15 @@ void findings_add_rank(struct findings *job, const struct findings *own, uint64_
  * show. With a NULL name it is the only launch, and all are copied as they are. */
 void findings_add_launch(struct findings *job, const struct findings *own, const char *name);
 
+/* NULL if none has that id. */
+struct finding *findings_find(const struct findings *findings, const char *id);
+
 /* Takes out the finding with that id, if there is one. */
 void findings_drop(struct findings *findings, const char *id);
+
+/* Its text on one line, without a last stop. */
+void finding_print_sentences(struct text *out, const struct finding *finding);
+const char *severity_name(enum severity severity);
 
 /* The list for `summary --json`. */
 cJSON *findings_create_json(const struct findings *findings);

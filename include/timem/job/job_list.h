@@ -11,9 +11,25 @@ struct weights {
     uint64_t idle_cpu_ns;
     uint64_t wall_ns;
     uint64_t memory_bytes; /* of a group, the highest */
+    uint64_t idle_gpu_ns;
+    double idle_memory_byte_seconds; /* NaN if unknown; a cluster's week overflows 64 bits */
 };
 
 struct weights job_row_weights(const struct job_row *row);
+
+/* What was granted and not used, in CPU-hours, GiB-hours and GPU-hours. Each may be NaN. */
+struct idle_hours {
+    double cpu, gib, gpu;
+};
+
+struct idle_hours weights_idle_hours(struct weights weights);
+
+/* Those three as one figure, in CPU-hours; -1 if none is known. */
+double weights_waste(struct weights weights);
+
+/* The scheduler's name for the job, or else its program. These may give NULL. */
+const char *job_row_name(const struct job_row *row);
+const char *job_row_key(const struct job_row *row, enum job_key by);
 
 struct job_group {
     struct weights weights;
@@ -60,6 +76,7 @@ bool scaling_finish(struct scaling *scaling);
 void scaling_free(struct scaling *scaling);
 
 struct job_list {
+    const struct run_set *set;
     struct job_row *rows;
     size_t count;
     struct job_group total;
@@ -73,5 +90,16 @@ struct job_list {
 bool job_list_create(struct job_list *list, const struct run_set *set, enum job_key by,
                      enum job_order order);
 void job_list_free(struct job_list *list);
+
+struct group_fix {
+    const struct job_row *row;     /* the most wasteful job with the finding, or NULL */
+    const struct finding *finding; /* that job's */
+    struct needs needs;            /* of all its user's jobs of that name, with or without it */
+    size_t covered;                /* how many those are; 0 if no request would cure the finding */
+};
+
+/* For the group's commonest finding. */
+struct group_fix job_group_find_fix(const struct job_list *list, const struct job_group *group,
+                                    enum job_key by);
 
 #endif

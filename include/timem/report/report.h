@@ -11,7 +11,7 @@ struct report_scope {
     bool with_data;   /* the blocks for JSON */
     bool with_tables; /* also for a run with --why, whose report has a line for each */
     size_t jobs;      /* rows of a list */
-    size_t warnings;  /* findings in a list that are milder than errors */
+    bool is_for_page; /* a list then has every job, as data for the page's script */
 };
 
 /* The job must be described (job_describe_records). */

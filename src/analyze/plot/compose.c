@@ -373,7 +373,11 @@ static void write_titles(const struct composer *composer)
     const struct run_list *list = &data->list;
     struct picture *picture = composer->picture;
     picture->title = list->one_command || list->are_ranks ? label_of(list->runs[0]->command)
-                                                          : label_printf("%zu runs", list->count);
+                     : list->are_steps && list->runs[0]->job.id
+                         ? label_printf("Job %s", list->runs[0]->job.id)
+                         : label_printf("%zu runs", list->loaded.set.job_count > RUNS_MAX
+                                                        ? list->loaded.set.job_count
+                                                        : list->count);
 
     struct text text = {0};
     uint64_t size = list->runs[0]->job.size;
@@ -451,7 +455,8 @@ static bool compose(struct composer *composer)
     bool may_be_empty = composer->medium->has_verdict && !request->metrics &&
                         !request->window.from && !request->window.to &&
                         composer->data.unreadable_runs < request->input_count;
-    if (picture->panel_count == 0 && picture->flame.total_ns == 0 && !may_be_empty) {
+    if (picture->panel_count == 0 && picture->flame.total_ns == 0 && !may_be_empty &&
+        !composer->data.has_too_many_jobs) {
         explain_empty(composer);
         return false;
     }

@@ -16,7 +16,8 @@
 
 /* The first byte of a name's key, so that a program is never taken for its namesake function. */
 #define KIND_FUNCTION 'f'
-#define KIND_HEADING 'h'
+#define KIND_PROGRAM 'p'
+#define KIND_RUN 'r'
 
 /* This is lossy counting: a node's true time is from `ns` to `ns + missed_ns`. */
 struct flame_node {
@@ -120,6 +121,14 @@ static struct flame_node *descend(struct flame *flame, const struct flame_node *
     return child;
 }
 
+/* For a name that a stack has only once. */
+static struct flame_node *descend_to_heading(struct flame *flame, const struct flame_node *parent,
+                                             struct tally_entry *name, uint64_t weight_ns)
+{
+    name->sum = amount_sum(name->sum, weight_ns);
+    return descend(flame, parent, name, weight_ns);
+}
+
 static void add_stack(struct flame *flame, const struct stack *stack, uint64_t weight_ns)
 {
     if (!flame->nodes) {
@@ -133,13 +142,15 @@ static void add_stack(struct flame *flame, const struct stack *stack, uint64_t w
     struct flame_node *node = flame->nodes;
     node->ns = flame->total_ns = amount_sum(flame->total_ns, weight_ns);
     if (flame->run) {
-        node = descend(flame, node, flame->run, weight_ns);
+        node = descend_to_heading(flame, node, flame->run, weight_ns);
     }
     if (stack->comm) {
-        node = descend(flame, node, find_name(flame, KIND_HEADING, stack->comm), weight_ns);
+        node =
+            descend_to_heading(flame, node, find_name(flame, KIND_PROGRAM, stack->comm), weight_ns);
     }
     if (stack->truncated) {
-        node = descend(flame, node, find_name(flame, KIND_HEADING, TRUNCATED_LABEL), weight_ns);
+        node = descend_to_heading(flame, node, find_name(flame, KIND_FUNCTION, TRUNCATED_LABEL),
+                                  weight_ns);
     }
     for (size_t depth = stack->depth; depth > 0; depth--) {
         const struct tally_entry *name = count_function(flame, stack->frames[depth - 1], weight_ns);
@@ -158,7 +169,7 @@ void flame_start_recording(struct flame *flame, const char *run)
 {
     end_recording(flame);
     flame->decoder.profile = profile_create();
-    flame->run = run ? find_name(flame, KIND_HEADING, run) : NULL;
+    flame->run = run ? find_name(flame, KIND_RUN, run) : NULL;
 }
 
 bool flame_add_event(struct flame *flame, const cJSON *event)
@@ -181,7 +192,10 @@ void flame_print(struct text *out, const struct flame *flame,
         const struct tally_entry *name = flame->names.entries[i];
         text_add(out, i ? ",[" : "[");
         print_text(out, name->key + 1);
-        text_printf(out, ",%" PRIu64 "]", name->sum);
+        text_printf(out, ",%" PRIu64 "%s]", name->sum,
+                    *name->key == KIND_PROGRAM ? ",\"program\""
+                    : *name->key == KIND_RUN   ? ",\"run\""
+                                               : "");
     }
     text_add(out, "],\"nodes\":[");
     size_t printed = 0;

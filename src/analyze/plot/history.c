@@ -89,6 +89,19 @@ bool history_read(struct history *history, struct reader *reader)
     return status == 0;
 }
 
+void history_delay(struct history *history, double seconds)
+{
+    for (size_t i = 0; i < history->selection->count; i++) {
+        struct series *series = &history->series[i];
+        for (size_t k = 0; k < series->count; k++) {
+            series->spans[k].start += seconds;
+            series->spans[k].end += seconds;
+        }
+    }
+    history->start += seconds;
+    history->end += seconds;
+}
+
 void history_free(struct history *history)
 {
     for (size_t i = 0; history->series && i < history->selection->count; i++) {

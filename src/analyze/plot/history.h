@@ -28,6 +28,9 @@ struct history {
 
 /* Logs what fails. The history must be freed either way. */
 bool history_read(struct history *history, struct reader *reader);
+
+/* Moves its series and its span of time later, but not its annotations. */
+void history_delay(struct history *history, double seconds);
 void history_free(struct history *history);
 
 #endif

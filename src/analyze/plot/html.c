@@ -9,9 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Of a list of jobs, the page shows so many rows, and so many findings below an error. */
-#define PAGE_JOBS 100
-#define PAGE_WARNINGS 12
+/* The rows of a list in the summary as text. */
+#define TEXT_JOBS 100
 
 /* Made by embed.sh. */
 #include "src/analyze/plot/page.inc"
@@ -191,8 +190,32 @@ static void print_picture(struct text *out, const struct picture *picture)
     text_add(out, "}");
 }
 
+/* Prints JSON without '<', which only its strings can hold. */
+static bool print_in_script(const void *page, struct text *json)
+{
+    struct text *out = *(struct text *const *)page;
+    for (const char *at = text_string(json); *at;) {
+        size_t plain = strcspn(at, "<");
+        text_add_bytes(out, at, plain);
+        text_add(out, at[plain] ? "\\u003c" : "");
+        at += plain + (at[plain] == '<');
+    }
+    text_truncate(json, 0);
+    return true;
+}
+
+static void print_jobs(struct text *out, const struct document *document)
+{
+    struct text json = {0};
+    text_add(out, "<script type=\"application/json\" id=\"job-list\">\n");
+    render_json(&json, document, print_in_script, &out);
+    print_in_script(&out, &json);
+    text_add(out, "</script>\n");
+    text_free(&json);
+}
+
 static void print_page(struct text *out, const struct picture *picture,
-                       const struct document *document, bool all)
+                       const struct document *document, const char *plain, bool is_list, bool all)
 {
     text_add(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -201,34 +224,69 @@ static void print_page(struct text *out, const struct picture *picture,
                   "<title>");
     label_add_markup(out, picture->title.text);
     text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<main>\n", page_style);
-    render_html(out, document, (const char *)page_body, all);
+    render_html(out, document, (const char *)page_body, is_list ? (const char *)page_jobs : NULL,
+                all);
     text_add(out,
              "</main>\n<footer><details id=\"text\"><summary>The summary, as text</summary><pre>");
-    struct text plain = {0};
-    render_text(&plain, document, &(struct text_style){.all = all, .utf8 = true});
-    label_add_markup(out, text_string(&plain));
-    text_free(&plain);
+    label_add_markup(out, plain);
     text_add(out, "</pre></details>\n<details><summary>Drawn by timem-report " PACKAGE_VERSION
                   " with dygraphs (MIT licence)</summary><pre>");
     label_add_markup(out, (const char *)dygraphs_licence);
-    text_add(out, "</pre></details></footer>\n<script type=\"application/json\" id=\"picture\">\n");
+    text_add(out, "</pre></details></footer>\n");
+    if (is_list) {
+        print_jobs(out, document);
+    }
+    text_add(out, "<script type=\"application/json\" id=\"picture\">\n");
     print_picture(out, picture);
     text_printf(out,
                 "\n</script>\n<script>\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
                 dygraphs_script, page_script);
 }
 
+/* Most findings cannot be told from a window, whose page must not say that nothing was wrong. The
+ * document borrows from `whole`. */
+static void add_whole_run(struct summary *window, struct summary *whole,
+                          const struct report_request *request)
+{
+    if (!summary_read(whole, request, (struct report_scope){0}) || !whole->job) {
+        return;
+    }
+    const struct findings *findings = &whole->job->row.findings;
+    for (size_t i = 0; i < findings->count; i++) {
+        if (!findings_find(&window->job->row.findings, findings->items[i].id)) {
+            document_add(&window->document, BLOCK_FINDING, NULL)->finding = &findings->items[i];
+            document_say(&window->document, "Over the whole run");
+        }
+    }
+}
+
 bool html_render(struct text *out, const struct picture *picture,
                  const struct report_request *request)
 {
-    struct report_scope scope = {.all = request->all,
-                                 .jobs = PAGE_JOBS,
-                                 .warnings = request->all ? SIZE_MAX : PAGE_WARNINGS};
+    struct report_scope scope = {.all = request->all, .jobs = TEXT_JOBS, .is_for_page = true};
+    struct report_request uncut = *request;
+    uncut.window = (struct window){0};
     struct summary summary = {0};
+    struct summary whole = {0};
     bool is_read = summary_read(&summary, request, scope);
     if (is_read) {
-        print_page(out, picture, &summary.document, request->all);
+        struct document as_text = {0};
+        struct text plain = {0};
+        if (!summary.job) {
+            scope.is_for_page = false;
+            report_of_list(&as_text, &summary.list, request->by, scope);
+        }
+        render_text(&plain, summary.job ? &summary.document : &as_text,
+                    &(struct text_style){.all = request->all, .utf8 = true});
+        if (summary.job && (request->window.from || request->window.to)) {
+            add_whole_run(&summary, &whole, &uncut);
+        }
+        print_page(out, picture, &summary.document, text_string(&plain), !summary.job,
+                   request->all);
+        text_free(&plain);
+        document_clear(&as_text);
     }
     summary_free(&summary);
+    summary_free(&whole);
     return is_read;
 }

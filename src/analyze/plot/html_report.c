@@ -114,49 +114,56 @@ static bool add_heading(struct text *out, const struct document *document)
     return is_amiss;
 }
 
-/* Options and variables are set as code, which is not broken at its hyphens. */
+/* Options and variables are set as code, which is not broken at its hyphens, and which a click
+ * selects. Options in a row are one piece, without the punctuation after them. */
 static void add_remedy(struct text *out, const char *remedy)
 {
     text_add(out, "<p class=\"remedy\">");
     while (*remedy) {
-        size_t length = strcspn(remedy, " ");
+        size_t before = strspn(remedy, " (");
+        add_piece(out, "", remedy, before, "");
+        remedy += before;
+        size_t whole = strcspn(remedy, " ");
+        while (strncmp(remedy, "--", 2) == 0 && strncmp(remedy + whole, " --", 3) == 0 &&
+               isalnum((unsigned char)remedy[whole - 1])) {
+            whole += 1 + strcspn(remedy + whole + 1, " ");
+        }
+        size_t length = whole;
+        while (length > 0 && strchr(",;:.)", remedy[length - 1]) && !memchr(remedy, '(', length)) {
+            length--;
+        }
         bool is_code = strncmp(remedy, "--", 2) == 0 || memchr(remedy, '=', length);
         add_piece(out, is_code ? "<code>" : "", remedy, length, is_code ? "</code>" : "");
-        text_add(out, remedy[length] ? " " : "");
-        remedy += length + (remedy[length] == ' ');
+        add_piece(out, "", remedy + length, whole - length, "");
+        remedy += whole;
     }
     text_add(out, "</p>");
 }
 
 static void add_finding(struct text *out, const struct block *block)
 {
-    static const char *const severities[] = {
-        [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
     const struct finding *finding = block->finding;
-    const char *severity = severities[finding->severity];
+    const char *severity = severity_name(finding->severity);
     text_printf(out, "<li class=\"finding %s\"><p><strong>%s.</strong> ", severity, severity);
     if (block->text.length > 0) {
-        add_text(out, "<samp>", block->text.data, "</samp>: ");
+        add_text(out, "", block->text.data, ": ");
     }
-    if (finding->rank_count > 0 || finding->launch_count > 0) {
-        struct text subject = {0};
-        render_finding_subject(&subject, finding);
-        add_text(out, "", text_string(&subject), ": ");
-        text_free(&subject);
-    }
-    for (const char *line = text_string(&finding->text); *line;) {
-        size_t length = strcspn(line, "\n");
-        add_piece(out, "", line, length, line[length] ? ". " : ".");
-        line += length + (line[length] == '\n');
-    }
-    text_add(out, "</p>");
+    struct text text = {0};
+    render_finding_subject(&text, finding);
+    text_add(&text, text.length > 0 ? ": " : "");
+    finding_print_sentences(&text, finding);
+    add_text(out, "", text_string(&text), ".</p>");
+    text_free(&text);
     if (finding->remedy.length > 0) {
         add_remedy(out, finding->remedy.data);
+    }
+    if (finding->site_note) {
+        add_text(out, "<p class=\"site\">", finding->site_note, "</p>");
     }
     text_add(out, "</li>\n");
 }
 
-static void add_findings(struct text *out, const struct document *document, bool is_amiss)
+static void add_findings(struct text *out, const struct document *document, bool may_be_fine)
 {
     text_add(out, "<ul id=\"findings\" aria-label=\"Findings\">\n");
     for (const struct block *block = document->blocks; block < end_of(document); block++) {
@@ -166,7 +173,7 @@ static void add_findings(struct text *out, const struct document *document, bool
             add_text(out, "<li>", text_string(&block->text), "</li>\n");
         }
     }
-    if (!is_amiss && !has_block(document, BLOCK_FINDING)) {
+    if (may_be_fine && !has_block(document, BLOCK_FINDING)) {
         text_add(out, "<li class=\"finding none\"><p>timem found nothing wrong.</p></li>\n");
     }
     text_add(out, "</ul>\n");
@@ -198,7 +205,7 @@ static void add_request(struct text *out, const struct document *document)
     for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->part == PART_REQUEST && block->kind == BLOCK_REQUEST) {
             text_add(out, opening);
-            add_text(out, "<div><h2>", text_string(&block->label), "</h2>");
+            add_text(out, "<div class=\"request\"><h2>", text_string(&block->label), "</h2>");
             add_text(out, "<code>", text_string(&block->text), "</code></div>\n");
             opening = "";
         } else if (block->part == PART_REQUEST && block->kind == BLOCK_LINE) {
@@ -358,12 +365,15 @@ static void add_bars(struct text *out, const struct block *block)
 }
 
 /* The charts take the place of the sparklines. */
-static void add_details(struct text *out, const struct document *document, bool all)
+static void add_details(struct text *out, const struct document *document, const char *jobs,
+                        bool all)
 {
     text_add(out, "<div id=\"tables\">\n");
     for (const struct block *block = document->blocks; block < end_of(document); block++) {
         if (block->kind == BLOCK_TABLE) {
             add_table(out, block->table, all);
+        } else if (block->kind == BLOCK_DATA && block->items.create && jobs) {
+            text_add(out, jobs);
         } else if (block->kind == BLOCK_BARS && block->series.count > 0) {
             add_bars(out, block);
         } else if (block->kind == BLOCK_LINE && block->part >= PART_FIGURES &&
@@ -374,15 +384,17 @@ static void add_details(struct text *out, const struct document *document, bool 
     text_add(out, "</div>\n");
 }
 
-void render_html(struct text *out, const struct document *document, const char *charts, bool all)
+void render_html(struct text *out, const struct document *document, const char *charts,
+                 const char *jobs, bool all)
 {
     bool has_gauges = has_block(document, BLOCK_GAUGE);
-    add_findings(out, document, add_heading(out, document));
+    bool is_amiss = add_heading(out, document);
+    add_findings(out, document, !is_amiss && !jobs);
     if (has_gauges) {
         add_gauges(out, document);
     }
     add_request(out, document);
     text_add(out, has_gauges ? charts : "");
-    add_details(out, document, all);
+    add_details(out, document, jobs, all);
     text_add(out, has_gauges ? "" : charts);
 }

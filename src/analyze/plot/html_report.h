@@ -5,8 +5,9 @@
 #include "timem/report/document.h"
 
 /* The heading, the findings, the gauges and the request come first. `charts` is markup, which goes
- * between those and the tables; without gauges, it follows the tables. With `all`, no row is
- * folded. */
-void render_html(struct text *out, const struct document *document, const char *charts, bool all);
+ * between those and the tables; without gauges, it follows the tables. `jobs` is the markup for a
+ * list's table of jobs, or NULL. With `all`, no row is folded. */
+void render_html(struct text *out, const struct document *document, const char *charts,
+                 const char *jobs, bool all);
 
 #endif

@@ -44,7 +44,7 @@ plot_embed = $(srcdir)/src/analyze/plot/embed.sh
 plot_page = $(srcdir)/src/analyze/plot/page
 # The page runs them as one script, in this order.
 plot_scripts = $(plot_page)/common.js $(plot_page)/notes.js $(plot_page)/charts.js \
-	$(plot_page)/programs.js $(plot_page)/flame.js $(plot_page)/main.js
+	$(plot_page)/programs.js $(plot_page)/flame.js $(plot_page)/jobs.js $(plot_page)/main.js
 
 EXTRA_DIST += src/analyze/plot/embed.sh src/analyze/plot/page
 BUILT_SOURCES += src/analyze/plot/page.inc
@@ -52,9 +52,10 @@ CLEANFILES += src/analyze/plot/page.inc
 
 src/analyze/plot/html.$(OBJEXT): src/analyze/plot/page.inc
 src/analyze/plot/page.inc: $(plot_embed) $(plot_scripts) $(plot_page)/body.html \
-		$(plot_page)/page.css $(DYGRAPHS_SCRIPT) config.status
+		$(plot_page)/jobs.html $(plot_page)/page.css $(DYGRAPHS_SCRIPT) config.status
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && { \
 	  $(SHELL) $(plot_embed) page_body $(plot_page)/body.html && \
+	  $(SHELL) $(plot_embed) page_jobs $(plot_page)/jobs.html && \
 	  $(SHELL) $(plot_embed) page_style $(plot_page)/page.css && \
 	  $(SHELL) $(plot_embed) page_script $(plot_scripts) && \
 	  $(SHELL) $(plot_embed) dygraphs_script $(DYGRAPHS_SCRIPT) && \

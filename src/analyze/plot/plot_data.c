@@ -84,6 +84,10 @@ static void place_run(struct plot_data *data, struct picture *picture, size_t in
                       struct history *history, const struct reader *reader)
 {
     struct lane *lane = &picture->lanes[data->has_many ? 0 : index];
+    if (data->list.are_steps && data->list.runs[0]->started_unix_ns > 0) {
+        history_delay(history, seconds_of(u64_excess(data->list.runs[index]->started_unix_ns,
+                                                     data->list.runs[0]->started_unix_ns)));
+    }
     if (picture->lane_count > 1) {
         lane->name = run_list_name(&data->list, index);
         lane->label = describe_run(&data->list, index, history);
@@ -151,7 +155,7 @@ bool plot_data_read(struct plot_data *data, struct picture *picture,
     for (size_t i = 0; i < list->loaded.set.count; i++) {
         data->is_unreadable[list->loaded.set.runs[i]->order] = false;
     }
-    data->has_many = list->are_ranks || list->count > RUNS_MAX;
+    data->has_many = list->are_ranks || list->are_steps || list->count > RUNS_MAX;
     data->unreadable_runs = request->input_count - list->loaded.set.count;
     if (list->count == 0 ||
         !selection_make(selection, &list->columns, request->metrics, medium->detail)) {
@@ -164,7 +168,9 @@ bool plot_data_read(struct plot_data *data, struct picture *picture,
     }
     picture->lane_count = data->has_many ? 1 : list->count;
     picture->start = INFINITY;
-    for (size_t left = list->count; left > 0; left--) {
+    data->has_too_many_jobs =
+        medium->has_verdict && !request->metrics && list->loaded.set.job_count > medium->heat_rows;
+    for (size_t left = data->has_too_many_jobs ? 0 : list->count; left > 0; left--) {
         read_run(data, picture, list->count - left, medium);
     }
     picture->start = fmin(picture->start, picture->end);

@@ -23,6 +23,7 @@ struct plot_data {
     struct run_list list;
     struct selection selection;
     bool has_many;                      /* ranks, or more runs than can overlay */
+    bool has_too_many_jobs;             /* for charts to tell anything, so no samples are read */
     struct history histories[RUNS_MAX]; /* one for each run, or with many, for the present one */
     struct quantity_data *quantities;   /* one for each quantity */
     struct wait_map waits;

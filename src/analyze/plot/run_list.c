@@ -46,21 +46,33 @@ static void find_columns(struct run_list *list)
     }
 }
 
+static void add_runs(struct run_list *list, struct job_run *const *runs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!run_is_left_out(runs[i])) {
+            list->runs[list->count++] = runs[i];
+            list->one_command &= runs[i]->command == list->runs[0]->command;
+        }
+    }
+}
+
 void run_list_read(struct run_list *list, const struct report_request *request)
 {
     const struct run_set *set = &list->loaded.set;
     load_totals(&list->loaded, request);
     run_set_warn_of_left_out(set);
     list->are_ranks = set->launch_count == 1 && set->launches->count > 1;
+    list->are_steps =
+        set->job_count == 1 && set->launch_count > 1 && request->paths && !request->paths[1];
     list->runs = calloc(set->count + 1, sizeof *list->runs);
     list->count = 0;
     list->one_command = true;
-    for (size_t i = 0; i < set->count; i++) {
-        const struct job_run *run = list->are_ranks ? set->launches->runs[i] : set->runs[i];
-        if (!run_is_left_out(run)) {
-            list->runs[list->count++] = run;
-            list->one_command &= run->command == list->runs[0]->command;
+    if (list->are_ranks || list->are_steps) {
+        for (size_t i = 0; i < set->launch_count; i++) {
+            add_runs(list, set->launches[i].runs, set->launches[i].count);
         }
+    } else {
+        add_runs(list, set->runs, set->count);
     }
     find_columns(list);
     list->common_folder = measure_common_folder(request);
@@ -81,6 +93,12 @@ struct label run_list_name(const struct run_list *list, size_t index)
 {
     if (list->are_ranks) {
         return label_printf("rank %" PRIu64, list->runs[index]->job.rank);
+    }
+    const struct job_run *run = list->runs[index];
+    const struct launch *launch = &list->loaded.set.launches[run->launch];
+    if (list->are_steps && run->job.step) {
+        return launch->is_of_ranks ? label_printf("%s, rank %" PRIu64, launch->name, run->job.rank)
+                                   : label_of(launch->name);
     }
     struct text path = short_path(list, index);
     struct label name = names_shorten(&list->names, text_string(&path));

@@ -8,9 +8,11 @@
 /* Start from {0}. It must not move once it is read. */
 struct run_list {
     struct loaded loaded;
-    const struct job_run **runs; /* by rank for one launch, otherwise as given; without copies */
+    const struct job_run *
+        *runs; /* by launch and rank for one job, otherwise as given; without copies */
     size_t count;
     bool are_ranks; /* of one launch */
+    bool are_steps; /* of one job, in a folder; they share its time axis. Named files overlay. */
     bool one_command;
     struct layout columns; /* that any run has */
 

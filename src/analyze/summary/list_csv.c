@@ -41,6 +41,8 @@ static const struct field row_fields[] = {{.key = "file"},
                                           {.key = "array_id"},
                                           {.key = "array_task"},
                                           {.key = "input_bytes"},
+                                          {.key = "idle_memory_byte_seconds"},
+                                          {.key = "idle_gpu_ns"},
                                           {0}};
 
 static const struct field group_fields[] = {{.key = "key"},
@@ -59,6 +61,8 @@ static const struct field group_fields[] = {{.key = "key"},
                                             {"efficiency", "gpu", "gpu_efficiency"},
                                             {.key = "findings"},
                                             {.key = "unknown"},
+                                            {.key = "idle_memory_byte_seconds"},
+                                            {.key = "idle_gpu_ns"},
                                             {0}};
 
 /* The only list is that of the findings, whose ids need no quotes. */

@@ -44,7 +44,9 @@ bool summary_read(struct summary *summary, const struct report_request *request,
         summary->job = load_described_job(&summary->loaded, set->jobs[0]);
     } else if (set->job_count > 0 && !mistakes_window_for_period(set, request->window.from)) {
         run_set_warn_of_left_out(set);
-        job_list_create(&summary->list, set, request->by, request->order);
+        bool by_waste = scope.is_for_page && request->order == JOB_ORDER_DEFAULT;
+        job_list_create(&summary->list, set, request->by,
+                        by_waste ? JOB_ORDER_WASTE : request->order);
     }
     if (summary->job) {
         report_of_job(&summary->document, summary->job, scope);

@@ -44,10 +44,8 @@ extern const struct rule rules[];
 #define ONE_MINUTE 60e9
 #define ONE_MIB 0x1p20
 #define ONE_GIB 0x1p30
-#define RUN_MIN_NS (3 * ONE_SECOND) /* a shorter run has no habits */
-#define LONG_RUN_NS                                                                                \
-    (10 * ONE_MINUTE) /* even if it is cut short, such a run is past its start-up                  \
-                       */
+#define RUN_MIN_NS (3 * ONE_SECOND)   /* a shorter run has no habits */
+#define LONG_RUN_NS (10 * ONE_MINUTE) /* past its start-up, even if it is cut short */
 #define THROTTLED_SHARE 0.1
 #define THROTTLED_MIN_NS (0.1 * ONE_SECOND)
 #define CONTENDED_SHARE 0.25 /* of the wall time, and also of the CPU time that was wanted */

@@ -118,6 +118,20 @@ class Browser:
             return [box.x + box.width / 2, box.y + box.height / 2];
         }})()"""))
 
+    def swipe(self, *fingers):
+        """Each finger is its start and its end."""
+        for step in range(9):
+            self.call("Input.dispatchTouchEvent", type="touchMove" if step else "touchStart",
+                      touchPoints=[{"x": x + (to_x - x) * step / 8, "y": y + (to_y - y) * step / 8}
+                                   for (x, y), (to_x, to_y) in fingers])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def clipboard(self):
+        """What a paste gives."""
+        self.evaluate("document.body.appendChild(document.createElement('textarea')).focus()")
+        self.call("Input.dispatchKeyEvent", type="keyDown", commands=["paste"])
+        return self.evaluate("document.body.removeChild(document.activeElement).value")
+
     def press(self, *keys, shift=False):
         for key in keys:
             text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")

@@ -36,6 +36,19 @@ def write_run(user, name, rank=0, size=1, host="n1", start=0, rss=(10,), cpu=1, 
     return user.write(name, "".join(json.dumps(record) + "\n" for record in records))
 
 
+def write_granted(user, number, owner, name, cpus=1, gib=1, busy=1.0, mib=900, hours=1, **run):
+    """A batch job in spool/OWNER, with two samples. `busy` is how many CPUs it kept so."""
+    (user.home / "spool" / owner).mkdir(0o755, parents=True, exist_ok=True)
+    ns = int(hours * 3600 * SECOND)
+    header = {"user": owner, "command": [f"./{name}"],
+              "job": {"id": str(number), "rank": 0, "size": 1, "launcher": "slurm", "name": name},
+              "allocation": {"cpus": cpus, "memory_bytes": gib * 1024 * MIB, "ranks": 1,
+                             "source": "scheduler"}, **run.pop("header", {})}
+    return write_run(user, f"spool/{owner}/{number}.jsonl", rss=[mib], header=header,
+                     totals={"t_ns": ns, "user_ns": int(busy * ns)},
+                     summary={"activity": {"awake_ns": ns, "active_ns": ns}}, **run)
+
+
 def summarize(user, *inputs, status=0):
     """The summary as text and as JSON."""
     text = user.run("timem-report", "summary", *inputs, status=status).stdout

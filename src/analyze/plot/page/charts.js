@@ -88,15 +88,45 @@ function describeSpan({ measure, spread }, span) {
 }
 
 /**
+ * @param {Panel} panel
+ * @param {number} peak
+ */
+function describePeak({ measure, spread }, peak) {
+  return peak === -Infinity ? "none"
+    : `${spread ? "and range, " : ""}up to ${formatValue(measure, peak)}`;
+}
+
+/**
+ * The highest value in that time; -Infinity if there is none. Between two readings of a level, the
+ * line that joins them counts.
+ * @param {Line} line
+ * @param {Interval} range
+ */
+function peakWithin(line, [from, to]) {
+  let peak = -Infinity;
+  for (const spans of line.stretches) {
+    spans.forEach((span, index) => {
+      const [start, end] = span;
+      const isShown = end > start ? end > from && start < to : end >= from && start <= to;
+      peak = isShown ? Math.max(peak, highOf(span)) : peak;
+      const before = spans[index - 1];
+      for (const edge of [from, to].filter((time) => before && before[1] < time && time < start)) {
+        const share = (edge - before[1]) / (start - before[1]);
+        peak = Math.max(peak, highOf(before) + share * (highOf(span) - highOf(before)));
+      }
+    });
+  }
+  return peak;
+}
+
+/**
  * Where a chart shows what the cursor reads, with room for the longest of `texts`.
  * @param {HTMLElement} parent
- * @param {string} resting what it says without a cursor
  * @param {string[]} texts
  */
-function addReading(parent, resting, texts) {
+function addReading(parent, texts) {
   const reading = addElement(parent, "span", "reading");
-  const longest = texts.reduce((most, text) => Math.max(most, text.length), resting.length);
-  reading.dataset.resting = resting;
+  const longest = texts.reduce((most, text) => Math.max(most, text.length), "none".length);
   reading.style.width = `min(${longest + 1}ch, 80vw)`;
   return reading;
 }
@@ -109,13 +139,9 @@ function addReading(parent, resting, texts) {
  */
 function addLineReading(panel, line, keys) {
   const spans = line.stretches.flat();
-  const peak = spans.reduce((most, span) => Math.max(most, highOf(span)), 0);
   const label = line.label || (picture.lanes.length > 1 ? picture.lanes[line.colour].name : "");
-  const top = formatValue(panel.measure, peak);
-  const resting = spans.length === 0 ? "none" : panel.spread ? `and range, up to ${top}`
-    : `up to ${top}`;
-  return addReading(label ? addKey(keys, label, line.colour) : keys, resting,
-    spans.map((span) => describeSpan(panel, span)));
+  return addReading(label ? addKey(keys, label, line.colour) : keys,
+    spans.flatMap((span) => [describeSpan(panel, span), describePeak(panel, highOf(span))]));
 }
 
 /** @param {Measure} measure */
@@ -160,17 +186,25 @@ function paintBandEdges({ drawingContext: context, plotArea: area, points, color
  */
 function lineDrawing(panel, keys) {
   const readings = panel.lines.map((line) => addLineReading(panel, line, keys));
+  /** @param {Line} line */
+  const isShown = (line) => !hiddenLanes.has(line.colour);
   return {
     rows: rowsOfLines(panel.lines),
     height: 150,
     options: () => ({
       colors: panel.lines.map((line) => themeValue(`line${line.colour}`)),
       plotter: [Dygraph.Plotters.errorPlotter, paintBandEdges, Dygraph.Plotters.linePlotter],
+      visibility: panel.lines.map(isShown),
       strokeWidth: 1.5,
       pointSize: 2.5,
       fillAlpha: 0.25,
     }),
     valueAxis: { ticker: valueTicker(panel.measure) },
+    describe: (range) => panel.lines.forEach((line, index) => {
+      const reading = readings[index];
+      reading.dataset.resting = describePeak(panel, peakWithin(line, range));
+      (reading.closest(".key") || reading).toggleAttribute("hidden", !isShown(line));
+    }),
     read: (cursor) => panel.lines.forEach((line, index) => {
       readings[index].textContent = cursor ? describeSpan(panel, spanNear(line, cursor)) : "";
     }),
@@ -244,7 +278,7 @@ function cellNear(heat, row, { time, reach }) {
 function heatDrawing(panel, heat, keys) {
   const count = heat.rows.length;
   const peak = Math.max(panel.peak, panel.measure.scale === "cpus" ? 1 : 0) || 1;
-  const reading = addReading(keys, "",
+  const reading = addReading(keys,
     heat.rows.map((name) => `${name}: 0.000 ${formatValue(panel.measure, peak)}`));
   addElement(keys, "span", "", "0");
   const scale = addElement(keys, "span", "scale");

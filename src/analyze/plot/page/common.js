@@ -9,6 +9,8 @@ function byId(id) {
 
 /** @type {Picture} */
 const picture = JSON.parse(byId("picture").textContent || "");
+/** @type {Set<number>} the runs of a comparison that the reader has hidden */
+const hiddenLanes = new Set();
 
 /**
  * @param {HTMLElement} parent
@@ -28,11 +30,39 @@ function addElement(parent, tag, className = "", text = "") {
  * @param {HTMLElement} parent
  * @param {string} label
  * @param {number} colour
+ * @param {string} [tag]
  */
-function addKey(parent, label, colour) {
-  const key = addElement(parent, "span", "key", label);
+function addKey(parent, label, colour, tag = "span") {
+  const key = addElement(parent, tag, "key", label);
   key.style.setProperty("--colour", `var(--line${colour})`);
   return key;
+}
+
+/**
+ * Puts a button after `code` that copies it. Unlike navigator.clipboard, execCommand also works on
+ * a page that is served without HTTPS.
+ * @param {Element} code
+ */
+function addCopyButton(code) {
+  const parent = /** @type {HTMLElement} */ (code.parentElement);
+  const button = addElement(parent, "button", "copy", "Copy");
+  button.setAttribute("aria-live", "polite");
+  button.onclick = () => {
+    /** @type {Selection} */ (getSelection()).selectAllChildren(code);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  };
+  button.onblur = () => { button.textContent = "Copy"; };
+}
+
+/**
+ * Makes links of the web addresses in a site's note.
+ * @param {Element} note
+ */
+function linkAddresses(note) {
+  const pieces = (note.textContent || "").split(/(https?:\/\/\S*[^\s.,;:)])/);
+  note.textContent = "";
+  note.append(...pieces.map((piece, index) => (index % 2 === 0 ? piece
+    : Object.assign(document.createElement("a"), { href: piece, textContent: piece }))));
 }
 
 /** @param {string} text */

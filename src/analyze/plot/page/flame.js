@@ -11,10 +11,9 @@ const MATCHES_LISTED = 5;
 function buildCallTree() {
   const { ns: allNs, names, nodes } = picture.flame;
   /** @type {CallNode[]} */
-  const tree = [{ name: "all", totalNs: 0, ns: allNs, isShort: false, parent: null, children: [] }];
+  const tree = [{ entry: ["all", 0], ns: allNs, isShort: false, parent: null, children: [] }];
   for (const [parentIndex, nameIndex, ns, isShort = false] of nodes) {
-    const [name, totalNs] = names[nameIndex];
-    const node = { name, totalNs, ns, isShort, parent: tree[parentIndex], children: [] };
+    const node = { entry: names[nameIndex], ns, isShort, parent: tree[parentIndex], children: [] };
     tree.push(node);
     node.parent.children.push(node);
   }
@@ -39,8 +38,25 @@ function describeTime(ns) {
 /** @param {CallNode} node */
 function describeFrame(node) {
   const here = `${node.isShort ? "at least " : ""}${describeTime(node.ns)}`;
-  const everywhere = node.totalNs > node.ns ? ` here; ${describeTime(node.totalNs)} in all` : "";
-  return `${here}${everywhere}: ${node.name}`;
+  const [name, totalNs] = node.entry;
+  const everywhere = totalNs > node.ns ? ` here; ${describeTime(totalNs)} in all` : "";
+  return `${here}${everywhere}: ${name}`;
+}
+
+/**
+ * The names that hold the text. Failing those, it may be a row of the profile's table, which puts
+ * a library or the function's first line after the name: "dot (libblas.so)", "work (a.py:6)".
+ * @param {string} typed
+ */
+function findNames(typed) {
+  const text = typed.trim().toLowerCase().replace(/\.\.\.$/, "");
+  /** @param {(name: string) => boolean} fits */
+  const select = (fits) => picture.flame.names.filter(([name]) => fits(name.toLowerCase()))
+    .sort((a, b) => b[1] - a[1]);
+  const found = text ? select((name) => name.includes(text)) : [];
+  const [, bare, file] = text.match(/^(.*\S)\s+[([]([^:]*)/) || [];
+  const isRow = bare && (found.length === 0 || /:\d+\)$/.test(text));
+  return isRow ? select((name) => name === bare || name.startsWith(`${bare} (${file}`)) : found;
 }
 
 /**
@@ -51,19 +67,18 @@ function describeFrame(node) {
  */
 function describeMatches(root, found) {
   if (found.length === 0) {
-    return "No function matches.";
+    return "Nothing matches.";
   }
-  const names = new Set(found.map(([name]) => name));
   let inTree = 0;
-  const undrawn = new Map(found);
+  const undrawn = new Map(found.map((entry) => [entry, entry[1]]));
   const pending = [{ node: root, isCounted: false }];
   for (const { node, isCounted } of pending) {
-    const matches = node.totalNs > 0 && names.has(node.name);
+    const matches = undrawn.has(node.entry);
     inTree += matches && !isCounted ? node.ns : 0;
     pending.push(...node.children.map(
       (child) => ({ node: child, isCounted: isCounted || matches })));
-    if (matches && !ancestorsOf(node).some((up) => up.totalNs > 0 && up.name === node.name)) {
-      undrawn.set(node.name, Number(undrawn.get(node.name)) - node.ns);
+    if (matches && !ancestorsOf(node).some((up) => up.entry === node.entry)) {
+      undrawn.set(node.entry, Number(undrawn.get(node.entry)) - node.ns);
     }
   }
   const least = Math.max(inTree, found[0][1]);
@@ -97,18 +112,18 @@ function showFlame(onChange) {
   let chosen = root;
   let showsAllLevels = false;
   let summary = "";
+  /** @type {Set<FlameName>} */
+  let matches = new Set();
 
-  /** @type {(name: string, totalNs: number) => boolean} */
-  const matches = (name, totalNs) => totalNs > 0 && search.value !== "" &&
-    name.toLowerCase().includes(search.value.toLowerCase());
   const showSummary = () => { byId("frame").textContent = summary; };
 
   /** @type {(node: CallNode, depth: number, left: number, width: number) => HTMLElement} */
   const addFrame = (node, depth, left, width) => {
-    const text = width >= NAMED_SHARE_MIN ? node.name : "";
-    const frame = addElement(flame, "div", matches(node.name, node.totalNs) ? "match" : "", text);
+    const [name] = node.entry;
+    const text = width >= NAMED_SHARE_MIN ? name : "";
+    const frame = addElement(flame, "div", matches.has(node.entry) ? "match" : "", text);
     frame.style.cssText = `top: ${depth * FRAME_HEIGHT}px; left: ${100 * left}%; ` +
-      `width: ${100 * width}%; --hue: ${hueOf(node.name)}`;
+      `width: ${100 * width}%; --hue: ${hueOf(name)}`;
     frame.title = describeFrame(node);
     frame.onmouseenter = () => { byId("frame").textContent = frame.title; };
     frame.onclick = () => widen(node);
@@ -161,15 +176,16 @@ function showFlame(onChange) {
   }
 
   function find() {
-    const found = picture.flame.names.filter(([name, totalNs]) => matches(name, totalNs))
-      .sort((a, b) => b[1] - a[1]);
-    summary = search.value
+    const found = findNames(search.value);
+    matches = new Set(found);
+    summary = search.value.trim()
       ? describeMatches(root, found)
       : "CPU time by call stack, whatever the charts' zoom. Click a function to widen it, " +
         "or use the arrows and Enter.";
     byId("matches").textContent = "";
-    for (const [name, totalNs] of found.slice(0, MATCHES_LISTED)) {
-      addElement(byId("matches"), "li", "", `${describeTime(totalNs)}: ${name}`);
+    for (const [name, totalNs, kind] of found.slice(0, MATCHES_LISTED)) {
+      addElement(byId("matches"), "li", "",
+        `${describeTime(totalNs)}: ${name}${kind ? ` (the ${kind})` : ""}`);
     }
     if (found.length > MATCHES_LISTED) {
       addElement(byId("matches"), "li", "aside", `and ${found.length - MATCHES_LISTED} more`);

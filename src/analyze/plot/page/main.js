@@ -3,6 +3,8 @@
 /** The pointer reads a peak that is this many pixels away. */
 const POINTER_REACH = 3;
 const KEY_STEPS = 50;
+/** The pixels that half of the last time label may need beyond a chart. */
+const TIME_LABEL_OVERHANG = 28;
 
 /** @type {Chart[]} */
 const charts = [];
@@ -27,6 +29,7 @@ function zoom(range, leader = null) {
   for (const { graph } of charts.filter((chart) => chart.graph !== leader)) {
     graph.updateOptions({ dateWindow: [...range], valueRange: null });
   }
+  charts.forEach(({ drawing }) => drawing.describe && drawing.describe(range));
   placeNotes(range);
   updateReset();
 }
@@ -130,6 +133,22 @@ function followKeys(chart, rows) {
   chart.element.onblur = () => showCursor(null);
 }
 
+/** One finger scrolls the page, and a tap reads a chart. Two fingers zoom it. */
+function interactionModel() {
+  const usual = Dygraph.defaultInteractionModel;
+  /** @type {(handle: TouchHandler) => TouchHandler} */
+  const withTwoFingers = (handle) => (event, graph, context) => {
+    if (event.touches.length > 1) {
+      handle(event, graph, context);
+    }
+  };
+  return {
+    ...usual,
+    touchstart: withTwoFingers(usual.touchstart),
+    touchmove: withTwoFingers(usual.touchmove),
+  };
+}
+
 /** @param {Drawing} drawing */
 function themedOptions(drawing) {
   const colours = { gridLineColor: themeValue("rule"), axisLineColor: themeValue("muted") };
@@ -181,6 +200,8 @@ function addChart(parent, panel) {
     labels: drawing.rows[0].map((_, index) => `column${index}`),
     dateWindow: [...view],
     legend: "never",
+    interactionModel: interactionModel(),
+    rightGap: TIME_LABEL_OVERHANG,
     customBars: true,
     connectSeparatedPoints: true,
     includeZero: true,
@@ -200,7 +221,8 @@ function addChart(parent, panel) {
     },
     ...themedOptions(drawing),
     axes: {
-      x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 96 },
+      // dygraphs moves a label that passes the edge. These have no width: page.css centres them.
+      x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 0 },
       y: { ...drawing.valueAxis, axisLabelWidth: axisLabelWidth() },
     },
   });
@@ -208,6 +230,9 @@ function addChart(parent, panel) {
   followPointer(chart);
   followKeys(chart, panel.heat ? panel.heat.rows.length : 0);
   charts.push(chart);
+  if (drawing.describe) {
+    drawing.describe(view);
+  }
 }
 
 /** A chart needs its width, so those that are folded away are drawn when first shown. */
@@ -227,10 +252,26 @@ function fitCharts() {
   charts.forEach(({ graph }) => graph.resize());
 }
 
-/** @param {boolean} dark */
-function setTheme(dark) {
-  document.documentElement.classList.toggle("dark", dark);
+function redrawCharts() {
   charts.forEach(({ graph, drawing }) => graph.updateOptions(themedOptions(drawing)));
+}
+
+/** Each key hides and shows its run. The last run that is shown stays. */
+function addLegend() {
+  picture.lanes.forEach((lane, index) => {
+    const key = addKey(byId("legend"), lane.label, index, "button");
+    key.title = "Hide or show this run";
+    key.setAttribute("aria-pressed", "true");
+    key.onclick = () => {
+      if (!hiddenLanes.delete(index) && hiddenLanes.size + 1 < picture.lanes.length) {
+        hiddenLanes.add(index);
+      }
+      key.setAttribute("aria-pressed", String(!hiddenLanes.has(index)));
+      redrawCharts();
+      zoom(view);
+    };
+  });
+  addElement(byId("legend"), "span", "aside", "Click a run to hide it.");
 }
 
 /** Paper is light, narrow and finer than a screen. */
@@ -243,7 +284,8 @@ function followMedium() {
     classList.toggle("printing", printing);
     charts.forEach(({ graph }) => graph.updateOptions({ pixelRatio: printing ? 3 : null }, true));
     fitCharts();
-    setTheme(dark && !printing);
+    classList.toggle("dark", dark && !printing);
+    redrawCharts();
   };
   /** @param {boolean} wanted */
   const choose = (wanted) => {
@@ -260,6 +302,11 @@ function followMedium() {
 
 function start() {
   followMedium();
+  document.querySelectorAll(".request code").forEach(addCopyButton);
+  document.querySelectorAll(".site").forEach(linkAddresses);
+  if (byId("jobs")) {
+    showJobs(JSON.parse(byId("job-list").textContent || ""));
+  }
   byId("reset").onclick = reset;
   addEventListener("keydown", (event) => {
     document.body.classList.add("keyboard");
@@ -273,7 +320,7 @@ function start() {
     addElement(byId("captions"), "p", "", caption);
   }
   if (picture.lanes.length > 1) {
-    picture.lanes.forEach((lane, index) => addKey(byId("legend"), lane.label, index));
+    addLegend();
   }
   byId("explorer").hidden = picture.panels.length === 0 && picture.flame.ns === 0;
   byId("history").hidden = picture.panels.length === 0;

@@ -56,20 +56,21 @@ function addNotes(zoom) {
       signal.style.maxWidth = hasRoom ? "" : `${percent(end) - percent(start)}%`;
     };
   };
-  /** @type {(run: string, notes: Note[], colour: string, add: AddNote) => void} */
-  const addLane = (run, notes, colour, add) => {
+  /** @type {(lane: number, notes: Note[], whenAlone: string, add: AddNote) => void} */
+  const addLane = (lane, notes, whenAlone, add) => {
     if (notes.length > 0) {
       const strip = addElement(byId("notes"), "div", "lane");
-      strip.dataset.run = run;
-      strip.style.setProperty("--colour", `var(--${colour})`);
+      strip.dataset.run = picture.lanes[lane].name;
+      strip.style.setProperty("--colour", `var(--${laneColour(lane, whenAlone)})`);
+      placers.push(() => { strip.hidden = hiddenLanes.has(lane); });
       placers.push(...notes.map((note, index) => add(strip, note, index === notes.length - 1)));
     }
   };
 
   picture.lanes.forEach((lane, index) => {
-    addLane(lane.name, lane.phases, laneColour(index, "muted"), stretchOf("phase"));
-    addLane(lane.name, lane.pauses, laneColour(index, "muted"), stretchOf("pause"));
-    addLane(lane.name, lane.signals, laneColour(index, "signal"), addSignal);
+    addLane(index, lane.phases, "muted", stretchOf("phase"));
+    addLane(index, lane.pauses, "muted", stretchOf("pause"));
+    addLane(index, lane.signals, "signal", addSignal);
   });
   byId("notes").classList.toggle("pinned", byId("notes").children.length <= PINNED_STRIPS_MAX);
   return (range) => {
@@ -104,6 +105,9 @@ function paintNotes(context, area, graph) {
   context.save();
   context.setLineDash([3, 3]);
   picture.lanes.forEach((lane, index) => {
+    if (hiddenLanes.has(index)) {
+      return;
+    }
     context.fillStyle = themeValue(laneColour(index, "muted"));
     context.globalAlpha = 0.15;
     for (const [start, end] of lane.pauses) {

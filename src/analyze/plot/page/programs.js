@@ -13,7 +13,7 @@ const TIMELINE_LANES_MAX = 6;
 function stackDrawing(panel, keys) {
   const layers = panel.lines.map((line) => line.stretches.flat());
   const readings = panel.lines.map((line, index) => addReading(
-    addKey(keys, line.label, line.colour), "",
+    addKey(keys, line.label, line.colour),
     layers[index].map((span) => describeSpan(panel, span))));
   return {
     rows: [[picture.start, [0, 0, 0]], [picture.end, [panel.peak, panel.peak, panel.peak]]],
@@ -75,7 +75,7 @@ function timelineDrawing(names, bars, keys) {
   /** @param {{start: number, end: number, text: string}} bar */
   const describe = ({ start, end, text }) =>
     `${text}: ${formatTime(end - start, Math.max((end - start) / 100, 1e-4))}`;
-  const reading = addReading(keys, "", placed.map(describe));
+  const reading = addReading(keys, placed.map(describe));
   return {
     rows: [[picture.start, [0, 0, 0]], [picture.end, [count, count, count]]],
     height: TIMELINE_ROW_HEIGHT * count + AXIS_HEIGHT,

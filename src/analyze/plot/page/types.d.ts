@@ -4,8 +4,8 @@
 type Span = [start: number, end: number, mean: number, low?: number, high?: number];
 type Note = [start: number, end: number, text: string];
 type Measure = { scale: "cpus" | "count" | "number" | "metric" | "binary"; unit: string };
-/** A total counts each stack once. It is 0 for what is no function, such as a program. */
-type FlameName = [name: string, totalNs: number];
+/** A total counts each stack once. What is no function has a kind, such as "program". */
+type FlameName = [name: string, totalNs: number, kind?: string];
 /** Nodes count from 1, after the root. A short one may lack time that it had when it was narrow. */
 type FlameNode = [parent: number, name: number, ns: number, isShort?: boolean];
 type Bar = [row: number, colour: number, start: number, end: number, text: string];
@@ -52,7 +52,10 @@ interface PlotterEvent {
   points: { yval: number | null; canvasx: number; y_top: number; y_bottom: number }[];
 }
 
+type TouchHandler = (event: TouchEvent, graph: Dygraph, context: object) => void;
+
 declare class Dygraph {
+  static defaultInteractionModel: Record<"touchstart" | "touchmove", TouchHandler>;
   static Plotters: Record<"errorPlotter" | "linePlotter", (event: PlotterEvent) => void>;
   constructor(element: HTMLElement, rows: Row[], options: object);
   updateOptions(options: object, blockRedraw?: boolean): void;
@@ -74,6 +77,8 @@ interface Drawing {
   options: () => object;
   valueAxis: object;
   paint?: (context: CanvasRenderingContext2D, graph: Dygraph) => void;
+  /** Fits the figures in the heading to the time in view. */
+  describe?: (range: Interval) => void;
   /** Shows the values at the cursor, or none. */
   read: (cursor: Cursor | null, isOver: boolean) => void;
 }
@@ -87,8 +92,7 @@ interface Cursor { chart: Chart; time: number; reach: number; y: number }
 type AddNote = (strip: HTMLElement, note: Note, isLast: boolean) => () => void;
 
 interface CallNode {
-  name: string;
-  totalNs: number;
+  entry: FlameName;
   ns: number;
   isShort: boolean;
   parent: CallNode | null;
@@ -96,3 +100,35 @@ interface CallNode {
 }
 
 interface FlameGraph { isChanged: () => boolean; reset: () => void }
+
+/** What list_page.c writes. */
+type Cell = string | [text: string, value: number];
+type Severity = "error" | "warning" | "note";
+type Finding = [title: string, severity: Severity, text: string, remedy: string, note: string];
+
+interface Job {
+  cells: Cell[];
+  failed: boolean;
+  findings: Finding[];
+  request?: [label: string, words: string];
+  reasons: [label: string, text: string][];
+  facts: [label: string, text: string][];
+  /** These two are the page's. `text` is all that a search looks at. */
+  isOpen?: boolean;
+  text?: string;
+}
+
+/** The last column is the result. */
+interface JobList { columns: [heading: string, filter: string][]; jobs: Job[] }
+
+interface JobColumn {
+  heading: string;
+  filter: string;
+  isNumber: boolean;
+  fallsFirst: boolean;
+  /** For each job, what it sorts by; NaN if that is not known. */
+  keys: () => number[];
+  /** The choices of the filter that the job fits. */
+  values: (job: Job) => string[];
+  fill: (cell: HTMLElement, job: Job) => void;
+}

@@ -13,6 +13,7 @@ import browser as chromium
 import firefox
 from harness import strict_json
 from synthetic import HOSTILE, MIB, Run, phased, write_ranks
+from summaries import write_granted
 from plots import needs_html
 from pipelines import pipeline
 
@@ -35,11 +36,11 @@ def browser():
 @pytest.fixture
 def show(user, browser):
     """Plots runs, or a folder, and opens the page, which must then report no problem."""
-    def show_page(*runs, **options):
+    def show_page(*runs, words=("plot",), env=None, **options):
         inputs = [run if isinstance(run, str) else
                   user.write(f"<i>{n}.jsonl", run.text().replace('"pid":1,', f'"pid":{n + 1},', 1))
                   for n, run in enumerate(runs)]
-        user.run("timem-report", "plot", "-o", "plot.html", *inputs)
+        user.run("timem-report", *words, "-o", "plot.html", *inputs, env=env)
         browser.open(user.home / "plot.html", **options)
 
     yield show_page
@@ -77,7 +78,7 @@ def unfold(browser):
 
 
 def tab_to(browser, selector):
-    for _ in range(20):
+    for _ in range(30):
         browser.press("Tab")
         if browser.evaluate(f"document.activeElement.matches({selector!r})"):
             return
@@ -199,7 +200,7 @@ def test_a_search_gives_the_summarys_total_in_a_recursive_program(user, browser,
         run.event("frame", id=number, function=name, shlib_name="a", offset=number)
     for _ in range(16_000):
         leaf = generator.choices([[3], [4], []], [8, 1, 1])[0]
-        run.event("stack", pid=1, tid=1, comm="leaf_one", weight_ns=10**7, mode="user",
+        run.event("stack", pid=1, tid=1, comm="tree", weight_ns=10**7, mode="user",
                   frames=leaf + generator.choices([1, 2], k=30) + [0])
     show(run)
     profile = strict_json(user.run("timem-report", "summary", "--json", "<i>0.jsonl").stdout)[
@@ -354,7 +355,9 @@ def test_users_text_stays_text(browser, show, count):
     places = ["title", ".panel h2", "#flame > div"] + [".phase", ".signal"] * (count < 9)
     for selector in places + ["h1", ".dygraph-axis-label-y"] * (count == 1):
         assert any('</script><img src=x onerror="' in text for text in browser.texts(selector))
-    assert count == 1 or any("</script>" in text for text in browser.texts("td"))
+    if count > 1:
+        browser.click_on(".job button")
+        assert "</script>" in browser.texts(".details")[0]
     assert count == 1 or any(text.startswith("<i>0")
                              for text in browser.texts(".key, .dygraph-axis-label-y"))
 
@@ -374,3 +377,133 @@ def test_programs_are_stacked_and_their_runs_can_be_read(show, browser):
     readings = browser.texts(".reading")
     assert "300 MiB" in readings and "samtools sort b.bam: 4.00 s" in readings
     assert browser.evaluate("window.hacked") is None
+
+
+def resting(browser):
+    return browser.evaluate("""[...document.querySelectorAll(".reading")]
+        .filter(reading => reading.offsetParent).map(reading => reading.dataset.resting)""")
+
+
+def test_headings_follow_the_zoom(browser, show):
+    show(phased(rss_bytes=lambda t: 100 * t * MIB))
+    assert resting(browser) == ["up to 4", "up to 0.977 GiB"]
+    browser.click_on(".phase", 0)
+    assert resting(browser) == ["up to 0.5", "up to 200 MiB"]
+    browser.evaluate("zoom([3.05, 3.1])")
+    assert resting(browser) == ["up to 4", "up to 310 MiB"]
+
+
+@pytest.mark.parametrize("seconds, hz", [(10, 5), (36000, 0.01)])
+def test_each_time_label_stands_under_its_time(browser, show, seconds, hz):
+    show(Run().tick(seconds, hz).end(), width=800)
+    middles = browser.evaluate("""[...charts[0].element.querySelectorAll(".dygraph-axis-label-x")]
+        .map(label => label.getBoundingClientRect()).map(box => box.x + box.width / 2)""")
+    assert middles == pytest.approx([point(browser, 0, seconds * n / 5)[0] for n in range(6)], abs=1)
+
+
+def test_one_finger_scrolls_the_page_and_two_zoom(browser, show):
+    show(phased(), height=500)
+    browser.call("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=2)
+    try:
+        (left, y), (right, _) = point(browser, 0, 4), point(browser, 0, 6)
+        browser.swipe(((left, y), (left - 90, y)), ((right, y), (right + 90, y)))
+        zoomed = browser.evaluate(RANGES)
+        assert zoomed[0] == zoomed[1] == pytest.approx([2.5, 7.5], abs=0.7)
+        before = browser.evaluate("scrollY")
+        browser.swipe(((left, y), (left, y - 200)))
+        browser.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        assert browser.evaluate("scrollY") > before + 50 and browser.evaluate(RANGES) == zoomed
+    finally:
+        browser.call("Emulation.setTouchEmulationEnabled", enabled=False)
+
+
+def test_a_run_of_a_comparison_can_be_hidden(browser, show):
+    show(phased(), phased(rss_bytes=lambda t: 800 * MIB))
+    tab_to(browser, "#legend button:nth-child(2)")
+    browser.press("Enter")
+    assert resting(browser) == ["up to 4", "up to 100 MiB"]
+    assert browser.evaluate("charts[1].graph.yAxisRange()")[1] < 200 * MIB
+    assert len(browser.texts(".lane")) == 2
+    browser.click_on("#legend button", 0)
+    assert len(resting(browser)) == 2
+    browser.click_on("#legend button", 1)
+    assert pixel(browser, 1, 4, 800 * MIB)[3] > 200
+
+
+def test_the_search_finds_programs_and_the_tables_names(browser, show):
+    run = Run().tick(1)
+    run.records[0]["profile"] = {}
+    run.event("frame", id=0, function="dot(int, int)", shlib_name="libblas.so", offset=0)
+    for line in 7, 8:
+        run.event("frame", id=line, function="work", shlib_name="[python]", file="a.py", line=line,
+                  first_line=6)
+    for comm, frames in ("solver", [0]), ("python3", [7]), ("python3", [8]), ("python3", [8]):
+        run.event("stack", pid=1, tid=1, comm=comm, weight_ns=10**9, mode="user", frames=frames)
+    show(run)
+    work, dot = browser.texts("#tables .rows td:last-child")[:2]
+    assert work.endswith("(a.py:6)") and dot.endswith("(libblas.so)")
+    for text, share, frames in ("python3", 75, 1), (work, 75, 2), (dot, 25, 1):
+        browser.press("Escape")
+        browser.click_on("#search")
+        browser.call("Input.insertText", text=text)
+        assert browser.texts("#frame")[0].endswith(f"{share}.0%")
+        assert len(browser.texts(".match")) == frames
+
+
+def test_the_keyboard_copies_the_request_and_a_sites_note_has_a_link(user, browser, show):
+    user.write("site.json", '{"findings": {"serial": {"note": "<i>See https://a.example/b?c=d."}}}')
+    show(str(write_granted(user, 1, "ann", "fold", cpus=4)), env={"TIMEM_SITE": "site.json"})
+    tab_to(browser, ".copy")
+    browser.press("Enter")
+    assert browser.texts(".copy") == ["Copied"]
+    assert [browser.clipboard()] == browser.texts(".request code")
+    assert browser.texts(".remedy code") == ["--nodes=1 --ntasks=1 --cpus-per-task=1",
+                                             "OMP_NUM_THREADS=4"]
+    assert browser.texts(".site") == ["<i>See https://a.example/b?c=d."]
+    assert browser.evaluate("document.querySelector('a').href") == "https://a.example/b?c=d"
+
+
+def test_every_job_of_a_list_can_be_found_sorted_and_opened(user, browser, show):
+    for number in range(1, 251):
+        write_granted(user, number, "ann", "fine", hours=number)
+    write_granted(user, 900, "bob", "idler", cpus=64, hours=0.5)
+    write_granted(user, 901, "bob", "roomy", gib=64, hours=5)
+    write_granted(user, 902, "eve", "broken", code=3, header={"user": HOSTILE})
+    show("spool", words=["summary"])
+
+    def jobs():
+        return browser.texts(".job button")
+
+    def sort_by(heading):
+        browser.click_on("th button", browser.texts("th button").index(heading))
+        return jobs()[0]
+
+    def choose(heading, value):
+        browser.evaluate(f"""(select => {{
+            select.value = {value!r};
+            select.dispatchEvent(new Event("input", {{bubbles: true}}));
+        }})(document.querySelector("select[aria-label={heading}]"))""")
+        return jobs()
+
+    assert jobs()[:2] == ["901", "900"] and browser.texts("#job-count") == ["253 of 253"]
+    while browser.texts("#more-jobs"):
+        browser.evaluate("byId('more-jobs').click()")
+    assert len(set(jobs())) == len(jobs()) == 253
+    assert [sort_by(heading) for heading in ("Time", "Time", "Idle CPU-h", "Job", "Job", "Result")
+            ] == ["250", "900", "900", "1", "902", "902"]
+    assert choose("Result", "failed, in any way") == ["902"] and choose("Result", "")
+    assert sorted(choose("User", "bob")) == ["900", "901"]
+    assert choose("Findings", "Excess memory") == ["901"] and choose("Name", "idler") == []
+    assert choose("Name", "") and choose("Findings", "") and choose("User", "")
+    browser.click_on("#job-search")
+    browser.call("Input.insertText", text="BOB one thread")
+    assert jobs() == ["900"]
+    tab_to(browser, ".job button")
+    browser.press("Enter")
+    alone = strict_json(user.run("timem-report", "summary", "--json", "spool/bob/900.jsonl").stdout)
+    assert alone["findings"][0]["text"] in browser.texts(".details .finding")[0]
+    browser.press("Tab", "Enter")
+    assert browser.clipboard() == alone["advice"]["request"]
+    assert browser.evaluate("[window.hacked, document.querySelectorAll('img').length]") == [None, 0]
+    shown = browser.evaluate("document.body.innerText")
+    assert "excess_memory" not in shown and "nothing wrong" not in shown

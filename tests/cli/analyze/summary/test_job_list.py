@@ -69,8 +69,8 @@ def test_the_text_of_a_site(user, site):
     assert "Idle: 87.0 s, or 54% of the CPU time granted (not known for 1 run)" in text
     assert "bob 25.0 s 15.0 s 10.0 s 600 MiB" in text and "Request" not in text
     text = summarize(user, "--by", "user", site)[0]
-    assert "ann 2 0 48.0 s 72.0 s 40% n/a" in " ".join(text.split())
-    assert max(map(len, text.splitlines())) <= 80
+    assert "ann 2 0 48.0 s 40% 0.02" in " ".join(text.split())
+    assert max(map(len, text.split("To fix")[0].splitlines())) <= 80
 
 
 def test_a_job_has_the_same_findings_and_efficiency_in_a_list(user, site):

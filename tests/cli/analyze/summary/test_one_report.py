@@ -70,7 +70,7 @@ def test_the_page_has_the_hidden_rows_and_no_hint_for_a_terminal(user, kind):
         for rank in range(20):
             write_run(user, f"{rank}.jsonl", rank, 20, rss=[10] * 5, finished=False)
     else:
-        wanted = "and 10 more rows"
+        wanted = "and 10 more"
         for i in range(110):
             write_run(user, f"{i}.jsonl", job_id=str(i))
     page = page_of(user, ".")

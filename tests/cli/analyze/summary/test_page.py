@@ -1,5 +1,6 @@
 """The verdict and the tables of the HTML page, which need no browser."""
 import html
+import json
 import re
 
 import pytest
@@ -24,7 +25,8 @@ class Page:
         """Of the elements whose tag starts so."""
         found = re.findall(rf"<{opening}(?:[ \"][^>]*)?>(.*?)</{opening.split()[0]}>",
                            within or self.markup, re.S)
-        return [" ".join(html.unescape(re.sub("<[^>]*>", " ", text)).split()) for text in found]
+        return [" ".join(html.unescape(re.sub("<[^>]*>", " ", text.replace("</code>", ""))).split())
+                for text in found]
 
     def figures(self):
         return [self.texts("h2", line)[0] + ": " + " ".join(self.texts("b", line)
@@ -85,16 +87,24 @@ def test_many_ranks_are_drawn_side_by_side_with_their_time_in_openmp(user):
     assert "M0 100" + "V80.0h1" * 17 + "V30.0h1" + "V80.0h1" * 22 in page.markup
 
 
-def test_unrelated_runs_have_their_findings_by_file_and_no_common_request(user):
+def test_unrelated_runs_have_their_own_findings_and_no_common_request(user):
     write_run(user, "fine.jsonl", job_id="1", header={"command": ["./other"]})
     write_run(user, "roomy.jsonl", job_id="2", rss=[64] * 100, cpu=400,
               header={"allocation": GRANT})
     page = Page(user, ".")
     assert page.texts("h1") == ["2 runs"]
     assert page.texts('p id="outcome') == summarize(user, ".")[0].splitlines()[:1]
-    assert set(page.texts("samp")) == {"./roomy.jsonl"}
     assert page.figures() == page.texts('section id="request') == []
-    assert sum("fine.jsonl" in row or "roomy.jsonl" in row for row in page.texts("tr")) == 2
+    data = re.search(r'id="job-list">(.*?)</script>', (user.home / "page.html").read_text(), re.S)
+    assert [(job["cells"][0], [finding[0] for finding in job["findings"]])
+            for job in json.loads(data[1])["jobs"]] == [("2", ["Excess memory"]), ("1", [])]
+
+
+def test_a_window_has_the_findings_of_the_whole_run(user):
+    run = write_run(user, "run.jsonl", rss=[64] * 100, cpu=100, header={"allocation": GRANT})
+    findings = Page(user, "--from", "50", run).texts('li class="finding')
+    assert [text.split(":")[:2] for text in findings] == [
+        ["warning. Over the whole run", " Serial"], ["warning. Over the whole run", " Unused memory"]]
 
 
 def test_every_table_of_the_terminal_is_a_table(user):
