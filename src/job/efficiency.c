@@ -28,8 +28,10 @@ struct efficiency efficiency_of(const struct allocation *granted, const struct n
     if (needs->memory_high_bytes > 0) {
         /* The bound may be loose, but the job cannot have held more than its cgroup allowed. */
         uint64_t limit = needs->memory.limit_bytes > 0 ? needs->memory.limit_bytes : UINT64_MAX;
-        efficiency.memory = use_of((double)u64_min(needs->memory_high_bytes, limit),
-                                   (double)granted->memory_bytes * share);
+        double used = (double)u64_min(needs->memory_high_bytes, limit);
+        bool thrashed = needs->memory.reread_bytes > 0 && limit < UINT64_MAX;
+        efficiency.memory =
+            use_of(thrashed ? (double)limit * share : used, (double)granted->memory_bytes * share);
     }
     return efficiency;
 }

@@ -410,9 +410,9 @@ void needs_find_shortage(struct needs *needs, const struct run_view *run)
     find_thrashing(needs, run);
     struct ulimit_hit hit = ulimit_find_hit(run);
     if (hit.ulimit && hit.ulimit->is_of_memory) {
-        raise_floor(&needs->memory,
-                    u64_max(needs_bounded(run->allocation.memory_bytes),
-                            run->allocation.memory_bytes > 0 ? 0 : needs_with_headroom(hit.limit)),
+        uint64_t grant = needs_bounded(run->allocation.memory_bytes);
+        grant *= hit.follows_grant ? RETRY_FACTOR : 1;
+        raise_floor(&needs->memory, grant > 0 ? grant : needs_with_headroom(hit.limit),
                     FLOOR_ULIMIT);
     }
 }

@@ -54,5 +54,9 @@ struct ulimit_hit ulimit_find_hit(const struct run_view *run)
             hit = own;
         }
     }
+    double grant = (double)run->allocation.memory_bytes;
+    hit.follows_grant = hit.ulimit && hit.ulimit->is_of_memory &&
+                        run->allocation.grantor == GRANTOR_SCHEDULER &&
+                        (double)hit.limit >= 0.95 * grant && (double)hit.limit <= 1.5 * grant;
     return hit;
 }

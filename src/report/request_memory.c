@@ -34,8 +34,9 @@ void report_add_memory_need(struct document *document, const struct needs *needs
     uint64_t cache = needs->memory.cache_bytes;
     uint64_t held = u64_excess(needs->memory_high_bytes, cache);
     struct human high = human_bytes((double)held);
-    bool range = needs->memory_low_bytes > 0 && u64_excess(held, needs->memory_low_bytes) >
-                                                    u64_max(held / 20, NEEDS_MEMORY_STEP / 4);
+    /* The lower bound leaves out mapped files, which alone make no range. */
+    uint64_t doubt = u64_excess(held, needs->memory_low_bytes + needs->mapped_file_bytes);
+    bool range = needs->memory_low_bytes > 0 && doubt > u64_max(held / 20, NEEDS_MEMORY_STEP / 4);
     document_line(document, "Memory", "%s%s%s (%s)", range ? low.text : "", range ? " to " : "",
                   high.text,
                   needs->basis == BASIS_RSS && !range ? "peak RSS" : bases[needs->basis]);
@@ -84,9 +85,9 @@ static void add_heap_tip(struct document *document, const struct needs *needs)
     if (fixed + 4 * NEEDS_MEMORY_STEP <= needs_memory_request(needs) / 5 * 4) {
         struct text option = {0};
         heap_print_option(&option, heap);
-        document_line(document, "Tip", "%s's heap gets %d%% of the grant. With %s, %s would do.",
+        document_line(document, "Tip", "%s's heap gets %d%% of the grant. With %s, %s %s do.",
                       heap->runtime->label, (int)heap->percent, text_string(&option),
-                      human_bytes((double)fixed).text);
+                      human_bytes((double)fixed).text, heap->is_full ? "may" : "would");
         document->failed |= option.failed;
         text_free(&option);
     }

@@ -32,6 +32,7 @@ struct ulimit_hit {
     uint64_t limit;              /* 0 if unknown */
     uint64_t used;
     bool is_certain;
+    bool follows_grant; /* it is close to the memory granted, as Slurm's VSizeFactor sets it */
 };
 
 struct ulimit_hit ulimit_find_hit(const struct run_view *run);

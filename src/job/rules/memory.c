@@ -224,8 +224,8 @@ void heap_print_option(struct text *out, const struct heap *heap)
     }
 }
 
-#define HEAP_DECIDES_SHARE 0.25 /* of the job's memory */
-#define HEAP_DECIDES_BYTES (256 * ONE_MIB)
+#define HEAP_DECIDES_SHARE 0.2 /* of the job's memory */
+#define HEAP_DECIDES_BYTES (128 * ONE_MIB)
 
 /* A heap with room to spare fills with garbage, which only a collection tells from data. */
 static bool has_grown_with_garbage(const struct facts *facts)
@@ -287,10 +287,15 @@ bool check_resource_limit(const struct facts *facts, struct finding *finding)
                     hit.ulimit->unit == UNIT_BYTES ? human_bytes((double)hit.limit).text
                                                    : human_duration((double)hit.limit).text);
     }
-    text_printf(&finding->remedy,
-                "Put \"ulimit -S -%c hard\" before the command; if \"ulimit -H -%c\" is no higher, "
-                "find who sets it: your script, or the site",
-                hit.ulimit->flag, hit.ulimit->flag);
+    if (hit.follows_grant) {
+        text_add(&finding->text, ", and seems to follow the memory granted");
+        ask_for_more(finding, facts);
+    } else {
+        text_printf(&finding->remedy,
+                    "Put \"ulimit -S%c $(ulimit -H%c)\" before the command; if that is no higher, "
+                    "find who sets it: your script, or the site",
+                    hit.ulimit->flag, hit.ulimit->flag);
+    }
     json_set(finding->evidence, "resource", json_text(hit.ulimit->name));
     finding_note(finding, "limit", hit.limit > 0 ? hit.limit : VALUE_UNKNOWN);
     finding_note(finding, "used", hit.used > 0 ? hit.used : VALUE_UNKNOWN);

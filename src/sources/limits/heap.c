@@ -42,7 +42,7 @@ enum {
     MAX_BYTES,
     USED_BYTES,
     KEPT_BYTES,
-    FREED_BYTES, /* the largest fall from one look to the next */
+    FREED_BYTES, /* the largest fall from the highest use */
     LAST_FULL_COLLECTIONS,
     STRUGGLING,
     COLLECTOR_NS,
@@ -65,8 +65,8 @@ struct process {
     bool is_known;
     bool has_ended;
     int counters_fd;
+    uint64_t file_bytes; /* the most seen, as is the next */
     uint64_t private_bytes;
-    uint64_t last_used_bytes;
     struct heap heap;
 };
 
@@ -154,14 +154,12 @@ static void measure(struct process *process, char *buffer)
     figures[PERCENT] = jvm.percent;
     figures[MAX_BYTES] = jvm.max_bytes;
     figures[KEPT_BYTES] = u64_max(figures[KEPT_BYTES], jvm.kept_bytes);
-    figures[FREED_BYTES] =
-        u64_max(figures[FREED_BYTES], u64_excess(process->last_used_bytes, jvm.used_bytes));
+    figures[FREED_BYTES] = u64_max(figures[FREED_BYTES], figures[USED_BYTES] - jvm.used_bytes);
     figures[LAST_FULL_COLLECTIONS] = jvm.ended_in_full_collection ? jvm.full_collections : 0;
     figures[STRUGGLING] = jvm.full_collections > 2 && jvm.used_bytes >= jvm.max_bytes / 10 * 8 &&
                           jvm.collector_ns >= jvm.age_ns / STRUGGLING_DIVISOR;
     figures[COLLECTOR_NS] = jvm.collector_ns;
     figures[RUNTIME_NS] = jvm.age_ns;
-    process->last_used_bytes = jvm.used_bytes;
 }
 
 static uint64_t grant_for(const struct heap *heap)
@@ -253,8 +251,11 @@ static bool update_processes(struct heap_source *source)
         const struct process_view *view = proctree_find(tree, process->pid);
         process->has_ended = !view || !view->alive || view->start_ns != process->start_ns;
         if (!process->has_ended) {
-            process->private_bytes = u64_max(
-                process->private_bytes, u64_excess(view->peak_rss_bytes, view->memory.file_bytes));
+            /* A process that is ending has unmapped its files, but its peak still has them. */
+            process->file_bytes = u64_max(process->file_bytes, view->memory.file_bytes);
+            process->private_bytes =
+                u64_max(u64_max(process->private_bytes, view->memory.anon_bytes),
+                        u64_excess(view->peak_rss_bytes, process->file_bytes));
         }
         has_work |= process->has_ended || !process->is_known || process->heap.rule;
     }

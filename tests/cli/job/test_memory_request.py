@@ -103,6 +103,12 @@ def test_a_full_heap_is_doubled(user, usage, ending, least_mib, remedy):
     assert advice_of(user)["memory_bytes"] >= least_mib * MIB
 
 
+@pytest.mark.parametrize("freed, found", [(300, True), (20, False)])
+def test_a_heap_of_garbage_is_pointed_out(user, freed, found):
+    write_in_cgroup(user, rss=900, usage=heap("java", 540, 75, 3072, freed_bytes=freed * MIB))
+    assert ("heap_limit" in findings_of(user, "run.jsonl")) == found
+
+
 @pytest.mark.parametrize("again, read, use, thrashes", [
     (9000, 12000, 1024, True),
     (100, 12000, 1024, False),  # it streamed
@@ -114,6 +120,7 @@ def test_thrashing(user, again, read, use, thrashes):
                     totals={"read_bytes": read * MIB, "cgroup_memory_bytes": use * MIB})
     assert ("thrashing" in findings_of(user, "run.jsonl")) == thrashes
     assert advice_of(user)["memory_bytes"] == (3744 if thrashes else 128) * MIB
+    assert (summarize(user, "run.jsonl")[1]["efficiency"]["memory"] == 1) == thrashes
 
 
 def test_a_job_that_memory_high_held_back_is_advised_more(user):
@@ -204,7 +211,8 @@ def test_a_ulimit_gets_its_own_remedy(user, setting, program, resource):
                 status=None)
     finding = findings_of(user, "run.jsonl")["resource_limit"]
     assert finding["evidence"]["resource"] == resource
-    assert f"ulimit -S {setting.split()[-2]} hard" in finding["remedy"]
+    flag = setting.split()[-2][1]
+    assert f"ulimit -S{flag} $(ulimit -H{flag})" in finding["remedy"]
 
 
 @pytest.mark.parametrize("code, used, found", [(1, 990, True), (0, 990, False), (1, 600, False)])
@@ -213,6 +221,12 @@ def test_a_limit_on_address_space_keeps_the_grant(user, code, used, found):
         "ulimit": {"name": "address_space", "limit": 1000 * MIB, "used": used * MIB}})
     assert ("resource_limit" in findings_of(user, "run.jsonl")) == found
     assert advice_of(user)["memory_bytes"] == (4096 if found else 128) * MIB
+
+
+def test_a_ulimit_that_follows_the_grant_is_raised_with_it(user):
+    write_in_cgroup(user, code=1, header={"allocation": {"memory_bytes": 4 * GIB}}, usage={
+        "ulimit": {"name": "address_space", "limit": 4400 * MIB, "used": 4300 * MIB}})
+    assert findings_of(user, "run.jsonl")["resource_limit"]["remedy"].endswith("--mem=8G")
 
 
 KEEP = """public class Keep { public static void main(String[] a) throws Exception {
