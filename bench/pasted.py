@@ -25,6 +25,7 @@ CPUS = sorted(os.sched_getaffinity(0))
 PAIRS = 3
 MORE_PAIRS = 6  # where the first ones look slower
 ALLOWED = 1.1
+PATIENCE_S = 60
 BISECTION_RANGE = 4  # below the request
 BISECTION_STEPS = 4
 ENVIRONMENT = {**os.environ, "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -56,8 +57,9 @@ def cgroup(controller: str, v1: dict[str, object], v2: dict[str, object]) -> Ite
                 folder.rmdir()
 
 
-def run(program: Program, memory: int, cpus: int, patience: float = 60, tool: str = "") -> float:
-    """Seconds; infinite if it fails or takes longer than `patience`."""
+def run(program: Program, memory: int, cpus: int, patience: float = PATIENCE_S,
+        tool: str = "") -> float:
+    """Seconds; infinite if it fails. It is ended once it has taken `patience`."""
     for path in (path for pattern in program.data.split() for path in Path().glob(pattern)):
         with path.open() as data:
             os.fsync(data.fileno())
@@ -79,7 +81,8 @@ def run(program: Program, memory: int, cpus: int, patience: float = 60, tool: st
         signal.setitimer(signal.ITIMER_REAL, patience)
         status = process.wait()
         signal.setitimer(signal.ITIMER_REAL, 0)
-        return math.inf if status else time.monotonic() - began
+        seconds = time.monotonic() - began
+        return math.inf if status and seconds < patience else seconds
 
 
 def find_least(program: Program, request: int, cpus: int, usual: float) -> tuple[int, int]:
@@ -87,7 +90,7 @@ def find_least(program: Program, request: int, cpus: int, usual: float) -> tuple
     low, high, has_failed = request / BISECTION_RANGE, float(request), False
     for _ in range(BISECTION_STEPS):
         middle = math.sqrt(low * high)
-        attempt = partial(run, program, int(middle) // MIB * MIB, cpus, 1.5 * usual)
+        attempt = partial(run, program, int(middle) // MIB * MIB, cpus, 1.25 * usual)
         seconds = attempt()
         if ALLOWED * usual < seconds < math.inf:  # it may be noise
             seconds = attempt()
@@ -100,7 +103,7 @@ def find_least(program: Program, request: int, cpus: int, usual: float) -> tuple
 
 def measure(program: Program) -> dict[str, Any]:
     Path("run.jsonl").unlink(missing_ok=True)
-    if math.isinf(run(program, AMPLE_BYTES, len(CPUS), tool=f"'{TIMEM}' -q -o run.jsonl --")):
+    if run(program, AMPLE_BYTES, len(CPUS), tool=f"'{TIMEM}' -q -o run.jsonl --") >= PATIENCE_S:
         raise RuntimeError(f"{program.name} fails even with ample room")
     summary = subprocess.check_output([REPORT, "summary", "--json", "run.jsonl"])
     advice = json.loads(summary)["advice"]
@@ -111,7 +114,7 @@ def measure(program: Program) -> dict[str, Any]:
     if math.inf > statistics.median(times["pasted"]) > ALLOWED * statistics.median(times["ample"]):
         times = {name: times[name] + more for name, more in interleave(MORE_PAIRS, cases).items()}
     usual = max(statistics.median(times["ample"]), min(times["pasted"]))
-    finished = math.inf not in times["pasted"]
+    finished = max(times["pasted"]) < advice["time_s"]
     short, enough = find_least(program, memory, cpus, usual) if finished else (0, 0)
     return {"memory": memory, "cpus": cpus, "finished": finished, "short": short, "enough": enough,
             "ratios": [a / b for a, b in zip(times["pasted"], times["ample"])]}
