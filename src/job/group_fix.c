@@ -1,19 +1,45 @@
 /* What would cure the commonest finding of a group of jobs. */
 #include "timem/job/job_list.h"
 
+#include "timem/job/request.h"
+
 #include <string.h>
 
-static bool is_cured_by_request(const char *id)
+/* A request cures waste only if it leaves out a good part of the grant. */
+#define CURED_SHARE 0.75
+
+static bool is_one_of(const char *id, const char *const *ids)
 {
-    static const char *const ids[] = {"out_of_memory",     "memory_throttled", "thrashing",
-                                      "memory_near_limit", "cpu_throttled",    "oversubscribed",
-                                      "idle_nodes",        "serial",           "idle_cpus",
-                                      "excess_memory",     "excess_time"};
-    bool is_listed = false;
-    for (size_t i = 0; i < ARRAY_LENGTH(ids); i++) {
-        is_listed |= strcmp(ids[i], id) == 0;
+    while (*ids && strcmp(*ids, id) != 0) {
+        ids++;
     }
-    return is_listed;
+    return *ids != NULL;
+}
+
+static bool request_cures(const struct group_fix *fix)
+{
+    static const char *const shortages[] = {
+        "out_of_memory", "memory_throttled", "thrashing", "memory_near_limit",
+        "cpu_throttled", "oversubscribed",   NULL};
+    static const char *const idle_cpus[] = {"idle_nodes", "serial", "idle_cpus", NULL};
+    if (!needs_allow_request(&fix->needs) || fix->needs.shape.granted.has_components) {
+        return false;
+    }
+    const char *id = fix->finding->id;
+    const struct efficiency *had = &fix->row->efficiency;
+    struct request request = request_of(&fix->needs);
+    if (strcmp(id, "excess_memory") == 0) {
+        return (double)request.memory_bytes <= CURED_SHARE * had->memory.granted;
+    }
+    if (strcmp(id, "excess_time") == 0) {
+        return (double)request.time_s * 1e9 <= CURED_SHARE * had->time.granted;
+    }
+    if (is_one_of(id, idle_cpus)) {
+        double cpus = (double)request.tasks * (double)request.cpus;
+        return cpus * (double)had->recorded_ns <= CURED_SHARE * had->cpu.granted ||
+               request.nodes < request.granted.nodes;
+    }
+    return is_one_of(id, shortages);
 }
 
 /* Jobs that one script would start. */
@@ -38,7 +64,7 @@ struct group_fix job_group_find_fix(const struct job_list *list, const struct jo
             fix.finding = finding;
         }
     }
-    if (!fix.row || !is_cured_by_request(fix.finding->id)) {
+    if (!fix.row) {
         return fix;
     }
     for (const struct job_row *row = list->rows; row < end; row++) {
@@ -49,7 +75,7 @@ struct group_fix job_group_find_fix(const struct job_list *list, const struct jo
             job_destroy(job);
         }
     }
-    if (!needs_allow_request(&fix.needs) || fix.needs.shape.granted.has_components) {
+    if (!request_cures(&fix)) {
         fix.covered = 0;
     }
     return fix;

@@ -128,7 +128,8 @@ static void add_fixes(struct document *document, const struct job_list *list, en
             text_add(&change, fix.needs.cut_short == CUT_SHORT_NO ? "Request" : "Request at least");
             request_print_parts(&change, &fix.needs, REQUEST_ALL);
         } else {
-            table_cell(&table, "%s", name);
+            const char *id = fix.row->run->job.id;
+            table_cell(&table, "%s%s%s%s", id ? "job " : "", id ? id : "", id ? " of " : "", name);
             text_add(&change, fix.finding->remedy.data);
         }
         move_to_cell(&table, &change);

@@ -1,6 +1,8 @@
 /* Why the request has the memory that it has, and what would let it have less. */
 #include "parts.h"
 
+#include <string.h>
+
 static void add_floor(struct document *document, const struct needs *needs)
 {
     const struct heap *heap = &needs->memory.heap;
@@ -37,9 +39,11 @@ void report_add_memory_need(struct document *document, const struct needs *needs
     /* The lower bound leaves out mapped files, which alone make no range. */
     uint64_t doubt = u64_excess(held, needs->memory_low_bytes + needs->mapped_file_bytes);
     bool range = needs->memory_low_bytes > 0 && doubt > u64_max(held / 20, NEEDS_MEMORY_STEP / 4);
+    /* The same report shows the peak RSS itself, so a figure that reads otherwise says why. */
+    struct human rss = human_bytes((double)u64_excess(held, needs->page_table_bytes));
+    const char *peak = strcmp(rss.text, high.text) == 0 ? "peak RSS" : "peak RSS and page tables";
     document_line(document, "Memory", "%s%s%s (%s)", range ? low.text : "", range ? " to " : "",
-                  high.text,
-                  needs->basis == BASIS_RSS && !range ? "peak RSS" : bases[needs->basis]);
+                  high.text, needs->basis == BASIS_RSS && !range ? peak : bases[needs->basis]);
     if (cache > 0) {
         document_say(document, " and %s of files read again from the page cache",
                      human_bytes((double)cache).text);

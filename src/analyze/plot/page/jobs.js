@@ -182,7 +182,8 @@ function showJobs(list) {
     addElement(heading, "button", "", column.heading).onclick = () => {
       const before = heading.getAttribute("aria-sort");
       const falls = before ? before === "ascending" : column.fallsFirst;
-      document.querySelectorAll("[aria-sort]").forEach((other) => other.removeAttribute("aria-sort"));
+      document.querySelectorAll("[aria-sort]")
+        .forEach((other) => other.removeAttribute("aria-sort"));
       heading.setAttribute("aria-sort", falls ? "descending" : "ascending");
       // What is not known comes last either way.
       const keys = column.keys().map((key) => (Number.isNaN(key) ? Number.MAX_VALUE

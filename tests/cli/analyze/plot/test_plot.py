@@ -420,3 +420,21 @@ class TestExample:
             r"over (\S+) s; up to (\S+) CPUs and (\S+) MiB", said).groups())
         assert 0.4 <= seconds < 100 and 0.02 < cpus < 1.25 and 64 <= mib < 80
         assert (user.home / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+@needs_html
+def test_the_steps_in_a_folder_share_their_jobs_time_axis(user):
+    user.run("mkdir", "job")
+    for step, rank, size, start in (0, 0, 1, 0), (1, 0, 2, 30), (1, 1, 2, 30):
+        run = Run(job={"id": "7", "step": str(step), "rank": rank, "size": size,
+                       "launcher": "slurm"}, pid=10 * step + rank + 1, command=[f"./step{step}"],
+                  rss_bytes=lambda t: (100 + 200 * step) * MIB)
+        run.records[0]["started_unix_ns"] += start * SECOND
+        user.write(f"job/{step}.{rank}.jsonl", run.tick(10).end().text())
+    drawn = picture_of(user, "job")
+    assert (drawn["title"], drawn["end"]) == ("Job 7", pytest.approx(40, abs=0.01))
+    assert drawn["CPU use, by run"]["heat"]["rows"] == ["step 0", "step 1, rank 0", "step 1, rank 1"]
+    memory = drawn["Resident memory, per run"]
+    assert means(memory, 1, 9)[0] == pytest.approx(100 * MIB, rel=0.01)
+    assert means(memory, 31, 39)[0] == pytest.approx(300 * MIB, rel=0.01)
+    assert picture_of(user, "job/0.0.jsonl", "job/1.0.jsonl")["end"] < 11

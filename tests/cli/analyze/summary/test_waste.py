@@ -53,4 +53,14 @@ def test_a_finding_that_no_request_cures_gets_its_remedy(user):
     text, result = summarize(user, "--by", "user", "spool")
     finding, = result["runs"][0]["findings"]
     assert finding["id"] == "launcher_only"
-    assert lines_of(text)[-1] == f"ann srun {finding['remedy']}"
+    assert lines_of(text)[-1] == f"ann job 1 of srun {finding['remedy']}"
+
+
+@pytest.mark.parametrize("light, heavy", [
+    ({"gib": 64}, {"gib": 64, "mib": 60_000}), ({"cpus": 8}, {"cpus": 8, "busy": 8})])
+def test_runs_too_unlike_for_one_request_get_the_worst_ones_remedy(user, light, heavy):
+    write_granted(user, 1, "ann", "sort", **light)
+    write_granted(user, 2, "ann", "sort", **heavy)
+    text, result = summarize(user, "--by", "user", "spool")
+    finding, = next(run for run in result["runs"] if run["job_id"] == "1")["findings"]
+    assert lines_of(text)[-1] == f"ann job 1 of sort {finding['remedy']}"
