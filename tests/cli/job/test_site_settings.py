@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import MIB, strict_json
+from harness import MIB, SOURCE, strict_json
 from summaries import write_run
 
 GRANT = {"cpus": 8, "memory_bytes": 8192 * MIB, "time_s": 3600, "source": "scheduler", "ranks": 1}
@@ -92,3 +92,14 @@ def test_no_file_stops_a_job(user, path, warnings):
 def test_timem_reads_the_file_only_after_the_command(user):
     user.write("late", "{]")
     assert "line 1" in user.run("timem", "mv", "late", "site.json", env=SITE).stderr
+
+
+def test_the_manual_names_every_threshold_and_each_has_a_finding(user):
+    rows = re.findall(r"^THRESHOLD_ROW\((\w+), (\w+),",
+                      (SOURCE / "include/timem/job/threshold_table.h").read_text(), re.M)
+    manual = (SOURCE / "man/timem-advice.7").read_text().split(".SH SITE SETTINGS")[1]
+    settings = {}
+    for finding, name in rows:
+        assert name in manual
+        settings.setdefault(finding, {})[name] = 0
+    assert rows and judge(user, settings)[1] == ""

@@ -142,3 +142,9 @@ def test_users_text_stays_text(user, size):
     page = Page(user, ".")
     assert "<img" not in page.markup and "<!--" not in page.markup and "\x1b" not in page.markup
     assert "</script><img" in page.texts("dl")[0]
+
+
+def test_the_memory_needed_says_why_it_is_above_the_peak(user):
+    page = Page(user, write_run(user, "run.jsonl", rss=[903] * 10,
+                                totals={"page_table_bytes": 2 * MIB}))
+    assert "Memory 905 MiB (peak RSS and page tables), plus 20%" in page.texts("p")
