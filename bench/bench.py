@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import advising
 import causes
 import commands
 import coupled
@@ -29,12 +30,15 @@ def main() -> None:
         "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
         "requests": pasted.requests,
         "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
+        "advise": lambda: advising.replay(arguments.tasks), "history": advising.alarms,
         "causes": causes.causes}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",
                         help="another tool, as the words to put before a command; "
                              "{hz}, {ms} and {s} stand for the rate or the period")
+    parser.add_argument("--tasks", type=lambda path: Path(path).resolve(), metavar="FOLDER",
+                        help="for the advise part: real workflow tasks; see advising.py")
     arguments = parser.parse_args()
     for peer in arguments.peer:
         name, _, prefix = peer.partition("=")

@@ -4,6 +4,7 @@ CLEANFILES += bench/floor bench/stopwatch
 EXTRA_DIST += bench/bench.py bench/measure.py bench/recorder.py bench/reports.py
 EXTRA_DIST += bench/watching.py
 EXTRA_DIST += bench/commands.py
+EXTRA_DIST += bench/advising.py
 EXTRA_DIST += bench/gates.py
 EXTRA_DIST += bench/pasted.py bench/pasted_programs.py
 EXTRA_DIST += bench/cause_pairs.py bench/causes.py

@@ -37,3 +37,4 @@ src/base/syscall_names.inc: config.h
 		-e 's/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' | \
 	LC_ALL=C sort >$@.tmp && test -s $@.tmp && mv $@.tmp $@
 libtimem_a_SOURCES += src/base/date.c
+libtimem_a_SOURCES += src/base/noise.c

@@ -93,10 +93,11 @@ static void try_rule(struct findings *findings, const struct facts *facts, const
 
 void findings_add(struct findings *findings, const struct facts *facts)
 {
-    unsigned subject = facts->launch_count > 1 ? FOR_STEPS
-                       : facts->ranks          ? FOR_JOB
-                       : facts->is_rank        ? FOR_RANK
-                                               : FOR_LONE_RUN;
+    unsigned subject = facts->change             ? FOR_CHANGE
+                       : facts->launch_count > 1 ? FOR_STEPS
+                       : facts->ranks            ? FOR_JOB
+                       : facts->is_rank          ? FOR_RANK
+                                                 : FOR_LONE_RUN;
     size_t count = 0;
     for (; rules[count].id; count++) {
         if (rules[count].subjects & subject) {

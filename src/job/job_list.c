@@ -6,61 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In ranking waste, an hour of one CPU is worth as much as one of these, as on a typical bill. */
-#define GIB_FOR_ONE_CPU 4.0
-#define GPUS_FOR_ONE_CPU (1.0 / 16)
-
-static double unused(struct use use)
-{
-    return use.granted > 0 ? (use.granted > use.used ? use.granted - use.used : 0) : NAN;
-}
-
-static uint64_t unused_ns(struct use use)
-{
-    return unused(use) < 0x1p63 ? (uint64_t)unused(use) : VALUE_UNKNOWN;
-}
-
-/* Only memory above the peak of the fullest node counts as idle: a smaller request would free it.
- */
-struct weights job_row_weights(const struct job_row *row)
-{
-    double node_seconds = row->wall_ns == VALUE_UNKNOWN
-                              ? NAN
-                              : (double)row->wall_ns / 1e9 * (double)u64_max(row->node_count, 1);
-    return (struct weights){.cpu_ns = row->cpu_ns,
-                            .idle_cpu_ns = unused_ns(row->efficiency.cpu),
-                            .wall_ns = row->wall_ns,
-                            .memory_bytes = row->memory_high_bytes,
-                            .idle_gpu_ns = unused_ns(row->efficiency.gpu),
-                            .idle_memory_byte_seconds =
-                                unused(row->efficiency.memory) * node_seconds};
-}
-
-static double hours(uint64_t ns)
-{
-    return ns == VALUE_UNKNOWN ? NAN : (double)ns / 3600e9;
-}
-
-struct idle_hours weights_idle_hours(struct weights weights)
-{
-    return (struct idle_hours){hours(weights.idle_cpu_ns),
-                               weights.idle_memory_byte_seconds / 0x1p30 / 3600,
-                               hours(weights.idle_gpu_ns)};
-}
-
-static double sum_known(double a, double b)
-{
-    return isnan(a) ? b : isnan(b) ? a : a + b;
-}
-
-double weights_waste(struct weights weights)
-{
-    struct idle_hours idle = weights_idle_hours(weights);
-    double sum =
-        sum_known(idle.cpu, sum_known(idle.gib / GIB_FOR_ONE_CPU, idle.gpu / GPUS_FOR_ONE_CPU));
-    return isnan(sum) ? -1 : sum;
-}
-
 /* An unknown weight wraps round to come last. */
 static int compare_weights(struct weights a, struct weights b, enum job_order by)
 {
@@ -236,6 +181,29 @@ static bool add_to_groups(struct grouper *grouper, const struct job *job)
     return group != NULL;
 }
 
+/* While the rows are still in the order of the set's jobs. */
+static bool add_changes(struct grouper *grouper)
+{
+    struct job_list *list = grouper->list;
+    bool ok = changes_find(&list->changes, &list->past);
+    for (size_t i = 0; ok && i < list->changes.count; i++) {
+        const struct change *change = &list->changes.items[i];
+        for (size_t k = 0; ok && k < change->later.count; k++) {
+            const char *id = change->findings.items->id;
+            struct job_row *row = &list->rows[change->later.items[k].job_number];
+            if (!change->later.items[k].is_finished || findings_find(&row->findings, id)) {
+                continue;
+            }
+            findings_add_launch(&row->findings, &change->findings, NULL);
+            const char *key = job_row_key(row, grouper->by);
+            const struct tally_entry *group = tally_find(&grouper->keys, key ? key : "");
+            ok = tally_add(&list->total.findings, id, 1) &&
+                 (!group || tally_add(&list->groups[group->index].findings, id, 1));
+        }
+    }
+    return ok;
+}
+
 bool job_list_create(struct job_list *list, const struct run_set *set, enum job_key by,
                      enum job_order order)
 {
@@ -247,6 +215,7 @@ bool job_list_create(struct job_list *list, const struct run_set *set, enum job_
     while (ok && list->count < set->job_count) {
         struct job *job = job_create(set, set->jobs[list->count]);
         ok = job && count_job(&list->total, &job->row) && scaling_add(&list->scaling, job) &&
+             past_runs_add(&list->past, job, list->count) &&
              (by == JOB_KEY_NONE || add_to_groups(&grouper, job));
         if (job) {
             add_figures(&list->total, &job->row);
@@ -254,6 +223,7 @@ bool job_list_create(struct job_list *list, const struct run_set *set, enum job_
             list->rows[list->count++] = job_keep_row(job);
         }
     }
+    ok = ok && add_changes(&grouper);
     tally_free(&grouper.keys);
     if (!ok) {
         return false;
@@ -282,4 +252,6 @@ void job_list_free(struct job_list *list)
     free(list->rows);
     free(list->groups);
     scaling_free(&list->scaling);
+    changes_free(&list->changes);
+    past_runs_free(&list->past);
 }

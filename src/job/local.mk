@@ -40,3 +40,6 @@ src/job/site.$(OBJEXT): AM_CPPFLAGS += -DSYSCONFDIR='"$(sysconfdir)"'
 src/job/site.$(OBJEXT): config.status
 libtimem_a_SOURCES += src/job/past_runs.c
 libtimem_a_SOURCES += src/job/group_fix.c
+libtimem_a_SOURCES += src/job/changes.c
+libtimem_a_SOURCES += src/job/rules/changes.c
+libtimem_a_SOURCES += src/job/weights.c

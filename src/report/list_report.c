@@ -12,6 +12,7 @@
 /* How many of each are main. */
 #define MAIN_FAILURES 5
 #define MAIN_SERIES 3
+#define MAIN_CHANGES 3
 #define MAIN_FINDING_IDS 4
 
 static size_t limit(struct report_scope scope, size_t count, size_t usual)
@@ -224,6 +225,19 @@ static void add_failures(struct document *document, const struct job_list *list,
     }
 }
 
+static void add_changes(struct document *document, const struct changes *changes,
+                        struct report_scope scope)
+{
+    size_t shown = limit(scope, changes->count, MAIN_CHANGES);
+    document_start_part(document, PART_FINDINGS);
+    for (size_t i = 0; i < shown; i++) {
+        document_findings(document, &changes->items[i].findings, SEVERITY_NOTE);
+    }
+    if (shown < changes->count) {
+        document_line(document, NULL, "... and %zu more", changes->count - shown);
+    }
+}
+
 static void add_series(struct document *document, const struct scaling_series *series)
 {
     static const char *const headings[] = {"ranks",     "threads",  "runs",
@@ -303,11 +317,13 @@ void report_of_list(struct document *document, const struct job_list *list, enum
         document_start_part(document, PART_FINDINGS);
         add_failures(document, list, scope);
     }
+    add_changes(document, &list->changes, scope);
     if (by == JOB_KEY_NONE) {
         add_scaling(document, &list->scaling, scope);
     }
     if (has_request) {
         report_add_needs(document, &list->needs, " (to fit every run)");
+        document_line(document, NULL, "For the next run, which may need more: timem-report advise");
     }
     if (scope.with_data) {
         report_add_list_data(document, list, by);

@@ -63,6 +63,9 @@ struct facts {
 
     /* Of a job of several launches, which has no `ranks`. */
     size_t launch_count;
+
+    /* Of the runs of one name, for which nothing else is set. */
+    const struct change *change;
 };
 
 /* What is too large for each run to hold goes in `store`. Without memory, that part is unknown. */

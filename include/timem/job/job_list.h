@@ -2,8 +2,16 @@
 #ifndef TIMEM_JOB_LIST_H
 #define TIMEM_JOB_LIST_H
 
-#include "timem/job/job.h"
+#include "timem/job/changes.h"
 #include "timem/job/list_options.h"
+
+#include <math.h>
+
+/* NaN only if both are. */
+static inline double sum_known(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
 
 /* What a job or a group is sorted by. Each may be VALUE_UNKNOWN. */
 struct weights {
@@ -83,7 +91,9 @@ struct job_list {
     struct job_group *groups; /* unless the key is JOB_KEY_NONE */
     size_t group_count;
     struct scaling scaling;
-    struct needs needs; /* covers every job */
+    struct past_runs past;
+    struct changes changes; /* each later job's row has its finding too */
+    struct needs needs;     /* covers every job */
 };
 
 /* Borrows the set. False without memory; free it either way. */

@@ -16,11 +16,13 @@
 #define RISE_SHARE_MIN 0.05 /* what it adds over the fitted inputs, of the mean amount */
 #define POWER_MIN 1.3
 #define POWER_MAX 3
+#define POWER_FIT_MIN 0.95 /* a stray run must not be taken for a power, which grows so fast */
 
 struct fit {
     double slope;
     double mean;
-    bool is_clear; /* it rises, by more than the runs' scatter explains */
+    double explained_share; /* of the variance */
+    bool is_clear;          /* it rises, by more than the runs' scatter explains */
 };
 
 static double identity(double value)
@@ -55,7 +57,15 @@ static struct fit fit_line(const struct observation *runs, size_t count, double 
     double explained = xy * xy / xx;
     bool stands_out = count == 2 || explained * (double)(count - 2) >=
                                         SLOPE_ERRORS_MIN * SLOPE_ERRORS_MIN * (yy - explained);
-    return (struct fit){xy / xx, mean_y, xy > 0 && stands_out};
+    return (struct fit){xy / xx, mean_y, explained / yy, xy > 0 && stands_out};
+}
+
+/* Of sorted runs; 0 unless the amount has followed the input. */
+static double find_slope(const struct observation *runs, size_t count)
+{
+    struct fit line = fit_line(runs, count, identity);
+    double rise = line.slope * (runs[count - 1].input_bytes - runs[0].input_bytes);
+    return line.is_clear && rise >= RISE_SHARE_MIN * line.mean ? line.slope : 0;
 }
 
 static int by_input(const void *left, const void *right)
@@ -87,16 +97,13 @@ struct trend trend_fit(struct observation *runs, size_t count, double input_byte
     if (trend.to_bytes < SPAN_MIN * trend.from_bytes) {
         return trend;
     }
-    struct fit line = fit_line(runs + first, last - first + 1, identity);
     struct fit power = fit_line(runs + first, last - first + 1, logarithm);
-    bool follows = line.is_clear &&
-                   line.slope * (trend.to_bytes - trend.from_bytes) >= RISE_SHARE_MIN * line.mean;
-    trend.kind = !follows                                     ? TREND_FLAT
-                 : power.is_clear && power.slope >= POWER_MIN ? TREND_POWER
-                                                              : TREND_LINE;
-    trend.rate = trend.kind == TREND_POWER ? fmin(power.slope, POWER_MAX)
-                 : follows                 ? line.slope
-                                           : 0;
+    trend.rate = find_slope(runs + first, last - first + 1);
+    if (trend.rate > 0 && power.slope >= POWER_MIN && power.explained_share >= POWER_FIT_MIN) {
+        return (struct trend){TREND_POWER, fmin(power.slope, POWER_MAX), trend.from_bytes,
+                              trend.to_bytes};
+    }
+    trend.kind = trend.rate > 0 ? TREND_LINE : TREND_FLAT;
     return trend;
 }
 

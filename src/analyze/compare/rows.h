@@ -2,8 +2,8 @@
 #ifndef TIMEM_COMPARE_ROWS_H
 #define TIMEM_COMPARE_ROWS_H
 
-#include "noise.h"
 #include "side.h"
+#include "timem/base/noise.h"
 
 #include "timem/report/figures.h"
 

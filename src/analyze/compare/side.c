@@ -1,6 +1,6 @@
 #include "side.h"
 
-#include "noise.h"
+#include "timem/base/noise.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

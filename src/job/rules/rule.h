@@ -15,8 +15,9 @@ typedef bool rule_check(const struct facts *facts, struct finding *finding);
 enum {
     FOR_LONE_RUN = 1,
     FOR_RANK = 2,
-    FOR_JOB = 4,   /* the ranks of a launch together; `facts->run` is NULL */
-    FOR_STEPS = 8, /* several launches together, and then none alone; `ranks` is NULL too */
+    FOR_JOB = 4,     /* the ranks of a launch together; `facts->run` is NULL */
+    FOR_STEPS = 8,   /* several launches together, and then none alone; `ranks` is NULL too */
+    FOR_CHANGE = 16, /* a rise among the runs of one name; only `change` is set */
     FOR_EACH_RUN = FOR_LONE_RUN | FOR_RANK,
     FOR_WHOLE = FOR_LONE_RUN | FOR_JOB,
     FOR_ALL = FOR_EACH_RUN | FOR_JOB

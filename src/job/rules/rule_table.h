@@ -67,5 +67,7 @@ RULE("idle_cpus", WARNING, FOR_WHOLE | FOR_STEPS, check_idle_cpus,
      "serial", "io_bound", "bottleneck", "serial_phase")
 RULE("excess_memory", WARNING, FOR_WHOLE | FOR_STEPS, check_excess_memory,
      NO_FAIR_RUN, "rank_failed", "memory_near_limit", "memory_growth")
+RULE("slower_than_usual", WARNING, FOR_CHANGE, check_slower_than_usual, NULL)
+RULE("larger_than_usual", WARNING, FOR_CHANGE, check_larger_than_usual, NULL)
 RULE("excess_time", NOTE, FOR_WHOLE | FOR_STEPS, check_excess_time, NO_FAIR_RUN)
 /* clang-format on */

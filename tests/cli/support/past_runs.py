@@ -10,7 +10,7 @@ DAY = 86400
 NUMBERS = itertools.count(1)
 
 
-def write_past_run(user, seconds=600, mib=1000, name="align", code=0, signal=None, cpu=None,
+def write_past_run(user, /, seconds=600, mib=1000, name="align", code=0, signal=None, cpu=None,
                    start=None, job=None, totals=None, summary=None, **header):
     """Each is a job of its own, in the folder `runs`, and starts after those before it."""
     number = next(NUMBERS)

@@ -1,8 +1,8 @@
 /* How far a change between two sets of runs can be told from their noise. Each new run is set
  * against each base run, which is Mann and Whitney's test: it assumes no shape of the noise, and a
  * stray slow run cannot sway it much. */
-#ifndef TIMEM_COMPARE_NOISE_H
-#define TIMEM_COMPARE_NOISE_H
+#ifndef TIMEM_NOISE_H
+#define TIMEM_NOISE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "noise.h"
+#include "timem/base/noise.h"
 
 #include "timem/base/number.h"
 
