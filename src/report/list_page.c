@@ -3,6 +3,7 @@
 #include "parts.h"
 
 #include "timem/base/date.h"
+#include "timem/base/wording.h"
 #include "timem/report/figures.h"
 #include "timem/report/render.h"
 
@@ -10,6 +11,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+#define JOB_COLUMNS 26
 
 void print_finding_title(struct text *out, const char *id)
 {
@@ -69,11 +72,10 @@ static void add_share(cJSON *cells, struct use use)
 
 static void add_job_id(cJSON *cells, const struct job_run *run)
 {
-    const char *slash = strrchr(run->path, '/');
     struct text text = {0};
     job_identity_print_task(&text, &run->job);
     if (text.length == 0) {
-        text_add(&text, run->job.id ? run->job.id : slash ? slash + 1 : run->path);
+        wording_add_path(&text, run->job.id ? run->job.id : run->path, JOB_COLUMNS);
     }
     json_append(cells, create_printable(&text));
 }

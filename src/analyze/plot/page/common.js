@@ -160,5 +160,7 @@ function timeTicks(low, high, pixels) {
   const step = least <= 10 || picture.end < 300
     ? roundStep(least)
     : clockSteps.find((seconds) => seconds >= least) || roundStep(least / 86400) * 86400;
-  return ticksBetween(low, high, step, (seconds) => formatTime(seconds, step));
+  // dygraphs leaves out a tick that lies on the right edge.
+  return ticksBetween(low, high, step, (seconds) => formatTime(seconds, step))
+    .map(({ v, label }) => ({ v: Math.min(v, high - (high - low) * 1e-6), label }));
 }

@@ -179,7 +179,8 @@ function showJobs(list) {
 
   for (const column of columns) {
     const heading = addElement(byId("job-headings"), "th", column.isNumber ? "right" : "");
-    addElement(heading, "button", "", column.heading).onclick = () => {
+    // A heading wraps at its blanks, and not at a hyphen.
+    addElement(heading, "button", "", column.heading.replace("-", "\u2011")).onclick = () => {
       const before = heading.getAttribute("aria-sort");
       const falls = before ? before === "ascending" : column.fallsFirst;
       document.querySelectorAll("[aria-sort]")

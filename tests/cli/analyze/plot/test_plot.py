@@ -433,7 +433,8 @@ def test_the_steps_in_a_folder_share_their_jobs_time_axis(user):
         user.write(f"job/{step}.{rank}.jsonl", run.tick(10).end().text())
     drawn = picture_of(user, "job")
     assert (drawn["title"], drawn["end"]) == ("Job 7", pytest.approx(40, abs=0.01))
-    assert drawn["CPU use, by run"]["heat"]["rows"] == ["step 0", "step 1, rank 0", "step 1, rank 1"]
+    assert drawn["CPU use, by run"]["heat"]["rows"] == [
+        "step 0", "step 1, rank 0", "step 1, rank 1"]
     memory = drawn["Resident memory, per run"]
     assert means(memory, 1, 9)[0] == pytest.approx(100 * MIB, rel=0.01)
     assert means(memory, 31, 39)[0] == pytest.approx(300 * MIB, rel=0.01)

@@ -398,7 +398,8 @@ def test_each_time_label_stands_under_its_time(browser, show, seconds, hz):
     show(Run().tick(seconds, hz).end(), width=800)
     middles = browser.evaluate("""[...charts[0].element.querySelectorAll(".dygraph-axis-label-x")]
         .map(label => label.getBoundingClientRect()).map(box => box.x + box.width / 2)""")
-    assert middles == pytest.approx([point(browser, 0, seconds * n / 5)[0] for n in range(6)], abs=1)
+    assert middles == pytest.approx([point(browser, 0, seconds * n / 5)[0] for n in range(6)],
+                                    abs=1)
 
 
 def test_one_finger_scrolls_the_page_and_two_zoom(browser, show):
@@ -475,7 +476,8 @@ def test_every_job_of_a_list_can_be_found_sorted_and_opened(user, browser, show)
         return browser.texts(".job button")
 
     def sort_by(heading):
-        browser.click_on("th button", browser.texts("th button").index(heading))
+        browser.click_on("th button", browser.texts("th button").index(
+            heading.replace("-", "\u2011")))
         return jobs()[0]
 
     def choose(heading, value):

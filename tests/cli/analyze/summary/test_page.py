@@ -104,7 +104,8 @@ def test_a_window_has_the_findings_of_the_whole_run(user):
     run = write_run(user, "run.jsonl", rss=[64] * 100, cpu=100, header={"allocation": GRANT})
     findings = Page(user, "--from", "50", run).texts('li class="finding')
     assert [text.split(":")[:2] for text in findings] == [
-        ["warning. Over the whole run", " Serial"], ["warning. Over the whole run", " Unused memory"]]
+        ["warning. Over the whole run", " Serial"],
+        ["warning. Over the whole run", " Unused memory"]]
 
 
 def test_every_table_of_the_terminal_is_a_table(user):
