@@ -174,7 +174,7 @@ static void load(void)
     own_site.thresholds = defaults;
     if (!error && content.length > 0) {
         own_site = site_parse(content.data, content.length, &fault);
-    } else if (error && (path == named || (error != ENOENT && error != ENOTDIR))) {
+    } else if (error && (path == named || access(path, F_OK) == 0)) {
         text_add(&fault, strerror(error));
     }
     if (fault.length > 0) {
