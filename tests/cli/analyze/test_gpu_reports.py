@@ -188,3 +188,10 @@ def test_exports_put_back_the_lag(user):
     rise = next(event["ts"] for event in events if event["ph"] == "C"
                 and event["name"] == "gpu0_job (s/s)" and any(event["args"].values()))
     assert rise == 10 * 10**6
+
+
+def test_a_group_has_its_idle_gpu_hours(user):
+    user.write("run.jsonl", start([gpu(0.75), gpu(**IDLE)], 2).tick(7200, hz=0.01).end().text())
+    text, summary = summarize(user, "--by", "user", "run.jsonl")
+    assert summary["groups"][0]["idle_gpu_ns"] == pytest.approx(2.5 * 3600 * SECOND, rel=1e-3)
+    assert "Idle GPUs: 2.5 GPU-hours" in text and re.search(r"GPU-h .*\n.* 2\.5  gpu_unused", text)
