@@ -94,8 +94,8 @@ struct needs needs_of_run(const struct run_view *run)
         .few_samples = json_get_u64(json_get(run->summary, "quality"), "samples") < FEW_SAMPLES};
     needs_find_memory(&needs, run);
     needs_find_oom(&needs, run);
-    needs_find_shortage(&needs, run);
     needs_find_cpus(&needs, run);
+    needs_find_shortage(&needs, run);
     find_launcher(&needs, run);
     return needs;
 }

@@ -279,6 +279,23 @@ static struct heap guess_heap(const struct run_view *run)
  * small grant, keeps a third of the heap for new objects. */
 #define ROOM_FOR_SURVIVORS 1.5
 
+#define BUSY_COLLECTOR_SHARE                                                                       \
+    0.04 /* of the time; the slow collector took nearly three times as long */
+#define BUSY_COLLECTOR_BYTES (UINT64_C(128) << 20)
+
+/* The fast collectors work in parallel, so one CPU gains nothing from them. Node.js tells no times,
+ * but runs the program in one thread: what keeps a second CPU busy is most likely the collector. */
+static bool needs_fast_collector(const struct needs *needs, const struct heap *heap,
+                                 const cJSON *part, bool is_scheduled)
+{
+    uint64_t limit = needs->memory.limit_bytes;
+    return heap->runtime->fast_option && needs->cpus > 1 &&
+           (limit > 0 ? limit >= heap->runtime->fast_limit_bytes : !is_scheduled) &&
+           json_get_u64(part, "collector_set") == 0 && heap->used_bytes >= BUSY_COLLECTOR_BYTES &&
+           (double)needs_amount(part, "collector_ns") >=
+               BUSY_COLLECTOR_SHARE * (double)needs_amount(part, "runtime_ns");
+}
+
 static void find_heap(struct needs *needs, const struct run_view *run)
 {
     const cJSON *part = json_get(json_get(run->summary, "usage"), "heap");
@@ -292,12 +309,13 @@ static void find_heap(struct needs *needs, const struct run_view *run)
     }
     uint64_t limit = needs->memory.limit_bytes;
     bool has_counters = heap.max_bytes > 0;
+    bool is_scheduled = run->allocation.grantor == GRANTOR_SCHEDULER;
     if (heap.percent > 0 && limit > 0) {
         uint64_t expected = heap_for_limit(heap.runtime, heap.percent, limit);
         heap.max_bytes = has_counters ? heap.max_bytes : u64_min(expected, HEAP_BYTES_MAX);
         /* Old runtimes do not see cgroup v2, and go by the node's memory. */
         heap.percent = heap.max_bytes > expected / 4 * 5 ? 0 : heap.percent;
-    } else if (run->allocation.grantor == GRANTOR_SCHEDULER) {
+    } else if (is_scheduled) {
         heap.percent = 0; /* no cgroup will show it the next grant either */
     }
     heap.used_bytes = u64_min(heap.used_bytes, HEAP_BYTES_MAX);
@@ -317,8 +335,12 @@ static void find_heap(struct needs *needs, const struct run_view *run)
     uint64_t rest = u64_max(u64_excess(needs->memory_high_bytes, heap.used_bytes), RUNTIME_BYTES);
     heap.fixed_grant_bytes =
         heap.wanted_bytes + heap.wanted_bytes / 16 + NEEDS_MEMORY_STEP + needs_with_headroom(rest);
+    heap.needs_fast_collector = needs_fast_collector(needs, &heap, part, is_scheduled);
     needs->memory.heap = heap;
 
+    if (heap.needs_fast_collector) {
+        raise_floor(&needs->memory, heap.runtime->fast_limit_bytes, FLOOR_COLLECTOR);
+    }
     uint64_t floor =
         heap.percent > 0 ? limit_for_heap(heap.runtime, heap.percent, heap.wanted_bytes) : 0;
     if (heap.is_full) {

@@ -9,11 +9,15 @@
 /* clang-format off */
 const struct heap_rule heap_rules[] = {
     {"java", "Java", "/libjvm.so", "-Xmx", "m", {"-Xmx", "-XX:MaxHeapSize=", "-XX:MaxRAM="},
-     .percent = 25, .small_heap_bytes = 126 * MIB, .small_percent = 50},
+     .percent = 25, .small_heap_bytes = 126 * MIB, .small_percent = 50,
+     .fast_limit_bytes = 1792 * MIB, .fast_option = "-XX:+UseG1GC",
+     .collector_spellings = {"+UseG1GC", "+UseParallelGC", "+UseSerialGC"}},
     {"node", "Node.js", "/libnode.so", "--max-old-space-size=", "",
      {"--max-old-space-size", "--max_old_space_size", "--max-heap-size"},
      .percent = 50, .small_heap_bytes = 256 * MIB, .small_percent = 100,
-     .large_heap_bytes = 2048 * MIB, .large_limit_bytes = 16384 * MIB, .aborts = true},
+     .large_heap_bytes = 2048 * MIB, .large_limit_bytes = 16384 * MIB, .aborts = true,
+     .fast_limit_bytes = 4096 * MIB, .fast_option = "--max-semi-space-size=16",
+     .collector_spellings = {"--max-semi-space-size", "--max_semi_space_size"}},
     {"dotnet", ".NET", "/libcoreclr.so", "DOTNET_GCHeapHardLimit=", NULL, {"_GCHeapHardLimit="},
      .percent = 75, .aborts = true},
     /* Julia's heap may pass its target, but it then collects all the time. */
@@ -33,14 +37,26 @@ const struct heap_rule *heap_rule_find(const char *name)
     return NULL;
 }
 
+static bool has_any(const char *const *spellings, const char *settings, size_t size)
+{
+    for (size_t i = 0; i < HEAP_SPELLINGS && spellings[i]; i++) {
+        if (memmem(settings, size, spellings[i], strlen(spellings[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool heap_rule_has_set_collector(const struct heap_rule *runtime, const char *settings, size_t size)
+{
+    return has_any(runtime->collector_spellings, settings, size);
+}
+
 uint64_t heap_rule_percent(const struct heap_rule *runtime, const char *settings, size_t size)
 {
     static const char key[] = "-XX:MaxRAMPercentage=";
-    for (size_t i = 0; i < sizeof runtime->spellings / sizeof *runtime->spellings; i++) {
-        const char *word = runtime->spellings[i];
-        if (word && memmem(settings, size, word, strlen(word))) {
-            return 0;
-        }
+    if (has_any(runtime->spellings, settings, size)) {
+        return 0;
     }
     const char *at = runtime == heap_rules ? memmem(settings, size, key, strlen(key)) : NULL;
     uint64_t percent;

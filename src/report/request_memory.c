@@ -10,6 +10,9 @@ static void add_floor(struct document *document, const struct needs *needs)
     document_say(document, "; raised ");
     if (reason == FLOOR_THRASHING) {
         document_say(document, "to hold what it had to read again");
+    } else if (reason == FLOOR_COLLECTOR) {
+        document_say(document, "because %s collects garbage more slowly in less",
+                     heap->runtime->label);
     } else if (reason == FLOOR_ULIMIT) {
         document_say(document, "because a ulimit kept it from using more");
     } else {
@@ -82,19 +85,25 @@ static void add_outside_rss(struct document *document, const struct needs *needs
 static void add_heap_tip(struct document *document, const struct needs *needs)
 {
     const struct heap *heap = &needs->memory.heap;
-    if (!heap->runtime || heap->percent == 0) {
+    if (!heap->runtime || (heap->percent == 0 && !heap->needs_fast_collector)) {
         return;
     }
     uint64_t fixed = request_with_floor(needs, heap->fixed_grant_bytes);
-    if (fixed + 4 * NEEDS_MEMORY_STEP <= needs_memory_request(needs) / 5 * 4) {
-        struct text option = {0};
-        heap_print_option(&option, heap);
-        document_line(document, "Tip", "%s's heap gets %d%% of the grant. With %s, %s %s do.",
-                      heap->runtime->label, (int)heap->percent, text_string(&option),
-                      human_bytes((double)fixed).text, heap->is_full ? "may" : "would");
-        document->failed |= option.failed;
-        text_free(&option);
+    if (fixed + 4 * NEEDS_MEMORY_STEP > needs_memory_request(needs) / 5 * 4) {
+        return;
     }
+    struct text options = {0};
+    if (heap->percent > 0) {
+        heap_print_option(&options, heap);
+    }
+    if (heap->needs_fast_collector) {
+        text_printf(&options, "%s%s", heap->percent > 0 ? " " : "", heap->runtime->fast_option);
+    }
+    document_line(document, "Tip", "%s sets up its heap from the grant. With %s, %s %s do.",
+                  heap->runtime->label, text_string(&options), human_bytes((double)fixed).text,
+                  heap->is_full ? "may" : "would");
+    document->failed |= options.failed;
+    text_free(&options);
 }
 
 void report_add_memory_notes(struct document *document, const struct needs *needs)

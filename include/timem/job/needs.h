@@ -43,6 +43,7 @@ enum tmpfs_use {
 enum floor_reason {
     FLOOR_HEAP,      /* its runtime's heap gets only a share of the grant */
     FLOOR_FULL_HEAP, /* that heap was too small */
+    FLOOR_COLLECTOR, /* in a smaller grant, the runtime picks a slower collector */
     FLOOR_THRASHING,
     FLOOR_ULIMIT /* a limit on its memory ended it, so its use says nothing of the grant */
 };
@@ -56,6 +57,7 @@ struct heap {
     uint64_t wanted_bytes; /* the size to give it next time */
     uint64_t fixed_grant_bytes; /* the grant to go with it, if that size is fixed */
     bool is_full;
+    bool needs_fast_collector; /* which the runtime gave it for the size of its grant */
 };
 
 /* The cgroup, which may hold other ranks and other jobs. */

@@ -7,14 +7,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define HEAP_SPELLINGS 3
+
 struct heap_rule {
     const char *name; /* of its usual program, and in `usage.heap` */
     const char *label;
-    const char *library;      /* that its processes map */
-    const char *option;       /* fixes the heap's size; MiB follow it, and then `unit` */
-    const char *unit;         /* NULL: bytes follow instead, in hexadecimal */
-    const char *spellings[3]; /* of that option, in a command line or an environment */
-    uint64_t percent;         /* of the limit that the heap gets by default */
+    const char *library; /* that its processes map */
+    const char *option;  /* fixes the heap's size; MiB follow it, and then `unit` */
+    const char *unit;    /* NULL: bytes follow instead, in hexadecimal */
+    const char *spellings[HEAP_SPELLINGS]; /* of that option, in a command line or an environment */
+    uint64_t percent;                      /* of the limit that the heap gets by default */
 
     /* A heap up to this size gets a share of its own. */
     uint64_t small_heap_bytes;
@@ -25,6 +27,11 @@ struct heap_rule {
     uint64_t large_limit_bytes;
     uint64_t reserve_bytes; /* taken off the limit before the share */
     bool aborts;            /* when the heap is full */
+
+    /* Below this limit the runtime collects more slowly, unless it has `fast_option`. */
+    uint64_t fast_limit_bytes;
+    const char *fast_option;
+    const char *collector_spellings[HEAP_SPELLINGS]; /* of the options that settle that choice */
 };
 
 /* Ends with a row of zeros. */
@@ -36,6 +43,9 @@ const struct heap_rule *heap_rule_find(const char *name);
 /* The percent of the limit that these settings leave the heap, or 0 if they fix its size.
  * `settings` may hold NULs, and one must follow it. */
 uint64_t heap_rule_percent(const struct heap_rule *runtime, const char *settings, size_t size);
+
+bool heap_rule_has_set_collector(const struct heap_rule *runtime, const char *settings,
+                                 size_t size);
 
 /* The heap that a limit gives, and the limit that gives a heap. `percent` is not 0. */
 uint64_t heap_for_limit(const struct heap_rule *runtime, uint64_t percent, uint64_t limit_bytes);

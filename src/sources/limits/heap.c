@@ -47,12 +47,14 @@ enum {
     STRUGGLING,
     COLLECTOR_NS,
     RUNTIME_NS,
+    COLLECTOR_SET, /* by an option */
     FIGURES
 };
 
-static const char *const keys[FIGURES] = {"percent",    "max_bytes",    "used_bytes",
-                                          "kept_bytes", "freed_bytes",  "last_full_collections",
-                                          "struggling", "collector_ns", "runtime_ns"};
+static const char *const keys[FIGURES] = {"percent",      "max_bytes",    "used_bytes",
+                                          "kept_bytes",   "freed_bytes",  "last_full_collections",
+                                          "struggling",   "collector_ns", "runtime_ns",
+                                          "collector_set"};
 
 struct heap {
     const struct heap_rule *rule; /* NULL if the process is no runtime */
@@ -131,12 +133,16 @@ static void identify(struct process *process, char *buffer)
     read_maps(process, buffer);
     process->is_known = true;
     const struct heap_rule *rule = process->heap.rule;
-    uint64_t *percent = &process->heap.figures[PERCENT];
-    *percent = rule ? rule->percent : 0;
-    for (size_t i = 0; rule && i < ARRAY_LENGTH(files) && *percent == rule->percent; i++) {
+    uint64_t *figures = process->heap.figures;
+    figures[PERCENT] = rule ? rule->percent : 0;
+    for (size_t i = 0; rule && i < ARRAY_LENGTH(files); i++) {
         ssize_t size =
             fd_read_file(procfs_path(process->pid, "%s", files[i]).text, buffer, BUFFER_BYTES);
-        *percent = size > 0 ? heap_rule_percent(rule, buffer, (size_t)size) : *percent;
+        if (size > 0 && figures[PERCENT] == rule->percent) {
+            figures[PERCENT] = heap_rule_percent(rule, buffer, (size_t)size);
+        }
+        figures[COLLECTOR_SET] |=
+            size > 0 && heap_rule_has_set_collector(rule, buffer, (size_t)size);
     }
 }
 

@@ -89,6 +89,27 @@ def test_a_heap_gets_only_its_share_of_the_request(user, usage, request_mib, tip
     assert "heap_limit" not in findings_of(user, "run.jsonl")
 
 
+def collecting(share, collector_set=0):
+    return {"collector_ns": int(share * SECOND), "runtime_ns": SECOND,
+            "collector_set": collector_set}
+
+
+@pytest.mark.parametrize("usage, cpus, limit, request_mib, tip", [
+    (heap("java", 200, 0, 1024, **collecting(0.2)), 2, 8192, 1792, "-XX:+UseG1GC"),
+    (heap("java", 200, 0, 1024, **collecting(0.01)), 2, 8192, 384, None),
+    (heap("java", 200, 0, 1024, **collecting(0.2, 1)), 2, 8192, 384, None),
+    (heap("java", 200, 0, 1024, **collecting(0.2)), 1, 8192, 384, None),
+    (heap("java", 200, 0, 1024, **collecting(0.2)), 2, 1536, 384, None),  # it had the slow one
+    (heap("node", 200, 50, collector_set=0), 2, 8192, 4096, "--max-semi-space-size=16"),
+])
+def test_a_busy_collector_keeps_the_grant_that_made_it_fast(user, usage, cpus, limit, request_mib,
+                                                            tip):
+    write_in_cgroup(user, limit=limit, rss=300, usage={**usage, "busy_cpus": cpus})
+    text, summary = summarize(user, "run.jsonl")
+    assert summary["advice"]["memory_bytes"] == request_mib * MIB
+    assert tip in text.split("Request")[1] if tip else "Tip" not in text
+
+
 @pytest.mark.parametrize("usage, ending, least_mib, remedy", [
     (heap("java", 250, 25, 256, last_full_collections=2), {"code": 1}, 2048, "Request at least"),
     (heap("java", 250, 0, 256, last_full_collections=2), {"code": 1}, 600, "Set -Xmx512m"),
