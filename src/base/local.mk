@@ -38,3 +38,4 @@ src/base/syscall_names.inc: config.h
 	LC_ALL=C sort >$@.tmp && test -s $@.tmp && mv $@.tmp $@
 libtimem_a_SOURCES += src/base/date.c
 libtimem_a_SOURCES += src/base/noise.c
+libtimem_a_SOURCES += src/base/mountinfo.c

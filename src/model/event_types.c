@@ -142,6 +142,38 @@ static const struct event_field thread_fields[] = {
 };
 const struct event_type thread_event = {"thread", thread_fields, ARRAY_LENGTH(thread_fields)};
 
+static const struct event_field open_file_fields[] = {
+    {"path", FIELD_TEXT, "A file that the job had open"},
+    {"mount", FIELD_TEXT, "Where its file system is mounted"},
+    {"mount_type", FIELD_TEXT, "That file system's type"},
+    {"from_ns", FIELD_U64, "The start of the time that this event covers"},
+    {"read_bytes", FIELD_U64, "What the job was seen to read from it since then"},
+    {"written_bytes", FIELD_U64, "What it was seen to write"},
+    {"possible_bytes", FIELD_U64, "Unattributed I/O that may have been this file's"},
+};
+const struct event_type open_file_event = {"open_file", open_file_fields,
+                                           ARRAY_LENGTH(open_file_fields)};
+
+static const struct event_field file_server_fields[] = {
+    {"host", FIELD_TEXT, "The node whose requests these are"},
+    {"mount", FIELD_TEXT, "An NFS or Lustre mount that the job uses"},
+    {"mount_type", FIELD_TEXT, "Its type"},
+    {"from_ns", FIELD_U64, "The start of the time that this event covers"},
+    {"observed_ns", FIELD_U64, "The length of that time"},
+    {"read_bytes", FIELD_U64, "What the node read from the servers in it"},
+    {"written_bytes", FIELD_U64, "What it wrote to them"},
+    {"reads", FIELD_U64, "Its requests to read"},
+    {"read_ns", FIELD_U64, "The sum of their times"},
+    {"writes", FIELD_U64, "Its requests to write or commit"},
+    {"write_ns", FIELD_U64, "The sum of their times"},
+    {"others", FIELD_U64, "Its other requests, mostly for metadata"},
+    {"other_ns", FIELD_U64, "The sum of their times"},
+    {"timeouts", FIELD_U64, "Requests that timed out"},
+    {"usual_other_ns", FIELD_U64, "On Lustre, a metadata request's mean time since mounting"},
+};
+const struct event_type file_server_event = {"file_server", file_server_fields,
+                                             ARRAY_LENGTH(file_server_fields)};
+
 static const struct {
     const struct event_type *type;
     const char *option;
@@ -157,6 +189,8 @@ static const struct {
     {&waits_event, "--waits"},
     {&blocked_event, "--waits"},
     {&placement_event, NULL},
+    {&open_file_event, NULL},
+    {&file_server_event, NULL},
     {&thread_event, "--threads"},
     {&syscall_event, "--trace-syscalls"},
 };

@@ -97,7 +97,9 @@ void document_table(struct document *document, struct table *table)
         *kept = *table;
         *table = (struct table){0};
         document->starts_paragraph = true;
-        document_add(document, BLOCK_TABLE, NULL)->table = kept;
+        struct block *block = document_add(document, BLOCK_TABLE, NULL);
+        block->table = kept;
+        block->is_minor = kept->is_minor;
     }
     document->failed |= !kept && !is_empty;
     table_free(table);

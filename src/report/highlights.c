@@ -5,6 +5,7 @@
 #include "timem/model/amount.h"
 #include "timem/model/profile.h"
 #include "timem/tables/blocked.h"
+#include "timem/tables/open_files.h"
 
 #define NAMES_MAX 3
 #define NAME_COLUMNS 48
@@ -96,6 +97,11 @@ void report_add_highlights(struct document *document, const cJSON *summary)
     if (obstacle) {
         document_line(document, "Python", "its functions have no names: %s", obstacle);
     }
+    struct text file = {0};
+    if (open_files_print_heaviest(&file, summary)) {
+        document_line(document, "Most I/O", "%s", text_string(&file));
+    }
+    text_free(&file);
     struct text wait = {0};
     if (blockages_print_longest(&wait, summary, LEAST_SHARE)) {
         document_line(document, "Waited", "%s", text_string(&wait));

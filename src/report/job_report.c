@@ -53,7 +53,7 @@ void report_of_job(struct document *document, const struct job *job, struct repo
     size_t first_table = document->count;
     report_add_tables(document, view->summary);
     for (size_t i = first_table; i < document->count; i++) {
-        document->blocks[i].is_minor = asks_why && !scope.with_tables;
+        document->blocks[i].is_minor |= asks_why && !scope.with_tables;
     }
     if (is_lone) {
         report_add_notes(document, view, scope.all);

@@ -30,6 +30,8 @@
     ROW(energy) \
     ROW(gpu) \
     ROW(trace) \
+    ROW(open_files) \
+    ROW(infiniband) \
     ROW(activity) \
     ROW(calls) \
     ROW(causes) \

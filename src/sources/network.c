@@ -1,6 +1,7 @@
 /* --network-stats: the counters of the node's network devices, since the job's start. */
 #include "timem/sources/source.h"
 
+#include "devices/sysfs.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
@@ -21,7 +22,7 @@ struct network {
     struct text text;
     bool all_devices;
     bool failed;
-    struct tally devices; /* with each one's last reading as its data */
+    struct tally devices; /* with each one's last reading as its data, and a sum of 1 if it is left out */
     uint64_t totals[VALUES];
 };
 
@@ -38,6 +39,16 @@ static bool read_table(struct network *network)
         text->length += (size_t)size;
     }
     return false;
+}
+
+/* Loopback traffic never leaves the node. That of a bond, a bridge or a VLAN also passes through
+ * the devices below it. */
+static bool is_left_out(const char *name)
+{
+    glob_t lower = sysfs_list(sysfs_path("/sys/class/net/%s/lower_*", name).text);
+    bool has_lower = lower.gl_pathc > 0;
+    globfree(&lower);
+    return has_lower || strcmp(name, "lo") == 0;
 }
 
 /* Each device has its own counters here, because devices come, go and are reset during a run. */
@@ -57,9 +68,10 @@ static void add_device(struct network *network, const char *name, const char *nu
     bool is_new = !device->data;
     if (is_new) {
         device->data = calloc(VALUES, sizeof(uint64_t));
+        device->sum = network->all_devices && is_left_out(name);
     }
     uint64_t *last = device->data;
-    for (size_t i = 0; last && i < VALUES; i++) {
+    for (size_t i = 0; last && !device->sum && i < VALUES; i++) {
         /* Bytes, packets, errors and drops open each half of the line. */
         uint64_t now = columns[i < VALUES / 2 ? i : i + VALUES / 2];
         network->totals[i] += is_new ? 0 : now - (now >= last[i] ? last[i] : 0);
@@ -142,7 +154,9 @@ static void network_describe(void *state, cJSON *header)
     json_set(part, "scope", json_text("node"));
     cJSON *names = json_set(part, "interfaces", cJSON_CreateArray());
     for (size_t i = 0; i < network->devices.count; i++) {
-        json_append(names, json_text(network->devices.entries[i]->key));
+        if (!network->devices.entries[i]->sum) {
+ json_append(names, json_text(network->devices.entries[i]->key));
+}
     }
 }
 

@@ -16,3 +16,5 @@ libtimem_a_SOURCES += src/tables/table_type.h
 libtimem_a_SOURCES += src/tables/tables.c
 libtimem_a_SOURCES += src/tables/threads.c
 libtimem_a_SOURCES += src/tables/waits.c
+libtimem_a_SOURCES += src/tables/file_servers.c
+libtimem_a_SOURCES += src/tables/open_files.c

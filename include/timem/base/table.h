@@ -34,6 +34,7 @@ struct table {
     enum row_kind row_kind; /* of the rows that are added from now on; the caller sets it */
     size_t omitted;         /* minor rows that were too many to add; the caller sets it */
     const char *row_noun;   /* "figure", for counting hidden rows; may be NULL */
+    bool is_minor;          /* a terminal shows it only with --all */
     bool failed;
 };
 

@@ -66,7 +66,7 @@ bool event_unpack_flat(const void *packed, struct event *event,
 /* Their fields are in event_types.c. System calls have a header of their own. */
 extern const struct event_type signal_event, mark_event, rate_event, process_event, program_event,
     frame_event, stack_event, waits_event, blocked_event, placement_event, thread_event,
-    interim_event;
+    interim_event, open_file_event, file_server_event;
 
 /* Those of --commands. The first is `process` with two more fields. */
 extern const struct event_type process_step_event, command_event;

@@ -2,6 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
+#include "timem/base/mountinfo.h"
 #include "timem/base/number.h"
 #include "timem/model/amount.h"
 
@@ -69,50 +70,19 @@ static bool try_mount(struct cgroup *cgroup, const char *root, const char *mount
     return found;
 }
 
-/* mountinfo writes spaces and the like as \040. */
-static char *unescape(char *field)
-{
-    char *out = field;
-    for (const char *at = field; *at; at++) {
-        if (at[0] == '\\' && strspn(at + 1, "01234567") >= 3) {
-            *out++ = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
-            at += 3;
-        } else {
-            *out++ = *at;
-        }
-    }
-    *out = '\0';
-    return field;
-}
-
 static bool try_mount_line(struct cgroup *cgroup, const char *root, char *line,
                            const char *controller, const char *path)
 {
-    char *tail = strstr(line, " - ");
-    if (!tail) {
-        return false;
-    }
-    *tail = '\0';
-    tail += strlen(" - ");
-    const char *type = strsep(&tail, " ");
-    strsep(&tail, " ");
-    const char *options = strsep(&tail, "\n");
-    if (!options || strcmp(type, cgroup->version == 1 ? "cgroup" : "cgroup2") != 0 ||
-        (cgroup->version == 1 && !list_has(options, controller))) {
-        return false;
-    }
-    for (int skipped = 0; skipped < 3; skipped++) {
-        strsep(&line, " ");
-    }
-    char *top = strsep(&line, " ");
-    char *mount = strsep(&line, " ");
-    if (!mount) {
+    struct mountinfo mount;
+    if (!mountinfo_parse(line, &mount) ||
+        strcmp(mount.type, cgroup->version == 1 ? "cgroup" : "cgroup2") != 0 ||
+        (cgroup->version == 1 && !list_has(mount.options, controller))) {
         return false;
     }
     /* A container may mount only its own part of the hierarchy. */
-    size_t hidden = strcmp(unescape(top), "/") == 0 ? 0 : strlen(top);
-    return strncmp(path, top, hidden) == 0 && (path[hidden] == '/' || path[hidden] == '\0') &&
-           try_mount(cgroup, root, unescape(mount), path + hidden);
+    size_t hidden = strcmp(mount.top, "/") == 0 ? 0 : strlen(mount.top);
+    return strncmp(path, mount.top, hidden) == 0 && (path[hidden] == '/' || path[hidden] == '\0') &&
+           try_mount(cgroup, root, mount.point, path + hidden);
 }
 
 static bool search_mounts(struct cgroup *cgroup, const char *root, const char *controller,

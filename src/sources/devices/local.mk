@@ -24,3 +24,4 @@ tests_helpers_nvml_so_LDADD =
 tests_helpers_nvml_old_so_SOURCES = tests/helpers/nvml.c
 tests_helpers_nvml_old_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared -DOLD_DRIVER
 tests_helpers_nvml_old_so_LDADD =
+libtimem_a_SOURCES += src/sources/devices/infiniband.c
