@@ -22,7 +22,8 @@ struct network {
     struct text text;
     bool all_devices;
     bool failed;
-    struct tally devices; /* with each one's last reading as its data, and a sum of 1 if it is left out */
+    struct tally
+        devices; /* with each one's last reading as its data, and a sum of 1 if it is left out */
     uint64_t totals[VALUES];
 };
 
@@ -155,8 +156,8 @@ static void network_describe(void *state, cJSON *header)
     cJSON *names = json_set(part, "interfaces", cJSON_CreateArray());
     for (size_t i = 0; i < network->devices.count; i++) {
         if (!network->devices.entries[i]->sum) {
- json_append(names, json_text(network->devices.entries[i]->key));
-}
+            json_append(names, json_text(network->devices.entries[i]->key));
+        }
     }
 }
 

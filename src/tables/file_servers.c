@@ -48,7 +48,8 @@ static void show_mount(struct cell *cell)
                 server->mount_type ? server->mount_type : "?", server->host ? server->host : "?");
 }
 
-#define COUNT(member) FIELD_AT(file_server, #member, counts.member, SPAN), .absence = NULL_IF_UNKNOWN
+#define COUNT(member)                                                                              \
+    FIELD_AT(file_server, #member, counts.member, SPAN), .absence = NULL_IF_UNKNOWN
 
 static const struct row_field server_fields[] = {
     {FIELD(file_server, host, KEY)},
@@ -109,14 +110,15 @@ static void tabulate(struct table *table, void *state, const cJSON *summary)
         return;
     }
     table->is_minor = true;
-    table_title(table, "File servers: the whole node's requests, not the job's, and their mean time");
+    table_title(table,
+                "File servers: the whole node's requests, not the job's, and their mean time");
     row_view_add_all(&(struct row_view){table, &file_server_type, rows, NULL}, false);
     for (size_t i = 0; i < rows->count && i < file_server_type.shown_max; i++) {
         const struct file_server *server = rows->entries[i].row;
         const char *mount = server->mount ? server->mount : "?";
         if (server->usual_other_ns != VALUE_UNKNOWN) {
-            table_note(table, "Since %s was mounted, its metadata requests have taken %s each", mount,
-                       human_duration((double)server->usual_other_ns).text);
+            table_note(table, "Since %s was mounted, its metadata requests have taken %s each",
+                       mount, human_duration((double)server->usual_other_ns).text);
         }
         if (amount_sum(0, server->counts.timeouts) > 0) {
             table_note(table, "Requests to %s that timed out: %" PRIu64, mount,

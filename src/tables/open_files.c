@@ -40,11 +40,13 @@ static const struct row_field io_fields[] = {
     {FIELD(file_io, written_bytes, SUM), SHOWN(2, "written", BYTES)},
     {FIELD(file_io, from_ns, NONE), .absence = OMIT_IF_UNKNOWN},
 };
-const struct row_type file_io_type = {ROW_TYPE(file_io, io_fields), .sizes = {bytes_of, possible_of},
-                                      .held_max = 1024, .stored_max = 32, .shown_max = 8};
+const struct row_type file_io_type = {ROW_TYPE(file_io, io_fields),
+                                      .sizes = {bytes_of, possible_of}, .held_max = 1024,
+                                      .stored_max = 32, .shown_max = 8};
 static const struct row_type mount_type = {.size = sizeof(struct file_io),
                                            .fields = io_fields + MOUNT_FIELDS_FROM,
-                                           .field_count = ARRAY_LENGTH(io_fields) - MOUNT_FIELDS_FROM,
+                                           .field_count =
+                                               ARRAY_LENGTH(io_fields) - MOUNT_FIELDS_FROM,
                                            .sizes = {bytes_of},
                                            .held_max = 256,
                                            .stored_max = 16};
@@ -91,7 +93,8 @@ void open_files_summarize(struct open_files *files, cJSON *summary)
         row_add(&mount_type, &traced, files->mounts.entries[i].row);
     }
     const cJSON *totals = json_get(summary, "totals");
-    files->unattributed_read_bytes = u64_excess(amount_get(totals, "read_chars"), traced.read_bytes);
+    files->unattributed_read_bytes =
+        u64_excess(amount_get(totals, "read_chars"), traced.read_bytes);
     files->unattributed_written_bytes =
         u64_excess(amount_get(totals, "written_chars"), traced.written_bytes);
     row_write(&open_files_type, files, summary);
@@ -136,14 +139,15 @@ bool open_files_print_heaviest(struct text *out, const cJSON *summary)
 {
     const cJSON *totals = json_get(summary, "totals");
     uint64_t least =
-        amount_sum(amount_get(totals, "read_chars"), amount_get(totals, "written_chars")) / HEAVY_DIVISOR;
+        amount_sum(amount_get(totals, "read_chars"), amount_get(totals, "written_chars")) /
+        HEAVY_DIVISOR;
     struct open_files files;
     const struct file_io *found = NULL;
     bool ok = row_read(&open_files_type, &files, summary);
     for (size_t i = 0; ok && i < files.files.count && !(found && bytes_of(found) > least); i++) {
         const struct file_io *file = files.files.entries[i].row;
-        if (file->path && (bytes_of(file) > least ||
-                           possible_of(file) > (found ? possible_of(found) : least))) {
+        if (file->path &&
+            (bytes_of(file) > least || possible_of(file) > (found ? possible_of(found) : least))) {
             found = file;
         }
     }

@@ -17,8 +17,8 @@
     DO(profile_table)                                                                              \
     DO(waits_table)                                                                                \
     DO(blocked_table)                                                                              \
-    DO(open_files_table) \
-    DO(file_servers_table) \
+    DO(open_files_table)                                                                           \
+    DO(file_servers_table)                                                                         \
     DO(syscalls_table)                                                                             \
     DO(files_table)
 

@@ -41,17 +41,20 @@ Test(file_servers, lustre_sums_the_targets_of_one_file_system)
     put("proc/fs/lustre/osc/work-OST0001-osc-ffff1/rpc_stats", RPC_STATS);
     put("proc/fs/lustre/osc/work2-OST0000-osc-ffff2/rpc_stats", RPC_STATS);
     put("proc/fs/lustre/mdc/work-MDT0000-mdc-ffff1/md_stats",
-        "snapshot_time 1700000000.1 secs.nsecs\nclose 5 samples [reqs]\ngetattr  12 samples [reqs]\n");
+        "snapshot_time 1700000000.1 secs.nsecs\nclose 5 samples [reqs]\ngetattr  12 samples "
+        "[reqs]\n");
     put("proc/fs/lustre/mdc/work-MDT0000-mdc-ffff1/import",
         "import:\n    rpcs:\n       inflight: 0\n       avg_waittime: 2627 usec\n");
     struct mountinfo mount = {.type = "lustre", .source = "10.0.0.1@o2ib:10.0.0.2@o2ib:/work/me"};
     struct file_server server;
     cr_assert(server_read(&mount, &server));
-    cr_assert(server.counts.reads == 20 && server.counts.writes == 40 && server.counts.others == 17);
+    cr_assert(server.counts.reads == 20 && server.counts.writes == 40 &&
+              server.counts.others == 17);
     cr_assert_eq(server.usual_other_ns, 2627000);
     cr_assert(server.counts.read_bytes == VALUE_UNKNOWN && server.counts.read_ns == VALUE_UNKNOWN);
 
-    put("sys/kernel/debug/lustre/llite/work-ffff1/stats", "read_bytes 3 samples [bytes] 1 4096 5000\n");
+    put("sys/kernel/debug/lustre/llite/work-ffff1/stats",
+        "read_bytes 3 samples [bytes] 1 4096 5000\n");
     cr_assert(server_read(&mount, &server));
     cr_assert(server.counts.read_bytes == 5000 && server.counts.written_bytes == 0);
     mount.source = "10.0.0.1@tcp:/other";
@@ -90,7 +93,8 @@ Test(file_servers, ranks_on_one_node_do_not_add_up)
     cr_assert(tables_summarize(sum, job));
     struct text out = {0};
     render_tables(&out, job, true);
-    cr_assert(strstr(out.data, "10 x 5.00 ms") && strstr(out.data, "not the job's"), "%s", out.data);
+    cr_assert(strstr(out.data, "10 x 5.00 ms") && strstr(out.data, "not the job's"), "%s",
+              out.data);
     text_free(&out);
     tables_destroy(sum);
     cJSON_Delete(job);

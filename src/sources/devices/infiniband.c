@@ -14,7 +14,10 @@
 #define BYTES_PER_WORD 4
 
 #define COLUMN(its_name, its_help)                                                                 \
-    {.name = (its_name), .help = (its_help), .unit = UNIT_BYTES, .kind = KIND_COUNTER, .scope = SCOPE_NODE}
+    {                                                                                              \
+        .name = (its_name), .help = (its_help), .unit = UNIT_BYTES, .kind = KIND_COUNTER,          \
+        .scope = SCOPE_NODE                                                                        \
+    }
 
 static const struct column columns[] = {
     COLUMN("infiniband_receive_bytes", "Bytes that the node's InfiniBand ports received"),
@@ -80,7 +83,8 @@ static void poll_ports(void *state, const struct poll *poll)
             report->has_gaps |= !is_good;
             report->ports[i].words[way] = now;
         }
-        polled_add(&report->bytes[way], words == VALUE_UNKNOWN ? words : words * BYTES_PER_WORD, poll);
+        polled_add(&report->bytes[way], words == VALUE_UNKNOWN ? words : words * BYTES_PER_WORD,
+                   poll);
     }
 }
 
@@ -94,7 +98,8 @@ extern const struct source infiniband_source;
 
 static int open_source(struct source_context *context, void **state)
 {
-    static const struct poller_task task = {"timem-ib", sizeof(struct report), find_ports, poll_ports};
+    static const struct poller_task task = {"timem-ib", sizeof(struct report), find_ports,
+                                            poll_ports};
     if (!context->config->network_stats) {
         return 0;
     }
@@ -118,7 +123,8 @@ static int open_source(struct source_context *context, void **state)
     }
     bool is_used = !poller_fault(infiniband->poller) && infiniband->report.port_count > 0;
     int error =
-        is_used ? source_add_columns(context, &infiniband_source, NULL, &infiniband->first_column) : 0;
+        is_used ? source_add_columns(context, &infiniband_source, NULL, &infiniband->first_column)
+                : 0;
     if (error || !is_used) {
         close_source(infiniband);
         return error;
@@ -149,7 +155,8 @@ static void summarize(void *state, cJSON *summary)
     bool has_gaps = infiniband->report.has_gaps || poller_fault(infiniband->poller);
     for (size_t way = 0; way < WAYS; way++) {
         const struct polled *bytes = &infiniband->report.bytes[way];
-        poller_summarize(infiniband->poller, bytes, columns[way].name, has_gaps ? gap : NULL, summary);
+        poller_summarize(infiniband->poller, bytes, columns[way].name, has_gaps ? gap : NULL,
+                         summary);
         if (has_gaps && bytes->highest != VALUE_UNKNOWN) {
             summary_set_lower_bound(summary, columns[way].name, gap);
         }

@@ -172,8 +172,10 @@ void positions_look(struct positions *positions, struct io_process *process)
     }
     fd_list_numbers(procfs_path(pid, "fd").text, add_descriptor, &look);
     if (process->has_counts && look.count > 0 && read_io(pid, &after)) {
-        share_out(&look, (uint64_t[]){u64_excess(after.read_chars, process->chars[READ]),
-                                      u64_excess(after.written_chars, process->chars[WRITTEN])}, !process->has_reaped);
+        share_out(&look,
+                  (uint64_t[]){u64_excess(after.read_chars, process->chars[READ]),
+                               u64_excess(after.written_chars, process->chars[WRITTEN])},
+                  !process->has_reaped);
     }
     process->has_counts = true;
     process->chars[READ] = before.read_chars;

@@ -37,12 +37,15 @@ static void add(uint64_t *sum, uint64_t amount)
 
 /* An operation's line has its count, sends, timeouts, bytes out and in, and then milliseconds in
  * the queue, on the wire and in all. */
-static void add_nfs_operation(const char *name, const uint64_t *numbers, struct server_counts *counts)
+static void add_nfs_operation(const char *name, const uint64_t *numbers,
+                              struct server_counts *counts)
 {
     bool is_read = matches(name, "READ?(_PLUS):*");
     bool is_write = matches(name, "@(WRITE|COMMIT):*");
     add(is_read ? &counts->reads : is_write ? &counts->writes : &counts->others, numbers[0]);
-    add(is_read ? &counts->read_ns : is_write ? &counts->write_ns : &counts->other_ns,
+    add(is_read    ? &counts->read_ns
+        : is_write ? &counts->write_ns
+                   : &counts->other_ns,
         numbers[7] < PLAUSIBLE_MAX ? numbers[7] * NS_PER_MS : 0);
     add(&counts->timeouts, numbers[2]);
 }
@@ -80,7 +83,8 @@ void lustre_parse_stats(FILE *file, const struct mountinfo *mount, struct file_s
     for (char line[LINE_BYTES]; fgets(line, sizeof line, file);) {
         uint64_t numbers[3];
         if (matches(line, "@(read|write)_bytes *") && scan_after(line, ']', numbers, 3) == 3) {
-            add(*line == 'r' ? &server->counts.read_bytes : &server->counts.written_bytes, numbers[2]);
+            add(*line == 'r' ? &server->counts.read_bytes : &server->counts.written_bytes,
+                numbers[2]);
         }
     }
 }
@@ -153,9 +157,10 @@ static void read_lustre(const struct mountinfo *mount, struct file_server *serve
     for (size_t i = 0; name && i < ARRAY_LENGTH(files); i++) {
         size_t count = 0;
         for (size_t root = 0; root < ARRAY_LENGTH(roots) && count == 0; root++) {
-            glob_t found = sysfs_list(sysfs_path("%s/%s/%.*s-%s", roots[root], files[i].folder,
-                                                 (int)strcspn(name + 2, "/"), name + 2, files[i].rest)
-                                          .text);
+            glob_t found =
+                sysfs_list(sysfs_path("%s/%s/%.*s-%s", roots[root], files[i].folder,
+                                      (int)strcspn(name + 2, "/"), name + 2, files[i].rest)
+                               .text);
             for (; count < found.gl_pathc; count++) {
                 parse_file(found.gl_pathv[count], files[i].parse, mount, server);
             }

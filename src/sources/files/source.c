@@ -1,11 +1,12 @@
 /* Which files and mounts take the job's I/O, and how their servers answer. Once the job reads,
- * writes or waits for storage, a worker looks now and then; the sampling thread sends its results. */
+ * writes or waits for storage, a worker looks now and then; the sampling thread sends its results.
+ */
+#include "timem/sources/source.h"
 #include "positions.h"
 #include "servers.h"
 #include "timem/base/worker.h"
 #include "timem/model/amount.h"
 #include "timem/sources/proctree.h"
-#include "timem/sources/source.h"
 
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -68,7 +69,8 @@ static void report_files(struct survey *survey)
     for (size_t i = 0; i < traced->count; i++) {
         struct file_io *row = traced->entries[i].row;
         row->from_ns = survey->reported_ns;
-        if (traced->entries[i].is_top && row_list_append(&survey->file_events, &file_io_type, row)) {
+        if (traced->entries[i].is_top &&
+            row_list_append(&survey->file_events, &file_io_type, row)) {
             open_files_add(&survey->files, row);
             row->read_bytes = row->written_bytes = 0;
             row->possible_bytes = VALUE_UNKNOWN;
@@ -82,7 +84,8 @@ static void report_files(struct survey *survey)
 static void report_server(struct survey *survey, struct mount *mount)
 {
     struct file_server server = {survey->system.nodename, mount->info.point, mount->info.type,
-                                 mount->counted_ns, .observed_ns = survey->t_ns - mount->counted_ns};
+                                 mount->counted_ns,
+                                 .observed_ns = survey->t_ns - mount->counted_ns};
     if (mount->counted_ns && !survey->is_last &&
         server.observed_ns < u64_max(2 * NS_PER_S, survey->t_ns / 4)) {
         return;
@@ -159,7 +162,8 @@ static void choose_processes(struct file_source *source)
             continue;
         }
         if (!is_known) {
-            *process = (struct io_process){view->pid, view->start_ns, .has_counts = !view->predates_attach};
+            *process = (struct io_process){view->pid, view->start_ns,
+                                           .has_counts = !view->predates_attach};
         }
         process->chosen_at_chars = chars;
         process->has_reaped = view->children.minor_faults > 0;
@@ -207,8 +211,8 @@ static void take_sample(void *state, struct sample *sample)
     if (survey) {
         send_results(source);
     }
-    bool is_wanted = chars >= source->chars + LOOK_AFTER_BYTES || source->waits >= LOOK_AFTER_WAITS ||
-                     (survey && owes_files(survey, t_ns));
+    bool is_wanted = chars >= source->chars + LOOK_AFTER_BYTES ||
+                     source->waits >= LOOK_AFTER_WAITS || (survey && owes_files(survey, t_ns));
     if (source->is_off || sample->trigger == TRIGGER_EXIT || !is_wanted ||
         t_ns < (survey ? survey->t_ns : 0) + SPACING_NS ||
         (survey && survey->cost_ns > ALLOWANCE_NS + t_ns / COST_DIVISOR)) {
