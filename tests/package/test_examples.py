@@ -1,12 +1,8 @@
 """The module file and the Snakemake set-up, from the archive, with the real programs."""
-import re
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
 
 import conda_forge
+from debian_snakemake import unpacked_snakemake
 from harness import MIB, strict_json
 
 EXAMPLES = "share/doc/timem/examples"
@@ -35,23 +31,8 @@ def test_the_module_loads_and_unloads(user, unpacked, package, start_up, linked)
 
 @pytest.fixture(scope="module")
 def snakemake():
-    """Debian's is only unpacked, since to install it brings half a gigabyte of cloud clients."""
-    def apt_get(*words, **options):
-        result = subprocess.run(["apt-get", *words], capture_output=True, text=True, **options)
-        if result.returncode:
-            pytest.skip(f"cannot fetch Snakemake: {result.stderr[-300:]}")
-        return result.stdout
-
-    plan = apt_get("--simulate", "--no-install-recommends", "install", "snakemake")
-    missing = re.findall(r"^Inst (?!python3-azure|python3-boto|coinor)(\S+)", plan, re.M)
-    with tempfile.TemporaryDirectory(prefix="timem-") as folder:
-        root = Path(folder)
-        root.chmod(0o755)
-        apt_get("download", "snakemake", *missing, cwd=root)
-        for package in root.glob("*.deb"):
-            subprocess.run(["dpkg-deb", "-x", package, root], check=True)
-        yield ["env", f"PYTHONPATH={root}/usr/lib/python3/dist-packages",
-               root / "usr/bin/snakemake", "--cores", "2", "--scheduler", "greedy"]
+    with unpacked_snakemake() as words:
+        yield [*words, "--cores", "2"]
 
 
 @pytest.fixture
@@ -89,16 +70,17 @@ open(snakemake.output[0], "w").writelines(open(name).read() for name in snakemak
 
 
 @pytest.mark.parametrize("variables", [{}, {"SLURM_JOB_ID": "7", "SLURM_PROCID": "0"}])
-def test_each_step_gets_a_file_and_a_line(user, workflow, variables):
+def test_each_step_gets_a_file_and_a_request(user, workflow, variables):
     user.write("hold.py", HOLD)
     workflow(RULES, env=variables)
     assert (user.home / "counts").read_text() == "10\n"
 
-    listing = strict_json(user.run("timem-report", "summary", "--json", "timem-output").stdout)
-    memory = {Path(job["file"]).name.rsplit(".", 3)[0]: job["memory_high_bytes"]
-              for job in listing["runs"]}
-    assert len(listing["runs"]) == 4
-    assert set(memory) == {"numbers.a", "numbers.b_5_", "hold", "count"}
+    sizes = {path.name.rsplit(".", 3)[0]: user.recording(path).header.get("input_bytes")
+             for path in (user.home / "timem-output").iterdir()}
+    assert sizes == {"numbers.a": None, "numbers.b_5_": None, "hold": 20, "count": 20}
+    advice = strict_json(user.run("timem-report", "advise", "--json", "timem-output").stdout)
+    memory = {step["name"]: step["memory_high_bytes"] for step in advice["requests"]}
+    assert set(memory) == {"numbers", "hold", "count"}
     assert memory.pop("hold") > 200 * MIB > 10 * max(memory.values())
 
 

@@ -17,7 +17,7 @@ Test(plot, axes_hold_their_values_with_a_few_distinct_ticks)
         cr_assert_str_neq(axis_tick_label(&values, 0).text, axis_tick_label(&values, 1).text);
 
         double start = (double)random_below(&state, 100000);
-        struct axis time = axis_for_time(start, start + fmin(size, 1e10), 10);
+        struct axis time = axis_for_time(start, start + fmin(size, 1e10), 10, false);
         cr_assert(time.tick_count >= 3 && time.tick_count <= 11);
         cr_assert_str_neq(axis_tick_label(&time, 0).text, axis_tick_label(&time, 1).text);
     }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 /* The least of 1, 2 and 5 times a power of ten that is no less than `least`. */
 static double round_step(double least)
@@ -77,7 +78,7 @@ struct axis axis_for_values(struct measure measure, double peak, int steps)
     return axis;
 }
 
-struct axis axis_for_time(double start, double end, int steps)
+struct axis axis_for_time(double start, double end, int steps, bool is_of_dates)
 {
     static const struct {
         const char *name;
@@ -93,9 +94,12 @@ struct axis axis_for_time(double start, double end, int steps)
         unit--;
     }
     unit = unit == 0 && end >= 10 ? 1 : unit;
-    struct axis axis = {.low = start, .high = end, .divisor = units[unit].seconds};
+    struct axis axis = {
+        .low = start, .high = end, .divisor = units[unit].seconds, .is_of_dates = is_of_dates};
     snprintf(axis.unit, sizeof axis.unit, "%s", units[unit].name);
-    axis.step = round_step((end - start) / axis.divisor / steps) * axis.divisor;
+    /* A date's label is twice as wide as a number's, and shows no part of its unit. */
+    double least = (end - start) / axis.divisor / steps;
+    axis.step = round_step(is_of_dates ? fmax(2 * least, 1) : least) * axis.divisor;
     axis.first = ceil(start / axis.step - 1e-6) + 0.0;
     axis.tick_count = (size_t)fmax(floor(end / axis.step + 1e-6) - axis.first + 1, 0);
     return axis;
@@ -108,7 +112,17 @@ double axis_tick(const struct axis *axis, size_t index)
 
 struct human axis_tick_label(const struct axis *axis, size_t index)
 {
-    struct human label;
+    struct human label = {""};
+    struct tm date;
+    if (axis->is_of_dates && gmtime_r(&(time_t){(time_t)axis_tick(axis, index)}, &date)) {
+        strftime(label.text, sizeof label.text,
+                 axis->divisor >= 86400  ? "%b %d"
+                 : axis->divisor >= 3600 ? "%a %R"
+                 : axis->divisor >= 60   ? "%R"
+                                         : "%T",
+                 &date);
+        return label;
+    }
     int decimals = (int)fmin(fmax(ceil(-log10(axis->step / axis->divisor) - 1e-6), 0), 9);
     double value = axis_tick(axis, index) / axis->divisor;
     snprintf(label.text, sizeof label.text, "%.*f", value == 0 ? 0 : decimals, value);

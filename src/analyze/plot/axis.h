@@ -30,13 +30,14 @@ struct axis {
     size_t tick_count;
     double divisor; /* from the values' unit to the one shown */
     char unit[40];  /* may be empty */
+    bool is_of_dates;
 };
 
 /* An axis from 0 to just above `peak`, with about `steps` steps. */
 struct axis axis_for_values(struct measure measure, double peak, int steps);
 
 /* An axis from `start` to `end` exactly, with at most `steps` steps. */
-struct axis axis_for_time(double start, double end, int steps);
+struct axis axis_for_time(double start, double end, int steps, bool is_of_dates);
 
 double axis_tick(const struct axis *axis, size_t index);
 struct human axis_tick_label(const struct axis *axis, size_t index);

@@ -446,6 +446,9 @@ static bool compose(struct composer *composer)
     if (!plot_data_read(&composer->data, picture, composer->request, composer->medium)) {
         return false;
     }
+    if (picture->is_by_date) {
+        return true;
+    }
     composer->shares_charts = composer->medium->shares_charts && composer->data.list.count == 1;
     if (composer->data.samples > 0) {
         draw_panels(composer);

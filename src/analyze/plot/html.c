@@ -172,6 +172,7 @@ static void print_picture(struct text *out, const struct picture *picture)
 {
     text_printf(out, "{\"start\":%.15g,\"end\":%.15g,", rounded_time(picture->start),
                 rounded_time(picture->end));
+    text_add(out, picture->is_by_date ? "\"byDate\":true," : "");
     print_member(out, "title", picture->title.text);
     print_member(out, "subtitle", picture->subtitle.text);
     print_labels(out, "captions", picture->captions, picture->caption_count);

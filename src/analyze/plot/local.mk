@@ -63,3 +63,5 @@ src/analyze/plot/page.inc: $(plot_embed) $(plot_scripts) $(plot_page)/body.html 
 
 dist_examples_SCRIPTS += examples/plot_history.py
 unit_test_sources += tests/unit/plot.c
+libtimem_a_SOURCES += src/analyze/plot/by_date.c
+libtimem_a_SOURCES += src/analyze/plot/by_date.h

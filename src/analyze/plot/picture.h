@@ -57,7 +57,8 @@ struct picture {
     struct label title;
     struct label subtitle;
     double start;
-    double end; /* after start */
+    double end;      /* after start */
+    bool is_by_date; /* times are then what the local clock showed, in seconds since 1970 */
     struct lane lanes[RUNS_MAX];
     size_t lane_count; /* a legend is needed from 2 up */
     struct panel *panels;

@@ -1,5 +1,6 @@
 #include "plot_data.h"
 
+#include "by_date.h"
 #include "timem/model/amount.h"
 
 #include <math.h>
@@ -160,6 +161,10 @@ bool plot_data_read(struct plot_data *data, struct picture *picture,
     if (list->count == 0 ||
         !selection_make(selection, &list->columns, request->metrics, medium->detail)) {
         return false;
+    }
+    if (!request->metrics && !request->window.from && !request->window.to &&
+        by_date_draw(picture, &list->loaded.set)) {
+        return true;
     }
     data->quantities = calloc(selection->count + 1, sizeof *data->quantities);
     for (size_t i = 0; i < selection->count; i++) {

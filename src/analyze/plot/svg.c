@@ -137,7 +137,9 @@ static void draw_time_axis(struct sheet *sheet)
     }
     sheet->y += 15;
     svg_text(sheet, (sheet->left + SVG_RIGHT) / 2, sheet->y, "text-anchor=\"middle\"",
-             label_printf("Time since the start (%s)", time->unit).text, FULL_WIDTH);
+             time->is_of_dates ? "Started"
+                               : label_printf("Time since the start (%s)", time->unit).text,
+             FULL_WIDTH);
     sheet->y += 4;
 }
 
@@ -152,7 +154,8 @@ void svg_render(struct text *out, const struct picture *picture)
     struct text body = {0};
     struct sheet sheet = {.out = &body,
                           .picture = picture,
-                          .time = axis_for_time(picture->start, picture->end, 11),
+                          .time = axis_for_time(picture->start, picture->end,
+                                                picture->is_by_date ? 20 : 11, picture->is_by_date),
                           .left = measure_left(picture)};
     draw_titles(&sheet);
     for (size_t i = 0; i < picture->lane_count; i++) {

@@ -282,7 +282,8 @@ static void draw_time_axis(struct screen *screen)
     repeat(screen, screen->glyphs->base, screen->columns - at);
     end_line(screen);
 
-    add_gutter(screen, label_printf("time (%s)", time->unit).text, " ");
+    add_gutter(screen, time->is_of_dates ? "started" : label_printf("time (%s)", time->unit).text,
+               " ");
     at = 0;
     for (size_t i = 0; i < time->tick_count; i++) {
         struct human label = axis_tick_label(time, i);
@@ -360,7 +361,8 @@ void terminal_render(struct text *out, const struct picture *picture,
         .picture = picture,
         .terminal = terminal,
         .glyphs = glyphs,
-        .time = axis_for_time(picture->start, picture->end, (int)u64_max(columns / 6, 3)),
+        .time = axis_for_time(picture->start, picture->end, (int)u64_max(columns / 6, 3),
+                              picture->is_by_date),
         .label_columns = label_columns,
         .columns = columns,
         .braille = can_use_braille(terminal, picture->lane_count),

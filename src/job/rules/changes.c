@@ -63,8 +63,8 @@ static void say_input(const struct usual *before, const struct usual *after,
                       struct finding *finding)
 {
     if (before->input_bytes > 0 && after->input_bytes >= GROWTH_MIN * before->input_bytes) {
-        struct text *out =
-            add_cause(finding, "input", "Scale the request: timem-report advise --input-size SIZE");
+        struct text *out = add_cause(
+            finding, "input", "Scale the request: timem-report advise --input-size SIZE DIR");
         text_add(out, "Its input grew ");
         print_rise(out, human_bytes, before->input_bytes, after->input_bytes);
     }
@@ -138,7 +138,7 @@ bool check_larger_than_usual(const struct facts *facts, struct finding *finding)
     say_input(&facts->change->before, &facts->change->after, finding);
     say_setting(&facts->change->before, &facts->change->after, finding);
     text_truncate(&finding->remedy, 0);
-    text_printf(&finding->remedy, "Request for these runs: timem-report advise --since %s",
+    text_printf(&finding->remedy, "Request for these runs: timem-report advise --since %s DIR",
                 human_date(facts->change->later.items->started_unix_ns, "%FT%R").text);
     return true;
 }

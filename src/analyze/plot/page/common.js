@@ -118,6 +118,10 @@ function formatValue(measure, value) {
  * @param {number} step
  */
 function formatTime(seconds, step) {
+  if (picture.byDate) {
+    const date = new Date(1000 * seconds).toISOString().replace("T", " ");
+    return step >= 86400 ? date.slice(0, 10) : date.slice(5, step >= 60 ? 16 : 19);
+  }
   const decimals = Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-6), 0), 6);
   const rounded = Number(seconds.toFixed(decimals));
   if (picture.end < 300) {

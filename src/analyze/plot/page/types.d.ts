@@ -34,6 +34,8 @@ interface Picture {
   end: number;
   title: string;
   subtitle: string;
+  /** Times are then what the local clock showed, in seconds since 1970. */
+  byDate?: boolean;
   captions: string[];
   lanes: Lane[];
   panels: Panel[];
