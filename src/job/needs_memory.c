@@ -184,6 +184,18 @@ uint64_t needs_memory_request(const struct needs *needs)
     return (bytes + NEEDS_MEMORY_STEP - 1) / NEEDS_MEMORY_STEP * NEEDS_MEMORY_STEP;
 }
 
+/* A file that was cached before the job, or outside its cgroup, shows only in the job's reads. It
+ * counts as far as the cache served them, and the node could have held it. */
+static uint64_t find_cached_rereads(const struct needs *needs, const struct run_view *run)
+{
+    uint64_t file =
+        needs_amount(json_get(json_get(run->summary, "usage"), "rereads"), "file_bytes");
+    uint64_t served =
+        u64_excess(needs_total(run, METRIC_READ_CHARS), needs_total(run, METRIC_READ_BYTES));
+    uint64_t node = json_get_u64(json_get(run->header, "machine"), "memory_bytes");
+    return u64_min(u64_min(file, served), u64_excess(node / 4 * 3, needs->memory_high_bytes));
+}
+
 void needs_find_memory(struct needs *needs, const struct run_view *run)
 {
     const cJSON *usage = json_get(run->summary, "usage");
@@ -207,10 +219,7 @@ void needs_find_memory(struct needs *needs, const struct run_view *run)
     needs->memory.limit_bytes =
         needs_bounded(json_as_u64(needs_cgroup_item(run, "memory_limit_bytes")));
     needs->memory.cgroup = find_cgroup_use(run);
-    /* A file that was cached before the job, or outside its cgroup, shows only in the job's reads.
-     */
-    add_cache(needs,
-              needs->memory_high_bytes + needs_amount(json_get(usage, "rereads"), "file_bytes"));
+    add_cache(needs, needs->memory_high_bytes + find_cached_rereads(needs, run));
     needs_apply_cgroup(needs, &needs->memory.cgroup, 1);
 }
 

@@ -2,7 +2,8 @@
  * counts such pages only if the job was the first to cache them, and there may be no cgroup.
  *
  * A worker looks at the files that the busiest reader has open. If the same ones stay open while
- * it reads twice their size, and it has no other source that could be as large, it rereads them. */
+ * it and the processes after it read twice their size, with no other source that could be as large,
+ * the job rereads them. */
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/worker.h"
@@ -22,6 +23,7 @@
 
 struct open_files {
     pid_t pid;
+    uint64_t start_ns;
     uint64_t read_chars; /* of the process, so far */
     uint64_t identity;   /* of the large files together */
     uint64_t bytes;
@@ -34,7 +36,9 @@ struct open_files {
 struct rereads {
     struct worker worker;
     struct open_files now;
-    struct open_files first; /* the first look that found these files */
+    struct open_files last;
+    uint64_t read_chars;      /* since the first look that found these files */
+    uint64_t latest_start_ns; /* of the processes looked at, so that none counts twice */
     uint64_t bytes;
 };
 
@@ -76,13 +80,23 @@ static void look(void *state)
 {
     struct rereads *rereads = state;
     struct open_files *now = &rereads->now;
+    const struct open_files *last = &rereads->last;
     fd_list_numbers(procfs_path(now->pid, "fd").text, add_descriptor, now);
-    if (now->pid != rereads->first.pid || now->identity != rereads->first.identity ||
-        now->has_stream) {
-        rereads->first = *now;
-    } else if (u64_excess(now->read_chars, rereads->first.read_chars) / 2 >= now->bytes) {
+    if (now->identity == 0 && now->pid != last->pid) {
+        return; /* it may have just ended */
+    }
+    if (now->identity != last->identity || now->has_stream) {
+        rereads->read_chars = 0;
+    } else if (now->pid == last->pid) {
+        rereads->read_chars += u64_excess(now->read_chars, last->read_chars);
+    } else if (now->start_ns > rereads->latest_start_ns) {
+        rereads->read_chars += u64_min(now->read_chars, now->bytes);
+    }
+    if (rereads->read_chars / 2 >= now->bytes) {
         rereads->bytes = u64_max(rereads->bytes, now->bytes);
     }
+    rereads->last = *now;
+    rereads->latest_start_ns = u64_max(rereads->latest_start_ns, now->start_ns);
 }
 
 static const struct worker_type looker = {"timem-rereads", look, .runs_on_request = true};
@@ -149,7 +163,7 @@ static void take_sample(void *state, struct sample *sample)
         source->read_chars = read_chars;
         source->next_ns = t_ns + SPACING_NS + t_ns / 16;
         source->rereads->now =
-            (struct open_files){.pid = reader->pid, .read_chars = reader->own.read_chars};
+            (struct open_files){.pid = reader->pid, .start_ns = reader->start_ns, .read_chars = reader->own.read_chars};
         worker_submit(&source->rereads->worker);
     }
 }

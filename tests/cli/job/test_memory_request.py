@@ -41,6 +41,18 @@ def test_cache_counts_if_the_job_read_it_again(user, reads, limit, request_mib):
     assert advice_of(user)["memory_bytes"] == request_mib * MIB
 
 
+@pytest.mark.parametrize("from_storage, node, request_mib", [
+    (1000, 8000, 1344),
+    (5000, 8000, 128),  # no read came from the cache
+    (1000, 800, 736),
+])
+def test_a_reread_file_counts_as_far_as_it_was_cached(user, from_storage, node, request_mib):
+    write_in_cgroup(user, usage={"rereads": {"file_bytes": 1000 * MIB}},
+                    header={"machine": {"memory_bytes": node * MIB}},
+                    totals={"read_chars": 5000 * MIB, "read_bytes": from_storage * MIB})
+    assert advice_of(user)["memory_bytes"] == request_mib * MIB
+
+
 def test_the_cache_of_a_shared_cgroup_is_not_the_jobs(user):
     write_in_cgroup(user, totals={"read_chars": 5 * GIB}, cgroup={
         "others_bytes": GIB, "working_bytes": 3 * GIB, "active_rise_bytes": GIB})
@@ -172,6 +184,13 @@ def test_a_reread_file_counts_in_any_cgroup(user, on_disk, passes, counted):
     user.record("-f", 20, sys.executable, "-c", LOOK_UP, passes)
     assert (advice_of(user)["memory_bytes"] >= 128 * MIB) == counted
     assert ("rereads" in user.recording().summary["usage"]) == counted
+
+
+def test_a_file_counts_if_one_command_after_another_reads_it(user):
+    user.run("truncate", "-s", "64M", "data")
+    user.record("-f", 20, "--flush-interval", 0.05, "timeout", 20, "sh", "-c",
+                "until grep -q 'usage.rere[a]ds' run.jsonl; do sha512sum data; done")
+    assert user.recording().summary["usage"]["rereads"]["file_bytes"] == 64 * MIB
 
 
 def test_a_job_that_really_thrashes_gets_room_for_its_file(user, on_disk, confined):
