@@ -1,4 +1,4 @@
-"""The real programs of the part `requests`. Each runs for a second or two."""
+"""The real programs of the part `requests`. Most run for a second or two."""
 from dataclasses import dataclass, field
 
 
@@ -15,7 +15,7 @@ class Program:
 JAVA = {"Count.java": """import java.util.*;
 public class Count { public static void main(String[] a) {
     Map<String, int[]> seen = new HashMap<>(); Random random = new Random(1);
-    for (int i = 0; i < 3000000; i++)
+    for (int i = 0, n = a.length > 0 ? Integer.parseInt(a[0]) : 3000000; i < n; i++)
         seen.computeIfAbsent("word" + random.nextInt(1200000), k -> new int[8])[i & 7]++;
     System.out.println(seen.size());
 } }"""}
@@ -98,6 +98,7 @@ LOOK_UP = ("select sum(length(v)) from generate_series(1, {}) "
 PROGRAMS = [
     Program("Java", "java javac", "java Count", "javac Count.java", JAVA),
     Program("Java, -Xmx1g", "java javac", "java -Xmx1g Count", "javac Count.java", JAVA),
+    Program("Java, a longer run", "java javac", "java Count 15000000", "javac Count.java", JAVA),
     Program("Node.js", "node", "node -e 'const k = []; for (let i = 0; i < 3e5; i++) "
             "k.push(new Array(150).fill(i + 0.5))'"),
     Program(".NET", "dotnet", "dotnet table.dll", COMPILE_CSHARP, CSHARP),

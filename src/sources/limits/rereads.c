@@ -162,8 +162,8 @@ static void take_sample(void *state, struct sample *sample)
     if (reader && !source->is_off) {
         source->read_chars = read_chars;
         source->next_ns = t_ns + SPACING_NS + t_ns / 16;
-        source->rereads->now =
-            (struct open_files){.pid = reader->pid, .start_ns = reader->start_ns, .read_chars = reader->own.read_chars};
+        source->rereads->now = (struct open_files){
+            .pid = reader->pid, .start_ns = reader->start_ns, .read_chars = reader->own.read_chars};
         worker_submit(&source->rereads->worker);
     }
 }
