@@ -54,6 +54,18 @@ static void find_tasks(struct request *request, const struct needs *needs)
     }
 }
 
+/* Threads that had a core each would be much slower in pairs on half as many. More threads than
+ * cores need all the cores. */
+static void keep_cores(struct request *request)
+{
+    uint64_t granted = (uint64_t)request->granted.cpus;
+    uint64_t wanted = request->node_tasks * request->cpus;
+    if (request->granted.counts_hyperthreads && wanted > 1 && wanted < granted) {
+        request->wants_cores = 2 * wanted <= granted;
+        request->cpus = request->wants_cores ? request->cpus : granted / request->node_tasks;
+    }
+}
+
 static uint64_t with_memory_headroom(uint64_t bytes)
 {
     return needs_memory_request(&(struct needs){.memory_high_bytes = bytes});
@@ -109,6 +121,9 @@ struct request request_of(const struct needs *needs)
                               .time_s = find_minutes(needs) * MINUTE_S,
                               .granted = shape->granted};
     find_tasks(&request, needs);
+    keep_cores(&request);
+    request.counts_cpus_as_tasks = needs->tasks == 0 && request.tasks == 1 && request.cpus > 1 &&
+                                   shape->granted.tasks > 1 && shape->granted.task_cpus <= 1;
     find_memory(&request, needs);
     return request;
 }

@@ -41,6 +41,21 @@ static unsigned tie_memory_to_cpus(const struct request *request, unsigned parts
     return parts & both ? parts | both : parts;
 }
 
+static void print_slurm_cpus(struct text *out, const struct request *request)
+{
+    uint64_t split = request->counts_cpus_as_tasks ? request->cpus : 1;
+    text_printf(out, " --nodes=%" U, request->nodes);
+    /* A script's own count for each node would hold beside a new --ntasks. */
+    if (request->tasks > 1 || request->granted.node_tasks > 0) {
+        text_printf(out, " --ntasks-per-node=%" U, request->node_tasks * split);
+    }
+    text_printf(out, " --ntasks=%" U, request->tasks * split);
+    if (!request->counts_cpus_as_tasks) {
+        text_printf(out, " --cpus-per-task=%" U, request->cpus);
+    }
+    text_add(out, request->wants_cores ? " --threads-per-core=1" : "");
+}
+
 static void print_slurm_gpus(struct text *out, const struct request *request)
 {
     const struct {
@@ -71,12 +86,7 @@ static void print_slurm(struct text *out, const struct request *request, unsigne
         print_size(out, " --mem=", request->memory_bytes, "M", "G");
     }
     if (parts & REQUEST_CPUS) {
-        text_printf(out, " --nodes=%" U, request->nodes);
-        /* A script's own count for each node would hold beside a new --ntasks. */
-        if (request->tasks > 1 || request->granted.node_tasks > 0) {
-            text_printf(out, " --ntasks-per-node=%" U, request->node_tasks);
-        }
-        text_printf(out, " --ntasks=%" U " --cpus-per-task=%" U, request->tasks, request->cpus);
+        print_slurm_cpus(out, request);
     }
     if (parts & REQUEST_GPUS) {
         print_slurm_gpus(out, request);

@@ -78,6 +78,9 @@ void allocation_describe(const struct allocation *allocation, cJSON *header)
     if (allocation->has_components) {
         json_set(part, "heterogeneous", cJSON_CreateTrue());
     }
+    if (allocation->counts_hyperthreads) {
+        json_set(part, "hyperthreads", cJSON_CreateTrue());
+    }
     if (allocation->is_part) {
         json_set(part, "partial", cJSON_CreateTrue());
     }
@@ -119,6 +122,7 @@ static void decode_form(struct allocation *allocation, const cJSON *part)
     allocation->gpu_form = (enum gpu_form)find_form(json_get_text(part, "gpus_per"), gpu_forms,
                                                     ARRAY_LENGTH(gpu_forms));
     allocation->has_components = cJSON_IsTrue(json_get(part, "heterogeneous"));
+    allocation->counts_hyperthreads = cJSON_IsTrue(json_get(part, "hyperthreads"));
     allocation->nodes = (uint64_t)real_below(part, "nodes", CPUS_MAX);
     allocation->tasks = (uint64_t)real_below(part, "tasks", CPUS_MAX);
     allocation->node_tasks = (uint64_t)real_below(part, "node_tasks", CPUS_MAX);

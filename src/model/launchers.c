@@ -11,7 +11,7 @@ static const struct launcher_program programs[] = {
     {"aprun", LAUNCHER_STEP, "aprun " RECORD},
     {"jsrun", LAUNCHER_STEP, "jsrun " RECORD},
     {"blaunch", LAUNCHER_STEP, "blaunch " RECORD},
-    {"pbsdsh", LAUNCHER_STEP, "pbsdsh -- " RECORD},
+    {"pbsdsh", LAUNCHER_STEP, "pbsdsh -- timem -o run.%h.%p.jsonl -- ./app"}, /* it gives no rank */
     {"qrsh", LAUNCHER_STEP, "qrsh " RECORD},
     {"flux", LAUNCHER_REMOTE, "flux run " RECORD},
     {"sbatch", LAUNCHER_BATCH, RECORD},

@@ -8,6 +8,7 @@
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,6 +153,20 @@ static uint64_t find_request_before_rounding(char *const *environment,
                : 0;
 }
 
+/* A site may count cores instead, and then a task may use twice as many CPUs as it was granted. With
+ * two ranks, that would look like a rank that is not bound. */
+static bool counts_hyperthreads(char *const *environment, const struct allocation *granted)
+{
+    cpu_set_t set;
+    if (!has_two_threads_a_core(environment) || sched_getaffinity(0, sizeof set, &set) != 0) {
+        return false;
+    }
+    uint64_t allowed = (uint64_t)CPU_COUNT(&set);
+    uint64_t cpus = (uint64_t)granted->cpus;
+    return cpus > 1 && (allowed * granted->ranks == cpus || 2 * granted->requested_cpus == cpus ||
+                        (allowed == cpus && granted->ranks != 2));
+}
+
 /* A job that was submitted from another inherits that one's memory variable. Slurm adds the job's
  * own after it. Shells lose that order, but the task's first environment keeps it. */
 static enum memory_form find_last_form(char *const *environment, const char *const *names,
@@ -246,6 +261,7 @@ void grant_of_slurm(char *const *environment, const struct job_identity *job,
     granted->cpus = (double)cpus;
     granted->requested_cpus =
         *component.suffix ? 0 : find_request_before_rounding(environment, job, cpus);
+    granted->counts_hyperthreads = counts_hyperthreads(environment, granted);
     find_slurm_gpus(environment, granted);
     find_slurm_memory(environment, &component, granted);
     granted->has_components = *component.suffix;

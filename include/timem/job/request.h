@@ -17,6 +17,8 @@ struct request {
     uint64_t gpus;              /* for each node */
     uint64_t time_s;            /* whole minutes */
     struct allocation granted;  /* the request keeps its form */
+    bool wants_cores;           /* a whole one for each of those CPUs, and not a hyperthread */
+    bool counts_cpus_as_tasks;  /* as the job did, whose script may take its threads from that */
 };
 
 enum {

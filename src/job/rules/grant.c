@@ -69,6 +69,11 @@ static bool find_load(const struct facts *facts, struct finding *finding, struct
         !rule_can_judge(facts, finding)) {
         return false;
     }
+    struct request request = request_of(&facts->needs);
+    double node_cpus = (double)(request.node_tasks * request.cpus);
+    if (granted->counts_hyperthreads && 2 * node_cpus >= granted->cpus) {
+        return false; /* it needs every core */
+    }
     load->granted = facts->efficiency.cpu.granted / (double)facts->efficiency.recorded_ns;
     if (granted->requested_cpus > 0 && granted->cpus > 0) {
         load->granted *= (double)granted->requested_cpus / granted->cpus;

@@ -32,7 +32,12 @@ static void identify(const struct device *device, const char *properties,
     struct utsname system;
     uname(&system);
     uint64_t serial = property(properties, "unique_id ");
-    if (serial) {
+    identity->capacity_bytes = sysfs_read_number(device->folder.text, "mem_info_vram_total");
+    if (serial && identity->capacity_bytes == VALUE_UNKNOWN) {
+        /* An MI300's partitions may share its serial number, and only the first has its files. */
+        snprintf(identity->uuid, sizeof identity->uuid, "GPU-%016" PRIx64 ":%" PRIu64, serial,
+                 property(properties, "drm_render_minor "));
+    } else if (serial) {
         snprintf(identity->uuid, sizeof identity->uuid, "GPU-%016" PRIx64, serial);
     } else {
         snprintf(identity->uuid, sizeof identity->uuid, "%.64s:%" PRIu64, system.nodename,
@@ -40,7 +45,6 @@ static void identify(const struct device *device, const char *properties,
     }
     struct path name = sysfs_read_line(device->folder.text, "product_name");
     snprintf(identity->name, sizeof identity->name, "%.90s", *name.text ? name.text : "AMD GPU");
-    identity->capacity_bytes = sysfs_read_number(device->folder.text, "mem_info_vram_total");
 }
 
 /* KFD's nodes are the CPUs and GPUs, in the order in which ROCm numbers them. The nodes of other

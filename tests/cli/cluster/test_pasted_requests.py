@@ -71,6 +71,14 @@ def test_a_wide_step_and_one_of_many_tasks_share_their_cpus(slurm, user):
     assert len(again) == 9 and again[0]["allocation"]["task_cpus"] == 4
 
 
+def test_ranks_that_had_a_core_each_keep_it(slurm, user):
+    """The variable stands in for hardware with two threads a core."""
+    first, again = run_twice(slurm, user, f"""#SBATCH --nodes=1 --ntasks=2 --cpus-per-task=4
+        srun env SLURM_THREADS_PER_CORE=2 SLURM_CPUS_PER_TASK=2 {RECORD} work sleep 0.3""")
+    assert "--cpus-per-task=1 --threads-per-core=1" in first["advice"]["request"]
+    assert [header["allocation"]["cpus"] for header in again] == [4, 4]
+
+
 @pytest.mark.parametrize("option, cpus", [("", 2), ("--exclusive", 8)])
 def test_a_whole_core_or_node_is_not_what_was_asked_for(slurm, user, option, cpus):
     header, = headers(user, run_job(slurm, user, f"#SBATCH --ntasks=1 {option}\n{RECORD} true"))

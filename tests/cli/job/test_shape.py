@@ -89,6 +89,23 @@ def test_the_form_of_the_grant_is_kept(user, granted, words):
     assert words in request(user)
 
 
+@pytest.mark.parametrize("threads, words, is_waste", [
+    (1, "--cpus-per-task=1 --time", True), (4, "--cpus-per-task=4 --threads-per-core=1 ", True),
+    (8, "--cpus-per-task=8 --threads-per-core=1 ", False), (10, "--cpus-per-task=16 --time", False)])
+def test_threads_keep_their_cores(user, threads, words, is_waste):
+    write_run(user, "run.jsonl", rss=(9,) * 4, cpu=4 * threads,
+              header={"allocation": dict(cpus=16, scheduler="slurm", hyperthreads=True)},
+              summary={"usage": dict(busy_cpus=threads)})
+    assert words in request(user)
+    assert bool({"serial", "idle_cpus"} & set(findings_of(user, "."))) == is_waste
+
+
+def test_cpus_that_were_asked_for_as_tasks_stay_tasks(user):
+    """The script may say `--threads $SLURM_NTASKS`."""
+    write_example(user, tasks=8)
+    assert " --nodes=1 --ntasks=4 --gpus" in request(user)
+
+
 def test_fewer_cpus_bring_more_memory_for_each(user):
     write_run(user, "run.jsonl", rss=(800,) * 4, cpu=4, header={"allocation": dict(
         cpus=8, memory_bytes=GIB, scheduler="slurm", memory_per="cpu")})

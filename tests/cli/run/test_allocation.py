@@ -56,6 +56,14 @@ def test_a_count_that_may_not_be_this_nodes_is_not_taken(user, variables):
     assert allocation["cpus"] != 777 and allocation["memory_bytes"] != 64 * MIB
 
 
+@pytest.mark.parametrize("for_each_allowed, counted", [(1, True), (0.5, None)])
+def test_whether_slurm_counts_hyperthreads_or_cores(user, for_each_allowed, counted):
+    cpus = str(int(len(os.sched_getaffinity(0)) * for_each_allowed))
+    run = user.record("true", env=dict(BATCH, SLURM_THREADS_PER_CORE="2", SLURM_CPUS_ON_NODE=cpus,
+                                       SLURM_JOB_CPUS_PER_NODE=cpus))
+    assert run.header["allocation"].get("hyperthreads") == counted
+
+
 def test_names_time_and_only_the_listed_variables_are_recorded(user):
     start = int(time.time()) - 1000
     run = user.record("true", env=dict(

@@ -68,10 +68,13 @@ TORCH = "RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 "
     ("MV2_COMM_WORLD_RANK=1 MV2_COMM_WORLD_SIZE=2", "mvapich", 1, 2),
     ("_CONDOR_PROCNO=1 _CONDOR_NPROCS=2", "htcondor", 1, 2),
     ("PMIX_RANK=3 " + srun(3, 4), "pmix", 3, 4),
+    ("ALPS_APP_PE=2", "aprun", 2, None),
+    ("LSB_JOBID=7 LSF_PM_TASKID=3", "blaunch", 2, None),
+    ("PALS_RANKID=1 FLUX_TASK_RANK=1 FLUX_JOB_SIZE=4", "flux", 1, 4),
 ])
 def test_the_innermost_launcher_gives_the_rank(user, words, launcher, rank, size):
     record(user, "run.jsonl", words)
-    job = user.recording(f"run.rank{rank}.jsonl" if size > 1 else "run.jsonl").header["job"]
+    job = user.recording(f"run.rank{rank}.jsonl" if size != 1 else "run.jsonl").header["job"]
     assert (job["launcher"], job["rank"], job["size"]) == (launcher, rank, size)
 
 

@@ -213,6 +213,15 @@ def test_amd(user):
     assert [watts(run, f"gpu{n}_energy_uj") for n in range(2)] == [about(100), about(200)]
 
 
+def test_partitions_of_one_card_are_different_gpus(user):
+    variables = amd(user)
+    node = user.home / "root/sys/class/kfd/kfd/topology/nodes/3"
+    node.mkdir(mode=0o755)
+    user.write(node / "properties", "simd_count 152\ndrm_render_minor 130\nunique_id 256\n")
+    run = user.record("--gpu", "true", env=variables)
+    assert len({gpu["uuid"] for gpu in run.header["gpus"]}) == 3
+
+
 @pytest.mark.parametrize("variables", [
     dict(ROCR_VISIBLE_DEVICES="1"), dict(HIP_VISIBLE_DEVICES="1", CUDA_VISIBLE_DEVICES="0"),
     dict(ROCR_VISIBLE_DEVICES="1", CUDA_VISIBLE_DEVICES="1"),
