@@ -109,8 +109,10 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
                       : needs->cpus_from_mean ? "from the mean over the run"
                                               : "the fewest that slow the run by at most 10%");
     }
-    if (request.granted.counts_hyperthreads && (request.wants_cores || request.cpus > needs->cpus)) {
-        document_line(document, NULL, "Two CPUs are one core here, and sharing cores would slow it.");
+    if (request.granted.counts_hyperthreads &&
+        (request.wants_cores || request.cpus > needs->cpus)) {
+        document_line(document, NULL,
+                      "Two CPUs are one core here, and sharing cores would slow it.");
     }
     if (needs->shape.wide_task_cpus > request.cpus && request.syntax->step_command) {
         document_line(document, NULL, "The widest step fits in these, as %s %s%" PRIu64 ".",

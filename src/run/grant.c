@@ -153,8 +153,8 @@ static uint64_t find_request_before_rounding(char *const *environment,
                : 0;
 }
 
-/* A site may count cores instead, and then a task may use twice as many CPUs as it was granted. With
- * two ranks, that would look like a rank that is not bound. */
+/* A site may count cores instead, and then a task may use twice as many CPUs as it was granted.
+ * With two ranks, that would look like a rank that is not bound. */
 static bool counts_hyperthreads(char *const *environment, const struct allocation *granted)
 {
     cpu_set_t set;

@@ -50,7 +50,7 @@ struct allocation {
     uint64_t ranks;
     uint64_t requested_cpus; /* only where the scheduler rounded the request up to cores or nodes */
     bool counts_hyperthreads; /* two of these CPUs are one core */
-    bool is_part;            /* a step that has only some of its job's CPUs */
+    bool is_part;             /* a step that has only some of its job's CPUs */
 
     uint64_t time_ns;   /* the job's limit */
     uint64_t before_ns; /* how much of that limit had passed when the run started */
