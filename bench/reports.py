@@ -88,4 +88,5 @@ def listing() -> None:
         for words in ["--by", "user"], ["--sort", "waste", "--json"]:
             cases[f"summary {' '.join(words)}, {count:,} jobs of {samples:,} samples"] = [
                 REPORT, "summary", *words, str(site)]
+    cases["advise, 10,000 jobs of 100 samples"] = [REPORT, "advise", str(site)]
     measure_all("Listing a site's jobs", cases)

@@ -4,7 +4,8 @@
 #     include: "timem.smk"
 #
 # Each command of a `shell:`, `script:` or `run:` goes to timem-output/RULE.WILDCARDS.TIME.jsonl,
-# with the rule's name and the size of its input. The Python code of a `run:` is not recorded. Then:
+# with the rule's name and the size of its input. In a `run:`, the Python code is not recorded, and
+# each shell() counts as a run of its own. Then:
 #
 #     timem-report summary --by name timem-output       # what each rule used
 #     timem-report advise --for snakemake timem-output  # what to request for each

@@ -36,6 +36,7 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
                           .run = run,
                           .job_number = job_number,
                           .has_name = has_name,
+                          .shares_job = shares_grant,
                           .is_finished = job->row.outcome <= OUTCOME_UNKNOWN &&
                                          facts->needs.cut_short == CUT_SHORT_NO,
                           .needs = facts->needs,
@@ -64,13 +65,30 @@ static bool is_run_of_its_own(const struct job *job, const struct launch *launch
     return run->job.is_named;
 }
 
+/* Different programs under one name, as from TIMEM_NAME in a job's script, are parts of one run. */
+static bool is_named_as_whole(struct launches all)
+{
+    const struct job_run *first = all.items->runs[0];
+    bool programs_differ = false;
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i].runs[0]->job.name != first->job.name) {
+            return false;
+        }
+        programs_differ |= all.items[i].runs[0]->program != first->program;
+    }
+    return all.count == 1 || programs_differ;
+}
+
 bool past_runs_add(struct past_runs *runs, const struct job *job, size_t job_number)
 {
     const struct launches all = job->row.launches;
+    if (is_named_as_whole(all)) {
+        return add_run(runs, job, job_number, false);
+    }
     bool shares_grant = all.count > job->row.attempt_count;
     bool has_unnamed = false;
     bool ok = true;
-    for (size_t i = 0; ok && all.count > 1 && i < all.count; i++) {
+    for (size_t i = 0; ok && i < all.count; i++) {
         const struct job_run *run = all.items[i].runs[0];
         has_unnamed |= !run->job.is_named;
         if (is_run_of_its_own(job, &all.items[i])) {
@@ -79,7 +97,7 @@ bool past_runs_add(struct past_runs *runs, const struct job *job, size_t job_num
             job_destroy(step);
         }
     }
-    bool is_run = all.count == 1 || (has_unnamed && !job->row.main->runs[0]->job.is_named);
+    bool is_run = has_unnamed && !job->row.main->runs[0]->job.is_named;
     return ok && (!is_run || add_run(runs, job, job_number, false));
 }
 

@@ -10,6 +10,7 @@ struct past_run {
     const struct job_run *run; /* speaks for it */
     size_t job_number;         /* as given to past_runs_add */
     bool has_name;
+    bool shares_job;  /* with other commands, so their grant says nothing of it */
     bool is_finished; /* it ended well, so its figures are what it needed */
     struct needs needs;
     uint64_t started_unix_ns; /* 0 if unknown */
@@ -17,7 +18,7 @@ struct past_run {
     uint64_t cpu_ns;
     uint64_t cpu_wait_ns;
     uint64_t storage_wait_ns;
-    double granted_bytes; /* these two are 0 if unknown, or if other runs shared the grant */
+    double granted_bytes; /* these two are 0 if unknown, or if it shares its job */
     double granted_cpus;
 };
 

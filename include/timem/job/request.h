@@ -7,7 +7,6 @@
 /* Needs with their headroom. The counts are at least 1; other amounts are 0 if not known. */
 struct request {
     const struct syntax *syntax;
-    const char *name; /* of a workflow's step, for the syntaxes that need one; may be NULL */
     uint64_t nodes;
     uint64_t tasks;
     uint64_t node_tasks;        /* the most on one node */
@@ -40,7 +39,6 @@ struct syntax {
     const char *gpu_for_each;
     const char *end_on_failure;
     bool has_no_memory;
-    bool is_workflow; /* only `advise` takes it */
 };
 
 /* Ends with a row of zeros. */

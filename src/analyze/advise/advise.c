@@ -160,7 +160,9 @@ static void print_table(struct text *out, const struct advice *advice)
     struct document document = {0};
     struct table table = {0};
     bool has_grants = false;
+    bool shared_jobs = false;
     for (size_t i = 0; i < advice->count; i++) {
+        shared_jobs |= advice->forecasts[i].shared_jobs;
         has_grants |=
             !isnan(advice->forecasts[i].saved_memory) || !isnan(advice->forecasts[i].saved_cpus);
     }
@@ -186,6 +188,11 @@ static void print_table(struct text *out, const struct advice *advice)
                           (int)notes.length - 1, notes.data);
         }
         text_truncate(&notes, 0);
+    }
+    if (shared_jobs) {
+        document_line(
+            &document, NULL,
+            "Some runs were commands in a larger job. A request is for one of them alone.");
     }
     if (advice->copies > 0) {
         document_line(&document, NULL, "Left out: %zu %s of other recordings.", advice->copies,

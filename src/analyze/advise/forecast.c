@@ -128,6 +128,7 @@ static struct lessons choose_lessons(struct forecast *forecast, struct namesakes
         if (omission == OMISSION_COUNT) {
             lessons.items[lessons.count++] = lesson;
             forecast->cut_short += !run->is_finished;
+            forecast->shared_jobs |= run->shares_job;
         } else {
             forecast->omitted[omission]++;
         }

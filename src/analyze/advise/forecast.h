@@ -36,6 +36,7 @@ struct forecast {
     const char *name;
     size_t runs;      /* that were learnt from, outliers included; with 0 there is no request */
     size_t cut_short; /* those of them that are only lower bounds */
+    bool shared_jobs; /* one of them was only a command in a larger job */
     size_t omitted[OMISSION_COUNT];
 
     struct needs needs; /* covers all but the outliers */

@@ -99,7 +99,8 @@ struct trend trend_fit(struct observation *runs, size_t count, double input_byte
     }
     struct fit power = fit_line(runs + first, last - first + 1, logarithm);
     trend.rate = find_slope(runs + first, last - first + 1);
-    if (trend.rate > 0 && power.slope >= POWER_MIN && power.explained_share >= POWER_FIT_MIN) {
+    if (trend.rate > 0 && last - first >= 2 && power.slope >= POWER_MIN &&
+        power.explained_share >= POWER_FIT_MIN) {
         return (struct trend){TREND_POWER, fmin(power.slope, POWER_MAX), trend.from_bytes,
                               trend.to_bytes};
     }

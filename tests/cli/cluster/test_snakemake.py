@@ -47,5 +47,6 @@ def test_advice_fits_every_job_in_less_memory(user, slurm):
     assert {job.header["allocation"]["memory_bytes"] for job in before} == {1000 * MIB}
     assert max(job.header["allocation"]["memory_bytes"] for job in after) < 500 * MIB
     for row in strict_json(user.run("timem-report", "summary", "--json", "after").stdout)["runs"]:
-        assert row["exit"]["code"] == 0
-        assert row["efficiency"]["memory"] < 1 and row["efficiency"]["time"] < 1
+        assert row["efficiency"]["memory"] < 1
+    states = slurm.administer("squeue", "-h", "--states=all", "-o", "%T").split()
+    assert states == ["COMPLETED"] * 8

@@ -98,11 +98,14 @@ def test_named_commands_of_one_job_are_runs_and_its_unnamed_steps_are_not(user):
     for index in range(3):
         write_past_run(user, start=index * 600, name="rule", job={"id": "a", "named": True})
         write_past_run(user, start=index * 600, name="script", job={"id": "b"})
+        write_past_run(user, start=index * 600, name="whole", job={"id": "c", "named": True},
+                       command=[f"step{index}"])
     write_past_run(user, name="wrap")
     found = requests(user)
     assert {name: entry["runs"] for name, entry in found.items()} == {
-        "rule": 3, "script": 1, "app": 1}
-    assert found["rule"]["time_s"] < 1800 < found["script"]["time_s"]
+        "rule": 3, "script": 1, "whole": 1, "app": 1}
+    assert found["rule"]["time_s"] < 1800 < found["script"]["time_s"] == found["whole"]["time_s"]
+    assert "for one of them alone" in advise(user)
 
 
 @pytest.mark.parametrize("seconds, mib, kinds", [
