@@ -327,6 +327,9 @@ static void find_heap(struct needs *needs, const struct run_view *run)
     } else if (is_scheduled) {
         heap.percent = 0; /* no cgroup will show it the next grant either */
     }
+    if (heap.max_bytes == 0) {
+        heap.max_bytes = u64_min(needs_amount(part, "set_bytes"), HEAP_BYTES_MAX);
+    }
     heap.used_bytes = u64_min(heap.used_bytes, HEAP_BYTES_MAX);
     bool failed = needs->cut_short == CUT_SHORT_FAILED;
     bool is_crowded =

@@ -2,6 +2,7 @@
 
 #include "timem/base/number.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MIB (UINT64_C(1) << 20)
@@ -50,6 +51,20 @@ static bool has_any(const char *const *spellings, const char *settings, size_t s
 bool heap_rule_has_set_collector(const struct heap_rule *runtime, const char *settings, size_t size)
 {
     return has_any(runtime->collector_spellings, settings, size);
+}
+
+uint64_t heap_rule_set_bytes(const struct heap_rule *runtime, const char *settings, size_t size)
+{
+    const char *at = memmem(settings, size, runtime->option, strlen(runtime->option));
+    char *end;
+    uint64_t number =
+        strtoull(at ? at + strlen(runtime->option) : "", &end, runtime->unit ? 10 : 16);
+    if (!runtime->unit) {
+        return number;
+    }
+    return strncmp(end, runtime->unit, strlen(runtime->unit)) == 0
+               ? u64_min(number, UINT32_MAX) * MIB
+               : 0;
 }
 
 uint64_t heap_rule_percent(const struct heap_rule *runtime, const char *settings, size_t size)

@@ -44,6 +44,9 @@ const struct heap_rule *heap_rule_find(const char *name);
  * `settings` may hold NULs, and one must follow it. */
 uint64_t heap_rule_percent(const struct heap_rule *runtime, const char *settings, size_t size);
 
+/* The size that `option` gives the heap in these settings, in its usual unit; else 0. */
+uint64_t heap_rule_set_bytes(const struct heap_rule *runtime, const char *settings, size_t size);
+
 bool heap_rule_has_set_collector(const struct heap_rule *runtime, const char *settings,
                                  size_t size);
 

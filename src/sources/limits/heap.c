@@ -47,14 +47,15 @@ enum {
     STRUGGLING,
     COLLECTOR_NS,
     RUNTIME_NS,
+    SET_BYTES,     /* by an option */
     COLLECTOR_SET, /* by an option */
     FIGURES
 };
 
-static const char *const keys[FIGURES] = {"percent",      "max_bytes",    "used_bytes",
-                                          "kept_bytes",   "freed_bytes",  "last_full_collections",
-                                          "struggling",   "collector_ns", "runtime_ns",
-                                          "collector_set"};
+static const char *const keys[FIGURES] = {"percent",    "max_bytes",    "used_bytes",
+                                          "kept_bytes", "freed_bytes",  "last_full_collections",
+                                          "struggling", "collector_ns", "runtime_ns",
+                                          "set_bytes",  "collector_set"};
 
 struct heap {
     const struct heap_rule *rule; /* NULL if the process is no runtime */
@@ -140,6 +141,7 @@ static void identify(struct process *process, char *buffer)
             fd_read_file(procfs_path(process->pid, "%s", files[i]).text, buffer, BUFFER_BYTES);
         if (size > 0 && figures[PERCENT] == rule->percent) {
             figures[PERCENT] = heap_rule_percent(rule, buffer, (size_t)size);
+            figures[SET_BYTES] = heap_rule_set_bytes(rule, buffer, (size_t)size);
         }
         figures[COLLECTOR_SET] |=
             size > 0 && heap_rule_has_set_collector(rule, buffer, (size_t)size);
@@ -161,7 +163,10 @@ static void measure(struct process *process, char *buffer)
     figures[MAX_BYTES] = jvm.max_bytes;
     figures[KEPT_BYTES] = u64_max(figures[KEPT_BYTES], jvm.kept_bytes);
     figures[FREED_BYTES] = u64_max(figures[FREED_BYTES], figures[USED_BYTES] - jvm.used_bytes);
-    figures[LAST_FULL_COLLECTIONS] = jvm.ended_in_full_collection ? jvm.full_collections : 0;
+    /* A program may take long to end after its heap has filled with what it keeps. */
+    bool has_filled =
+        jvm.ended_in_full_collection || figures[KEPT_BYTES] >= jvm.max_bytes / 100 * 95;
+    figures[LAST_FULL_COLLECTIONS] = has_filled ? jvm.full_collections : 0;
     figures[STRUGGLING] = jvm.full_collections > 2 && jvm.used_bytes >= jvm.max_bytes / 10 * 8 &&
                           jvm.collector_ns >= jvm.age_ns / STRUGGLING_DIVISOR;
     figures[COLLECTOR_NS] = jvm.collector_ns;

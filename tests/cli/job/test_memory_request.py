@@ -126,6 +126,7 @@ def test_a_busy_collector_keeps_the_grant_that_made_it_fast(user, usage, cpus, l
     (heap("java", 250, 25, 256, last_full_collections=2), {"code": 1}, 2048, "Request at least"),
     (heap("java", 250, 0, 256, last_full_collections=2), {"code": 1}, 600, "Set -Xmx512m"),
     (heap("node", 540, 50), {"signal": signal.SIGABRT}, 2048, "Request at least"),
+    (heap("node", 330, 0, set_bytes=300 * MIB), {"code": 134}, 700, "Set --max-old-space-size=608"),
     (heap("node", 540, 50), {"code": 1}, 0, None),
     (heap("java", 250, 25, 256), {"code": 1}, 0, None),
 ])
