@@ -59,6 +59,7 @@ include src/report/local.mk
 include src/supervise/local.mk
 include src/control/local.mk
 include src/run/local.mk
+include src/run/site/local.mk
 include src/analyze/local.mk
 include src/analyze/export/local.mk
 include src/analyze/plot/local.mk

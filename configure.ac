@@ -33,6 +33,7 @@ TIMEM_PROFILE
 TIMEM_TRACE
 TIMEM_REPORT
 TIMEM_PLOT
+TIMEM_SLURM
 TIMEM_TESTS
 
 # Without --prefix, make chooses one: only it knows whether root runs `make install`.

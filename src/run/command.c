@@ -37,15 +37,32 @@ static bool spawn(struct run *run, const struct inheritance *inheritance)
     return false;
 }
 
+/* A GPU's driver can take seconds to answer. Of the later sources only the tracer needs the hold. */
+static void release_before_gpus(void *argument)
+{
+    struct run *run = argument;
+    if (run->config->gpu && !run->config->trace_syscalls) {
+        run->was_released_early = true;
+        run->context.start_ns = clock_boot_ns();
+        spawn_release(&run->child, true);
+    }
+}
+
 /* All that can wait comes after the release, while the command loads. */
 static void release(struct run *run)
 {
     log_info("running pid %d; sampling at %g Hz; recording to %s", (int)run->child.pid,
              run->config->sample_freq, run->writer ? run->output_name.data : "no file");
-    if (run->context.is_held) {
-        run->context.start_ns = header_start_clock(run->header);
+    if (run->was_released_early) {
+        uint64_t start_ns = run->context.start_ns;
+        json_set(run->header, "started_unix_ns", json_u64(start_ns + clock_wall_offset_ns()));
+        json_set(run->header, "started_boot_ns", json_u64(start_ns));
+    } else {
+        if (run->context.is_held) {
+            run->context.start_ns = header_start_clock(run->header);
+        }
+        spawn_release(&run->child, run->context.is_held);
     }
-    spawn_release(&run->child, run->context.is_held);
     if (run->writer) {
         setting_add_ancestors(run->child.pid, run->header);
         writer_start(run->writer);
@@ -60,11 +77,13 @@ static void release(struct run *run)
     }
 }
 
-int run_command(const struct config *config)
+int run_site_command(const struct config *config, void (*exec)(char *const *words))
 {
     struct run run = {.config = config, .setting = {&environ, getuid(), isatty(STDIN_FILENO)}};
+    run.sources.before_gpus = exec ? release_before_gpus : NULL;
+    run.sources.run = &run;
     relay_open(&run.relay, config);
-    struct inheritance inheritance;
+    struct inheritance inheritance = {.exec = exec};
     inheritance_take(&inheritance, &run.blocked);
     inheritance_block_faults(&run.blocked);
     run.front = run.relay.front = split_off_recorder(config, &run.blocked);
@@ -85,4 +104,9 @@ done:
     run_free(&run);
     fd_close(&run.front);
     return status;
+}
+
+int run_command(const struct config *config)
+{
+    return run_site_command(config, NULL);
 }

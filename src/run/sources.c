@@ -60,6 +60,9 @@ bool sources_open(struct sources *sources, struct source_context *context)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(all_sources); i++) {
         void *state = NULL;
+        if (all_sources[i] == &gpu_source && sources->before_gpus) {
+            sources->before_gpus(sources->run);
+        }
         int error = open_one(all_sources[i], context, &state);
         if (error && !context->config->best_effort) {
             return false;

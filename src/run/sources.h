@@ -8,6 +8,10 @@
 
 /* Start from {0}. */
 struct sources {
+    /* May be set before sources_open, which then calls it before it asks the GPUs' driver. */
+    void (*before_gpus)(void *run);
+    void *run;
+
     size_t count;
     struct {
         const struct source *source;

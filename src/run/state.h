@@ -26,6 +26,7 @@ struct run {
     /* The members below are used only when timem starts the command. */
     int front; /* see split_off_recorder */
     struct child child;
+    bool was_released_early;
     struct reaper reaper;
     struct relay relay;
     uint64_t signal_counts[SIGNAL_MAX + 1]; /* of those from outside the job */
@@ -50,6 +51,10 @@ struct run {
  * needs `config`, `setting` and blocked signals, and the second the context's `pid`. */
 bool run_open(struct run *run);
 bool run_prepare(struct run *run);
+
+/* Like run_command. With `exec`, which then starts the command, the run is one that the site has
+ * asked for: it needs --best-effort, and the command does not wait for the GPUs' driver. */
+int run_site_command(const struct config *config, void (*exec)(char *const *words));
 
 /* Makes the header, which run_prepare does only for a recording. */
 void run_describe(struct run *run);

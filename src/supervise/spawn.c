@@ -45,7 +45,11 @@ static int exec_command(const struct config *config, const struct inheritance *i
     if (config->use_shell) {
         return exec_in_shell(config);
     }
-    execvp(config->exec_words[0], config->exec_words);
+    if (inheritance->exec) {
+        inheritance->exec(config->exec_words);
+    } else {
+        execvp(config->exec_words[0], config->exec_words);
+    }
     return errno;
 }
 

@@ -10,7 +10,7 @@ import time
 from harness import TIME_LIMIT, Recording, User
 
 LIFETIME = "900"
-UID = 1000
+UIDS = {"user": 1000, "other": 1001}
 END = b"\n--- end of reply, status "
 REPLY = f"printf '%s%d\\n' '{END.decode()}' $?"
 serials = itertools.count()
@@ -96,21 +96,22 @@ class Guest:
     """Like harness.User, in the guest: relative names are in a new home folder there, and PATH has
     timem, `work`, `signals` and what is in programs/."""
 
-    def __init__(self, machine, host_folder):
+    def __init__(self, machine, host_folder, name="user"):
+        self.name, self.uid = name, UIDS[name]
         self.machine = machine
         self.shell = machine.shell
         self.host_folder = host_folder
         self.home = f"/home/{next(serials)}"
         self.started = []
-        self.shell(f"install -d -o {UID} -g {UID} {self.home}")
+        self.shell(f"install -d -o {self.uid} -g {self.uid} {self.home}")
 
     def path(self, name):
         return shlex.quote(os.path.join(self.home, name))
 
     def start(self, *words, env=None, privileged=False):
         environment = {"PATH": "/usr/local/bin:/usr/bin:/usr/sbin", "HOME": self.home,
-                       "USER": "user", **(env or {})}
-        become = [] if privileged else [f"--reuid={UID}", f"--regid={UID}", "--clear-groups"]
+                       "USER": self.name, **(env or {})}
+        become = [f"--reuid={self.uid}", f"--regid={self.uid}", "--clear-groups"] * (not privileged)
         command = shlex.join([
             "setsid", "setpriv", *become, "env", "-i", "--default-signal", "-C", self.home,
             *(f"{name}={value}" for name, value in environment.items()), *map(str, words)])
@@ -135,7 +136,8 @@ class Guest:
 
     def write(self, name, text, mode=0o644):
         path, coded = self.path(name), base64.b64encode(text.encode()).decode()
-        self.shell(f"echo {coded} | base64 -d >{path}; chmod {mode:o} {path}; chown {UID} {path}")
+        self.shell(f"echo {coded} | base64 -d >{path}; chmod {mode:o} {path}; "
+                   f"chown {self.uid} {path}")
         return os.path.join(self.home, name)
 
     def exists(self, *names):

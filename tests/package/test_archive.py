@@ -50,6 +50,47 @@ def test_a_missing_library_costs_only_its_feature(user, unpacked, on_old_glibc, 
     assert library in result.stderr and result.stdout == "ran\n"
 
 
+def fetch(folder, *packages):
+    """Unpacks Debian's packages in a new folder."""
+    folder.mkdir()
+    if subprocess.run(["apt-get", "-qq", "download", *packages], cwd=folder).returncode:
+        pytest.skip(f"cannot download {', '.join(packages)}")
+    for package in folder.glob("*.deb"):
+        subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
+    return folder
+
+
+def run_in_root(user, root, *words):
+    """As a container does: nothing but the image, /proc, /dev and the working folder."""
+    return user.run("bwrap", "--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--bind",
+                    user.home, "/home", "--chdir", "/home", *words, privileged=True, umask=0o022)
+
+
+def test_the_static_timem_runs_in_an_empty_root(user, unpacked, tmp_path):
+    shutil.copy(unpacked / "static/timem", tmp_path)
+    result = run_in_root(user, tmp_path, "/timem", "-o", "run.jsonl", "--gpu", "/timem", "--help")
+    assert "Usage" in result.stdout and user.recording().summary["exit"]["code"] == 0
+    result = run_in_root(user, tmp_path, "/timem", "--best-effort", "-o", "run.jsonl.gz", "/timem",
+                         "--help")
+    assert "Usage" in result.stdout and "the static timem loads no libraries" in result.stderr
+
+
+def test_the_static_programs_measure_a_program_on_musl(user, unpacked, tmp_path):
+    root = fetch(tmp_path / "root", "musl", "musl-dev")
+    libraries = root / "usr/lib/x86_64-linux-musl"
+    subprocess.run(
+        ["gcc", "-o", root / "fill", "-nostdlib", "-fno-builtin", "-w", libraries / "Scrt1.o",
+         root / "lib/x86_64-linux-musl/libc.so", "-Wl,-dynamic-linker,/lib/ld-musl-x86_64.so.1",
+         "-x", "c", "-"], input=b"char all[64 << 20]; int main() { memset(all, 1, sizeof all); }",
+        check=True)
+    shutil.copytree(unpacked / "static", root / "static")
+    run_in_root(user, root, "/static/timem", "-o", "run.jsonl", "/fill")
+    run_in_root(user, root, "/static/timem-job", "spool=spool", "--", "/fill")
+    for name in "run.jsonl", *user.home.glob("spool/*/*/*.jsonl"):
+        assert 64 << 20 <= user.recording(name).totals["peak_rss_bytes"] < 68 << 20
+    assert name != "run.jsonl"
+
+
 def test_it_names_system_calls_that_are_newer_than_its_headers(user, unpacked):
     user.run(unpacked / "bin/timem", "-o", "run.jsonl", "--trace-syscalls=pidfd_open", "--",
              "/usr/bin/python3", "-c", "import os; os.pidfd_open(os.getpid())")
@@ -65,7 +106,7 @@ def test_it_holds_the_manuals_and_licences(unpacked):
                         ("docs", "doc/timem/docs"), ("examples", "doc/timem/examples")]:
         assert names(share / there) == {name for name in names(SOURCE / here) if ".pyc" not in name}
     assert names(share / "doc/timem/licences") == {
-        "cJSON", "dygraphs", "libmd", "libpfm4", "PAPI", "protobuf-c", "zlib"}
+        "cJSON", "dygraphs", "glibc", "libmd", "libpfm4", "PAPI", "protobuf-c", "zlib"}
 
 
 def test_its_check_refuses_an_ordinary_build(tmp_path):

@@ -18,6 +18,9 @@
 struct inheritance {
     sigset_t mask;
     struct sigaction sigchld;
+
+    /* NULL, or what to call in place of execvp(3). It may restore more. */
+    void (*exec)(char *const *words);
 };
 
 /* Call first. Blocks every signal that is not a fault, and returns that set in `blocked`. Closed

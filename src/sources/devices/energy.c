@@ -49,7 +49,7 @@ static int open_source(struct source_context *context, void **state)
     }
     struct energy *energy = calloc(1, sizeof *energy);
     if (!energy ||
-        !(energy->poller = poller_open(&energy_task, &energy->report, context->is_aligned))) {
+        !(energy->poller = poller_open(&energy_task, &energy->report, context->is_aligned, 0))) {
         free(energy);
         return source_refuse(context->config, "--energy: %s", strerror(ENOMEM));
     }

@@ -69,7 +69,7 @@ static int open_source(struct source_context *context, void **state)
     if (gpus) {
         gpus->report.command = context->pid;
         gpus->report.adopter = getpid();
-        gpus->poller = poller_open(&gpu_task, &gpus->report, context->is_aligned);
+        gpus->poller = poller_open(&gpu_task, &gpus->report, context->is_aligned, context->pid);
     }
     if (!gpus || !gpus->poller) {
         free(gpus);

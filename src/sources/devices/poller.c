@@ -12,11 +12,13 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* timem(1) promises 3 s at each end, and helper_stop may take one of them. */
 #define START_PATIENCE_NS (2800 * NS_PER_MS)
 #define END_PATIENCE_NS (1500 * NS_PER_MS)
+#define COMMAND_CHECK_NS (5 * NS_PER_MS)
 #define OVERDUE_NS (2 * NS_PER_S)
 
 /* The first poll comes early, so that a short job is seen at all. */
@@ -162,12 +164,25 @@ static void serve(int socket, void *argument)
     }
 }
 
-static void await_answer(struct poller *poller, uint64_t patience_ns)
+static bool has_ended(pid_t command)
+{
+    siginfo_t info = {0};
+    return command && waitid(P_PID, (id_t)command, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid;
+}
+
+/* `command` is 0, or a child that runs meanwhile, and whose end must be timed. */
+static void await_answer(struct poller *poller, uint64_t patience_ns, pid_t command)
 {
     char answer;
     int socket = helper_socket(poller->helper);
-    if (!wait_until(socket, clock_boot_ns() + patience_ns)) {
-        poller->fault = "did not answer";
+    uint64_t deadline_ns = clock_boot_ns() + patience_ns;
+    bool has_answer;
+    do {
+        has_answer = wait_until(socket, command ? clock_boot_ns() + COMMAND_CHECK_NS : deadline_ns);
+    } while (!has_answer && clock_boot_ns() < deadline_ns && !has_ended(command));
+    if (!has_answer) {
+        poller->fault = has_ended(command) ? "took longer than the command" : "did not answer";
         kill(helper_pid(poller->helper), SIGKILL);
     } else if (recv(socket, &answer, 1, 0) != 1) {
         poller->fault = "crashed, or the process that read it was killed";
@@ -175,7 +190,7 @@ static void await_answer(struct poller *poller, uint64_t patience_ns)
     poller_refresh(poller);
 }
 
-struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned)
+struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned, pid_t running_command)
 {
     struct poller *poller = malloc(sizeof *poller);
     struct board *board = mmap(NULL, sizeof *board + task->report_size, PROT_READ | PROT_WRITE,
@@ -189,7 +204,7 @@ struct poller *poller_open(const struct poller_task *task, void *report, bool is
         (struct poller){.task = task, .report = report, .board = board, .is_aligned = is_aligned};
     poller->helper = helper_start(task->name, serve, poller);
     if (poller->helper) {
-        await_answer(poller, START_PATIENCE_NS);
+        await_answer(poller, START_PATIENCE_NS, running_command);
     } else {
         poller->fault = "was not asked: no process could be started";
     }
@@ -227,7 +242,7 @@ void poller_finish(struct poller *poller)
 {
     if (!poller->fault && !poller->is_finished) {
         send(helper_socket(poller->helper), "", 1, MSG_NOSIGNAL);
-        await_answer(poller, END_PATIENCE_NS);
+        await_answer(poller, END_PATIENCE_NS, 0);
     }
     poller->is_finished = true;
 }

@@ -116,7 +116,7 @@ def test_the_site_wrapper_records_each_rank_once(slurm, user):
     result = slurm.run(user, "env", "SITE_TIMEM_DIR=site", "srun", "-n", 2, wrapper, wrapper,
                        "echo", "a  b")
     assert (result.stdout, result.stderr) == ("a  b\n" * 2, "")
-    folder, = user.home.glob("site/*/*/*")
+    folder, = user.home.glob("site/*/*")
     assert len(list(folder.glob("*.jsonl"))) == 2
     assert summarize(user, folder)[1]["ranks"]["found"] == 2
 
