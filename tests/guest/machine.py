@@ -10,7 +10,8 @@ import time
 from harness import TIME_LIMIT, Recording, User
 
 LIFETIME = "900"
-UIDS = {"user": 1000, "other": 1001}
+UID = 1000
+UIDS = {"user": UID, "other": 1001}
 END = b"\n--- end of reply, status "
 REPLY = f"printf '%s%d\\n' '{END.decode()}' $?"
 serials = itertools.count()

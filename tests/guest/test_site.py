@@ -45,7 +45,7 @@ def test_two_users_get_their_verdicts_and_the_administrator_the_week(slurm, gues
     other = Guest(guest.machine, guest.host_folder, "other")
     serial, output = run_job(slurm, guest, "#SBATCH -c 2 -J fit\nwork burn 4 say done\n")
     print(output)
-    assert output.startswith("done\n") and "[serial]" in output and "--cpus-per-task=1" in output
+    assert output.startswith("done\n") and "\nSerial: " in output and "--cpus-per-task=1" in output
 
     mpi, output = run_job(slurm, other, """#SBATCH -n 2 --mem=200M -J solve
         srun --mpi=pmi2 mpi_sum
@@ -53,7 +53,7 @@ def test_two_users_get_their_verdicts_and_the_administrator_the_week(slurm, gues
         srun -n 1 work touch 400""")
     print(output)
     assert output.startswith("sum 3\nsum 3\n") and output.count(REPORT_END) == 1
-    assert "[out_of_memory]" in output and "[serial]" not in output
+    assert "Out of memory" in output and "\nSerial: " not in output
     assert int(re.search(r"--mem=(\d+)M", output)[1]) > 200 and "--ntasks=2" in output
     assert recorded(other, mpi) == ["script", "step0", "step0", "step1", "step1", "step2"]
 
@@ -87,7 +87,7 @@ def test_srun_reports_a_job_of_its_own(slurm, guest, site):
 
 
 TRANSPARENCY = r"""
-printf '0 echo first %%t\n1 sh -c "exit 5"\n' >programs
+printf '0 echo first %%t\n1 sh fails\n' >programs; echo 'exit 5' >fails
 echo 'echo no interpreter' >plain; chmod +x plain; mkdir -p copies
 try() { srun -Q "$@" 2>/dev/null; echo "status $?"; }
 try -n 1 sh -c 'umask; ls /proc/self/fd; grep ^Sig[BI] /proc/self/status; kill -USR1 $$'
@@ -145,14 +145,16 @@ def test_arrays_and_requeues_with_the_report_beside_the_output(slurm, guest, sit
 def test_a_users_own_timem_works_and_counts_once(slurm, guest, site):
     job, output = run_job(slurm, guest, """
         export TIMEM_OUTPUT=mine.jsonl TIMEM_REPORT_FORMAT='mine took %e'
-        srun timem --trace-syscalls=exit_group -- work burn 1.5""", "--timem")
+        srun timem --trace-syscalls=exit_group -- work burn 1""", "--timem")
     own = guest.recording("mine.jsonl")
     assert output.count("mine took") == 1 and len(own.of_type("syscall")) == 1
     used_ns = summarize(guest, "--by", "user", f"{SPOOL}/user/{job}")["groups"][0]["cpu_ns"]
     parts = [guest.recording(name).totals
              for name in guest.shell(f"echo {SPOOL}/user/{job}/*").split()]
     script_ns, step_ns = (part["user_ns"] + part["system_ns"] for part in parts)
-    assert used_ns == script_ns + step_ns and 1.5e9 < step_ns < 3e9
+    own_ns = own.totals["user_ns"] + own.totals["system_ns"]
+    assert used_ns == script_ns + step_ns
+    assert 0.9 < step_ns / (own_ns + own.quality["sampler_cpu_ns"]) < 1.5
 
 
 @pytest.mark.parametrize("harm, repair, reason", [

@@ -80,7 +80,7 @@ def test_the_static_programs_measure_a_program_on_musl(user, unpacked, tmp_path)
     libraries = root / "usr/lib/x86_64-linux-musl"
     subprocess.run(
         ["gcc", "-o", root / "fill", "-nostdlib", "-fno-builtin", "-w", libraries / "Scrt1.o",
-         root / "lib/x86_64-linux-musl/libc.so", "-Wl,-dynamic-linker,/lib/ld-musl-x86_64.so.1",
+         f"-L{root}/lib/x86_64-linux-musl", "-lc", "-Wl,-dynamic-linker,/lib/ld-musl-x86_64.so.1",
          "-x", "c", "-"], input=b"char all[64 << 20]; int main() { memset(all, 1, sizeof all); }",
         check=True)
     shutil.copytree(unpacked / "static", root / "static")
