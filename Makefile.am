@@ -28,7 +28,7 @@ dist_examples_SCRIPTS = examples/job.sbatch examples/mpirun.sh examples/site-wra
 pagesdir = $(docdir)/docs
 pages_DATA = docs/advice.md docs/clusters.md docs/development.md docs/install.md docs/metrics.md \
 	docs/performance.md docs/profiling.md docs/recording.md docs/recording.schema.json \
-	docs/gpus.md docs/running.md docs/scripts.md
+	docs/gpus.md docs/running.md docs/scripts.md docs/sites.md
 imagesdir = $(pagesdir)/images
 images_DATA = docs/images/page.png docs/images/plot.svg
 

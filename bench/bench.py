@@ -17,6 +17,7 @@ import pasted
 import recorder
 import relaying
 import reports
+import site_start
 import watching
 
 
@@ -31,7 +32,7 @@ def main() -> None:
         "requests": pasted.requests,
         "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
         "advise": lambda: advising.replay(arguments.tasks), "history": advising.alarms,
-        "causes": causes.causes}
+        "site": site_start.step_start, "causes": causes.causes}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",

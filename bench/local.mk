@@ -9,6 +9,7 @@ EXTRA_DIST += bench/gates.py
 EXTRA_DIST += bench/pasted.py bench/pasted_programs.py
 EXTRA_DIST += bench/cause_pairs.py bench/causes.py
 EXTRA_DIST += bench/relaying.py
+EXTRA_DIST += bench/site_start.py
 EXTRA_DIST += bench/interpreters.py
 EXTRA_DIST += bench/coupled.py bench/allreduce.c
 

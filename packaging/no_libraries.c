@@ -1,5 +1,5 @@
-/* For the static programs, by the linker's --wrap. glibc's own functions would load the libraries of
- * whatever image the program runs in, and work only with those of the same glibc. */
+/* For the static programs, by the linker's --wrap. glibc's own functions would load the libraries
+ * of whatever image the program runs in, and work only with those of the same glibc. */
 #include <stddef.h>
 
 void *__wrap_dlopen(const char *file, int flags)

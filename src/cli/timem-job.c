@@ -60,7 +60,8 @@ static const char *parse_options(struct options *options, char **argv, char *con
         return text_string(&options->error);
     }
     const struct config *config = &options->config;
-    return options->action != ACTION_RUN || config->exec_words != command || config->use_shell || config->output
+    return options->action != ACTION_RUN || config->exec_words != command || config->use_shell ||
+                   config->output
                ? "a word is none of spool=, report= and timem's options for what to measure"
                : NULL;
 }

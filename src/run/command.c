@@ -37,7 +37,8 @@ static bool spawn(struct run *run, const struct inheritance *inheritance)
     return false;
 }
 
-/* A GPU's driver can take seconds to answer. Of the later sources only the tracer needs the hold. */
+/* A GPU's driver can take seconds to answer. Of the later sources only the tracer needs the hold.
+ */
 static void release_before_gpus(void *argument)
 {
     struct run *run = argument;

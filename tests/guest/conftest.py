@@ -3,7 +3,8 @@ import pytest
 pytest.register_assert_rewrite("harness", "machine")
 
 from cluster import Slurm  # noqa: E402
-from machine import Guest, Machine  # noqa: E402
+from harness import MIB  # noqa: E402
+from machine import SLOW, UID, Guest, Machine  # noqa: E402
 
 # qemu counts instructions only with -icount, which allows one thread. That machine's clock follows
 # its instructions, 2 ns each, whatever the load on the host.
@@ -56,6 +57,41 @@ def slurm(guest, request):
     if machine.alive:
         machine.slurm.cancel_all()
         print(machine.slurm.take_log())
+
+
+@pytest.fixture
+def disk(guest):
+    """/disk is ext4 on a loop device, which the cgroup SLOW may use at 2 MiB a second."""
+    guest.shell(f"""
+        [ -d /disk ] && exit
+        busybox depmod
+        for module in loop nfsd nfsv4 dummy bonding; do busybox modprobe $module; done
+        truncate -s 64M /run/disk
+        mke2fs -q -t ext4 /run/disk
+        busybox losetup /dev/loop0 /run/disk
+        mkdir /disk {SLOW}
+        busybox mount /dev/loop0 /disk
+        chown {UID} /disk
+        echo +io >/sys/fs/cgroup/cgroup.subtree_control
+        echo 7:0 rbps={2 * MIB} wbps={2 * MIB} >{SLOW}/io.max""")
+
+
+@pytest.fixture
+def nfs(guest, disk):
+    """/nfs is /disk, by way of a server that a test may end with `rpc.nfsd 0`."""
+    guest.shell("""
+        [ -d /nfs ] && exit
+        mkdir -p /nfs /var/lib/nfs/rpc_pipefs
+        touch /var/lib/nfs/etab /var/lib/nfs/rmtab
+        busybox mount -t nfsd nfsd /proc/fs/nfsd
+        exportfs -i -o rw,fsid=0,no_subtree_check 127.0.0.1:/disk
+        rpc.mountd -N 2 -N 3 -u
+        rpc.nfsd -N 3 --grace-time 10 --lease-time 10 2
+        echo Y >/proc/fs/nfsd/v4_end_grace || :
+        busybox mount -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /nfs""")
+    yield
+    if guest.machine.alive:
+        guest.shell("rpc.nfsd -N 3 2; echo Y >/proc/fs/nfsd/v4_end_grace || :")
 
 
 def pytest_collection_modifyitems(items):

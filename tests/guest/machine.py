@@ -12,6 +12,7 @@ from harness import TIME_LIMIT, Recording, User
 LIFETIME = "900"
 UID = 1000
 UIDS = {"user": UID, "other": 1001}
+SLOW = "/sys/fs/cgroup/slow"  # see the fixture `disk`
 END = b"\n--- end of reply, status "
 REPLY = f"printf '%s%d\\n' '{END.decode()}' $?"
 serials = itertools.count()

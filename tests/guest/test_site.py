@@ -174,3 +174,19 @@ def test_trouble_never_costs_the_job(slurm, guest, site, harm, repair, reason):
         guest.machine.ask(repair)
     warning = f"timem: warning: this job is not recorded in {SPOOL}: {reason}\n" if reason else ""
     assert output == warning + "ran\n4\n" and "timem" not in guest.read("said")
+
+
+def test_an_nfs_spool_that_dies_holds_up_no_step(slurm, guest, site, nfs):
+    site("spool=/nfs/spool")
+    guest.shell("install -d -m 1777 /nfs/spool")
+    guest.write("job", """#!/bin/sh
+        srun sh -c ': >ready; until [ -e dead ]; do sleep 0.1; done; exit 4' 2>said; echo $?
+        srun echo ran""")
+    slurm.submit(guest, "--timem", "--output=out", "job")
+    wait_until(lambda: guest.exists("ready"))
+    wait_until(lambda: guest.shell("cat /disk/spool/user/*/step0* || :").count("\n") > 0)
+    guest.shell("rpc.nfsd 0")
+    guest.write("dead", "")
+    slurm.wait_for_empty_queue()
+    assert guest.read("out").startswith("4\nran\ntimem: error: '/nfs/spool/user/")
+    assert "timem" not in guest.read("said") and guest.shell("sinfo -h -o %T") == "idle\n"

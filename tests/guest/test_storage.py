@@ -1,28 +1,8 @@
 """A throttled disk, a real NFS server that then dies, and a bond."""
 import json
 
-import pytest
-from machine import UID, wait_until
-
-MIB = 1 << 20
-SLOW = "/sys/fs/cgroup/slow"
-
-
-@pytest.fixture
-def disk(guest):
-    """/disk is ext4 on a loop device, which the cgroup SLOW may use at 2 MiB a second."""
-    guest.shell(f"""
-        [ -d /disk ] && exit
-        busybox depmod
-        for module in loop nfsd nfsv4 dummy bonding; do busybox modprobe $module; done
-        truncate -s 64M /run/disk
-        mke2fs -q -t ext4 /run/disk
-        busybox losetup /dev/loop0 /run/disk
-        mkdir /disk {SLOW}
-        busybox mount /dev/loop0 /disk
-        chown {UID} /disk
-        echo +io >/sys/fs/cgroup/cgroup.subtree_control
-        echo 7:0 rbps={2 * MIB} wbps={2 * MIB} >{SLOW}/io.max""")
+from harness import MIB
+from machine import SLOW, wait_until
 
 
 def summarize(guest):
@@ -41,16 +21,7 @@ def test_a_throttled_disk_makes_the_job_io_bound_and_its_file_is_named(guest, di
     assert not set(found) & {"stalled", "idle", "small_io", "sync_wait"}
 
 
-def test_nfs_gives_its_counts_and_its_death_holds_up_nothing(guest, disk):
-    guest.shell("""
-        mkdir -p /nfs /var/lib/nfs/rpc_pipefs
-        touch /var/lib/nfs/etab /var/lib/nfs/rmtab
-        busybox mount -t nfsd nfsd /proc/fs/nfsd
-        exportfs -i -o rw,fsid=0,no_subtree_check 127.0.0.1:/disk
-        rpc.mountd -N 2 -N 3 -u
-        rpc.nfsd -N 3 --grace-time 10 --lease-time 10 2
-        echo Y >/proc/fs/nfsd/v4_end_grace || :
-        busybox mount -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /nfs""")
+def test_nfs_gives_its_counts_and_its_death_holds_up_nothing(guest, nfs):
     guest.write("job", """exec 3>&1 >/nfs/out
         head -c 2M /dev/zero
         until grep -q open_file run.jsonl; do sleep 0.2; done
@@ -64,14 +35,11 @@ def test_nfs_gives_its_counts_and_its_death_holds_up_nothing(guest, disk):
     guest.shell("rpc.nfsd 0")
     guest.write("dead", "")
 
-    try:
-        before = len(guest.recording().samples)
-        wait_until(lambda: len(guest.recording().samples) > before + 15)
-        assert guest.shell("ps -o stat= -C dd").startswith("D")
-        guest.shell(f"kill -KILL {guest.recording().header['pid']}")
-        job.finish(128 + 9)
-    finally:
-        guest.shell("rpc.nfsd -N 3 2")
+    before = len(guest.recording().samples)
+    wait_until(lambda: len(guest.recording().samples) > before + 15)
+    assert guest.shell("ps -o stat= -C dd").startswith("D")
+    guest.shell(f"kill -KILL {guest.recording().header['pid']}")
+    job.finish(128 + 9)
     summary, _ = summarize(guest)
     print(guest.run("timem-report", "summary", "--all", "run.jsonl").stdout)
     assert summary["open_files"][0].items() >= dict(path="/nfs/out", mount="/nfs").items()

@@ -1,5 +1,5 @@
-/* A run that the site has asked for, and not the job's user. It is recorded in the site's spool, and
- * after any trouble the command runs unrecorded. */
+/* A run that the site has asked for, and not the job's user. It is recorded in the site's spool,
+ * and after any trouble the command runs unrecorded. */
 #ifndef TIMEM_RUN_SITE_H
 #define TIMEM_RUN_SITE_H
 

@@ -8,10 +8,12 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 /* Ten seconds of a .json recording, and more than most summaries with all their tables. */
@@ -125,6 +127,24 @@ const char *sink_publish(struct sink *sink)
 void sink_confirm(struct sink *sink)
 {
     draft_discard(&sink->replacement.replaced);
+}
+
+void sink_bypass_nfs_cache(struct sink *sink)
+{
+    struct statfs system;
+    if (!sink->is_stream && fstatfs(sink->fd, &system) == 0 && system.f_type == NFS_SUPER_MAGIC) {
+        fcntl(sink->fd, F_SETFL, O_DIRECT);
+    }
+}
+
+void sink_abandon(const struct sink *sink)
+{
+    int flags = fcntl(sink->fd, F_GETFL);
+    int null = flags >= 0 && (flags & O_DIRECT) ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
+    if (null >= 0) {
+        dup3(null, sink->fd, O_CLOEXEC);
+        close(null);
+    }
 }
 
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written)

@@ -31,6 +31,14 @@ const char *sink_publish(struct sink *sink);
 /* Deletes the file that was replaced. Without this call, sink_free puts it back. */
 void sink_confirm(struct sink *sink);
 
+/* On NFS, makes later writes go straight to the server. Linux lets no process end whose cached
+ * writes a dead server has yet to take, but it can kill one that waits for a direct write. */
+void sink_bypass_nfs_cache(struct sink *sink);
+
+/* For another thread than the one that is stuck in the sink, before the exit. The file's last close
+ * then falls to the stuck thread, where the exit can interrupt it. */
+void sink_abandon(const struct sink *sink);
+
 /* A stream ignores `offset`. Even on failure, `written` says how far the write got. */
 int sink_write(struct sink *sink, off_t offset, const char *data, size_t size, size_t *written);
 

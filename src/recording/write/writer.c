@@ -235,6 +235,9 @@ static void *writer_main(void *argument)
     struct writer *writer = argument;
     while (sem_wait(&writer->started) != 0) {
     }
+    if (writer->config->best_effort) {
+        sink_bypass_nfs_cache(&writer->document.sink);
+    }
     if (!writer->finishing || writer->summary) {
         document_begin(&writer->document);
     }
@@ -394,6 +397,7 @@ enum writer_outcome writer_finish(struct writer *writer, const struct sample *ex
                     "it took no data for %d s; up to %" PRIu64 " of %" PRIu64
                     " samples were dropped",
                     WRITER_PATIENCE_S, sent - writer->samples_written, sent);
+        sink_abandon(&writer->document.sink);
         return WRITER_STUCK;
     }
     pthread_join(writer->thread, NULL);

@@ -36,8 +36,7 @@ static _Noreturn void run_unrecorded(char *const *words)
 {
     struct inheritance inheritance = {.exec = exec_as_bare};
     inheritance_take(&inheritance, &(sigset_t){0});
-    spawn_in_place(&(struct config){.command = words, .exec_words = words},
-                   &inheritance);
+    spawn_in_place(&(struct config){.command = words, .exec_words = words}, &inheritance);
 }
 
 /* Thousands of ranks must not each print the same warning. */

@@ -152,7 +152,8 @@ int slurm_spank_exit(spank_t spank, int count, char **site_words)
     bool is_client = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
     const char *job = is_client ? getenv("SLURM_JOB_ID") : NULL;
     const char *words[SITE_WORDS_MAX + 4];
-    if (job && strcmp(job, outer_job) != 0 && list_words(getenv(CHOICE), count, site_words, words)) {
+    if (job && strcmp(job, outer_job) != 0 &&
+        list_words(getenv(CHOICE), count, site_words, words)) {
         succeeds(words, environ, REPORT_PATIENCE_MS, false);
     }
     return ESPANK_SUCCESS;

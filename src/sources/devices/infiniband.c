@@ -113,8 +113,8 @@ static int open_source(struct source_context *context, void **state)
     for (size_t way = 0; infiniband && way < WAYS; way++) {
         polled_init(&infiniband->report.bytes[way]);
     }
-    if (!infiniband ||
-        !(infiniband->poller = poller_open(&task, &infiniband->report, context->is_aligned))) {
+    if (!infiniband || !(infiniband->poller = poller_open(&task, &infiniband->report,
+                                                          context->is_aligned, context->pid))) {
         free(infiniband);
         return source_refuse(context->config, "--network-stats: %s", strerror(ENOMEM));
     }

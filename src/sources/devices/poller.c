@@ -190,7 +190,8 @@ static void await_answer(struct poller *poller, uint64_t patience_ns, pid_t comm
     poller_refresh(poller);
 }
 
-struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned, pid_t running_command)
+struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned,
+                           pid_t running_command)
 {
     struct poller *poller = malloc(sizeof *poller);
     struct board *board = mmap(NULL, sizeof *board + task->report_size, PROT_READ | PROT_WRITE,

@@ -38,7 +38,8 @@ struct poller;
  * outlast the poller. NULL without memory; otherwise see poller_fault. Polls that
  * are aligned move to the wall clock's whole seconds. The wait also ends with
  * `running_command`, unless that is 0. */
-struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned, pid_t running_command);
+struct poller *poller_open(const struct poller_task *task, void *report, bool is_aligned,
+                           pid_t running_command);
 
 /* Copies the helper's latest report, if it can without waiting. Call it before each sample. */
 void poller_refresh(struct poller *poller);

@@ -102,8 +102,8 @@ def test_the_sbatch_example_passes_on_the_cpus_and_names_the_step(user):
     assert names_in(user, "timem-output") == ["7/step0.jsonl", "7/step1.jsonl"]
 
 
-def test_the_site_wrapper_files_by_user_day_job_and_step(user):
+def test_the_site_wrapper_files_by_user_job_and_step(user):
     script = user.write("wrap", (SOURCE / "examples/site-wrapper.sh").read_bytes(), 0o755)
     user.run(script, "true", env={**variables(srun(step=2)), "SITE_TIMEM_DIR": "site"})
     name = user.run("id", "-un").stdout.strip()
-    assert len(list(user.home.glob(f"site/{name}/*/7/step2.*.jsonl"))) == 1
+    assert len(list(user.home.glob(f"site/{name}/7/step2.*.jsonl"))) == 1

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 from devices import job, nvidia
-from harness import SOURCE
+from harness import SOURCE, finish, read_line
 
 
 @pytest.fixture
@@ -97,3 +97,16 @@ def test_a_nextflow_task_is_recorded_once_under_its_processs_name(user, wrapper)
                       env={"SITE_TIMEM_DIR": "spool"})
     assert (result.stdout, result.stderr) == ("ran\n", "")
     assert user.recording(*user.home.glob("spool/*/*/*")).header["job"]["name"] == "RNA:ALIGN"
+
+
+@pytest.mark.parametrize("variables, job_id", [
+    ({"LSB_JOBID": "7", "LSB_DJOB_NUMPROC": "2"}, "7"), ({"_CONDOR_JOB_AD": "ad"}, "7.0")])
+def test_it_starts_a_job_as_lsf_and_htcondor_would_ask(user, wrapper, variables, job_id):
+    """A stand-in for each: their variables, and a TERM for the wrapper's pid alone."""
+    user.write("ad", "ClusterId = 7\nProcId = 0\n")
+    script = user.write("job", "#!/bin/sh\ntrap 'kill $!; exit 85' TERM\n"
+                               'sleep 60 & echo "$1"; wait\n', 0o755)
+    process = user.start(wrapper, script, "a  b", env={"SITE_TIMEM_DIR": "spool", **variables})
+    assert read_line(process.stdout) == "a  b"
+    process.terminate()
+    assert finish(process, 85).stderr.endswith(f"/{job_id}\n")
