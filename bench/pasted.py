@@ -1,7 +1,7 @@
 """Whether a request works when it is pasted: real programs, under real limits.
 
 It needs root, to make cgroups. Each result is saved at once in bench/requests/results.json in the
-build folder, and a later run goes on from there: delete that file to measure afresh."""
+build folder, so that a run that was interrupted can go on from there."""
 import json
 import math
 import os
@@ -179,6 +179,7 @@ def requests() -> None:
             saved.write_text(json.dumps(results))
             print(*describe(program.name, results[program.name]), file=sys.stderr)
     show({each.name: results[each.name] for each in programs})
+    saved.unlink()
     missing = [each.name for each in PROGRAMS if each not in programs]
     if missing:
         print(f"Not installed: {'; '.join(missing)}")
