@@ -18,7 +18,8 @@ static bool goes_before(const struct finding *finding, const struct finding *oth
 {
     return finding->severity != other->severity
                ? finding->severity < other->severity
-               : other->cost_ns > 0 && finding->cost_ns > other->cost_ns;
+               : (other->cost_ns > 0 || other->severity == SEVERITY_NOTE) &&
+                     finding->cost_ns > other->cost_ns;
 }
 
 /* Takes the finding. */

@@ -4,6 +4,8 @@
 #include "timem/base/clock.h"
 #include "timem/report/render.h"
 
+#include <string.h>
+
 #define SHOWN_FROM_NS (3 * NS_PER_S) /* a shorter run has too few samples */
 #define SHOWN_SHARE 0.025
 #define UNEXPLAINED_SHARE 0.3
@@ -63,7 +65,9 @@ void report_add_time_shares(struct document *document, const struct job *job)
     bool is_explained = job->facts.work.samples > 0 || job->facts.records_waits;
     for (size_t i = 0; i < job->row.findings.count; i++) {
         const struct finding *finding = &job->row.findings.items[i];
-        is_explained |= finding->cost_ns > 0 || finding->severity == SEVERITY_ERROR;
+        is_explained |= finding->cost_ns > 0 || finding->severity == SEVERITY_ERROR ||
+                        strcmp(finding->id, "idle") == 0 ||
+                        strcmp(finding->id, "launcher_only") == 0;
     }
     bool is_unclear = times[KERNEL] + times[STORAGE] + times[IDLE] >= UNEXPLAINED_SHARE * whole_ns;
 

@@ -9,7 +9,7 @@ enum cause_id {
     CAUSE_SMALL_IO, /* counts the calls */
     CAUSE_MANY_FILES,
     CAUSE_SYNC,
-    CAUSE_PAGE_FAULTS, /* counts them */
+    CAUSE_PAGE_FAULTS, /* counts them; its bytes were seen to be given back */
     CAUSE_PROCESS_STARTS,
     CAUSE_SWITCHES, /* counts them */
     CAUSE_NETWORK,

@@ -160,9 +160,9 @@ bool check_kernel_time(const struct facts *facts, struct finding *finding)
     struct cause cause = {0};
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
         struct cause kind = cause_decode(facts->run->summary, kinds[i].id);
-        bool is_needed =
-            kinds[i].id == CAUSE_PAGE_FAULTS &&
-            (double)kind.count * 4096 < FAULTED_TIMES_PEAK * (double)facts->needs.memory_high_bytes;
+        bool is_needed = kinds[i].id == CAUSE_PAGE_FAULTS &&
+                         (double)kind.count * 4096 + (double)kind.bytes <
+                             FAULTED_TIMES_PEAK * (double)facts->needs.memory_high_bytes;
         if (!is_needed && kind.all_ns > cause.all_ns) {
             cause = kind;
             worst = i;

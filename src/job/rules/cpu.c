@@ -45,6 +45,7 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
         text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%d", (int)quota);
     }
     json_set(finding->evidence, "cpu_quota", json_real(quota));
+    finding->cost_ns = facts->activity.cpu_wait_ns;
     finding_note(finding, "throttled_ns", held_ns);
     finding_note(finding, "t_ns", run->totals.values[METRIC_T_NS]);
     return true;
@@ -88,6 +89,7 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     if ((double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
         finding->severity = SEVERITY_NOTE;
     }
+    finding->cost_ns = facts->activity.cpu_wait_ns;
     finding_note(finding, "busy_threads", threads);
     finding_note(finding, "allowed_cpus", cpus);
     finding_note(finding, "oversubscribed_ns", crowded_ns);

@@ -355,6 +355,7 @@ bool check_contended(const struct facts *facts, struct finding *finding)
         finding->severity = SEVERITY_NOTE;
     }
     json_set(finding->evidence, "cpus", json_text(cpu_list_of(&run->placement.cpus).text));
+    finding->cost_ns = run->activity.cpu_wait_ns;
     finding_note(finding, "contended_ns", run->placement.contended_ns);
     finding_note(finding, "cpu_ns", run->cpu_ns);
     finding_note(finding, "t_ns", run->needs.wall_ns);

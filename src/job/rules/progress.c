@@ -72,7 +72,7 @@ static void describe_stall(const struct facts *run, struct finding *finding)
     }
     text_add(&finding->remedy, is_storage ? "Check that its file systems answer"
                                           : "Look for a deadlock or a missing input");
-    text_add(&finding->remedy, run->records_waits ? "" : "; --waits shows what blocks it");
+    text_add(&finding->remedy, run->records_waits ? "" : "; --why shows what blocks it");
     finding_note(finding, "from_ns", activity->quiet_from_ns);
     finding_note(finding, "stalled_ns", activity->quiet_ns);
     finding_note(finding, "t_ns", run->needs.wall_ns);
@@ -154,7 +154,7 @@ bool check_idle(const struct facts *facts, struct finding *finding)
                 human_duration((double)facts->cpu_ns).text, human_duration(awake_ns).text,
                 facts->needs.is_attached ? " while timem was attached" : "");
     text_add(&finding->remedy, "If its work ran elsewhere, put timem there");
-    text_add(&finding->remedy, facts->records_waits ? "" : "; --waits shows what blocks it");
+    text_add(&finding->remedy, facts->records_waits ? "" : "; --why shows what blocks it");
     /* A short pause in a batch script is no fault, nor is any outside one. */
     if (facts->allocation.grantor != GRANTOR_SCHEDULER || awake_ns < IDLE_LONG_NS) {
         finding->severity = SEVERITY_NOTE;

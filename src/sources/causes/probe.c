@@ -23,26 +23,47 @@ struct descriptors {
 static void keep_descriptor(void *context, int fd)
 {
     struct descriptors *list = context;
-    if (fd > 2) {
-        list->highest[list->seen++ % HIGHEST_DESCRIPTORS] = fd;
-    }
+    list->highest[list->seen++ % HIGHEST_DESCRIPTORS] = fd;
 }
 
-uint64_t probe_open_files(pid_t pid)
+struct descriptor_info {
+    uint64_t offset;
+    unsigned long flags;
+};
+
+static struct descriptor_info read_info(pid_t pid, int fd)
+{
+    char text[128];
+    fd_read_file(procfs_path(pid, "fdinfo/%d", fd).text, text, sizeof text);
+    const char *flags = strstr(text, "\nflags:");
+    return flags ? (struct descriptor_info){strtoull(text + strlen("pos:"), NULL, 10),
+                                            strtoul(flags + strlen("\nflags:"), NULL, 8)}
+                 : (struct descriptor_info){0};
+}
+
+/* A file that is read or written beyond this offset is not small. */
+#define SMALL_FILE_BYTES (256 * 1024)
+
+struct open_files probe_open_files(pid_t pid)
 {
     struct descriptors list = {0};
-    if (fd_list_numbers(procfs_path(pid, "fd").text, keep_descriptor, &list) != 0) {
-        return 0;
-    }
-    uint64_t hash = 1;
+    struct open_files files = {0};
+    fd_list_numbers(procfs_path(pid, "fd").text, keep_descriptor, &list);
     for (size_t i = 0; i < u64_min(list.seen, HIGHEST_DESCRIPTORS); i++) {
         char path[512];
-        fd_read_link(procfs_path(pid, "fd/%d", list.highest[i]).text, path, sizeof path);
-        for (const char *at = path; *path == '/' && *at; at++) {
+        if (fd_read_link(procfs_path(pid, "fd/%d", list.highest[i]).text, path, sizeof path) <= 0 ||
+            *path != '/') {
+            continue;
+        }
+        struct descriptor_info info = read_info(pid, list.highest[i]);
+        files.has_directory |= (info.flags & O_DIRECTORY) != 0;
+        uint64_t hash = 0;
+        for (const char *at = path; *at; at++) {
             hash = hash * 31 + (unsigned char)*at;
         }
+        files.hash += info.flags & O_DIRECTORY || info.offset < SMALL_FILE_BYTES ? hash : 0;
     }
-    return hash;
+    return files;
 }
 
 /* The link is read first, because asking a file for an attribute could block. */
@@ -67,14 +88,6 @@ static bool has_tcp_socket(pid_t pid)
     return false;
 }
 
-static bool writes_through(pid_t pid, int fd)
-{
-    char info[128];
-    fd_read_file(procfs_path(pid, "fdinfo/%d", fd).text, info, sizeof info);
-    const char *flags = strstr(info, "flags:");
-    return flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_DSYNC;
-}
-
 /* `patterns` ends with NULL. */
 static bool is_one_of(const char *name, const char *const *patterns)
 {
@@ -89,7 +102,7 @@ static bool is_one_of(const char *name, const char *const *patterns)
 static enum wait_kind sort_storage_wait(pid_t pid, const char *name, int fd)
 {
     if (IS_ONE_OF(name, "f*sync", "msync", "sync*") ||
-        (IS_ONE_OF(name, "write*", "pwrite*") && writes_through(pid, fd))) {
+        (IS_ONE_OF(name, "write*", "pwrite*") && read_info(pid, fd).flags & O_DSYNC)) {
         return WAIT_SYNC;
     }
     return IS_ONE_OF(name, "open*", "creat", "*stat", "statx", "*fstatat*", "*access*", "getdents*",

@@ -21,7 +21,12 @@ struct thread_wait {
 
 struct thread_wait probe_wait(const struct thread_view *thread);
 
-/* A hash of the paths that the process's highest descriptors lead to; 0 if they cannot be read. */
-uint64_t probe_open_files(pid_t pid);
+/* Of a process's highest descriptors. */
+struct open_files {
+    uint64_t hash; /* of the paths of directories and small files; 0 if there are none */
+    bool has_directory;
+};
+
+struct open_files probe_open_files(pid_t pid);
 
 #endif

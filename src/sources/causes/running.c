@@ -1,6 +1,8 @@
 /* What the job's time on the CPUs went to: the kernel, loading code, or one process alone. */
 #include "tracker.h"
 
+#include <string.h>
+
 static struct cause cost_of(const struct cause_tracker *tracker, uint64_t cpu_ns, uint64_t count)
 {
     return (struct cause){.t_ns = (uint64_t)((double)cpu_ns * tracker->stretch.wall_per_cpu),
@@ -8,23 +10,35 @@ static struct cause cost_of(const struct cause_tracker *tracker, uint64_t cpu_ns
 }
 
 /* Imports and the like show as a process that, from its start, keeps reading small files and now
- * and then maps another library. The time up to each new library counts. */
+ * and then maps another library. That time counts once the next library comes, or the reading
+ * stops. */
 #define LOADING_GAP_CPU_NS (1500 * NS_PER_MS)
 #define LOADING_CPU_NS_PER_READ (10 * NS_PER_MS)
-#define LOADING_CHARS_PER_CPU_NS 0.1
+#define LOADING_CHARS_PER_NS 0.1
+#define INTERPRETER_BYTES (UINT64_C(16) << 20) /* more libraries than it starts with */
 
 static bool judge_loading(struct cause_tracker *tracker, struct tracked_process *process)
 {
     const struct usage *gain = &process->gain;
     uint64_t cpu_ns = usage_cpu_ns(gain);
     uint64_t library_bytes = process->view->memory.library_bytes;
-    bool has_grown = process->library_bytes > 0 && library_bytes > process->library_bytes;
+    bool is_interpreter =
+        strncmp(process->name, "python", 6) == 0 || strcmp(process->name, "R") == 0;
+    bool has_grown = process->library_bytes > 0
+                         ? library_bytes > process->library_bytes
+                         : is_interpreter && library_bytes > INTERPRETER_BYTES;
     bool is_reading = gain->read_calls > cpu_ns / LOADING_CPU_NS_PER_READ || gain->major_faults > 0;
     process->library_bytes = library_bytes;
     process->loading_cpu_ns += cpu_ns;
-    process->has_loaded |=
-        process->loading_cpu_ns > LOADING_GAP_CPU_NS || !(is_reading || has_grown) ||
-        (double)gain->read_chars > LOADING_CHARS_PER_CPU_NS * (double)tracker->stretch.t_ns;
+    bool reads_data =
+        (double)gain->read_chars > LOADING_CHARS_PER_NS * (double)tracker->stretch.t_ns;
+    /* The last modules may have had no library, but reading that goes on and on was the work. */
+    bool has_stopped = !(is_reading || has_grown) || reads_data;
+    if (has_stopped && process->is_counted_as_loading) {
+        cause_charge(tracker, CAUSE_LOADING, process->name,
+                     (struct cause){.t_ns = process->loading_ns});
+    }
+    process->has_loaded = has_stopped || process->loading_cpu_ns > LOADING_GAP_CPU_NS;
     if (process->has_loaded) {
         return false;
     }
@@ -36,7 +50,7 @@ static bool judge_loading(struct cause_tracker *tracker, struct tracked_process 
                                                                         : 0);
     if (has_grown) {
         cause_charge(
-            tracker, CAUSE_LOADING, process,
+            tracker, CAUSE_LOADING, process->name,
             (struct cause){.t_ns = process->loading_ns, .count = !process->is_counted_as_loading});
         process->is_counted_as_loading = true;
         process->loading_ns = process->loading_cpu_ns = 0;
@@ -51,22 +65,50 @@ static bool judge_loading(struct cause_tracker *tracker, struct tracked_process 
 #define SWITCH_NS 3000
 #define CHARS_PER_NS 3
 #define EXPLAINED_DIVISOR 20
-#define SMALL_CALL_CHARS 1024
+#define SMALL_CALL_CHARS 600
+#define STORAGE_BYTES_PER_SWITCH 1024
 
-/* No counter tells of opening and deleting files. They show as other files being open at each look,
- * in a process whose counted things explain less than one part in so many. */
-#define UNEXPLAINED_DIVISOR 3
+/* A fault costs far more if it clears a huge page. No counter tells those apart, so that price is
+ * for a process that is seen to give back much memory. */
+#define HUGE_FAULT_NS 20000
+#define FREED_BYTES (UINT64_C(4) << 20)
+#define FREEING_HOLDS_NS (2 * NS_PER_S)
 
-static bool keeps_changing_files(struct cause_tracker *tracker, struct tracked_process *process)
+static uint64_t price_of_fault(const struct cause_tracker *tracker, struct tracked_process *process)
 {
+    if (process->freed_bytes >= FREED_BYTES) {
+        process->freeing_until_ns = tracker->stretch.end_ns + FREEING_HOLDS_NS;
+    }
+    return tracker->stretch.end_ns < process->freeing_until_ns ? HUGE_FAULT_NS : FAULT_NS;
+}
+
+/* No counter tells of opening and deleting files. They show as other small files being open at each
+ * look, in a process whose other counts explain less than one part in so many. */
+#define UNEXPLAINED_DIVISOR 3
+#define SMALL_FILE_CALL_CHARS (16 * 1024)
+#define LARGE_CALL_CHARS (UINT64_C(1) << 20)
+#define FILING_HOLDS_NS NS_PER_S
+
+static bool keeps_changing_files(struct cause_tracker *tracker, struct tracked_process *process,
+                                 bool is_unexplained)
+{
+    struct file_history *history = &process->files;
+    if (!process->has_file_history && is_unexplained) {
+        *history = tracker->files;
+    }
     uint64_t began_ns = probe_begin(tracker);
     if (began_ns > 0) {
-        uint64_t now = probe_open_files(process->view->pid);
+        struct open_files now = probe_open_files(process->view->pid);
         probe_end(tracker, began_ns);
-        process->file_changes = process->file_changes << 1 | (now != process->open_files && now);
-        process->open_files = now;
+        bool moves_data = usage_chars(&process->gain) / CHARS_PER_NS +
+                              (process->gain.read_calls + process->gain.write_calls) * CALL_NS >=
+                          process->gain.system_ns / EXPLAINED_DIVISOR;
+        bool has_changed = now.hash != history->hash || (now.has_directory && !moves_data);
+        *history = (struct file_history){now.hash, history->changes << 1 | has_changed};
+        tracker->files = *history;
+        process->has_file_history = true;
     }
-    return __builtin_popcount(process->file_changes & 0xf) >= 2;
+    return __builtin_popcount(history->changes & 0xf) >= 2;
 }
 
 static void judge_kernel_time(struct cause_tracker *tracker, struct tracked_process *process)
@@ -74,30 +116,56 @@ static void judge_kernel_time(struct cause_tracker *tracker, struct tracked_proc
     const struct usage *gain = &process->gain;
     uint64_t calls = gain->read_calls + gain->write_calls;
     uint64_t chars = usage_chars(gain);
+    /* A thread that waits for the disk switches too. */
+    uint64_t switches =
+        u64_excess(gain->voluntary_switches,
+                   (gain->read_bytes + gain->written_bytes) / STORAGE_BYTES_PER_SWITCH);
     const struct {
         enum cause_id id;
         uint64_t count;
+        uint64_t bytes;
         uint64_t explained_ns;
     } reasons[] = {
-        {CAUSE_COUNT, 0, chars / CHARS_PER_NS},
-        {CAUSE_SMALL_IO, calls, chars < calls * SMALL_CALL_CHARS ? calls * CALL_NS : 0},
-        {CAUSE_PAGE_FAULTS, gain->minor_faults, gain->minor_faults * FAULT_NS},
-        {CAUSE_SWITCHES, gain->voluntary_switches, gain->voluntary_switches * SWITCH_NS}};
+        {CAUSE_COUNT, 0, 0, chars / CHARS_PER_NS},
+        {CAUSE_SMALL_IO, calls, chars, chars < calls * SMALL_CALL_CHARS ? calls * CALL_NS : 0},
+        {CAUSE_PAGE_FAULTS, gain->minor_faults, process->freed_bytes,
+         gain->minor_faults * price_of_fault(tracker, process)},
+        {CAUSE_SWITCHES, switches, 0, switches * SWITCH_NS}};
     size_t best = 0;
     for (size_t i = 1; i < ARRAY_LENGTH(reasons); i++) {
         best = reasons[i].explained_ns > reasons[best].explained_ns ? i : best;
     }
     struct cause cost = cost_of(tracker, gain->system_ns, 0);
     uint64_t explained_ns = reasons[best].explained_ns;
+    bool is_unexplained = explained_ns < gain->system_ns / UNEXPLAINED_DIVISOR;
+    /* cp moves a large file in one call, which no counter or offset shows until it returns. */
+    process->copies_large_files |= chars > (calls + 1) * LARGE_CALL_CHARS;
+    bool may_be_files =
+        !process->copies_large_files && (is_unexplained || reasons[best].id == CAUSE_SMALL_IO ||
+                                         (best == 0 && chars < calls * SMALL_FILE_CALL_CHARS));
     if (process->wait.kind == WAIT_SYNC) {
-        cause_charge(tracker, CAUSE_SYNC, process, cost);
-    } else if (explained_ns < gain->system_ns / UNEXPLAINED_DIVISOR &&
-               keeps_changing_files(tracker, process)) {
-        cause_charge(tracker, CAUSE_MANY_FILES, process, cost);
+        cause_charge(tracker, CAUSE_SYNC, process->name, cost);
+    } else if (may_be_files && keeps_changing_files(tracker, process, is_unexplained)) {
+        cause_charge(tracker, CAUSE_MANY_FILES, process->name,
+                     cost_of(tracker, u64_excess(gain->system_ns, chars / CHARS_PER_NS), 0));
+        memcpy(tracker->filing_program, process->name, sizeof process->name);
+        tracker->filing_until_ns = tracker->stretch.end_ns + FILING_HOLDS_NS;
     } else if (best > 0 && explained_ns >= gain->system_ns / EXPLAINED_DIVISOR) {
         cost.count = reasons[best].count;
-        cost.bytes = reasons[best].id == CAUSE_SMALL_IO ? chars : 0;
-        cause_charge(tracker, reasons[best].id, process, cost);
+        cost.bytes = reasons[best].bytes;
+        cause_charge(tracker, reasons[best].id, process->name, cost);
+    }
+}
+
+/* Programs such as tar and rm often end between two looks. */
+static void judge_ended_processes(struct cause_tracker *tracker)
+{
+    const struct usage *unseen = &tracker->stretch.unseen;
+    uint64_t explained_ns = usage_chars(unseen) / CHARS_PER_NS + unseen->minor_faults * FAULT_NS;
+    if (tracker->stretch.end_ns < tracker->filing_until_ns &&
+        explained_ns < unseen->system_ns / UNEXPLAINED_DIVISOR) {
+        cause_charge(tracker, CAUSE_MANY_FILES, tracker->filing_program,
+                     cost_of(tracker, unseen->system_ns, 0));
     }
 }
 
@@ -153,11 +221,12 @@ static void judge_balance(struct cause_tracker *tracker, struct tracked_process 
     double load = load_of(&stretch->job, stretch);
     struct cause cost = {.t_ns = stretch->t_ns, .count = (uint64_t)(load * (double)stretch->t_ns)};
     if (is_alone && stretch->end_ns < busiest->fed_until_ns) {
-        cause_charge(tracker, CAUSE_BOTTLENECK, busiest, cost);
+        cause_charge(tracker, CAUSE_BOTTLENECK, busiest->name, cost);
     } else if (is_alone && load <= FLAT_OUT_HIGH) {
-        cause_charge(tracker, CAUSE_SERIAL, busiest, cost);
-    } else if (load >= PARALLEL_LOW) {
-        cause_charge(tracker, CAUSE_PARALLEL, busiest, cost);
+        cause_charge(tracker, CAUSE_SERIAL, busiest->name, cost);
+    } else if (load >= PARALLEL_LOW && proctree_thread_states(tracker->tree)->runnable > 1) {
+        /* A long wait for a CPU is counted when it ends, so the load alone can mislead. */
+        cause_charge(tracker, CAUSE_PARALLEL, busiest->name, cost);
     }
 }
 
@@ -174,7 +243,7 @@ void causes_judge_cpu(struct cause_tracker *tracker)
         }
         bool loads = !process->has_loaded && judge_loading(tracker, process);
         if (unseen_ns > 0 && starts_brief_processes(tracker, process)) {
-            cause_charge(tracker, CAUSE_PROCESS_STARTS, process,
+            cause_charge(tracker, CAUSE_PROCESS_STARTS, process->name,
                          cost_of(tracker, unseen_ns + gain->system_ns, 0));
             unseen_ns = 0;
         } else if (!loads && gain->system_ns >= usage_cpu_ns(gain) / 8 &&
@@ -186,6 +255,9 @@ void causes_judge_cpu(struct cause_tracker *tracker)
             busiest = process;
             is_loading = loads;
         }
+    }
+    if (unseen_ns > 0) {
+        judge_ended_processes(tracker);
     }
     if (busiest && !is_loading) {
         judge_balance(tracker, busiest);

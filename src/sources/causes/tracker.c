@@ -9,21 +9,21 @@
 #define PROBE_DEBT_MAX_NS (2 * NS_PER_MS)
 
 /* The programs are kept in order of their time, and a new one takes the last place. */
-void cause_charge(struct cause_tracker *tracker, enum cause_id id,
-                  const struct tracked_process *process, struct cause cost)
+void cause_charge(struct cause_tracker *tracker, enum cause_id id, const char program[16],
+                  struct cause cost)
 {
     struct cause *programs = tracker->causes[id];
     uint64_t all_ns = programs->all_ns + cost.t_ns;
     size_t at = 0;
-    while (at + 1 < CAUSE_PROGRAMS && strcmp(programs[at].program, process->name) != 0) {
+    while (at + 1 < CAUSE_PROGRAMS && strcmp(programs[at].program, program) != 0) {
         at++;
     }
-    if (strcmp(programs[at].program, process->name) == 0) {
+    if (strcmp(programs[at].program, program) == 0) {
         cost.t_ns += programs[at].t_ns;
         cost.count += programs[at].count;
         cost.bytes += programs[at].bytes;
     }
-    memcpy(cost.program, process->name, sizeof cost.program);
+    memcpy(cost.program, program, sizeof cost.program);
     for (; at > 0 && programs[at - 1].t_ns < cost.t_ns; at--) {
         programs[at] = programs[at - 1];
     }
@@ -54,6 +54,8 @@ static void update_process(struct tracked_process *process, const struct process
     process->view = view;
     process->gain = usage_excess(&view->own, &process->own);
     process->own = view->own;
+    process->freed_bytes = u64_excess(process->anon_bytes, view->memory.anon_bytes);
+    process->anon_bytes = view->memory.anon_bytes;
     process->has_reaped = usage_cpu_ns(&view->children) > process->children_cpu_ns;
     process->children_cpu_ns = usage_cpu_ns(&view->children);
     /* Its I/O now includes that of the children. */

@@ -15,6 +15,11 @@
 /* Long beside the kernel's 10 ms steps, and just under the default period. */
 #define STRETCH_NS (150 * NS_PER_MS)
 
+struct file_history {
+    uint64_t hash;
+    unsigned changes; /* a bit for each of the last probes, set if other files were open */
+};
+
 struct tracked_process {
     struct pid_entry entry;
     const struct process_view *view; /* during a stretch's judging */
@@ -32,10 +37,15 @@ struct tracked_process {
     uint64_t loading_ns;
     uint64_t loading_cpu_ns;
 
-    uint64_t open_files;
-    unsigned file_changes; /* a bit for each of the last probes, set if other files were open */
+    struct file_history files;
+    bool has_file_history;
+    bool copies_large_files;
+    uint64_t anon_bytes;
+    uint64_t freed_bytes; /* in the stretch */
+    uint64_t freeing_until_ns;
 
     struct thread_wait wait; /* as last seen */
+    uint64_t wait_seen_ns;
     pid_t waiting_tid;
     uint64_t waiting_cpu_ns; /* that thread's, then */
     uint64_t unanswered_ns;  /* spent waiting for the network since it last woke */
@@ -58,8 +68,11 @@ struct cause_tracker {
     struct usage job;
     struct stretch stretch;
     struct pid_table processes;
-    bool lost_busy_process; /* in the stretch */
-    pid_t flat_out_pid;     /* in the stretch before */
+    bool lost_busy_process;    /* in the stretch */
+    struct file_history files; /* of the process probed last; a new one continues it */
+    char filing_program[16];   /* which was lately found to handle many files */
+    uint64_t filing_until_ns;
+    pid_t flat_out_pid; /* in the stretch before */
     uint64_t probe_debt_ns;
     struct cause causes[CAUSE_COUNT][CAUSE_PROGRAMS]; /* the first of each has `all_ns` */
     struct interim sent[CAUSE_COUNT];
@@ -80,9 +93,9 @@ static inline struct tracked_process *tracked_at(const struct cause_tracker *tra
     return (struct tracked_process *)(void *)tracker->processes.entries[index];
 }
 
-/* Adds the amounts of `cost` to the process's program. */
-void cause_charge(struct cause_tracker *tracker, enum cause_id id,
-                  const struct tracked_process *process, struct cause cost);
+/* Adds the amounts of `cost` to the program's. */
+void cause_charge(struct cause_tracker *tracker, enum cause_id id, const char program[16],
+                  struct cause cost);
 
 /* Around each probe, so that all of them together keep within their share of a CPU. The first
  * gives the time for the second, or 0 if there can be no probe now. */

@@ -2,12 +2,15 @@
  * was, and the system calls in which its threads are found tell why. */
 #include "tracker.h"
 
-#define PROBED_THREADS 2 /* of a process, in a stretch */
+#define WAIT_HOLDS_NS (3 * NS_PER_S) /* for a thread that is not found waiting again */
+#define PROBED_THREADS 2             /* of a process, in a stretch */
 
 /* A wake-up brought data, and not just a heartbeat, if the process then read or wrote this much or
  * the thread worked for one part in so many of its wait. recv moves no counter of bytes. */
 #define DATA_CHARS 4096
 #define DATA_WORK_DIVISOR 1500
+
+#define WAKEUPS_PER_PREEMPTION 4
 
 /* Files that take less time than this for each byte are large, not many. */
 #define FILES_NS_PER_CHAR 20
@@ -38,6 +41,7 @@ static void probe_process(struct cause_tracker *tracker, struct tracked_process 
         if (wait.kind > best.kind) {
             best = process->wait = wait;
             process->waiting_tid = thread->tid;
+            process->wait_seen_ns = tracker->stretch.end_ns;
         }
         if (wait.kind > WAIT_OTHER) {
             break;
@@ -79,21 +83,22 @@ static bool follow_process(struct cause_tracker *tracker, struct tracked_process
     const struct stretch *stretch = &tracker->stretch;
     bool has_data = waits_for_network(process) && has_received(process, stretch);
     if (has_data) {
-        cause_charge(tracker, CAUSE_NETWORK, process,
+        cause_charge(tracker, CAUSE_NETWORK, process->name,
                      (struct cause){.t_ns = process->unanswered_ns});
     }
     if (usage_cpu_ns(&process->gain) > 0) {
         process->unanswered_ns = 0;
     }
     bool may_be_blocked = proctree_thread_states(tracker->tree)->uninterruptible > 0;
-    if (stretch->idle_ns >= stretch->t_ns / 10 &&
-        (process->gain.voluntary_switches > 0 || may_be_blocked)) {
+    if (may_be_blocked ||
+        (stretch->idle_ns >= stretch->t_ns / 10 && process->gain.voluntary_switches > 0)) {
         probe_process(tracker, process);
     }
     const struct thread_view *thread =
         process->wait.kind > WAIT_OTHER ? waiting_thread(process) : NULL;
     if (!thread || (thread->state != 'D' && !waits_for_network(process) &&
-                    process->gain.voluntary_switches == 0)) {
+                    (process->gain.voluntary_switches == 0 ||
+                     stretch->end_ns > process->wait_seen_ns + WAIT_HOLDS_NS))) {
         process->wait.kind = WAIT_UNKNOWN;
     }
     process->waiting_cpu_ns = thread ? thread->cpu_ns : 0;
@@ -116,19 +121,29 @@ void causes_judge_waits(struct cause_tracker *tracker)
     }
     struct cause idle = {.t_ns = tracker->stretch.idle_ns};
     if (blocked && blocked->wait.kind == WAIT_SYNC) {
+        /* On a busy node each sync is followed by a wait for a CPU, which fewer syncs would save.
+         */
+        if (blocked->gain.voluntary_switches / WAKEUPS_PER_PREEMPTION >
+            blocked->gain.involuntary_switches) {
+            idle.t_ns =
+                u64_min(idle.t_ns + blocked->gain.runqueue_wait_ns,
+                        u64_excess(tracker->stretch.t_ns, usage_cpu_ns(&tracker->stretch.job)));
+        }
         /* One long sync, with no writes between, is just slow storage. */
-        idle.t_ns = blocked->gain.write_calls > 0 ? idle.t_ns : 0;
+        idle.t_ns = tracker->stretch.job.write_calls > 0 ? idle.t_ns : 0;
         idle.bytes = blocked->gain.written_chars;
-        cause_charge(tracker, CAUSE_SYNC, blocked, idle);
+        cause_charge(tracker, CAUSE_SYNC, blocked->name, idle);
     } else if (blocked && blocked->wait.kind == WAIT_FILES) {
         /* Likewise one long call, as on a dead mount or for a huge file. */
         idle.t_ns = blocked->gain.voluntary_switches > 1 &&
                             usage_chars(&blocked->gain) < idle.t_ns / FILES_NS_PER_CHAR
                         ? idle.t_ns
                         : 0;
-        cause_charge(tracker, CAUSE_MANY_FILES, blocked, idle);
+        cause_charge(tracker, CAUSE_MANY_FILES, blocked->name, idle);
+    } else if (proctree_thread_states(tracker->tree)->uninterruptible > 0) {
+        return; /* the others may well be waiting for the thread that waits for storage */
     } else if (receiver && waits_for_network(receiver)) {
-        cause_charge(tracker, CAUSE_NETWORK, receiver, idle);
+        cause_charge(tracker, CAUSE_NETWORK, receiver->name, idle);
     } else if (blocked) {
         blocked->unanswered_ns += idle.t_ns;
     }
