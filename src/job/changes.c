@@ -25,6 +25,7 @@
 
 /* Unless the job did more work, a slower spell must outlast a neighbour's job. */
 #define SPELL_NS (3600 * NS_PER_S)
+#define BATCH_NS (86400 * NS_PER_S)
 
 typedef double figure_of(const struct past_run *run);
 
@@ -167,20 +168,31 @@ static bool has_risen(struct side earlier, struct side later, figure_of *figure,
            noise_find_range(before, after).low >= 100 * (SURE_RISE_MIN - 1);
 }
 
-/* The last runs are still high, and did not run beside the earlier ones, as a workflow's would. */
-static bool has_lasted(struct side all, size_t step, figure_of *figure, double usual)
+/* A workflow runs one step on many inputs side by side, and the small ones come first. Among runs
+ * that overlap, a rise must therefore follow a pause, or outlast such a batch. */
+static bool is_inside_batch(struct side all, size_t step)
 {
-    uint64_t earlier_end_ns = 0;
-    for (size_t i = 0; i < step; i++) {
-        earlier_end_ns =
-            u64_max(earlier_end_ns, all.runs[i]->started_unix_ns + all.runs[i]->needs.wall_ns);
+    uint64_t end_ns = 0;
+    uint64_t pause_ns = 0;
+    bool overlaps = false;
+    for (size_t i = 0; i < all.count; i++) {
+        uint64_t start_ns = all.runs[i]->started_unix_ns;
+        overlaps |= start_ns < end_ns;
+        pause_ns = i == step ? u64_excess(start_ns, end_ns) : pause_ns;
+        end_ns = u64_max(end_ns, start_ns + all.runs[i]->needs.wall_ns);
     }
+    return overlaps && pause_ns < SPELL_NS &&
+           all.runs[all.count - 1]->started_unix_ns - all.runs[step]->started_unix_ns < BATCH_NS;
+}
+
+static bool has_lasted(struct side all, figure_of *figure, double usual)
+{
     for (size_t i = all.count - LATER_MIN; i < all.count; i++) {
         if (figure(all.runs[i]) < SURE_RISE_MIN * usual) {
             return false;
         }
     }
-    return all.runs[all.count - LATER_MIN]->started_unix_ns >= earlier_end_ns;
+    return true;
 }
 
 static bool may_be_busy_spell(const struct change *change)
@@ -209,7 +221,8 @@ static bool find_change(struct change *change, struct namesakes group, figure_of
     size_t step = all.count >= EARLIER_MIN + LATER_MIN ? find_step(all, figure) : 0;
     struct side earlier = {all.runs + u64_excess(step, SIDE_MAX), u64_min(step, SIDE_MAX)};
     struct side later = {all.runs + step, u64_min(all.count - step, SIDE_MAX)};
-    if (step == 0 || !has_lasted(all, step, figure, median(earlier, figure)) ||
+    if (step == 0 || is_inside_batch(all, step) ||
+        !has_lasted(all, figure, median(earlier, figure)) ||
         !has_risen(earlier, later, figure,
                    change->is_of_memory ? MEMORY_RISE_MIN : TIME_RISE_MIN_NS)) {
         return false;

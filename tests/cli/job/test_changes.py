@@ -63,12 +63,18 @@ WAITING = {"seconds": 120, "cpu": 60, "totals": {"runqueue_wait_ns": 60 * SECOND
     ([{}] * 6 + [{**SLOW, "user": "other"}] * 6, {}),
     ([{}] * 6 + [{**SLOW, "command": ["./app", "big"]}] * 6, {"name": None}),
     ([{}] * 6 + [SLOW] * 6, {"job": {"array_id": "9", "array_task": "1"}}),
-    ([{}] * 6 + [SLOW] * 6, {"apart": 1}),
+    ([{}] * 6 + [SLOW] * 6, {"apart": 700}),
     ([{"seconds": 60}] * 6 + [WAITING] * 6, {"apart": 130}),
 ], ids="young over small faster failed user command array together spell".split())
 def test_what_is_no_change(user, runs, options):
     write_runs(user, *runs, **options)
     assert found(user) == []
+
+
+def test_a_second_batch_is_set_against_the_first(user):
+    for index in range(12):
+        write_past_run(user, seconds=600 * (1 + index // 6), start=index // 6 * DAY + index)
+    assert len(found(user)) == 6
 
 
 def test_runs_that_vary_raise_few_alarms(user):
