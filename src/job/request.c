@@ -19,8 +19,10 @@ bool needs_allow_request(const struct needs *needs)
 
 bool request_repeats_grant(const struct needs *needs)
 {
-    return needs->launcher && needs->launcher->kind == LAUNCHER_STEP &&
-           needs->shape.granted.grantor == GRANTOR_SCHEDULER;
+    const struct shape *shape = &needs->shape;
+    return shape->granted.grantor == GRANTOR_SCHEDULER &&
+           ((needs->launcher && needs->launcher->kind == LAUNCHER_STEP) ||
+            (shape->granted.starts_steps && !shape->has_steps));
 }
 
 static uint64_t as_count(uint64_t count)

@@ -19,6 +19,7 @@ static void find_ranks(struct shape *shape, const struct facts *facts)
                         : granted->ranks > 0 ? u64_min(granted->ranks, ranks)
                                              : u64_divide_up(ranks, u64_max(granted->nodes, 1));
     shape->nodes = u64_divide_up(ranks, shape->node_ranks);
+    shape->has_steps = needs->tasks > 0 || facts->is_rank || facts->run->job.step;
     shape->rank_bytes = needs->memory_high_bytes;
     shape->step_rank_bytes =
         !granted->is_part ? 0
@@ -75,6 +76,7 @@ void shape_cover(struct shape *shape, const struct shape *other)
     raise_to(&shape->step_rank_bytes, other->step_rank_bytes);
     raise_to(&shape->wide_task_cpus, other->wide_task_cpus);
     raise_to(&shape->before_ns, other->before_ns);
+    shape->has_steps |= other->has_steps;
     shape->has_workers |= other->has_workers;
     shape->ran_out_of_time |= other->ran_out_of_time;
     shape->is_stalled |= other->is_stalled;

@@ -25,7 +25,8 @@ struct step_sums {
     uint64_t usual_cpus;     /* granted to each task of the launch that has the most */
     uint64_t task_cpus;      /* the most that one task of a launcher wants, but for wide steps */
     uint64_t wide_node_cpus; /* the most that a wide step takes of one node */
-    uint64_t wide_cpu_bytes; /* and the most memory that one needs for each CPU */
+    uint64_t wide_nodes;
+    uint64_t wide_cpu_bytes; /* the most memory that one needs for each CPU */
     uint64_t densest_nodes;  /* of the launch with the most ranks on a node */
     double gpu_ns;
     bool has_unseen_gpu_work;
@@ -130,8 +131,10 @@ static void add_task_cpus(struct step_sums *sums, struct needs *needs)
         u64_max(sums->wide_node_cpus, width * u64_min(shape->node_ranks, UINT16_MAX));
     sums->wide_cpu_bytes =
         u64_max(sums->wide_cpu_bytes, u64_divide_up(shape->step_rank_bytes, width));
+    sums->wide_nodes = u64_max(sums->wide_nodes, shape->nodes);
     shape->step_rank_bytes = 0;
     shape->wide_task_cpus = width;
+    needs->cpus = 1;
 }
 
 void step_sums_add(struct step_sums *sums, struct job *job, const struct job *step)
@@ -291,8 +294,9 @@ static bool find_demands(const struct step_sums *sums, struct job *job)
         u64_max(sums->task_cpus, u64_divide_up(needs->cpus, job->node_count > 0 ? node_tasks : 1));
     needs->cpus = u64_max(needs->cpus, u64_divide_up(peaks[DEMAND_CPUS], tasks));
     struct shape *shape = &needs->shape;
-    needs->cpus =
-        u64_max(needs->cpus, u64_divide_up(sums->wide_node_cpus, u64_max(tasks / shape->nodes, 1)));
+    uint64_t room =
+        sums->wide_nodes > 1 ? tasks / shape->nodes : u64_divide_up(tasks, shape->nodes);
+    needs->cpus = u64_max(needs->cpus, u64_divide_up(sums->wide_node_cpus, u64_max(room, 1)));
     shape->step_rank_bytes = u64_max(
         shape->step_rank_bytes,
         u64_min(sums->wide_cpu_bytes, NEEDS_AMOUNT_MAX / u64_max(needs->cpus, 1)) * needs->cpus);

@@ -43,14 +43,18 @@ static unsigned tie_memory_to_cpus(const struct request *request, unsigned parts
 
 static void print_slurm_cpus(struct text *out, const struct request *request)
 {
+    const struct allocation *granted = &request->granted;
+    uint64_t gpus = request->gpus > 0 ? request->gpus : granted->gpus;
     uint64_t split = request->counts_cpus_as_tasks ? request->cpus : 1;
     text_printf(out, " --nodes=%" U, request->nodes);
     /* A script's own count for each node would hold beside a new --ntasks. */
-    if (request->tasks > 1 || request->granted.node_tasks > 0) {
+    if ((request->tasks > 1 && !granted->has_gpu_tasks) || granted->node_tasks > 0) {
         text_printf(out, " --ntasks-per-node=%" U, request->node_tasks * split);
     }
     text_printf(out, " --ntasks=%" U, request->tasks * split);
-    if (!request->counts_cpus_as_tasks) {
+    if (granted->has_gpu_cpus && gpus > 0) {
+        text_printf(out, " --cpus-per-gpu=%" U, u64_divide_up(node_cpus(request), gpus));
+    } else if (!request->counts_cpus_as_tasks) {
         text_printf(out, " --cpus-per-task=%" U, request->cpus);
     }
     text_add(out, request->wants_cores ? " --threads-per-core=1" : "");
@@ -74,6 +78,10 @@ static void print_slurm_gpus(struct text *out, const struct request *request)
 static void print_slurm(struct text *out, const struct request *request, unsigned parts)
 {
     enum memory_form form = request->granted.memory_form;
+    if (request->granted.has_gpu_cpus && request->gpus > 0 &&
+        parts & (REQUEST_CPUS | REQUEST_GPUS)) {
+        parts |= REQUEST_CPUS | REQUEST_GPUS;
+    }
     parts = form == MEMORY_PER_CPU ? tie_memory_to_cpus(request, parts) : parts;
     if (form == MEMORY_PER_GPU && request->gpus > 0 && request->memory_bytes > 0 &&
         parts & (REQUEST_MEMORY | REQUEST_GPUS)) {

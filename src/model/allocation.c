@@ -3,6 +3,7 @@
 #include "timem/base/clock.h"
 #include "timem/model/amount.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #define CPUS_MAX 1e6
@@ -19,6 +20,16 @@ static const char *const gpu_forms[] = {[GPUS_PER_NODE] = "node",
                                         [GPUS_PER_TASK] = "task",
                                         [GPUS_PER_JOB] = "job",
                                         [GPUS_AS_GRES] = "gres"};
+
+static const struct {
+    const char *key;
+    size_t offset;
+} flags[] = {{"heterogeneous", offsetof(struct allocation, has_components)},
+             {"hyperthreads", offsetof(struct allocation, counts_hyperthreads)},
+             {"cpus_per_gpu", offsetof(struct allocation, has_gpu_cpus)},
+             {"tasks_per_gpu", offsetof(struct allocation, has_gpu_tasks)},
+             {"starts_steps", offsetof(struct allocation, starts_steps)},
+             {"partial", offsetof(struct allocation, is_part)}};
 
 void allocation_set_name(char out[GRANT_NAME_SIZE], const char *name)
 {
@@ -75,14 +86,10 @@ void allocation_describe(const struct allocation *allocation, cJSON *header)
         json_set(part, "before_s", json_u64(allocation->before_ns / NS_PER_S));
     }
     describe_form(allocation, part);
-    if (allocation->has_components) {
-        json_set(part, "heterogeneous", cJSON_CreateTrue());
-    }
-    if (allocation->counts_hyperthreads) {
-        json_set(part, "hyperthreads", cJSON_CreateTrue());
-    }
-    if (allocation->is_part) {
-        json_set(part, "partial", cJSON_CreateTrue());
+    for (size_t i = 0; i < ARRAY_LENGTH(flags); i++) {
+        if (*(const bool *)((const char *)allocation + flags[i].offset)) {
+            json_set(part, flags[i].key, cJSON_CreateTrue());
+        }
     }
 }
 
@@ -121,8 +128,10 @@ static void decode_form(struct allocation *allocation, const cJSON *part)
                                                           memory_forms, ARRAY_LENGTH(memory_forms));
     allocation->gpu_form = (enum gpu_form)find_form(json_get_text(part, "gpus_per"), gpu_forms,
                                                     ARRAY_LENGTH(gpu_forms));
-    allocation->has_components = cJSON_IsTrue(json_get(part, "heterogeneous"));
-    allocation->counts_hyperthreads = cJSON_IsTrue(json_get(part, "hyperthreads"));
+    for (size_t i = 0; i < ARRAY_LENGTH(flags); i++) {
+        *(bool *)((char *)allocation + flags[i].offset) =
+            cJSON_IsTrue(json_get(part, flags[i].key));
+    }
     allocation->nodes = (uint64_t)real_below(part, "nodes", CPUS_MAX);
     allocation->tasks = (uint64_t)real_below(part, "tasks", CPUS_MAX);
     allocation->node_tasks = (uint64_t)real_below(part, "node_tasks", CPUS_MAX);
@@ -138,7 +147,6 @@ struct allocation allocation_decode(const cJSON *header, const struct job_identi
                                     .ranks =
                                         job_identity_is_rank(job) ? amount_get(part, "ranks") : 1,
                                     .requested_cpus = amount_get(part, "requested_cpus"),
-                                    .is_part = cJSON_IsTrue(json_get(part, "partial")),
                                     .time_ns = get_ns(part, "time_s"),
                                     .before_ns = get_ns(part, "before_s")};
     if ((double)allocation.requested_cpus >= allocation.cpus) {

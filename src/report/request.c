@@ -67,7 +67,7 @@ static void add_caveats(struct document *document, const struct needs *needs)
     } else if (request_repeats_grant(needs)) {
         document_line(document, NULL,
                       "What %s ran was not measured, so this asks for no less than was granted.",
-                      needs->launcher->name);
+                      needs->launcher ? needs->launcher->name : "the script's srun or mpirun");
     } else if (needs->launcher && needs->launcher_ns >= NS_PER_S) {
         document_line(document, NULL, "This leaves out whatever %s ran elsewhere, for %s.",
                       needs->launcher->name, human_duration((double)needs->launcher_ns).text);

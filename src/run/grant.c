@@ -8,6 +8,7 @@
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
 
+#include <regex.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -195,7 +196,11 @@ static void find_slurm_memory(char *const *environment, const struct component *
     static const char *const names[] = {[MEMORY_PER_NODE] = "SLURM_MEM_PER_NODE",
                                         [MEMORY_PER_CPU] = "SLURM_MEM_PER_CPU",
                                         [MEMORY_PER_GPU] = "SLURM_MEM_PER_GPU"};
-    const uint64_t counts[] = {1, below((uint64_t)granted->cpus, COUNT_MAX), granted->gpus};
+    /* The hyperthreads that --threads-per-core=1 leaves out bring no memory. */
+    bool has_half = count_of(environment, "SLURM_THREADS_PER_CORE") == 1 &&
+                    2 * granted->requested_cpus == (uint64_t)granted->cpus;
+    const uint64_t counts[] = {1, below((uint64_t)granted->cpus, COUNT_MAX) / (has_half ? 2 : 1),
+                               granted->gpus};
     uint64_t amounts[ARRAY_LENGTH(names)];
     size_t found = 0;
     for (enum memory_form form = MEMORY_PER_NODE; form <= MEMORY_PER_GPU; form++) {
@@ -237,6 +242,30 @@ static void find_slurm_gpus(char *const *environment, struct allocation *granted
     }
 }
 
+/* A step may be too brief for any sample, or lie outside the recorded command. Slurm's copy of the
+ * script is among the arguments of the job's shell. */
+static bool script_starts_steps(char *const *environment)
+{
+    uint64_t pid = below(environment_number(environment, "SLURM_TASK_PID"), INT32_MAX);
+    char words[4096];
+    ssize_t size = fd_read_file(procfs_path((pid_t)pid, "cmdline").text, words, sizeof words);
+    const char *name = size > 0 ? memmem(words, (size_t)size, "/slurm_script", 14) : NULL;
+    while (name && name > words && name[-1]) {
+        name--;
+    }
+    struct text script = {0};
+    regex_t launch;
+    bool found = false;
+    if (name && text_reserve(&script, MIB) && fd_read_file(name, script.data, MIB) > 0 &&
+        regcomp(&launch, "^[^#]*\\<(srun|mpirun|mpiexec)\\>",
+                REG_EXTENDED | REG_NEWLINE | REG_NOSUB) == 0) {
+        found = regexec(&launch, script.data, 0, NULL, 0) == 0;
+        regfree(&launch);
+    }
+    text_free(&script);
+    return found;
+}
+
 void grant_of_slurm(char *const *environment, const struct job_identity *job,
                     struct allocation *granted)
 {
@@ -269,6 +298,11 @@ void grant_of_slurm(char *const *environment, const struct job_identity *job,
     granted->tasks = count_of(environment, "SLURM_NTASKS");
     granted->node_tasks = count_of(environment, "SLURM_NTASKS_PER_NODE");
     granted->task_cpus = count_of(environment, "SLURM_CPUS_PER_TASK");
+    granted->has_gpu_cpus = count_of(environment, "SLURM_CPUS_PER_GPU") > 0;
+    granted->has_gpu_tasks = count_of(environment, "SLURM_NTASKS_PER_GPU") > 0;
+    granted->starts_steps = !job->step && !job->launcher &&
+                            (granted->nodes > 1 || granted->tasks > 1) &&
+                            script_starts_steps(environment);
     find_slurm_time(environment, granted);
 }
 

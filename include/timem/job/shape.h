@@ -16,6 +16,7 @@ struct shape {
     struct allocation granted; /* the most of each amount */
     bool has_workers;          /* torchrun's */
     bool is_one_rank;          /* the needs are those of one rank of several */
+    bool has_steps;            /* some step or rank was recorded */
     bool ran_out_of_time;
     bool is_stalled;
 };

@@ -41,6 +41,9 @@ struct allocation {
     uint64_t tasks;
     uint64_t node_tasks; /* only if that was asked for */
     uint64_t task_cpus;
+    bool has_gpu_cpus;   /* its CPUs were asked for by the GPU */
+    bool has_gpu_tasks;  /* or its tasks were */
+    bool starts_steps;   /* its batch script names srun or mpirun; looked for only outside a step */
     bool has_components; /* Slurm's heterogeneous job, whose parts have different grants */
 
     /* On this node, for `ranks` ranks together. A quota can give part of a CPU. */

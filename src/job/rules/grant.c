@@ -187,7 +187,7 @@ bool check_excess_memory(const struct facts *facts, struct finding *finding)
     if (use.granted == 0 || use.granted - most < unused_bytes / 2 ||
         most > NOTE_BELOW(excess_memory, used_below) * use.granted || facts->allocation.is_part ||
         needs->is_attached || needs->basis == BASIS_LARGEST_PROCESS ||
-        !rule_can_judge(facts, finding)) {
+        request_repeats_grant(needs) || !rule_can_judge(facts, finding)) {
         return false;
     }
     if (use.granted - most < unused_bytes ||

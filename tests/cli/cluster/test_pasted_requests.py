@@ -46,6 +46,7 @@ def test_ranks_keep_their_nodes(slurm, user, memory):
 def test_the_scripts_own_lines_are_overridden(slurm, user, gpus):
     first, (again,) = run_twice(
         slurm, user, f"#SBATCH --nodes=2 --ntasks=8 --ntasks-per-node=4 --mem=3000 {gpus}\n"
+                     "# srun is only in a comment\n"
                      f"{RECORD} work burn 0.1 sleep {3 if 'gres' in gpus else 0.2}")
     assert ("idle_nodes" in [each["id"] for each in first["findings"]]) or "gres" not in gpus
     granted = again["allocation"]
@@ -60,6 +61,18 @@ def test_every_step_starts_again(slurm, user):
         srun --nodes=2 --ntasks=2 --ntasks-per-node=1 {RECORD} work sleep 0.3
         srun --nodes=1 --ntasks=4 {RECORD} work sleep 0.3""")
     assert len(again) == 6
+
+
+def test_a_step_that_was_not_recorded_starts_again(slurm, user):
+    first, _ = run_twice(slurm, user, f"#SBATCH -N2 -n8\nsrun -n8 true && {RECORD} work sleep 0.3")
+    assert (first["advice"]["nodes"], first["advice"]["ntasks"]) == (2, 8)
+
+
+@pytest.mark.parametrize("options, ranks", [("--cpus-per-gpu=2 --mem-per-gpu=300", 1),
+                                            ("--ntasks-per-gpu=2", 4)])
+def test_amounts_for_each_gpu_keep_that_form(slurm, user, options, ranks):
+    _, again = run_twice(slurm, user, f"#SBATCH --gpus=2 {options}\nsrun {RECORD} work sleep 0.3")
+    assert len(again) == ranks
 
 
 def test_a_wide_step_and_one_of_many_tasks_share_their_cpus(slurm, user):
@@ -77,6 +90,11 @@ def test_ranks_that_had_a_core_each_keep_it(slurm, user):
         srun env SLURM_THREADS_PER_CORE=2 SLURM_CPUS_PER_TASK=2 {RECORD} work sleep 0.3""")
     assert "--cpus-per-task=1 --threads-per-core=1" in first["advice"]["request"]
     assert [header["allocation"]["cpus"] for header in again] == [4, 4]
+
+
+def test_hyperthreads_that_are_left_out_bring_no_memory(slurm, user):
+    job = run_job(slurm, user, f"#SBATCH -n2 --threads-per-core=1 --mem-per-cpu=300\n{RECORD} true")
+    assert headers(user, job)[0]["allocation"]["memory_bytes"] == 600 * MIB
 
 
 @pytest.mark.parametrize("option, cpus", [("", 2), ("--exclusive", 8)])

@@ -138,6 +138,7 @@ def test_every_step_can_still_start(user):
 @pytest.mark.parametrize("hosts, wide, narrow, expected", [
     ("a" * 64, {}, {}, [1, 64, 64, 1]),
     ("ab" * 32, dict(task_cpus=8), dict(task_cpus=1), [2, 64, 32, 1]),
+    ("ab" * 7 + "a", dict(task_cpus=8), {}, [2, 15, 8, 1]),
     ("abcd" * 4, dict(task_cpus=8), {}, [4, 16, 4, 2]),
     ("ab" * 4, dict(task_cpus=16), {}, [2, 8, 4, 4]),
     ("ab" * 4, dict(task_cpus=8), dict(task_cpus=8), [2, 8, 4, 8])])
