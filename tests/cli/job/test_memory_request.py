@@ -299,3 +299,14 @@ def test_a_real_runtime_runs_within_its_request(user, cgroup, tool, words, too_l
     again = run(too_little * MIB, None)
     assert findings_of(user, "run.jsonl")["heap_limit"]["severity"] == "error"
     assert again >= 2 * too_little * MIB
+
+
+@pytest.mark.deep
+def test_a_full_heap_of_a_set_size_gets_a_larger_setting(user):
+    if not shutil.which("node"):
+        pytest.skip("needs node")
+    user.record("-f", 20, "sh", "-c", "ulimit -c 0; node --max-old-space-size=200 -e "
+                "'setTimeout(() => { for (k = []; ; ) k.push(Array(150).fill(0.5)) }, 300)'",
+                status=None)
+    remedy = findings_of(user, "run.jsonl")["heap_limit"]["remedy"]
+    assert remedy.startswith("Set --max-old-space-size=416")
