@@ -146,6 +146,9 @@ void report_add_request(struct document *document, const struct job *job)
     }
     report_add_needs(document, needs,
                      needs->shape.is_one_rank ? " (if the other ranks need no more)" : "");
+    if (needs_allow_request(needs) && findings_find(&job->row.findings, "bottleneck")) {
+        document_line(document, NULL, "Keep your CPUs if you can remove the bottleneck.");
+    }
     if (needs_allow_request(needs) && lacks_steps(job)) {
         document_line(document, NULL,
                       "This covers only the steps shown: the job had others, which may need more.");

@@ -4,8 +4,6 @@
 #include "timem/base/clock.h"
 #include "timem/report/render.h"
 
-#include <string.h>
-
 #define SHOWN_FROM_NS (3 * NS_PER_S) /* a shorter run has too few samples */
 #define SHOWN_SHARE 0.025
 #define UNEXPLAINED_SHARE 0.3
@@ -36,6 +34,20 @@ static void add_run(double *times, const struct activity *activity)
     }
 }
 
+/* `lost_share` of the run did not go to computing, and the findings may not account for it. */
+static bool would_why_help(const struct job *job, double lost_share)
+{
+    const struct findings *findings = &job->row.findings;
+    for (size_t i = 0; i < findings->count; i++) {
+        lost_share -=
+            (double)findings->items[i].cost_ns / (double)u64_max(job->facts.activity.awake_ns, 1);
+    }
+    return lost_share >= UNEXPLAINED_SHARE && job->facts.work.samples == 0 &&
+           !job->facts.records_waits &&
+           (findings->count == 0 || findings->items->severity != SEVERITY_ERROR) &&
+           !findings_find(findings, "idle") && !findings_find(findings, "launcher_only");
+}
+
 /* With several ranks or steps, the shares are of their times added up. */
 void report_add_time_shares(struct document *document, const struct job *job)
 {
@@ -62,14 +74,7 @@ void report_add_time_shares(struct document *document, const struct job *job)
     if (!is_long) {
         return;
     }
-    bool is_explained = job->facts.work.samples > 0 || job->facts.records_waits;
-    for (size_t i = 0; i < job->row.findings.count; i++) {
-        const struct finding *finding = &job->row.findings.items[i];
-        is_explained |= finding->cost_ns > 0 || finding->severity == SEVERITY_ERROR ||
-                        strcmp(finding->id, "idle") == 0 ||
-                        strcmp(finding->id, "launcher_only") == 0;
-    }
-    bool is_unclear = times[KERNEL] + times[STORAGE] + times[IDLE] >= UNEXPLAINED_SHARE * whole_ns;
+    bool needs_why = would_why_help(job, 1 - (times[COMPUTING] + times[GPU]) / whole_ns);
 
     document_line(document, "Spent", "%s", "");
     for (size_t shown = 0; shown < SHARE_COUNT; shown++) {
@@ -83,7 +88,8 @@ void report_add_time_shares(struct document *document, const struct job *job)
         }
         times[most] = 0;
     }
-    if (is_unclear && !is_explained) {
-        document_line(document, "", "To see what that time went to, run it again with timem --why");
+    if (needs_why) {
+        document_line(document, "",
+                      "To see what the lost time went to, run it again with timem --why");
     }
 }

@@ -55,9 +55,16 @@ static void begin_text(const struct facts *facts, struct finding *finding, const
 
 #define BUSIEST_FUNCTION_SHARE 0.2 /* of the stacks */
 
-/* With stacks: the user's own function if one stands out, or else any with a name. */
+/* With stacks: the user's own function if one stands out, or else any with a name. Stacks are
+ * summed over the job, so they speak only for the program that used the most CPU time. */
 static void name_function(const struct facts *facts, struct finding *finding)
 {
+    const char *busiest =
+        json_get_text(cJSON_GetArrayItem(json_get(facts->run->summary, "programs"), 0), "name");
+    const char *program = json_get_text(finding->evidence, "program");
+    if (busiest && program && strncmp(busiest, program, strlen(program)) != 0) {
+        return;
+    }
     static const char *const lists[][2] = {{"user_functions", "own_ns"}, {"functions", "self_ns"}};
     const cJSON *profile = json_get(facts->run->summary, "profile");
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
@@ -70,8 +77,10 @@ static void name_function(const struct facts *facts, struct finding *finding)
                 BUSIEST_FUNCTION_SHARE * (double)facts->work.sampled_ns) {
             struct text place = {0};
             frame_print_place(&place, file ? file : library, amount_get(top, "first_line"));
-            text_add(&finding->text, "\nThe job's busiest function was ");
-            text_add_printable(&finding->text, function);
+            text_add(&finding->text, "\nThe busiest code was ");
+            text_add_printable(&finding->text, strcmp(function, "<module>") == 0
+                                                   ? "a script's top level"
+                                                   : function);
             text_add(&finding->text, " (");
             text_add_printable(&finding->text, text_string(&place));
             text_add(&finding->text, ")");

@@ -79,6 +79,11 @@ def test_what_is_worth_saying_and_in_which_order(user, expected, usage, options)
     assert severities(judge(user, usage, **options)) == expected
 
 
+def test_the_request_does_not_take_a_bottlenecks_cpus_for_spare(user):
+    usage = dict(bottleneck=cause(90, count=100e9))
+    assert "Keep your CPUs" in summarize(user, write(user, usage, cpus=8))[0]
+
+
 def test_a_programs_name_stays_text(user):
     text, _ = summarize(user, write(user, dict(many_files=cause(20, HOSTILE[-12:], all_seconds=60))))
     assert "and others spent 60%" in text and "\x07" not in text
