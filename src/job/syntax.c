@@ -173,7 +173,9 @@ static void print_grid_engine(struct text *out, const struct request *request, u
 static void print_flux(struct text *out, const struct request *request, unsigned parts)
 {
     if (parts & REQUEST_CPUS) {
-        text_printf(out, request->tasks > 1 ? " -N%" U : "", request->nodes);
+        if (request->tasks > 1) {
+            text_printf(out, " -N%" U, request->nodes);
+        }
         text_printf(out, " -n%" U " -c%" U, request->tasks, request->cpus);
     }
     if (parts & REQUEST_GPUS) {
@@ -188,7 +190,9 @@ static void print_flux(struct text *out, const struct request *request, unsigned
 static void print_htcondor(struct text *out, const struct request *request, unsigned parts)
 {
     if (parts & REQUEST_CPUS) {
-        text_printf(out, request->nodes > 1 ? "\nmachine_count = %" U : "", request->nodes);
+        if (request->nodes > 1) {
+            text_printf(out, "\nmachine_count = %" U, request->nodes);
+        }
         text_printf(out, "\nrequest_cpus = %" U, node_cpus(request));
     }
     if (parts & REQUEST_MEMORY) {

@@ -91,7 +91,8 @@ def test_the_form_of_the_grant_is_kept(user, granted, words):
 
 @pytest.mark.parametrize("threads, words, is_waste", [
     (1, "--cpus-per-task=1 --time", True), (4, "--cpus-per-task=4 --threads-per-core=1 ", True),
-    (8, "--cpus-per-task=8 --threads-per-core=1 ", False), (10, "--cpus-per-task=16 --time", False)])
+    (8, "--cpus-per-task=8 --threads-per-core=1 ", False),
+    (10, "--cpus-per-task=16 --time", False)])
 def test_threads_keep_their_cores(user, threads, words, is_waste):
     write_run(user, "run.jsonl", rss=(9,) * 4, cpu=4 * threads,
               header={"allocation": dict(cpus=16, scheduler="slurm", hyperthreads=True)},
