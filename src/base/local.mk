@@ -39,3 +39,4 @@ src/base/syscall_names.inc: config.h
 libtimem_a_SOURCES += src/base/date.c
 libtimem_a_SOURCES += src/base/noise.c
 libtimem_a_SOURCES += src/base/mountinfo.c
+libtimem_a_SOURCES += src/base/cpuinfo.c

@@ -16,6 +16,7 @@ static struct {
     const char *program;
     int verbosity;
     bool allow_colour;
+    struct text *diversion;
 } settings = {.program = "timem"};
 
 void log_configure(const char *program, int verbosity, bool allow_colour)
@@ -23,6 +24,11 @@ void log_configure(const char *program, int verbosity, bool allow_colour)
     settings.program = program;
     settings.verbosity = verbosity;
     settings.allow_colour = allow_colour;
+}
+
+void log_divert(struct text *text)
+{
+    settings.diversion = text;
 }
 
 bool log_colour_on(int fd)
@@ -39,6 +45,10 @@ static void print_message(const char *label, const char *colour, const char *for
     int saved_errno = errno;
     char message[MESSAGE_MAX];
     vsnprintf(message, sizeof message, format, values);
+    if (settings.diversion && label) {
+        text_printf(settings.diversion, "%s%s", settings.diversion->length ? "; " : "", message);
+        return;
+    }
 
     struct text line = {0};
     text_printf(&line, "%s: ", settings.program);

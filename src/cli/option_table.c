@@ -366,6 +366,7 @@ static const char *set_control_variable(struct options *options, const char *val
     }
 ACTION_SETTER(ask_help, ACTION_HELP)
 ACTION_SETTER(ask_version, ACTION_VERSION)
+ACTION_SETTER(ask_check, ACTION_CHECK)
 ACTION_SETTER(ask_metrics, ACTION_LIST_METRICS)
 ACTION_SETTER(ask_events, ACTION_LIST_EVENTS)
 
@@ -409,7 +410,8 @@ const struct option option_table[] = {
     {.letters = "e", .names = "events papi-events",
      .value_name = "EVENT...", .takes = TAKES_EVENTS, .set = set_events,
      .variable = "TIMEM_PAPI_EVENTS", .set_from_variable = add_events,
-     .help = "PAPI presets or native events (cycles and instructions)"},
+     .help = "The sets flops, stalls and memory, PAPI presets or\n"
+             "native events (cycles and instructions)"},
     {.names = "disable-papi", .set = disable_papi, .variable = "TIMEM_USE_PAPI",
      .set_from_variable = set_use_papi, .help = "No counters"},
     {.names = "network-stats", .value_name = "[BOOL]", .takes = TAKES_IF_BOOLEAN,
@@ -481,6 +483,7 @@ const struct option option_table[] = {
      .help = "Diagnostics; from 2, with -o, each sample in NAME.txt"},
     {.names = "debug", SWITCH(config.debug), .variable = "TIMEM_DEBUG", .help = "Diagnostics"},
     {.letters = "N", .names = "monochrome", SWITCH(config.monochrome), .help = "No colour"},
+    {.names = "check", .set = ask_check, .help = "Test what timem can measure on this machine"},
     {.names = "list-metrics", .set = ask_metrics, .help = "List the metrics"},
     {.names = "list-events", .value_name = "[PATTERN]", .takes = TAKES_IF_NOT_OPTION,
      .set = ask_events, .help = "List the events that you can count here"},

@@ -1,6 +1,7 @@
 #include "event_word.h"
 #include "option_table.h"
 
+#include "timem/model/event_sets.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/secrets.h"
@@ -157,7 +158,7 @@ static bool takes_next(enum option_takes takes, char *const *next)
     case TAKES_SIGNALS:
         return is_integer(word) || signame_parse(word) >= 0 || strncmp(word, "SIG", 3) == 0;
     case TAKES_EVENTS:
-        return strncmp(word, "PAPI_", 5) == 0 ||
+        return strncmp(word, "PAPI_", 5) == 0 || (event_set_find(word) && next[1] && word_is_event(word)) ||
                (*word != '-' && separator_follows(next) && word_is_event(word));
     default:
         return false;
@@ -304,15 +305,18 @@ static void set_defaults(struct options *options, const char *program)
 static void settle_events(struct options *options)
 {
     struct config *config = &options->config;
-    config->event_count = options->event_names.count;
-    config->events_given = config->event_count > 0;
-    for (size_t i = 0; i < config->event_count; i++) {
-        config->events[i] = options->event_names.entries[i]->key;
+    for (size_t i = 0; i < options->event_names.count; i++) {
+        const char *name = options->event_names.entries[i]->key;
+        config->event_sets |= event_set_find(name);
+        if (!event_set_find(name)) {
+            config->events[config->event_count++] = name;
+        }
     }
+    config->events_given = config->event_count > 0;
     if (!config->events_given) {
         config->events[config->event_count++] = "PAPI_TOT_CYC";
         config->events[config->event_count++] = "PAPI_TOT_INS";
-        config->use_papi &= !options->default_events_off;
+        config->use_papi &= !options->default_events_off || config->event_sets;
     }
 }
 
@@ -345,6 +349,9 @@ static void settle_why(struct options *options)
                                                                  !options->why_lacks_stacks,
                                                       .programs = !config->programs,
                                                       .gpu = !config->gpu};
+    /* Events that were named keep the counters to themselves. An attachment would need a
+     * descriptor for each event and thread. */
+    config->optional.event_sets = !config->events_given && !config->event_sets && !config->pid;
     config->profile_freq = config->optional.profile ? DEFAULT_PROFILE_FREQ : config->profile_freq;
     config->programs = config->gpu = true;
     config->threads |= config->use_sample;

@@ -7,6 +7,7 @@
 #include "timem/sources/source.h"
 #include "timem/supervise/supervise.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,7 +39,10 @@ static int answer_question(const struct options *options)
     if (options->action == ACTION_LIST_EVENTS) {
         return counters_list(options->event_pattern);
     }
-    if (options->action == ACTION_HELP) {
+    int status = 0;
+    if (options->action == ACTION_CHECK) {
+        status = run_check_machine(&out) ? EXIT_SUCCESS : EXIT_FAILURE;
+    } else if (options->action == ACTION_HELP) {
         options_print_help(&out);
     } else if (options->action == ACTION_LIST_METRICS) {
         print_metrics(&out);
@@ -50,7 +54,7 @@ static int answer_question(const struct options *options)
     if (error) {
         log_error("cannot write to stdout: %s", strerror(-error));
     }
-    return error ? EXIT_TIMEM_FAILED : 0;
+    return error ? EXIT_TIMEM_FAILED : status;
 }
 
 static bool accept_variables(const struct options *options)

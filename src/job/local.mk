@@ -43,3 +43,5 @@ libtimem_a_SOURCES += src/job/group_fix.c
 libtimem_a_SOURCES += src/job/changes.c
 libtimem_a_SOURCES += src/job/rules/changes.c
 libtimem_a_SOURCES += src/job/weights.c
+libtimem_a_SOURCES += src/job/core_use.c
+libtimem_a_SOURCES += src/job/rules/cores.c

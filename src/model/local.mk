@@ -29,3 +29,4 @@ libtimem_a_SOURCES += src/model/memory_highs.c
 libtimem_a_SOURCES += src/model/syscall_event.c
 libtimem_a_SOURCES += src/model/ulimits.c
 libtimem_a_SOURCES += src/model/units.c
+libtimem_a_SOURCES += src/model/event_sets.c

@@ -18,6 +18,11 @@ static const struct chart_group tasks = {"tasks", "Tasks", DETAIL_FULL};
 static const struct chart_group faults = {"faults", "Page faults", DETAIL_FULL};
 static const struct chart_group switches = {"switches", "Context switches", DETAIL_FULL};
 static const struct chart_group cgroup = {"cgroup", "The cgroup's memory", DETAIL_FULL};
+static const struct chart_group flops = {"flops", "Floating-point operations", DETAIL_USUAL};
+static const struct chart_group vectors = {"vectors", "Arithmetic instructions", DETAIL_FULL};
+static const struct chart_group stalls = {"stalls", "Where the CPU's slots went", DETAIL_USUAL};
+static const struct chart_group cycles = {"cycles", "CPU cycles", DETAIL_FULL};
+static const struct chart_group traffic = {"traffic", "Traffic with memory", DETAIL_USUAL};
 static const struct chart_group gpu_brief = {.detail = DETAIL_BRIEF};
 static const struct chart_group gpu_usual = {.detail = DETAIL_USUAL};
 static const struct chart_group gpu_full = {.detail = DETAIL_FULL};
@@ -73,6 +78,21 @@ const struct column_label column_labels[] = {
     {"cgroup_oom_kills", "OOM kills", MINOR(1)},
     {"cgroup_throttled_ns", "CPU throttled", MINOR(10e6)},
     {COLUMN_NODE_ENERGY, "Node energy", MINOR(0)},
+
+    /* The sets of -e have lines of their own in a report. */
+    {"flop", "FLOP", DETAIL, ON(flops, MAIN), "FLOP", "Floating-point operations"},
+    {"scalar_instructions", "Scalar instructions", DETAIL, ON(vectors, MAIN), "scalar", "Scalar arithmetic"},
+    {"vector_instructions", "Vector instructions", DETAIL, ON(vectors, MAIN), "vector", "Vector arithmetic"},
+    {"slots", "Slots", DETAIL, ON(stalls, NAMED), "all", "All slots"},
+    {"work_slots", "Work slots", DETAIL, ON(stalls, MAIN), "work", "Slots that did work"},
+    {"front_end_slots", "Front-end slots", DETAIL, ON(stalls, MAIN), "front end", "Slots lost at the front end"},
+    {"back_end_slots", "Back-end slots", DETAIL, ON(stalls, MAIN), "back end", "Slots lost at the back end"},
+    {"wrong_guess_slots", "Wrong-guess slots", DETAIL, ON(stalls, MAIN), "wrong guesses", "Slots lost to wrong guesses"},
+    {"core_cycles", "Cycles", DETAIL, ON(cycles, MAIN), "all", "CPU cycles"},
+    {"memory_stall_cycles", "Memory stalls", DETAIL, ON(cycles, MAIN), "waiting for memory", "Cycles waiting for memory"},
+    {"core_instructions", "Instructions", DETAIL, ON(cycles, NAMED), "instructions", "Instructions"},
+    {"last_cache_misses", "Cache misses", DETAIL, ON(cycles, NAMED), "cache misses", "Misses in the last cache"},
+    {"memory_traffic_bytes", "Memory traffic", DETAIL, ON(traffic, MAIN), "traffic", "Traffic with memory"},
 
     /* The label and prominence are those of the total over all GPUs. */
     {"gpu_memory_bytes", "GPU memory", MAIN, ON(gpu_brief, MAIN)},

@@ -1,5 +1,7 @@
 #include "timem/report/figures.h"
 
+#include "timem/model/event_sets.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,8 +15,8 @@ static const struct recipe {
     const char *numerator;
     const char *denominator;
 } recipes[] = {
-    {"instructions_per_cycle", "Instructions per cycle", FIGURE_RATIO, "PAPI_TOT_INS INSTRUCTIONS",
-     "PAPI_TOT_CYC CYCLES CPU-CYCLES CPU_CYCLES"},
+    {"instructions_per_cycle", "Instructions per cycle", FIGURE_RATIO, "PAPI_TOT_INS INSTRUCTIONS core_instructions",
+     "PAPI_TOT_CYC CYCLES CPU-CYCLES CPU_CYCLES core_cycles"},
     {"branch_miss_rate", "Branch miss rate", FIGURE_FRACTION,
      "PAPI_BR_MSP BRANCH-MISSES BRANCH_MISSES",
      "PAPI_BR_INS PAPI_BR_CN BRANCHES BRANCH-INSTRUCTIONS BRANCH_INSTRUCTIONS"},
@@ -26,7 +28,8 @@ static const struct recipe {
     {"l2_data_miss_rate", "L2 data miss rate", FIGURE_FRACTION, "PAPI_L2_DCM", "PAPI_L2_DCA"},
     {"l2_miss_rate", "L2 miss rate", FIGURE_FRACTION, "PAPI_L2_TCM", "PAPI_L2_TCA"},
     {"l3_miss_rate", "L3 miss rate", FIGURE_FRACTION, "PAPI_L3_TCM", "PAPI_L3_TCA"},
-    {"flops", "FLOP rate", FIGURE_PER_SECOND, "PAPI_FP_OPS", NULL},
+    {"flops", "FLOP rate", FIGURE_PER_SECOND, "flop PAPI_FP_OPS", NULL},
+    {"memory_stall_share", "Waiting for memory", FIGURE_FRACTION, "memory_stall_cycles", "core_cycles"},
     {"single_precision_flops", "FLOP rate, single", FIGURE_PER_SECOND, "PAPI_SP_OPS", NULL},
     {"double_precision_flops", "FLOP rate, double", FIGURE_PER_SECOND, "PAPI_DP_OPS", NULL},
 };
@@ -45,8 +48,8 @@ static size_t find_counter(const struct layout *layout, const char *names)
         for (size_t i = METRIC_COUNT; i < layout_count(layout); i++) {
             const char *name = skip_prefix(skip_prefix(layout_column(layout, i)->name, "perf::"),
                                            "PERF_COUNT_HW_");
-            if (layout_column(layout, i)->is_event && strlen(name) == length &&
-                strncasecmp(name, names, length) == 0) {
+            if (strlen(name) == length && strncasecmp(name, names, length) == 0 &&
+                (layout_column(layout, i)->is_event || column_is_of_set(layout_column(layout, i)))) {
                 return i;
             }
         }
@@ -62,7 +65,7 @@ static double operand(const char *names, const struct sample *totals, const stru
         return figure_real(totals->values[METRIC_T_NS]) / 1e9;
     }
     size_t index = find_counter(&view->layout, names);
-    if (index == LAYOUT_NONE) {
+    if (index == LAYOUT_NONE || view->quality[index].certainty == CERTAINTY_UNKNOWN) {
         return NAN;
     }
     *quality = quality_worse(*quality, view->quality[index]);
@@ -80,6 +83,8 @@ size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *t
         double below = operand(recipe->denominator, totals, view, &figure.quality);
         if (!isnan(above) && below > 0) {
             figure.value = above / below;
+            figure.has_line = recipe != recipes && find_counter(&view->layout, recipe->numerator) >=
+                              METRIC_COUNT + layout_event_count(&view->layout);
             if (figure.quality.certainty != CERTAINTY_EXACT) {
                 figure.quality.certainty = CERTAINTY_ESTIMATE;
             }

@@ -13,6 +13,7 @@ void report_add_usage(struct document *document, const struct job *job, bool all
     } else {
         report_add_job_figures(document, job, all);
     }
+    report_add_core_lines(document, job);
 }
 
 void report_add_tables(struct document *document, const cJSON *summary)

@@ -29,3 +29,4 @@ unit_test_sources += tests/unit/report_format.c
 libtimem_a_SOURCES += src/report/highlights.c
 libtimem_a_SOURCES += src/report/list_groups.c
 libtimem_a_SOURCES += src/report/list_page.c
+libtimem_a_SOURCES += src/report/core_lines.c

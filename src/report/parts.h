@@ -16,6 +16,9 @@ void report_add_highlights(struct document *document, const cJSON *summary);
 
 void report_add_time_shares(struct document *document, const struct job *job);
 
+/* Of one run or several. */
+void report_add_core_lines(struct document *document, const struct job *job);
+
 /* Of several runs. */
 void report_add_job_figures(struct document *document, const struct job *job, bool all);
 void report_add_absent_runs(struct document *document, const struct job *job, bool all);

@@ -39,6 +39,9 @@ static void add_counters(struct document *document, const struct run_view *view)
     struct figure figures[FIGURES_MAX];
     size_t count = figures_derive(figures, &view->totals, view);
     for (const struct figure *figure = figures; figure < figures + count; figure++) {
+        if (figure->has_line) {
+            continue;
+        }
         table_cell(&table, "%s", figure->label);
         table_cell(&table, "%s%s", quality_sign(figure->quality),
                    figure_human(figure->form, figure->value).text);

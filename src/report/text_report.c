@@ -1,5 +1,6 @@
 #include "timem/report/text_report.h"
 
+#include "timem/model/event_sets.h"
 #include "timem/model/quantities.h"
 #include "timem/model/records.h"
 #include "timem/report/column_labels.h"
@@ -82,6 +83,7 @@ static bool is_shown(const struct layout *layout, size_t index, const struct sam
     uint64_t value = sample->values[index];
     return layout->has[index] &&
            (index < METRIC_COUNT ||
+            (value != VALUE_UNKNOWN && column_is_of_set(layout_column(layout, index))) ||
             column_matters(layout_column(layout, index),
                            value == VALUE_UNKNOWN ? NAN : (double)value, NAN));
 }

@@ -48,3 +48,4 @@ check_PROGRAMS += tests/helpers/clock_shim.so
 tests_helpers_clock_shim_so_SOURCES = tests/helpers/clock_shim.c
 tests_helpers_clock_shim_so_CFLAGS = $(AM_CFLAGS) -fPIC -shared
 tests_helpers_clock_shim_so_LDADD = -ldl
+libtimem_a_SOURCES += src/run/check.c

@@ -13,7 +13,4 @@ void machine_describe_allowed_cpus(cJSON *machine, pid_t pid);
 /* Adds everything else about the machine. */
 void machine_describe(cJSON *machine, const struct utsname *system);
 
-/* The CPU's name, from the start of /proc/cpuinfo; null if that does not tell. */
-cJSON *machine_cpu_model(const char *cpuinfo);
-
 #endif

@@ -108,7 +108,7 @@ static bool open_sampler(struct run *run)
 static bool open_sources(struct run *run)
 {
     /* PAPI's descriptors would be taken for the job's. Otherwise this waits for the release. */
-    if (run->config->events_given) {
+    if (run->config->events_given || run->config->event_sets) {
         inheritance_close_descriptors();
     }
     run->context.channels = writer_channels(run->writer);
@@ -190,7 +190,7 @@ bool run_prepare(struct run *run)
 
 void run_warm_up(struct run *run)
 {
-    if (!run->config->events_given) {
+    if (!run->config->events_given && !run->config->event_sets) {
         inheritance_close_descriptors();
     }
     /* An attachment has no exec that could still fail. */

@@ -7,6 +7,9 @@
  *   PMU_SHIM_ABSENT     there is no hardware event at all
  *   PMU_SHIM_FORBID     perf_event_open fails with EACCES
  *   PMU_SHIM_LOG        a file that gets a line for each perf_event_open
+ *   PMU_SHIM_CPUINFO    a file to show as /proc/cpuinfo
+ *   PMU_SHIM_RATES      what each hardware event counts in a nanosecond, by its config, as in
+ *                       "0=3 0x3c7=0.5"; any other then counts 0
  *
  * An event opened for one kind of core of a hybrid CPU runs for half of the time. */
 #include <dirent.h>
@@ -30,6 +33,7 @@ static struct {
     bool timed; /* its readings hold the enabled and running times */
     bool half;
     int members;
+    double rate;
 } events[FDS_MAX];
 
 static long setting(const char *name, long otherwise)
@@ -52,6 +56,19 @@ static void log_open(const struct perf_event_attr *attr)
         dprintf(fd, "%u %#llx\n", attr->type, (unsigned long long)attr->config);
         close(fd);
     }
+}
+
+static double rate_of(uint64_t config)
+{
+    char *at = getenv("PMU_SHIM_RATES");
+    while (at && *at) {
+        uint64_t key = strtoull(at, &at, 0);
+        double rate = strtod(at + 1, &at);
+        if (key == config) {
+            return rate;
+        }
+    }
+    return at ? 0 : 1;
 }
 
 static long open_event(const struct perf_event_attr *asked, int pid, int cpu, int group, long flags)
@@ -78,6 +95,7 @@ static long open_event(const struct perf_event_attr *asked, int pid, int cpu, in
     long fd = NEXT(syscall)(SYS_perf_event_open, &attr, pid, cpu, group, flags);
     if (fd >= 0 && fd < FDS_MAX) {
         events[fd].timed = attr.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING;
+        events[fd].rate = rate_of(asked->config);
         events[fd].half = asked->type == PERF_TYPE_HARDWARE && asked->config >> 32;
         events[group >= 0 && group < FDS_MAX ? group : fd].members++;
     }
@@ -122,7 +140,7 @@ ssize_t read(int fd, void *buf, size_t nbytes)
     ssize_t length = NEXT(read)(fd, buf, nbytes);
     if (fd >= 0 && fd < FDS_MAX && events[fd].timed && length == 3 * sizeof(uint64_t)) {
         uint64_t *reading = buf; /* count, enabled, running */
-        reading[0] = (uint64_t)((double)reading[0] * share_of_time(fd));
+        reading[0] = (uint64_t)((double)reading[0] * share_of_time(fd) * events[fd].rate);
         reading[2] = (uint64_t)((double)reading[2] * share_of_time(fd));
     }
     return length;
@@ -133,4 +151,14 @@ DIR *opendir(const char *name)
     const char *sysfs = getenv("PMU_SHIM_SYSFS");
     bool redirect = sysfs && strcmp(name, "/sys/bus/event_source/devices") == 0;
     return NEXT(opendir)(redirect ? sysfs : name);
+}
+
+int open(const char *file, int oflag, ...)
+{
+    va_list list;
+    va_start(list, oflag);
+    mode_t mode = va_arg(list, mode_t);
+    va_end(list);
+    const char *cpuinfo = getenv("PMU_SHIM_CPUINFO");
+    return NEXT(open)(cpuinfo && strcmp(file, "/proc/cpuinfo") == 0 ? cpuinfo : file, oflag, mode);
 }

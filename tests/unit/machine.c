@@ -1,5 +1,4 @@
-#include "../../src/run/machine.h"
-
+#include "timem/base/cpuinfo.h"
 #include "timem/base/number.h"
 
 #include <criterion/criterion.h>
@@ -20,12 +19,7 @@ Test(machine, each_architecture_names_its_cpu)
         {"", NULL},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        cJSON *model = machine_cpu_model(cases[i][0]);
-        if (cases[i][1]) {
-            cr_expect_str_eq(cJSON_GetStringValue(model), cases[i][1]);
-        } else {
-            cr_expect(cJSON_IsNull(model), "case %zu", i);
-        }
-        cJSON_Delete(model);
+        struct cpu_name model = cpuinfo_model(cases[i][0]);
+        cr_expect_str_eq(model.text, cases[i][1] ? cases[i][1] : "");
     }
 }

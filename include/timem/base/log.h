@@ -15,6 +15,11 @@ void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Printed with --verbose only. */
 void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Until it is called with NULL, errors and warnings are appended to `text` in place of being
+ * printed. It is for a program with one thread that logs. */
+struct text;
+void log_divert(struct text *text);
+
 /* Whether colour is allowed and `fd` is a terminal that shows it. */
 bool log_colour_on(int fd);
 

@@ -10,6 +10,7 @@ enum options_action {
     ACTION_RUN,
     ACTION_HELP,
     ACTION_VERSION,
+    ACTION_CHECK,
     ACTION_LIST_METRICS,
     ACTION_LIST_EVENTS
 };

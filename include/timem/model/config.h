@@ -36,6 +36,7 @@ struct optional_measurements {
     bool profile;
     bool programs;
     bool gpu;
+    bool event_sets;
 };
 
 struct config {
@@ -63,6 +64,7 @@ struct config {
 
     bool use_papi;     /* false: no counters at all */
     bool events_given; /* false: the two defaults, which may be silently absent */
+    unsigned event_sets; /* of enum event_set; they are not among the `events` */
     size_t event_count;
     const char *events[COUNTERS_MAX];
 

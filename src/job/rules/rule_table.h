@@ -47,6 +47,8 @@ RULE("network_wait", WARNING, FOR_EACH_RUN, check_network_wait, NO_OWN_CAUSE)
 RULE("slow_start", WARNING, FOR_EACH_RUN, check_slow_start, NO_OWN_CAUSE)
 RULE("bottleneck", WARNING, FOR_LONE_RUN, check_bottleneck, NO_OWN_CAUSE, CROWDED)
 RULE("serial_phase", WARNING, FOR_LONE_RUN, check_serial_phase, NO_OWN_CAUSE, CROWDED)
+RULE("memory_bound", NOTE, FOR_EACH_RUN, check_memory_bound, NO_OWN_CAUSE, "spin_wait", "imbalance")
+RULE("scalar_code", NOTE, FOR_EACH_RUN, check_scalar_code, NO_OWN_CAUSE, "memory_bound")
 RULE("io_bound", WARNING, FOR_ALL, check_io_bound,
      "out_of_memory", "memory_throttled", "thrashing", "stalled", "sync_wait", "many_files",
      "slow_start")

@@ -1,6 +1,7 @@
 #include "catalog.h"
 
 #include "timem/base/number.h"
+#include "timem/model/sample.h"
 #include "timem/sources/perf.h"
 
 #include <stdlib.h>
@@ -221,16 +222,25 @@ static void open_native(struct catalog *catalog, struct counter *counter)
     blame_machine(catalog, true, counter);
 }
 
+static void open_code(struct catalog *catalog, uint32_t type, uint64_t config, struct counter *counter)
+{
+    struct event_code code = {.type = type, .config = config, .user = true, .kernel = catalog->kernel};
+    counter->backend = add_term(catalog, &code, counter) ? BACKEND_PERF : BACKEND_NONE;
+}
+
+void catalog_open_raw(struct catalog *catalog, const char *name, uint64_t config,
+                      struct counter *counter)
+{
+    *counter = (struct counter){.name = name};
+    open_code(catalog, PERF_TYPE_RAW, config, counter);
+}
+
 void catalog_open(struct catalog *catalog, const char *name, struct counter *counter)
 {
     *counter = (struct counter){.name = name};
     size_t index = find_built_in(name);
     if (index < ARRAY_LENGTH(built_in)) {
-        struct event_code code = {.type = PERF_TYPE_HARDWARE,
-                                  .config = built_in[index].config,
-                                  .user = true,
-                                  .kernel = catalog->kernel};
-        counter->backend = add_term(catalog, &code, counter) ? BACKEND_PERF : BACKEND_NONE;
+        open_code(catalog, PERF_TYPE_HARDWARE, built_in[index].config, counter);
     } else if (strncmp(name, "PAPI_", strlen("PAPI_")) == 0) {
         open_preset(catalog, counter);
     } else if (catalog_natives(catalog)) {
@@ -238,4 +248,33 @@ void catalog_open(struct catalog *catalog, const char *name, struct counter *cou
     } else {
         counter->problem = catalog->no_natives;
     }
+}
+
+void event_total_include(struct event_total *total, const struct event_total *part)
+{
+    total->coverage = part->coverage > total->coverage ? part->coverage : total->coverage;
+    total->share = part->share < total->share ? part->share : total->share;
+}
+
+struct event_total catalog_total(const struct catalog *catalog, const struct counter *counter)
+{
+    if (counter->backend == BACKEND_NONE) {
+        return total_failed;
+    }
+    struct event_total total = catalog->terms.each[counter->terms[0]].total;
+    if (counter->backend != BACKEND_PAPI) {
+        return total;
+    }
+    uint64_t values[TERMS_MAX];
+    for (size_t i = 0; i < counter->term_count; i++) {
+        const struct event_total *part = &catalog->terms.each[counter->terms[i]].total;
+        values[i] = part->value;
+        event_total_include(&total, part);
+    }
+    if (total.coverage >= COVERAGE_NONE) {
+        total.value = VALUE_UNKNOWN;
+    } else if (!formula_evaluate(&counter->formula, values, counter->term_count, &total.value)) {
+        return total_failed;
+    }
+    return total;
 }

@@ -9,7 +9,7 @@
 /* Which library, if any, resolved an event's name. */
 enum backend {
     BACKEND_NONE,
-    BACKEND_PERF, /* the two defaults, which need no library */
+    BACKEND_PERF, /* the two defaults and raw codes, which need no library */
     BACKEND_LIBPFM,
     BACKEND_PAPI
 };
@@ -45,6 +45,16 @@ struct presets *catalog_presets(struct catalog *catalog);
 
 /* Adds what the event needs to the catalog's terms, or nothing if it cannot be counted. */
 void catalog_open(struct catalog *catalog, const char *name, struct counter *counter);
+
+/* The same for an event that is given by its code. */
+void catalog_open_raw(struct catalog *catalog, const char *name, uint64_t config,
+                      struct counter *counter);
+
+/* A counter's total at the last terms_read. */
+struct event_total catalog_total(const struct catalog *catalog, const struct counter *counter);
+
+/* Lowers the coverage of a derived total to that of one of its parts. */
+void event_total_include(struct event_total *total, const struct event_total *part);
 
 /* Visits every name that is known here, countable or not. */
 void catalog_each(struct catalog *catalog, name_visitor *visit, void *context);

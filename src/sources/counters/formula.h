@@ -19,4 +19,21 @@ bool formula_is_valid(const struct formula *formula, size_t term_count);
 bool formula_evaluate(const struct formula *formula, const uint64_t *terms, size_t term_count,
                       uint64_t *result);
 
+/* The same for any result, in more than a double's precision, which would round the counts of a
+ * long job on many cores. */
+bool formula_calculate(const struct formula *formula, const uint64_t *terms, size_t term_count,
+                       long double *result);
+
+#define FORMULA_NAMES_MAX 8
+#define FORMULA_NAME_SIZE 64
+
+/* The name of each term. A name that is written twice is two terms. */
+struct formula_names {
+    size_t count;
+    char each[FORMULA_NAMES_MAX][FORMULA_NAME_SIZE];
+};
+
+/* Translates ordinary arithmetic on names, such as "4 * cycles - (a + b)". False if it is faulty. */
+bool formula_of_infix(const char *infix, struct formula *formula, struct formula_names *names);
+
 #endif

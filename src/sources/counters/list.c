@@ -1,10 +1,12 @@
 #include "catalog.h"
+#include "cpu_table.h"
 #include "timem/base/fd.h"
 #include "timem/base/text.h"
 #include "timem/model/config.h"
 #include "timem/sources/counters.h"
 #include "timem/sources/perf.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -54,15 +56,49 @@ static void explain_omissions(const struct listing *listing)
     }
 }
 
+/* Adds the row's formulas for a set, and then the code of each event that they name. */
+static void list_row(struct text *out, const struct cpu_row *row, unsigned set, bool is_ours)
+{
+    text_printf(out, "%s%s%s\n", out->length ? "\n" : "", row->name, is_ours ? " (this machine)" : "");
+    struct tally events = {0};
+    size_t start = out->length;
+    for (enum set_column column = 0; column < SET_COLUMNS; column++) {
+        const char *infix = row->recipes[column].formula;
+        struct formula_names names;
+        if (event_sets_of(column) == set && infix && formula_of_infix(infix, &(struct formula){0}, &names)) {
+            text_printf(out, "  %s = %s\n", set_columns[column].name, infix);
+            for (size_t i = 0; i < names.count; i++) {
+                tally_add(&events, names.each[i], 0);
+            }
+        }
+    }
+    text_add(out, out->length == start ? "  no events\n" : "");
+    for (size_t i = 0; i < events.count; i++) {
+        const struct raw_event *event = cpu_row_event(row, events.entries[i]->key);
+        if (event) {
+            text_printf(out, "    r%-10" PRIx64 " %s\n", event->config, event->name);
+        }
+    }
+    tally_free(&events);
+}
+
 int counters_list(const char *pattern)
 {
     struct listing listing = {.pattern = pattern};
     catalog_init(&listing.catalog, direct_find_pmus(), 0);
-    catalog_each(&listing.catalog, list_event, &listing);
+    unsigned set = pattern ? event_set_find(pattern) : 0;
+    if (set) {
+        const struct cpu_row *ours = cpu_row_of_this_machine();
+        for (const struct cpu_row *row = cpu_rows; row < cpu_rows + cpu_row_count; row++) {
+            list_row(&listing.out, row, set, row == ours);
+        }
+    } else {
+        catalog_each(&listing.catalog, list_event, &listing);
+    }
     int error = fd_write_all(STDOUT_FILENO, text_string(&listing.out), listing.out.length);
     if (error || listing.out.failed) {
         log_error("cannot print the events: %s", error ? strerror(-error) : "out of memory");
-    } else {
+    } else if (!set) {
         explain_omissions(&listing);
     }
     int status = error || listing.out.failed ? EXIT_TIMEM_FAILED : 0;

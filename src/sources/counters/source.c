@@ -1,7 +1,7 @@
 /* Hardware and software event counters for the whole job. */
 #include "timem/sources/source.h"
 
-#include "catalog.h"
+#include "sets.h"
 #include "suggest.h"
 
 #include <stdlib.h>
@@ -13,6 +13,9 @@
 struct counters {
     struct catalog catalog;
     unsigned seen[COUNTERS_MAX]; /* for each counter, a bit for each coverage of its readings */
+    struct sets sets;
+    size_t set_places[SET_COLUMNS]; /* in a sample; 0 for a column that is left out */
+    unsigned set_seen[SET_COLUMNS];
     size_t count;
     struct counter each[];
 };
@@ -52,25 +55,36 @@ static int refuse_misspelt(struct counters *counters, const struct config *confi
     return config->best_effort ? 0 : error;
 }
 
-/* One warning for each reason, with the events that share it. */
-static void warn_of_uncounted(const struct counters *counters)
+/* One warning for each reason, with the events and the sets that share it. */
+static void warn_of_uncounted(const struct counters *counters, unsigned sets)
 {
-    bool named[COUNTERS_MAX] = {false};
-    for (size_t i = 0; i < counters->count; i++) {
-        const struct counter *first = &counters->each[i];
-        if (first->backend != BACKEND_NONE || first->misspelt || named[i]) {
-            continue;
-        }
+    struct {
+        const char *name;
+        const char *problem;
+    } faults[COUNTERS_MAX + SET_COLUMNS];
+    size_t count = 0;
+    for (const struct counter *each = counters->each; each < counters->each + counters->count; each++) {
+        faults[count].name = each->name;
+        faults[count].problem = each->problem.text;
+        count += each->backend == BACKEND_NONE && !each->misspelt;
+    }
+    for (unsigned set = 1; set <= sets; set <<= 1) {
+        faults[count].name = event_set_name(set);
+        faults[count].problem = set & sets ? sets_problem(&counters->sets, set) : NULL;
+        count += faults[count].problem != NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *problem = faults[i].problem;
         struct text names = {0};
-        for (size_t j = i; j < counters->count; j++) {
-            const struct counter *other = &counters->each[j];
-            if (other->backend == BACKEND_NONE &&
-                strcmp(other->problem.text, first->problem.text) == 0) {
-                text_printf(&names, "%s%.200s", j == i ? "" : ", ", other->name);
-                named[j] = true;
+        for (size_t j = i; problem && j < count; j++) {
+            if (faults[j].problem && strcmp(faults[j].problem, problem) == 0) {
+                text_printf(&names, "%s%.200s", j == i ? "" : ", ", faults[j].name);
+                faults[j].problem = NULL;
             }
         }
-        log_warning("cannot count %s: %s", text_string(&names), first->problem.text);
+        if (problem) {
+            log_warning("cannot count %s: %s", text_string(&names), problem);
+        }
         text_free(&names);
     }
 }
@@ -97,6 +111,21 @@ static struct pmus find_pmus_once(void)
     return pmus;
 }
 
+/* A set that -e names has all its columns, if only as nulls. --why adds just those that count, and
+ * only on a CPU that has a row, since PAPI is slow to load. */
+static void open_sets(struct counters *counters, struct source_context *context)
+{
+    const struct config *config = context->config;
+    const struct cpu_row *row = cpu_row_of_this_machine();
+    unsigned optional = row->events && config->optional.event_sets ? SET_ALL : 0;
+    sets_open(&counters->sets, &counters->catalog, row, config->event_sets | optional);
+    for (enum set_column column = 0; column < SET_COLUMNS; column++) {
+        if (counters->sets.results[column].is_open || (event_sets_of(column) & config->event_sets)) {
+            counters->set_places[column] = layout_add(context->layout, &set_columns[column]);
+        }
+    }
+}
+
 static int open_source(struct source_context *context, void **state)
 {
     const struct config *config = context->config;
@@ -104,7 +133,7 @@ static int open_source(struct source_context *context, void **state)
         return 0;
     }
     struct pmus pmus = find_pmus_once();
-    if (!config->events_given && pmus.count == 0) {
+    if (!config->events_given && !config->event_sets && pmus.count == 0) {
         log_info("no default counters: %s", catalog_no_pmu);
         return 0;
     }
@@ -119,19 +148,26 @@ static int open_source(struct source_context *context, void **state)
                      &counters->each[counters->count]);
     }
     int error = refuse_misspelt(counters, config);
-    if (error || (!config->events_given && !all_counted(counters))) {
+    if (!config->events_given && !all_counted(counters)) {
+        terms_truncate(&counters->catalog.terms, 0);
+        counters->count = 0;
+    }
+    if (error || (counters->count == 0 && !config->event_sets)) {
         close_source(counters);
         return error;
+    }
+    for (size_t i = 0; i < counters->count; i++) {
+        struct column column = column_of_event(counters->each[i].name);
+        layout_add(context->layout, &column);
+    }
+    if (config->event_sets || config->optional.event_sets) {
+        open_sets(counters, context);
     }
     if (!config->pid && config->use_sample && !config->auto_frequency &&
         config->sample_freq >= GROUPING_HZ && config->sample_delay <= 1.0 / GROUPING_HZ) {
         terms_group(&counters->catalog.terms);
     }
-    warn_of_uncounted(counters);
-    for (size_t i = 0; i < counters->count; i++) {
-        struct column column = column_of_event(counters->each[i].name);
-        layout_add(context->layout, &column);
-    }
+    warn_of_uncounted(counters, config->event_sets);
     *state = counters;
     return 0;
 }
@@ -170,28 +206,9 @@ static void describe(void *state, cJSON *header)
         json_set(row, "backend", json_text(backends[counter->backend]));
         json_set(row, "domain", json_text(counted ? domain_name(counters, counter) : NULL));
     }
-}
-
-/* A derived event is as good as the worst of its terms. */
-static struct event_total total_of(const struct counters *counters, const struct counter *counter)
-{
-    struct event_total total = term_of(counters, counter, 0)->total;
-    if (counter->backend != BACKEND_PAPI) {
-        return total;
+    if (counters->sets.results[SET_CYCLES].is_open) {
+        json_set(header, "event_sets_cpu", json_text(counters->sets.row->name));
     }
-    uint64_t values[TERMS_MAX];
-    for (size_t i = 0; i < counter->term_count; i++) {
-        const struct event_total *part = &term_of(counters, counter, i)->total;
-        values[i] = part->value;
-        total.coverage = part->coverage > total.coverage ? part->coverage : total.coverage;
-        total.share = part->share < total.share ? part->share : total.share;
-    }
-    if (total.coverage >= COVERAGE_NONE) {
-        total.value = VALUE_UNKNOWN;
-    } else if (!formula_evaluate(&counter->formula, values, counter->term_count, &total.value)) {
-        return total_failed;
-    }
-    return total;
 }
 
 static void sample_counters(void *state, struct sample *sample)
@@ -200,22 +217,26 @@ static void sample_counters(void *state, struct sample *sample)
     terms_read(&counters->catalog.terms);
     for (size_t i = 0; i < counters->count; i++) {
         if (counters->each[i].backend != BACKEND_NONE) {
-            struct event_total total = total_of(counters, &counters->each[i]);
+            struct event_total total = catalog_total(&counters->catalog, &counters->each[i]);
             sample->values[METRIC_COUNT + i] = total.value;
             counters->seen[i] |= 1U << total.coverage;
         }
     }
+    if (counters->sets.event_count > 0) {
+        sets_evaluate(&counters->sets, &counters->catalog);
+    }
+    for (enum set_column column = 0; column < SET_COLUMNS; column++) {
+        const struct set_result *result = &counters->sets.results[column];
+        if (result->is_open) {
+            sample->values[counters->set_places[column]] = result->total.value;
+            counters->set_seen[column] |= 1U << result->total.coverage;
+        }
+    }
 }
 
-static void summarize_counter(const struct counters *counters, size_t index, cJSON *summary)
+/* `seen` has a bit for each coverage of the readings; `share` is that of the last. */
+static void summarize_coverage(cJSON *summary, const char *name, unsigned seen, double share)
 {
-    const struct counter *counter = &counters->each[index];
-    const unsigned seen = counters->seen[index];
-    const char *name = counter->name;
-    if (counter->backend == BACKEND_NONE) {
-        summary_set_unavailable(summary, name, counter->problem.text);
-        return;
-    }
     if (seen & 1U << COVERAGE_NONE) {
         bool later = seen & ~(1U << COVERAGE_NONE);
         summary_set_unavailable(summary, name,
@@ -236,25 +257,62 @@ static void summarize_counter(const struct counters *counters, size_t index, cJS
         PROBLEM_SET(&reason,
                     "multiplexed: there were more events than free counters, so it was counted for "
                     "%.3g%% of the time and scaled up",
-                    100 * total_of(counters, counter).share);
+                    100 * share);
         summary_set_estimate(summary, name, reason.text);
     }
+}
+
+static void summarize_set_column(const struct counters *counters, enum set_column column, cJSON *summary)
+{
+    const struct set_result *result = &counters->sets.results[column];
+    const char *name = set_columns[column].name;
+    if (!result->is_open) {
+        summary_set_unavailable(summary, name, result->problem.text);
+        return;
+    }
+    if (result->impossible) {
+        struct problem reason;
+        PROBLEM_SET(&reason, "withheld, since %s; `timem --check` tests the counters", result->impossible);
+        summary_set_unavailable(summary, name, reason.text);
+        json_set(json_get(summary, "totals"), name, cJSON_CreateNull());
+        return;
+    }
+    struct recipe recipe = cpu_row_recipe(counters->sets.row, column);
+    if (recipe.certainty == CERTAINTY_LOWER_BOUND) {
+        summary_set_lower_bound(summary, name, recipe.reason);
+    } else if (recipe.certainty == CERTAINTY_ESTIMATE) {
+        summary_set_estimate(summary, name, recipe.reason);
+    }
+    summarize_coverage(summary, name, counters->set_seen[column], result->total.share);
 }
 
 static void summarize(void *state, cJSON *summary)
 {
     const struct counters *counters = state;
     for (size_t i = 0; i < counters->count; i++) {
-        summarize_counter(counters, i, summary);
+        const struct counter *counter = &counters->each[i];
+        if (counter->backend == BACKEND_NONE) {
+            summary_set_unavailable(summary, counter->name, counter->problem.text);
+        } else {
+            summarize_coverage(summary, counter->name, counters->seen[i],
+                               catalog_total(&counters->catalog, counter).share);
+        }
+    }
+    for (enum set_column column = 0; column < SET_COLUMNS; column++) {
+        if (counters->set_places[column]) {
+            summarize_set_column(counters, column, summary);
+        }
     }
 }
 
 static bool needs_hold(const struct config *config)
 {
-    return config->use_papi && (config->events_given || find_pmus_once().count > 0);
+    return config->use_papi && (config->events_given || config->event_sets || find_pmus_once().count > 0);
 }
 
 const struct source counters_source = {
+    .columns = set_columns,
+    .column_count = SET_COLUMNS,
     .needs_hold = needs_hold,
     .open = open_source,
     .describe = describe,

@@ -4,6 +4,7 @@
  * so a small loss is not noticed. */
 #include "timem/base/clock.h"
 #include "timem/base/number.h"
+#include "timem/model/event_sets.h"
 #include "timem/model/quality.h"
 #include "timem/sources/perf_job.h"
 #include "timem/sources/source.h"
@@ -26,7 +27,7 @@ static int open_source(struct source_context *context, void **state)
 {
     const struct config *config = context->config;
     if (!config->programs && config->profile_freq <= 0 &&
-        layout_event_count(context->layout) == 0) {
+        layout_event_count(context->layout) == 0 && !config->event_sets) {
         return 0;
     }
     struct coverage *coverage = malloc(sizeof *coverage);
@@ -53,8 +54,12 @@ static void mark_counters(const struct layout *layout, const struct sample *tota
                           const char *reason, cJSON *summary)
 {
     cJSON *estimates = json_get(json_get(summary, "quality"), "estimates");
-    for (size_t id = METRIC_COUNT; id < METRIC_COUNT + layout_event_count(layout); id++) {
-        const char *name = layout_column(layout, id)->name;
+    for (size_t id = METRIC_COUNT; id < layout_count(layout); id++) {
+        const struct column *column = layout_column(layout, id);
+        const char *name = column->name;
+        if (!column->is_event && !column_is_of_set(column)) {
+            continue;
+        }
         if (json_get(estimates, name)) {
             json_set(estimates, name, json_text(reason)); /* the greater of its two faults */
         } else if (totals->values[id] != VALUE_UNKNOWN) {

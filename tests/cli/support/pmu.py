@@ -16,6 +16,16 @@ def require_perf(user):
         pytest.skip("a seccomp filter forbids perf events")
 
 
+def cpuinfo(cpu):
+    """`cpu` is as `timem --check` shows it: "GenuineIntel-06-8F" or "Arm-41-D49-r0p3"."""
+    vendor, family, model, *revision = cpu.split("-")
+    if not revision:
+        return f"vendor_id\t: {vendor}\ncpu family\t: {int(family, 16)}\n" \
+               f"model\t\t: {int(model, 16)}\nmodel name\t: Scripted\n"
+    return f"CPU implementer\t: 0x{family}\nCPU variant\t: 0x{revision[0][1]}\n" \
+           f"CPU part\t: 0x{model}\nCPU revision\t: {revision[0][3]}\n"
+
+
 def shim(user, pmus=("cpu",), **settings):
     """`pmus` are the core PMUs in sysfs; with none, hardware events do not open either."""
     sysfs = user.home / ("sysfs-" + "-".join(pmus))

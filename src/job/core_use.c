@@ -1,0 +1,32 @@
+#include "timem/job/core_use.h"
+
+#include <math.h>
+
+struct core_use core_use_of(const struct run_view *view, const struct sample *totals)
+{
+    struct core_use use = {.seconds = (double)totals->values[METRIC_T_NS] / 1e9};
+    for (enum set_column column = 0; column < SET_COLUMNS; column++) {
+        size_t index = layout_find(&view->layout, set_columns[column].name);
+        bool is_known = index != LAYOUT_NONE && totals->values[index] != VALUE_UNKNOWN &&
+                        view->quality[index].certainty != CERTAINTY_UNKNOWN;
+        use.totals[column] = is_known ? (double)totals->values[index] : NAN;
+        use.quality[column] = is_known ? view->quality[index] : (struct quality){0};
+    }
+    return use;
+}
+
+/* An estimate can put a part a little above its whole. */
+static double share(double part, double whole)
+{
+    return !(whole > 0) ? NAN : part > whole ? 1 : part / whole;
+}
+
+double core_use_share(const struct core_use *use, enum set_column part, enum set_column whole)
+{
+    return share(use->totals[part], use->totals[whole]);
+}
+
+double core_use_vector_share(const struct core_use *use)
+{
+    return share(use->totals[SET_VECTOR], use->totals[SET_SCALAR] + use->totals[SET_VECTOR]);
+}

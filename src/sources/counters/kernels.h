@@ -1,0 +1,20 @@
+/* Small loops whose work is known, for `timem --check`. */
+#ifndef TIMEM_COUNTERS_KERNELS_H
+#define TIMEM_COUNTERS_KERNELS_H
+
+#include <stddef.h>
+
+#define KERNEL_FLOP 400000000
+#define KERNEL_LOADS 2000000
+#define KERNEL_BYTES ((size_t)512 << 20) /* more than one core's share of any cache */
+
+/* Maps KERNEL_BYTES, in which each cache line points to a distant one. NULL without memory. */
+size_t *kernel_map_memory(void);
+
+/* Each takes that memory. */
+void kernel_scalar(const size_t *memory); /* KERNEL_FLOP operations, one at a time */
+void kernel_vector(const size_t *memory); /* as many, two at a time */
+void kernel_chase(const size_t *memory);  /* KERNEL_LOADS loads that each wait for the last */
+void kernel_stream(const size_t *memory); /* reads all of it in order */
+
+#endif
