@@ -68,7 +68,8 @@ struct cpu_name cpuinfo_model(const char *cpuinfo)
     struct cpu_name name = {""};
     unsigned long maker;
     unsigned long part;
-    if (find_number(cpuinfo, "CPU implementer", &maker) && find_number(cpuinfo, "CPU part", &part)) {
+    if (find_number(cpuinfo, "CPU implementer", &maker) &&
+        find_number(cpuinfo, "CPU part", &part)) {
         name_arm_cpu(&name, maker, part);
     } else if (!find_field(cpuinfo, "model name", name.text)) {
         find_field(cpuinfo, "cpu", name.text); /* POWER's key for the model's name */
@@ -81,14 +82,16 @@ struct cpu_name cpuinfo_id(const char *cpuinfo)
     struct cpu_name id = {""};
     char vendor[NAME_SIZE];
     unsigned long numbers[4];
-    if (find_field(cpuinfo, "vendor_id", vendor) && find_number(cpuinfo, "cpu family", &numbers[0]) &&
+    if (find_field(cpuinfo, "vendor_id", vendor) &&
+        find_number(cpuinfo, "cpu family", &numbers[0]) &&
         find_number(cpuinfo, "model", &numbers[1])) {
         snprintf(id.text, NAME_SIZE, "%.32s-%02lX-%02lX", vendor, numbers[0], numbers[1]);
     } else if (find_number(cpuinfo, "CPU implementer", &numbers[0]) &&
                find_number(cpuinfo, "CPU part", &numbers[1]) &&
                find_number(cpuinfo, "CPU variant", &numbers[2]) &&
                find_number(cpuinfo, "CPU revision", &numbers[3])) {
-        snprintf(id.text, NAME_SIZE, "Arm-%02lX-%03lX-r%lup%lu", numbers[0], numbers[1], numbers[2], numbers[3]);
+        snprintf(id.text, NAME_SIZE, "Arm-%02lX-%03lX-r%lup%lu", numbers[0], numbers[1], numbers[2],
+                 numbers[3]);
     }
     return id;
 }

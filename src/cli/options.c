@@ -1,11 +1,11 @@
 #include "event_word.h"
 #include "option_table.h"
 
-#include "timem/model/event_sets.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/secrets.h"
 #include "timem/base/signame.h"
+#include "timem/model/event_sets.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -158,7 +158,8 @@ static bool takes_next(enum option_takes takes, char *const *next)
     case TAKES_SIGNALS:
         return is_integer(word) || signame_parse(word) >= 0 || strncmp(word, "SIG", 3) == 0;
     case TAKES_EVENTS:
-        return strncmp(word, "PAPI_", 5) == 0 || (event_set_find(word) && next[1] && word_is_event(word)) ||
+        return strncmp(word, "PAPI_", 5) == 0 ||
+               (event_set_find(word) && next[1] && word_is_event(word)) ||
                (*word != '-' && separator_follows(next) && word_is_event(word));
     default:
         return false;

@@ -3,7 +3,10 @@
 #include <string.h>
 #include <strings.h>
 
-#define COUNT(its_name, its_help) {.name = (its_name), .help = (its_help), .unit = UNIT_COUNT}
+#define COUNT(its_name, its_help)                                                                  \
+    {                                                                                              \
+        .name = (its_name), .help = (its_help), .unit = UNIT_COUNT                                 \
+    }
 
 const struct column set_columns[SET_COLUMNS] = {
     COUNT("core_cycles", "CPU cycles (with any set of -e)"),

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Below this many for each instruction, floating-point operations are not the job's work. */
 #define FLOP_SHARE_MIN 0.001
@@ -15,7 +16,8 @@ static void add_share(struct document *document, const struct core_use *use, dou
                       const char *after)
 {
     struct human shown;
-    bool is_exact = quality_worse(use->quality[part], use->quality[whole]).certainty == CERTAINTY_EXACT;
+    bool is_exact =
+        quality_worse(use->quality[part], use->quality[whole]).certainty == CERTAINTY_EXACT;
     if (!isnan(share)) {
         snprintf(shown.text, sizeof shown.text, "%.0f%%", 100 * share);
         document_figure(document, lead, is_exact ? "" : "~", shown);
@@ -26,15 +28,15 @@ static void add_share(struct document *document, const struct core_use *use, dou
 static void add_arithmetic(struct document *document, const struct core_use *use)
 {
     double flop = use->totals[SET_FLOP];
-    document_add(document, BLOCK_LINE, "Arithmetic");
+    document_add(document, BLOCK_LINE, "Maths");
     if (flop >= 0) {
-        document_figure(document, "", quality_sign(use->quality[SET_FLOP]),
-                        column_human(&(struct column){.unit = UNIT_OTHER, .other_unit = "FLOP/s"},
-                                     flop / use->seconds));
+        struct human rate = human_count(flop / use->seconds);
+        document_figure(document, "", quality_sign(use->quality[SET_FLOP]), rate);
+        document_say(document, "%sFLOP/s", strchr(rate.text, ' ') ? "" : " ");
     }
     if (!(flop < FLOP_SHARE_MIN * use->totals[SET_INSTRUCTIONS])) {
         add_share(document, use, core_use_vector_share(use), SET_VECTOR, SET_SCALAR, "",
-                  " of its instructions on vectors");
+                  " in vector instructions");
     }
 }
 
@@ -42,18 +44,19 @@ static void add_arithmetic(struct document *document, const struct core_use *use
 static void add_slots(struct document *document, const struct core_use *use, bool may_spin)
 {
     static const char *const names[] = {" work", " front end", " back end", " wrong guesses"};
-    document_add(document, BLOCK_LINE, "CPU slots");
+    document_add(document, BLOCK_LINE, "Slots");
     for (enum set_column part = SET_WORK_SLOTS; part <= SET_WRONG_GUESS_SLOTS; part++) {
         add_share(document, use, core_use_share(use, part, SET_SLOTS), part, SET_SLOTS, "",
-                  part == SET_WORK_SLOTS && may_spin ? " work or spinning" : names[part - SET_WORK_SLOTS]);
+                  part == SET_WORK_SLOTS && may_spin ? " work or spinning"
+                                                     : names[part - SET_WORK_SLOTS]);
     }
 }
 
 static void add_memory(struct document *document, const struct core_use *use)
 {
-    document_add(document, BLOCK_LINE, "Memory bus");
+    document_add(document, BLOCK_LINE, "RAM");
     add_share(document, use, core_use_share(use, SET_MEMORY_STALLS, SET_CYCLES), SET_MEMORY_STALLS,
-              SET_CYCLES, "waited for in ", " of cycles");
+              SET_CYCLES, "the CPU waited for it in ", " of cycles");
     if (use->totals[SET_TRAFFIC] >= 0) {
         document_figure(document, "", quality_sign(use->quality[SET_TRAFFIC]),
                         human_bytes(use->totals[SET_TRAFFIC] / use->seconds));
@@ -62,7 +65,7 @@ static void add_memory(struct document *document, const struct core_use *use)
     if (use->totals[SET_CACHE_MISSES] >= 0) {
         document_figure(document, "", quality_sign(use->quality[SET_CACHE_MISSES]),
                         human_count(use->totals[SET_CACHE_MISSES]));
-        document_say(document, " cache misses");
+        document_say(document, " misses");
     }
 }
 
@@ -73,7 +76,8 @@ void report_add_core_lines(struct document *document, const struct job *job)
     if (use.totals[SET_CYCLES] >= 0 && use.seconds > 0) {
         add_arithmetic(document, &use);
         add_slots(document, &use,
-                  !job_is_lone_run(job) || job->facts.is_rank || work->mpi_ns > 0 || work->openmp_ns > 0);
+                  !job_is_lone_run(job) || job->facts.is_rank || work->mpi_ns > 0 ||
+                      work->openmp_ns > 0);
         add_memory(document, &use);
     }
 }

@@ -15,7 +15,8 @@ static const struct recipe {
     const char *numerator;
     const char *denominator;
 } recipes[] = {
-    {"instructions_per_cycle", "Instructions per cycle", FIGURE_RATIO, "PAPI_TOT_INS INSTRUCTIONS core_instructions",
+    {"instructions_per_cycle", "Instructions per cycle", FIGURE_RATIO,
+     "PAPI_TOT_INS INSTRUCTIONS core_instructions",
      "PAPI_TOT_CYC CYCLES CPU-CYCLES CPU_CYCLES core_cycles"},
     {"branch_miss_rate", "Branch miss rate", FIGURE_FRACTION,
      "PAPI_BR_MSP BRANCH-MISSES BRANCH_MISSES",
@@ -29,7 +30,8 @@ static const struct recipe {
     {"l2_miss_rate", "L2 miss rate", FIGURE_FRACTION, "PAPI_L2_TCM", "PAPI_L2_TCA"},
     {"l3_miss_rate", "L3 miss rate", FIGURE_FRACTION, "PAPI_L3_TCM", "PAPI_L3_TCA"},
     {"flops", "FLOP rate", FIGURE_PER_SECOND, "flop PAPI_FP_OPS", NULL},
-    {"memory_stall_share", "Waiting for memory", FIGURE_FRACTION, "memory_stall_cycles", "core_cycles"},
+    {"memory_stall_share", "Waiting for memory", FIGURE_FRACTION, "memory_stall_cycles",
+     "core_cycles"},
     {"single_precision_flops", "FLOP rate, single", FIGURE_PER_SECOND, "PAPI_SP_OPS", NULL},
     {"double_precision_flops", "FLOP rate, double", FIGURE_PER_SECOND, "PAPI_DP_OPS", NULL},
 };
@@ -49,7 +51,8 @@ static size_t find_counter(const struct layout *layout, const char *names)
             const char *name = skip_prefix(skip_prefix(layout_column(layout, i)->name, "perf::"),
                                            "PERF_COUNT_HW_");
             if (strlen(name) == length && strncasecmp(name, names, length) == 0 &&
-                (layout_column(layout, i)->is_event || column_is_of_set(layout_column(layout, i)))) {
+                (layout_column(layout, i)->is_event ||
+                 column_is_of_set(layout_column(layout, i)))) {
                 return i;
             }
         }
@@ -83,8 +86,9 @@ size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *t
         double below = operand(recipe->denominator, totals, view, &figure.quality);
         if (!isnan(above) && below > 0) {
             figure.value = above / below;
-            figure.has_line = recipe != recipes && find_counter(&view->layout, recipe->numerator) >=
-                              METRIC_COUNT + layout_event_count(&view->layout);
+            figure.has_line =
+                recipe != recipes && find_counter(&view->layout, recipe->numerator) >=
+                                         METRIC_COUNT + layout_event_count(&view->layout);
             if (figure.quality.certainty != CERTAINTY_EXACT) {
                 figure.quality.certainty = CERTAINTY_ESTIMATE;
             }

@@ -55,9 +55,10 @@ static void check_stacks(struct text *out, const struct config *config, cJSON *h
     try_source(&profile_source, config, header, &remarks);
     const cJSON *profile = json_get(header, "profile");
     if (profile) {
-        text_add(&remarks, cJSON_IsTrue(json_get(profile, "kernel"))
-                               ? "in your code and in the kernel"
-                               : "in your code; for the kernel's, ask for kernel.perf_event_paranoid=1");
+        text_add(&remarks,
+                 cJSON_IsTrue(json_get(profile, "kernel"))
+                     ? "in your code and in the kernel"
+                     : "in your code; for the kernel's, ask for kernel.perf_event_paranoid=1");
     }
     add_line(out, "Stacks", profile, &remarks);
 }
@@ -69,11 +70,13 @@ static void check_cgroup(struct text *out, const struct config *config, cJSON *h
     const cJSON *cgroup = json_get(header, "cgroup");
     uint64_t limit = json_get_u64(cgroup, "memory_limit_bytes");
     if (cgroup) {
-        text_printf(&remarks, "version %" PRId64 ", memory limit %s", json_get_i64(cgroup, "version", 0),
+        text_printf(&remarks, "version %" PRId64 ", memory limit %s",
+                    json_get_i64(cgroup, "version", 0),
                     limit == VALUE_UNKNOWN ? "none" : human_bytes((double)limit).text);
     } else {
-        text_add(&remarks, "memory limits and kills cannot be seen; ask for jobs to run in a cgroup "
-                           "with the memory controller (in Slurm, ConstrainRAMSpace=yes)");
+        text_add(&remarks,
+                 "memory limits and kills cannot be seen; ask for jobs to run in a cgroup "
+                 "with the memory controller (in Slurm, ConstrainRAMSpace=yes)");
     }
     add_line(out, "Cgroup", cgroup, &remarks);
 }
@@ -121,7 +124,8 @@ static void check_grant(struct text *out, const struct job_identity *job, cJSON 
     if (granted.grantor == GRANTOR_NONE) {
         text_add(&line, "no scheduler or cgroup states one; check from inside a job");
     } else {
-        text_printf(&line, "from the %s%s", granted.grantor == GRANTOR_CGROUP ? "cgroup" : "scheduler",
+        text_printf(&line, "from the %s%s",
+                    granted.grantor == GRANTOR_CGROUP ? "cgroup" : "scheduler",
                     text_string(&remarks));
     }
     add_line(out, "Grant", granted.grantor != GRANTOR_NONE, &line);
@@ -130,8 +134,11 @@ static void check_grant(struct text *out, const struct job_identity *job, cJSON 
 
 bool run_check_machine(struct text *out)
 {
-    const struct config config = {.command = (char *[]){NULL}, .advice = true, .gpu = true,
-                                  .energy = true, .profile_freq = ANY_PROFILE_FREQ};
+    const struct config config = {.command = (char *[]){NULL},
+                                  .advice = true,
+                                  .gpu = true,
+                                  .energy = true,
+                                  .profile_freq = ANY_PROFILE_FREQ};
     struct job_identity job = {0};
     struct scheduler_strings strings = {0};
     scheduler_detect(environ, &job, &strings);

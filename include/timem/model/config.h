@@ -62,8 +62,8 @@ struct config {
     double sample_delay;
     double max_freq;
 
-    bool use_papi;     /* false: no counters at all */
-    bool events_given; /* false: the two defaults, which may be silently absent */
+    bool use_papi;       /* false: no counters at all */
+    bool events_given;   /* false: the two defaults, which may be silently absent */
     unsigned event_sets; /* of enum event_set; they are not among the `events` */
     size_t event_count;
     const char *events[COUNTERS_MAX];

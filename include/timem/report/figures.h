@@ -17,7 +17,7 @@ struct figure {
         FIGURE_PER_SECOND
     } form;
     double value;
-    bool has_line; /* a report shows it in the line of a set of -e */
+    bool has_line;          /* a report shows it in the line of a set of -e */
     struct quality quality; /* exact, or an estimate if either of its counters is inexact */
 };
 

@@ -19,7 +19,8 @@ static bool computes(const struct facts *facts)
 {
     double wall_ns = (double)facts->needs.wall_ns;
     uint64_t user_ns = facts->run->totals.values[METRIC_USER_NS];
-    return wall_ns >= RUN_MIN_NS && user_ns != VALUE_UNKNOWN && (double)user_ns >= COMPUTING_SHARE * wall_ns;
+    return wall_ns >= RUN_MIN_NS && user_ns != VALUE_UNKNOWN &&
+           (double)user_ns >= COMPUTING_SHARE * wall_ns;
 }
 
 bool check_memory_bound(const struct facts *facts, struct finding *finding)

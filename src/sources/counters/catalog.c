@@ -222,9 +222,11 @@ static void open_native(struct catalog *catalog, struct counter *counter)
     blame_machine(catalog, true, counter);
 }
 
-static void open_code(struct catalog *catalog, uint32_t type, uint64_t config, struct counter *counter)
+static void open_code(struct catalog *catalog, uint32_t type, uint64_t config,
+                      struct counter *counter)
 {
-    struct event_code code = {.type = type, .config = config, .user = true, .kernel = catalog->kernel};
+    struct event_code code = {
+        .type = type, .config = config, .user = true, .kernel = catalog->kernel};
     counter->backend = add_term(catalog, &code, counter) ? BACKEND_PERF : BACKEND_NONE;
 }
 

@@ -58,7 +58,8 @@ static double total_of(const struct sets *sets, enum set_column column)
 }
 
 /* Returns false if the count is wrong. A column that this CPU lacks gets no row. */
-static bool run_trial(const struct trial *trial, struct sets *sets, const size_t *memory, struct table *table)
+static bool run_trial(const struct trial *trial, struct sets *sets, const size_t *memory,
+                      struct table *table)
 {
     struct catalog catalog;
     unsigned set = event_sets_of(trial->column);
@@ -78,11 +79,13 @@ static bool run_trial(const struct trial *trial, struct sets *sets, const size_t
         table_cell(table, "%s", trial->name);
         table_cell(table, "%s", set_columns[trial->column].name);
         table_cell(table, "%s", show(trial, value).text);
-        table_cell(table, "%s to %s", show(trial, trial->least).text, show(trial, trial->most).text);
+        table_cell(table, "%s to %s", show(trial, trial->least).text,
+                   show(trial, trial->most).text);
         table_cell(table, "%s", is_low ? "low" : is_right ? "ok" : "WRONG");
         if (isnan(value)) {
             table_note(table, "%s was withheld: %s.", set_columns[trial->column].name,
-                       result->impossible ? result->impossible : "an event had no turn on a counter");
+                       result->impossible ? result->impossible
+                                          : "an event had no turn on a counter");
         }
     }
     catalog_free(&catalog);
@@ -106,7 +109,8 @@ static bool run_trials(struct sets *sets, struct table *table)
         is_right &= run_trial(&trials[i], sets, memory, table);
     }
     if (!is_right) {
-        table_note(table, "Do not trust a set with a WRONG count; please report all of this output.");
+        table_note(table,
+                   "Do not trust a set with a WRONG count; please report all of this output.");
     }
     munmap(memory, KERNEL_BYTES);
     return is_right;
@@ -119,7 +123,8 @@ void counters_check(struct counters_check *check)
     open_on_self(&sets, &catalog, SET_ALL);
     catalog_free(&catalog);
     check->has_pmu = sets.results[SET_CYCLES].is_open;
-    text_add(&check->remarks, check->has_pmu ? sets.row->name : sets.results[SET_CYCLES].problem.text);
+    text_add(&check->remarks,
+             check->has_pmu ? sets.row->name : sets.results[SET_CYCLES].problem.text);
     bool has_set = false;
     for (unsigned set = 1; check->has_pmu && set & SET_ALL; set <<= 1) {
         const char *problem = sets_problem(&sets, set);

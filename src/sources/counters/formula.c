@@ -73,7 +73,8 @@ bool formula_evaluate(const struct formula *formula, const uint64_t *terms, size
                       uint64_t *result)
 {
     long double value = 0;
-    if (!formula_calculate(formula, terms, term_count, &value) || !(value >= 0 && value < COUNT_LIMIT)) {
+    if (!formula_calculate(formula, terms, term_count, &value) ||
+        !(value >= 0 && value < COUNT_LIMIT)) {
         return false;
     }
     *result = (uint64_t)value;

@@ -33,7 +33,8 @@ struct formula_names {
     char each[FORMULA_NAMES_MAX][FORMULA_NAME_SIZE];
 };
 
-/* Translates ordinary arithmetic on names, such as "4 * cycles - (a + b)". False if it is faulty. */
+/* Translates ordinary arithmetic on names, such as "4 * cycles - (a + b)". False if it is faulty.
+ */
 bool formula_of_infix(const char *infix, struct formula *formula, struct formula_names *names);
 
 #endif

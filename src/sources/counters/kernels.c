@@ -17,7 +17,8 @@
 /* The constants make a linear congruential generator that visits every line once. */
 size_t *kernel_map_memory(void)
 {
-    size_t *memory = mmap(NULL, KERNEL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t *memory =
+        mmap(NULL, KERNEL_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         return NULL;
     }
@@ -29,17 +30,17 @@ size_t *kernel_map_memory(void)
 }
 
 /* Four sums side by side, so that the adders are kept busy. */
-#define ADD_UP(type, start) \
-    type step = start, a = step, b = step, c = step, d = step; \
-    for (size_t done = 0; done < KERNEL_FLOP; done += 4 * sizeof step / 8) { \
-        a += step; \
-        KEEP_REAL(a); \
-        b += step; \
-        KEEP_REAL(b); \
-        c += step; \
-        KEEP_REAL(c); \
-        d += step; \
-        KEEP_REAL(d); \
+#define ADD_UP(type, start)                                                                        \
+    type step = start, a = step, b = step, c = step, d = step;                                     \
+    for (size_t done = 0; done < KERNEL_FLOP; done += 4 * sizeof step / 8) {                       \
+        a += step;                                                                                 \
+        KEEP_REAL(a);                                                                              \
+        b += step;                                                                                 \
+        KEEP_REAL(b);                                                                              \
+        c += step;                                                                                 \
+        KEEP_REAL(c);                                                                              \
+        d += step;                                                                                 \
+        KEEP_REAL(d);                                                                              \
     }
 
 void kernel_scalar(const size_t *memory)

@@ -59,13 +59,15 @@ static void explain_omissions(const struct listing *listing)
 /* Adds the row's formulas for a set, and then the code of each event that they name. */
 static void list_row(struct text *out, const struct cpu_row *row, unsigned set, bool is_ours)
 {
-    text_printf(out, "%s%s%s\n", out->length ? "\n" : "", row->name, is_ours ? " (this machine)" : "");
+    text_printf(out, "%s%s%s\n", out->length ? "\n" : "", row->name,
+                is_ours ? " (this machine)" : "");
     struct tally events = {0};
     size_t start = out->length;
     for (enum set_column column = 0; column < SET_COLUMNS; column++) {
         const char *infix = row->recipes[column].formula;
         struct formula_names names;
-        if (event_sets_of(column) == set && infix && formula_of_infix(infix, &(struct formula){0}, &names)) {
+        if (event_sets_of(column) == set && infix &&
+            formula_of_infix(infix, &(struct formula){0}, &names)) {
             text_printf(out, "  %s = %s\n", set_columns[column].name, infix);
             for (size_t i = 0; i < names.count; i++) {
                 tally_add(&events, names.each[i], 0);

@@ -63,7 +63,8 @@ static void warn_of_uncounted(const struct counters *counters, unsigned sets)
         const char *problem;
     } faults[COUNTERS_MAX + SET_COLUMNS];
     size_t count = 0;
-    for (const struct counter *each = counters->each; each < counters->each + counters->count; each++) {
+    for (const struct counter *each = counters->each; each < counters->each + counters->count;
+         each++) {
         faults[count].name = each->name;
         faults[count].problem = each->problem.text;
         count += each->backend == BACKEND_NONE && !each->misspelt;
@@ -120,7 +121,8 @@ static void open_sets(struct counters *counters, struct source_context *context)
     unsigned optional = row->events && config->optional.event_sets ? SET_ALL : 0;
     sets_open(&counters->sets, &counters->catalog, row, config->event_sets | optional);
     for (enum set_column column = 0; column < SET_COLUMNS; column++) {
-        if (counters->sets.results[column].is_open || (event_sets_of(column) & config->event_sets)) {
+        if (counters->sets.results[column].is_open ||
+            (event_sets_of(column) & config->event_sets)) {
             counters->set_places[column] = layout_add(context->layout, &set_columns[column]);
         }
     }
@@ -262,7 +264,8 @@ static void summarize_coverage(cJSON *summary, const char *name, unsigned seen, 
     }
 }
 
-static void summarize_set_column(const struct counters *counters, enum set_column column, cJSON *summary)
+static void summarize_set_column(const struct counters *counters, enum set_column column,
+                                 cJSON *summary)
 {
     const struct set_result *result = &counters->sets.results[column];
     const char *name = set_columns[column].name;
@@ -272,7 +275,8 @@ static void summarize_set_column(const struct counters *counters, enum set_colum
     }
     if (result->impossible) {
         struct problem reason;
-        PROBLEM_SET(&reason, "withheld, since %s; `timem --check` tests the counters", result->impossible);
+        PROBLEM_SET(&reason, "withheld, since %s; `timem --check` tests the counters",
+                    result->impossible);
         summary_set_unavailable(summary, name, reason.text);
         json_set(json_get(summary, "totals"), name, cJSON_CreateNull());
         return;
@@ -307,7 +311,8 @@ static void summarize(void *state, cJSON *summary)
 
 static bool needs_hold(const struct config *config)
 {
-    return config->use_papi && (config->events_given || config->event_sets || find_pmus_once().count > 0);
+    return config->use_papi &&
+           (config->events_given || config->event_sets || find_pmus_once().count > 0);
 }
 
 const struct source counters_source = {

@@ -76,11 +76,12 @@ def test_the_summary_says_it_in_words(user):
     run = user.record("--report", "summary", "-e", "flops", "STALLS", "memory", *JOB[1:],
                       env=scripted(user))
     words = " ".join(run.stderr.split())
-    assert "FLOP/s, 93% of its instructions on vectors" in words
+    assert "FLOP/s, 93% in vector instructions" in words
     assert "33% work, 8% front end, 53% back end, 5% wrong guesses" in words
-    assert "waited for in 62% of cycles, >=" in words and "Instructions per cycle 2.00" in words
-    derived = json.loads(user.run("timem-report", "summary", "--json", "run.jsonl").stdout)["derived"]
-    assert derived["flops"]["value"] == approx(1e9 * run.totals["flop"] / run.totals["t_ns"])
+    assert "waited for it in 62% of cycles, >=" in words and "Instructions per cycle 2.00" in words
+    report = json.loads(user.run("timem-report", "summary", "--json", "run.jsonl").stdout)
+    assert report["derived"]["flops"]["value"] == approx(
+        1e9 * run.totals["flop"] / run.totals["t_ns"])
     assert list(run.quality["lower_bounds"]) == ["memory_traffic_bytes"]
 
 
