@@ -14,6 +14,7 @@ import json
 import shutil
 import subprocess
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 from typing import Any, Iterable, NamedTuple, Optional
 
@@ -140,8 +141,7 @@ def count_alarms(groups: list[list[Task]]) -> str:
 def read_task(path: Path) -> Task:
     """Ten times as long as it was, so that no rise is too short to count."""
     totals = last_summary(str(path))["totals"]
-    started_s = json.loads(path.read_text().split("\n", 1)[0])["started_unix_ns"] / 1e9
-    return Task(10 * (started_s % 10**7), 10 * totals["t_ns"] / 1e9, totals["peak_rss_bytes"], None,
+    return Task(0, 10 * totals["t_ns"] / 1e9, totals["peak_rss_bytes"], None,
                 {key: 10 * totals[key] for key in ("user_ns", "system_ns", "runqueue_wait_ns")})
 
 
@@ -151,12 +151,13 @@ def alarms_table(tasks: list[Task]) -> None:
             key: round(value * 1.77) for key, value in task.totals.items()})
 
     rows = []
-    for size in 8, WINDOW, 100:
-        windows = [tasks[first:first + size] for first in range(0, len(tasks) - size, size // 8)]
-        rows.append([str(size), count_alarms(windows), count_alarms(
+    for (apart, seconds), size in product([("30 s", 30), ("a day", 86400)], [8, WINDOW, 100]):
+        dated = [task._replace(started_s=seconds * place) for place, task in enumerate(tasks, 1)]
+        windows = [dated[first:first + size] for first in range(0, len(tasks) - size, size // 8)]
+        rows.append([apart, str(size), count_alarms(windows), count_alarms(
             [each[:size // 2] + [*map(slowed, each[size // 2:])] for each in windows])])
     table("slower_than_usual and larger_than_usual, on consecutive runs of gzip",
-          ["Runs", "Unchanged", "Later half 77% slower"], rows)
+          ["Dated apart by", "Runs", "Unchanged", "Later half 77% slower"], rows)
 
 
 def alarms() -> None:

@@ -23,7 +23,6 @@
 #define TIME_RISE_MIN_NS (0.1 * NS_PER_S)
 #define MEMORY_RISE_MIN 0x1p25
 
-/* Unless the job did more work, a slower spell must outlast a neighbour's job. */
 #define SPELL_NS (3600 * NS_PER_S)
 #define BATCH_NS (86400 * NS_PER_S)
 
@@ -195,15 +194,23 @@ static bool has_lasted(struct side all, figure_of *figure, double usual)
     return true;
 }
 
-static bool may_be_busy_spell(const struct change *change)
+/* A rise that is only waiting must outlast a neighbour's job, and leave the earlier runs behind: on
+ * a shared machine, some of those waited as long. */
+static bool may_be_busy_spell(const struct change *change, struct side earlier, struct side later)
 {
     const struct past_run *first = change->later.items;
     const struct past_run *last = first + change->later.count - 1;
     double waited_ns = change->after.cpu_wait_ns - change->before.cpu_wait_ns +
                        change->after.storage_wait_ns - change->before.storage_wait_ns;
-    return last->started_unix_ns + last->needs.wall_ns - first->started_unix_ns < SPELL_NS &&
-           change->after.cpu_ns < RISE_MIN * change->before.cpu_ns &&
-           change->after.wall_ns - waited_ns < RISE_MIN * change->before.wall_ns;
+    if (change->after.cpu_ns >= RISE_MIN * change->before.cpu_ns && change->before.cpu_ns > 0) {
+        return false;
+    }
+    long double rooms[2][SIDE_MAX];
+    long double high = sort_values(earlier, wall_of, rooms[0]).values[earlier.count * 9 / 10];
+    long double low = sort_values(later, wall_of, rooms[1]).values[later.count / 10];
+    bool is_brief = last->started_unix_ns + last->needs.wall_ns - first->started_unix_ns < SPELL_NS;
+    return waited_ns >= (change->after.wall_ns - change->before.wall_ns) / 2 &&
+           (is_brief || low < RISE_MIN * high);
 }
 
 static bool find_change(struct change *change, struct namesakes group, figure_of *figure)
@@ -233,7 +240,7 @@ static bool find_change(struct change *change, struct namesakes group, figure_of
     change->later =
         (struct namesakes){later.runs[0], (size_t)(group.items + group.count - later.runs[0])};
     return change->is_of_memory || (change->after.wall_ns >= RISE_MIN * change->before.wall_ns &&
-                                    !may_be_busy_spell(change));
+                                    !may_be_busy_spell(change, earlier, later));
 }
 
 static int by_date(const void *left, const void *right)

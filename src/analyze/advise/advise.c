@@ -180,8 +180,8 @@ static void print_table(struct text *out, const struct advice *advice)
     struct text notes = {0};
     for (size_t i = 0; i < advice->count; i++) {
         print_notes(&notes, advice, &advice->forecasts[i]);
-        for (size_t at = 0; at < notes.length; at++) {
-            notes.data[at] = notes.data[at] == '\n' ? ' ' : notes.data[at];
+        for (char *at = notes.data; at && (at = strchr(at, '\n'));) {
+            *at = ' ';
         }
         if (notes.length > 0) {
             document_line(&document, NULL, "%s: %.*s", advice->forecasts[i].name,
@@ -214,7 +214,9 @@ static void print_comments(struct text *out, const struct advice *advice,
     print_savings(&savings, forecast);
     text_add_printable(&notes, forecast->name);
     text_printf(&notes, ": %zu run%s", forecast->runs, plural(forecast->runs));
-    text_printf(&notes, isnan(forecast->risk) ? "" : "; risk %.0f%%", 100 * forecast->risk);
+    if (!isnan(forecast->risk)) {
+        text_printf(&notes, "; risk %.0f%%", 100 * forecast->risk);
+    }
     text_printf(&notes, "%s%s.\n", savings.length ? "; saves: " : "", text_string(&savings));
     if (forecast->outlier_count > 0) {
         text_printf(&notes,
@@ -283,7 +285,7 @@ static cJSON *create_entry(const void *list, size_t index)
     cJSON *entry = request_create_advice(&forecast->request, &forecast->needs);
     if (advice->engine || forecast->runs == 0) {
         struct text words = {0};
-        if (has_configuration(forecast)) {
+        if (advice->engine && has_configuration(forecast)) {
             advice->engine->print_step(&words, forecast);
         }
         json_set(entry, "request", json_text(words.data));

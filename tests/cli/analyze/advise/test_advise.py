@@ -26,8 +26,8 @@ def test_the_margin_grows_with_the_spread_and_shrinks_with_the_runs(user):
         for index in range(count):
             write_past_run(user, name=name, mib=lowest if index else 8000, seconds=3600)
     found = requests(user)
-    assert {name: (entry["runs"], entry["memory_bytes"] // MIB, entry["time_s"] // 60, entry["risk"])
-            for name, entry in found.items()} == {
+    assert {name: (each["runs"], each["memory_bytes"] // MIB, each["time_s"] // 60, each["risk"])
+            for name, each in found.items()} == {
         "one": (1, 11456, 110, 0.1), "few": (3, 9856, 90, 0.03), "many": (12, 9280, 83, 0.01),
         "spread": (12, 12736, 83, 0.01)}
     assert found["few"]["request"] in advise(user)
