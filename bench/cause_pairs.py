@@ -210,8 +210,10 @@ PAIRS = [
          "seq $N >out; pigz -kf -p 2 out; sort -g -S 1G --parallel=2 -o out out",
          "pigz -V", 1_000_000, 2, aside=True),
 
-    Pair("Python, imports that it does not use", "slow_start", "for i in $(seq $N); do $PYTHON mean.py all; done",
-         "for i in $(seq $N); do $PYTHON mean.py none; done", "$PYTHON -c 'import matplotlib, pandas, scipy, sympy'"),
+    Pair("Python, imports that it does not use", "slow_start",
+         "for i in $(seq $N); do $PYTHON mean.py all; done",
+         "for i in $(seq $N); do $PYTHON mean.py none; done",
+         "$PYTHON -c 'import matplotlib, pandas, scipy, sympy'"),
     Pair("Python with pandas, once for each input", "slow_start",
          "for i in $(seq $N); do $PYTHON rows.py $i; done", "$PYTHON rows.py $(seq $N)",
          "$PYTHON -c 'import pandas'", 3, aside=True),

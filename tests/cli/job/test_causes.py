@@ -13,7 +13,7 @@ def cause(seconds, name="app", count=0, size=0, all_seconds=None):
                 all_ns=(all_seconds or seconds) * SECOND)
 
 
-def write(user, usage=None, cpus=1, code=0, profile=None, **metrics):
+def write(user, usage=None, cpus=1, code=0, more=None, **metrics):
     """A batch job of 100 s, or one outside a scheduler if it has no `cpus`."""
     run = Run(job={"id": "7"} if cpus else None, **metrics)
     if cpus:
@@ -23,7 +23,7 @@ def write(user, usage=None, cpus=1, code=0, profile=None, **metrics):
         values = dict(values)
         run.event("interim", part=f"usage.{key}", name=values.pop("name"), values=values)
     if code is not None:
-        run.end(code).records[-1].update(usage=usage or {}, **({"profile": profile} if profile else {}))
+        run.end(code).records[-1].update(usage=usage or {}, **(more or {}))
     user.write("run.jsonl", run.text())
     return "run.jsonl"
 
@@ -85,7 +85,8 @@ def test_the_request_does_not_take_a_bottlenecks_cpus_for_spare(user):
 
 
 def test_a_programs_name_stays_text(user):
-    text, _ = summarize(user, write(user, dict(many_files=cause(20, HOSTILE[-12:], all_seconds=60))))
+    usage = dict(many_files=cause(20, HOSTILE[-12:], all_seconds=60))
+    text, _ = summarize(user, write(user, usage))
     assert "and others spent 60%" in text and "\x07" not in text
 
 
@@ -103,9 +104,12 @@ def test_stacks_add_the_function_or_import(user):
                    imports=dict(total_ns=35 * SECOND, slowest="torch"),
                    user_functions=[dict(function="save", file="/a/run.py", first_line=7,
                                         shlib_name="[python]", own_ns=60 * SECOND)])
-    found = judge(user, dict(small_io=cause(40, count=10, size=10)), profile=profile)
+    found = judge(user, dict(small_io=cause(40, count=10, size=10)), more=dict(profile=profile))
     assert "save (run.py:7)" in found["small_io"]["text"]
     assert found["slow_start"]["evidence"]["import"] == "torch"
+    found = judge(user, dict(small_io=cause(40, count=10, size=10)),
+                  more=dict(profile=profile, programs=[dict(name="other", cpu_ns=60 * SECOND)]))
+    assert "function" not in found["small_io"]["evidence"]
 
 
 def test_the_summary_says_where_the_time_went(user):
