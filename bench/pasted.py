@@ -82,7 +82,7 @@ def run(program: Program, memory: int, cpus: int, patience: float = PATIENCE_S,
         status = process.wait()
         signal.setitimer(signal.ITIMER_REAL, 0)
         seconds = time.monotonic() - began
-        return math.inf if status and seconds < patience else seconds
+    return math.inf if status and seconds < patience else seconds
 
 
 def find_least(program: Program, request: int, cpus: int, usual: float) -> tuple[int, int]:
@@ -155,8 +155,8 @@ def show(results: dict[str, Any]) -> None:
     surely = [name for name in slow if min(finished[name]["ratios"]) > ALLOWED]
 
     def median_ratio(key: str) -> float:
-        return statistics.median(each["memory"] / each[key] if each[key] else math.inf
-                                 for each in finished.values())
+        return float(statistics.median(each["memory"] / each[key] if each[key] else math.inf
+                                       for each in finished.values()))
 
     print(f"\nFinished: {len(finished)} of {len(results)} (target: all)\n"
           f"Over 10% slower: {', '.join(slow) or 'none'}; "

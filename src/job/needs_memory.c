@@ -305,6 +305,10 @@ static bool needs_fast_collector(const struct needs *needs, const struct heap *h
                BUSY_COLLECTOR_SHARE * (double)needs_amount(part, "runtime_ns");
 }
 
+/* A heap with room to spare fills with garbage, which only a collection tells from data. */
+#define GARBAGE_SHARE 0.2 /* of the job's memory */
+#define GARBAGE_BYTES (UINT64_C(128) << 20)
+
 static void find_heap(struct needs *needs, const struct run_view *run)
 {
     const cJSON *part = json_get(json_get(run->summary, "usage"), "heap");
@@ -340,6 +344,9 @@ static void find_heap(struct needs *needs, const struct run_view *run)
                   (failed || needs_amount(part, "struggling") > 0)
             : is_crowded &&
                   (heap.runtime->aborts ? rule_fatal_signal(&run->ending) == SIGABRT : failed);
+    uint64_t freed = needs_amount(part, "freed_bytes");
+    heap.has_garbage = has_counters && !heap.is_full && freed >= GARBAGE_BYTES &&
+                       (double)freed >= GARBAGE_SHARE * (double)needs->memory_high_bytes;
     uint64_t kept = u64_min(needs_amount(part, "kept_bytes"), HEAP_BYTES_MAX);
     heap.wanted_bytes = heap.is_full ? RETRY_FACTOR * heap.max_bytes
                                      : u64_max(needs_with_headroom(heap.used_bytes),

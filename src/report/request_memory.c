@@ -85,11 +85,16 @@ static void add_outside_rss(struct document *document, const struct needs *needs
 static void add_heap_tip(struct document *document, const struct needs *needs)
 {
     const struct heap *heap = &needs->memory.heap;
-    if (!heap->runtime || (heap->percent == 0 && !heap->needs_fast_collector)) {
+    if (!heap->runtime) {
         return;
     }
     uint64_t fixed = request_with_floor(needs, heap->fixed_grant_bytes);
-    if (fixed + 4 * NEEDS_MEMORY_STEP > needs_memory_request(needs) / 5 * 4) {
+    if ((heap->percent == 0 && !heap->needs_fast_collector) ||
+        fixed + 4 * NEEDS_MEMORY_STEP > needs_memory_request(needs) / 5 * 4) {
+        if (heap->has_garbage) {
+            document_line(document, "Tip", "Much of %s's heap was garbage: a lower %s needs less.",
+                          heap->runtime->label, heap->runtime->option);
+        }
         return;
     }
     struct text options = {0};

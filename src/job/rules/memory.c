@@ -224,23 +224,10 @@ void heap_print_option(struct text *out, const struct heap *heap)
     }
 }
 
-#define HEAP_DECIDES_SHARE 0.2 /* of the job's memory */
-#define HEAP_DECIDES_BYTES (128 * ONE_MIB)
-
-/* A heap with room to spare fills with garbage, which only a collection tells from data. */
-static bool has_grown_with_garbage(const struct facts *facts)
-{
-    const struct heap *heap = &facts->needs.memory.heap;
-    const cJSON *part = json_get(json_get(facts->run->summary, "usage"), "heap");
-    double garbage = (double)amount_get(part, "freed_bytes");
-    return garbage >= HEAP_DECIDES_BYTES && heap->max_bytes > 0 &&
-           garbage >= HEAP_DECIDES_SHARE * (double)facts->needs.memory_high_bytes;
-}
-
 bool check_heap_limit(const struct facts *facts, struct finding *finding)
 {
     const struct heap *heap = &facts->needs.memory.heap;
-    if (!heap->runtime || !(heap->is_full || has_grown_with_garbage(facts))) {
+    if (!heap->runtime || !(heap->is_full || heap->has_garbage)) {
         return false;
     }
     struct human max = human_bytes((double)heap->max_bytes);

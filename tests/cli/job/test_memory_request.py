@@ -141,6 +141,7 @@ def test_a_full_heap_is_doubled(user, usage, ending, least_mib, remedy):
 def test_a_heap_of_garbage_is_pointed_out(user, freed, found):
     write_in_cgroup(user, rss=900, usage=heap("java", 540, 75, 3072, freed_bytes=freed * MIB))
     assert ("heap_limit" in findings_of(user, "run.jsonl")) == found
+    assert ("a lower -Xmx" in summarize(user, "run.jsonl")[0].split("Request")[1]) == found
 
 
 @pytest.mark.parametrize("again, read, use, thrashes", [
