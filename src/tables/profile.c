@@ -35,7 +35,8 @@ struct profiling {
     struct row_list functions, user_functions;
     uint64_t lost_samples, unrecorded_samples, throttles, unwatched_cpu_ns, stopped_cpu_ns,
         python_dropped_samples;
-    const char *kernel_unavailable, *python_unavailable;
+    const char *kernel_unavailable, *python_unavailable, *unread_file;
+    uint64_t unread_file_samples;
 
     bool lacks_functions;
     bool lacks_losses;
@@ -128,6 +129,8 @@ static const struct row_field fields[] = {
     {SUM(python_dropped_samples)},
     {FIELD_AT(profiling, "profile.kernel_unavailable", kernel_unavailable, FIRST)},
     {FIELD_AT(profiling, "profile.python_unavailable", python_unavailable, FIRST)},
+    {FIELD_AT(profiling, "profile.unread_file", unread_file, FIRST), .absence = OMIT_IF_UNKNOWN},
+    {SUM(unread_file_samples), .absence = OMIT_IF_UNKNOWN},
 };
 static const struct row_type profiling_type = {ROW_TYPE(profiling, fields)};
 static const struct row_type stacks_type = {sizeof(struct profiling), fields,

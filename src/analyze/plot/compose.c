@@ -15,9 +15,14 @@
 
 #define MUCH_IO_BYTES (64 << 20)
 #define MUCH_IO_BYTES_PER_S (1 << 20)
+#define MUCH_WAIT_DIVISOR 5
+#define MUCH_WAIT_NS UINT64_C(500000000)
 
 /* No process can use a GPU with less of its memory. */
 #define GPU_PROCESS_BYTES (128 << 20)
+
+/* A limit that is further above the use would flatten the chart, and gets a caption. */
+#define LIMIT_TIMES_PEAK 4
 
 #define NAMES_COLUMNS 48
 #define FAILED_NAMED_MAX 3
@@ -164,7 +169,18 @@ static double size_of(const struct plot_data *data, const struct column *column)
     return 0;
 }
 
-/* Whether a chart is shown unfolded: CPU and memory, heavy I/O, and a device's main figures. */
+static bool waited_for_storage(const struct run_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct activity *activity = &list->runs[i]->facts.activity;
+        if (activity->storage_wait_ns > activity->awake_ns / MUCH_WAIT_DIVISOR + MUCH_WAIT_NS) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a chart is shown unfolded: CPU and memory, heavy or slow I/O, and a device's main figures. */
 static bool matters(const struct composer *composer, size_t index)
 {
     const struct plot_data *data = &composer->data;
@@ -181,7 +197,32 @@ static bool matters(const struct composer *composer, size_t index)
     double bytes =
         size_of(data, &metrics[METRIC_READ_CHARS]) + size_of(data, &metrics[METRIC_WRITTEN_CHARS]);
     double seconds = composer->picture->end - composer->picture->start;
-    return is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds);
+    bool is_storage = column == &metrics[METRIC_READ_BYTES] || column == &metrics[METRIC_WRITTEN_BYTES];
+    return (is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds)) ||
+           ((is_io || is_storage) && waited_for_storage(&data->list));
+}
+
+/* Ranks share their node's limit, so it says nothing about the memory of one. */
+static void draw_memory_limit(struct composer *composer, struct panel *panel, const char *label)
+{
+    const struct run_list *list = &composer->data.list;
+    const struct facts *facts = &list->runs[0]->facts;
+    struct picture *picture = composer->picture;
+    double limit = (double)facts->allocation.memory_bytes;
+    if (list->count > 1 || facts->is_rank || limit == 0 || panel->line_count == 0) {
+        return;
+    }
+    if (limit > LIMIT_TIMES_PEAK * panel->peak || !composer->shares_charts ||
+        panel->lines[panel->line_count - 1].colour >= RUNS_MAX - 1) {
+        picture_add_caption(picture, label_printf("The memory limit is %s.", human_bytes(limit).text));
+        return;
+    }
+    if (panel->line_count == 1) {
+        panel->lines[0].label = label_of(label);
+    }
+    struct series series = {.limit = 8};
+    series_add(&series, (struct span){picture->start, picture->end, limit, (float)limit, .high = (float)limit});
+    panel_add_line(panel, label_of("limit"), RUNS_MAX - 1, &series);
 }
 
 /* The stack of a lone program would only repeat the charts above it. */
@@ -214,6 +255,9 @@ static void draw_panels(struct composer *composer)
         }
         size_t first = composer->picture->panel_count;
         draw_quantity(composer, i);
+        if (quantity->column == &metrics[METRIC_RSS_BYTES] && first < composer->picture->panel_count) {
+            draw_memory_limit(composer, &composer->picture->panels[first], quantity->label);
+        }
         for (; first < composer->picture->panel_count; first++) {
             composer->picture->panels[first].is_minor = !matters(composer, i);
         }

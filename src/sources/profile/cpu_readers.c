@@ -27,8 +27,10 @@
 #define PROMPT_NS (200 * NS_PER_US)
 
 /* From Linux 6.12, a thread that asks for a shorter turn than the running one's goes first. The
- * usual turn is 0.7 ms or more, and ours must be long enough for the read. */
-#define SLICE_NS (500 * NS_PER_US)
+ * usual turn is 0.7 ms or more. On a crowded CPU the shortest does best, and is long enough for
+ * Python's frames, but not for a deep stack. */
+#define SLICE_NS (100 * NS_PER_US)
+#define DEEP_SLICE_NS (500 * NS_PER_US)
 
 #define QUEUE_MAX 256
 
@@ -226,7 +228,7 @@ static bool follow_sample(struct cpu_reader *cpu_reader, const struct perf_recor
 
 /* Binds this thread to `cpu` and asks for a short time slice. If either fails, more reads come too
  * late, and those are counted. */
-static void go_first_on(int cpu)
+static void go_first_on(int cpu, uint64_t slice_ns)
 {
     cpu_set_t *set = CPU_ALLOC(cpu + 1);
     if (set) {
@@ -245,7 +247,7 @@ static void go_first_on(int cpu)
     if (syscall(SYS_sched_getattr, 0, &attr, sizeof attr, 0) == 0 &&
         (attr.policy == SCHED_OTHER || attr.policy == SCHED_BATCH)) {
         attr.policy = SCHED_OTHER;
-        attr.runtime = SLICE_NS;
+        attr.runtime = slice_ns;
         syscall(SYS_sched_setattr, 0, &attr, 0);
     }
 }
@@ -254,7 +256,7 @@ static void follow(void *argument)
 {
     struct cpu_reader *cpu_reader = argument;
     struct perf_rings *rings = cpu_reader->all->rings;
-    go_first_on(perf_rings_cpu(rings, cpu_reader->ring));
+    go_first_on(perf_rings_cpu(rings, cpu_reader->ring), cpu_reader->all->stack_bytes > 0 ? DEEP_SLICE_NS : SLICE_NS);
     struct pollfd polled[] = {{.fd = perf_rings_fd(rings, cpu_reader->ring), .events = POLLIN},
                               {.fd = cpu_reader->all->stop_fd, .events = POLLIN}};
     uint64_t position = 0;

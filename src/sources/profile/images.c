@@ -6,7 +6,9 @@
 #include "timem/base/procfs.h"
 #include "timem/model/sample.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/fs.h>
 #include <signal.h>
@@ -33,6 +35,7 @@ struct image {
     struct binary *binary;
     struct stat status; /* of the file when it was read */
     pid_t failed_pid;   /* the last process through which it could not be read */
+    const char *fault;  /* why */
     struct idmap sites; /* by file offset */
     struct idmap code;  /* likewise, for image_code_before */
     char path[];
@@ -222,6 +225,11 @@ static void read_image(struct images *images, struct image *image, pid_t pid)
         fd_close(&fd);
     }
     image->failed_pid = image->binary ? 0 : pid;
+    /* Generated code may lie in a file that never had a name. */
+    bool was_named = is_file(image) && fnmatch("/@(memfd:|dev/|SYSV)*", image->path, FNM_EXTMATCH) != 0;
+    image->fault = image->binary || !was_named                           ? NULL
+                   : access(image->path, R_OK) != 0 && errno == EACCES ? "may not be read"
+                                                                         : "was deleted or replaced";
 }
 
 static uint64_t read_code_before(const struct image *image, pid_t pid, uint64_t file_offset)
@@ -310,6 +318,7 @@ static struct site *add_site(struct images *images, struct image *image, uint64_
     }
     site->rules = binary_rules(image->binary, address);
     site->address = address;
+    site->fault = NULL;
     site->python = binary_python(image->binary);
     uint64_t start;
     const char *function = binary_function(image->binary, address, site->rules != NULL, &start);
@@ -334,7 +343,7 @@ struct site images_find_site(struct images *images, struct image *image, pid_t p
     }
     uint64_t address;
     if (!image->binary || !binary_address(image->binary, file_offset, &address)) {
-        return (struct site){.frame = make_frame(images, image, NULL, VALUE_UNKNOWN)};
+        return (struct site){.frame = make_frame(images, image, NULL, VALUE_UNKNOWN), .fault = image->fault};
     }
     site = add_site(images, image, file_offset, address);
     return site ? *site : (struct site){0};

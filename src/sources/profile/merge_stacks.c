@@ -70,7 +70,17 @@ static uint64_t anchor_of(const struct python_stack *python, size_t index)
     return index < python->depth ? python->frames[index].anchor : 0;
 }
 
-/* The thread ran on before it was read. The sample shows which frame and which code its innermost
+static bool is_in_library(const struct native_stack *native)
+{
+    for (size_t i = 0; i < native->first_loop; i++) {
+        if (!is_interpreter(native, native->frames[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The thread may have run on before it was read. The sample shows which frame and which code its innermost
  * loop was running, and those must still be the innermost. */
 static bool late_read_fits(const struct native_stack *native, const struct python_stack *python)
 {
@@ -80,12 +90,8 @@ static bool late_read_fits(const struct native_stack *native, const struct pytho
                                           anchor >= native->starts[native->first_loop + 1]))) {
         return false;
     }
-    bool is_in_library = false;
-    for (size_t i = 0; i < native->first_loop; i++) {
-        is_in_library |= !is_interpreter(native, native->frames[i]);
-    }
     return loop_held(native, leaf->address, leaf->address) &&
-           (is_in_library ? is_at_same_instruction(native, leaf)
+           (is_in_library(native) ? is_at_same_instruction(native, leaf)
                           : loop_held(native, leaf->code_start, leaf->code_end));
 }
 
@@ -94,11 +100,22 @@ bool merge_fits(const struct native_stack *native, const struct python_stack *py
     if (python->depth == 0 || native->depth == 0) {
         return false;
     }
-    if (!python->is_still) {
+    /* The interpreter's helpers change the stack at every step, so if it is the same they have not
+     * run. A library's inner loop may leave it alone, call after call. */
+    bool has_not_run = python->has_same_top && native->loops > 0 && native->first_loop > 0 &&
+                       !is_in_library(native);
+    if (!python->is_still && !has_not_run) {
         return late_read_fits(native, python);
     }
     uint64_t anchor = anchor_of(python, 0);
     return anchor ? anchor >= native->starts[0] : native->loops > 0 || native->truncated;
+}
+
+bool merge_is_in_subinterpreter(const struct native_stack *native, const struct python_stack *python)
+{
+    uint64_t anchor = anchor_of(python, 0);
+    return python->has_subinterpreters && !python->error && native->loops > 0 &&
+           (anchor ? anchor >= native->starts[native->first_loop + 1] : native->loops > python->depth);
 }
 
 struct merger {

@@ -208,6 +208,12 @@ static void summarize_source(void *state, cJSON *summary)
     json_set(part, "throttles", json_u64(profiler->throttles));
     json_set(part, "python_dropped_samples", json_u64(unwinder_python_dropped(profiler->unwinder)));
     json_set(part, "python_unavailable", json_text(unwinder_python_obstacle(profiler->unwinder)));
+    uint64_t unread_samples;
+    const char *unread_file = unwinder_unread_file(profiler->unwinder, &unread_samples);
+    if (unread_file) {
+        json_set(part, "unread_file", json_text(unread_file));
+        json_set(part, "unread_file_samples", json_u64(unread_samples));
+    }
     uint64_t unwatched_ns = capture_unwatched_ns(profiler->capture);
     json_set(part, "unwatched_cpu_ns", json_u64(unwatched_ns));
     if (!exact) {

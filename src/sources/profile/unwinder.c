@@ -20,6 +20,7 @@ struct unwinder {
     struct generated *generated;
     uint64_t python_dropped;
     struct text python_obstacle;
+    struct tally unread_files; /* each one's name and fault */
 
     /* The frames of the sample that is being unwound. */
     struct frame *frames[STACK_DEPTH_MAX];
@@ -57,6 +58,7 @@ void unwinder_destroy(struct unwinder *unwinder)
         kernel_free(&unwinder->kernel);
         generated_destroy(unwinder->generated);
         text_free(&unwinder->python_obstacle);
+        tally_free(&unwinder->unread_files);
         free(unwinder);
     }
 }
@@ -84,6 +86,32 @@ uint64_t unwinder_python_dropped(const struct unwinder *unwinder)
 const char *unwinder_python_obstacle(const struct unwinder *unwinder)
 {
     return unwinder->python_obstacle.length > 0 ? unwinder->python_obstacle.data : NULL;
+}
+
+const char *unwinder_unread_file(struct unwinder *unwinder, uint64_t *samples)
+{
+    tally_sort(&unwinder->unread_files);
+    const struct tally_entry *first = unwinder->unread_files.count ? *unwinder->unread_files.entries : NULL;
+    *samples = first ? first->sum : 0;
+    return first ? first->key : NULL;
+}
+
+static void note_obstacle(struct unwinder *unwinder, const char *words)
+{
+    if (unwinder->python_obstacle.length == 0) {
+        text_add(&unwinder->python_obstacle, words);
+    }
+}
+
+static void note_unread_file(struct unwinder *unwinder, const struct site *site)
+{
+    struct text words = {0};
+    text_printf(&words, "%s %s", site->frame->shlib_name, site->fault);
+    tally_add(&unwinder->unread_files, text_string(&words), 1);
+    if (site->frame->runtime == RUNTIME_PYTHON) {
+        note_obstacle(unwinder, text_string(&words));
+    }
+    text_free(&words);
 }
 
 static bool push(struct stack *stack, struct frame *frame)
@@ -144,6 +172,7 @@ static bool unwind_native(struct unwinder *unwinder, const struct space *space,
     };
     memcpy(cursor.registers, snapshot->registers, sizeof cursor.registers);
     enum step_result result = STEP_MOVED;
+    bool met_unread_file = false;
     while (result == STEP_MOVED && native->depth < depth_max) {
         /* A return address may lie past the end of the function that made the call. */
         uint64_t address = cursor.registers[REGISTER_PC] - !cursor.interrupted;
@@ -157,6 +186,10 @@ static bool unwind_native(struct unwinder *unwinder, const struct space *space,
             return false;
         }
         note_site(unwinder, &site, &cursor, address);
+        if (site.fault && !met_unread_file) {
+            met_unread_file = true;
+            note_unread_file(unwinder, &site);
+        }
         if (snapshot->abi != PERF_SAMPLE_REGS_ABI_64) {
             break;
         }
@@ -184,8 +217,8 @@ static bool follow_python(struct unwinder *unwinder, pid_t pid, const struct pyt
         cpu_readers_introduce(unwinder->cpu_readers, pid, &interpreter);
     }
     bool is_hopeless = obstacle.length > 0;
-    if (is_hopeless && unwinder->python_obstacle.length == 0) {
-        text_add(&unwinder->python_obstacle, obstacle.data);
+    if (is_hopeless) {
+        note_obstacle(unwinder, obstacle.data);
     }
     text_free(&obstacle);
     return !is_hopeless;
@@ -201,7 +234,10 @@ static bool add_user_frames(struct unwinder *unwinder, const struct space *space
     }
     bool is_readable = native->interpreter && snapshot->abi == PERF_SAMPLE_REGS_ABI_64 &&
                        follow_python(unwinder, space->pid, python);
-    if (python && merge_fits(native, python)) {
+    if (python && merge_is_in_subinterpreter(native, python)) {
+        note_obstacle(unwinder, "timem cannot read those that run in a subinterpreter");
+        is_readable = false;
+    } else if (python && merge_fits(native, python)) {
         return merge_stacks(native, python, unwinder->profile, stack);
     }
     unwinder->python_dropped += is_readable && native->loops > 0;

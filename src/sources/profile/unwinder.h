@@ -31,4 +31,7 @@ uint64_t unwinder_python_dropped(const struct unwinder *unwinder);
 /* Why some Python process could not be read at all, or NULL. */
 const char *unwinder_python_obstacle(const struct unwinder *unwinder);
 
+/* "libfoo.so was deleted or replaced", for the unreadable file that most stacks met; or NULL. */
+const char *unwinder_unread_file(struct unwinder *unwinder, uint64_t *samples);
+
 #endif

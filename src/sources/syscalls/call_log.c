@@ -81,6 +81,8 @@ void call_log_add(struct call_log *log, const struct call *call, const struct ca
                                                         1, failed, time_ns});
     file_totals_add(&log->files, call->decoded.file_unknown ? NULL : text_string(&call->file),
                     name.text, call->decoded.bytes, time_ns);
+    file_totals_add(&log->files, text_string(&call->other_file),
+                    strcmp(name.text, "sendfile") == 0 ? "read" : "write", call->decoded.bytes, 0);
     log->failure = log->failure ? log->failure : call->decoded.failure;
     if (log->channel) {
         send_row(log, call, name.text, ending);

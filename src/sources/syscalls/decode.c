@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #define MMAP_FLAGS_ARGUMENT 3
 #define EPOLL_EVENT_ARGUMENT 3
@@ -172,6 +173,7 @@ void decode_entry(struct inspector *inspector, struct call *call)
     struct decoded *decoded = &call->decoded;
     *decoded = (struct decoded){.fd = -1};
     text_truncate(&call->file, 0);
+    text_truncate(&call->other_file, 0);
     decoded->failure = -inspect_comm(inspector, call->tid, decoded->comm);
     decoded->comm_unknown = decoded->failure != 0;
     decoded->file_unknown = hides_value(call, take_subject(inspector, call));
@@ -195,6 +197,18 @@ void decode_entry(struct inspector *inspector, struct call *call)
     }
 }
 
+static void take_other_file(struct inspector *inspector, struct call *call)
+{
+    long number = call->entry.is_32_bit ? -1 : call->entry.number;
+    size_t argument = number == SYS_sendfile                                    ? 1
+                      : number == SYS_copy_file_range || number == SYS_splice ? 2
+                                                                                : 0;
+    if (argument > 0 && inspect_descriptor(inspector, call->tid, (int)call->entry.arguments[argument],
+                                           &call->other_file) != 0) {
+        text_truncate(&call->other_file, 0);
+    }
+}
+
 void decode_exit(struct inspector *inspector, struct call *call, int64_t result, uint64_t old_break)
 {
     struct decoded *decoded = &call->decoded;
@@ -208,6 +222,7 @@ void decode_exit(struct inspector *inspector, struct call *call, int64_t result,
     switch (call->shape.detail) {
     case DETAIL_BYTES_RETURNED:
         decoded->bytes = (uint64_t)result;
+        take_other_file(inspector, call);
         break;
     case DETAIL_BYTES_IN_BUFFER:
         decoded->bytes = u64_min((uint64_t)result, argument);

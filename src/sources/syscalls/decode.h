@@ -30,6 +30,9 @@ struct call {
         uint64_t epoll_events;
     } decoded;
     struct text file; /* reused from call to call */
+
+    /* Of a call that copied between descriptors: the second one's path; otherwise empty. */
+    struct text other_file;
 };
 
 void decode_entry(struct inspector *inspector, struct call *call);

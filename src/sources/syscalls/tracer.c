@@ -34,6 +34,7 @@ static void free_tracee(void *pointer)
     struct tracee *tracee = pointer;
     if (tracee) {
         text_free(&tracee->call.file);
+        text_free(&tracee->call.other_file);
     }
     free(tracee);
 }

@@ -13,6 +13,17 @@ def summary_of(user, path):
     return strict_json(user.run("timem-report", "summary", "--json", path, status=None).stdout)
 
 
+def test_a_copy_inside_the_kernel_counts_for_both_files(user):
+    user.write("in", bytes(MIB))
+    files = by_name(user.record("--trace-syscalls", "python3", "-S", "-c", """if True:
+        import os
+        source = os.open("in", os.O_RDONLY)
+        os.copy_file_range(source, os.open("copied", os.O_WRONLY | os.O_CREAT), 3000)
+        os.sendfile(os.open("sent", os.O_WRONLY | os.O_CREAT), source, None, 500)""").summary)
+    assert (files["in"]["read_bytes"], files["in"]["written_bytes"]) == (3500, 0)
+    assert (files["copied"]["written_bytes"], files["sent"]["written_bytes"]) == (3000, 500)
+
+
 def test_bytes_and_time_go_to_their_files_and_the_events_give_the_same(user):
     user.write("in", bytes(3 * MIB))
     run = user.record("--trace-syscalls", *COPY)

@@ -8,8 +8,10 @@
 #include <stdlib.h>
 
 /* Frames that are read later than this are not used: even the same function may have been called
- * from elsewhere. */
+ * from elsewhere. On a crowded CPU a thread may wait much longer for its next turn, and the top of
+ * its C stack then shows that it has not moved. */
 #define AGE_NS_MAX (20 * NS_PER_MS)
+#define SAME_TOP_AGE_NS_MAX (200 * NS_PER_MS)
 
 #define THREADS_MAX 4096
 #define FRAME_HEAD_BYTES 112
@@ -168,9 +170,10 @@ static uint64_t position_in(const char *head, const struct python_layout *layout
 }
 
 /* Reads the heads of the code objects, and then again what could have changed since the walk. */
-static int confirm(struct python_reader *reader, const struct python_layout *layout,
-                   const struct moment *moment, bool *is_still)
+static int confirm(struct python_reader *reader, const struct python_interpreter *interpreter,
+                   const struct moment *moment, struct python_stack *result)
 {
+    const struct python_layout *layout = interpreter->layout;
     struct remote *remote = &reader->remote;
     python_codes_begin(&reader->codes);
     for (struct walked_frame *each = reader->frames; each < reader->frames + reader->depth;
@@ -190,23 +193,27 @@ static int confirm(struct python_reader *reader, const struct python_layout *lay
     if (reader->top_pointer) {
         remote_queue(remote, reader->top_pointer, &top, sizeof top);
     }
+    uint64_t interpreters[2]; /* the newest, and the main one */
+    remote_queue(remote, interpreter->main_pointer - 8, interpreters, sizeof interpreters);
     char stack[MOMENT_STACK_BYTES];
-    size_t stack_bytes = moment->took_cpu ? u64_min(moment->stack_bytes, sizeof stack) : 0;
+    size_t stack_bytes = u64_min(moment->stack_bytes, sizeof stack);
     remote_queue(remote, moment->sp, stack, stack_bytes);
     if (remote_flush(remote) != 0) {
         return remote->error;
     }
-    *is_still = stack_bytes > 0 && memcmp(stack, moment->stack, stack_bytes) == 0;
+    result->has_subinterpreters = interpreters[0] != interpreters[1];
+    result->has_same_top = stack_bytes > 0 && memcmp(stack, moment->stack, stack_bytes) == 0;
     for (size_t i = 0; i < count; i++) {
         const char *head = reader->frames[i].head;
         bool has_moved = position_in(head, layout) != position_in(heads[i], layout);
-        *is_still &= !has_moved;
+        result->has_same_top &= !has_moved;
         if ((has_moved && i > 0) ||
             word_at(head, layout->frame_code) != word_at(heads[i], layout->frame_code) ||
             word_at(head, layout->frame_previous) != word_at(heads[i], layout->frame_previous)) {
             return -EAGAIN;
         }
     }
+    result->is_still = result->has_same_top && moment->took_cpu;
     return top == reader->top ? 0 : -EAGAIN;
 }
 
@@ -245,13 +252,17 @@ static int describe(struct python_reader *reader, const struct python_layout *la
 }
 
 static int read_frames(struct python_reader *reader, const struct python_interpreter *interpreter,
-                       const struct moment *moment, bool *is_still)
+                       const struct moment *moment, struct python_stack *result)
 {
-    if (u64_excess(clock_boot_ns(), moment->boot_ns) > AGE_NS_MAX) {
+    uint64_t age_ns = u64_excess(clock_boot_ns(), moment->boot_ns);
+    if (age_ns > SAME_TOP_AGE_NS_MAX) {
         return -EAGAIN;
     }
     walk_thread(reader, interpreter, moment);
-    int error = confirm(reader, interpreter->layout, moment, is_still);
+    int error = confirm(reader, interpreter, moment, result);
+    if (!error && age_ns > AGE_NS_MAX && !result->has_same_top) {
+        return -EAGAIN;
+    }
     for (size_t i = 0; !error && i < reader->depth; i++) {
         error = describe(reader, interpreter->layout, &reader->frames[i]);
     }
@@ -265,7 +276,7 @@ struct python_stack *python_read(struct python_reader *reader,
     struct python_stack head = {
         .runtime = interpreter->runtime, .tid = moment->tid, .boot_ns = moment->boot_ns};
     text_truncate(&reader->texts, 0);
-    head.error = read_frames(reader, interpreter, moment, &head.is_still);
+    head.error = read_frames(reader, interpreter, moment, &head);
     head.depth = head.error ? 0 : reader->depth;
     head.is_cut = reader->is_cut;
     size_t text_bytes = head.depth ? reader->texts.length : 0;

@@ -193,6 +193,29 @@ def test_memory_that_may_not_be_read_gives_native_stacks(user):
     assert run.stderr.count("may not read the job's memory") == 1
 
 
+def test_a_subinterpreter_is_named_as_the_cause(user):
+    run = profile(user, DEBIAN, "-c", """if True:
+        try:
+            import _interpreters as interpreters
+        except ImportError:
+            import _xxsubinterpreters as interpreters
+        interpreters.run_string(interpreters.create(), "sum(i for i in range(5000000))")""")
+    assert "subinterpreter" in run.profile["python_unavailable"]
+    assert run.profile["python_dropped_samples"] < len(run.stacks) / 2
+
+
+def test_a_deleted_library_is_named_as_the_cause(user):
+    run = profile(user, DEBIAN, "-c", """if True:
+        import ctypes, os, shutil
+        ctypes.CDLL("libz.so.1")
+        path = next(line.split()[-1] for line in open("/proc/self/maps") if "/libz.so" in line)
+        library = ctypes.CDLL(shutil.copy(path, "./libgone.so"))
+        os.remove("libgone.so")
+        data = bytes(1 << 20)
+        for _ in range(500): library.adler32(0, data, len(data))""")
+    assert "because libgone.so was deleted" in run.stderr and "--profile-stack" not in run.stderr
+
+
 def test_a_process_that_was_already_running(user):
     require_profiling(user)
     yama = Path("/proc/sys/kernel/yama/ptrace_scope")
