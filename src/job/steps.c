@@ -3,12 +3,16 @@
 #include "parts.h"
 
 #include "timem/base/clock.h"
+#include "timem/base/number.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* What a launcher may spend on starting and ending one step. */
 #define STEP_OVERHEAD_NS (2 * NS_PER_S)
+
+/* The same before a step whose number follows the last one's, so that no other can lie between. */
+#define STEP_WAIT_NS (30 * NS_PER_S)
 
 /* Amounts that add up over the launches that run at one time. */
 enum demand {
@@ -57,7 +61,8 @@ static void account_for_launcher(struct needs *needs, const struct job *job,
 {
     const struct launches all = job->row.launches;
     uint64_t seen_ns = 0;
-    uint64_t to_ns = 0;
+    uint64_t to_ns = script->from_unix_ns;
+    uint64_t next_step = 0;
     for (const struct launch *launch = script + 1;
          launch < all.items + all.count && launch->attempt == script->attempt &&
          launch->from_unix_ns < script->to_unix_ns;
@@ -66,7 +71,13 @@ static void account_for_launcher(struct needs *needs, const struct job *job,
         if (last->standing == STANDING_COUNTED &&
             (last->job.step || job_identity_is_rank(&last->job))) {
             uint64_t end_ns = launch->to_unix_ns + STEP_OVERHEAD_NS;
-            seen_ns += u64_excess(end_ns, u64_max(to_ns, launch->from_unix_ns));
+            uint64_t from_ns = launch->from_unix_ns;
+            uint64_t step;
+            if (last->job.step && number_parse_u64(last->job.step, &step)) {
+                from_ns = u64_excess(from_ns, step == next_step ? STEP_WAIT_NS : 0);
+                next_step = step + 1;
+            }
+            seen_ns += u64_excess(end_ns, u64_max(to_ns, from_ns));
             to_ns = u64_max(to_ns, end_ns);
         }
     }
@@ -82,8 +93,9 @@ static void add_demands(struct step_sums *sums, size_t launch_count, const struc
                         const struct job_run *first)
 {
     const struct needs *needs = &step->needs;
-    /* A script that mostly waits needs no CPU of its own. */
-    bool is_busy = amount_sum(step->cpu_ns, step->cpu_wait_ns) >= needs->wall_ns / 10;
+    /* A script that mostly waits needs no CPU of its own, even if srun had to queue for one. */
+    uint64_t wait_ns = needs->launcher ? 0 : step->cpu_wait_ns;
+    bool is_busy = amount_sum(step->cpu_ns, wait_ns) >= needs->wall_ns / 10;
     uint64_t tasks = needs->tasks > 0 ? needs->tasks : first->job.step != NULL;
     uint64_t *demands = sums->demands + sums->count;
     demands[DEMAND_CPUS * launch_count] =

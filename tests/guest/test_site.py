@@ -53,7 +53,7 @@ def test_two_users_get_their_verdicts_and_the_administrator_the_week(slurm, gues
         srun -n 1 work touch 400""")
     print(output)
     assert output.startswith("sum 3\nsum 3\n") and output.count(REPORT_END) == 1
-    assert "Out of memory" in output and "\nSerial: " not in output
+    assert "Out of memory" in output and "\nSerial: " not in output and "Only srun" not in output
     assert int(re.search(r"--mem=(\d+)M", output)[1]) > 200 and "--ntasks=2" in output
     assert recorded(other, mpi) == ["script", "step0", "step0", "step1", "step1", "step2"]
 
@@ -178,7 +178,7 @@ def test_trouble_never_costs_the_job(slurm, guest, site, harm, repair, reason):
 
 def test_an_nfs_spool_that_dies_holds_up_no_step(slurm, guest, site, nfs):
     site("spool=/nfs/spool")
-    guest.shell("install -d -m 1777 /nfs/spool")
+    guest.run("mkdir", "/nfs/spool")
     guest.write("job", """#!/bin/sh
         srun sh -c ': >ready; until [ -e dead ]; do sleep 0.1; done; exit 4' 2>said; echo $?
         srun echo ran""")

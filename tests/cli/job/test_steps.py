@@ -150,6 +150,22 @@ def test_a_script_and_its_steps_add_up_and_hide_no_work(user):
     assert (advice["memory_high_bytes"], advice["ntasks"], advice["cpus"]) == (6005 * MIB, 4, 1)
 
 
+@pytest.mark.parametrize("second, ids", [("1", []), ("2", ["launcher_only"])])
+def test_a_slow_srun_hides_no_work_between_steps_that_are_numbered_in_turn(user, second, ids):
+    write_script(user, srun_s=98)
+    for step, start in ("0", 20), (second, 70):
+        write(user, f"{step}.jsonl", step=step, start=start, rss=(7000,) * 29, cpu=116)
+    assert [name for name in ids_of(job_of(user)) if name == "launcher_only"] == ids
+
+
+def test_a_script_whose_srun_queued_for_a_cpu_needs_none_of_its_own(user):
+    write(user, "script.jsonl", pid=50, rss=(5,) * 10, cpu=0.1,
+          totals={"runqueue_wait_ns": 2 * SECOND},
+          summary={"usage": {"launcher": {"name": "srun", "t_ns": 10 * SECOND}}})
+    write(user, "step.jsonl", step="0", start=0.1, rss=(100,) * 9, cpu=9)
+    assert job_of(user)["advice"]["cpus"] == 1
+
+
 def test_a_step_without_a_recording_still_leaves_the_job_without_a_request(user):
     write_script(user, srun_s=98)
     write(user, "step.jsonl", step="0", start=1, rss=(100,) * 10, cpu=10)
