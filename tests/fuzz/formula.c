@@ -18,5 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         !formula_is_valid(&formula, ARRAY_LENGTH(terms))) {
         abort();
     }
+    struct formula_names names;
+    struct formula translated;
+    formula_of_infix(formula.text, &translated, &names);
     return 0;
 }

@@ -3,6 +3,7 @@
 Its other events exist and hold a counter, but stay 0."""
 import pytest
 from machine import wait_until
+from pmu import cpuinfo
 from pytest import approx
 
 M = 1_000_000
@@ -131,3 +132,28 @@ def test_a_native_event_is_still_known_after_papi_has_failed(guest):
     assert allowed.totals["counters"] == {"INST_RETIRED:u": approx(50 * M, rel=0.005),
                                           "PAPI_L1_ICM": None,
                                           "CPU_CYCLES:u": approx(100 * M, rel=0.005)}
+
+
+@pytest.fixture
+def as_a64fx(guest):
+    """That CPU's row has more events than there are counters."""
+    guest.shell(f"mount --bind {guest.write('cpuinfo', cpuinfo('Arm-46-001-r1p0'))} /proc/cpuinfo")
+    yield
+    guest.shell("umount /proc/cpuinfo")
+
+
+def test_the_sets_take_turns_and_events_that_stay_0_are_withheld(guest, as_a64fx):
+    run = guest.record("-e", "flops,stalls,memory", "--", "retire", 400)
+    assert run.header["event_sets_cpu"] == "Fujitsu A64FX"
+    assert run.totals["core_instructions"] == approx(400 * M, rel=0.05)
+    assert run.totals["core_cycles"] == approx(800 * M, rel=0.05)
+    assert run.totals["flop"] == 0 and "core_cycles" in run.quality["estimates"]
+    for name in "back_end_slots", "memory_traffic_bytes":
+        assert run.totals[name] is None and "stayed at 0" in run.quality["unavailable"][name]
+
+
+def test_the_sets_on_a_cpu_without_a_row_say_so(guest):
+    run = guest.record("-e", "stalls", "--", "retire", 50)
+    assert "cannot count stalls: timem does not know this CPU" in run.stderr
+    assert run.totals["slots"] is None
+    assert run.totals["core_instructions"] == approx(50 * M, rel=0.005)

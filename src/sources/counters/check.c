@@ -33,11 +33,10 @@ static const struct trial {
     {"stream", kernel_stream, SET_TRAFFIC, NO_WHOLE, 0.5 * KERNEL_BYTES, 1.25 * KERNEL_BYTES},
 };
 
-/* Opens the sets on timem itself, as on a running job. The caller frees the catalog. */
+/* Opens the sets on timem itself, to wait for perf_job_enable. The caller frees the catalog. */
 static void open_on_self(struct sets *sets, struct catalog *catalog, unsigned wanted)
 {
     *sets = (struct sets){0};
-    perf_job_set_running(getpid());
     catalog_init(catalog, direct_find_pmus(), getpid());
     sets_open(sets, catalog, cpu_row_of_this_machine(), wanted);
 }
