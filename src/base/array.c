@@ -1,5 +1,6 @@
 #include "timem/base/array.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,4 +19,9 @@ bool array_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t 
     memcpy(items_pointer, &items, sizeof items);
     *capacity = grown;
     return true;
+}
+
+int compare_u64(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }

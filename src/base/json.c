@@ -92,6 +92,12 @@ cJSON *json_get(const cJSON *object, const char *key)
     return item;
 }
 
+const cJSON *json_first(const cJSON *object, const char *key)
+{
+    const cJSON *list = json_get(object, key);
+    return list ? list->child : NULL;
+}
+
 double json_as_real(const cJSON *item)
 {
     double value = NAN;
@@ -168,4 +174,11 @@ void json_print(struct text *out, const cJSON *item)
 void json_print_indented(struct text *out, const cJSON *item)
 {
     add_printed(out, cJSON_Print(item));
+}
+
+void json_print_text(struct text *out, const char *string)
+{
+    cJSON *item = json_text(string);
+    json_print(out, item);
+    cJSON_Delete(item);
 }

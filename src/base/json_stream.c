@@ -30,10 +30,8 @@ void json_stream_close(struct json_stream *stream, const char *brackets)
 
 void json_stream_text(struct json_stream *stream, const char *key, const char *string)
 {
-    cJSON *item = json_text(string);
-    stream->text.failed |= !item;
-    json_stream_tree(stream, key, item);
-    cJSON_Delete(item);
+    begin_value(stream, key);
+    json_print_text(&stream->text, string);
 }
 
 void json_stream_tree(struct json_stream *stream, const char *key, const cJSON *tree)

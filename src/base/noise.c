@@ -1,5 +1,6 @@
 #include "timem/base/noise.h"
 
+#include "timem/base/array.h"
 #include "timem/base/number.h"
 
 #include <math.h>
@@ -13,9 +14,7 @@
 
 static int by_value(const void *left, const void *right)
 {
-    long double a = *(const long double *)left;
-    long double b = *(const long double *)right;
-    return (a > b) - (a < b);
+    return COMPARE(*(const long double *)left, *(const long double *)right);
 }
 
 void run_values_sort(struct run_values runs)

@@ -63,17 +63,12 @@ static int by_falling_sum(const void *left, const void *right)
 {
     const struct tally_entry *a = *(struct tally_entry *const *)left;
     const struct tally_entry *b = *(struct tally_entry *const *)right;
-    if (a->sum != b->sum) {
-        return a->sum < b->sum ? 1 : -1;
-    }
-    return strcmp(a->key, b->key);
+    return a->sum != b->sum ? COMPARE(b->sum, a->sum) : strcmp(a->key, b->key);
 }
 
 void tally_sort(struct tally *tally)
 {
-    if (tally->count > 0) {
-        qsort(tally->entries, tally->count, sizeof *tally->entries, by_falling_sum);
-    }
+    ARRAY_SORT(tally->entries, tally->count, by_falling_sum);
 }
 
 void tally_free(struct tally *tally)

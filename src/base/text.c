@@ -92,6 +92,26 @@ void text_free(struct text *text)
     *text = (struct text){0};
 }
 
+bool text_equals(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool text_has_prefix(const char *string, const char *prefix)
+{
+    return string && strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+size_t text_find(const char *word, const char *const *words, size_t count, size_t otherwise)
+{
+    for (size_t i = 0; word && i < count; i++) {
+        if (text_equals(word, words[i])) {
+            return i;
+        }
+    }
+    return otherwise;
+}
+
 bool text_has_suffix(const char *string, const char *suffix)
 {
     size_t length = strlen(string);

@@ -235,12 +235,7 @@ static bool is_frequent(const char *type)
 {
     static const char *const types[] = {"process", "command", "program",
                                         "frame",   "stack",   "syscall"};
-    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
-        if (strcmp(type, types[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return TEXT_IS_AMONG(type, types);
 }
 
 void fold_add_event(struct fold *fold, const cJSON *event)

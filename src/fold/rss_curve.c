@@ -1,14 +1,15 @@
 /* A stored outline's memory, and the peak of the sum of several. */
 #include "thinning.h"
 
+#include "timem/base/array.h"
 #include "timem/fold/outline.h"
 #include "timem/model/amount.h"
 
 #include <stdlib.h>
 
 struct change {
-    uint64_t unix_ns;
-    uint64_t bytes; /* modulo 2^64 */
+    uint64_t unix_ns; /* first, for compare_u64 */
+    uint64_t bytes;   /* modulo 2^64 */
 };
 
 static struct rss_curve *create(const struct thinned *points, uint64_t end_unix_ns)
@@ -56,13 +57,6 @@ struct rss_curve *rss_curve_create_flat(uint64_t from_unix_ns, uint64_t to_unix_
                   numbers[2]);
 }
 
-static int by_time(const void *left, const void *right)
-{
-    const struct change *a = left;
-    const struct change *b = right;
-    return (a->unix_ns > b->unix_ns) - (a->unix_ns < b->unix_ns);
-}
-
 static size_t list_changes(const struct rss_curve *curve, struct change *changes)
 {
     uint64_t level = 0;
@@ -95,7 +89,7 @@ bool rss_curves_find_peak(const struct rss_curve *const *curves, size_t count,
     for (size_t i = 0; i < count; i++) {
         used += list_changes(curves[i], changes + used);
     }
-    qsort(changes, used, sizeof *changes, by_time);
+    qsort(changes, used, sizeof *changes, compare_u64);
     uint64_t sum = 0;
     for (size_t i = 0; i < used; i++) {
         sum += changes[i].bytes;

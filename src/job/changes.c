@@ -275,9 +275,7 @@ bool changes_find(struct changes *changes, struct past_runs *runs)
             }
         }
     }
-    if (changes->count > 0) {
-        qsort(changes->items, changes->count, sizeof *changes->items, by_date);
-    }
+    ARRAY_SORT(changes->items, changes->count, by_date);
     return true;
 }
 

@@ -117,8 +117,8 @@ void gpu_facts_of_run(struct gpu_facts *gpus, const struct run_view *run, struct
     size_t count = 0;
     /* The store reads the padding too. */
     memset(own, 0, sizeof own);
-    const cJSON *list = json_get(run->header, "gpus");
-    for (const cJSON *row = list ? list->child : NULL; row && count < GPUS_MAX; row = row->next) {
+    for (const cJSON *row = json_first(run->header, "gpus"); row && count < GPUS_MAX;
+         row = row->next) {
         const char *instance = json_get_text(row, "instance");
         if (instance) {
             read_use(&own[count++], run, instance, json_get_text(row, "uuid"));

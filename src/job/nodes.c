@@ -4,6 +4,7 @@
 #include "needs_parts.h"
 #include "parts.h"
 
+#include "timem/base/array.h"
 #include "timem/fold/outline.h"
 
 #include <stdlib.h>
@@ -226,9 +227,7 @@ bool job_find_nodes(struct job *job, struct needs *needs)
         count += job->runs[i]->host != NULL;
     }
     size_t hosts = 0;
-    if (count > 0) {
-        qsort(runs, count, sizeof *runs, by_host);
-    }
+    ARRAY_SORT(runs, count, by_host);
     for (size_t i = 0; i < count; i++) {
         hosts += i == 0 || runs[i]->host != runs[i - 1]->host;
     }

@@ -10,12 +10,7 @@ static bool is_real_name(const struct job_identity *job)
 {
     static const char *const defaults[] = {"",   "wrap",        "sbatch", "bash",
                                            "sh", "interactive", "STDIN"};
-    for (size_t i = 0; job->name && !job->is_named && i < ARRAY_LENGTH(defaults); i++) {
-        if (strcmp(job->name, defaults[i]) == 0) {
-            return false;
-        }
-    }
-    return job->name != NULL;
+    return job->name && (job->is_named || !TEXT_IS_AMONG(job->name, defaults));
 }
 
 static bool add_run(struct past_runs *runs, const struct job *job, size_t job_number,

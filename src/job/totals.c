@@ -57,11 +57,6 @@ bool launches_find_peak(struct launches launches, const uint64_t *amounts, uint6
     return true;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* Ranks need not all have a device, but one that lists it should know its figure. Launches may have
  * been recorded with different options. */
 static bool should_have(const struct job *job, const struct job_run *run, size_t column)
@@ -96,7 +91,7 @@ static struct spread find_spread(const struct job *job, size_t column, uint64_t 
     if (spread.count == 0) {
         return spread;
     }
-    qsort(values, spread.count, sizeof *values, by_value);
+    qsort(values, spread.count, sizeof *values, compare_u64);
     size_t below = (spread.count - 1) / 2;
     size_t above = spread.count / 2;
     spread.median = ((double)values[below] + (double)values[above]) / 2;

@@ -110,24 +110,15 @@ static bool is_anything(const struct allocation *allocation)
            allocation->time_ns > 0;
 }
 
-/* The place of a word among `forms`, or 0. */
-static size_t find_form(const char *word, const char *const *forms, size_t count)
-{
-    while (--count > 0 && !(word && strcmp(word, forms[count]) == 0)) {
-    }
-    return count;
-}
-
 static void decode_form(struct allocation *allocation, const cJSON *part)
 {
     allocation_set_name(allocation->scheduler, json_get_text(part, "scheduler"));
     allocation_set_name(allocation->parallel_environment,
                         json_get_text(part, "parallel_environment"));
     allocation_set_name(allocation->gpu_type, json_get_text(part, "gpu_type"));
-    allocation->memory_form = (enum memory_form)find_form(json_get_text(part, "memory_per"),
-                                                          memory_forms, ARRAY_LENGTH(memory_forms));
-    allocation->gpu_form = (enum gpu_form)find_form(json_get_text(part, "gpus_per"), gpu_forms,
-                                                    ARRAY_LENGTH(gpu_forms));
+    allocation->memory_form =
+        (enum memory_form)TEXT_FIND(json_get_text(part, "memory_per"), memory_forms, 0);
+    allocation->gpu_form = (enum gpu_form)TEXT_FIND(json_get_text(part, "gpus_per"), gpu_forms, 0);
     for (size_t i = 0; i < ARRAY_LENGTH(flags); i++) {
         *(bool *)((char *)allocation + flags[i].offset) =
             cJSON_IsTrue(json_get(part, flags[i].key));

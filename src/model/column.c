@@ -36,16 +36,6 @@ cJSON *column_create_row(const struct column *column)
     return row;
 }
 
-static size_t find_word(const char *word, const char *const *words, size_t count, size_t otherwise)
-{
-    for (size_t i = 0; word && i < count; i++) {
-        if (strcmp(word, words[i]) == 0) {
-            return i;
-        }
-    }
-    return otherwise;
-}
-
 struct column column_of_row(const cJSON *row)
 {
     const char *unit = json_get_text(row, "unit");
@@ -56,12 +46,9 @@ struct column column_of_row(const cJSON *row)
         .metric = json_get_text(row, "metric"),
         .instance = json_get_text(row, "instance"),
         .other_unit = unit,
-        .unit = (enum unit)find_word(unit, unit_names, ARRAY_LENGTH(unit_names),
-                                     unit ? UNIT_OTHER : UNIT_COUNT),
-        .kind = (enum kind)find_word(json_get_text(row, "kind"), kind_names,
-                                     ARRAY_LENGTH(kind_names), KIND_GAUGE),
-        .scope = (enum scope)find_word(scope, scope_names, ARRAY_LENGTH(scope_names),
-                                       scope ? SCOPE_NODE : SCOPE_JOB),
+        .unit = (enum unit)TEXT_FIND(unit, unit_names, unit ? UNIT_OTHER : UNIT_COUNT),
+        .kind = (enum kind)TEXT_FIND(json_get_text(row, "kind"), kind_names, KIND_GAUGE),
+        .scope = (enum scope)TEXT_FIND(scope, scope_names, scope ? SCOPE_NODE : SCOPE_JOB),
     };
 }
 

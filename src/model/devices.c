@@ -80,9 +80,8 @@ static void add_figures(cJSON *row, const char *instance, const cJSON *summary)
 
 void gpus_summarize(const cJSON *header, cJSON *summary)
 {
-    const cJSON *gpus = json_get(header, "gpus");
     cJSON *rows = json_set(summary, "gpus", cJSON_CreateArray());
-    for (const cJSON *gpu = gpus ? gpus->child : NULL; gpu; gpu = gpu->next) {
+    for (const cJSON *gpu = json_first(header, "gpus"); gpu; gpu = gpu->next) {
         const char *instance = json_get_text(gpu, "instance");
         if (instance) {
             cJSON *row = json_append(rows, cJSON_Duplicate(gpu, true));

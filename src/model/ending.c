@@ -10,22 +10,14 @@ static const char *const detachments[] = {[DETACHED_AT_END] = "ended",
                                           [DETACHED_AFTER_DURATION] = "duration",
                                           [DETACHED_BY_SIGNAL] = "signal"};
 
-static enum detachment decode_detachment(const char *name)
-{
-    for (size_t i = DETACHED_AT_END; name && i < ARRAY_LENGTH(detachments); i++) {
-        if (strcmp(name, detachments[i]) == 0) {
-            return (enum detachment)i;
-        }
-    }
-    return NOT_ATTACHED;
-}
-
 struct ending ending_decode(const cJSON *summary)
 {
     const cJSON *exit = json_get(summary, "exit");
+    const char *detached = json_get_text(summary, "detached");
     int64_t signal = json_get_i64(exit, "signal", 0);
     int64_t code = json_get_i64(exit, "code", -1);
-    return (struct ending){.detachment = decode_detachment(json_get_text(summary, "detached")),
+    return (struct ending){.detachment =
+                               (enum detachment)TEXT_FIND(detached, detachments, NOT_ATTACHED),
                            .is_complete = cJSON_IsTrue(json_get(summary, "complete")),
                            .core_dumped = cJSON_IsTrue(json_get(exit, "core_dumped")),
                            .signal = signal > 0 && signal <= SIGNAL_MAX ? (int)signal : 0,

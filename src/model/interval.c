@@ -1,6 +1,6 @@
 #include "timem/model/interval.h"
 
-#include "timem/base/number.h"
+#include "timem/model/amount.h"
 
 void interval_begin_run(struct interval *interval, uint64_t origin_ns)
 {
@@ -29,18 +29,12 @@ void interval_add(struct interval *interval, const struct sample *sample,
     sample_fold(&interval->highest, sample, layout);
 }
 
-static uint64_t growth(uint64_t value, uint64_t base)
-{
-    return value == VALUE_UNKNOWN || base == VALUE_UNKNOWN ? VALUE_UNKNOWN
-                                                           : u64_excess(value, base);
-}
-
 void interval_rebase(const struct interval *interval, struct sample *sample,
                      const struct layout *layout)
 {
     for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout_column(layout, id)->kind == KIND_COUNTER && id != METRIC_T_NS) {
-            sample->values[id] = growth(sample->values[id], interval->base.values[id]);
+            sample->values[id] = amount_growth(sample->values[id], interval->base.values[id]);
         }
     }
 }
@@ -51,7 +45,7 @@ void interval_totals(const struct interval *interval, const struct layout *layou
     sample_copy(totals, &interval->highest, layout);
     interval_rebase(interval, totals, layout);
     totals->values[METRIC_T_NS] =
-        growth(totals->values[METRIC_T_NS], interval->base.values[METRIC_T_NS]);
+        amount_growth(totals->values[METRIC_T_NS], interval->base.values[METRIC_T_NS]);
     for (size_t id = 0; id < layout_count(layout); id++) {
         if (layout_column(layout, id)->kind == KIND_HIGH_WATER &&
             totals->values[id] <= interval->base.values[id]) {

@@ -28,15 +28,13 @@ bool header_get_layout(const cJSON *header, struct layout *layout)
 {
     layout->added_count = 0;
     memset(layout->has, 0, sizeof layout->has);
-    const cJSON *events = json_get(header, "events");
-    for (const cJSON *event = events ? events->child : NULL; event; event = event->next) {
+    for (const cJSON *event = json_first(header, "events"); event; event = event->next) {
         if (cJSON_IsString(event) && layout->added_count < COUNTERS_MAX) {
             struct column column = column_of_event(event->valuestring);
             layout_add(layout, &column);
         }
     }
-    const cJSON *rows = json_get(header, "metrics");
-    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next) {
+    for (const cJSON *row = json_first(header, "metrics"); row; row = row->next) {
         struct column column = column_of_row(row);
         bool is_new = column.name && (metric_find(column.name) != METRIC_COUNT ||
                                       layout_find(layout, column.name) == LAYOUT_NONE);
@@ -78,8 +76,7 @@ bool header_has_aligned_ticks(const cJSON *header)
 
 void header_print_command(struct text *out, const cJSON *header)
 {
-    const cJSON *command = json_get(header, "command");
-    for (const cJSON *word = command ? command->child : NULL; word; word = word->next) {
+    for (const cJSON *word = json_first(header, "command"); word; word = word->next) {
         print_word(out, cJSON_IsString(word) ? word->valuestring : "");
         text_add(out, word->next ? " " : "");
     }

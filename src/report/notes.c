@@ -248,8 +248,7 @@ void report_add_notes(struct document *document, const struct run_view *view, bo
     }
     note_quality(document, view, all);
     note_network(document, view->header);
-    const cJSON *notes = json_get(quality, "notes");
-    for (const cJSON *note = notes ? notes->child : NULL; note; note = note->next) {
+    for (const cJSON *note = json_first(quality, "notes"); note; note = note->next) {
         if (cJSON_IsString(note)) {
             document_line(document, NOTE, "%s", note->valuestring);
         }

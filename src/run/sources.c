@@ -53,6 +53,9 @@ static int open_one(const struct source *source, struct source_context *context,
         layout->added_count = added_count;
         memcpy(layout->has, had, sizeof had);
     }
+    if (error && *state) {
+        source->close(*state);
+    }
     return error;
 }
 

@@ -85,9 +85,7 @@ bool thread_list_read(struct thread_list *list, pid_t pid)
         }
     }
     thread_list_free(&search.processes);
-    if (list->count > 1) {
-        qsort(list->tids, list->count, sizeof *list->tids, compare_ids);
-    }
+    ARRAY_SORT(list->tids, list->count, compare_ids);
     return !search.failed;
 }
 

@@ -31,12 +31,7 @@ static struct blockage blockage_of(const struct wait_row *row, uint64_t now_ns)
     struct blockage blockage = row->blockage;
     blockage.has_ended = row->until_ns != VALUE_UNKNOWN;
     blockage.seen_ns = blockage.has_ended ? row->until_ns : now_ns;
-    blockage.blocker.kind = BLOCKER_OTHER;
-    for (enum blocker_kind kind = 0; kind < BLOCKER_KINDS; kind++) {
-        if (strcmp(row->kind, kind_names[kind]) == 0) {
-            blockage.blocker.kind = kind;
-        }
-    }
+    blockage.blocker.kind = (enum blocker_kind)TEXT_FIND(row->kind, kind_names, BLOCKER_OTHER);
     return blockage;
 }
 
@@ -131,10 +126,7 @@ static bool fold(void *state, const struct folding *run, const char *type, const
 static bool find_at(struct blockage *found, const cJSON *summary, uint64_t at_ns, uint64_t pid)
 {
     bool is_found = false;
-    const cJSON *item;
-    const cJSON *items = json_get(summary, "blocked");
-    cJSON_ArrayForEach(item, items)
-    {
+    for (const cJSON *item = json_first(summary, "blocked"); item; item = item->next) {
         struct wait_row row;
         row_read(&wait_type, &row, item);
         struct blockage each = blockage_of(&row, at_ns);
@@ -170,10 +162,7 @@ bool blockages_print_longest(struct text *out, const cJSON *summary, double leas
 {
     uint64_t run_ns = amount_get(json_get(summary, "totals"), "t_ns");
     struct blockage longest = {0};
-    const cJSON *item;
-    const cJSON *items = json_get(summary, "blocked");
-    cJSON_ArrayForEach(item, items)
-    {
+    for (const cJSON *item = json_first(summary, "blocked"); item; item = item->next) {
         struct wait_row row;
         row_read(&wait_type, &row, item);
         struct blockage each = blockage_of(&row, run_ns);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 struct placed_rank {
-    uint64_t rank;
+    uint64_t rank; /* first, for compare_u64 */
     size_t node;
     const char *cpus; /* in `lists` */
 };
@@ -94,9 +94,7 @@ static bool resume(void *state, const cJSON *summary)
 static void keep_larger_map(struct placing *placing, const cJSON *nodes)
 {
     size_t ranks = 0;
-    const cJSON *node;
-    cJSON_ArrayForEach(node, nodes)
-    {
+    for (const cJSON *node = nodes ? nodes->child : NULL; node; node = node->next) {
         ranks += (size_t)cJSON_GetArraySize(json_get(node, "ranks"));
     }
     if (ranks > placing->mapped_ranks) {
@@ -125,17 +123,10 @@ static bool merge(void *state, const cJSON *header, const cJSON *summary, enum m
     return true;
 }
 
-static int by_rank(const void *left, const void *right)
-{
-    uint64_t a = ((const struct placed_rank *)left)->rank;
-    uint64_t b = ((const struct placed_rank *)right)->rank;
-    return (a > b) - (a < b);
-}
-
 static void add_nodes(cJSON *nodes, struct placing *placing)
 {
     struct idmap ranks_by_node = {0};
-    qsort(placing->ranks, placing->count, sizeof *placing->ranks, by_rank);
+    qsort(placing->ranks, placing->count, sizeof *placing->ranks, compare_u64);
     for (const struct placed_rank *rank = placing->ranks; rank < placing->ranks + placing->count;
          rank++) {
         cJSON *ranks = idmap_get(&ranks_by_node, rank->node);

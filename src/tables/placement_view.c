@@ -109,9 +109,7 @@ static const cJSON *first_rank(const cJSON *node)
 static void group_alike(struct tally *layouts, const cJSON *nodes)
 {
     struct text key = {0};
-    const cJSON *node;
-    cJSON_ArrayForEach(node, nodes)
-    {
+    for (const cJSON *node = nodes ? nodes->child : NULL; node; node = node->next) {
         text_truncate(&key, 0);
         for (const cJSON *rank = first_rank(node); rank; rank = rank->next) {
             const char *cpus = json_get_text(rank, "cpus");

@@ -153,14 +153,17 @@ static void add_losses(struct table *table, const cJSON *summary, const cJSON *p
     uint64_t unread = amount_get(profile, "unread_file_samples");
     const char *unread_file = json_get_text(profile, "unread_file");
     const char *no_python = json_get_text(profile, "python_unavailable");
-    if (unread_file && percent(unread, count) >= NOTED_PERCENT && !(no_python && strcmp(no_python, unread_file) == 0)) {
-        table_note(table, "%.0f%% of the stacks lack names, because %s", percent(unread, count), unread_file);
+    if (unread_file && percent(unread, count) >= NOTED_PERCENT &&
+        !(no_python && strcmp(no_python, unread_file) == 0)) {
+        table_note(table, "%.0f%% of the stacks lack names, because %s", percent(unread, count),
+                   unread_file);
     }
     double share = percent(truncated, count);
     if (share >= NOTED_PERCENT) {
         table_note(table, "%.0f%% of the stacks lack their outermost callers, so totals are low",
                    share);
-        /* Generated code and unread files are unwound by frame pointers, and more of the stack is no help. */
+        /* Generated code and unread files are unwound by frame pointers, and more of the stack is
+         * no help. */
         const cJSON *user = json_get(json_get(profile, "samples"), "user");
         if (!json_get(json_get(user, "by_shlib_name"), SHLIB_ANONYMOUS) && unread < truncated / 2) {
             table_note(table, "If the stacks are deep, raise --profile-stack, as to 1M");

@@ -146,18 +146,13 @@ void tables_destroy(struct tables *tables)
     free(tables);
 }
 
-static bool is_named(const char *name, const char *event_type)
-{
-    return name && strcmp(name, event_type) == 0;
-}
-
 void tables_fold(struct tables *tables, const cJSON *event)
 {
     const char *name = json_get_text(event, "type");
     for (size_t i = 0; name && i < TABLE_COUNT; i++) {
-        bool is_wanted = tables->states[i] && is_named(types[i]->also_reads, name);
+        bool is_wanted = tables->states[i] && text_equals(types[i]->also_reads, name);
         for (size_t k = 0; k < TABLE_EVENTS_MAX; k++) {
-            is_wanted |= is_named(types[i]->events[k], name);
+            is_wanted |= text_equals(types[i]->events[k], name);
         }
         if (is_wanted && state_at(tables, i)) {
             tables->failed |= !types[i]->fold(tables->states[i], &tables->run, name, event);

@@ -3,7 +3,7 @@
 #define TIMEM_ARRAY_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 /* The result that qsort wants for two numbers. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -14,5 +14,12 @@
     array_reserve(&(items), &(capacity), (needed), sizeof(*(items)))
 
 bool array_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
+
+/* qsort, for an array that may be NULL while it is empty. */
+#define ARRAY_SORT(items, count, compare)                                                          \
+    ((count) > 0 ? qsort(items, count, sizeof *(items), compare) : (void)0)
+
+/* For qsort: orders uint64_t values, or structs by a first member of that type. */
+int compare_u64(const void *left, const void *right);
 
 #endif

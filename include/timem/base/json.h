@@ -26,6 +26,9 @@ cJSON *json_object_at(cJSON *object, const char *key);
 
 cJSON *json_get(const cJSON *object, const char *key);
 
+/* The first item of the list or object under `key`, or NULL. */
+const cJSON *json_first(const cJSON *object, const char *key);
+
 /* These getters return UINT64_MAX, NaN or NULL if the item is missing or of another type. */
 uint64_t json_as_u64(const cJSON *item);
 double json_as_real(const cJSON *item);
@@ -37,5 +40,6 @@ int64_t json_get_i64(const cJSON *object, const char *key, int64_t otherwise);
 /* Appends `item`, with every control character escaped so that it is safe on a terminal. */
 void json_print(struct text *out, const cJSON *item);
 void json_print_indented(struct text *out, const cJSON *item);
+void json_print_text(struct text *out, const char *string);
 
 #endif

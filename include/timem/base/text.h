@@ -26,6 +26,16 @@ void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Appends users' text, with control characters and invalid UTF-8 written as \xNN. */
 void text_add_printable(struct text *text, const char *string);
 
+/* These two take NULL, which equals only NULL and starts with nothing. */
+bool text_equals(const char *a, const char *b);
+bool text_has_prefix(const char *string, const char *prefix);
+
+/* The index of `word` in the array `words`, or `otherwise`. The word and the items may be NULL. */
+#define TEXT_FIND(word, words, otherwise)                                                          \
+    text_find(word, words, sizeof(words) / sizeof *(words), otherwise)
+#define TEXT_IS_AMONG(word, words) (TEXT_FIND(word, words, (size_t)-1) != (size_t)-1)
+size_t text_find(const char *word, const char *const *words, size_t count, size_t otherwise);
+
 /* Whether `string` ends in `suffix`, ignoring case, since a file's name may be typed in either. */
 bool text_has_suffix(const char *string, const char *suffix);
 

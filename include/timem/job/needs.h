@@ -57,7 +57,7 @@ struct heap {
     uint64_t wanted_bytes; /* the size to give it next time */
     uint64_t fixed_grant_bytes; /* the grant to go with it, if that size is fixed */
     bool is_full;
-    bool has_garbage; /* so much that it decided the job's memory */
+    bool has_garbage;          /* so much that it decided the job's memory */
     bool needs_fast_collector; /* which the runtime gave it for the size of its grant */
 };
 

@@ -26,4 +26,10 @@ static inline uint64_t amount_sum(uint64_t a, uint64_t b)
     return u64_min(a + b, INT64_MAX);
 }
 
+/* How far a counter has risen from `base`; UINT64_MAX if either is unknown. */
+static inline uint64_t amount_growth(uint64_t value, uint64_t base)
+{
+    return value == UINT64_MAX || base == UINT64_MAX ? UINT64_MAX : u64_excess(value, base);
+}
+
 #endif

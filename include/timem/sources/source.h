@@ -47,8 +47,8 @@ struct source {
 
     /* The command is forked and, for any source that asks, held before its exec. A source that is
      * not wanted returns 0 and leaves `*state` NULL, at no cost; nothing else is then called. To
-     * refuse the run, it frees what it holds, says why with source_refuse and returns that result.
-     */
+     * refuse the run, it says why with source_refuse and returns that result; if it has set
+     * `*state` by then, `close` is called. */
     int (*open)(struct source_context *context, void **state);
 
     void (*describe)(void *state, cJSON *header);

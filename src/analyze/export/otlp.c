@@ -15,7 +15,7 @@
 #define TEMPORALITY_DELTA "1"
 
 struct timed_stack {
-    uint64_t t_ns;
+    uint64_t t_ns; /* first, for compare_u64 */
     size_t stack;
 };
 
@@ -71,13 +71,6 @@ static void add_timed_stack(void *context, const struct stack_sample *sample)
     run->timed[run->timed_count++] = (struct timed_stack){sample->t_ns, sample->stack};
 }
 
-static int by_time(const void *left, const void *right)
-{
-    const struct timed_stack *a = left;
-    const struct timed_stack *b = right;
-    return (a->t_ns > b->t_ns) - (a->t_ns < b->t_ns);
-}
-
 static bool read_run(struct exported_run *run, const struct input *input, struct reader *reader)
 {
     run->started_unix_ns = json_get_u64(reader_header(reader), "started_unix_ns");
@@ -106,9 +99,7 @@ static bool read_run(struct exported_run *run, const struct input *input, struct
         log_error("%s does not say when it was recorded, and OTLP needs that", input_name(input));
         return false;
     }
-    if (run->timed_count > 0) {
-        qsort(run->timed, run->timed_count, sizeof *run->timed, by_time);
-    }
+    ARRAY_SORT(run->timed, run->timed_count, compare_u64);
     return true;
 }
 

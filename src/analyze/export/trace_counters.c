@@ -72,9 +72,7 @@ static void name_counter(struct counter *counter, const char *name, const struct
     } else {
         text_printf(&label, "%s per second", name);
     }
-    cJSON *string = json_text(text_string(&label));
-    json_print(&counter->quoted_name, string);
-    cJSON_Delete(string);
+    json_print_text(&counter->quoted_name, text_string(&label));
     text_free(&label);
 }
 

@@ -45,13 +45,9 @@ static int by_pid_and_time(const void *a, const void *b)
 {
     const struct process_change *x = a;
     const struct process_change *y = b;
-    if (x->pid != y->pid) {
-        return x->pid < y->pid ? -1 : 1;
-    }
-    if (x->t_ns != y->t_ns) {
-        return x->t_ns < y->t_ns ? -1 : 1;
-    }
-    return (x->order > y->order) - (x->order < y->order);
+    int order = COMPARE(x->pid, y->pid);
+    order = order ? order : COMPARE(x->t_ns, y->t_ns);
+    return order ? order : COMPARE(x->order, y->order);
 }
 
 /* `closing` is NULL for a process whose end was not seen. */
@@ -75,9 +71,7 @@ void trace_processes_draw(struct trace_processes *processes, struct json_stream 
                           uint64_t pid, uint64_t origin_ns, uint64_t end_ns)
 {
     struct process_change *changes = processes->changes;
-    if (processes->count > 0) {
-        qsort(changes, processes->count, sizeof *changes, by_pid_and_time);
-    }
+    ARRAY_SORT(changes, processes->count, by_pid_and_time);
     for (size_t i = 0; i < processes->count; i++) {
         const struct process_change *change = &changes[i];
         const struct process_change *next =

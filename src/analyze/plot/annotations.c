@@ -17,10 +17,7 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct note *a = left;
     const struct note *b = right;
-    if (a->start != b->start) {
-        return a->start < b->start ? -1 : 1;
-    }
-    return (a->end > b->end) - (a->end < b->end);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->end, b->end);
 }
 
 static int compare_longer_first(const void *left, const void *right)
@@ -31,20 +28,13 @@ static int compare_longer_first(const void *left, const void *right)
     return excess > 0 ? -1 : excess < 0 ? 1 : compare_starts(left, right);
 }
 
-static void sort_by_time(struct notes *notes)
-{
-    if (notes->count > 1) {
-        qsort(notes->items, notes->count, sizeof *notes->items, compare_starts);
-    }
-}
-
 static void append(struct notes *notes, const struct note *note)
 {
     if (notes->count == NOTES_MAX) {
         qsort(notes->items, notes->count, sizeof *notes->items, compare_longer_first);
         notes->count = NOTES_MAX / 4 * 3;
         notes->left_out += NOTES_MAX - notes->count;
-        sort_by_time(notes);
+        ARRAY_SORT(notes->items, notes->count, compare_starts);
     }
     ARRAY_RESERVE(notes->items, notes->capacity, notes->count + 1);
     notes->items[notes->count++] = *note;
@@ -101,7 +91,7 @@ void annotations_finish(struct annotations *annotations, double end)
     struct notes *all[] = {&annotations->phases, &annotations->pauses, &annotations->signals};
     for (size_t i = 0; i < 3; i++) {
         close_last(all[i], end);
-        sort_by_time(all[i]);
+        ARRAY_SORT(all[i]->items, all[i]->count, compare_starts);
     }
 }
 
@@ -139,7 +129,7 @@ void annotations_merge(struct annotations *annotations, struct annotations *othe
         }
     }
     if (signals->count != known) {
-        sort_by_time(signals);
+        ARRAY_SORT(signals->items, signals->count, compare_starts);
     }
 }
 

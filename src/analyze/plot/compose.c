@@ -180,7 +180,8 @@ static bool waited_for_storage(const struct run_list *list)
     return false;
 }
 
-/* Whether a chart is shown unfolded: CPU and memory, heavy or slow I/O, and a device's main figures. */
+/* Whether a chart is shown unfolded: CPU and memory, heavy or slow I/O, and a device's main
+ * figures. */
 static bool matters(const struct composer *composer, size_t index)
 {
     const struct plot_data *data = &composer->data;
@@ -197,7 +198,8 @@ static bool matters(const struct composer *composer, size_t index)
     double bytes =
         size_of(data, &metrics[METRIC_READ_CHARS]) + size_of(data, &metrics[METRIC_WRITTEN_CHARS]);
     double seconds = composer->picture->end - composer->picture->start;
-    bool is_storage = column == &metrics[METRIC_READ_BYTES] || column == &metrics[METRIC_WRITTEN_BYTES];
+    bool is_storage =
+        column == &metrics[METRIC_READ_BYTES] || column == &metrics[METRIC_WRITTEN_BYTES];
     return (is_io && bytes > fmax(MUCH_IO_BYTES, MUCH_IO_BYTES_PER_S * seconds)) ||
            ((is_io || is_storage) && waited_for_storage(&data->list));
 }
@@ -214,14 +216,16 @@ static void draw_memory_limit(struct composer *composer, struct panel *panel, co
     }
     if (limit > LIMIT_TIMES_PEAK * panel->peak || !composer->shares_charts ||
         panel->lines[panel->line_count - 1].colour >= RUNS_MAX - 1) {
-        picture_add_caption(picture, label_printf("The memory limit is %s.", human_bytes(limit).text));
+        picture_add_caption(picture,
+                            label_printf("The memory limit is %s.", human_bytes(limit).text));
         return;
     }
     if (panel->line_count == 1) {
         panel->lines[0].label = label_of(label);
     }
     struct series series = {.limit = 8};
-    series_add(&series, (struct span){picture->start, picture->end, limit, (float)limit, .high = (float)limit});
+    series_add(&series, (struct span){picture->start, picture->end, limit, (float)limit,
+                                      .high = (float)limit});
     panel_add_line(panel, label_of("limit"), RUNS_MAX - 1, &series);
 }
 
@@ -255,7 +259,8 @@ static void draw_panels(struct composer *composer)
         }
         size_t first = composer->picture->panel_count;
         draw_quantity(composer, i);
-        if (quantity->column == &metrics[METRIC_RSS_BYTES] && first < composer->picture->panel_count) {
+        if (quantity->column == &metrics[METRIC_RSS_BYTES] &&
+            first < composer->picture->panel_count) {
             draw_memory_limit(composer, &composer->picture->panels[first], quantity->label);
         }
         for (; first < composer->picture->panel_count; first++) {

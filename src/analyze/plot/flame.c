@@ -1,5 +1,6 @@
 #include "flame.h"
 
+#include "timem/base/array.h"
 #include "timem/base/number.h"
 #include "timem/model/amount.h"
 
@@ -64,13 +65,6 @@ static uint64_t most_ns(const struct flame_node *node)
     return node->ns + node->missed_ns;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const uint64_t *a = left;
-    const uint64_t *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 /* Drops the lighter half. No child outweighs its parent, so those that stay are still a tree. */
 static void make_room(struct flame *flame)
 {
@@ -78,7 +72,7 @@ static void make_room(struct flame *flame)
     for (size_t i = 0; i < flame->node_count; i++) {
         scratch[i] = most_ns(&flame->nodes[i]);
     }
-    qsort(scratch, flame->node_count, sizeof *scratch, by_value);
+    qsort(scratch, flame->node_count, sizeof *scratch, compare_u64);
     uint64_t median = scratch[flame->node_count / 2];
 
     uint64_t *moved_to = scratch;

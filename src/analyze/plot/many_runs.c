@@ -1,5 +1,7 @@
 #include "many_runs.h"
 
+#include "timem/base/array.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -76,9 +78,7 @@ static struct label name_row(const struct many_runs *runs, size_t row)
 
 static int by_value(const void *left, const void *right)
 {
-    const float *a = left;
-    const float *b = right;
-    return (*a > *b) - (*a < *b);
+    return COMPARE(*(const float *)left, *(const float *)right);
 }
 
 /* The level above which a cell shows its peak. Any peak of memory can end a job. For the rest, the

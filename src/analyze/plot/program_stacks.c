@@ -2,6 +2,7 @@
 
 #include "../common/bins.h"
 
+#include "timem/base/array.h"
 #include "timem/model/amount.h"
 
 #include <math.h>
@@ -96,9 +97,8 @@ void program_stacks_end_run(struct program_stacks *stacks, double end,
 
 static int by_first_appearance(const void *a, const void *b)
 {
-    size_t x = (*(struct tally_entry *const *)a)->index;
-    size_t y = (*(struct tally_entry *const *)b)->index;
-    return (x > y) - (x < y);
+    return COMPARE((*(struct tally_entry *const *)a)->index,
+                   (*(struct tally_entry *const *)b)->index);
 }
 
 /* The first program to start is the bottom layer, since it most often lasts. A program is large by

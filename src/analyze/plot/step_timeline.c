@@ -50,9 +50,7 @@ static struct step *find_step(struct step_timeline *timeline, const char *name)
 
 static int by_start(const void *a, const void *b)
 {
-    const struct run *x = a;
-    const struct run *y = b;
-    return (x->start > y->start) - (x->start < y->start);
+    return COMPARE(((const struct run *)a)->start, ((const struct run *)b)->start);
 }
 
 static void forget_command(struct run *run)
@@ -202,7 +200,7 @@ static int by_first_run(const void *a, const void *b)
     const struct tally_entry *x = *(struct tally_entry *const *)a;
     const struct tally_entry *y = *(struct tally_entry *const *)b;
     int order = by_start(((struct step *)x->data)->runs, ((struct step *)y->data)->runs);
-    return order ? order : (x->index > y->index) - (x->index < y->index);
+    return order ? order : COMPARE(x->index, y->index);
 }
 
 void step_timeline_draw(struct step_timeline *timeline, struct picture *picture,

@@ -1,6 +1,8 @@
 /* Findings about how the work was shared out, and the spinning that hides it. */
 #include "rule.h"
 
+#include "timem/base/array.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -45,9 +47,8 @@ static int by_work(const void *left, const void *right)
 {
     const struct load *a = left;
     const struct load *b = right;
-    return a->work_ns != b->work_ns
-               ? (a->work_ns > b->work_ns) - (a->work_ns < b->work_ns)
-               : (a->rank->rank < b->rank->rank) - (a->rank->rank > b->rank->rank);
+    int order = COMPARE(a->work_ns, b->work_ns);
+    return order ? order : COMPARE(b->rank->rank, a->rank->rank);
 }
 
 /* A rank that was cut off early had no chance to do its part. */

@@ -1,6 +1,7 @@
 /* Findings about where ranks and threads ran: on each other's CPUs, or on those of strangers. */
 #include "rule.h"
 
+#include "timem/base/array.h"
 #include "timem/base/wording.h"
 
 #include <inttypes.h>
@@ -196,9 +197,7 @@ static size_t find_worst(const struct facts *job, bool (*test)(const struct crow
         count += busy[count]->host && CPU_COUNT(&busy[count]->placement.cpus) > 0 &&
                  busy_threads(busy[count]) >= BUSY_RANK_THREADS;
     }
-    if (count > 0) {
-        qsort(busy, count, sizeof(const struct facts *), by_host_and_rank);
-    }
+    ARRAY_SORT(busy, count, by_host_and_rank);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && strcmp(busy[end]->host, busy[first]->host) == 0) {
             end++;

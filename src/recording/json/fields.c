@@ -24,14 +24,8 @@ static void add_field(struct fields *fields, const char *name, int id)
 /* Tries `guess` first. Gives `count` if the name is not there. */
 static size_t find_name(const char *const *names, size_t count, size_t guess, const char *name)
 {
-    if (guess < count && strcmp(names[guess], name) == 0) {
-        return guess;
-    }
-    size_t index = 0;
-    while (index < count && strcmp(names[index], name) != 0) {
-        index++;
-    }
-    return index;
+    bool is_right = guess < count && strcmp(names[guess], name) == 0;
+    return is_right ? guess : text_find(name, names, count, count);
 }
 
 void fields_prepare(struct fields *fields, const struct layout *layout)

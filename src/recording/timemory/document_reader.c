@@ -37,16 +37,13 @@ static bool find_parts(struct scanner *scanner, struct document_index *index)
 
 bool document_index_read(struct document_index *index, struct scanner *scanner)
 {
-    static const char *const kept[] = {"header", "summary", "command_line", "config", NULL};
+    static const char *const kept[] = {"header", "summary", "command_line", "config"};
     index->opening = cJSON_CreateObject();
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
-        const char *const *name = kept;
-        while (*name && strcmp(*name, key) != 0) {
-            name++;
-        }
-        if (*name) {
-            json_set(index->opening, *name, scanner_tree(scanner));
+        size_t place = TEXT_FIND(key, kept, SIZE_MAX);
+        if (place != SIZE_MAX) {
+            json_set(index->opening, kept[place], scanner_tree(scanner));
         } else if (strcmp(key, "timem") != 0) {
             scanner_skip(scanner);
         } else if (find_parts(scanner, index)) {

@@ -57,9 +57,7 @@ static cJSON *pair_of(const struct quantity *quantity, cJSON *amount, cJSON *rat
 static void repr_add(struct text *repr, const char *separator, size_t blank, const char *label)
 {
     struct text quoted = {0};
-    cJSON *string = json_text(label);
-    json_print(&quoted, string);
-    cJSON_Delete(string);
+    json_print_text(&quoted, label);
     text_add(repr, repr->length ? separator : "\"");
     form_add_blank(repr, blank);
     text_add(repr, " ");
@@ -242,10 +240,8 @@ static void set_localtime(struct timem_entry *entry, uint64_t unix_ns)
         struct tm fields;
         bool known = unix_ns != VALUE_UNKNOWN && localtime_r(&(time_t){(time_t)second}, &fields) &&
                      strftime(date, sizeof date, "%a %b %e %H:%M:%S %Y %Z", &fields);
-        cJSON *string = json_text(known ? date : NULL);
         text_truncate(&entry->localtime, 0);
-        json_print(&entry->localtime, string);
-        cJSON_Delete(string);
+        json_print_text(&entry->localtime, known ? date : NULL);
         entry->localtime_second = second;
     }
     entry->form.answers.failed |= entry->localtime.failed;

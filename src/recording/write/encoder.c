@@ -111,8 +111,7 @@ static void begin_document(const cJSON *header, struct text *out)
     json_set(opening, "header", cJSON_Duplicate(header, true));
     cJSON *command_line = json_set(opening, "command_line", cJSON_CreateArray());
     json_append(command_line, json_text(program ? program : "timem"));
-    const cJSON *command = json_get(header, "command");
-    for (const cJSON *word = command ? command->child : NULL; word; word = word->next) {
+    for (const cJSON *word = json_first(header, "command"); word; word = word->next) {
         json_append(command_line, cJSON_Duplicate(word, true));
     }
     json_set(opening, "config", original_config(config));

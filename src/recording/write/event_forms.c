@@ -49,9 +49,7 @@ static void set_text(struct form *form, size_t blank, const char *text, struct t
         text_add(quoted, text);
         text_add(quoted, "\"");
     } else {
-        cJSON *string = json_text(text);
-        json_print(quoted, string);
-        cJSON_Delete(string);
+        json_print_text(quoted, text);
     }
     form->answers.failed |= quoted->failed;
     form_set(form, blank, quoted->data, quoted->length);

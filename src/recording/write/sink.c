@@ -19,16 +19,12 @@
 /* Ten seconds of a .json recording, and more than most summaries with all their tables. */
 #define RESERVED_BYTES ((off_t)128 << 10)
 
-static bool starts_with(const char *string, const char *prefix)
-{
-    return strncmp(string, prefix, strlen(prefix)) == 0;
-}
-
 bool writer_name_is_stream(const char *name)
 {
     struct stat status;
     /* /dev/shm is an ordinary folder, and a favourite for scratch files. */
-    return (starts_with(name, "/dev/") && !starts_with(name, "/dev/shm/")) || fd_named(name) >= 0 ||
+    return (text_has_prefix(name, "/dev/") && !text_has_prefix(name, "/dev/shm/")) ||
+           fd_named(name) >= 0 ||
            (stat(name, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
 }
 

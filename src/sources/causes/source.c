@@ -32,13 +32,8 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(context->config, "out of memory");
     }
     source->context = context;
-    int error = source_add_columns(context, &causes_source, NULL, &source->column);
-    if (error) {
-        free(source);
-        return error;
-    }
     *state = source;
-    return 0;
+    return source_add_columns(context, &causes_source, NULL, &source->column);
 }
 
 static void put_causes(struct cause_tracker *tracker, const struct part_outlet *outlet)

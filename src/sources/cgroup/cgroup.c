@@ -8,6 +8,7 @@
 #include "timem/base/clock.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/model/amount.h"
 #include "timem/model/interim.h"
 #include "timem/sources/source.h"
 
@@ -119,19 +120,13 @@ static void watch_throttling(struct watch *watch)
     watch->first.cpu = watch->last.cpu = cgroup_read_throttling(watch->cpu_fd);
 }
 
-static uint64_t growth(uint64_t first, uint64_t last)
-{
-    return first == VALUE_UNKNOWN || last == VALUE_UNKNOWN ? VALUE_UNKNOWN
-                                                           : u64_excess(last, first);
-}
-
 static void get_values(const struct watch *watch, uint64_t *values)
 {
     values[METRIC_CGROUP_MEMORY_BYTES] = watch->last.memory_bytes;
     values[METRIC_CGROUP_TMPFS_BYTES] = watch->last.tmpfs_bytes;
-    values[METRIC_CGROUP_OOM_KILLS] = growth(watch->first.oom_kills, watch->last.oom_kills);
+    values[METRIC_CGROUP_OOM_KILLS] = amount_growth(watch->last.oom_kills, watch->first.oom_kills);
     values[METRIC_CGROUP_THROTTLED_NS] =
-        growth(watch->first.cpu.throttled_ns, watch->last.cpu.throttled_ns);
+        amount_growth(watch->last.cpu.throttled_ns, watch->first.cpu.throttled_ns);
 }
 
 static int open_source(struct source_context *context, void **state)
@@ -258,15 +253,16 @@ static void put_peak(struct watch *watch, const struct part_outlet *outlet)
         "others_bytes",      "peak_bytes",         "peak_rise_bytes", "kernel_rise_bytes",
         "cache_rise_bytes",  "tmpfs_growth_bytes", "held_bytes",      "working_bytes",
         "active_rise_bytes", "refault_bytes"};
-    uint64_t refaults = growth(watch->first_refaults, watch->parts.refaults);
+    uint64_t refaults = amount_growth(watch->parts.refaults, watch->first_refaults);
     uint64_t peak = watch->peak_bytes;
     const uint64_t values[] = {
         watch->others_bytes,
         peak,
-        peak > watch->peak_at_start_bytes ? growth(watch->lowest_bytes, peak) : VALUE_UNKNOWN,
-        growth(watch->kernel_at_start_bytes, kernel_bytes(watch)),
-        growth(watch->lowest_cache_bytes, watch->highest_cache_bytes),
-        growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes),
+        peak > watch->peak_at_start_bytes ? amount_growth(peak, watch->lowest_bytes)
+                                          : VALUE_UNKNOWN,
+        amount_growth(kernel_bytes(watch), watch->kernel_at_start_bytes),
+        amount_growth(watch->highest_cache_bytes, watch->lowest_cache_bytes),
+        amount_growth(watch->peak_tmpfs_bytes, watch->first.tmpfs_bytes),
         watch->held_bytes,
         watch->working_bytes,
         watch->active_rise_bytes,
@@ -325,7 +321,7 @@ static void take_sample(void *state, struct sample *sample)
 static void summarize(void *state, cJSON *summary)
 {
     struct watch *watch = state;
-    uint64_t oom_kills = growth(watch->first.oom_kills, watch->last.oom_kills);
+    uint64_t oom_kills = amount_growth(watch->last.oom_kills, watch->first.oom_kills);
     if (!watch->in_samples) {
         if (oom_kills != VALUE_UNKNOWN && oom_kills > 0) {
             watch->memory_limit_bytes = cgroup_move_to_memory_limit(&watch->memory);
@@ -341,11 +337,12 @@ static void summarize(void *state, cJSON *summary)
         put_peak(watch, &(struct part_outlet){.summary = summary});
     }
     json_set(part, "tmpfs_growth_bytes",
-             json_u64(growth(watch->first.tmpfs_bytes, watch->peak_tmpfs_bytes)));
-    json_set(part, "periods", json_u64(growth(first->periods, last->periods)));
+             json_u64(amount_growth(watch->peak_tmpfs_bytes, watch->first.tmpfs_bytes)));
+    json_set(part, "periods", json_u64(amount_growth(last->periods, first->periods)));
     json_set(part, "throttled_periods",
-             json_u64(growth(first->throttled_periods, last->throttled_periods)));
-    json_set(part, "throttled_ns", json_u64(growth(first->throttled_ns, last->throttled_ns)));
+             json_u64(amount_growth(last->throttled_periods, first->throttled_periods)));
+    json_set(part, "throttled_ns",
+             json_u64(amount_growth(last->throttled_ns, first->throttled_ns)));
     for (size_t id = 0; id < METRIC_COUNT; id++) {
         if (watch->failed[id] && watch->context->layout->has[id]) {
             summary_set_unavailable(summary, metrics[id].name,

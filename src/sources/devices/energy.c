@@ -57,13 +57,8 @@ static int open_source(struct source_context *context, void **state)
     if (energy->absence) {
         log_warning("--energy: %s", energy->absence);
     }
-    int error = source_add_columns(context, &energy_source, NULL, &energy->column);
-    if (error) {
-        close_source(energy);
-        return error;
-    }
     *state = energy;
-    return 0;
+    return source_add_columns(context, &energy_source, NULL, &energy->column);
 }
 
 static void describe(void *state, cJSON *header)

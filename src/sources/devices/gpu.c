@@ -82,16 +82,13 @@ static int open_source(struct source_context *context, void **state)
         close_source(gpus);
         return 0;
     }
-    for (size_t i = 0; i < gpus->count; i++) {
-        int error =
-            source_add_columns(context, &gpu_source, instance_of(i).text, &gpus->first_columns[i]);
-        if (error) {
-            close_source(gpus);
-            return error;
-        }
-    }
     *state = gpus;
-    return 0;
+    int error = 0;
+    for (size_t i = 0; !error && i < gpus->count; i++) {
+        error =
+            source_add_columns(context, &gpu_source, instance_of(i).text, &gpus->first_columns[i]);
+    }
+    return error;
 }
 
 static void describe(void *state, cJSON *header)

@@ -121,16 +121,12 @@ static int open_source(struct source_context *context, void **state)
     if (poller_fault(infiniband->poller)) {
         log_warning("--network-stats: the InfiniBand driver %s", poller_fault(infiniband->poller));
     }
-    bool is_used = !poller_fault(infiniband->poller) && infiniband->report.port_count > 0;
-    int error =
-        is_used ? source_add_columns(context, &infiniband_source, NULL, &infiniband->first_column)
-                : 0;
-    if (error || !is_used) {
+    if (poller_fault(infiniband->poller) || infiniband->report.port_count == 0) {
         close_source(infiniband);
-        return error;
+        return 0;
     }
     *state = infiniband;
-    return 0;
+    return source_add_columns(context, &infiniband_source, NULL, &infiniband->first_column);
 }
 
 static void take_sample(void *state, struct sample *sample)

@@ -2,6 +2,8 @@
 
 #include "sysfs.h"
 
+#include "timem/base/text.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -20,11 +22,6 @@ static struct meter {
 } meters[METERS_MAX];
 
 static size_t meter_count;
-
-static bool starts_with(const char *string, const char *start)
-{
-    return strncmp(string, start, strlen(start)) == 0;
-}
 
 static bool add_meter(struct energy_report *report, const char *folder, struct meter meter)
 {
@@ -51,7 +48,7 @@ static bool add_zones(struct energy_report *report, const glob_t *zones, const c
     size_t before = meter_count;
     for (size_t i = 0; i < zones->gl_pathc; i++) {
         const char *zone = zones->gl_pathv[i];
-        if (starts_with(sysfs_read_line(zone, "name").text, name)) {
+        if (text_has_prefix(sysfs_read_line(zone, "name").text, name)) {
             uint64_t range = sysfs_read_number(zone, "max_energy_range_uj");
             add_meter(report, zone,
                       (struct meter){.file = "energy_uj",
@@ -84,7 +81,8 @@ static bool add_sensors(struct energy_report *report, const char *label)
     for (size_t p = 0; p < ARRAY_LENGTH(patterns) && meter_count == 0; p++) {
         glob_t sensors = sysfs_list(sysfs_path("%s", patterns[p]).text);
         for (size_t i = 0; i < sensors.gl_pathc; i++) {
-            if (starts_with(sysfs_read_line(sensors.gl_pathv[i], "power1_oem_info").text, label)) {
+            if (text_has_prefix(sysfs_read_line(sensors.gl_pathv[i], "power1_oem_info").text,
+                                label)) {
                 add_meter(report, sensors.gl_pathv[i], (struct meter){.file = "power1_average"});
             }
         }

@@ -256,7 +256,8 @@ static void follow(void *argument)
 {
     struct cpu_reader *cpu_reader = argument;
     struct perf_rings *rings = cpu_reader->all->rings;
-    go_first_on(perf_rings_cpu(rings, cpu_reader->ring), cpu_reader->all->stack_bytes > 0 ? DEEP_SLICE_NS : SLICE_NS);
+    go_first_on(perf_rings_cpu(rings, cpu_reader->ring),
+                cpu_reader->all->stack_bytes > 0 ? DEEP_SLICE_NS : SLICE_NS);
     struct pollfd polled[] = {{.fd = perf_rings_fd(rings, cpu_reader->ring), .events = POLLIN},
                               {.fd = cpu_reader->all->stop_fd, .events = POLLIN}};
     uint64_t position = 0;

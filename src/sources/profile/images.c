@@ -226,10 +226,11 @@ static void read_image(struct images *images, struct image *image, pid_t pid)
     }
     image->failed_pid = image->binary ? 0 : pid;
     /* Generated code may lie in a file that never had a name. */
-    bool was_named = is_file(image) && fnmatch("/@(memfd:|dev/|SYSV)*", image->path, FNM_EXTMATCH) != 0;
-    image->fault = image->binary || !was_named                           ? NULL
+    bool was_named =
+        is_file(image) && fnmatch("/@(memfd:|dev/|SYSV)*", image->path, FNM_EXTMATCH) != 0;
+    image->fault = image->binary || !was_named                         ? NULL
                    : access(image->path, R_OK) != 0 && errno == EACCES ? "may not be read"
-                                                                         : "was deleted or replaced";
+                                                                       : "was deleted or replaced";
 }
 
 static uint64_t read_code_before(const struct image *image, pid_t pid, uint64_t file_offset)
@@ -343,7 +344,8 @@ struct site images_find_site(struct images *images, struct image *image, pid_t p
     }
     uint64_t address;
     if (!image->binary || !binary_address(image->binary, file_offset, &address)) {
-        return (struct site){.frame = make_frame(images, image, NULL, VALUE_UNKNOWN), .fault = image->fault};
+        return (struct site){.frame = make_frame(images, image, NULL, VALUE_UNKNOWN),
+                             .fault = image->fault};
     }
     site = add_site(images, image, file_offset, address);
     return site ? *site : (struct site){0};

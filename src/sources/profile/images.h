@@ -22,7 +22,7 @@ struct site {
     Dwarf_Frame *rules;                /* NULL if there are none */
     uint64_t address;                  /* the file's own */
     const struct python_marks *python; /* NULL unless the file is CPython */
-    const char *fault;                 /* why the file could not be read: "was deleted..."; or NULL */
+    const char *fault; /* why the file could not be read: "was deleted..."; or NULL */
 };
 
 struct images;

@@ -80,8 +80,8 @@ static bool is_in_library(const struct native_stack *native)
     return false;
 }
 
-/* The thread may have run on before it was read. The sample shows which frame and which code its innermost
- * loop was running, and those must still be the innermost. */
+/* The thread may have run on before it was read. The sample shows which frame and which code its
+ * innermost loop was running, and those must still be the innermost. */
 static bool late_read_fits(const struct native_stack *native, const struct python_stack *python)
 {
     const struct python_frame *leaf = python->frames;
@@ -92,7 +92,7 @@ static bool late_read_fits(const struct native_stack *native, const struct pytho
     }
     return loop_held(native, leaf->address, leaf->address) &&
            (is_in_library(native) ? is_at_same_instruction(native, leaf)
-                          : loop_held(native, leaf->code_start, leaf->code_end));
+                                  : loop_held(native, leaf->code_start, leaf->code_end));
 }
 
 bool merge_fits(const struct native_stack *native, const struct python_stack *python)
@@ -111,11 +111,13 @@ bool merge_fits(const struct native_stack *native, const struct python_stack *py
     return anchor ? anchor >= native->starts[0] : native->loops > 0 || native->truncated;
 }
 
-bool merge_is_in_subinterpreter(const struct native_stack *native, const struct python_stack *python)
+bool merge_is_in_subinterpreter(const struct native_stack *native,
+                                const struct python_stack *python)
 {
     uint64_t anchor = anchor_of(python, 0);
     return python->has_subinterpreters && !python->error && native->loops > 0 &&
-           (anchor ? anchor >= native->starts[native->first_loop + 1] : native->loops > python->depth);
+           (anchor ? anchor >= native->starts[native->first_loop + 1]
+                   : native->loops > python->depth);
 }
 
 struct merger {

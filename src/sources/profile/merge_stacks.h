@@ -26,7 +26,8 @@ bool merge_is_loop(const struct frame *frame);
 bool merge_fits(const struct native_stack *native, const struct python_stack *python);
 
 /* Whether the innermost loop is not one that the main interpreter's frames account for. */
-bool merge_is_in_subinterpreter(const struct native_stack *native, const struct python_stack *python);
+bool merge_is_in_subinterpreter(const struct native_stack *native,
+                                const struct python_stack *python);
 
 /* Appends the merged frames of both stacks, which must fit. Returns false if memory runs out. */
 bool merge_stacks(const struct native_stack *native, const struct python_stack *python,

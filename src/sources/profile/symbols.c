@@ -24,10 +24,7 @@ static int by_start(const void *left, const void *right)
 {
     const struct symbol *a = left;
     const struct symbol *b = right;
-    if (a->start != b->start) {
-        return a->start < b->start ? -1 : 1;
-    }
-    return (a->name > b->name) - (a->name < b->name);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->name, b->name);
 }
 
 /* Prefers `write` to `__write`, and `MPI_Send` to `PMPI_Send`. The kernel gives one function the

@@ -91,7 +91,8 @@ const char *unwinder_python_obstacle(const struct unwinder *unwinder)
 const char *unwinder_unread_file(struct unwinder *unwinder, uint64_t *samples)
 {
     tally_sort(&unwinder->unread_files);
-    const struct tally_entry *first = unwinder->unread_files.count ? *unwinder->unread_files.entries : NULL;
+    const struct tally_entry *first =
+        unwinder->unread_files.count ? *unwinder->unread_files.entries : NULL;
     *samples = first ? first->sum : 0;
     return first ? first->key : NULL;
 }

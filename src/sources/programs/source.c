@@ -107,11 +107,10 @@ static int open_source(struct source_context *context, void **state)
     programs->accounts.has_wall = context->config->commands;
     programs->table = process_table_create(&setup, &programs->accounts);
     programs->events = channel_open(context->channels, EVENT_BUFFER_BYTES, EVENT_BUFFER_COUNT);
+    *state = programs;
     if (!programs->table || (context->channels && !programs->events)) {
-        close_source(programs);
         return source_refuse(context->config, "--programs: out of memory");
     }
-    *state = programs;
     return 0;
 }
 

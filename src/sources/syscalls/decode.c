@@ -200,11 +200,12 @@ void decode_entry(struct inspector *inspector, struct call *call)
 static void take_other_file(struct inspector *inspector, struct call *call)
 {
     long number = call->entry.is_32_bit ? -1 : call->entry.number;
-    size_t argument = number == SYS_sendfile                                    ? 1
+    size_t argument = number == SYS_sendfile                                  ? 1
                       : number == SYS_copy_file_range || number == SYS_splice ? 2
-                                                                                : 0;
-    if (argument > 0 && inspect_descriptor(inspector, call->tid, (int)call->entry.arguments[argument],
-                                           &call->other_file) != 0) {
+                                                                              : 0;
+    if (argument > 0 &&
+        inspect_descriptor(inspector, call->tid, (int)call->entry.arguments[argument],
+                           &call->other_file) != 0) {
         text_truncate(&call->other_file, 0);
     }
 }

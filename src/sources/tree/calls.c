@@ -24,13 +24,8 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(context->config, "out of memory");
     }
     calls->usage = proctree_usage(context->tree);
-    int error = source_add_columns(context, &calls_source, NULL, &calls->first_column);
-    if (error) {
-        free(calls);
-        return error;
-    }
     *state = calls;
-    return 0;
+    return source_add_columns(context, &calls_source, NULL, &calls->first_column);
 }
 
 static void take_sample(void *state, struct sample *sample)

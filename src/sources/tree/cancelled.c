@@ -27,13 +27,8 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(context->config, "out of memory");
     }
     cancelled->usage = proctree_usage(context->tree);
-    int error = source_add_columns(context, &cancelled_source, NULL, &cancelled->index);
-    if (error) {
-        free(cancelled);
-        return error;
-    }
     *state = cancelled;
-    return 0;
+    return source_add_columns(context, &cancelled_source, NULL, &cancelled->index);
 }
 
 static void take_sample(void *state, struct sample *sample)

@@ -38,13 +38,8 @@ static int open_source(struct source_context *context, void **state)
         return source_refuse(context->config, "out of memory");
     }
     tracker->context = context;
-    int error = source_add_columns(context, &activity_source, NULL, &tracker->first_column);
-    if (error) {
-        free(tracker);
-        return error;
-    }
     *state = tracker;
-    return 0;
+    return source_add_columns(context, &activity_source, NULL, &tracker->first_column);
 }
 
 static void add_states(struct tracker *tracker, uint64_t weight_ns)

@@ -71,12 +71,7 @@ static bool only_carries_data(const struct proctree *tree, const struct process_
 {
     static const char *const copiers[] = {"rsync", "scp", "sftp", "sshfs", "git", "svn", "unison"};
     const struct process_view *parent = proctree_find(tree, process->parent_pid);
-    for (size_t i = 0; parent && i < ARRAY_LENGTH(copiers); i++) {
-        if (strcmp(parent->name, copiers[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return parent && TEXT_IS_AMONG(parent->name, copiers);
 }
 
 /* A launch with ranks out of sight matters most, and otherwise the one with the most. */

@@ -63,13 +63,8 @@ static int open_source(struct source_context *context, void **state)
     watch->wants_bounds = context->config->output || context->config->advice;
     watch->has_meminfo = watch->wants_bounds && meminfo_read(&watch->at_start);
     struct source wanted = {.columns = columns, .column_count = LEAST_NEEDED + watch->wants_bounds};
-    int error = source_add_columns(context, &wanted, NULL, &watch->first_column);
-    if (error) {
-        free(watch);
-        return error;
-    }
     *state = watch;
-    return 0;
+    return source_add_columns(context, &wanted, NULL, &watch->first_column);
 }
 
 static struct census take_census(const struct proctree *tree)

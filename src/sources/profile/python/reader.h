@@ -44,11 +44,11 @@ struct python_stack {
     uint64_t runtime;
     pid_t tid;
     uint64_t boot_ns;
-    int error;     /* -EAGAIN for a read that was torn or too late; then there are no frames */
-    bool is_still; /* the thread did not move on between the sample and the end of the read */
+    int error;         /* -EAGAIN for a read that was torn or too late; then there are no frames */
+    bool is_still;     /* the thread did not move on between the sample and the end of the read */
     bool has_same_top; /* the top of its C stack was still as sampled, however late the read */
     bool has_subinterpreters;
-    bool is_cut;   /* the outermost frames are missing */
+    bool is_cut; /* the outermost frames are missing */
     size_t depth;
     struct python_frame frames[]; /* innermost first; their texts follow */
 };
