@@ -1,6 +1,8 @@
 #include "timem/base/log.h"
 
 #include "timem/base/fd.h"
+#include "timem/base/pool.h"
+#include "timem/base/progress.h"
 #include "timem/base/text.h"
 
 #include <errno.h>
@@ -59,6 +61,8 @@ static void print_message(const char *label, const char *colour, const char *for
     }
     text_add_printable(&line, message);
     text_add(&line, "\n");
+    pool_wait_turn();
+    progress_clear();
     fd_write_all(STDERR_FILENO, line.data, line.length);
     text_free(&line);
     errno = saved_errno;

@@ -6,6 +6,7 @@
 #include "timem/base/json.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* The blocks in list i hold at least SMALLEST + i * STEP bytes. These are glibc's own sizes. */
@@ -20,8 +21,19 @@
 #define REUSES_BLOCKS true
 #endif
 
-/* A block starts with the address of the next. timem-report has one thread. */
-static void *lists[LIST_COUNT];
+/* A block starts with the address of the next. Each thread has its own lists, until it ends. */
+static _Thread_local void *lists[LIST_COUNT];
+static pthread_key_t thread_end;
+
+static void free_lists(void *unused)
+{
+    (void)unused;
+    for (size_t list = 0; list < LIST_COUNT; list++) {
+        for (void *block; (block = lists[list]); free(block)) {
+            lists[list] = *(void **)block;
+        }
+    }
+}
 
 static void *take_block(size_t size)
 {
@@ -31,6 +43,7 @@ static void *take_block(size_t size)
     }
     void *block = lists[list];
     if (!block) {
+        pthread_setspecific(thread_end, lists);
         return malloc(SMALLEST + list * STEP);
     }
     lists[list] = *(void **)block;
@@ -51,5 +64,8 @@ static void keep_block(void *block)
 
 void json_memory_install(void)
 {
+    /* A heap for each thread would take 64 MiB of a login node's `ulimit -v`. */
+    mallopt(M_ARENA_MAX, 1);
+    pthread_key_create(&thread_end, free_lists);
     cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = take_block, .free_fn = keep_block});
 }

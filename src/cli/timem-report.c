@@ -4,6 +4,7 @@
 
 #include "timem/analyze/output.h"
 #include "timem/analyze/period.h"
+#include "timem/base/progress.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +50,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
         command = report_plot;
     }
     bool writes_to_terminal = isatty(fileno(output.file));
-    inputs->show_progress = shows_progress(invocation, writes_to_terminal);
+    progress_allow(shows_progress(invocation, writes_to_terminal));
     inputs->shows_notes_itself =
         (command == report_summary && !request.json && inputs->count == 1 && !inputs->has_folder &&
          !request_wants_list(&request)) ||
@@ -65,7 +66,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     } else {
         status = command(&request);
     }
-    inputs_clear_progress(inputs);
+    progress_clear();
     bool kept = report_output_close(&output, status != REPORT_TROUBLE);
     return kept && status != REPORT_PARTIAL ? status : REPORT_TROUBLE;
 }
@@ -81,6 +82,7 @@ int main(int argc, char **argv)
     } else if (status == REPORT_OK && invocation.run) {
         struct inputs inputs = {.recursive = invocation.recursive};
         size_t first_count = 0;
+        progress_allow(shows_progress(&invocation, false));
         for (char **path = invocation.paths; *path && status == REPORT_OK; path++) {
             status = inputs_add(&inputs, *path) < 0 ? REPORT_TROUBLE : REPORT_OK;
             first_count = path == invocation.paths ? inputs.count : first_count;

@@ -15,8 +15,7 @@ struct inputs {
     /* Set before adding. A folder with no recording of its own is searched in any case. */
     bool recursive;
 
-    /* The caller's choices for readers of these inputs. */
-    bool show_progress;
+    /* The caller's choice for readers of these inputs. */
     bool shows_notes_itself; /* so `quality.notes` need not be warned of */
 
     /* The rest is the reader's. */
@@ -26,8 +25,6 @@ struct inputs {
     size_t file_capacity;
     size_t files_noted;
     size_t strays;
-    uint64_t next_progress_ns;
-    bool progress_is_shown;
 };
 
 /* Adds the runs in a file, a folder or "-". Failures are logged. */
@@ -38,7 +35,6 @@ int inputs_add(struct inputs *inputs, const char *path);
 int inputs_search(const char *folder, bool recursive, struct tally *paths);
 
 bool inputs_include(const struct inputs *inputs, const struct stat *other);
-void inputs_clear_progress(struct inputs *inputs);
 void inputs_free(struct inputs *inputs);
 
 #endif

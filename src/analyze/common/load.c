@@ -1,5 +1,6 @@
 #include "load.h"
 
+#include "timem/base/pool.h"
 #include "timem/tables/tables.h"
 
 #include <string.h>
@@ -44,33 +45,13 @@ static enum fold_detail choose_detail(const struct report_request *request, bool
                                        : FOLD_TOTALS;
 }
 
-static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
+static struct job_run *add_run(struct loaded *loaded, size_t index, const cJSON *header,
+                               cJSON *summary, enum fold_detail detail)
 {
-    const struct report_request *request = loaded->request;
-    const struct input *input = &request->inputs[index];
-    struct reader *reader;
-    if (reader_open(input, &request->window, &reader) < 0) {
-        return false;
-    }
-    const cJSON *header = reader_header(reader);
-    struct job_identity job = job_identity_decode(header);
-    enum fold_detail detail =
-        totals_only ? FOLD_TOTALS : choose_detail(request, job_identity_is_rank(&job));
-    cJSON *summary = reader_fold(reader, detail);
-    struct job_run *run = NULL;
-    if (summary && (totals_only || !job_identity_is_rank(&job)) && detail == FOLD_TOTALS) {
-        cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
-    }
-    if (summary) {
-        run = run_set_add(&loaded->set, index, input_name(input), header, summary);
-    }
+    const struct input *input = &loaded->request->inputs[index];
+    struct job_run *run = run_set_add(&loaded->set, index, input_name(input), header, summary);
     if (run && detail != FOLD_TOTALS) {
         merge_early(loaded, run, header, summary);
-    }
-    /* No window changes which files are one job. */
-    if (run && run->facts.needs.windowed && request->input_count > 1 &&
-        (request->window.from || request->window.to)) {
-        input_measure(input, &run->whole_ns);
     }
     /* A file that holds several ranks is a launch of its own. */
     if (run && input_shares_file(input)) {
@@ -79,13 +60,42 @@ static bool load_input(struct loaded *loaded, size_t index, bool totals_only)
     if (run && loaded->set.count == 1) {
         loaded->kept_run = run;
         loaded->kept.header = cJSON_Duplicate(header, true);
-        loaded->kept.summary = detail == FOLD_ALL ? summary : NULL;
+        loaded->kept.summary = detail == FOLD_ALL ? cJSON_Duplicate(summary, true) : NULL;
     }
-    if (summary != loaded->kept.summary) {
-        cJSON_Delete(summary);
+    return run;
+}
+
+static void load_input(void *context, size_t index)
+{
+    struct loaded *loaded = context;
+    const struct report_request *request = loaded->request;
+    const struct input *input = &request->inputs[index];
+    struct reader *reader;
+    cJSON *summary = NULL;
+    enum fold_detail detail = FOLD_TOTALS;
+    if (reader_open(input, &request->window, &reader) == 0) {
+        struct job_identity job = job_identity_decode(reader_header(reader));
+        bool is_rank = job_identity_is_rank(&job);
+        detail = loaded->totals_only ? FOLD_TOTALS : choose_detail(request, is_rank);
+        summary = reader_fold(reader, detail);
+        if ((loaded->totals_only || !is_rank) && detail == FOLD_TOTALS) {
+            cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
+        }
     }
+    pool_wait_turn();
+    struct job_run *run =
+        summary ? add_run(loaded, index, reader_header(reader), summary, detail) : NULL;
+    if (!run) {
+        json_append(loaded->unreadable, json_text(input_name(input)));
+    }
+    pool_pass_turn();
+    /* No window changes which files are one job. */
+    if (run && run->facts.needs.windowed && request->input_count > 1 &&
+        (request->window.from || request->window.to)) {
+        input_measure(input, &run->whole_ns);
+    }
+    cJSON_Delete(summary);
     reader_close(reader);
-    return run != NULL;
 }
 
 /* Runs that turn out to have run beside others of their job need their outlines after all. */
@@ -107,15 +117,12 @@ static void load_missing_outlines(struct loaded *loaded)
 
 static void load(struct loaded *loaded, const struct report_request *request, bool totals_only)
 {
-    *loaded = (struct loaded){.request = request, .unreadable = cJSON_CreateArray()};
+    *loaded = (struct loaded){
+        .request = request, .totals_only = totals_only, .unreadable = cJSON_CreateArray()};
     struct run_set *set = &loaded->set;
     set->expected_count = request->input_count;
     set->is_one_run = is_named_alone(request);
-    for (size_t i = 0; i < request->input_count; i++) {
-        if (!load_input(loaded, i, totals_only)) {
-            json_append(loaded->unreadable, json_text(input_name(&request->inputs[i])));
-        }
-    }
+    pool_run(request->input_count, POOL_FILE_THREADS, "reading file", load_input, loaded);
     run_set_group(set);
     if (set->columns.is_overfull && set->count > 1) {
         log_warning("only the first %d different counters and added columns are compared",

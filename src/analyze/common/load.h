@@ -13,6 +13,7 @@ struct loaded {
 
     /* The rest is load.c's. */
     const struct report_request *request;
+    bool totals_only;
     const struct job_run *kept_run; /* whose records these are */
     struct run_records kept;
     struct tables *first_tables; /* of the first `merged_count` runs */

@@ -1,7 +1,12 @@
 #include "timem/analyze/commands.h"
 
+#include "timem/base/progress.h"
+
 bool report_write(const struct report_request *request, struct text *text)
 {
+    if (!request->output_path) {
+        progress_clear();
+    }
     fwrite(text_string(text), 1, text->length, request->out);
     text_truncate(text, 0);
     return !ferror(request->out);

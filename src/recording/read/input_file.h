@@ -19,7 +19,4 @@ int input_open_bytes(const struct input *input, struct bytes **bytes);
 
 void input_show_progress(const struct input *input, double fraction);
 
-/* Before a message, and when the work may be over. */
-void input_clear_progress(const struct input *input);
-
 #endif

@@ -5,6 +5,8 @@
 #include "timem/base/array.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
+#include "timem/base/pool.h"
+#include "timem/base/progress.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,6 +28,18 @@ const char *input_name(const struct input *input)
 bool input_shares_file(const struct input *input)
 {
     return input->file && input->file->document_index.part_count > 1;
+}
+
+void input_show_progress(const struct input *input, double fraction)
+{
+    const struct input_file *file = input->file;
+    int percent = (int)(100 * fraction);
+    if (file && file->set->file_count == 1) {
+        progress_show("reading: %d%%", percent);
+    } else if (file && pool_has_turn()) {
+        progress_show("reading file %zu of %zu: %d%%", file->index + 1, file->set->file_count,
+                      percent);
+    }
 }
 
 static int open_quietly(const struct input *input, struct bytes **bytes)
@@ -84,7 +98,6 @@ int input_open_bytes(const struct input *input, struct bytes **bytes)
 {
     int status = open_quietly(input, bytes);
     if (status < 0) {
-        input_clear_progress(input);
         log_error("cannot read %s: %s", input_name(input), strerror(-status));
     }
     return status;

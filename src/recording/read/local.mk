@@ -6,7 +6,6 @@ libtimem_a_SOURCES += src/recording/read/lines.h
 libtimem_a_SOURCES += src/recording/read/load.c
 libtimem_a_SOURCES += src/recording/read/parser.c
 libtimem_a_SOURCES += src/recording/read/parser.h
-libtimem_a_SOURCES += src/recording/read/progress.c
 libtimem_a_SOURCES += src/recording/read/reader.c
 libtimem_a_SOURCES += src/recording/read/summary_check.c
 libtimem_a_SOURCES += src/recording/read/summary_check.h

@@ -3,6 +3,8 @@
 #include "window.h"
 
 #include "timem/base/fd.h"
+#include "timem/base/pool.h"
+#include "timem/base/progress.h"
 #include "timem/recording/load.h"
 
 #include <errno.h>
@@ -46,7 +48,6 @@ static int report_failure(const struct reader *reader, int status)
 {
     const struct scanner *scanner = &reader->parser.scanner;
     const char *name = input_name(&reader->input);
-    input_clear_progress(&reader->input);
     if (status == -ENOMSG || bytes_problem(scanner->bytes)) {
         log_error("%s: %s", name, scanner->problem);
     } else {
@@ -61,7 +62,6 @@ static int narrow(struct reader *reader, const struct window *window)
     reader->narrowed = true;
     int status = narrowing_prepare(&reader->narrowing, &reader->parser, window, &problem);
     if (status == -EINVAL) {
-        input_clear_progress(&reader->input);
         log_error("%s: %s", input_name(&reader->input), text_string(&problem));
     } else if (status < 0) {
         report_failure(reader, status);
@@ -141,14 +141,17 @@ static void warn_of_notes(const struct reader *reader)
 {
     struct input_file *file = reader->input.file;
     const cJSON *notes = json_get(json_get(reader_summary(reader), "quality"), "notes");
-    if (!notes || !file || file->noted || file->set->shows_notes_itself) {
+    if (!notes || !file || file->set->shows_notes_itself) {
+        return;
+    }
+    pool_wait_turn();
+    if (file->noted) {
         return;
     }
     file->noted = true;
     if (file->set->files_noted++ > FILES_NOTED_MAX) {
         return;
     }
-    input_clear_progress(&reader->input);
     if (file->set->files_noted > FILES_NOTED_MAX) {
         log_warning("more files have flaws; `timem-report summary FILE` names those of one");
         return;
@@ -166,8 +169,8 @@ static int finish(struct reader *reader)
         reader->window_summary = narrowing_summary(&reader->narrowing, &reader->parser);
     }
     const struct input_file *file = reader->input.file;
-    if (file && file->index + 1 == file->set->file_count) {
-        input_clear_progress(&reader->input);
+    if (file && file->index + 1 == file->set->file_count && pool_has_turn()) {
+        progress_clear();
     }
     if (!reader_summary(reader)) {
         log_error("out of memory");
