@@ -16,7 +16,7 @@ from pathlib import Path
 from cause_pairs import FILES, PAIRS, PREPARE, Pair
 from measure import REPORT, TIMEM, table
 
-MODES = {"default": [], "--why": ["--why"]}
+MODES: dict[str, list[str]] = {"default": [], "--why": ["--why"]}
 JUDGED_FROM_S = 3.2
 AIM_S = 3.9
 

@@ -1,11 +1,14 @@
 /* The answer of --why: a line from each of its tables, which would fill several screens. */
 #include "parts.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/wording.h"
 #include "timem/model/amount.h"
 #include "timem/model/profile.h"
 #include "timem/tables/blocked.h"
 #include "timem/tables/open_files.h"
+
+#include <fnmatch.h>
 
 #define NAMES_MAX 3
 #define NAME_COLUMNS 48
@@ -85,8 +88,59 @@ static void add_functions(struct document *document, const char *label, const cJ
     add_line(document, label, &shares);
 }
 
-void report_add_highlights(struct document *document, const cJSON *summary)
+#define LEAST_WAITED_SHARE 0.1
+
+/* Waiting for a child is no news, and idle pools of threads wait in futex. */
+static void print_main_call(struct text *out, const cJSON *summary, double least_ns)
 {
+    const cJSON *most = NULL;
+    const cJSON *futex = NULL;
+    const cJSON *calls = json_get(json_get(summary, "waits"), "syscalls_ns");
+    const cJSON *call;
+    cJSON_ArrayForEach(call, calls)
+    {
+        if (!call->string || (double)amount_as(call) < least_ns ||
+            fnmatch("@(wait*|*sigsuspend|none|unreadable)", call->string, FNM_EXTMATCH) == 0) {
+            continue;
+        }
+        if (fnmatch("futex*", call->string, 0) == 0) {
+            futex = call;
+        } else if (amount_as(call) > amount_as(most)) {
+            most = call;
+        }
+    }
+    most = most ? most : futex;
+    if (most) {
+        text_add(out, "in ");
+        text_add_printable(out, most->string);
+        text_printf(out, " for %s, over all threads", human_duration((double)amount_as(most)).text);
+    }
+}
+
+/* A wait is news only if the whole job stood still. One long wait may explain that; many short ones
+ * are known only by their system calls. */
+static void add_wait(struct document *document, const struct job *job)
+{
+    const struct activity *activity = &job->facts.activity;
+    double share = 1 - (double)(activity->computing_ns + activity->kernel_ns +
+                                activity->cpu_wait_ns + activity->gpu_wait_ns) /
+                           (double)u64_max(activity->awake_ns, 1);
+    if (share < LEAST_WAITED_SHARE || activity->awake_ns < NS_PER_S) {
+        return;
+    }
+    struct text wait = {0};
+    if (!blockages_print_longest(&wait, job->view.summary, share / 2)) {
+        print_main_call(&wait, job->view.summary, share / 2 * (double)activity->awake_ns);
+    }
+    if (wait.length > 0) {
+        document_line(document, "Waited", "%s", text_string(&wait));
+    }
+    text_free(&wait);
+}
+
+void report_add_highlights(struct document *document, const struct job *job)
+{
+    const cJSON *summary = job->view.summary;
     const cJSON *profile = json_get(summary, "profile");
     add_programs(document, summary);
     if (amount_get(json_get(profile, "samples"), "count") >= LEAST_SAMPLES) {
@@ -102,9 +156,5 @@ void report_add_highlights(struct document *document, const cJSON *summary)
         document_line(document, "Most I/O", "%s", text_string(&file));
     }
     text_free(&file);
-    struct text wait = {0};
-    if (blockages_print_longest(&wait, summary, LEAST_SHARE)) {
-        document_line(document, "Waited", "%s", text_string(&wait));
-    }
-    text_free(&wait);
+    add_wait(document, job);
 }

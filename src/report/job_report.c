@@ -1,6 +1,7 @@
 /* The order of a job's report. */
 #include "parts.h"
 
+#include "timem/base/clock.h"
 #include "timem/tables/tables.h"
 
 void report_add_usage(struct document *document, const struct job *job, bool all)
@@ -25,6 +26,15 @@ void report_add_tables(struct document *document, const cJSON *summary)
     }
 }
 
+/* The request's reasons are the lines with a label. Its caveats stay. */
+static void shorten_request(struct document *document, size_t first, const struct job *job)
+{
+    for (struct block *block = document->blocks + first; block < document->blocks + document->count; block++) {
+        block->is_minor |= job->facts.needs.wall_ns < NS_PER_S ||
+                           (block->kind == BLOCK_LINE && block->label.length > 0);
+    }
+}
+
 void report_of_job(struct document *document, const struct job *job, struct report_scope scope)
 {
     const struct run_view *view = &job->view;
@@ -36,7 +46,7 @@ void report_of_job(struct document *document, const struct job *job, struct repo
     report_add_usage(document, job, scope.all);
     bool asks_why = cJSON_IsTrue(json_get(json_get(view->header, "config"), "why"));
     if (asks_why) {
-        report_add_highlights(document, view->summary);
+        report_add_highlights(document, job);
     }
     if (is_lone) {
         report_add_columns(document, view, scope.all);
@@ -47,7 +57,11 @@ void report_of_job(struct document *document, const struct job *job, struct repo
         report_add_rank_times(document, job);
     }
     report_add_left_out_runs(document, job);
+    size_t request = document->count;
     report_add_request(document, job);
+    if (scope.is_request_brief) {
+        shorten_request(document, request, job);
+    }
     if (is_lone) {
         report_add_phases(document, view, scope.all);
     }

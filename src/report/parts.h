@@ -12,7 +12,7 @@ void report_add_phases(struct document *document, const struct run_view *view, b
 void report_add_notes(struct document *document, const struct run_view *view, bool all);
 
 /* The main programs, functions and wait, a line for each. */
-void report_add_highlights(struct document *document, const cJSON *summary);
+void report_add_highlights(struct document *document, const struct job *job);
 
 void report_add_time_shares(struct document *document, const struct job *job);
 

@@ -10,6 +10,7 @@ struct report_scope {
     bool all;         /* the small figures too, and every row */
     bool with_data;   /* the blocks for JSON */
     bool with_tables; /* also for a run with --why, whose report has a line for each */
+    bool is_request_brief; /* nobody asked for it: no reasons, and none for an instant's run */
     size_t jobs;      /* rows of a list */
     bool is_for_page; /* a list then has every job, as data for the page's script */
 };

@@ -90,12 +90,14 @@ static void add_descriptor(void *context, int fd)
     }
     fd_find_value(info, "ino:", &inode);
     cursor.file = tally_hash(path, strlen(path)) + 4 * inode + (flags & O_ACCMODE);
+    size_t cursors_made = look->positions->cursors_made;
     struct move move = {
         .path = strdup(path),
         .mount = mount,
         .access = (int)(flags & O_ACCMODE),
-        .never_moved = cursor.position == 0 && fd > 2,
         .bytes = advance(look->positions, cursor, look->has_history && !(flags & O_APPEND))};
+    /* A file that was just opened is at 0 too, and did not take the I/O before that. */
+    move.never_moved = cursor.position == 0 && fd > 2 && look->positions->cursors_made == cursors_made;
     if (move.path) {
         look->moves[look->count++] = move;
     }

@@ -1,6 +1,7 @@
 """--why, and the report that a terminal gets."""
 import os
 import pty
+import re
 
 import pytest
 
@@ -24,6 +25,18 @@ def test_the_answer_is_one_screen_and_the_tables_are_kept(user):
     assert run.header["config"]["why"] and run.header["config"]["trace_syscalls"] is None
     assert "Threads" not in user.run("timem-report", "summary", "run.jsonl").stdout
     assert "Threads" in user.run("timem-report", "summary", "--all", "run.jsonl").stdout
+
+
+def test_many_short_waits_are_named_by_their_call(user):
+    report = user.run("timem", "--why", "sh", "-c", "for i in $(seq 12); do sleep 0.1; done").stderr
+    assert "Waited    in clock_nanosleep for " in report
+    assert "Request: --mem" in report and "plus 25%" not in report
+
+
+def test_an_instant_gets_a_request_only_if_that_is_asked_for(user):
+    report = user.run("timem", "--why", "true").stderr
+    assert "Request" not in report or re.search(r"^Time +[\d.]+ s", report, re.M)
+    assert "plus 25%" in user.run("timem", "--why", "--advice", "true").stderr
 
 
 def test_a_table_that_is_asked_for_is_shown(user):

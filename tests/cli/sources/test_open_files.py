@@ -62,8 +62,10 @@ def test_output_that_processes_share_counts_once_and_survives_a_kill(user):
 
 def test_pread_is_unattributed_but_its_file_is_named(user):
     user.write("table", bytes(8 * MIB))
-    finish(start(user, "--why", "python3", "-S", "-c", "import os, sys\n"
-                 "os.pread(os.open('table', os.O_RDONLY), 8 << 20, 0)\n"
+    finish(start(user, "--why", "python3", "-S", "-c", "import os, sys, time\n"
+                 "table = os.open('table', os.O_RDONLY)\n"
+                 "while 'possible' + '_bytes' not in open('run.jsonl').read():\n"
+                 "    os.pread(table, 8 << 20, 0); time.sleep(0.05)\n"
                  "print('ready', flush=True); sys.stdin.read()"))
     summary, files = summarize(user)
     assert files["table"]["read_bytes"] == 0 and files["table"]["possible_bytes"] >= 8 * MIB
