@@ -19,6 +19,7 @@ import relaying
 import reports
 import site_start
 import watching
+import why
 
 
 def main() -> None:
@@ -32,7 +33,8 @@ def main() -> None:
         "requests": pasted.requests,
         "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
         "advise": lambda: advising.replay(arguments.tasks), "history": advising.alarms,
-        "site": site_start.step_start, "causes": causes.causes}
+        "site": site_start.step_start, "causes": causes.causes,
+        "why": why.cost, "names": why.names}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PREFIX",

@@ -9,6 +9,7 @@
 #include "timem/tables/open_files.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #define NAMES_MAX 3
 #define NAME_COLUMNS 48
@@ -64,8 +65,7 @@ static void add_programs(struct document *document, const cJSON *summary)
     add_line(document, "Programs", &shares);
 }
 
-static void add_functions(struct document *document, const char *label, const cJSON *profile,
-                          const char *list, const char *time)
+static struct shares list_functions(const cJSON *profile, const char *list, const char *time)
 {
     struct shares shares = {.whole_ns = json_get_real(profile, "sampled_ns")};
     const cJSON *rows = shares.whole_ns > 0 ? json_get(profile, list) : NULL;
@@ -78,14 +78,14 @@ static void add_functions(struct document *document, const char *label, const cJ
         struct text name = {0};
         frame_print_label(&name, function, shlib_name ? shlib_name : SHLIB_UNKNOWN,
                           json_get_u64(row, "offset"));
-        if (function && file) {
+        if (function && file && *file != '<') {
             text_add(&name, " (");
             frame_print_place(&name, file, amount_get(row, "first_line"));
             text_add(&name, ")");
         }
         add_share(&shares, &name, amount_get(row, time));
     }
-    add_line(document, label, &shares);
+    return shares;
 }
 
 #define LEAST_WAITED_SHARE 0.1
@@ -144,8 +144,11 @@ void report_add_highlights(struct document *document, const struct job *job)
     const cJSON *profile = json_get(summary, "profile");
     add_programs(document, summary);
     if (amount_get(json_get(profile, "samples"), "count") >= LEAST_SAMPLES) {
-        add_functions(document, "Your code", profile, "user_functions", "own_ns");
-        add_functions(document, "Hottest", profile, "functions", "self_ns");
+        struct shares own = list_functions(profile, "user_functions", "own_ns");
+        struct shares all = list_functions(profile, "functions", "self_ns");
+        all.count = strcmp(text_string(&all.text), text_string(&own.text)) == 0 ? 0 : all.count;
+        add_line(document, "Your code", &own);
+        add_line(document, "Hottest", &all);
     }
     const char *obstacle = json_get_text(profile, "python_unavailable");
     if (obstacle) {

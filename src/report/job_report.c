@@ -29,7 +29,8 @@ void report_add_tables(struct document *document, const cJSON *summary)
 /* The request's reasons are the lines with a label. Its caveats stay. */
 static void shorten_request(struct document *document, size_t first, const struct job *job)
 {
-    for (struct block *block = document->blocks + first; block < document->blocks + document->count; block++) {
+    for (struct block *block = document->blocks + first; block < document->blocks + document->count;
+         block++) {
         block->is_minor |= job->facts.needs.wall_ns < NS_PER_S ||
                            (block->kind == BLOCK_LINE && block->label.length > 0);
     }

@@ -177,7 +177,9 @@ void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
         const struct config *config = run->config;
         report_of_job(&document, job,
                       (struct report_scope){.with_tables = !config->why_is_alone,
-                      .is_request_brief = !config->advice && (config->why || config->report == REPORT_DEFAULT)});
+                                            .is_request_brief =
+                                                !config->advice &&
+                                                (config->why || config->report == REPORT_DEFAULT)});
     } else if (style == REPORT_CLASSIC) {
         print_classic(&out, run, job, &document, colour);
     } else if (style != REPORT_NONE) {

@@ -7,12 +7,12 @@
 
 /* How much a renderer will show, so that no work is spent on the rest. */
 struct report_scope {
-    bool all;         /* the small figures too, and every row */
-    bool with_data;   /* the blocks for JSON */
-    bool with_tables; /* also for a run with --why, whose report has a line for each */
+    bool all;              /* the small figures too, and every row */
+    bool with_data;        /* the blocks for JSON */
+    bool with_tables;      /* also for a run with --why, whose report has a line for each */
     bool is_request_brief; /* nobody asked for it: no reasons, and none for an instant's run */
-    size_t jobs;      /* rows of a list */
-    bool is_for_page; /* a list then has every job, as data for the page's script */
+    size_t jobs;           /* rows of a list */
+    bool is_for_page;      /* a list then has every job, as data for the page's script */
 };
 
 /* The job must be described (job_describe_records). */

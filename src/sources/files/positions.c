@@ -97,7 +97,8 @@ static void add_descriptor(void *context, int fd)
         .access = (int)(flags & O_ACCMODE),
         .bytes = advance(look->positions, cursor, look->has_history && !(flags & O_APPEND))};
     /* A file that was just opened is at 0 too, and did not take the I/O before that. */
-    move.never_moved = cursor.position == 0 && fd > 2 && look->positions->cursors_made == cursors_made;
+    move.never_moved =
+        cursor.position == 0 && fd > 2 && look->positions->cursors_made == cursors_made;
     if (move.path) {
         look->moves[look->count++] = move;
     }
