@@ -14,6 +14,7 @@ import coupled
 import gates
 import interpreters
 import pasted
+import reading
 import recorder
 import relaying
 import reports
@@ -29,7 +30,7 @@ def main() -> None:
         "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
         "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
-        "reading": reports.reading, "merging": reports.merging, "listing": reports.listing,
+        "reading": reading.reading, "merging": reports.merging, "listing": reports.listing,
         "requests": pasted.requests,
         "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
         "advise": lambda: advising.replay(arguments.tasks), "history": advising.alarms,

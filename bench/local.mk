@@ -12,9 +12,13 @@ EXTRA_DIST += bench/relaying.py
 EXTRA_DIST += bench/site_start.py
 EXTRA_DIST += bench/interpreters.py
 EXTRA_DIST += bench/coupled.py bench/allreduce.c
+EXTRA_DIST += bench/reading.py
+EXTRA_PROGRAMS += bench/rerecord
+bench_rerecord_LDADD = $(timem_report_LDADD)
+CLEANFILES += bench/rerecord
 
 # For example: make bench BENCH_FLAGS="--peer 'prmon=prmon -i 1 --' startup"
 .PHONY: bench
 bench: all
-	$(MAKE) $(AM_MAKEFLAGS) bench/floor bench/stopwatch tests/helpers/work
+	$(MAKE) $(AM_MAKEFLAGS) bench/floor bench/rerecord bench/stopwatch tests/helpers/work
 	PYTHONDONTWRITEBYTECODE=1 python3 $(srcdir)/bench/bench.py $(BENCH_FLAGS)

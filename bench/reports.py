@@ -1,7 +1,6 @@
 """What timem-report costs on large inputs, which are grown from a real recording."""
 import json
 import random
-import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -42,20 +41,6 @@ def measure_all(title: str, cases: Mapping[str, Words]) -> None:
     table(title, ["Command", "Seconds", "Peak RSS, MiB"], [
         [name, f"{median(run[0] for run in runs):.2f}", f"{median(run[1] for run in runs):.1f}"]
         for name, runs in results.items()])
-
-
-def reading() -> None:
-    records = real_records()
-    cases: dict[str, Words] = {}
-    for count in 100_000, 1_000_000:
-        name = f"long{count}.jsonl"
-        write_recording(Path(name), records, count)
-        cases[f"summary, {count:,} samples"] = [REPORT, "summary", name]
-        cases[f"plot, {count:,} samples"] = [REPORT, "plot", "-o", "plot.svg", name]
-    if shutil.which("jq"):
-        program = "reduce (inputs | .rss_bytes) as $x (0; if $x > . then $x else . end)"
-        cases["jq, one field's maximum, 1,000,000 samples"] = ["jq", "-n", program, name]
-    measure_all("Reading a long recording", cases)
 
 
 def merging() -> None:
