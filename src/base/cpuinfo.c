@@ -16,6 +16,13 @@ struct cpuinfo cpuinfo_read(void)
     return cpuinfo;
 }
 
+bool cpuinfo_has_smt(void)
+{
+    char active[4];
+    return fd_read_file("/sys/devices/system/cpu/smt/active", active, sizeof active) > 0 &&
+           active[0] == '1';
+}
+
 /* Finds the value of the first whole line "KEY : VALUE". */
 static bool find_field(const char *cpuinfo, const char *key, char value[NAME_SIZE])
 {

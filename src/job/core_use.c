@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* No miss that goes to main memory stalls a core for longer. */
+#define STALL_CYCLES_PER_MISS_MAX 1000
+
 struct core_use core_use_of(const struct run_view *view, const struct sample *totals)
 {
     struct core_use use = {.seconds = (double)totals->values[METRIC_T_NS] / 1e9};
@@ -24,6 +27,12 @@ static double share(double part, double whole)
 double core_use_share(const struct core_use *use, enum set_column part, enum set_column whole)
 {
     return share(use->totals[part], use->totals[whole]);
+}
+
+bool core_use_waits_for_caches(const struct core_use *use)
+{
+    return use->totals[SET_CACHE_MISSES] * STALL_CYCLES_PER_MISS_MAX <
+           use->totals[SET_MEMORY_STALLS];
 }
 
 double core_use_vector_share(const struct core_use *use)

@@ -11,6 +11,9 @@
 /* Below this many for each instruction, floating-point operations are not the job's work. */
 #define FLOP_SHARE_MIN 0.001
 
+/* With more CPU time than this for each second, some threads may have spun waiting for others. */
+#define PARALLEL_CPUS_MIN 1.1
+
 static void add_share(struct document *document, const struct core_use *use, double share,
                       enum set_column part, enum set_column whole, const char *lead,
                       const char *after)
@@ -41,14 +44,14 @@ static void add_arithmetic(struct document *document, const struct core_use *use
 }
 
 /* Counters cannot tell a loop that waits from one that computes, so no work is called useful. */
-static void add_slots(struct document *document, const struct core_use *use, bool may_spin)
+static void add_slots(struct document *document, const struct core_use *use, bool spins)
 {
     static const char *const names[] = {" work", " front end", " back end", " wrong guesses"};
     document_add(document, BLOCK_LINE, "Slots");
     for (enum set_column part = SET_WORK_SLOTS; part <= SET_WRONG_GUESS_SLOTS; part++) {
         add_share(document, use, core_use_share(use, part, SET_SLOTS), part, SET_SLOTS, "",
-                  part == SET_WORK_SLOTS && may_spin ? " work or spinning"
-                                                     : names[part - SET_WORK_SLOTS]);
+                  part == SET_WORK_SLOTS && spins ? " work or spinning"
+                                                  : names[part - SET_WORK_SLOTS]);
     }
 }
 
@@ -56,7 +59,10 @@ static void add_memory(struct document *document, const struct core_use *use)
 {
     document_add(document, BLOCK_LINE, "RAM");
     add_share(document, use, core_use_share(use, SET_MEMORY_STALLS, SET_CYCLES), SET_MEMORY_STALLS,
-              SET_CYCLES, "the CPU waited for it in ", " of cycles");
+              SET_CYCLES,
+              core_use_waits_for_caches(use) ? "the CPU waited for its caches in "
+                                             : "the CPU waited for memory in ",
+              " of cycles");
     if (use->totals[SET_TRAFFIC] >= 0) {
         document_figure(document, "", quality_sign(use->quality[SET_TRAFFIC]),
                         human_bytes(use->totals[SET_TRAFFIC] / use->seconds));
@@ -69,15 +75,20 @@ static void add_memory(struct document *document, const struct core_use *use)
     }
 }
 
+static bool may_spin(const struct job *job)
+{
+    const struct facts *facts = &job->facts;
+    return !job_is_lone_run(job) || facts->is_rank || facts->work.mpi_ns > 0 ||
+           facts->work.openmp_ns > 0 ||
+           (double)facts->cpu_ns > PARALLEL_CPUS_MIN * (double)facts->needs.wall_ns;
+}
+
 void report_add_core_lines(struct document *document, const struct job *job)
 {
-    const struct work *work = &job->facts.work;
     struct core_use use = core_use_of(&job->view, &job->view.totals);
     if (use.totals[SET_CYCLES] >= 0 && use.seconds > 0) {
         add_arithmetic(document, &use);
-        add_slots(document, &use,
-                  !job_is_lone_run(job) || job->facts.is_rank || work->mpi_ns > 0 ||
-                      work->openmp_ns > 0);
+        add_slots(document, &use, may_spin(job));
         add_memory(document, &use);
     }
 }

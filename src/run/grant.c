@@ -4,6 +4,7 @@
 #include "host_list.h"
 
 #include "timem/base/clock.h"
+#include "timem/base/cpuinfo.h"
 #include "timem/base/fd.h"
 #include "timem/base/number.h"
 #include "timem/base/procfs.h"
@@ -122,10 +123,7 @@ static struct variable variable_of(const char *name, const struct component *com
 
 static bool has_two_threads_a_core(char *const *environment)
 {
-    char active[4];
-    return environment_text(environment, "SLURM_THREADS_PER_CORE") ||
-           (fd_read_file("/sys/devices/system/cpu/smt/active", active, sizeof active) > 0 &&
-            active[0] == '1');
+    return environment_text(environment, "SLURM_THREADS_PER_CORE") || cpuinfo_has_smt();
 }
 
 /* Slurm hands out whole cores, or whole nodes, so a job may get more than it asked for and be

@@ -147,8 +147,8 @@ def test_the_sets_take_turns_and_events_that_stay_0_are_withheld(guest, as_a64fx
     assert run.header["event_sets_cpu"] == "Fujitsu A64FX"
     assert run.totals["core_instructions"] == approx(400 * M, rel=0.05)
     assert run.totals["core_cycles"] == approx(800 * M, rel=0.05)
-    assert run.totals["flop"] == 0 and "core_cycles" in run.quality["estimates"]
-    for name in "back_end_slots", "memory_traffic_bytes":
+    assert "core_cycles" in run.quality["estimates"]
+    for name in "flop", "back_end_slots", "memory_traffic_bytes":
         assert run.totals[name] is None and "stayed at 0" in run.quality["unavailable"][name]
 
 
@@ -157,3 +157,16 @@ def test_the_sets_on_a_cpu_without_a_row_say_so(guest):
     assert "cannot count stalls: timem does not know this CPU" in run.stderr
     assert run.totals["slots"] is None
     assert run.totals["core_instructions"] == approx(50 * M, rel=0.005)
+
+
+def test_check_fails_counters_that_stay_0(guest, as_a64fx):
+    out = guest.run("timem", "--check", status=1).stdout
+    rows = [line.split() for line in out.splitlines()
+            if line.startswith(("flops", "stalls", "memory "))]
+    assert "Counters  yes  Fujitsu A64FX" in out and "Cgroup    yes  version 2" in out
+    assert len(rows) == 8 and all(row[-1] == "WRONG" for row in rows)
+
+
+def test_check_names_a_cpu_without_a_row(guest):
+    words = " ".join(guest.run("timem", "--check").stdout.split())
+    assert "(Arm-41-D07-" in words and "no -e stalls: timem does not know this CPU" in words

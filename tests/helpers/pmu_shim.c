@@ -8,6 +8,7 @@
  *   PMU_SHIM_FORBID     perf_event_open fails with EACCES
  *   PMU_SHIM_LOG        a file that gets a line for each perf_event_open
  *   PMU_SHIM_CPUINFO    a file to show as /proc/cpuinfo
+ *   PMU_SHIM_SMT        a file to show as /sys/devices/system/cpu/smt/active
  *   PMU_SHIM_RATES      what each hardware event counts in a nanosecond, by its config, as in
  *                       "0=3 0x3c7=0.5"; any other then counts 0
  *
@@ -159,6 +160,8 @@ int open(const char *file, int oflag, ...)
     va_start(list, oflag);
     mode_t mode = va_arg(list, mode_t);
     va_end(list);
-    const char *cpuinfo = getenv("PMU_SHIM_CPUINFO");
-    return NEXT(open)(cpuinfo && strcmp(file, "/proc/cpuinfo") == 0 ? cpuinfo : file, oflag, mode);
+    const char *other = strcmp(file, "/proc/cpuinfo") == 0 ? getenv("PMU_SHIM_CPUINFO")
+                        : strstr(file, "/cpu/smt/active")  ? getenv("PMU_SHIM_SMT")
+                                                           : NULL;
+    return NEXT(open)(other ? other : file, oflag, mode);
 }

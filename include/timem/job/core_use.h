@@ -19,4 +19,8 @@ struct core_use core_use_of(const struct run_view *view, const struct sample *to
 double core_use_share(const struct core_use *use, enum set_column part, enum set_column whole);
 double core_use_vector_share(const struct core_use *use);
 
+/* Some CPUs count waits for a cache as stalls on memory. True if the misses are too few for main
+ * memory to be the cause. */
+bool core_use_waits_for_caches(const struct core_use *use);
+
 #endif

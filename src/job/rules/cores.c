@@ -3,14 +3,11 @@
 
 #include "timem/job/core_use.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The least user time, as a share of the wall time, for the cores to be what the job waited for. */
 #define COMPUTING_SHARE 0.5
-
-/* Some CPUs count waits for their caches as stalls too. With fewer misses than one in so many
- * stalled cycles, main memory is not the cause. */
-#define STALL_CYCLES_PER_MISS_MAX 1000
 
 /* Scalar arithmetic as a share of all instructions. An interpreter stays well below it. */
 #define HEAVY_ARITHMETIC_SHARE 0.15
@@ -29,8 +26,8 @@ bool check_memory_bound(const struct facts *facts, struct finding *finding)
     double share = core_use_share(&use, SET_MEMORY_STALLS, SET_CYCLES);
     double stalls = use.totals[SET_MEMORY_STALLS];
     double misses = use.totals[SET_CACHE_MISSES];
-    if (!computes(facts) || !(share >= THRESHOLD(memory_bound, waiting_above)) ||
-        !(misses * STALL_CYCLES_PER_MISS_MAX >= stalls)) {
+    if (!computes(facts) || !(share >= THRESHOLD(memory_bound, waiting_above)) || isnan(misses) ||
+        core_use_waits_for_caches(&use)) {
         return false;
     }
     text_printf(&finding->text, "Memory-bound: the CPU waited for memory in %.0f%% of its cycles",
@@ -65,7 +62,8 @@ bool check_scalar_code(const struct facts *facts, struct finding *finding)
     const char *cpu = json_get_text(facts->run->header, "event_sets_cpu");
     text_printf(&finding->remedy,
                 "Compile on this kind of node with -O3 %s, or link a tuned BLAS such as OpenBLAS",
-                cpu && strstr(cpu, "Arm") ? "-mcpu=native" : "-march=native");
+                cpu && (strstr(cpu, "Arm") || strstr(cpu, "A64FX")) ? "-mcpu=native"
+                                                                    : "-march=native");
     finding_note(finding, "scalar_instructions", amount_of_real(use.totals[SET_SCALAR]));
     finding_note(finding, "vector_instructions", amount_of_real(use.totals[SET_VECTOR]));
     finding_note(finding, "core_instructions", amount_of_real(use.totals[SET_INSTRUCTIONS]));

@@ -4,6 +4,7 @@
 #include "kernels.h"
 #include "sets.h"
 
+#include "timem/base/clock.h"
 #include "timem/model/sample.h"
 
 #include <math.h>
@@ -11,6 +12,9 @@
 #include <unistd.h>
 
 #define NO_WHOLE SET_COLUMNS
+
+/* Long enough for each of a set's events to have several turns on a counter. */
+#define ARITHMETIC_NS 300000000
 
 /* A column, or its share of `whole`, is right if it lies from `least` to `most`. */
 static const struct trial {
@@ -52,8 +56,26 @@ static struct human show(const struct trial *trial, double value)
 
 static double total_of(const struct sets *sets, enum set_column column)
 {
-    uint64_t total = column == NO_WHOLE ? 1 : sets->results[column].total.value;
+    uint64_t total = sets->results[column].total.value;
     return total == VALUE_UNKNOWN ? NAN : (double)total;
+}
+
+/* Starts the counters, and returns how often the loop ran. A loop over memory runs once, since a
+ * second round would find it in the caches. */
+static unsigned run_kernel(const struct trial *trial, const size_t *memory)
+{
+    bool reads_memory = trial->kernel == kernel_chase || trial->kernel == kernel_stream;
+    if (reads_memory) {
+        kernel_evict(memory);
+    }
+    uint64_t end_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ARITHMETIC_NS;
+    unsigned rounds = 0;
+    perf_job_enable();
+    do {
+        trial->kernel(memory);
+        rounds++;
+    } while (!reads_memory && clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns);
+    return rounds;
 }
 
 /* Returns false if the count is wrong. A column that this CPU lacks gets no row. */
@@ -66,11 +88,11 @@ static bool run_trial(const struct trial *trial, struct sets *sets, const size_t
     open_on_self(sets, &catalog, set);
     bool is_right = true;
     if (result->is_open) {
-        perf_job_enable();
-        trial->kernel(memory);
+        unsigned rounds = run_kernel(trial, memory);
         terms_read(&catalog.terms);
         sets_evaluate(sets, &catalog);
-        double value = total_of(sets, trial->column) / total_of(sets, trial->whole);
+        double value = total_of(sets, trial->column) /
+                       (trial->whole == NO_WHOLE ? rounds : total_of(sets, trial->whole));
         bool is_bound = cpu_row_recipe(sets->row, trial->column).certainty == CERTAINTY_LOWER_BOUND;
         bool is_low = is_bound && value < trial->least;
         is_right = is_low || (value >= trial->least && value <= trial->most);

@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Ends a pattern that holds only where a core runs two threads. */
+#define WITH_SMT "+SMT"
+
 /* clang-format off */
 static const struct raw_event intel[] = {
     {"fp_arith_inst_retired.scalar", 0x03c7},
@@ -19,17 +22,26 @@ static const struct raw_event intel[] = {
     {"uops_issued.any", 0x010e},
     {"uops_retired.slots", 0x02c2},
     {"int_misc.recovery_cycles", 0x010d},
+    {"cpu_clk_unhalted.ref_xclk", 0x013c},
+    {"cpu_clk_unhalted.one_thread_active", 0x023c},
     {"topdown.slots_p", 0x01a4},
     {"topdown.backend_bound_slots", 0x02a4},
     {"topdown.bad_spec_slots", 0x04a4},
     {"cycle_activity.stalls_l3_miss", 0x060006a3},
+    {"memory_activity.stalls_l3_miss", 0x09000947},
     {"longest_lat_cache.miss", 0x412e},
     {0}};
 
 static const struct raw_event amd[] = {
     {"fp_ret_sse_avx_ops.all", 0x0f03},
-    {"fp_ops_retired_by_type.scalar_all", 0x0f0a},
-    {"fp_ops_retired_by_type.vector_all", 0xf00a},
+    {"fp_ops_retired_by_type.scalar_add", 0x010a},
+    {"fp_ops_retired_by_type.scalar_sub", 0x020a},
+    {"fp_ops_retired_by_type.scalar_mul", 0x030a},
+    {"fp_ops_retired_by_type.scalar_mac", 0x040a},
+    {"fp_ops_retired_by_type.vector_add", 0x100a},
+    {"fp_ops_retired_by_type.vector_sub", 0x200a},
+    {"fp_ops_retired_by_type.vector_mul", 0x300a},
+    {"fp_ops_retired_by_type.vector_mac", 0x400a},
     {"de_no_dispatch_per_slot.no_ops_from_frontend", 0x1000001a0},
     {"de_no_dispatch_per_slot.backend_stalls", 0x100001ea0},
     {"de_no_dispatch_per_slot.smt_contention", 0x1000060a0},
@@ -47,6 +59,7 @@ static const struct raw_event arm[] = {
     {"fp_scale_ops_spec", 0x80c0},
     {"vfp_spec", 0x75},
     {"ase_spec", 0x74},
+    {"sve_inst_retired", 0x8002},
     {"sve_inst_spec", 0x8006},
     {"stall_frontend", 0x23},
     {"stall_backend", 0x24},
@@ -74,7 +87,7 @@ static const struct raw_event arm[] = {
                      "only reads are counted, and not every prefetch"}
 
 #define FP "fp_arith_inst_retired."
-#define INTEL \
+#define INTEL(memory_stalls) \
     [SET_FLOP] = EXACTLY(FP "scalar + 2 * " FP "128b_packed_double + 4 * " FP "4_flops + 8 * " FP \
                          "8_flops + 16 * " FP "512b_packed_single"), \
     [SET_SCALAR] = EXACTLY(FP "scalar"), \
@@ -82,25 +95,39 @@ static const struct raw_event arm[] = {
                            "512b_packed_single"), \
     [SET_WORK_SLOTS] = EXACTLY("uops_retired.slots"), \
     [SET_FRONT_END_SLOTS] = EXACTLY("idq_uops_not_delivered.core"), \
-    [SET_MEMORY_STALLS] = EXACTLY("cycle_activity.stalls_l3_miss"), \
+    [SET_MEMORY_STALLS] = EXACTLY(memory_stalls ".stalls_l3_miss"), \
     READS("longest_lat_cache.miss")
+#define SKYLAKE(HOW, slots) \
+    INTEL("cycle_activity"), \
+    [SET_SLOTS] = HOW(slots), \
+    [SET_BACK_END_SLOTS] = HOW(slots " - idq_uops_not_delivered.core - uops_issued.any - " \
+                               "4 * int_misc.recovery_cycles"), \
+    [SET_WRONG_GUESS_SLOTS] = HOW("uops_issued.any - uops_retired.slots + " \
+                                  "4 * int_misc.recovery_cycles")
+#define BY_HALVES(formula) ROUGHLY(formula, "two threads on a core are given half its slots each")
 #define INTEL_TOPDOWN \
     [SET_SLOTS] = EXACTLY("topdown.slots_p"), \
     [SET_BACK_END_SLOTS] = EXACTLY("topdown.backend_bound_slots")
 
+#define CACHES_TOO "waits for a cache are included"
+
+/* The masks are numbers, not bits, and the one for all types includes moves and shuffles, of which
+ * scalar code has many on whole registers. */
+#define TYPE "fp_ops_retired_by_type."
+#define ZEN_ARITHMETIC(kind) \
+    ROUGHLY(TYPE kind "_add + " TYPE kind "_sub + " TYPE kind "_mul + " TYPE kind "_mac", \
+            "divisions and square roots are left out")
 #define ZEN_FLOP [SET_FLOP] = EXACTLY("fp_ret_sse_avx_ops.all")
 #define ZEN_SINCE_4(width) \
     ZEN_FLOP, \
-    [SET_SCALAR] = EXACTLY("fp_ops_retired_by_type.scalar_all"), \
-    [SET_VECTOR] = ROUGHLY("fp_ops_retired_by_type.vector_all", \
-                           "shuffles and logic on vectors count as arithmetic"), \
+    [SET_SCALAR] = ZEN_ARITHMETIC("scalar"), \
+    [SET_VECTOR] = ZEN_ARITHMETIC("vector"), \
     [SET_SLOTS] = EXACTLY(width " * " CYCLES " - de_no_dispatch_per_slot.smt_contention"), \
     [SET_WORK_SLOTS] = EXACTLY("ex_ret_ops"), \
     [SET_FRONT_END_SLOTS] = EXACTLY("de_no_dispatch_per_slot.no_ops_from_frontend"), \
     [SET_BACK_END_SLOTS] = EXACTLY("de_no_dispatch_per_slot.backend_stalls"), \
     [SET_WRONG_GUESS_SLOTS] = EXACTLY("de_src_op_disp.all - ex_ret_ops"), \
-    [SET_MEMORY_STALLS] = ROUGHLY("ex_no_retire.load_not_complete", \
-                                  "waits for the caches are included")
+    [SET_MEMORY_STALLS] = ROUGHLY("ex_no_retire.load_not_complete", CACHES_TOO)
 
 #define ARM_GUESSES "work that a wrong guess threw away is included"
 #define ARM_VECTORS(vector) \
@@ -129,27 +156,25 @@ static const struct raw_event arm[] = {
                                       ARM_SPLIT), \
     [SET_FRONT_END_SLOTS] = EXACTLY("stall_slot_frontend - " front_end), \
     [SET_BACK_END_SLOTS] = EXACTLY("stall_slot_backend" back_end), \
-    [SET_MEMORY_STALLS] = EXACTLY("stall_backend_mem"), \
+    [SET_MEMORY_STALLS] = ROUGHLY("stall_backend_mem", CACHES_TOO), \
     NEOVERSE_READS
 
 #define BY_PAPI "it is PAPI's definition, which timem has not checked for this CPU"
 
 const struct cpu_row cpu_rows[] = {
+    /* A thread has two slots in each cycle, and two more while the core's other thread rests. */
+    {"Intel Skylake, Cascade Lake, with SMT", "GenuineIntel-06-55" WITH_SMT, intel, 64, {
+        SKYLAKE(BY_HALVES, "2 * " CYCLES " * (1 + cpu_clk_unhalted.one_thread_active / "
+                           "cpu_clk_unhalted.ref_xclk)")}},
     {"Intel Skylake, Cascade Lake", "GenuineIntel-06-55", intel, 64, {
-        INTEL,
-        [SET_SLOTS] = EXACTLY("4 * " CYCLES),
-        [SET_BACK_END_SLOTS] = ROUGHLY("4 * " CYCLES " - idq_uops_not_delivered.core - "
-                                       "uops_issued.any - 4 * int_misc.recovery_cycles",
-                                       "slots that the core's other thread used are included"),
-        [SET_WRONG_GUESS_SLOTS] = EXACTLY("uops_issued.any - uops_retired.slots + "
-                                          "4 * int_misc.recovery_cycles")}},
+        SKYLAKE(EXACTLY, "4 * " CYCLES)}},
     {"Intel Ice Lake", "GenuineIntel-06-6[AC]", intel, 64, {
-        INTEL, INTEL_TOPDOWN,
+        INTEL("cycle_activity"), INTEL_TOPDOWN,
         [SET_WRONG_GUESS_SLOTS] = EXACTLY("topdown.slots_p - uops_retired.slots - "
                                           "idq_uops_not_delivered.core - topdown.backend_bound_slots")}},
     {"Intel Sapphire, Emerald, Granite Rapids",
      "GenuineIntel-06-[8C]F GenuineIntel-06-A[DE]", intel, 64, {
-        INTEL, INTEL_TOPDOWN,
+        INTEL("memory_activity"), INTEL_TOPDOWN,
         [SET_WRONG_GUESS_SLOTS] = EXACTLY("topdown.bad_spec_slots")}},
 
     {"AMD Zen 2", "AuthenticAMD-17-[3-9A-F]?", amd, 48, {
@@ -173,7 +198,7 @@ const struct cpu_row cpu_rows[] = {
     {"Arm Neoverse V2", "Arm-41-D4F-*", arm, 128, {
         ARM_FLOP("1"), NEOVERSE("8", "8", "8 * br_mis_pred", " - 24 * br_mis_pred")}},
     {"Fujitsu A64FX", "Arm-46-001-*", arm, 128, {
-        ARM_FLOP("4"), ARM_STALLED_CYCLES,
+        ARM_FLOP("4"), ARM_VECTORS("ase_spec + sve_inst_retired"), ARM_STALLED_CYCLES,
         [SET_MEMORY_STALLS] = EXACTLY("ld_comp_wait_l2_miss"),
         [SET_CACHE_MISSES] = EXACTLY("l2d_cache_refill - l2d_swap_dm - l2d_cache_mibmch_prf"),
         [SET_TRAFFIC] = EXACTLY("256 * (l2d_cache_refill - l2d_swap_dm - l2d_cache_mibmch_prf + "
@@ -202,8 +227,10 @@ const struct cpu_row *cpu_row_of_this_machine(void)
 {
     struct cpuinfo cpuinfo = cpuinfo_read();
     struct cpu_name id = cpuinfo_id(cpuinfo.text);
+    char full_id[sizeof id.text + sizeof WITH_SMT];
+    snprintf(full_id, sizeof full_id, "%s%s", id.text, cpuinfo_has_smt() ? WITH_SMT : "");
     const struct cpu_row *row = cpu_rows;
-    while (!matches(row->ids, id.text)) {
+    while (!matches(row->ids, id.text) && !matches(row->ids, full_id)) {
         row++;
     }
     return row;

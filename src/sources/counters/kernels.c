@@ -8,10 +8,13 @@
 /* Makes the compiler work out a value, alone and in a register of its kind. */
 #if defined(__x86_64__)
 #define KEEP_REAL(value) __asm__ volatile("" : "+x"(value))
+#define EVICT(line) __asm__ volatile("clflush %0" : : "m"(line))
 #elif defined(__aarch64__)
 #define KEEP_REAL(value) __asm__ volatile("" : "+w"(value))
+#define EVICT(line) __asm__ volatile("dc civac, %0" : : "r"(&(line)) : "memory")
 #else
 #define KEEP_REAL(value) __asm__ volatile("" : "+m"(value))
+#define EVICT(line) (void)(line)
 #endif
 
 /* The constants make a linear congruential generator that visits every line once. */
@@ -27,6 +30,14 @@ size_t *kernel_map_memory(void)
         memory[line * LINE_WORDS] = (line * 1664525 + 1013904223) * LINE_WORDS % WORDS;
     }
     return memory;
+}
+
+void kernel_evict(const size_t *memory)
+{
+    for (size_t at = 0; at < WORDS; at += LINE_WORDS) {
+        EVICT(memory[at]);
+    }
+    __sync_synchronize();
 }
 
 /* Four sums side by side, so that the adders are kept busy. */

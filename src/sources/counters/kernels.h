@@ -4,12 +4,15 @@
 
 #include <stddef.h>
 
-#define KERNEL_FLOP 400000000
+#define KERNEL_FLOP 20000000
 #define KERNEL_LOADS 2000000
-#define KERNEL_BYTES ((size_t)512 << 20) /* more than one core's share of any cache */
+#define KERNEL_BYTES ((size_t)256 << 20)
 
 /* Maps KERNEL_BYTES, in which each cache line points to a distant one. NULL without memory. */
 size_t *kernel_map_memory(void);
+
+/* Takes that memory out of the caches, of which some could hold it all. */
+void kernel_evict(const size_t *memory);
 
 /* Each takes that memory. */
 void kernel_scalar(const size_t *memory); /* KERNEL_FLOP operations, one at a time */

@@ -150,11 +150,18 @@ static void withhold_impossible(struct sets *sets, const double *values)
 {
     static const char stuck[] = "its events stayed at 0, as when a hypervisor filters them";
     double cycles = values[SET_CYCLES];
+    bool is_long = cycles > SURELY_STALLED_CYCLES;
+    bool stalls_stuck = is_long && (values[SET_SLOTS] == 0 || values[SET_FRONT_END_SLOTS] == 0);
+    bool memory_stuck =
+        is_long && values[SET_CACHE_MISSES] == 0 && !(values[SET_MEMORY_STALLS] > 0);
+    /* A job may do no arithmetic, so only another set can show that a 0 there is false. */
+    bool has_arithmetic = values[SET_FLOP] > 0 || values[SET_SCALAR] + values[SET_VECTOR] > 0;
     if (exceeds(values[SET_FLOP], cycles * sets->row->flop_per_cycle)) {
         withhold(sets, SET_FLOPS, "more operations were counted than the cycles allow");
+    } else if (!has_arithmetic && (stalls_stuck || memory_stuck)) {
+        withhold(sets, SET_FLOPS, stuck);
     }
-    if (cycles > SURELY_STALLED_CYCLES &&
-        (values[SET_SLOTS] == 0 || values[SET_FRONT_END_SLOTS] == 0)) {
+    if (stalls_stuck) {
         withhold(sets, SET_STALLS, stuck);
     } else if (!slots_add_up(values)) {
         withhold(sets, SET_STALLS, "the shares of the slots did not add up");
@@ -162,8 +169,7 @@ static void withhold_impossible(struct sets *sets, const double *values)
     if (exceeds(values[SET_MEMORY_STALLS], cycles) || exceeds(values[SET_CACHE_MISSES], cycles) ||
         values[SET_CACHE_MISSES] < 0) {
         withhold(sets, SET_MEMORY, "the stalls or misses did not fit the cycles");
-    } else if (cycles > SURELY_STALLED_CYCLES && values[SET_CACHE_MISSES] == 0 &&
-               !(values[SET_MEMORY_STALLS] > 0)) {
+    } else if (memory_stuck) {
         withhold(sets, SET_MEMORY, stuck);
     }
 }

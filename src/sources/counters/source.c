@@ -16,6 +16,7 @@ struct counters {
     struct sets sets;
     size_t set_places[SET_COLUMNS]; /* in a sample; 0 for a column that is left out */
     unsigned set_seen[SET_COLUMNS];
+    const char *withheld[SET_COLUMNS]; /* why a sample was, or NULL */
     size_t count;
     struct counter each[];
 };
@@ -233,6 +234,9 @@ static void sample_counters(void *state, struct sample *sample)
             sample->values[counters->set_places[column]] = result->total.value;
             counters->set_seen[column] |= 1U << result->total.coverage;
         }
+        if (result->impossible) {
+            counters->withheld[column] = result->impossible;
+        }
     }
 }
 
@@ -273,11 +277,13 @@ static void summarize_set_column(const struct counters *counters, enum set_colum
         summary_set_unavailable(summary, name, result->problem.text);
         return;
     }
-    if (result->impossible) {
+    if (counters->withheld[column]) {
         struct problem reason;
-        PROBLEM_SET(&reason, "withheld, since %s; `timem --check` tests the counters",
-                    result->impossible);
+        PROBLEM_SET(&reason, "withheld%s, since %s; `timem --check` tests the counters",
+                    result->impossible ? "" : " in some samples", counters->withheld[column]);
         summary_set_unavailable(summary, name, reason.text);
+    }
+    if (result->impossible) {
         json_set(json_get(summary, "totals"), name, cJSON_CreateNull());
         return;
     }

@@ -14,13 +14,14 @@ JOB = ["--", "work", "burn", "0.03"]
 SPR = "GenuineIntel-06-8F"
 INTEL = {0: 1, 1: 2, 0x3c7: 0.1, 0x4c7: 0.2, 0x18c7: 0.3, 0x60c7: 0.4, 0x80c7: 0.5, 0x19c: 0.5,
          0x2c2: 2, 0x60006a3: 0.62, 0x412e: 0.01}
-RAPIDS = {**INTEL, 0x1a4: 6, 0x2a4: 3.2, 0x4a4: 0.3}
-ZEN = {0: 1, 1: 2, 0xf03: 9, 0xf0a: 0.1, 0xf00a: 0.7, 0x1000001a0: 0.5, 0x100001ea0: 2,
+RAPIDS = {**INTEL, 0x60006a3: 0, 0x9000947: 0.62, 0x1a4: 6, 0x2a4: 3.2, 0x4a4: 0.3}
+ZEN = {0: 1, 1: 2, 0xf03: 9, 0x10a: 0.01, 0x20a: 0.02, 0x30a: 0.03, 0x40a: 0.04,
+       0x100a: 0.1, 0x200a: 0.05, 0x300a: 0.15, 0x400a: 0.4, 0x1000001a0: 0.5, 0x100001ea0: 2,
        0x1000060a0: 1, 0x7aa: 2.5, 0xc1: 2.2, 0xa2d6: 0.3, 0x4843: 0.01, 0x485a: 0.02,
        0x4844: 0.04, 0x100004865: 0.05}
 ARM = {0: 1, 1: 2, 0x80c1: 1, 0x80c0: 3, 0x75: 0.1, 0x74: 0.2, 0x8006: 0.4, 0x23: 0.1, 0x24: 0.4,
        0x3f: 3, 0x3e: 1, 0x3d: 2, 0x3b: 2.5, 0x3a: 2, 0x10: 0.01, 0x4005: 0.2, 0x37: 0.01,
-       0x17: 0.05, 0x18: 0.02, 0x325: 0.01, 0x326: 0.005, 0x180: 0.3}
+       0x17: 0.05, 0x18: 0.02, 0x325: 0.01, 0x326: 0.005, 0x180: 0.3, 0x8002: 0.5}
 COLUMNS = ["flop", "scalar_instructions", "vector_instructions", "slots", "work_slots",
            "front_end_slots", "back_end_slots", "wrong_guess_slots", "memory_stall_cycles",
            "last_cache_misses", "memory_traffic_bytes"]
@@ -29,6 +30,8 @@ NO = None
 CASES = {
     "GenuineIntel-06-55": ({**INTEL, 0x10e: 2.2, 0x10d: 0.05},
                            [12.9, 0.1, 1.4, 4, 2, 0.5, 1.1, 0.4, 0.62, 0.01, 0.64]),
+    "GenuineIntel-06-55+SMT": ({**INTEL, 0x10e: 2.2, 0x10d: 0.05, 0x13c: 0.04, 0x23c: 0.03},
+                               [12.9, 0.1, 1.4, 3.5, 2, 0.5, 0.6, 0.4, 0.62, 0.01, 0.64]),
     "GenuineIntel-06-6A": ({**INTEL, 0x1a4: 5, 0x2a4: 2.1},
                            [12.9, 0.1, 1.4, 5, 2, 0.5, 2.1, 0.4, 0.62, 0.01, 0.64]),
     **dict.fromkeys([SPR, "GenuineIntel-06-CF", "GenuineIntel-06-AD"],
@@ -44,7 +47,7 @@ CASES = {
                         [4, 0.1, 0.6, 5, 1.6, 0.95, 1.85, 0.6, 0.2, 0.01, 0.64]),
     "Arm-41-D49-r0p3": (ARM, [4, 0.1, 0.6, 5, 1.6, 0.95, 1.85, 0.6, 0.2, 0.01, 0.64]),
     "Arm-41-D4F-r0p0": (ARM, [4, 0.1, 0.6, 8, 4, 0.92, 1.76, 1.32, 0.2, 0.01, 0.64]),
-    "Arm-46-001-r1p0": (ARM, [13, NO, NO, 1, NO, 0.1, 0.4, NO, 0.3, 0.035, 14.08]),
+    "Arm-46-001-r1p0": (ARM, [13, 0.1, 0.7, 1, NO, 0.1, 0.4, NO, 0.3, 0.035, 14.08]),
 }
 
 
@@ -54,8 +57,10 @@ def perf_events(user):
 
 
 def scripted(user, cpu=SPR, rates=RAPIDS, counters=32, **settings):
-    user.write("cpuinfo", cpuinfo(cpu))
-    return shim(user, cpuinfo=user.home / "cpuinfo", counters=counters, **settings,
+    user.write("cpuinfo", cpuinfo(cpu.split("+")[0]))
+    user.write("smt", f"{cpu.endswith('+SMT'):d}\n")
+    return shim(user, cpuinfo=user.home / "cpuinfo", smt=user.home / "smt", counters=counters,
+                **settings,
                 rates=" ".join(f"{code}={rate}" for code, rate in rates.items()))
 
 
@@ -78,7 +83,7 @@ def test_the_summary_says_it_in_words(user):
     words = " ".join(run.stderr.split())
     assert "FLOP/s, 93% in vector instructions" in words
     assert "33% work, 8% front end, 53% back end, 5% wrong guesses" in words
-    assert "waited for it in 62% of cycles, >=" in words and "Instructions per cycle 2.00" in words
+    assert "waited for memory in 62% of cycles, >=" in words and "Instructions per cycle 2.00" in words
     report = json.loads(user.run("timem-report", "summary", "--json", "run.jsonl").stdout)
     assert report["derived"]["flops"]["value"] == approx(
         1e9 * run.totals["flop"] / run.totals["t_ns"])
@@ -98,8 +103,9 @@ def test_sets_take_turns_with_other_events(user):
     ({0x2a4: 1}, COLUMNS[3:8], "did not add up"),
     ({0x2a4: 5}, COLUMNS[3:8], "did not add up"),
     (dict.fromkeys([0x1a4, 0x2a4, 0x4a4, 0x19c, 0x2c2], 0), COLUMNS[3:8], "stayed at 0"),
-    ({0x60006a3: 1.5}, COLUMNS[8:], "did not fit"),
-    ({0x60006a3: 0, 0x412e: 0}, COLUMNS[8:], "stayed at 0"),
+    ({0x9000947: 1.5}, COLUMNS[8:], "did not fit"),
+    ({0x9000947: 0, 0x412e: 0}, COLUMNS[8:], "stayed at 0"),
+    (dict.fromkeys(set(RAPIDS) - {0, 1}, 0), COLUMNS, "stayed at 0"),
 ])
 def test_an_impossible_result_is_withheld(user, change, withheld, reason):
     run = user.record("-f", 50, "-e", ALL, *JOB, env=scripted(user, rates={**RAPIDS, **change}))
@@ -147,6 +153,26 @@ def test_ranks_add_up_and_their_work_may_be_spinning(user):
     assert "33% work or spinning" in user.run("timem-report", "summary", "ranks").stdout
 
 
+def synthetic(user, seconds=10, **rates):
+    rates = {"core_cycles": 1, "core_instructions": 2, "scalar_instructions": 0.4,
+             "vector_instructions": 0.6, "memory_stall_cycles": 0.1, "last_cache_misses": 1e-5,
+             **rates}
+    run = Run(**{name: lambda t, rate=rate: rate * t * SECOND for name, rate in rates.items()})
+    user.write("run.jsonl", run.tick(seconds).end().text())
+    return "run.jsonl"
+
+
+@pytest.mark.parametrize("rates, words", [
+    ({"user_ns": 1}, "75% work\n"),
+    ({"user_ns": 4}, "75% work or spinning"),  # as with timem outside mpirun
+    ({"last_cache_misses": 0.001}, "waited for memory in 10%"),
+    ({}, "waited for its caches in 10%"),
+])
+def test_the_summary_claims_no_more_than_counters_can_tell(user, rates, words):
+    assert words in user.run("timem-report", "summary",
+                             synthetic(user, slots=4, work_slots=3, **rates)).stdout
+
+
 @pytest.mark.parametrize("rates, seconds, expected", [
     ({}, 10, []),
     ({"memory_stall_cycles": 0.62, "last_cache_misses": 0.004}, 10, ["memory_bound"]),
@@ -158,12 +184,8 @@ def test_ranks_add_up_and_their_work_may_be_spinning(user):
       "last_cache_misses": 0.004}, 10, ["memory_bound"]),
 ])
 def test_the_findings(user, rates, seconds, expected):
-    rates = {"core_cycles": 1, "core_instructions": 2, "scalar_instructions": 0.4,
-             "vector_instructions": 0.6, "memory_stall_cycles": 0.1, "last_cache_misses": 1e-5,
-             **rates}
-    run = Run(**{name: lambda t, rate=rate: rate * t * SECOND for name, rate in rates.items()})
-    user.write("run.jsonl", run.tick(seconds).end().text())
-    report = json.loads(user.run("timem-report", "summary", "--json", "run.jsonl").stdout)
+    path = synthetic(user, seconds, **rates)
+    report = json.loads(user.run("timem-report", "summary", "--json", path).stdout)
     assert [finding["id"] for finding in report["findings"]] == expected
     assert all(finding["remedy"] for finding in report["findings"])
 

@@ -26,8 +26,10 @@ SPELLINGS = {
     "fp_ret_sse_avx_ops.all": ["+".join(f"{event}.{kind}_flops"
                                         for kind in ("add_sub", "mult", "div", "mac"))
                                for event in ("retired_sse_avx_flops", "fp_ret_sse_avx_ops")],
-    "fp_ops_retired_by_type.scalar_all": ["retired_fp_ops_by_type.scalar_all"],
-    "fp_ops_retired_by_type.vector_all": ["retired_fp_ops_by_type.vector_all"],
+    **{f"fp_ops_retired_by_type.{kind}_{what}": [f"retired_fp_ops_by_type.{kind}_{what}"]
+       for kind in ("scalar", "vector") for what in ("add", "sub", "mul", "mac")},
+    "cpu_clk_unhalted.ref_xclk": ["cpu_clk_thread_unhalted.ref_xclk"],
+    "cpu_clk_unhalted.one_thread_active": ["cpu_clk_thread_unhalted.one_thread_active"],
     "de_no_dispatch_per_slot.no_ops_from_frontend": ["dispatch_stalls_1.fe_no_ops"],
     "de_no_dispatch_per_slot.backend_stalls": ["dispatch_stalls_1.be_stalls"],
     "de_no_dispatch_per_slot.smt_contention": ["dispatch_stalls_1.smt_contention"],
@@ -108,14 +110,14 @@ def test_against_perf(rows):
     @functools.cache
     def look_up(name):
         codes = set()
-        pattern = b"\0" + re.escape(name.encode()) + rb"\0(?:[^\0]*\0){1,4}?(event=[^\0]*)"
+        pattern = b"\0" + re.escape(name.encode()) + rb"\0+(?:[^\0]+\0+){1,3}?(event=[^\0]*)"
         for terms in re.findall(pattern, program):
             term = {key.decode(): int(value, 0) for key, value in re.findall(rb"(\w+)=(\w+)", terms)}
             codes.add(term["event"] & 0xff | term["event"] >> 8 << 32 | term.get("umask", 0) << 8
                       | term.get("cmask", 0) << 24)
         return codes
 
-    if not look_up("topdown.bad_spec_slots"):
+    if b"\0topdown.bad_spec_slots\0" not in program:
         pytest.skip("this perf has no tables of recent x86 CPUs")
     assert [(row, event) for row, events in rows.items() for event, code in events.items()
             if row.startswith(("Intel", "AMD Zen 2", "AMD Zen 3"))
