@@ -149,7 +149,7 @@ PAIRS = [
          size=1_000_000),
     Pair("dd, 16 bytes at a time", "small_io",
          "dd if=/dev/zero bs=16 count=$N of=out; md5sum out",
-         "dd if=/dev/zero bs=1M count=$((16 * N)) iflag=count_bytes of=out; md5sum out",
+         "dd if=/dev/zero bs=1M count=$((16 * $N)) iflag=count_bytes of=out; md5sum out",
          size=1_000_000),
     Pair("sed -u", "small_io", "seq $N | sed -u s/1/one/ >out", "seq $N | sed s/1/one/ >out",
          size=200_000),

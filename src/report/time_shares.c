@@ -34,7 +34,8 @@ static void add_run(double *times, const struct activity *activity)
     }
 }
 
-/* `lost_share` of the run did not go to computing, and the findings may not account for it. */
+/* `lost_share` of the run went to the kernel or to waits that --why can name, and the findings may
+ * not account for it. */
 static bool would_why_help(const struct job *job, double lost_share)
 {
     const struct findings *findings = &job->row.findings;
@@ -74,7 +75,7 @@ void report_add_time_shares(struct document *document, const struct job *job)
     if (!is_long) {
         return;
     }
-    bool needs_why = would_why_help(job, 1 - (times[COMPUTING] + times[GPU]) / whole_ns);
+    bool needs_why = would_why_help(job, 1 - (times[COMPUTING] + times[CPU_WAIT] + times[GPU]) / whole_ns);
 
     document_line(document, "Spent", "%s", "");
     for (size_t shown = 0; shown < SHARE_COUNT; shown++) {

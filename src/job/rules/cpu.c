@@ -1,6 +1,7 @@
 /* Findings about CPUs. */
 #include "rule.h"
 
+#include "../needs_parts.h"
 #include "timem/base/wording.h"
 
 #include <inttypes.h>
@@ -53,6 +54,8 @@ bool check_cpu_throttled(const struct facts *facts, struct finding *finding)
 
 #define OVERSUBSCRIBED_SHARE 0.25
 #define OVERSUBSCRIBED_MIN_NS (0.5 * ONE_SECOND)
+#define PIPELINE_EXTRA_STAGES 2
+#define PREEMPTIONS_PER_HANDOVER 4
 
 bool check_oversubscribed(const struct facts *facts, struct finding *finding)
 {
@@ -83,10 +86,20 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     enough.cpus = enough.cpus * u64_max(enough.local_tasks, 1) > cpus ? enough.cpus : threads;
     text_add(&finding->remedy, "Request");
     request_print_parts(&finding->remedy, &enough, REQUEST_CPUS);
+    uint64_t processes = needs_total(run, METRIC_PROCESSES);
+    bool has_threads = processes <= 1 || needs_total(run, METRIC_THREADS) > processes;
+    if (has_threads) {
     text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
                 u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
-    /* A build with a job or two more than CPUs is deliberate. */
-    if ((double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
+    } else {
+        text_add(&finding->remedy, ", or run fewer processes at once");
+    }
+    /* A build with a job or two more than CPUs is deliberate. So is a pipeline, whose stages take
+     * turns of their own accord. */
+    bool is_pipeline = !has_threads && threads <= cpus + PIPELINE_EXTRA_STAGES &&
+                       needs_total(run, METRIC_VOLUNTARY_SWITCHES) >
+                           needs_total(run, METRIC_INVOLUNTARY_SWITCHES) / PREEMPTIONS_PER_HANDOVER;
+    if (is_pipeline || (double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding->cost_ns = facts->activity.cpu_wait_ns;

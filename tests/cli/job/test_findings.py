@@ -41,6 +41,15 @@ def test_memory_high_slows_a_cut_off_job_only_below_the_hard_limit(user, limit_m
     assert [each["id"] for each in summarize(user, "run.jsonl")[1]["findings"]] == [name]
 
 
+@pytest.mark.parametrize("handovers, severity", [(1000, "note"), (10, "warning")])
+def test_a_pipeline_may_share_a_cpu(user, handovers, severity):
+    crowded = {"t_ns": SECOND, "busy_threads": 2, "allowed_cpus": 1}
+    write_run(user, "run.jsonl", summary={"usage": {"oversubscribed": crowded}}, totals=dict(
+        processes=3, threads=3, voluntary_switches=handovers, involuntary_switches=1000))
+    finding, = summarize(user, "run.jsonl")[1]["findings"]
+    assert finding["severity"] == severity and "OMP" not in finding["remedy"]
+
+
 def test_a_healthy_run_has_none(user):
     write_run(user, "run.jsonl", header=LIMITS)
     assert summarize(user, "run.jsonl")[1]["findings"] == []

@@ -75,9 +75,9 @@ def test_a_hang_is_told_from_waiting(user):
     found = killed.end(sent=signal.SIGTERM)
     assert severities(found) == {"stalled": "error", "outside_signal": "error"}
     assert found["stalled"]["evidence"]["stalled_ns"] >= 3e9
-    assert "--waits" in found["stalled"]["remedy"] and found["outside_signal"]["remedy"] is None
+    assert "--why" in found["stalled"]["remedy"] and found["outside_signal"]["remedy"] is None
     quoted = watched.end(sent=signal.SIGTERM)["stalled"]
-    assert "waits to read a pipe" in quoted["text"] and "--waits" not in quoted["remedy"]
+    assert "waits to read a pipe" in quoted["text"] and "--why" not in quoted["remedy"]
     assert set(on_gpu.end(sent=signal.SIGTERM)) == {"outside_signal"}
     assert set(patient.end()) <= {"idle"}
     assert severities(sleeper.end()) == {"idle": "note"}

@@ -18,7 +18,7 @@ def test_a_limit_near_the_use_is_a_line_and_a_far_one_a_caption(user):
 
     near = memory(picture(user, granted(200)))
     assert near["lines"][-1]["label"] == "limit"
-    assert means(near, line=-1) == [2 * means(near)[-1]]
+    assert means(near, line=-1) == pytest.approx([200 * MIB], rel=1e-4)
     far = picture(user, granted(64 << 10))
     assert len(memory(far)["lines"]) == 1
     assert "The memory limit is 64.0 GiB." in (user.home / "plot.html").read_text()

@@ -212,7 +212,7 @@ def test_a_deleted_library_is_named_as_the_cause(user):
         library = ctypes.CDLL(shutil.copy(path, "./libgone.so"))
         os.remove("libgone.so")
         data = bytes(1 << 20)
-        for _ in range(500): library.adler32(0, data, len(data))""")
+        for _ in range(500): library.adler32_z(0, data, len(data))""")
     assert "because libgone.so was deleted" in run.stderr and "--profile-stack" not in run.stderr
 
 
