@@ -20,12 +20,17 @@ enum {
 };
 
 /* Waits are estimated from samples, so each is cut to what the exact times leave. */
-static void add_run(double *times, const struct activity *activity)
+static void add_run(double *times, const struct job_run *run)
 {
-    const uint64_t own[SHARE_COUNT] = {activity->computing_ns,    activity->kernel_ns,
-                                       activity->cpu_wait_ns,     activity->storage_wait_ns,
-                                       activity->network_wait_ns, activity->gpu_wait_ns,
-                                       activity->awake_ns};
+    const struct activity *activity = &run->facts.activity;
+    const struct finding *syncs = findings_find(&run->findings, "sync_wait");
+    /* Samples miss waits that are as brief as a fast disk's syncs. */
+    uint64_t storage_ns =
+        u64_max(activity->storage_wait_ns, u64_excess(syncs ? syncs->cost_ns : 0,
+                                                      activity->kernel_ns + activity->cpu_wait_ns));
+    const uint64_t own[SHARE_COUNT] = {
+        activity->computing_ns,    activity->kernel_ns,   activity->cpu_wait_ns, storage_ns,
+        activity->network_wait_ns, activity->gpu_wait_ns, activity->awake_ns};
     uint64_t left_ns = activity->awake_ns;
     for (size_t i = 0; i < SHARE_COUNT; i++) {
         uint64_t ns = u64_min(own[i], left_ns);
@@ -68,14 +73,15 @@ void report_add_time_shares(struct document *document, const struct job *job)
         if (activity->computing_ns + activity->kernel_ns == 0 && activity->active_cpu_ns > 0) {
             return;
         }
-        add_run(times, activity);
+        add_run(times, job->runs[i]);
         whole_ns += (double)activity->awake_ns;
         is_long |= activity->awake_ns >= SHOWN_FROM_NS;
     }
     if (!is_long) {
         return;
     }
-    bool needs_why = would_why_help(job, 1 - (times[COMPUTING] + times[CPU_WAIT] + times[GPU]) / whole_ns);
+    bool needs_why =
+        would_why_help(job, 1 - (times[COMPUTING] + times[CPU_WAIT] + times[GPU]) / whole_ns);
 
     document_line(document, "Spent", "%s", "");
     for (size_t shown = 0; shown < SHARE_COUNT; shown++) {

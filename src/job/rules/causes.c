@@ -142,7 +142,7 @@ bool check_sync_wait(const struct facts *facts, struct finding *finding)
     struct cause cause = cause_decode(facts->run->summary, CAUSE_SYNC);
     if ((double)cause.bytes > SYNCED_BYTES_PER_S * (double)cause.t_ns / ONE_SECOND ||
         !report_plain_cause(facts, finding, &cause, BOUNDS(sync_wait), "Syncing",
-                            "waiting for writes to reach the disk",
+                            "on syncs, which wait for writes to reach the disk",
                             "Call fsync less often; in a database, put many rows in one "
                             "transaction")) {
         return false;

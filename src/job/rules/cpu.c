@@ -89,8 +89,8 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     uint64_t processes = needs_total(run, METRIC_PROCESSES);
     bool has_threads = processes <= 1 || needs_total(run, METRIC_THREADS) > processes;
     if (has_threads) {
-    text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
-                u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
+        text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
+                    u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
     } else {
         text_add(&finding->remedy, ", or run fewer processes at once");
     }
@@ -99,7 +99,8 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     bool is_pipeline = !has_threads && threads <= cpus + PIPELINE_EXTRA_STAGES &&
                        needs_total(run, METRIC_VOLUNTARY_SWITCHES) >
                            needs_total(run, METRIC_INVOLUNTARY_SWITCHES) / PREEMPTIONS_PER_HANDOVER;
-    if (is_pipeline || (double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
+    if (is_pipeline ||
+        (double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
         finding->severity = SEVERITY_NOTE;
     }
     finding->cost_ns = facts->activity.cpu_wait_ns;

@@ -77,6 +77,19 @@ static bool has_received(const struct tracked_process *process, const struct str
              u64_excess(thread->cpu_ns, process->waiting_cpu_ns) >= waited_ns / DATA_WORK_DIVISOR));
 }
 
+/* A fast disk answers before a probe that shares the job's CPU can look. Syncs then show as a brief
+ * wait for each write, which reads do not explain, and as pages that are written again. */
+#define BRIEF_SYNC_NS (100 * NS_PER_US)
+#define BRIEF_SYNC_WRITES 100
+
+static bool syncs_briefly(const struct usage *gain, const struct stretch *stretch)
+{
+    return gain->write_calls >= BRIEF_SYNC_WRITES &&
+           gain->voluntary_switches >= gain->write_calls + gain->read_calls &&
+           gain->written_bytes > gain->written_chars / 4 * 5 &&
+           stretch->idle_ns < gain->voluntary_switches * BRIEF_SYNC_NS;
+}
+
 /* Gives whether the process got data from the network in the stretch. */
 static bool follow_process(struct cause_tracker *tracker, struct tracked_process *process)
 {
@@ -99,7 +112,7 @@ static bool follow_process(struct cause_tracker *tracker, struct tracked_process
     if (!thread || (thread->state != 'D' && !waits_for_network(process) &&
                     (process->gain.voluntary_switches == 0 ||
                      stretch->end_ns > process->wait_seen_ns + WAIT_HOLDS_NS))) {
-        process->wait.kind = WAIT_UNKNOWN;
+        process->wait.kind = syncs_briefly(&process->gain, stretch) ? WAIT_SYNC : WAIT_UNKNOWN;
     }
     process->waiting_cpu_ns = thread ? thread->cpu_ns : 0;
     return has_data;

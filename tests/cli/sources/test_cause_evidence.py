@@ -16,9 +16,9 @@ def python(code):
     return sys.executable, "-c", "import mmap, os, socket, sys\n" + code
 
 
-def gather(user, key, *command):
+def gather(user, key, *command, before=()):
     """The parts of `usage` that the run has once `key` is among them."""
-    process = user.start("timem", "-q", "-o", "run.jsonl", "--flush-interval", 0.05,
+    process = user.start(*before, "timem", "-q", "-o", "run.jsonl", "--flush-interval", 0.05,
                          "timeout", TIME_LIMIT, *command)
     path = user.home / "run.jsonl"
     wait_until(lambda: path.exists() and f'"usage.{key}"' in path.read_text())
@@ -66,16 +66,18 @@ def test_calls_are_counted(user):
 
 @pytest.mark.deep
 @pytest.mark.alone
-def test_a_sync_for_each_record(user):
+@pytest.mark.parametrize("before", [(), ("taskset", "-c", min(os.sched_getaffinity(0)))])
+def test_a_sync_for_each_record(user, before):
+    """On one CPU, a fast disk has answered by the time that timem looks."""
     with open(user.home / "trial", "wb", buffering=0) as trial:
         began = time.monotonic()
         for _ in range(20):
             trial.write(b"x")
             os.fsync(trial.fileno())
-    if time.monotonic() - began < 20 * 100e-6:
+    if time.monotonic() - began < 20 * 30e-6:
         pytest.skip("this folder's storage is too fast")
     usage = gather(user, "sync", *python(
-        "out = open('out', 'wb', 0)\nwhile out.write(b'x'): os.fsync(out)"))
+        "out = open('out', 'wb', 0)\nwhile out.write(b'x'): os.fsync(out)"), before=before)
     assert usage["sync"]["name"].startswith("python") and KERNEL_CAUSES & set(usage) == {"sync"}
 
 
