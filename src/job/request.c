@@ -96,8 +96,21 @@ static void find_memory(struct request *request, const struct needs *needs)
         u64_max(u64_divide_up(bytes, request->node_tasks), u64_max(uneven, shape->step_rank_bytes));
 }
 
-/* How far a job had got when its time ran out is not known, so it gets half as much again. More
- * time would not help one that had stalled. */
+bool request_keeps_time_limit(const struct needs *needs)
+{
+    const struct shape *shape = &needs->shape;
+    if (needs->cut_short == CUT_SHORT_NO || shape->was_resumed || shape->is_stalled ||
+        shape->ran_out_of_time) {
+        return false;
+    }
+    /* A signal may have come from a limit that timem does not know. */
+    bool had_time_left = needs->cut_short == CUT_SHORT_FAILED || needs->cut_short == CUT_SHORT_OOM;
+    return shape->granted.time_ns > 0 || (had_time_left && *shape->granted.scheduler);
+}
+
+/* How far a job had got when its time ran out is not known, so it gets half as much again. One that
+ * ended early for another reason keeps its limit; if that is unknown, no time is asked for, and the
+ * script's own line stands. More time would not help one that had stalled. */
 static uint64_t find_minutes(const struct needs *needs)
 {
     const struct shape *shape = &needs->shape;
@@ -107,6 +120,9 @@ static uint64_t find_minutes(const struct needs *needs)
         u64_divide_up(used_ns + used_ns / 100 * NEEDS_TIME_HEADROOM_PERCENT, MINUTE_NS);
     if (shape->is_stalled) {
         return u64_min(minutes, u64_max((limit_ns > 0 ? limit_ns : used_ns) / MINUTE_NS, 1));
+    }
+    if (request_keeps_time_limit(needs)) {
+        return limit_ns > 0 ? u64_max(minutes, u64_divide_up(limit_ns, MINUTE_NS)) : 0;
     }
     return shape->ran_out_of_time
                ? u64_max(minutes, u64_divide_up(limit_ns + limit_ns / 2, MINUTE_NS))

@@ -129,13 +129,14 @@ static void find_largest_launch(struct step_sums *sums, struct launches all)
     }
 }
 
-/* A wide step has fewer tasks than the largest and more CPUs for each, so it does not take that
- * count from the job's request. It needs only room on its nodes. */
+/* A wide step has fewer tasks than the largest and was given more CPUs for each, so it does not
+ * take that count from the job's request. It needs only room on its nodes. */
 static void add_task_cpus(struct step_sums *sums, struct needs *needs)
 {
     struct shape *shape = &needs->shape;
     uint64_t width = u64_min(u64_max(needs->cpus, shape->granted.task_cpus), UINT16_MAX);
-    if (u64_max(needs->tasks, 1) >= sums->most_tasks || width <= u64_max(sums->usual_cpus, 1)) {
+    if (u64_max(needs->tasks, 1) >= sums->most_tasks ||
+        shape->granted.task_cpus <= u64_max(sums->usual_cpus, 1)) {
         sums->task_cpus = u64_max(sums->task_cpus, needs->cpus);
         return;
     }
@@ -275,6 +276,7 @@ static void find_shape(const struct step_sums *sums, struct job *job)
                                                  : u64_min(job->node_count, shape->granted.nodes);
     shape->nodes = u64_max(u64_max(shape->nodes, hosts), 1);
     shape->before_ns = job->runs[0]->facts.needs.shape.before_ns;
+    shape->was_resumed = job->row.attempt_count > 1 && job->row.outcome == OUTCOME_SUCCEEDED;
     uint64_t tasks = u64_max(needs->tasks, shape->nodes);
     if (sums->densest_nodes < shape->nodes) {
         tasks = u64_max(tasks,

@@ -38,6 +38,8 @@ static void add_time(struct document *document, const struct needs *needs)
     } else if (shape->ran_out_of_time) {
         document_line(document, "Time", "the limit of %s, which it reached, plus 50%%",
                       human_duration((double)shape->granted.time_ns).text);
+    } else if (request_keeps_time_limit(needs)) {
+        document_line(document, "Time", "as granted, since a full run was not seen");
     } else if (needs->wall_ns > 0) {
         document_line(document, "Time", "%s, plus %d%%", wall.text, NEEDS_TIME_HEADROOM_PERCENT);
     }

@@ -19,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -100,6 +101,15 @@ int fcntl(int fd, int command, ...)
         return -1;
     }
     return (int)syscall(SYS_fcntl, fd, command, argument);
+}
+
+int flock(int fd, int operation)
+{
+    if (is_on("nolocks")) {
+        errno = ENOSYS;
+        return -1;
+    }
+    return (int)syscall(SYS_flock, fd, operation);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)

@@ -59,6 +59,9 @@ struct request request_of(const struct needs *needs);
 /* Whether a step ran out of sight, so that the request has no less than was granted. */
 bool request_repeats_grant(const struct needs *needs);
 
+/* Whether the run ended early with time to spare, and so says nothing of the time that it needs. */
+bool request_keeps_time_limit(const struct needs *needs);
+
 /* The text to paste, which may have several lines. */
 void request_print(struct text *out, const struct request *request);
 

@@ -17,6 +17,7 @@ struct shape {
     bool has_workers;          /* torchrun's */
     bool is_one_rank;          /* the needs are those of one rank of several */
     bool has_steps;            /* some step or rank was recorded */
+    bool was_resumed;          /* a later attempt ran to the end */
     bool ran_out_of_time;
     bool is_stalled;
 };

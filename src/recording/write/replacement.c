@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* Each try that fails means that another run took or freed the name at that moment. */
@@ -84,17 +85,17 @@ static bool began_in_our_session(const cJSON *old_header, const cJSON *header)
            began_ns >= clock_unix_ns() - clock_boot_ns() + leader_boot_ns;
 }
 
+/* With a lock of fcntl's kind, every close would wait for a dead NFS server; see sink_abandon. */
 void replacement_mark_in_use(int fd)
 {
-    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    flock(fd, LOCK_SH | LOCK_NB);
 }
 
 /* Without locks the answer is no. The writer then goes on, in a file that was renamed. */
 static bool is_in_use(const char *path)
 {
-    struct flock lock = {.l_type = F_WRLCK};
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    bool is_locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC); /* NFS locks need the right to write */
+    bool is_locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (fd >= 0) {
         close(fd);
     }
@@ -120,7 +121,7 @@ static struct plan plan_for_recording(const cJSON *header, const cJSON *old_head
 {
     struct job_identity job = job_identity_decode(header);
     struct job_identity old = job_identity_decode(old_header);
-    struct plan plan = {ACTION_REPLACE};
+    struct plan plan = {.action = ACTION_REPLACE};
     if (!job.id || !old.id) {
         return plan;
     }
@@ -141,7 +142,7 @@ static struct plan plan_for_recording(const cJSON *header, const cJSON *old_head
 
 static struct plan make_plan(const cJSON *header, const struct existing_file *old, const char *path)
 {
-    struct plan plan = {ACTION_REPLACE};
+    struct plan plan = {.action = ACTION_REPLACE};
     if (old->error) {
         plan.refusal = strerror(-old->error);
     } else if (header && old->content != CONTENT_NOTHING && old->content != CONTENT_RECORDING) {

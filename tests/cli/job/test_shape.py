@@ -137,7 +137,7 @@ def test_every_step_can_still_start(user):
 
 
 @pytest.mark.parametrize("hosts, wide, narrow, expected", [
-    ("a" * 64, {}, {}, [1, 64, 64, 1]),
+    ("a" * 64, dict(task_cpus=8), {}, [1, 64, 64, 1]),
     ("ab" * 32, dict(task_cpus=8), dict(task_cpus=1), [2, 64, 32, 1]),
     ("ab" * 7 + "a", dict(task_cpus=8), {}, [2, 15, 8, 1]),
     ("abcd" * 4, dict(task_cpus=8), {}, [4, 16, 4, 2]),
@@ -201,6 +201,12 @@ def test_more_time_only_for_a_job_that_was_still_working(user, works_for, limit,
     run.records[-1]["signals"] = {"TERM": 1}
     user.write("run.jsonl", run.text())
     assert summarize(user, "run.jsonl")[1]["advice"]["time_s"] == minutes * 60
+
+
+@pytest.mark.parametrize("limit, ending", [(7200, "--time=02:00:00"), (None, "--cpus-per-task=1")])
+def test_a_job_that_failed_early_keeps_its_time(user, limit, ending):
+    write(user, time_s=limit, summary=dict(exit=dict(code=1, signal=None)))
+    assert request(user).endswith(ending)
 
 
 @pytest.mark.parametrize("contended, cpus", [(0, 2), (3, 1)])

@@ -61,7 +61,8 @@ def kill_once(user, number):
     *lines, rest = content.split(b"\n")
     path.unlink()
     if name.endswith(".jsonl"):
-        numbers = [strict_json(line)["seq"] for line in lines[1:]]
+        records = map(strict_json, lines[1:])
+        numbers = [record["seq"] for record in records if record["type"] == "sample"]
         torn = rest != b""
         assert not torn or len(content) % PAGE == 0
     else:
