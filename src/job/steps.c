@@ -55,17 +55,18 @@ static uint64_t covered_ns(const struct launch *first, const struct launch *end)
     return sum;
 }
 
-/* A script that waits for srun hides nothing if the steps have recordings of their own. */
-static void account_for_launcher(struct needs *needs, const struct job *job,
-                                 const struct launch *script)
+/* A script that waits for srun hides nothing if the steps have recordings of their own. Returns the
+ * time in which no step ran, or 0 if there was none. */
+static uint64_t account_for_launcher(struct needs *needs, const struct job *job,
+                                     const struct launch *script)
 {
     const struct launches all = job->row.launches;
+    const struct launch *launch = script + 1;
     uint64_t seen_ns = 0;
     uint64_t to_ns = script->from_unix_ns;
     uint64_t next_step = 0;
-    for (const struct launch *launch = script + 1;
-         launch < all.items + all.count && launch->attempt == script->attempt &&
-         launch->from_unix_ns < script->to_unix_ns;
+    for (; launch < all.items + all.count && launch->attempt == script->attempt &&
+           launch->from_unix_ns < script->to_unix_ns;
          launch++) {
         const struct job_run *last = launch->runs[launch->count - 1];
         if (last->standing == STANDING_COUNTED &&
@@ -87,15 +88,18 @@ static void account_for_launcher(struct needs *needs, const struct job *job,
         needs->launcher = needs->launcher_ns > 0 ? needs->launcher : NULL;
         needs->overlooks_gpus = false;
     }
+    return seen_ns > 0 ? u64_excess(needs->wall_ns, covered_ns(script + 1, launch)) : 0;
 }
 
 static void add_demands(struct step_sums *sums, size_t launch_count, const struct facts *step,
-                        const struct job_run *first)
+                        const struct job_run *first, uint64_t between_steps_ns)
 {
     const struct needs *needs = &step->needs;
-    /* A script that mostly waits needs no CPU of its own, even if srun had to queue for one. */
-    uint64_t wait_ns = needs->launcher ? 0 : step->cpu_wait_ns;
-    bool is_busy = amount_sum(step->cpu_ns, wait_ns) >= needs->wall_ns / 10;
+    /* A script needs no CPU of its own for srun's chores, or for what it does between steps. */
+    double beside_steps_ns = (double)step->cpu_ns - (double)between_steps_ns * (double)needs->cpus;
+    bool is_busy = needs->launcher
+                       ? beside_steps_ns >= (double)needs->wall_ns / 2
+                       : amount_sum(step->cpu_ns, step->cpu_wait_ns) >= needs->wall_ns / 10;
     uint64_t tasks = needs->tasks > 0 ? needs->tasks : first->job.step != NULL;
     uint64_t *demands = sums->demands + sums->count;
     demands[DEMAND_CPUS * launch_count] =
@@ -156,9 +160,7 @@ void step_sums_add(struct step_sums *sums, struct job *job, const struct job *st
     const struct facts *own = &step->facts;
     const struct launch *launch = step->row.launches.items;
     struct needs needs = own->needs;
-    if (needs.launcher) {
-        account_for_launcher(&needs, job, launch);
-    }
+    uint64_t between_steps_ns = needs.launcher ? account_for_launcher(&needs, job, launch) : 0;
     if (needs.shape.node_ranks >= all->needs.shape.node_ranks) {
         bool is_denser = needs.shape.node_ranks > all->needs.shape.node_ranks;
         sums->densest_nodes = u64_max(needs.shape.nodes, is_denser ? 0 : sums->densest_nodes);
@@ -183,7 +185,7 @@ void step_sums_add(struct step_sums *sums, struct job *job, const struct job *st
     all->activity.stopped_ns = u64_max(all->activity.stopped_ns, own->activity.stopped_ns);
     /* A nested launch's ranks on other nodes are in the needs of the launcher around them. */
     if (launch->runs[0]->standing == STANDING_COUNTED) {
-        add_demands(sums, job->row.launches.count, own, launch->runs[0]);
+        add_demands(sums, job->row.launches.count, own, launch->runs[0], between_steps_ns);
         add_gpus(sums, all, own);
         sums->has_unseen_gpu_work |= needs.overlooks_gpus;
     }

@@ -55,7 +55,7 @@ def test_two_users_get_their_verdicts_and_the_administrator_the_week(slurm, gues
     assert output.startswith("sum 3\nsum 3\n") and output.count(REPORT_END) == 1
     assert "Out of memory" in output and "\nSerial: " not in output and "Only srun" not in output
     assert int(re.search(r"--mem=(\d+)M", output)[1]) > 200 and "--ntasks=2" in output
-    assert "--time=00:10:00" in output
+    assert "--cpus-per-task=1 --time=00:10:00" in output
     assert recorded(other, mpi) == ["script", "step0", "step0", "step1", "step1", "step2"]
 
     for reader, owner in (guest, other), (other, guest):

@@ -158,12 +158,14 @@ def test_a_slow_srun_hides_no_work_between_steps_that_are_numbered_in_turn(user,
     assert [name for name in ids_of(job_of(user)) if name == "launcher_only"] == ids
 
 
-def test_a_script_whose_srun_queued_for_a_cpu_needs_none_of_its_own(user):
-    write(user, "script.jsonl", pid=50, rss=(5,) * 10, cpu=0.1,
+@pytest.mark.parametrize("script_cpu, step_s, cpus", [(0.1, 9, 1), (2, 9, 1), (7, 3, 1), (9, 9, 2)],
+                         ids=["srun queued", "srun's chores", "between steps", "beside a step"])
+def test_a_script_needs_a_cpu_only_for_work_beside_its_steps(user, script_cpu, step_s, cpus):
+    write(user, "script.jsonl", pid=50, rss=(5,) * 10, cpu=script_cpu,
           totals={"runqueue_wait_ns": 2 * SECOND},
           summary={"usage": {"launcher": {"name": "srun", "t_ns": 10 * SECOND}}})
-    write(user, "step.jsonl", step="0", start=0.1, rss=(100,) * 9, cpu=9)
-    assert job_of(user)["advice"]["cpus"] == 1
+    write(user, "step.jsonl", step="0", start=0.1, rss=(100,) * step_s, cpu=step_s)
+    assert job_of(user)["advice"]["cpus"] == cpus
 
 
 def test_a_step_without_a_recording_still_leaves_the_job_without_a_request(user):
