@@ -163,7 +163,8 @@ def test_a_slow_srun_hides_no_work_between_steps_that_are_numbered_in_turn(user,
 def test_a_script_needs_a_cpu_only_for_work_beside_its_steps(user, script_cpu, step_s, cpus):
     write(user, "script.jsonl", pid=50, rss=(5,) * 10, cpu=script_cpu,
           totals={"runqueue_wait_ns": 2 * SECOND},
-          summary={"usage": {"launcher": {"name": "srun", "t_ns": 10 * SECOND}}})
+          summary={"usage": {"wanted_cpus": 1,
+                             "launcher": {"name": "srun", "t_ns": (step_s + 1) * SECOND}}})
     write(user, "step.jsonl", step="0", start=0.1, rss=(100,) * step_s, cpu=step_s)
     assert job_of(user)["advice"]["cpus"] == cpus
 
