@@ -142,19 +142,41 @@ static struct observation observe(const struct lesson *lesson, enum resource res
                                 lesson->amounts[resource]};
 }
 
-/* Replaces each amount by what that run would have needed for the input. Of the runs far from that
- * size, only the smaller ones say anything: that it needs no less. */
-static struct trend scale(struct lessons lessons, enum resource resource, double input_bytes)
+static struct observation observe_work(const struct lesson *lesson, enum resource resource)
+{
+    const struct past_run *run = lesson->run;
+    struct observation work = observe(lesson, resource);
+    if (run->cpu_ns != VALUE_UNKNOWN) {
+        work.amount = (double)run->cpu_ns / fmax((double)run->needs.cpus, 1) /
+                      fmax((double)run->needs.tasks, 1);
+    }
+    return work;
+}
+
+static struct trend fit(struct lessons lessons, enum resource resource, double input_bytes,
+                        struct observation view(const struct lesson *, enum resource))
 {
     struct observation *finished = calloc(lessons.count, sizeof *finished);
     size_t count = 0;
     for (size_t i = 0; i < lessons.count; i++) {
         if (lessons.items[i].run->is_finished) {
-            finished[count++] = observe(&lessons.items[i], resource);
+            finished[count++] = view(&lessons.items[i], resource);
         }
     }
     struct trend trend = trend_fit(finished, count, input_bytes);
     free(finished);
+    return trend;
+}
+
+/* Replaces each amount by what that run would have needed for the input. Of the runs far from that
+ * size, only the smaller ones say anything: that it needs no less. */
+static struct trend scale(struct lessons lessons, enum resource resource, double input_bytes)
+{
+    struct trend trend = fit(lessons, resource, input_bytes, observe);
+    /* A busy machine scatters wall times, which can hide a rise that the CPU times show. */
+    if (resource == RESOURCE_TIME && trend.kind == TREND_FLAT) {
+        trend = fit(lessons, resource, input_bytes, observe_work);
+    }
     for (struct lesson *lesson = lessons.items; lesson < lessons.items + lessons.count; lesson++) {
         struct observation run = observe(lesson, resource);
         bool is_smaller = run.input_bytes <= input_bytes;

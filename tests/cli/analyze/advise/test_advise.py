@@ -125,6 +125,12 @@ def test_input_sizes(user, seconds, mib, kinds, wanted):
     assert ("not followed" in text) == ("flat" in kinds)
 
 
+def test_cpu_times_show_a_rise_that_noisy_wall_times_hide(user):
+    for gib, seconds in enumerate([3000, 1500, 4000, 2500], 1):
+        write_past_run(user, seconds=seconds, cpu=600 * gib, input_bytes=gib * GIB)
+    assert 1 < requests(user, "--input-size=40G")["align"]["time_s"] / (600 * 40) < 2.2
+
+
 def test_sizes_that_cannot_show_a_trend(user):
     write_past_run(user, input_bytes=GIB)
     write_past_run(user, name="unsized")
