@@ -7,6 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The digits share the item's block. cJSON frees no text of a reference, and copies it with the
+ * item. */
+cJSON *json_digits(const char *digits, size_t length)
+{
+    cJSON *item = cJSON_malloc(sizeof *item + length + 1);
+    if (item) {
+        *item = (cJSON){.type = cJSON_Raw | cJSON_IsReference, .valuestring = (char *)(item + 1)};
+        *(char *)mempcpy(item->valuestring, digits, length) = '\0';
+    }
+    return item;
+}
+
 cJSON *json_u64(uint64_t value)
 {
     if (value == UINT64_MAX) {
@@ -81,13 +93,16 @@ cJSON *json_object_at(cJSON *object, const char *key)
     return cJSON_IsObject(member) ? member : json_set(object, key, cJSON_CreateObject());
 }
 
+/* Looking up keys is much of the cost of reading many recordings. Comparing two letters
+ * spares most calls of strcmp. */
 cJSON *json_get(const cJSON *object, const char *key)
 {
-    /* Looking up keys is most of the cost of reading many recordings, and comparing the first
-     * letter spares most calls of strcmp. */
-    cJSON *item = key && cJSON_IsObject(object) ? object->child : NULL;
-    while (item && !(item->string && *item->string == *key && strcmp(item->string, key) == 0)) {
-        item = item->next;
+    cJSON *item = key && object && (object->type & cJSON_Object) ? object->child : NULL;
+    for (; item; item = item->next) {
+        const char *own = item->string;
+        if (own && own[0] == key[0] && (!own[0] || (own[1] == key[1] && strcmp(own, key) == 0))) {
+            break;
+        }
     }
     return item;
 }

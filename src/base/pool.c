@@ -1,5 +1,6 @@
 #include "timem/base/pool.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/number.h"
 #include "timem/base/progress.h"
 #include "timem/base/thread.h"
@@ -8,7 +9,13 @@
 #include <stdlib.h>
 
 #define CPU_THREADS_MAX 4
-#define THREADS_MAX POOL_FILE_THREADS
+#define THREADS_MAX 16
+
+/* Most waits for a turn are shorter than going to sleep and waking. */
+#define YIELDS_MAX 100
+
+/* How often the pool asks whether its threads have kept half a CPU busy between them. */
+#define REVIEW_NS (20 * NS_PER_MS)
 
 struct pool {
     size_t count;
@@ -21,7 +28,13 @@ struct pool {
         turn_moved[THREADS_MAX]; /* by index, so that a move wakes few who must wait on */
     size_t started;
     size_t turn;
-    bool *has_passed; /* NULL if there is one thread */
+    bool *has_passed; /* NULL if there can be only one thread */
+
+    /* Only the caller's thread uses these. */
+    pthread_t others[THREADS_MAX - 1];
+    size_t other_count;
+    uint64_t reviewed_ns;
+    uint64_t reviewed_cpu_ns;
 };
 
 static _Thread_local struct running_task {
@@ -30,7 +43,7 @@ static _Thread_local struct running_task {
     bool is_inside;
 } running;
 
-size_t pool_cpu_threads(void)
+static size_t count_cpus(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0
@@ -38,36 +51,24 @@ size_t pool_cpu_threads(void)
                : CPU_THREADS_MAX;
 }
 
-static void show_turn(const struct pool *pool)
+bool pool_has_turn(void)
 {
-    if (pool->doing && pool->count > 1 && pool->turn < pool->count) {
-        progress_show("%s %zu of %zu", pool->doing, pool->turn + 1, pool->count);
-    }
-}
-
-static bool find_turn(bool waits)
-{
-    struct pool *pool = running.pool;
-    if (!pool) {
-        return true;
-    }
-    pthread_mutex_lock(&pool->lock);
-    while (waits && pool->turn < running.index) {
-        pthread_cond_wait(&pool->turn_moved[running.index % THREADS_MAX], &pool->lock);
-    }
-    bool has_turn = pool->turn == running.index;
-    pthread_mutex_unlock(&pool->lock);
-    return has_turn;
+    return !running.pool || __atomic_load_n(&running.pool->turn, __ATOMIC_ACQUIRE) == running.index;
 }
 
 void pool_wait_turn(void)
 {
-    find_turn(true);
-}
-
-bool pool_has_turn(void)
-{
-    return find_turn(false);
+    for (int yields = 0; yields < YIELDS_MAX && !pool_has_turn(); yields++) {
+        sched_yield();
+    }
+    struct pool *pool = running.pool;
+    if (!pool_has_turn()) {
+        pthread_mutex_lock(&pool->lock);
+        while (!pool_has_turn()) {
+            pthread_cond_wait(&pool->turn_moved[running.index % THREADS_MAX], &pool->lock);
+        }
+        pthread_mutex_unlock(&pool->lock);
+    }
 }
 
 void pool_pass_turn(void)
@@ -80,60 +81,81 @@ void pool_pass_turn(void)
     pthread_mutex_lock(&pool->lock);
     pool->has_passed[running.index] = true;
     while (pool->turn < pool->count && pool->has_passed[pool->turn]) {
-        pool->turn++;
+        __atomic_add_fetch(&pool->turn, 1, __ATOMIC_RELEASE);
     }
-    show_turn(pool);
+    if (pool->doing && pool->turn < pool->count) {
+        progress_show("%s %zu of %zu", pool->doing, pool->turn + 1, pool->count);
+    }
     pthread_cond_t *next = &pool->turn_moved[pool->turn % THREADS_MAX];
     pthread_mutex_unlock(&pool->lock);
     pthread_cond_broadcast(next);
 }
 
-static void *run_tasks(void *argument)
+static bool run_next_task(struct pool *pool)
 {
-    struct pool *pool = argument;
-    for (size_t i; (i = __atomic_fetch_add(&pool->started, 1, __ATOMIC_RELAXED)) < pool->count;) {
-        running = (struct running_task){pool->has_passed ? pool : NULL, i, true};
-        pool->task(pool->context, i);
+    size_t index = __atomic_fetch_add(&pool->started, 1, __ATOMIC_RELAXED);
+    if (index < pool->count) {
+        running = (struct running_task){pool->has_passed ? pool : NULL, index, true};
+        pool->task(pool->context, index);
         pool_pass_turn();
-        if (!pool->has_passed) {
-            pool->turn++;
-            show_turn(pool);
-        }
+    }
+    return index < pool->count;
+}
+
+static void *run_tasks(void *pool)
+{
+    while (run_next_task(pool)) {
     }
     return NULL;
 }
 
-void pool_run(size_t count, size_t threads, const char *doing, pool_task *task, void *context)
+static void review_threads(struct pool *pool)
 {
-    struct running_task outer = running;
-    struct pool pool = {.count = count,
-                        .doing = outer.is_inside ? NULL : doing,
-                        .task = task,
-                        .context = context,
-                        .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (count == 1) {
-        /* A lone task may have threads of its own. */
+    uint64_t now_ns = clock_boot_ns();
+    if (now_ns - pool->reviewed_ns < REVIEW_NS) {
+        return;
+    }
+    uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    size_t wanted = pool->reviewed_ns == 0 ? count_cpus()
+                    : cpu_ns - pool->reviewed_cpu_ns < (now_ns - pool->reviewed_ns) / 2
+                        ? 2 * (pool->other_count + 1)
+                        : 0;
+    pool->reviewed_ns = now_ns;
+    pool->reviewed_cpu_ns = cpu_ns;
+    while (pool->other_count + 1 < u64_min(u64_min(wanted, THREADS_MAX), pool->count) &&
+           thread_start(&pool->others[pool->other_count], "timem-pool", run_tasks, pool) == 0) {
+        pool->other_count++;
+    }
+}
+
+void pool_run(size_t count, const char *doing, pool_task *task, void *context)
+{
+    /* A lone task may have threads of its own. */
+    if (count == 1 && !running.is_inside) {
         task(context, 0);
         return;
     }
-    threads = outer.is_inside ? 1 : u64_min(u64_min(threads, THREADS_MAX), count);
-    pool.has_passed = threads > 1 ? calloc(count, sizeof *pool.has_passed) : NULL;
+    struct running_task outer = running;
+    struct pool pool = {.count = count,
+                        .doing = doing,
+                        .task = task,
+                        .context = context,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .has_passed = outer.is_inside ? NULL : calloc(count, sizeof(bool))};
     for (size_t i = 0; i < THREADS_MAX; i++) {
         pthread_cond_init(&pool.turn_moved[i], NULL);
     }
-    pthread_t others[THREADS_MAX];
-    size_t other_count = 0;
-    while (pool.has_passed && other_count + 1 < threads &&
-           thread_start(&others[other_count], "timem-pool", run_tasks, &pool) == 0) {
-        other_count++;
-    }
-    run_tasks(&pool);
-    while (other_count > 0) {
-        pthread_join(others[--other_count], NULL);
+    do {
+        if (pool.has_passed) {
+            review_threads(&pool);
+        }
+    } while (run_next_task(&pool));
+    while (pool.other_count > 0) {
+        pthread_join(pool.others[--pool.other_count], NULL);
     }
     free(pool.has_passed);
     running = outer;
-    if (pool.doing) {
+    if (doing) {
         progress_clear();
     }
 }

@@ -30,7 +30,7 @@ bool utf8_is_valid(const char *string)
 {
     uint32_t code;
     for (size_t length; *string; string += length) {
-        length = utf8_decode(string, &code);
+        length = (unsigned char)*string < 0x80 ? 1 : utf8_decode(string, &code);
         if (length == 0) {
             return false;
         }

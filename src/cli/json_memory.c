@@ -8,11 +8,12 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* The blocks in list i hold at least SMALLEST + i * STEP bytes. These are glibc's own sizes. */
 #define SMALLEST 24
 #define STEP 16
-#define LIST_COUNT 5
+#define LIST_COUNT 6
 
 /* AddressSanitizer must see each free, to find a use after it. */
 #ifdef __SANITIZE_ADDRESS__
@@ -64,8 +65,11 @@ static void keep_block(void *block)
 
 void json_memory_install(void)
 {
-    /* A heap for each thread would take 64 MiB of a login node's `ulimit -v`. */
-    mallopt(M_ARENA_MAX, 1);
+    /* glibc's heap for each thread takes 64 MiB of a login node's `ulimit -v`. */
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
+        mallopt(M_ARENA_MAX, 1);
+    }
     pthread_key_create(&thread_end, free_lists);
     cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = take_block, .free_fn = keep_block});
 }

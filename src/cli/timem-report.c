@@ -24,9 +24,7 @@ static bool needs_gzip(const struct invocation *invocation)
     return path && text_has_suffix(path, ".gz") && invocation->run != report_export_pprof;
 }
 
-/* The first path gave `first_count` of the inputs. */
-static enum report_status run(const struct invocation *invocation, struct inputs *inputs,
-                              size_t first_count)
+static enum report_status run(const struct invocation *invocation, struct inputs *inputs)
 {
     struct report_request request = invocation->request;
     struct report_output output;
@@ -41,7 +39,7 @@ static enum report_status run(const struct invocation *invocation, struct inputs
     request.inputs = inputs->items;
     request.input_count = inputs->count;
     request.paths = invocation->paths;
-    request.base_count = first_count;
+    request.base_count = inputs->first_count;
     request.out = output.stream;
 
     report_command command = invocation->run;
@@ -81,13 +79,9 @@ int main(int argc, char **argv)
         status = report_watch(&invocation.watch);
     } else if (status == REPORT_OK && invocation.run) {
         struct inputs inputs = {.recursive = invocation.recursive};
-        size_t first_count = 0;
         progress_allow(shows_progress(&invocation, false));
-        for (char **path = invocation.paths; *path && status == REPORT_OK; path++) {
-            status = inputs_add(&inputs, *path) < 0 ? REPORT_TROUBLE : REPORT_OK;
-            first_count = path == invocation.paths ? inputs.count : first_count;
-        }
-        status = status == REPORT_OK ? run(&invocation, &inputs, first_count) : status;
+        status =
+            inputs_add(&inputs, invocation.paths) < 0 ? REPORT_TROUBLE : run(&invocation, &inputs);
         inputs_free(&inputs);
     }
     invocation_free(&invocation);

@@ -26,7 +26,8 @@ void layout_copy(struct layout *to, const struct layout *from)
 size_t layout_find(const struct layout *layout, const char *name)
 {
     for (size_t i = 0; i < layout_count(layout); i++) {
-        if (layout->has[i] && strcmp(layout_column(layout, i)->name, name) == 0) {
+        const char *own = layout_column(layout, i)->name;
+        if (layout->has[i] && *own == *name && strcmp(own, name) == 0) {
             return i;
         }
     }

@@ -90,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     struct inputs inputs = {0};
-    if (inputs_add(&inputs, path) == 0) {
+    if (inputs_add(&inputs, (char *const[]){path, NULL}) == 0) {
         check_time_never_falls(&inputs.items[inputs.count - 1]);
         run_command(&inputs.items[0], size, out);
     }

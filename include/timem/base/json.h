@@ -13,6 +13,7 @@
 cJSON *json_u64(uint64_t value);
 cJSON *json_i64(int64_t value);
 cJSON *json_real(double value);
+cJSON *json_digits(const char *digits, size_t length);
 
 /* A string from any bytes, repaired to valid UTF-8; null for NULL. */
 cJSON *json_text(const char *string);

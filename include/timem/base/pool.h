@@ -1,23 +1,20 @@
 /* Runs numbered tasks on a few threads, with a result that does not depend on their timing: each
- * task does in its turn whatever others can see, and the turns go by number. */
+ * task does in its turn whatever others can see, and the turns go by number.
+ *
+ * There is a thread for each CPU, up to four. While they mostly wait, as for a shared file system,
+ * more are added. */
 #ifndef TIMEM_POOL_H
 #define TIMEM_POOL_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* For tasks that open files, which on a shared file system is mostly waiting. */
-#define POOL_FILE_THREADS 8
-
-/* For tasks that only compute: one for each CPU that we may use, but never more than a few. */
-size_t pool_cpu_threads(void);
-
 typedef void pool_task(void *context, size_t index);
 
-/* Returns when the tasks 0 to `count` - 1 are done. The caller's thread is one of `threads`. Unless
- * `doing` is NULL, the progress line shows it: "reading file 7 of 900". Within a task, this runs
- * its own tasks one by one, and those must not log. */
-void pool_run(size_t count, size_t threads, const char *doing, pool_task *task, void *context);
+/* Returns when the tasks 0 to `count` - 1 are done. Unless `doing` is NULL, the progress line
+ * shows it: "reading file 7 of 900". Within a task, this runs its own tasks one by one, and those
+ * must not log. */
+void pool_run(size_t count, const char *doing, pool_task *task, void *context);
 
 /* Waits until every earlier task has had its turn. The turn lasts until the task returns or passes
  * it. Logging a message waits in the same way. Outside a task, these do nothing. */

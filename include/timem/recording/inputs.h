@@ -10,6 +10,7 @@
 struct inputs {
     struct input *items;
     size_t count;
+    size_t first_count; /* how many the first path gave */
     bool has_folder;
 
     /* Set before adding. A folder with no recording of its own is searched in any case. */
@@ -27,8 +28,8 @@ struct inputs {
     size_t strays;
 };
 
-/* Adds the runs in a file, a folder or "-". Failures are logged. */
-int inputs_add(struct inputs *inputs, const char *path);
+/* Adds the runs in each file, folder or "-", up to a NULL. Failures are logged. */
+int inputs_add(struct inputs *inputs, char *const *paths);
 
 /* Adds to `paths` the files that inputs_add would try in a folder, without opening any or logging.
  * The caller may mark an entry as no recording, by a `sum` above 0. Negative errno. */

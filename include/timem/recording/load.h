@@ -16,9 +16,12 @@ int run_records_load(struct run_records *run, const struct input *input,
                      const struct window *window, enum fold_detail detail);
 void run_records_free(struct run_records *run);
 
-/* The same for a reader that has given no record yet; it is then at its end. The caller owns the
- * summary. NULL after a failure. */
+/* The same for a reader that has given no record yet; it is then at its end. The caller takes
+ * over the summary. NULL after a failure. */
 cJSON *reader_fold(struct reader *reader, enum fold_detail detail);
+
+/* Before that: spares the reading of a stored outline, which is half of a summary. */
+void reader_skip_outline(struct reader *reader);
 
 /* For a caller that reads the records itself. The fold may be NULL. */
 void record_fold(const struct record *record, struct fold *fold);

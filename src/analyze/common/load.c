@@ -77,8 +77,12 @@ static void load_input(void *context, size_t index)
         struct job_identity job = job_identity_decode(reader_header(reader));
         bool is_rank = job_identity_is_rank(&job);
         detail = loaded->totals_only ? FOLD_TOTALS : choose_detail(request, is_rank);
+        bool wants_outline = detail != FOLD_TOTALS || (is_rank && !loaded->totals_only);
+        if (!wants_outline) {
+            reader_skip_outline(reader);
+        }
         summary = reader_fold(reader, detail);
-        if ((loaded->totals_only || !is_rank) && detail == FOLD_TOTALS) {
+        if (!wants_outline) {
             cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
         }
     }
@@ -122,7 +126,7 @@ static void load(struct loaded *loaded, const struct report_request *request, bo
     struct run_set *set = &loaded->set;
     set->expected_count = request->input_count;
     set->is_one_run = is_named_alone(request);
-    pool_run(request->input_count, POOL_FILE_THREADS, "reading file", load_input, loaded);
+    pool_run(request->input_count, "reading file", load_input, loaded);
     run_set_group(set);
     if (set->columns.is_overfull && set->count > 1) {
         log_warning("only the first %d different counters and added columns are compared",

@@ -2,6 +2,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/date.h"
+#include "timem/base/pool.h"
 #include "timem/base/tally.h"
 #include "timem/base/wording.h"
 #include "timem/model/amount.h"
@@ -35,14 +36,21 @@ bool period_parse(struct period *period, const char *since, const char *until)
     return true;
 }
 
-/* Gives the entry of the input's job, whose `sum` is the earliest start so far, or 0 if none is
- * known. NULL if the input cannot be read. */
-static const struct tally_entry *note_start(struct tally *jobs, const struct input *input)
+struct starts {
+    const struct input *inputs;
+    struct tally jobs; /* an entry's `sum` is the job's earliest start, or 0 if none is known */
+    const struct tally_entry **job_of; /* for each input; NULL if it cannot be read */
+};
+
+static void note_start(void *context, size_t index)
 {
-    cJSON *header = input_peek_header(input);
+    struct starts *starts = context;
+    struct tally *jobs = &starts->jobs;
+    cJSON *header = input_peek_header(&starts->inputs[index]);
     if (!header) {
-        return NULL;
+        return;
     }
+    pool_wait_turn();
     struct job_identity job = job_identity_decode(header);
     const char *user = json_get_text(header, "user");
     const char *id = job.id ? job.id : job.launch;
@@ -52,7 +60,7 @@ static const struct tally_entry *note_start(struct tally *jobs, const struct inp
     entry->sum = u64_min(entry->sum - 1, amount_get(header, "started_unix_ns") - 1) + 1;
     text_free(&key);
     cJSON_Delete(header);
-    return entry;
+    starts->job_of[index] = entry;
 }
 
 bool period_choose(const struct period *period, struct inputs *inputs)
@@ -60,11 +68,9 @@ bool period_choose(const struct period *period, struct inputs *inputs)
     if (!period->is_given) {
         return true;
     }
-    struct tally jobs = {0};
     const struct tally_entry **job_of = calloc(inputs->count, sizeof *job_of);
-    for (size_t i = 0; i < inputs->count; i++) {
-        job_of[i] = note_start(&jobs, &inputs->items[i]);
-    }
+    struct starts starts = {.inputs = inputs->items, .job_of = job_of};
+    pool_run(inputs->count, "dating file", note_start, &starts);
     size_t kept = 0;
     size_t undated = 0;
     uint64_t first_ns = UINT64_MAX;
@@ -80,7 +86,7 @@ bool period_choose(const struct period *period, struct inputs *inputs)
     }
     inputs->count = kept;
     free(job_of);
-    tally_free(&jobs);
+    tally_free(&starts.jobs);
     if (undated > 0) {
         log_warning("this leaves out %zu recording%s without a date", undated, plural(undated));
     }

@@ -289,28 +289,35 @@ struct decimal scanner_decimal(struct scanner *scanner)
 
 static cJSON *take_tree(struct scanner *scanner, size_t *values_left);
 
+/* `key` is the scanner's last string, or NULL in an array. */
 static void add_child(struct scanner *scanner, cJSON *parent, const char *key, size_t *values_left)
 {
-    char *name = key ? utf8_repair(key) : NULL;
+    char *repaired = key && !utf8_is_valid(key) ? utf8_repair(key) : NULL;
+    size_t size = repaired ? strlen(repaired) + 1 : scanner->string.length + 1;
+    char *name = key ? cJSON_malloc(size) : NULL;
+    if (name) {
+        memcpy(name, repaired ? repaired : key, size);
+    }
+    free(repaired);
     cJSON *child = take_tree(scanner, values_left);
-    if (!(key ? cJSON_AddItemToObject(parent, name, child) : cJSON_AddItemToArray(parent, child))) {
+    if (child) {
+        child->string = name;
+    } else {
+        cJSON_free(name);
+    }
+    if ((key && !name) || !cJSON_AddItemToArray(parent, child)) {
         cJSON_Delete(child);
         scanner_refuse(scanner, "out of memory");
     }
-    free(name);
 }
 
 static cJSON *take_raw_number(struct scanner *scanner)
 {
     size_t length;
     take_number(scanner, &length);
-    if (scanner->state != SCANNER_OK) {
-        return NULL;
-    }
-    char digits[SCANNER_NUMBER_MAX + 1];
-    memcpy(digits, scanner->buffer + scanner->at - length, length);
-    digits[length] = '\0';
-    return cJSON_CreateRaw(digits);
+    return scanner->state == SCANNER_OK
+               ? json_digits(scanner->buffer + scanner->at - length, length)
+               : NULL;
 }
 
 static cJSON *take_tree(struct scanner *scanner, size_t *values_left)
@@ -326,7 +333,12 @@ static cJSON *take_tree(struct scanner *scanner, size_t *values_left)
         tree = cJSON_CreateObject();
         scanner_enter(scanner, '{');
         for (const char *key; (key = scanner_key(scanner));) {
-            add_child(scanner, tree, key, values_left);
+            if (scanner->unwanted_key && *key == *scanner->unwanted_key &&
+                strcmp(key, scanner->unwanted_key) == 0) {
+                scanner_skip(scanner);
+            } else {
+                add_child(scanner, tree, key, values_left);
+            }
         }
         return tree;
     case '[':

@@ -55,8 +55,9 @@ struct scanner {
     bool fresh;
 
     bool in_record;
-    struct position record; /* where the last one began */
-    struct text string;     /* the last key or string */
+    struct position record;   /* where the last one began */
+    struct text string;       /* the last key or string */
+    const char *unwanted_key; /* trees leave out such members; may be NULL */
 
     enum scanner_state state;
     uint64_t failed_line;

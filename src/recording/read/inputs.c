@@ -229,7 +229,14 @@ static int out_of_memory(void)
     return -ENOMEM;
 }
 
-static int add_file(struct inputs *inputs, const char *path, bool is_stream, bool in_folder)
+enum file_kind {
+    FILE_OURS, /* it is known to hold one run */
+    FILE_NAMED,
+    FILE_IN_FOLDER,
+    FILE_STREAM
+};
+
+static int add_file(struct inputs *inputs, const char *path, enum file_kind kind)
 {
     struct input_file *file = calloc(1, sizeof *file);
     if (!file || !ARRAY_RESERVE(inputs->files, inputs->file_capacity, inputs->file_count + 1)) {
@@ -240,8 +247,10 @@ static int add_file(struct inputs *inputs, const char *path, bool is_stream, boo
         .set = inputs, .index = inputs->file_count, .path = strdup(path), .fd = -1};
     inputs->files[inputs->file_count++] = file;
     struct input input = {.path = file->path, .file = file};
-    int status = !file->path ? out_of_memory() : is_stream ? hold_stream(&input) : 0;
-    size_t count = status < 0 ? 0 : count_runs(&input, in_folder);
+    int status = !file->path ? out_of_memory() : kind == FILE_STREAM ? hold_stream(&input) : 0;
+    size_t count = status < 0          ? 0
+                   : kind == FILE_OURS ? 1
+                                       : count_runs(&input, kind == FILE_IN_FOLDER);
     /* A stray is no input, so the output may replace it: that of the last time, for one. */
     if (count == 0) {
         free_file(inputs->files[--inputs->file_count]);
@@ -267,6 +276,53 @@ static bool is_recording_name(const char *name)
     return false;
 }
 
+/* Most paths lead to a plain file of ours. Threads find out which, so that only the others need be
+ * looked into one by one. */
+struct lead {
+    char *path;
+    bool is_plain; /* a regular file, and no link; false if that is not known yet */
+    bool is_ours;
+};
+
+struct leads {
+    struct lead *items;
+    size_t count;
+    size_t capacity;
+};
+
+static int add_lead(struct leads *leads, const char *path, bool is_plain)
+{
+    char *copy =
+        ARRAY_RESERVE(leads->items, leads->capacity, leads->count + 1) ? strdup(path) : NULL;
+    if (!copy) {
+        return out_of_memory();
+    }
+    leads->items[leads->count++] = (struct lead){.path = copy, .is_plain = is_plain};
+    return 0;
+}
+
+static void free_leads(struct leads *leads)
+{
+    while (leads->count > 0) {
+        free(leads->items[--leads->count].path);
+    }
+    free(leads->items);
+    *leads = (struct leads){0};
+}
+
+static void follow_lead(void *leads, size_t index)
+{
+    struct lead *lead = (struct lead *)leads + index;
+    struct stat about;
+    struct bytes *bytes = NULL;
+    lead->is_ours =
+        (lead->is_plain || (strcmp(lead->path, "-") != 0 && lstat(lead->path, &about) == 0 &&
+                            S_ISREG(about.st_mode))) &&
+        open_quietly(&(struct input){.path = lead->path}, &bytes) == 0 &&
+        parser_sees_our_header(bytes);
+    bytes_close(bytes);
+}
+
 /* The folders under one that the command line names. They are read level by level, since a tree
  * can be deeper than a stack. */
 struct walk {
@@ -275,9 +331,11 @@ struct walk {
     size_t found;        /* of `paths`, those that may be recordings */
     char root[PATH_MAX]; /* without links; empty if it is not known */
     bool descends;
-    char **folders;
-    size_t count;
-    size_t capacity;
+    int status;
+    size_t depth;
+    struct leads level;   /* the folders at that depth */
+    struct leads folders; /* and what is in them */
+    struct leads files;
 };
 
 static int is_visible(const struct dirent *entry)
@@ -300,11 +358,12 @@ static bool is_second_name(const struct walk *walk, const char *path)
     return is_reached && is_recording_name(last + 1);
 }
 
-static int note_entry(struct walk *walk, const char *path)
+static int note_entry(struct walk *walk, const struct lead *lead)
 {
+    const char *path = lead->path;
     struct stat about;
     const struct tally_entry *known = tally_find(walk->paths, path);
-    if (!known &&
+    if (!known && !lead->is_plain &&
         (stat(path, &about) < 0 || !S_ISREG(about.st_mode) || is_second_name(walk, path))) {
         return 0;
     }
@@ -317,13 +376,13 @@ static int add_entry(const struct walk *walk, const char *path)
     struct stat about;
     if (stat(path, &about) == 0) {
         bool is_new = S_ISREG(about.st_mode) && !is_second_name(walk, path);
-        return is_new ? add_file(walk->inputs, path, false, true) : 0;
+        return is_new ? add_file(walk->inputs, path, FILE_IN_FOLDER) : 0;
     }
     if (errno == ENOENT || errno == ELOOP || errno == ENOTDIR) {
         warn_of_stray(walk->inputs, path, "", "it leads to no file");
         return 0;
     }
-    return add_file(walk->inputs, path, false, true);
+    return add_file(walk->inputs, path, FILE_IN_FOLDER);
 }
 
 /* Links to folders are not followed: they can loop, repeat a folder, or lead out of the tree. */
@@ -334,52 +393,55 @@ static bool is_folder(const struct dirent *entry, const char *path)
                                        : entry->d_type == DT_DIR;
 }
 
-static int queue_folder(struct walk *walk, const char *path)
+static void read_folder(void *context, size_t index)
 {
-    char *copy =
-        ARRAY_RESERVE(walk->folders, walk->capacity, walk->count + 1) ? strdup(path) : NULL;
-    if (!copy) {
-        return out_of_memory();
-    }
-    walk->folders[walk->count++] = copy;
-    return 0;
-}
-
-static int read_folder(struct walk *walk, size_t index)
-{
-    const char *folder = walk->folders[index];
+    struct walk *walk = context;
+    const char *folder = walk->level.items[index].path;
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, versionsort);
-    if (count < 0 && !walk->inputs) {
-        return index > 0 ? 0 : -errno;
-    }
-    if (count < 0 && index > 0) {
-        log_warning("the folder %s is left out: %s", folder, strerror(errno));
-        return 0;
-    }
+    int error = errno;
+    pool_wait_turn();
     if (count < 0) {
-        int error = errno;
-        log_error("cannot read %s: %s", folder, strerror(error));
-        return -error;
+        if (walk->inputs && walk->depth > 0) {
+            log_warning("the folder %s is left out: %s", folder, strerror(error));
+        } else if (walk->inputs) {
+            log_error("cannot read %s: %s", folder, strerror(error));
+        }
+        walk->status = walk->depth > 0 ? walk->status : -error;
+        return;
     }
     struct text path = {0};
-    int status = 0;
     for (int i = 0; i < count; i++) {
         text_truncate(&path, 0);
         text_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
                     entries[i]->d_name);
-        if (status == 0 && path.failed) {
-            status = out_of_memory();
-        } else if (status == 0 && is_folder(entries[i], path.data)) {
-            status = queue_folder(walk, path.data);
-        } else if (status == 0 && is_recording_name(entries[i]->d_name)) {
-            status = walk->inputs ? add_entry(walk, path.data) : note_entry(walk, path.data);
+        if (walk->status == 0 && path.failed) {
+            walk->status = out_of_memory();
+        } else if (walk->status == 0 && is_folder(entries[i], path.data)) {
+            walk->status = add_lead(&walk->folders, path.data, false);
+        } else if (walk->status == 0 && is_recording_name(entries[i]->d_name)) {
+            walk->status = add_lead(&walk->files, path.data, entries[i]->d_type == DT_REG);
         }
         free(entries[i]);
     }
     free(entries);
     text_free(&path);
-    return status;
+}
+
+static void read_level(struct walk *walk)
+{
+    walk->level = walk->folders;
+    walk->folders = (struct leads){0};
+    pool_run(walk->level.count, "searching folder", read_folder, walk);
+    free_leads(&walk->level);
+    pool_run(walk->inputs ? walk->files.count : 0, "opening file", follow_lead, walk->files.items);
+    for (size_t i = 0; walk->status == 0 && i < walk->files.count; i++) {
+        const struct lead *lead = &walk->files.items[i];
+        walk->status = !walk->inputs   ? note_entry(walk, lead)
+                       : lead->is_ours ? add_file(walk->inputs, lead->path, FILE_OURS)
+                                       : add_entry(walk, lead->path);
+    }
+    free_leads(&walk->files);
 }
 
 /* A link to a recording further down is not the folder's own. */
@@ -413,17 +475,15 @@ static int walk_from(struct walk *walk, const char *folder, bool recursive)
     walk->descends = true;
     walk->descends = recursive || !has_own_recording(walk, folder);
     size_t before = count_found(walk);
-    int status = queue_folder(walk, folder);
-    for (size_t i = 0; i < walk->count; i++) {
-        if (status == 0 && (i == 0 || walk->descends)) {
-            status = read_folder(walk, i);
-        }
+    walk->status = add_lead(&walk->folders, folder, false);
+    for (; walk->status == 0 && walk->folders.count > 0 && (walk->depth == 0 || walk->descends);
+         walk->depth++) {
+        read_level(walk);
         /* Its own may all have been strays. */
         walk->descends |= count_found(walk) == before;
-        free(walk->folders[i]);
     }
-    free(walk->folders);
-    return status;
+    free_leads(&walk->folders);
+    return walk->status;
 }
 
 int inputs_search(const char *folder, bool recursive, struct tally *paths)
@@ -443,36 +503,67 @@ static int add_folder(struct inputs *inputs, const char *folder)
     return status;
 }
 
-int inputs_add(struct inputs *inputs, const char *path)
+static int add_path(struct inputs *inputs, const char *path)
 {
     struct stat about;
     if (strcmp(path, "-") == 0) {
-        return add_file(inputs, path, true, false);
+        return add_file(inputs, path, FILE_STREAM);
     }
     if (stat(path, &about) < 0) {
         int error = errno;
         /* A shell's * takes in broken links, and they must not hide the other files. */
         if (lstat(path, &about) == 0) {
-            return add_file(inputs, path, false, false);
+            return add_file(inputs, path, FILE_NAMED);
         }
         log_error("cannot read %s: %s", path, strerror(error));
         return -error;
     }
-    return S_ISDIR(about.st_mode) ? add_folder(inputs, path)
-                                  : add_file(inputs, path, !S_ISREG(about.st_mode), false);
+    return S_ISDIR(about.st_mode)
+               ? add_folder(inputs, path)
+               : add_file(inputs, path, S_ISREG(about.st_mode) ? FILE_NAMED : FILE_STREAM);
+}
+
+int inputs_add(struct inputs *inputs, char *const *paths)
+{
+    struct leads leads = {0};
+    int status = 0;
+    for (; status == 0 && *paths; paths++) {
+        status = add_lead(&leads, *paths, false);
+    }
+    pool_run(leads.count, "opening file", follow_lead, leads.items);
+    for (size_t i = 0; status == 0 && i < leads.count; i++) {
+        const struct lead *lead = &leads.items[i];
+        status =
+            lead->is_ours ? add_file(inputs, lead->path, FILE_OURS) : add_path(inputs, lead->path);
+        inputs->first_count = i == 0 ? inputs->count : inputs->first_count;
+    }
+    free_leads(&leads);
+    return status;
+}
+
+struct inclusion {
+    const struct inputs *inputs;
+    const struct stat *other;
+    bool is_found;
+};
+
+static void compare_file(void *context, size_t index)
+{
+    struct inclusion *inclusion = context;
+    const struct input_file *file = inclusion->inputs->files[index];
+    struct stat about;
+    if ((file->fd >= 0 ? fstat(file->fd, &about) : stat(file->path, &about)) == 0 &&
+        about.st_dev == inclusion->other->st_dev && about.st_ino == inclusion->other->st_ino) {
+        pool_wait_turn();
+        inclusion->is_found = true;
+    }
 }
 
 bool inputs_include(const struct inputs *inputs, const struct stat *other)
 {
-    for (size_t i = 0; i < inputs->file_count; i++) {
-        const struct input_file *file = inputs->files[i];
-        struct stat about;
-        if ((file->fd >= 0 ? fstat(file->fd, &about) : stat(file->path, &about)) == 0 &&
-            about.st_dev == other->st_dev && about.st_ino == other->st_ino) {
-            return true;
-        }
-    }
-    return false;
+    struct inclusion inclusion = {inputs, other, false};
+    pool_run(inputs->file_count, "checking file", compare_file, &inclusion);
+    return inclusion.is_found;
 }
 
 void inputs_free(struct inputs *inputs)

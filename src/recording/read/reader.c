@@ -196,6 +196,11 @@ int reader_next(struct reader *reader, struct record *record)
     return 0;
 }
 
+void reader_skip_outline(struct reader *reader)
+{
+    reader->parser.scanner.unwanted_key = "outline";
+}
+
 cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
 {
     struct parser *parser = &reader->parser;
@@ -214,7 +219,9 @@ cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
     while ((status = reader_next(reader, &record)) > 0) {
         record_fold(&record, fold);
     }
-    cJSON *summary = status == 0 ? cJSON_Duplicate(reader_summary(reader), true) : NULL;
+    cJSON **own = reader->narrowed ? &reader->window_summary : &parser->pass.yield.summary;
+    cJSON *summary = status == 0 ? *own : NULL;
+    *own = summary ? NULL : *own;
     if (status == 0 && !(summary && (is_stored || (fold && fold_summarize(fold, summary))))) {
         log_error("out of memory");
         cJSON_Delete(summary);
