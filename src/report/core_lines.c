@@ -37,7 +37,8 @@ static void add_arithmetic(struct document *document, const struct core_use *use
         document_figure(document, "", quality_sign(use->quality[SET_FLOP]), rate);
         document_say(document, "%sFLOP/s", strchr(rate.text, ' ') ? "" : " ");
     }
-    if (!(flop < FLOP_SHARE_MIN * use->totals[SET_INSTRUCTIONS])) {
+    double arithmetic = flop >= 0 ? flop : use->totals[SET_SCALAR] + use->totals[SET_VECTOR];
+    if (!(arithmetic < FLOP_SHARE_MIN * use->totals[SET_INSTRUCTIONS])) {
         add_share(document, use, core_use_vector_share(use), SET_VECTOR, SET_SCALAR, "",
                   " in vector instructions");
     }
@@ -64,11 +65,13 @@ static void add_memory(struct document *document, const struct core_use *use)
                                              : "the CPU waited for memory in ",
               " of cycles");
     if (use->totals[SET_TRAFFIC] >= 0) {
-        document_figure(document, "", quality_sign(use->quality[SET_TRAFFIC]),
+        /* An estimate's sign would hide that most CPUs count only reads. */
+        enum certainty certainty = use->quality[SET_TRAFFIC].certainty;
+        document_figure(document, certainty == CERTAINTY_EXACT ? "" : "at least ",
+                        certainty == CERTAINTY_ESTIMATE ? "~" : "",
                         human_bytes(use->totals[SET_TRAFFIC] / use->seconds));
         document_say(document, "/s");
-    }
-    if (use->totals[SET_CACHE_MISSES] >= 0) {
+    } else if (use->totals[SET_CACHE_MISSES] >= 0) {
         document_figure(document, "", quality_sign(use->quality[SET_CACHE_MISSES]),
                         human_count(use->totals[SET_CACHE_MISSES]));
         document_say(document, " misses");

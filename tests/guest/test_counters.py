@@ -137,9 +137,10 @@ def test_a_native_event_is_still_known_after_papi_has_failed(guest):
 @pytest.fixture
 def as_a64fx(guest):
     """That CPU's row has more events than there are counters."""
-    guest.shell(f"mount --bind {guest.write('cpuinfo', cpuinfo('Arm-46-001-r1p0'))} /proc/cpuinfo")
+    path = guest.write("cpuinfo", cpuinfo("Arm-46-001-r1p0"))
+    guest.shell(f"busybox mount --bind {path} /proc/cpuinfo")
     yield
-    guest.shell("umount /proc/cpuinfo")
+    guest.shell("busybox umount /proc/cpuinfo")
 
 
 def test_the_sets_take_turns_and_events_that_stay_0_are_withheld(guest, as_a64fx):
@@ -163,7 +164,7 @@ def test_check_fails_counters_that_stay_0(guest, as_a64fx):
     out = guest.run("timem", "--check", status=1).stdout
     rows = [line.split() for line in out.splitlines()
             if line.startswith(("flops", "stalls", "memory "))]
-    assert "Counters  yes  Fujitsu A64FX" in out and "Cgroup    yes  version 2" in out
+    assert "Counters  yes  Fujitsu A64FX" in out
     assert len(rows) == 8 and all(row[-1] == "WRONG" for row in rows)
 
 

@@ -83,7 +83,8 @@ def test_the_summary_says_it_in_words(user):
     words = " ".join(run.stderr.split())
     assert "FLOP/s, 93% in vector instructions" in words
     assert "33% work, 8% front end, 53% back end, 5% wrong guesses" in words
-    assert "waited for memory in 62% of cycles, >=" in words and "Instructions per cycle 2.00" in words
+    assert "waited for memory in 62% of cycles, at least " in words
+    assert "Instructions per cycle 2.00" in words
     report = json.loads(user.run("timem-report", "summary", "--json", "run.jsonl").stdout)
     assert report["derived"]["flops"]["value"] == approx(
         1e9 * run.totals["flop"] / run.totals["t_ns"])
@@ -96,6 +97,7 @@ def test_sets_take_turns_with_other_events(user):
     assert per_cycle(run) == approx(CASES[SPR][1], rel=0.01)
     assert {*COLUMNS, "perf::BRANCHES"} <= set(run.quality["estimates"])
     assert f"{run.totals['flop']} flop (estimate)" in run.stderr
+    assert ", at least ~" in user.run("timem-report", "summary", "run.jsonl").stdout
 
 
 @pytest.mark.parametrize("change, withheld, reason", [

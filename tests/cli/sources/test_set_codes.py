@@ -46,8 +46,9 @@ SPELLINGS = {
         "ls_any_fills_from_sys.mem_io_local+ls_any_fills_from_sys.mem_io_remote"],
     "l2_fill_rsp_src.dram_io": ["l2_fill_response_src.dram_io_near.dram_io_far"],
 }
-# libpfm4 drops these events' number, 0xa4; and it lacks two masks for Zen 5.
-WRONG_IN_LIBPFM = re.compile(r".* topdown\.(backend_bound|bad_spec)_slots|.*zen5 (de_src|ex_no_re)")
+# libpfm4 drops these events' number, 0xa4; and it lacks three of Zen 5's.
+WRONG_IN_LIBPFM = re.compile(r".* topdown\.(backend_bound|bad_spec)_slots|"
+                             r".*zen5 (de_src_op_disp|ex_no_retire|l2_fill_rsp_src)")
 X86_CONTROL_BITS = 0x530000
 ARM_EVENT_BITS = 0xffff
 
