@@ -171,3 +171,11 @@ def test_check_fails_counters_that_stay_0(guest, as_a64fx):
 def test_check_names_a_cpu_without_a_row(guest):
     words = " ".join(guest.run("timem", "--check").stdout.split())
     assert "(Arm-41-D07-" in words and "no -e stalls: timem does not know this CPU" in words
+
+
+def test_check_finds_the_cgroup_and_its_limit(guest):
+    group = "/sys/fs/cgroup/checked"
+    guest.shell(f"mkdir {group}; echo 512M >{group}/memory.max")
+    out = guest.run("sh", "-c", f"echo $$ >{group}/cgroup.procs; exec timem --check",
+                    privileged=True).stdout
+    assert "Cgroup    yes  version 2, memory limit 512 MiB" in out

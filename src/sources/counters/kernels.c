@@ -42,7 +42,7 @@ void kernel_evict(const size_t *memory)
 
 /* Four sums side by side, so that the adders are kept busy. */
 #define ADD_UP(type, start)                                                                        \
-    type step = start, a = step, b = step, c = step, d = step;                                     \
+    type step = (start), a = step, b = step, c = step, d = step;                                   \
     for (size_t done = 0; done < KERNEL_FLOP; done += 4 * sizeof step / 8) {                       \
         a += step;                                                                                 \
         KEEP_REAL(a);                                                                              \

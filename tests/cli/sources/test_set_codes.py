@@ -60,7 +60,8 @@ def rows(user):
     for name in "flops", "stalls", "memory":
         for part in user.run("timem", "--list-events", name).stdout.split("\n\n"):
             rows.setdefault(part.split("\n")[0], {}).update(
-                (event, int(code, 16)) for code, event in re.findall(r" r(\w+) +([\w.]+)$", part, re.M))
+                (event, int(code, 16))
+                for code, event in re.findall(r" r(\w+) +([\w.]+)$", part, re.M))
     assert all(row.startswith((*PMUS, "Any other")) for row in rows)
     return rows
 
@@ -113,7 +114,8 @@ def test_against_perf(rows):
         codes = set()
         pattern = b"\0" + re.escape(name.encode()) + rb"\0+(?:[^\0]+\0+){1,3}?(event=[^\0]*)"
         for terms in re.findall(pattern, program):
-            term = {key.decode(): int(value, 0) for key, value in re.findall(rb"(\w+)=(\w+)", terms)}
+            term = {key.decode(): int(value, 0)
+                    for key, value in re.findall(rb"(\w+)=(\w+)", terms)}
             codes.add(term["event"] & 0xff | term["event"] >> 8 << 32 | term.get("umask", 0) << 8
                       | term.get("cmask", 0) << 24)
         return codes
