@@ -29,11 +29,19 @@ int main(int count, char **words)
     writer_start(writer);
     struct record record;
     uint64_t sent = 0;
+    struct sample last;
     while (reader_next(reader, &record) > 0) {
-        if (record.sample && channel_send_sample(channel, record.sample, layout) &&
-            ++sent % SAMPLES_PER_FLUSH == 0) {
+        if (!record.sample) {
+            continue;
+        }
+        if (sent > 0) {
+            channel_send_sample(channel, &last, layout);
+        }
+        sample_copy(&last, record.sample, layout);
+        if (++sent % SAMPLES_PER_FLUSH == 0) {
             writer_flush(writer);
         }
     }
-    return writer_finish(writer, NULL, reader_summary(reader), sent, &problem) != WRITER_WHOLE;
+    return writer_finish(writer, sent > 0 ? &last : NULL, reader_summary(reader), sent, &problem) !=
+           WRITER_WHOLE;
 }

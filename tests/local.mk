@@ -14,6 +14,7 @@ unit_test_sources += tests/unit/base.c tests/unit/encoder.c tests/unit/options.c
 
 unit_test_sources += tests/unit/rendered_tables.h
 unit_test_sources += tests/unit/fold.c
+unit_test_sources += tests/unit/pattern.c tests/unit/transcript.h
 unit_test_sources += tests/unit/secrets.c
 unit_test_sources += tests/unit/series.c
 unit_test_sources += tests/unit/spacing.c

@@ -4,19 +4,19 @@
 
 static void begin_value(struct json_stream *stream, const char *key)
 {
-    text_add(&stream->text, stream->needs_comma ? "," : "");
+    text_add_bytes(&stream->text, ",", stream->needs_comma);
     stream->needs_comma = true;
     if (key) {
-        text_add(&stream->text, "\"");
+        text_add_bytes(&stream->text, "\"", 1);
         text_add(&stream->text, key);
-        text_add(&stream->text, "\":");
+        text_add_bytes(&stream->text, "\":", 2);
     }
 }
 
 void json_stream_open(struct json_stream *stream, const char *key, char bracket)
 {
     begin_value(stream, key);
-    text_add(&stream->text, !key && bracket == '{' && stream->has_begun ? "\n" : "");
+    text_add_bytes(&stream->text, "\n", !key && bracket == '{' && stream->has_begun);
     text_add_bytes(&stream->text, &bracket, 1);
     stream->needs_comma = false;
     stream->has_begun = true;
@@ -48,9 +48,9 @@ void json_stream_raw(struct json_stream *stream, const char *key, const char *js
 
 void json_stream_digits(struct json_stream *stream, const char *key, uint64_t value)
 {
-    char digits[NUMBER_SIZE];
-    number_format_u64(digits, value);
-    json_stream_raw(stream, key, "\"");
-    text_add(&stream->text, digits);
-    text_add(&stream->text, "\"");
+    char quoted[NUMBER_SIZE] = "\"";
+    size_t length = 1 + number_format_u64(quoted + 1, value);
+    quoted[length] = '"';
+    begin_value(stream, key);
+    text_add_bytes(&stream->text, quoted, length + 1);
 }

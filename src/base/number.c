@@ -83,15 +83,21 @@ bool number_parse_bool(const char *string, bool *value)
 
 size_t number_format_u64(char *out, uint64_t value)
 {
-    char digits[20];
-    char *first = digits + sizeof digits;
-    do {
-        *--first = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    size_t length = (size_t)(digits + sizeof digits - first);
-    memcpy(out, first, length);
-    out[length] = '\0';
+    /* Two digits at a time halve the divisions, each of which waits for the last. */
+    size_t length = 1;
+    for (uint64_t limit = 10; length < 20 && value >= limit; limit *= 10) {
+        length++;
+    }
+    char *at = out + length;
+    *at = '\0';
+    for (; value >= 10; value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
+    }
+    if (at > out) {
+        *out = (char)('0' + value);
+    }
     return length;
 }
 

@@ -10,8 +10,10 @@
 
 char *text_reserve(struct text *text, size_t size)
 {
-    if (text->failed || size >= SIZE_MAX - text->length ||
-        !ARRAY_RESERVE(text->data, text->capacity, text->length + size + 1)) {
+    bool has_room = size < text->capacity - text->length;
+    if (text->failed ||
+        (!has_room && (size >= SIZE_MAX - text->length ||
+                       !ARRAY_RESERVE(text->data, text->capacity, text->length + size + 1)))) {
         text->failed = true;
         return NULL;
     }

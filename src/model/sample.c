@@ -17,6 +17,11 @@ void sample_clear(struct sample *sample)
     memset(sample->values, 0xff, sizeof sample->values);
 }
 
+size_t sample_size(const struct layout *layout)
+{
+    return offsetof(struct sample, values) + layout_count(layout) * sizeof(uint64_t);
+}
+
 void sample_reset(struct sample *sample, const struct layout *layout)
 {
     memset(sample, 0, offsetof(struct sample, values));
@@ -25,7 +30,7 @@ void sample_reset(struct sample *sample, const struct layout *layout)
 
 void sample_copy(struct sample *to, const struct sample *from, const struct layout *layout)
 {
-    memcpy(to, from, offsetof(struct sample, values) + layout_count(layout) * sizeof *to->values);
+    memcpy(to, from, sample_size(layout));
 }
 
 void sample_fold(struct sample *totals, const struct sample *sample, const struct layout *layout)

@@ -1,6 +1,7 @@
 /* A libFuzzer target: any bytes as a recording, through every command that is built on the reader
  * alone. Run it with -close_fd_mask=2 to silence the reader's messages. */
 #include "../../src/analyze/watch/views.h"
+#include "../unit/transcript.h"
 
 #include "timem/analyze/commands.h"
 #include "timem/base/fd.h"
@@ -84,7 +85,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int fd = memfd_create("recording", MFD_CLOEXEC);
     FILE *out = fopen("/dev/null", "we");
-    if (fd < 0 || !out || fd_write_all(fd, data, size) < 0) {
+    if (fd < 0 || !out || fd_write_all(fd, data, size) < 0 ||
+        !reads_like_the_general_way(fd, WAY_PATTERN, NULL)) {
         abort();
     }
     char path[64];

@@ -140,7 +140,7 @@ Test(reader, decimals_scale_without_drift)
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         uint64_t product;
-        struct decimal number = {DECIMAL_VALID, cases[i].digits, cases[i].exponent};
+        struct decimal number = {cases[i].digits, cases[i].exponent, DECIMAL_VALID, 0};
         bool fits = decimal_scale(number, cases[i].scale, &product);
         cr_assert_eq(fits ? product : VALUE_UNKNOWN, cases[i].expected, "case %zu", i);
     }

@@ -30,6 +30,7 @@ struct sample {
 void sample_clear(struct sample *sample);
 
 /* For each sample of a run: these cost only as much as the layout holds. */
+size_t sample_size(const struct layout *layout);
 void sample_reset(struct sample *sample, const struct layout *layout);
 void sample_copy(struct sample *to, const struct sample *from, const struct layout *layout);
 

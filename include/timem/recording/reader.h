@@ -63,6 +63,11 @@ uint64_t reader_origin_ns(const struct reader *reader);
 /* 1 with a record, 0 at the end. */
 int reader_next(struct reader *reader, struct record *record);
 
+/* Gives every record to `take`, in order, and sooner than a loop would: a few threads read, and
+ * take turns at calling it. 0 at the end, or 1 once `take` has given false. */
+typedef bool record_taker(void *context, const struct record *record);
+int reader_each(struct reader *reader, record_taker *take, void *context);
+
 /* After the end: a summary record, never NULL. For a file that is torn or still being written it is
  * made from the samples, with `complete` false. With a window, its totals are the window's, and
  * parts that describe the whole run only are left out; it then has `window`. Flaws of the file are

@@ -29,6 +29,13 @@ static void convert_record(struct conversion *conversion, const struct record *r
     }
 }
 
+static bool write_record(void *context, const struct record *record)
+{
+    struct conversion *conversion = context;
+    convert_record(conversion, record);
+    return report_write(conversion->request, &conversion->out);
+}
+
 static void convert_summary(struct conversion *conversion, const cJSON *summary)
 {
     cJSON *copy = cJSON_Duplicate(summary, true);
@@ -48,15 +55,7 @@ static void convert_summary(struct conversion *conversion, const cJSON *summary)
 static bool convert(struct conversion *conversion, struct reader *reader)
 {
     encoder_begin(conversion->encoder, &conversion->out);
-    struct record record;
-    int status;
-    while ((status = reader_next(reader, &record)) > 0) {
-        convert_record(conversion, &record);
-        if (!report_write(conversion->request, &conversion->out)) {
-            return false;
-        }
-    }
-    if (status < 0) {
+    if (reader_each(reader, write_record, conversion) != 0) {
         return false;
     }
     convert_summary(conversion, reader_summary(reader));

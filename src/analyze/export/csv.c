@@ -27,6 +27,12 @@ struct csv {
     struct text out;
     struct text scratch;
     bool row_has_field;
+    uint64_t rows;
+    struct {
+        char *name;
+        const cJSON *rank;
+        size_t places[COLUMNS_MAX]; /* each column's index in the layout, or LAYOUT_NONE */
+    } run;
 };
 
 static void begin_field(struct csv *csv)
@@ -50,10 +56,15 @@ static void add_text(struct csv *csv, const char *text)
 
 static void add_u64(struct csv *csv, uint64_t value)
 {
-    char digits[NUMBER_SIZE];
-    begin_field(csv);
-    text_add_bytes(&csv->out, digits,
-                   value == VALUE_UNKNOWN ? 0 : number_format_u64(digits, value));
+    char *at = text_reserve(&csv->out, 1 + NUMBER_SIZE);
+    if (at) {
+        *at = ',';
+        at += csv->row_has_field;
+        *at = '\0';
+        at += value == VALUE_UNKNOWN ? 0 : number_format_u64(at, value);
+        csv->out.length = (size_t)(at - csv->out.data);
+    }
+    csv->row_has_field = true;
 }
 
 /* A whole number stays one after a tool has re-saved it as 5.0 or 1e+17. */
@@ -173,15 +184,7 @@ static bool find_columns(struct csv *csv)
     return found;
 }
 
-/* For each column of the table, its index in the layout, or LAYOUT_NONE. */
-static void locate_values(const struct csv *csv, const struct layout *layout, size_t *places)
-{
-    for (size_t column = 0; column < csv->columns.count; column++) {
-        places[column] = layout_find(layout, csv->columns.entries[column]->key);
-    }
-}
-
-static void add_sample(struct csv *csv, const struct sample *sample, const size_t *places)
+static void add_sample(struct csv *csv, const struct sample *sample)
 {
     add_u64(csv, sample->seq);
     add_u64(csv, sample->unix_ns);
@@ -189,7 +192,7 @@ static void add_sample(struct csv *csv, const struct sample *sample, const size_
     add_u64(csv, sample->period_ns);
     add_u64(csv, sample->missed);
     for (size_t column = ARRAY_LENGTH(sample_columns); column < csv->columns.count; column++) {
-        size_t place = places[column];
+        size_t place = csv->run.places[column];
         add_u64(csv, place == LAYOUT_NONE ? VALUE_UNKNOWN : sample->values[place]);
     }
 }
@@ -216,34 +219,39 @@ static void warn_of_inexact_columns(struct csv *csv, const struct reader *reader
     text_free(&lines);
 }
 
-static bool write_rows(struct csv *csv, const char *name, struct reader *reader, uint64_t *rows)
+static bool write_row(void *context, const struct record *record)
 {
-    size_t places[COLUMNS_MAX] = {0};
-    locate_values(csv, reader_layout(reader), places);
-    struct record record;
-    int status;
-    while ((status = reader_next(reader, &record)) > 0) {
-        if (csv->of_samples ? !record.sample : !record_is(&record, csv->request->records)) {
-            continue;
-        }
-        if (csv->request->had_several) {
-            add_text(csv, name);
-            add_item(csv, json_get(json_get(reader_header(reader), "job"), "rank"));
-        }
-        if (record.sample) {
-            add_sample(csv, record.sample, places);
-        }
-        for (size_t i = 0; record.event && i < csv->columns.count; i++) {
-            add_item(csv, json_get(record.event, csv->columns.entries[i]->key));
-        }
-        if (!end_row(csv)) {
-            return false;
-        }
-        (*rows)++;
+    struct csv *csv = context;
+    if (csv->of_samples ? !record->sample : !record_is(record, csv->request->records)) {
+        return true;
     }
+    if (csv->request->had_several) {
+        add_text(csv, csv->run.name);
+        add_item(csv, csv->run.rank);
+    }
+    if (record->sample) {
+        add_sample(csv, record->sample);
+    }
+    for (size_t i = 0; record->event && i < csv->columns.count; i++) {
+        add_item(csv, json_get(record->event, csv->columns.entries[i]->key));
+    }
+    csv->rows++;
+    return end_row(csv);
+}
+
+static bool write_rows(struct csv *csv, const char *path, struct reader *reader)
+{
+    csv->run.name = utf8_repair(path);
+    csv->run.rank = json_get(json_get(reader_header(reader), "job"), "rank");
+    for (size_t column = 0; column < csv->columns.count; column++) {
+        csv->run.places[column] =
+            layout_find(reader_layout(reader), csv->columns.entries[column]->key);
+    }
+    int status = reader_each(reader, write_row, csv);
     if (status == 0 && csv->of_samples) {
         warn_of_inexact_columns(csv, reader);
     }
+    free(csv->run.name);
     return status == 0;
 }
 
@@ -261,7 +269,6 @@ static void add_heading(struct csv *csv)
 static bool write_table(struct csv *csv)
 {
     const struct report_request *request = csv->request;
-    uint64_t rows = 0;
     bool written = true;
     for (size_t i = 0; written && i < request->input_count; i++) {
         struct reader *reader;
@@ -272,12 +279,10 @@ static bool write_table(struct csv *csv)
             add_heading(csv);
             written = end_row(csv);
         }
-        char *name = utf8_repair(request->inputs[i].path);
-        written = written && write_rows(csv, name, reader, &rows);
-        free(name);
+        written = written && write_rows(csv, request->inputs[i].path, reader);
         reader_close(reader);
     }
-    if (written && rows == 0) {
+    if (written && csv->rows == 0) {
         log_warning("there are no records of type '%s' to export", request->records);
     }
     return written;

@@ -24,7 +24,7 @@ struct trace_counters {
 static void show(struct counter *counter, uint64_t t_ns, const char *number)
 {
     if (strcmp(number, counter->shown) != 0) {
-        snprintf(counter->shown, sizeof counter->shown, "%s", number);
+        memcpy(counter->shown, number, strlen(number) + 1);
         trace_events_level(counter->all->trace, counter->all->row.pid,
                            text_string(&counter->quoted_name), t_ns, number);
     }

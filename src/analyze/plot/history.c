@@ -66,25 +66,32 @@ static void finish(struct history *history, const struct tracks *tracks)
     annotations_finish(annotations, history->end);
 }
 
+struct reading {
+    struct history *history;
+    struct tracks tracks;
+};
+
+static bool add_record(void *context, const struct record *record)
+{
+    struct reading *reading = context;
+    if (record->sample) {
+        tracks_add_sample(&reading->tracks, record->sample);
+        return true;
+    }
+    tracks_add_event(&reading->tracks, record->event);
+    return add_event(reading->history, record);
+}
+
 bool history_read(struct history *history, struct reader *reader)
 {
-    struct tracks tracks = {.layout = reader_layout(reader), .last_ns = reader_origin_ns(reader)};
-    history->start = seconds_of(tracks.last_ns);
-    struct record record;
-    int status;
-    follow_selection(history, &tracks);
-    while ((status = reader_next(reader, &record)) > 0) {
-        if (record.sample) {
-            tracks_add_sample(&tracks, record.sample);
-        } else if (add_event(history, &record)) {
-            tracks_add_event(&tracks, record.event);
-        } else {
-            break;
-        }
-    }
-    tracks_finish(&tracks);
+    struct reading reading = {
+        history, {.layout = reader_layout(reader), .last_ns = reader_origin_ns(reader)}};
+    history->start = seconds_of(reading.tracks.last_ns);
+    follow_selection(history, &reading.tracks);
+    int status = reader_each(reader, add_record, &reading);
+    tracks_finish(&reading.tracks);
     if (status == 0) {
-        finish(history, &tracks);
+        finish(history, &reading.tracks);
     }
     return status == 0;
 }

@@ -40,24 +40,38 @@ struct bytes {
     unsigned char *chunk; /* CHUNK_SIZE bytes, only if they are packed */
 };
 
-static ssize_t read_stored(struct bytes *bytes, void *buffer, size_t size)
+static ssize_t read_at(const struct bytes *bytes, off_t from, void *buffer, size_t size)
 {
-    size = u64_min(size, u64_excess((uint64_t)bytes->end, (uint64_t)bytes->next));
+    size = u64_min(size, u64_excess((uint64_t)bytes->end, (uint64_t)from));
     size_t done = 0;
     while (done < size) {
-        ssize_t count = pread(bytes->fd, (char *)buffer + done, size - done, bytes->next);
+        ssize_t count = pread(bytes->fd, (char *)buffer + done, size - done, from + (off_t)done);
         if (count == 0) {
             break;
         }
         if (count > 0) {
             done += (size_t)count;
-            bytes->next += count;
         } else if (errno != EINTR) {
-            bytes->problem = strerror(errno);
             return -1;
         }
     }
     return (ssize_t)done;
+}
+
+static ssize_t read_stored(struct bytes *bytes, void *buffer, size_t size)
+{
+    ssize_t count = read_at(bytes, bytes->next, buffer, size);
+    if (count < 0) {
+        bytes->problem = strerror(errno);
+    } else {
+        bytes->next += count;
+    }
+    return count;
+}
+
+ssize_t bytes_peek(const struct bytes *bytes, uint64_t offset, char *buffer, size_t size)
+{
+    return bytes->packed ? -1 : read_at(bytes, bytes->start + (off_t)offset, buffer, size);
 }
 
 #ifdef HAVE_ZLIB

@@ -19,6 +19,9 @@ ssize_t bytes_read(struct bytes *bytes, char *buffer, size_t size);
 bool bytes_seek(struct bytes *bytes, uint64_t offset);
 const char *bytes_problem(const struct bytes *bytes);
 
+/* For any thread: reads without moving on. -1 on failure, and for packed bytes. */
+ssize_t bytes_peek(const struct bytes *bytes, uint64_t offset, char *buffer, size_t size);
+
 /* Whether packed bytes end with a short gzip member of their own, as timem writes it. Its true
  * offset is not known, so bytes_seek goes there for BYTES_LAST_MEMBER. */
 #define BYTES_LAST_MEMBER ((uint64_t)1 << 62)

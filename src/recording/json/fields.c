@@ -60,18 +60,29 @@ uint64_t fields_count_unfit(struct fields *fields)
     return VALUE_UNKNOWN;
 }
 
-uint64_t fields_value(struct fields *fields, struct decimal number, uint64_t scale)
+void fields_store(struct fields *fields, uint64_t *place, struct decimal number, uint64_t scale)
 {
-    uint64_t value;
     if (number.state == DECIMAL_NULL || fields->scanner->state != SCANNER_OK) {
-        return VALUE_UNKNOWN;
+        *place = VALUE_UNKNOWN;
+    } else if (!decimal_scale(number, scale, place)) {
+        *place = fields_count_unfit(fields);
     }
-    return decimal_scale(number, scale, &value) ? value : fields_count_unfit(fields);
+    pattern_bind(fields->scanner, number.gap, place, scale);
 }
 
-static uint64_t read_value(struct fields *fields)
+void fields_read_value(struct fields *fields, uint64_t *place)
 {
-    return fields_value(fields, scanner_decimal(fields->scanner), 1);
+    fields_store(fields, place, scanner_decimal(fields->scanner), 1);
+}
+
+void fields_reset(const struct fields *fields, struct sample *sample)
+{
+    if (fields->layout) {
+        sample_reset(sample, fields->layout);
+    } else {
+        sample_clear(sample);
+    }
+    sample->seq = sample->unix_ns = VALUE_UNKNOWN;
 }
 
 static void read_counters(struct fields *fields, struct sample *sample)
@@ -85,7 +96,7 @@ static void read_counters(struct fields *fields, struct sample *sample)
         bool guessed = guess < fields->event_count && strcmp(layout->added[guess].name, name) == 0;
         size_t index = guessed ? METRIC_COUNT + guess : layout_find(layout, name);
         if (index != LAYOUT_NONE && layout_column(layout, index)->is_event) {
-            sample->values[index] = read_value(fields);
+            fields_read_value(fields, &sample->values[index]);
         } else {
             scanner_skip(fields->scanner);
         }
@@ -112,19 +123,19 @@ void fields_read(struct fields *fields, const char *key, size_t *previous, struc
     int id = index < fields->count ? fields->ids[index] : FIELD_ID_UNKNOWN;
     switch (id) {
     case FIELD_ID_SEQ:
-        sample->seq = read_value(fields);
+        fields_read_value(fields, &sample->seq);
         break;
     case FIELD_ID_UNIX_NS:
-        sample->unix_ns = read_value(fields);
+        fields_read_value(fields, &sample->unix_ns);
         break;
     case FIELD_ID_TRIGGER:
         sample->trigger = read_trigger(fields->scanner);
         break;
     case FIELD_ID_PERIOD_NS:
-        sample->period_ns = read_value(fields);
+        fields_read_value(fields, &sample->period_ns);
         break;
     case FIELD_ID_MISSED:
-        sample->missed = read_value(fields);
+        fields_read_value(fields, &sample->missed);
         break;
     case FIELD_ID_COUNTERS:
         read_counters(fields, sample);
@@ -133,6 +144,6 @@ void fields_read(struct fields *fields, const char *key, size_t *previous, struc
         scanner_skip(fields->scanner);
         break;
     default:
-        sample->values[id] = read_value(fields);
+        fields_read_value(fields, &sample->values[id]);
     }
 }

@@ -3,7 +3,7 @@
 #ifndef TIMEM_JSON_FIELDS_H
 #define TIMEM_JSON_FIELDS_H
 
-#include "scanner.h"
+#include "pattern.h"
 
 #include "timem/model/sample.h"
 
@@ -43,8 +43,12 @@ void fields_prepare(struct fields *fields, const struct layout *layout);
 /* `*previous` starts at FIELDS_MAX for each sample. */
 void fields_read(struct fields *fields, const char *key, size_t *previous, struct sample *sample);
 
-/* Unknown for null, and for an unfit number, which is counted. */
-uint64_t fields_value(struct fields *fields, struct decimal number, uint64_t scale);
+/* Stores unknown for null, and for an unfit number, which is counted. */
+void fields_store(struct fields *fields, uint64_t *place, struct decimal number, uint64_t scale);
+void fields_read_value(struct fields *fields, uint64_t *place);
+
+/* Before a sample is read, by its pattern or by its fields. */
+void fields_reset(const struct fields *fields, struct sample *sample);
 
 /* Gives VALUE_UNKNOWN. */
 uint64_t fields_count_unfit(struct fields *fields);

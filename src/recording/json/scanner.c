@@ -1,17 +1,12 @@
 /* JSON's grammar. */
+#include "pattern.h"
 #include "scanner_buffer.h"
+#include "tokens.h"
+
 #include "timem/base/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Past this, any digits give zero or an overflow. */
-#define EXPONENT_MAX 9999
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 int scanner_peek(struct scanner *scanner)
 {
@@ -78,15 +73,13 @@ static const char *take_string(struct scanner *scanner)
     size_t length = 1;
     bool escaped = false;
     for (;;) {
-        const unsigned char *token = (unsigned char *)scanner->buffer + scanner->at;
-        while (token[length] >= ' ' && token[length] != '"' && token[length] != '\\') {
-            length++;
-        }
+        const char *token = scanner->buffer + scanner->at;
+        length = (size_t)(token_plain_end(token + length) - token);
         if (token[length] == '"') {
             return decode_string(scanner, length + 1, escaped);
         }
         bool backslash = token[length] == '\\';
-        if (backslash && token[length + 1] >= ' ') {
+        if (backslash && (unsigned char)token[length + 1] >= ' ') {
             escaped = true;
             length += 2;
         } else if (scanner->at + length + backslash < scanner->end || !scanner_refill(scanner)) {
@@ -108,50 +101,14 @@ static void take_word(struct scanner *scanner, const char *word)
     }
 }
 
-/* Digits that no longer fit only count for their place. */
-static const char *add_digits(const char *at, struct decimal *number, bool fraction)
-{
-    for (; is_digit(*at); at++) {
-        if (number->digits < UINT64_MAX / 10) {
-            number->digits = 10 * number->digits + (uint64_t)(*at - '0');
-            number->exponent -= fraction;
-        } else {
-            number->exponent += !fraction;
-        }
-    }
-    return at;
-}
-
-static const char *add_exponent(const char *at, struct decimal *number)
-{
-    bool negative = *at == '-';
-    int exponent = 0;
-    for (at += negative || *at == '+'; is_digit(*at); at++) {
-        exponent = exponent < EXPONENT_MAX ? 10 * exponent + (*at - '0') : exponent;
-    }
-    number->exponent += negative ? -exponent : exponent;
-    return at;
-}
-
 /* Gives the number's length too; its text ends where the scanner then stands. */
 static struct decimal take_number(struct scanner *scanner, size_t *length)
 {
     look_ahead(scanner);
-    struct decimal number = {.state = DECIMAL_VALID};
+    struct decimal number;
     const char *first = scanner->buffer + scanner->at;
-    const char *at = first + (*first == '-');
-    bool has_digits = is_digit(*at);
-    if (has_digits) {
-        at = *at == '0' ? at + 1 : add_digits(at, &number, false);
-    }
-    if (has_digits && *at == '.') {
-        at = add_digits(at + 1, &number, true);
-        has_digits = is_digit(at[-1]);
-    }
-    if (has_digits && (*at == 'e' || *at == 'E')) {
-        at = add_exponent(at + 1, &number);
-        has_digits = is_digit(at[-1]);
-    }
+    const char *at = first;
+    bool has_digits = token_number(&at, &number);
     *length = (size_t)(at - first);
     scanner->at += *length;
     if (*length > SCANNER_NUMBER_MAX) {
@@ -160,7 +117,7 @@ static struct decimal take_number(struct scanner *scanner, size_t *length)
     } else if (!has_digits) {
         scanner_malformed(scanner, *length ? "a digit" : "a value");
     }
-    if (scanner->state != SCANNER_OK || (*first == '-' && number.digits)) {
+    if (scanner->state != SCANNER_OK) {
         number.state = DECIMAL_UNFIT;
     }
     return number;
@@ -168,6 +125,10 @@ static struct decimal take_number(struct scanner *scanner, size_t *length)
 
 bool decimal_scale(struct decimal number, uint64_t scale, uint64_t *product)
 {
+    /* A unit's zeros mostly cancel the places, which spares a slow division. */
+    for (; number.exponent < 0 && scale >= 10 && scale % 10 == 0; number.exponent++) {
+        scale /= 10;
+    }
     unsigned __int128 value = (unsigned __int128)number.digits * scale;
     for (; number.exponent > 0 && value && value <= INT64_MAX; number.exponent--) {
         value *= 10;
@@ -236,7 +197,9 @@ const char *scanner_key(struct scanner *scanner)
 void scanner_skip(struct scanner *scanner)
 {
     size_t length;
-    switch (scanner_peek(scanner)) {
+    int next = scanner_peek(scanner);
+    uint64_t from = scanner_tell(scanner).offset;
+    switch (next) {
     case '{':
         for (scanner_enter(scanner, '{'); scanner_key(scanner);) {
             scanner_skip(scanner);
@@ -249,6 +212,7 @@ void scanner_skip(struct scanner *scanner)
         break;
     case '"':
         take_string(scanner);
+        pattern_note(scanner, from, true);
         break;
     case 't':
         take_word(scanner, "true");
@@ -264,6 +228,7 @@ void scanner_skip(struct scanner *scanner)
         break;
     default:
         take_number(scanner, &length);
+        pattern_note(scanner, from, true);
     }
 }
 
@@ -279,12 +244,16 @@ const char *scanner_string(struct scanner *scanner)
 struct decimal scanner_decimal(struct scanner *scanner)
 {
     int next = scanner_peek(scanner);
+    uint64_t from = scanner_tell(scanner).offset;
+    struct decimal number = {.state = next == 'n' ? DECIMAL_NULL : DECIMAL_UNFIT};
     size_t length;
     if (next == '-' || is_digit((char)next)) {
-        return take_number(scanner, &length);
+        number = take_number(scanner, &length);
+    } else {
+        scanner_skip(scanner);
     }
-    scanner_skip(scanner);
-    return (struct decimal){.state = next == 'n' ? DECIMAL_NULL : DECIMAL_UNFIT};
+    number.gap = number.state == DECIMAL_UNFIT ? 0 : pattern_note(scanner, from, false);
+    return number;
 }
 
 static cJSON *take_tree(struct scanner *scanner, size_t *values_left);

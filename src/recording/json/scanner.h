@@ -13,6 +13,7 @@
 #define SCANNER_RECORD_MIB_MAX 16
 #define SCANNER_VALUES_MAX 500000
 #define SCANNER_NUMBER_MAX 400
+#define SCANNER_PADDING 8
 
 #define SCANNER_END (-1)
 
@@ -30,20 +31,23 @@ struct position {
     bool fresh; /* just inside a bracket, where no comma comes */
 };
 
+enum {
+    DECIMAL_NULL,
+    DECIMAL_VALID,
+    DECIMAL_UNFIT /* negative, or not a number */
+};
+
 /* A number without rounding: digits x 10^exponent. */
 struct decimal {
-    enum {
-        DECIMAL_NULL,
-        DECIMAL_VALID,
-        DECIMAL_UNFIT /* negative, or not a number */
-    } state;
     uint64_t digits;
     int exponent;
+    uint16_t state;
+    uint16_t gap; /* for pattern_bind */
 };
 
 struct scanner {
     struct bytes *bytes;
-    char *buffer; /* a NUL follows `end` */
+    char *buffer; /* a NUL follows `end`, and then padding */
     size_t capacity;
     size_t at;
     size_t end;
@@ -58,6 +62,8 @@ struct scanner {
     struct position record;   /* where the last one began */
     struct text string;       /* the last key or string */
     const char *unwanted_key; /* trees leave out such members; may be NULL */
+    struct pattern *pattern;
+    struct matches *matches; /* made ahead; may be NULL */
 
     enum scanner_state state;
     uint64_t failed_line;
@@ -80,12 +86,19 @@ struct position scanner_tell(const struct scanner *scanner);
 /* Also forgets a failure. */
 void scanner_seek(struct scanner *scanner, struct position position);
 
+/* Between records: takes over bytes that were read ahead, if it stands among them, and otherwise
+ * frees them. A NUL and the padding follow them. */
+void scanner_adopt(struct scanner *scanner, char *buffer, uint64_t offset, size_t size);
+
 /* Gives back the buffer's memory, and forgets what was read ahead if that can be read again. */
 void scanner_rest(struct scanner *scanner);
 
 /* Between these two the size limit holds, and going back to `record` costs no reading. */
 void scanner_begin_record(struct scanner *scanner);
 void scanner_end_record(struct scanner *scanner);
+
+/* Goes to the start of the next line, without a look at this one. False at the end. */
+bool scanner_skip_line(struct scanner *scanner);
 
 /* The first character of the next token, or SCANNER_END. */
 int scanner_peek(struct scanner *scanner);

@@ -1,6 +1,8 @@
 /* The scanner's place in the stream, and its failures. */
 #include "scanner_buffer.h"
 
+#include "pattern.h"
+
 #include "timem/base/number.h"
 
 #include <stdarg.h>
@@ -28,6 +30,7 @@ void scanner_free(struct scanner *scanner)
 {
     free(scanner->buffer);
     text_free(&scanner->string);
+    pattern_free(&scanner->pattern);
 }
 
 void scanner_refuse(struct scanner *scanner, const char *format, ...)
@@ -85,7 +88,7 @@ static bool make_room(struct scanner *scanner)
     }
     size_t capacity = u64_min(u64_max(2 * scanner->capacity, FIRST_CAPACITY),
                               RECORD_SIZE_MAX + 2 * STEADY_CAPACITY);
-    char *buffer = realloc(scanner->buffer, capacity + 1);
+    char *buffer = realloc(scanner->buffer, capacity + 1 + SCANNER_PADDING);
     if (!buffer) {
         scanner_refuse(scanner, "out of memory");
         return false;
@@ -180,10 +183,40 @@ void scanner_seek(struct scanner *scanner, struct position position)
     }
 }
 
+void scanner_adopt(struct scanner *scanner, char *buffer, uint64_t offset, size_t size)
+{
+    uint64_t here = scanner_tell(scanner).offset;
+    if (here < offset || here >= offset + size) {
+        free(buffer);
+        return;
+    }
+    free(scanner->buffer);
+    scanner->buffer = buffer;
+    scanner->buffer_offset = offset;
+    scanner->at = here - offset;
+    scanner->end = scanner->capacity = size;
+    bytes_seek(scanner->bytes, offset + size);
+}
+
+bool scanner_skip_line(struct scanner *scanner)
+{
+    const char *end;
+    while (!(end = memchr(scanner->buffer + scanner->at, '\n', scanner->end - scanner->at))) {
+        scanner->at = scanner->end;
+        if (!scanner_refill(scanner)) {
+            return false;
+        }
+    }
+    scanner->at = (size_t)(end + 1 - scanner->buffer);
+    scanner->line++;
+    return true;
+}
+
 void scanner_rest(struct scanner *scanner)
 {
+    pattern_free(&scanner->pattern);
     size_t kept = bytes_are_packed(scanner->bytes) ? scanner->end - scanner->at : 0;
-    char *buffer = malloc(kept + 1);
+    char *buffer = malloc(kept + 1 + SCANNER_PADDING);
     if (buffer) {
         memcpy(buffer, scanner->buffer + scanner->at, kept);
         free(scanner->buffer);

@@ -1,5 +1,7 @@
 #include "lines.h"
 
+#include "timem/base/number.h"
+
 #include <string.h>
 
 static bool has_type(const cJSON *record, const char *type)
@@ -21,8 +23,11 @@ cJSON *lines_read_header(struct scanner *scanner)
 static bool read_sample(struct fields *fields, struct sample *sample)
 {
     struct scanner *scanner = fields->scanner;
-    sample_reset(sample, fields->layout);
-    sample->seq = sample->unix_ns = VALUE_UNKNOWN;
+    fields_reset(fields, sample);
+    if (pattern_match(scanner, sample)) {
+        return true;
+    }
+    fields_reset(fields, sample);
     bool is_sample = false;
     size_t previous = FIELDS_MAX;
     scanner_enter(scanner, '{');
@@ -37,6 +42,7 @@ static bool read_sample(struct fields *fields, struct sample *sample)
             break;
         }
     }
+    pattern_learn(scanner, is_sample);
     return is_sample;
 }
 
@@ -56,6 +62,21 @@ static void read_other(struct scanner *scanner, struct yield *yield)
     yield->events = yield->events ? yield->events : cJSON_CreateArray();
     if (record && !json_append(yield->events, record)) {
         scanner_refuse(scanner, "out of memory");
+    }
+}
+
+void lines_skip_stacks(struct scanner *scanner, uint64_t t_ns)
+{
+    static const char start[] = "{\"type\":\"stack\",\"t_ns\":";
+    while (scanner_peek(scanner) == '{' &&
+           strncmp(scanner->buffer + scanner->at, start, strlen(start)) == 0) {
+        const char *at = scanner->buffer + scanner->at + strlen(start);
+        uint64_t its_ns;
+        if (!number_scan_u64(&at, &its_ns) || *at != ',' || its_ns >= t_ns ||
+            strncmp(at + strcspn(at, "{}\n"), "}\n", 2) != 0) {
+            return;
+        }
+        scanner_skip_line(scanner);
     }
 }
 

@@ -1,3 +1,5 @@
+libtimem_a_SOURCES += src/recording/read/ahead.c
+libtimem_a_SOURCES += src/recording/read/ahead.h
 libtimem_a_SOURCES += src/recording/read/follower.c
 libtimem_a_SOURCES += src/recording/read/input_file.h
 libtimem_a_SOURCES += src/recording/read/inputs.c

@@ -1,6 +1,7 @@
 #include "input_file.h"
 #include "lines.h"
 #include "summary_check.h"
+#include "tail.h"
 
 #include "timem/base/number.h"
 #include "timem/base/secrets.h"
@@ -238,7 +239,10 @@ static void summarize(struct parser *parser)
         cJSON_Delete(pass->yield.events);
         pass->yield.events = cJSON_DetachItemFromObjectCaseSensitive(summary, "events");
     }
+    struct unfit_values unfit = parser->fields.unfit;
+    uint64_t skipped = pass->torn_line || unfit.count ? parser_count_skipped_lines(parser) : 0;
     if (pass->torn_line) {
+        pass->torn_line += skipped;
         summary_add_note(summary, "the recording was torn at line %" PRIu64 ", which is left out",
                          pass->torn_line);
     }
@@ -246,12 +250,11 @@ static void summarize(struct parser *parser)
     if (pass->stops_short && pass->had_summary && !pass->torn_line && !parser->follows) {
         summary_add_note(summary, "the gzip data lacks its last bytes, and so its checksum");
     }
-    struct unfit_values unfit = parser->fields.unfit;
     if (unfit.count) {
         summary_add_note(summary,
                          "%" PRIu64 " impossible value%s (negative, too large, not a number, or a "
                          "counter that falls) read as unknown, the first on line %" PRIu64,
-                         unfit.count, plural(unfit.count), unfit.first_line);
+                         unfit.count, plural(unfit.count), unfit.first_line + skipped);
     }
 }
 
@@ -280,12 +283,25 @@ static void pause_at(struct parser *parser, struct position position)
     scanner_seek(scanner, position);
 }
 
+static int fail(struct parser *parser)
+{
+    struct scanner failed = parser->scanner;
+    uint64_t line = failed.failed_line + parser_count_skipped_lines(parser);
+    parser->scanner.state = failed.state;
+    parser->scanner.failed_line = line;
+    memcpy(parser->scanner.problem, failed.problem, sizeof failed.problem);
+    return -EBADMSG;
+}
+
 static int step(struct parser *parser)
 {
     struct scanner *scanner = &parser->scanner;
     struct pass *pass = &parser->pass;
     if (pass->steps++ % STEPS_PER_PROGRESS == 0 && parser->input) {
         input_show_progress(parser->input, bytes_fraction(parser->bytes));
+    }
+    if (pass->stacks_from_ns > 0 && !parser->is_document && !parser->is_list) {
+        lines_skip_stacks(scanner, pass->stacks_from_ns);
     }
     scanner_peek(scanner);
     struct position before = scanner_tell(scanner);
@@ -305,7 +321,7 @@ static int step(struct parser *parser)
         uint64_t line = scanner->in_record ? scanner->record.line : scanner->failed_line;
         if (!scanner_failed_at_tail(scanner,
                                     parser->is_document && !parser->document.entries.is_original)) {
-            return -EBADMSG;
+            return fail(parser);
         }
         cJSON_Delete(pass->yield.events);
         pass->yield.events = NULL;
@@ -343,4 +359,11 @@ int parser_next(struct parser *parser, struct record *record)
             return -EBADMSG;
         }
     }
+}
+
+void parser_take_back(struct parser *parser, cJSON *events)
+{
+    cJSON_Delete(parser->pass.yield.events);
+    parser->pass.yield.events = events;
+    parser->pass.sample_waits = true;
 }

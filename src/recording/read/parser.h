@@ -20,8 +20,10 @@ struct pass {
     bool sample_waits;      /* behind its events */
     cJSON *event;
     bool had_summary;
-    bool stops_short; /* the gzip data has no end */
-    bool is_partial;  /* it began in mid-history */
+    bool stops_short;        /* the gzip data has no end */
+    bool is_partial;         /* it began in mid-history */
+    uint64_t skipped_bytes;  /* whose lines have not been counted */
+    uint64_t stacks_from_ns; /* earlier stacks are not wanted, and may be passed over */
 
     /* While following. */
     bool is_paused;  /* the scanner stands where the rest will be written; clear it to go on */
@@ -58,5 +60,8 @@ void parser_rewind(struct parser *parser);
 
 /* 1 with a record; 0 at a pause, or at the end, which sets `pass.yield.summary`; or -EBADMSG. */
 int parser_next(struct parser *parser, struct record *record);
+
+/* Straight after a sample: the next records will be these events, and then that sample again. */
+void parser_take_back(struct parser *parser, cJSON *events);
 
 #endif

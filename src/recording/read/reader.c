@@ -1,3 +1,4 @@
+#include "ahead.h"
 #include "input_file.h"
 #include "tail.h"
 #include "window.h"
@@ -180,20 +181,54 @@ static int finish(struct reader *reader)
     return 0;
 }
 
+static bool is_wanted(struct reader *reader, struct record *record)
+{
+    return !reader->narrowed || narrowing_pass(&reader->narrowing, &reader->parser.layout, record);
+}
+
 int reader_next(struct reader *reader, struct record *record)
 {
     while (!reader->ended) {
-
         int status = parser_next(&reader->parser, record);
         if (status <= 0) {
             return status < 0 ? report_failure(reader, status) : finish(reader);
         }
-        if (!reader->narrowed ||
-            narrowing_pass(&reader->narrowing, &reader->parser.layout, record)) {
+        if (is_wanted(reader, record)) {
             return 1;
         }
     }
     return 0;
+}
+
+struct delivery {
+    struct reader *reader;
+    record_taker *take;
+    void *context;
+    int status;
+};
+
+static bool deliver_record(void *context)
+{
+    struct delivery *delivery = context;
+    struct record record;
+    delivery->status = parser_next(&delivery->reader->parser, &record);
+    return delivery->status > 0 &&
+           (!is_wanted(delivery->reader, &record) || delivery->take(delivery->context, &record));
+}
+
+int reader_each(struct reader *reader, record_taker *take, void *context)
+{
+    struct delivery delivery = {reader, take, context, 0};
+    parser_read_ahead(&reader->parser, deliver_record, &delivery);
+    return delivery.status > 0   ? 1
+           : delivery.status < 0 ? report_failure(reader, delivery.status)
+                                 : finish(reader);
+}
+
+static bool take_into_fold(void *fold, const struct record *record)
+{
+    record_fold(record, fold);
+    return true;
 }
 
 void reader_skip_outline(struct reader *reader)
@@ -214,11 +249,7 @@ cJSON *reader_fold(struct reader *reader, enum fold_detail detail)
     struct fold *fold = is_stored          ? NULL
                         : reader->narrowed ? fold_create(parser->header, &parser->layout)
                                            : parser_resume(parser, 0);
-    struct record record;
-    int status;
-    while ((status = reader_next(reader, &record)) > 0) {
-        record_fold(&record, fold);
-    }
+    int status = reader_each(reader, take_into_fold, fold);
     cJSON **own = reader->narrowed ? &reader->window_summary : &parser->pass.yield.summary;
     cJSON *summary = status == 0 ? *own : NULL;
     *own = summary ? NULL : *own;

@@ -1,4 +1,4 @@
-/* Short cuts to the end of a recording: to a complete one's summary, or to the last checkpoint.
+/* Short cuts into a recording: to a complete one's summary, to the last checkpoint, or to a time.
  * timem gives each record or history entry a line, so the parser can take up its work at any. */
 #include "tail.h"
 
@@ -20,6 +20,15 @@
 /* Each that is torn, damaged or from another version costs a search. */
 #define CHECKPOINT_FAILURES_MAX 3
 
+/* The writer puts the first checkpoint well within this many bytes, or writes none. */
+#define FIRST_CHECKPOINT_BYTES ((uint64_t)4 << 20)
+
+/* A search for a time ends when it is this close. */
+#define NEAR_BYTES 32768
+
+/* Any will do but the first, where the parser is stricter. */
+#define SOME_LINE 2
+
 #define NOT_FOUND UINT64_MAX
 
 enum attempt {
@@ -37,8 +46,7 @@ static uint64_t find_last(struct parser *parser, const char *wanted, uint64_t en
     while (found == NOT_FOUND && end >= parser->start.offset + length) {
         uint64_t from = u64_max(u64_excess(end, sizeof chunk), parser->start.offset);
         size_t size = end - from;
-        bytes_seek(parser->bytes, from);
-        if (bytes_read(parser->bytes, chunk, size) != (ssize_t)size) {
+        if (bytes_peek(parser->bytes, from, chunk, size) != (ssize_t)size) {
             break;
         }
         for (const char *at = chunk; (at = memmem(at, size - (size_t)(at - chunk), wanted, length));
@@ -47,7 +55,6 @@ static uint64_t find_last(struct parser *parser, const char *wanted, uint64_t en
         }
         end = from + length - 1;
     }
-    bytes_seek(parser->bytes, parser->scanner.buffer_offset + parser->scanner.end);
     return found;
 }
 
@@ -127,6 +134,15 @@ bool parser_skip_history(struct parser *parser)
     return attempt == ATTEMPT_DONE;
 }
 
+/* Spares a file that has none a search through all of it. */
+static bool has_checkpoints(struct parser *parser)
+{
+    uint64_t end =
+        u64_min(parser->start.offset + FIRST_CHECKPOINT_BYTES, bytes_size(parser->bytes));
+    return has_lines_of_history(parser) && (end == bytes_size(parser->bytes) ||
+                                            find_last(parser, CHECKPOINT_START, end) != NOT_FOUND);
+}
+
 /* NULL if it is torn, or another run's. */
 static cJSON *read_checkpoint(struct parser *parser, uint64_t offset)
 {
@@ -160,7 +176,7 @@ static void resume_pass(struct parser *parser, const cJSON *checkpoint, uint64_t
 
 struct fold *parser_resume(struct parser *parser, uint64_t recent_ns)
 {
-    uint64_t offset = has_lines_of_history(parser) && !json_get(parser->header, "window")
+    uint64_t offset = has_checkpoints(parser) && !json_get(parser->header, "window")
                           ? bytes_size(parser->bytes)
                           : 0;
     uint64_t latest_ns = 0;
@@ -184,4 +200,59 @@ struct fold *parser_resume(struct parser *parser, uint64_t recent_ns)
     }
     parser_rewind(parser);
     return fold_create(parser->header, &parser->layout);
+}
+
+/* The time of the next sample from a line on; unknown if anything is amiss before it. */
+static uint64_t probe_time(struct parser *parser, uint64_t line)
+{
+    struct record record = {0};
+    seek_line(parser, line, SOME_LINE);
+    while (!record.sample && parser_next(parser, &record) > 0) {
+    }
+    return record.sample && is_of_this_run(parser, record.sample)
+               ? record.sample->values[METRIC_T_NS]
+               : VALUE_UNKNOWN;
+}
+
+void parser_seek_time(struct parser *parser, uint64_t t_ns)
+{
+    uint64_t low = parser->start.offset;
+    uint64_t high = has_lines_of_history(parser) && t_ns > 0 ? bytes_size(parser->bytes) : 0;
+    uint64_t found = 0;
+    while (high > low + NEAR_BYTES) {
+        uint64_t middle = low + (high - low) / 2;
+        uint64_t line = find_line(parser, middle);
+        if (line > low + 1 && probe_time(parser, line) <= u64_min(t_ns, INT64_MAX)) {
+            low = found = line;
+        } else {
+            high = middle;
+        }
+    }
+    parser_rewind(parser);
+    if (found) {
+        seek_line(parser, found, SOME_LINE);
+        parser->pass.is_partial = true;
+        parser->pass.skipped_bytes = found;
+    }
+}
+
+/* A checkpoint knows its own line. */
+uint64_t parser_count_skipped_lines(struct parser *parser)
+{
+    uint64_t end = parser->pass.skipped_bytes;
+    if (end == 0) {
+        return 0;
+    }
+    struct position from = parser->start;
+    uint64_t offset =
+        has_checkpoints(parser) ? find_last(parser, CHECKPOINT_START, end) : NOT_FOUND;
+    cJSON *checkpoint = offset == NOT_FOUND ? NULL : read_checkpoint(parser, offset);
+    if (checkpoint) {
+        from = (struct position){.offset = offset, .line = amount_get(checkpoint, "line")};
+    }
+    cJSON_Delete(checkpoint);
+    scanner_seek(&parser->scanner, from);
+    while (scanner_tell(&parser->scanner).offset < end && scanner_skip_line(&parser->scanner)) {
+    }
+    return parser->scanner.line - SOME_LINE;
 }

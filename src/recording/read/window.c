@@ -2,6 +2,7 @@
 
 #include "tail.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/duration.h"
 #include "timem/base/number.h"
 #include "timem/base/tally.h"
@@ -12,6 +13,12 @@
 #include <string.h>
 
 #define MARKS_LISTED_MAX 20
+
+/* An event can be written ahead of earlier samples: by a flush interval, and by as long as the
+ * writer was held up. */
+#define WRITER_DELAY_NS (60 * NS_PER_S)
+
+#define EVENTS_HELD_MAX 100000
 
 static void list_marks(const struct tally *marks, const char *wanted, struct text *problem)
 {
@@ -45,7 +52,7 @@ static int find_mark(struct parser *parser, const char *wanted, uint64_t earlies
     struct record record;
     uint64_t fallback = VALUE_UNKNOWN;
     int status = 0;
-    *ns = VALUE_UNKNOWN;
+    *ns = parser->pass.stacks_from_ns = VALUE_UNKNOWN;
     while (*ns == VALUE_UNKNOWN && (status = parser_next(parser, &record)) > 0) {
         const char *text = record_mark(&record);
         const struct tally_entry *mark = text ? tally_add(&marks, text, 0) : NULL;
@@ -74,6 +81,8 @@ static int find_end(struct parser *parser, uint64_t *end_ns)
     struct record record;
     int status = 0;
     if (!parser_skip_history(parser)) {
+        parser_seek_time(parser, UINT64_MAX);
+        parser->pass.stacks_from_ns = UINT64_MAX;
         while ((status = parser_next(parser, &record)) > 0) {
         }
     }
@@ -103,18 +112,54 @@ static int resolve(struct parser *parser, const char *wanted, uint64_t earliest,
     return status;
 }
 
-/* Counters are known only at samples, so they count from the first sample inside. */
+static bool is_inside(const struct narrowing *narrowing, const struct record *record)
+{
+    uint64_t t_ns =
+        record->sample ? record->sample->values[METRIC_T_NS] : json_get_u64(record->event, "t_ns");
+    return (t_ns >= narrowing->from_ns && t_ns <= narrowing->to_ns) || record_is(record, "frame");
+}
+
+/* The frames that stacks name can be anywhere before them. */
+static void approach(const struct narrowing *narrowing, struct parser *parser)
+{
+    double flush_s = json_get_real(json_get(parser->header, "config"), "flush_interval");
+    bool has_frames = !parser->is_document && json_get(parser->header, "profile");
+    uint64_t lead_ns = !has_frames && flush_s >= 0 && flush_s < 1e9
+                           ? WRITER_DELAY_NS + (uint64_t)(flush_s * 1e9)
+                           : UINT64_MAX;
+    parser_seek_time(parser, u64_excess(narrowing->from_ns, lead_ns));
+    parser->pass.stacks_from_ns = narrowing->from_ns;
+}
+
+/* Counters are known only at samples, so they count from the first sample inside. What has been
+ * read of the window by then is handed back to the parser, unless that is too much to hold. */
 static int find_base(struct narrowing *narrowing, struct parser *parser, struct text *problem)
 {
     struct record record;
     int status;
-    while ((status = parser_next(parser, &record)) > 0) {
-        if (record.sample && record.sample->values[METRIC_T_NS] >= narrowing->from_ns) {
-            interval_begin(&narrowing->interval, record.sample);
-            parser_rewind(parser);
-            return 0;
+    cJSON *held = cJSON_CreateArray();
+    size_t held_count = 0;
+    approach(narrowing, parser);
+    while ((status = parser_next(parser, &record)) > 0 &&
+           !(record.sample && record.sample->values[METRIC_T_NS] >= narrowing->from_ns)) {
+        if (record.event && is_inside(narrowing, &record) &&
+            (++held_count > EVENTS_HELD_MAX ||
+             !json_append(held, cJSON_Duplicate(record.event, true)))) {
+            cJSON_Delete(held);
+            held = NULL;
+            held_count = EVENTS_HELD_MAX;
         }
     }
+    if (status > 0) {
+        interval_begin(&narrowing->interval, record.sample);
+        if (held) {
+            parser_take_back(parser, held);
+        } else {
+            approach(narrowing, parser);
+        }
+        return 0;
+    }
+    cJSON_Delete(held);
     if (status == 0 && parser->pass.counts.samples == 0) {
         text_add(problem, "--from needs a history, and this recording has only totals");
     } else if (status == 0) {
@@ -148,12 +193,9 @@ int narrowing_prepare(struct narrowing *narrowing, struct parser *parser,
 bool narrowing_pass(struct narrowing *narrowing, const struct layout *layout, struct record *record)
 {
     const struct sample *sample = record->sample;
-    uint64_t t_ns = sample ? sample->values[METRIC_T_NS] : json_get_u64(record->event, "t_ns");
-    if (t_ns < narrowing->from_ns || t_ns > narrowing->to_ns) {
-        return record_is(record, "frame");
-    }
-    if (!sample) {
-        return true;
+    bool passes = is_inside(narrowing, record);
+    if (!passes || !sample) {
+        return passes;
     }
     struct sample_counts *counts = &narrowing->counts;
     if (counts->samples++ > 0) {
@@ -190,9 +232,10 @@ cJSON *narrowing_summary(const struct narrowing *narrowing, const struct parser 
     if (json_get(whole, "detached")) {
         copy_member(summary, whole, "detached");
     }
-    static const char *const kept[] = {"dropped_events", "unavailable", "lower_bounds", "estimates",
-                                       "notes"};
-    for (size_t i = 0; i < ARRAY_LENGTH(kept); i++) {
+    /* Without a summary, `unavailable` tells only of the samples that were read. */
+    static const char *const kept[] = {"dropped_events", "lower_bounds", "estimates", "notes",
+                                       "unavailable"};
+    for (size_t i = 0; i < ARRAY_LENGTH(kept) - !parser->pass.had_summary; i++) {
         copy_member(json_get(summary, "quality"), json_get(whole, "quality"), kept[i]);
     }
 

@@ -15,7 +15,8 @@ struct narrowing {
     struct sample sample;
 };
 
-/* Reads ahead and rewinds. Gives -EBADMSG as the parser does, or -EINVAL and the `problem`. */
+/* Leaves the parser before the window's first record. Gives -EBADMSG as the parser does, or -EINVAL
+ * and the `problem`. */
 int narrowing_prepare(struct narrowing *narrowing, struct parser *parser,
                       const struct window *window, struct text *problem);
 

@@ -161,6 +161,27 @@ static void read_rest(struct document_reader *reader, struct yield *yield)
     }
 }
 
+static void read_entry(struct document_reader *reader, struct entry *entry, struct yield *yield)
+{
+    struct scanner *scanner = reader->entries.fields->scanner;
+    struct entry_reader before = reader->entries;
+    entry_read(&reader->entries, entry);
+    /* An entry that matches the pattern must be in the units last met. */
+    if (memcmp(before.scales, reader->entries.scales, sizeof before.scales) != 0) {
+        pattern_free(&scanner->pattern);
+    }
+    free(entry->counters_repr);
+    cJSON_Delete(yield->events);
+    yield->events = entry->events;
+    /* A flush that is cut off can splice half an entry to the totals of the flush before. */
+    bool on_own_line = scanner->line > 1 && scanner->line == scanner->record.line;
+    if (!reader->entries.is_original && !(on_own_line ? entry->has_events : entry->has_extra)) {
+        scanner_malformed(scanner, "a history entry with a whole \"extra\"");
+    }
+    pattern_learn(scanner, reader->entries.is_original ||
+                               (entry->has_extra && entry->events && !entry->events->child));
+}
+
 bool document_reader_step(struct document_reader *reader, struct yield *yield)
 {
     struct scanner *scanner = reader->entries.fields->scanner;
@@ -171,14 +192,9 @@ bool document_reader_step(struct document_reader *reader, struct yield *yield)
     }
     struct entry entry;
     scanner_begin_record(scanner);
-    entry_read(&reader->entries, &entry);
-    free(entry.counters_repr);
-    cJSON_Delete(yield->events);
-    yield->events = entry.events;
-    /* A flush that is cut off can splice half an entry to the totals of the flush before. */
-    bool on_own_line = scanner->line > 1 && scanner->line == scanner->record.line;
-    if (!reader->entries.is_original && !(on_own_line ? entry.has_events : entry.has_extra)) {
-        scanner_malformed(scanner, "a history entry with a whole \"extra\"");
+    fields_reset(reader->entries.fields, &entry.sample);
+    if (!pattern_match(scanner, &entry.sample)) {
+        read_entry(reader, &entry, yield);
     }
     scanner_end_record(scanner);
     if (scanner->state != SCANNER_OK) {

@@ -35,7 +35,7 @@ static void read_quantity(struct entry_reader *reader, enum metric_id id, struct
         } else if (strcmp(key, "unit_value") == 0) {
             scale = decimal_scale(read_amount(scanner), 1, &scale) ? scale : 0;
         } else if (id == METRIC_T_NS && strcmp(key, "laps") == 0) {
-            entry->laps = fields_value(reader->fields, scanner_decimal(scanner), 1);
+            fields_read_value(reader->fields, &entry->laps);
         } else {
             scanner_skip(scanner);
         }
@@ -46,7 +46,7 @@ static void read_quantity(struct entry_reader *reader, enum metric_id id, struct
     if (scale > 0 && scanner->state == SCANNER_OK) {
         reader->scales[metrics[id].unit] = scale;
     }
-    entry->sample.values[id] = fields_value(reader->fields, amount, scale);
+    fields_store(reader->fields, &entry->sample.values[id], amount, scale);
     entry->seen[id] = true;
 }
 
@@ -60,8 +60,8 @@ static void read_network(struct entry_reader *reader, struct entry *entry)
         struct decimal amount = scanner_decimal(scanner);
         if (index < NETWORK_QUANTITIES) {
             enum metric_id id = network_quantities[index].metric;
-            entry->sample.values[id] =
-                fields_value(reader->fields, amount, metrics[id].unit == UNIT_BYTES ? 1000 : 1);
+            fields_store(reader->fields, &entry->sample.values[id], amount,
+                         metrics[id].unit == UNIT_BYTES ? 1000 : 1);
             entry->seen[id] = true;
         }
     }
@@ -72,12 +72,17 @@ static void read_counters(struct entry_reader *reader, struct entry *entry)
     struct scanner *scanner = reader->fields->scanner;
     bool inside = scanner_enter(scanner, '[');
     while (inside && scanner_element(scanner)) {
-        uint64_t count = fields_value(reader->fields, scanner_decimal(scanner), 1);
+        uint64_t unlisted;
+        bool is_listed =
+            !reader->fields->layout || entry->event_count < reader->fields->event_count;
+        fields_read_value(reader->fields,
+                          is_listed ? &entry->sample.values[METRIC_COUNT + entry->event_count]
+                                    : &unlisted);
         if (entry->event_count == COUNTERS_MAX) {
             scanner_refuse(scanner, "papi_array holds more than the limit of %d counters",
                            COUNTERS_MAX);
-        } else if (!reader->fields->layout || entry->event_count < reader->fields->event_count) {
-            entry->sample.values[METRIC_COUNT + entry->event_count++] = count;
+        } else {
+            entry->event_count += is_listed;
         }
     }
 }
@@ -105,7 +110,7 @@ static void read_timestamp(struct entry_reader *reader, struct entry *entry)
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
         if (strcmp(key, "time_since_epoch") == 0) {
-            entry->sample.unix_ns = fields_value(reader->fields, scanner_decimal(scanner), 1);
+            fields_read_value(reader->fields, &entry->sample.unix_ns);
         } else {
             scanner_skip(scanner);
         }
@@ -143,12 +148,7 @@ void entry_read(struct entry_reader *reader, struct entry *entry)
 {
     struct scanner *scanner = reader->fields->scanner;
     memset(&entry->seen, 0, sizeof *entry - offsetof(struct entry, seen));
-    if (reader->fields->layout) {
-        sample_reset(&entry->sample, reader->fields->layout);
-    } else {
-        sample_clear(&entry->sample);
-    }
-    entry->sample.seq = entry->sample.unix_ns = VALUE_UNKNOWN;
+    fields_reset(reader->fields, &entry->sample);
     bool inside = scanner_enter(scanner, '{');
     for (const char *key; inside && (key = scanner_key(scanner));) {
         enum metric_id id = find_quantity(key);
