@@ -155,7 +155,8 @@ void report_add_highlights(struct document *document, const struct job *job)
         document_line(document, "Python", "its functions have no names: %s", obstacle);
     }
     struct text file = {0};
-    if (open_files_print_heaviest(&file, summary)) {
+    if (!findings_find(&job->row.findings, "io_bound") &&
+        open_files_print_heaviest(&file, summary)) {
         document_line(document, "Most I/O", "%s", text_string(&file));
     }
     text_free(&file);

@@ -310,7 +310,7 @@ bool check_bottleneck(const struct facts *facts, struct finding *finding)
 }
 
 /* The other steps take this share of the run, and use this share of the CPUs. */
-#define PARALLEL_SHARE 0.1
+#define PARALLEL_SHARE 0.05
 #define PARALLEL_BUSY_SHARE 0.5
 
 bool check_serial_phase(const struct facts *facts, struct finding *finding)

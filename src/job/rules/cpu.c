@@ -88,7 +88,9 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     request_print_parts(&finding->remedy, &enough, REQUEST_CPUS);
     uint64_t processes = needs_total(run, METRIC_PROCESSES);
     bool has_threads = processes <= 1 || needs_total(run, METRIC_THREADS) > processes;
-    if (has_threads) {
+    if (facts->needs.memory.heap.runtime) {
+        text_add(&finding->remedy, ", or run fewer threads");
+    } else if (has_threads) {
         text_printf(&finding->remedy, ", or run fewer threads: OMP_NUM_THREADS=%" PRIu64,
                     u64_max(cpus / u64_max(enough.local_tasks, 1), 1));
     } else {

@@ -3,6 +3,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/wording.h"
+#include "timem/tables/open_files.h"
 
 #include <inttypes.h>
 
@@ -193,6 +194,16 @@ bool check_suspended(const struct facts *facts, struct finding *finding)
 #define IO_WAKEUPS_PER_S 5.0
 #define IO_PIECE_BYTES (64.0 * 1024) /* less for each wait changes the remedy */
 
+static void add_detail(struct finding *finding, const char *lead, const cJSON *summary,
+                       bool (*print)(struct text *out, const cJSON *summary))
+{
+    size_t length = finding->text.length;
+    text_add(&finding->text, lead);
+    if (!print(&finding->text, summary)) {
+        text_truncate(&finding->text, length);
+    }
+}
+
 bool check_io_bound(const struct facts *facts, struct finding *finding)
 {
     const struct activity *activity = &facts->activity;
@@ -216,6 +227,9 @@ bool check_io_bound(const struct facts *facts, struct finding *finding)
                     human_bytes((double)facts->storage_bytes).text,
                     human_bytes((double)facts->storage_bytes / seconds).text);
     }
+    const cJSON *summary = facts->run ? facts->run->summary : NULL;
+    add_detail(finding, "\nMost I/O: ", summary, open_files_print_heaviest);
+    add_detail(finding, "\nThe server of ", summary, file_servers_print_slowest);
     bool is_piecemeal = (double)facts->storage_bytes < IO_PIECE_BYTES * (double)facts->wakeups;
     text_printf(&finding->remedy, "%s, or work on a local disk ($TMPDIR)",
                 is_piecemeal ? "Use larger pieces and sync less often" : "Move less data");

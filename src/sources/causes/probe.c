@@ -61,7 +61,8 @@ struct open_files probe_open_files(pid_t pid)
         for (const char *at = path; *at; at++) {
             hash = hash * 31 + (unsigned char)*at;
         }
-        files.hash += info.flags & O_DIRECTORY || info.offset < SMALL_FILE_BYTES ? hash : 0;
+        files.hash += hash;
+        files.small_hash += info.flags & O_DIRECTORY || info.offset < SMALL_FILE_BYTES ? hash : 0;
     }
     return files;
 }

@@ -23,7 +23,8 @@ struct thread_wait probe_wait(const struct thread_view *thread);
 
 /* Of a process's highest descriptors. */
 struct open_files {
-    uint64_t hash; /* of the paths of directories and small files; 0 if there are none */
+    uint64_t hash;       /* of the paths; 0 if there are none */
+    uint64_t small_hash; /* of those of directories and small files */
     bool has_directory;
 };
 

@@ -103,8 +103,11 @@ static bool keeps_changing_files(struct cause_tracker *tracker, struct tracked_p
         bool moves_data = usage_chars(&process->gain) / CHARS_PER_NS +
                               (process->gain.read_calls + process->gain.write_calls) * CALL_NS >=
                           process->gain.system_ns / EXPLAINED_DIVISOR;
-        bool has_changed = now.hash != history->hash || (now.has_directory && !moves_data);
-        *history = (struct file_history){now.hash, history->changes << 1 | has_changed};
+        /* A large file passes for a small one at its start, but its path stays. */
+        bool has_changed =
+            (now.hash != history->last.hash && now.small_hash != history->last.small_hash) ||
+            (now.has_directory && !moves_data);
+        *history = (struct file_history){now, history->changes << 1 | has_changed};
         tracker->files = *history;
         process->has_file_history = true;
     }
@@ -170,9 +173,11 @@ static void judge_ended_processes(struct cause_tracker *tracker)
 }
 
 /* Processes that come and go between samples did little but start if they used less CPU time than
- * this for each wake-up of their parent, and took page faults at a new program's pace. */
+ * this for each wake-up of their parent, took page faults at a new program's pace, and wrote
+ * little. */
 #define BRIEF_PROCESS_NS (5 * NS_PER_MS)
 #define STARTING_NS_PER_FAULT (50 * NS_PER_US)
+#define STARTING_NS_PER_CHAR 50
 
 static bool starts_brief_processes(const struct cause_tracker *tracker,
                                    const struct tracked_process *parent)
@@ -180,7 +185,8 @@ static bool starts_brief_processes(const struct cause_tracker *tracker,
     const struct usage *unseen = &tracker->stretch.unseen;
     return parent->has_reaped && !tracker->lost_busy_process &&
            usage_cpu_ns(unseen) < parent->gain.voluntary_switches * BRIEF_PROCESS_NS &&
-           usage_cpu_ns(unseen) < unseen->minor_faults * STARTING_NS_PER_FAULT;
+           usage_cpu_ns(unseen) < unseen->minor_faults * STARTING_NS_PER_FAULT &&
+           usage_cpu_ns(unseen) > unseen->written_chars * STARTING_NS_PER_CHAR;
 }
 
 /* In threads that run or wait to, on average. */

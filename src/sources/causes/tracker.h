@@ -16,7 +16,7 @@
 #define STRETCH_NS (150 * NS_PER_MS)
 
 struct file_history {
-    uint64_t hash;
+    struct open_files last;
     unsigned changes; /* a bit for each of the last probes, set if other files were open */
 };
 

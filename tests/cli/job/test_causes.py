@@ -112,6 +112,15 @@ def test_stacks_add_the_function_or_import(user):
     assert "function" not in found["small_io"]["evidence"]
 
 
+def test_an_io_bound_job_names_its_file_and_its_servers_latency(user):
+    more = dict(open_files=[dict(path="/nfs/out", mount="/nfs", mount_type="nfs4", read_bytes=0,
+                                 written_bytes=GIB)],
+                file_servers=[dict(mount="/nfs", writes=1000, write_ns=70 * SECOND)])
+    text = judge(user, more=more, user_ns=lambda t: t * 0.1e9, storage_wait_ns=lambda t: t * 0.8e9,
+                 written_bytes=lambda t: t * 10 * MIB)["io_bound"]["text"]
+    assert "/nfs/out on /nfs (nfs4)" in text and "70.0 ms for each of the node's 1000 writes" in text
+
+
 def test_the_summary_says_where_the_time_went(user):
     metrics = dict(user_ns=lambda t: t * 0.5e9, system_ns=lambda t: t * 0.35e9,
                    network_wait_ns=lambda t: t * 0.1e9)

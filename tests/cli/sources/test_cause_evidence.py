@@ -33,6 +33,14 @@ while True:
         with open(f"{i}", "w"):
             os.link(f"{i}", "twin"), os.unlink("twin"), os.unlink(f"{i}")
 """
+REREADS = """
+with open("large", "wb", 0) as large:
+    large.truncate(600_000)
+while True:
+    with open("large", "rb", 0) as large:
+        while large.read(3):
+            pass
+"""
 MESSAGES = """
 near, far = socket.socketpair()
 end = near if os.fork() else far
@@ -44,6 +52,7 @@ while end.send(end.recv(1)):
 
 @pytest.mark.parametrize("key, program, command", [
     ("small_io", "dd", ("dd", "if=/dev/zero", "of=/dev/null", "bs=3")),
+    pytest.param("small_io", "python", python(REREADS), marks=pytest.mark.deep),
     ("many_files", "python", python(FILES)),
     ("page_faults", "python", python("while True: mmap.mmap(-1, 1 << 20)[::4096] = bytes(256)")),
     pytest.param("switches", "python", python(MESSAGES), marks=pytest.mark.deep),
