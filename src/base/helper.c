@@ -17,7 +17,6 @@
 
 struct helper {
     struct helper *next;
-    const char *name;
     void (*body)(int socket, void *argument);
     void *argument;
     int our_end;
@@ -63,7 +62,6 @@ static void *keep(void *argument)
     struct helper *helper = argument;
     pid_t timem = getpid();
     /* The helper inherits this thread's name, and so never shows as timem. */
-    prctl(PR_SET_NAME, helper->name);
     pid_t pid = fork();
     if (pid == 0) {
         become_helper(helper, timem);
@@ -90,7 +88,7 @@ struct helper *helper_start(const char *name, void (*body)(int socket, void *arg
         return NULL;
     }
     *helper = (struct helper){
-        .name = name, .body = body, .argument = argument, .our_end = ends[0], .its_end = ends[1]};
+        .body = body, .argument = argument, .our_end = ends[0], .its_end = ends[1]};
     sem_init(&helper->forked, 0, 0);
     sem_init(&helper->unwanted, 0, 0);
     sem_init(&helper->reaped, 0, 0);

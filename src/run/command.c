@@ -69,7 +69,7 @@ static void release(struct run *run)
         writer_start(run->writer);
     }
     inheritance_close_streams();
-    if (run->context.is_held) {
+    if (sources_need_hold(run->config)) {
         run_warm_up(run);
     }
     proctree_start(run->context.tree, run->child.pid);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define TRACED_SIGNALS_EVERY_NS (100 * NS_PER_US)
-#define SHORT_COMMAND_NS (5 * NS_PER_MS)
 #define SETTLE_QUIET_NS (100 * NS_PER_MS)
 #define SETTLE_LIMIT_NS NS_PER_S
 

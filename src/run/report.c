@@ -86,15 +86,14 @@ bool run_open_report_file(struct run *run)
     return !fault || config->best_effort;
 }
 
-static void print_classic(struct text *out, const struct run *run, const struct job *job,
+static void print_classic(struct text *out, const struct run *run, const struct run_view *view,
                           struct document *document, bool colour)
 {
     struct text_report report = {run->header, &run->config->units,
                                  run->writer ? run->output_name.data : NULL, colour};
-    text_report_totals(out, &report, job->view.summary);
-    report_add_tables(document, job->view.summary);
-    report_add_classic_notes(document, &job->view);
-    document_findings(document, &job->row.findings, SEVERITY_WARNING);
+    text_report_totals(out, &report, view->summary);
+    report_add_tables(document, view->summary);
+    report_add_classic_notes(document, view);
 }
 
 static bool goes_to_terminal(const struct report_file *file)
@@ -158,6 +157,16 @@ static void deliver(struct report_file *file, const struct text *report)
     fd_write_all(STDERR_FILENO, report->data, report->length);
 }
 
+/* Judging takes a tenth of a short run. A command that succeeds at once gives nothing to warn of,
+ * unless a recording has had its cgroup read. */
+static bool needs_judging(const struct run *run, enum report_style style)
+{
+    bool is_trivial = run->reaper.command_status == 0 && !run->config->output &&
+                      run->sampler.last.values[METRIC_T_NS] < SHORT_COMMAND_NS;
+    return run->config->advice || style == REPORT_SUMMARY ||
+           (style == REPORT_CLASSIC && !is_trivial);
+}
+
 void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
 {
     enum report_style style = choose_style(run, recording_is_whole);
@@ -168,9 +177,15 @@ void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
     struct text out = {0};
     struct text prefix = {0};
     struct document document = {0};
-    struct job *job = job_of_run(run->header, summary);
+    bool is_judged = needs_judging(run, style);
+    struct job *job = is_judged ? job_of_run(run->header, summary) : NULL;
+    struct run_view unjudged;
+    const struct run_view *view = job ? &job->view : &unjudged;
+    if (!is_judged) {
+        run_view_decode(&unjudged, run->header, summary);
+    }
     text_report_prefix(&prefix, run->header);
-    if (!job) {
+    if (is_judged && !job) {
         log_error("no report: out of memory");
     } else if (style == REPORT_SUMMARY) {
         text_add(&out, "\n");
@@ -181,9 +196,12 @@ void run_report(struct run *run, const cJSON *summary, bool recording_is_whole)
                                                 !config->advice &&
                                                 (config->why || config->report == REPORT_DEFAULT)});
     } else if (style == REPORT_CLASSIC) {
-        print_classic(&out, run, job, &document, colour);
+        print_classic(&out, run, view, &document, colour);
+        if (job) {
+            document_findings(&document, &job->row.findings, SEVERITY_WARNING);
+        }
     } else if (style != REPORT_NONE) {
-        print_formatted(&out, run, &job->view,
+        print_formatted(&out, run, view,
                         style == REPORT_GNU ? report_format_verbose : run->config->report_format);
     }
     if (job && run->config->advice && style != REPORT_SUMMARY && !run->child.exec_error) {

@@ -77,7 +77,7 @@ static bool open_report_file(struct run *run)
     }
     struct existing_file old = {0};
     if (file->name.length && !file->is_open) {
-        existing_file_examine(&old, file->name.data);
+        existing_file_examine(&old, file->name.data, false);
         existing_file_free(&old);
     }
     if (old.content != CONTENT_RECORDING) {

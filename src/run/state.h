@@ -9,10 +9,14 @@
 #include "setting.h"
 #include "steering.h"
 
+#include "timem/base/clock.h"
 #include "timem/base/signame.h"
 #include "timem/model/ending.h"
 #include "timem/supervise/relay.h"
 #include "timem/supervise/supervise.h"
+
+/* A command that ends within this time is spared all that only a lasting job needs. */
+#define SHORT_COMMAND_NS (5 * NS_PER_MS)
 
 struct run {
     const struct config *config;
@@ -63,7 +67,7 @@ void run_describe(struct run *run);
 int run_finish(struct run *run);
 void run_free(struct run *run);
 
-/* Sets up what only a lasting job needs. A command that was not held gets this after a few
+/* Sets up what only a lasting job needs. Unless a source has held the command, this comes after a few
  * milliseconds. */
 void run_warm_up(struct run *run);
 

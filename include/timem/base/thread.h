@@ -8,7 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Starts a named thread with a 512 KiB stack, whatever the job's stack limit. Negative errno. */
+/* Starts a thread with a 512 KiB stack, whatever the job's stack limit. `name` must last until it
+ * runs. Negative errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument);
 
 /* Waits for the semaphore. Returns false if `timeout_ns` passed first. */

@@ -17,7 +17,7 @@ enum file_content {
 struct existing_file {
     int error; /* a negative errno, if it cannot be read */
     enum file_content content;
-    cJSON *header; /* NULL unless it is a recording that has one */
+    cJSON *header; /* NULL unless it was asked for, and a recording has one */
     bool is_regular;
     bool is_read_only;
     struct stat status; /* after any symbolic link */
@@ -25,7 +25,7 @@ struct existing_file {
 };
 
 /* A name that ends in .jsonl.gz is unpacked. */
-void existing_file_examine(struct existing_file *file, const char *path);
+void existing_file_examine(struct existing_file *file, const char *path, bool with_header);
 void existing_file_free(struct existing_file *file);
 
 /* Whether `path` is the examined file, perhaps renamed. */

@@ -93,7 +93,7 @@ static FILE *open_file(struct report_output *output, const char *path)
 static bool is_copy_of(const cJSON *header, const struct input *input)
 {
     struct existing_file source;
-    existing_file_examine(&source, input->path);
+    existing_file_examine(&source, input->path, true);
     uint64_t started_ns = json_get_u64(header, "started_unix_ns");
     bool is_same_run = started_ns != VALUE_UNKNOWN &&
                        started_ns == json_get_u64(source.header, "started_unix_ns") &&
@@ -127,7 +127,7 @@ bool report_output_would_destroy(const char *path, const struct inputs *inputs, 
         return false;
     }
     struct existing_file old;
-    existing_file_examine(&old, path);
+    existing_file_examine(&old, path, true);
     bool destroys = (old.content == CONTENT_RECORDING || is_readable_recording(path)) &&
                     !(is_recording && inputs->count == 1 && is_copy_of(old.header, inputs->items));
     existing_file_free(&old);

@@ -7,6 +7,9 @@
 #define SAMPLE_BUFFER_BYTES ((size_t)16 * 1024)
 #define HAND_OFF_BYTES_MAX ((size_t)256 * 1024)
 
+/* So many samples fill a write. To gather more would only touch more of the ring. */
+#define SAMPLE_HAND_OFF_BYTES_MAX ((size_t)32 * 1024)
+
 void channels_free(struct channels *channels)
 {
     while (channels->first) {
@@ -45,7 +48,7 @@ struct channel *channels_open_for_samples(struct channels *channels, const struc
     size_t buffers = 2 * (samples / (SAMPLE_BUFFER_BYTES / record) + 2);
     struct channel *channel = channel_open(channels, SAMPLE_BUFFER_BYTES, buffers);
     if (channel && hand_off > 0) {
-        channel->hand_off_bytes = hand_off * record;
+        channel->hand_off_bytes = u64_min(hand_off * record, SAMPLE_HAND_OFF_BYTES_MAX);
     }
     return channel;
 }

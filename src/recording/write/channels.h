@@ -32,8 +32,8 @@ struct channels {
 
 void channels_free(struct channels *channels);
 
-/* The sampling thread's channel: it wakes the writer every `hand_off` samples, and holds at least
- * two hand-offs and two seconds of ticks at `max_freq`. */
+/* The sampling thread's channel: it wakes the writer within `hand_off` samples, and holds at least
+ * twice that many and two seconds of ticks at `max_freq`. */
 struct channel *channels_open_for_samples(struct channels *channels, const struct layout *layout,
                                           uint64_t hand_off, double max_freq);
 

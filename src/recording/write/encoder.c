@@ -108,7 +108,7 @@ static void begin_document(const cJSON *header, struct text *out)
     const cJSON *config = json_get(header, "config");
     const char *program = json_get_text(config, "program");
     cJSON *opening = cJSON_CreateObject();
-    json_set(opening, "header", cJSON_Duplicate(header, true));
+    json_set(opening, "header", cJSON_CreateObjectReference(header->child));
     cJSON *command_line = json_set(opening, "command_line", cJSON_CreateArray());
     json_append(command_line, json_text(program ? program : "timem"));
     for (const cJSON *word = json_first(header, "command"); word; word = word->next) {

@@ -27,15 +27,15 @@ static const char *skip_tokens(const char *json, const char *tokens)
 
 /* Returns whether more of the file could change the answer. No string can hold a key as it is spelt
  * here, since its quotes would be escaped. */
-static bool recognize(struct existing_file *file, const char *opening)
+static bool recognize(struct existing_file *file, const char *opening, bool with_header)
 {
     const char *header = skip_tokens(opening, "{\"type\":\"header\",\"format_version\":")
                              ? opening
                              : skip_tokens(opening, "{\"timemory\":{\"header\":");
     if (header) {
         file->content = CONTENT_RECORDING;
-        file->header = cJSON_Parse(header);
-        return !file->header;
+        file->header = with_header ? cJSON_Parse(header) : NULL;
+        return with_header && !file->header;
     }
     /* timemory's other tools write documents that start in the same way. */
     if (skip_tokens(opening, "{\"timemory\":")) {
@@ -52,7 +52,7 @@ static bool recognize(struct existing_file *file, const char *opening)
     return false;
 }
 
-static void read_content(struct existing_file *file, const char *path)
+static void read_content(struct existing_file *file, const char *path, bool with_header)
 {
     bool is_packed = text_has_suffix(path, GZIP_RECORDING_SUFFIX) && !gzip_load();
     struct text opening = {0};
@@ -65,14 +65,14 @@ static void read_content(struct existing_file *file, const char *path)
         ssize_t count =
             is_packed ? gzip_read_opening(path, room, size) : fd_read_file(path, room, size);
         file->error = count < 0 ? (int)count : 0;
-        if (count <= 0 || !recognize(file, room) || (size_t)count < size - 1) {
+        if (count <= 0 || !recognize(file, room, with_header) || (size_t)count < size - 1) {
             break;
         }
     }
     text_free(&opening);
 }
 
-void existing_file_examine(struct existing_file *file, const char *path)
+void existing_file_examine(struct existing_file *file, const char *path, bool with_header)
 {
     *file = (struct existing_file){0};
     if (lstat(path, &file->entry) != 0 || stat(path, &file->status) != 0) {
@@ -90,7 +90,7 @@ void existing_file_examine(struct existing_file *file, const char *path)
         file->content = CONTENT_OTHER;
     }
     if (file->is_regular && file->status.st_size > 0) {
-        read_content(file, path);
+        read_content(file, path, with_header);
     }
     /* Another run has just moved it. */
     if (file->error == -ENOENT) {

@@ -236,11 +236,13 @@ static int move_old(struct replacement *replacement, const struct plan *plan,
 const char *replacement_publish(struct replacement *replacement, struct draft *draft, int fd,
                                 struct text *path, size_t shown_from)
 {
+    /* Only a run within a job cares whose recording it replaces. */
+    bool is_in_job = job_identity_decode(replacement->header).id != NULL;
     replacement_mark_in_use(fd);
     int error = draft_publish_if_free(draft, fd, path->data);
     for (int tries = 1; error == -EEXIST; tries++) {
         struct existing_file old;
-        existing_file_examine(&old, path->data);
+        existing_file_examine(&old, path->data, is_in_job);
         struct plan plan = make_plan(replacement->header, &old, path->data);
         if (plan.action == ACTION_REFUSE && !replacement->accepts_other_name) {
             existing_file_free(&old);

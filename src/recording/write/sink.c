@@ -19,6 +19,8 @@
 /* Ten seconds of a .json recording, and more than most summaries with all their tables. */
 #define RESERVED_BYTES ((off_t)128 << 10)
 
+#define AMPLE_BYTES (UINT64_C(1) << 30)
+
 bool writer_name_is_stream(const char *name)
 {
     struct stat status;
@@ -96,15 +98,26 @@ static void reopen_by_name(struct sink *sink)
     }
 }
 
-/* A job that fills the disk early leaves too few samples to give way to the summary. This claims
- * blocks beyond the end of the file, which later lines use up, and every truncation frees. */
-static void reserve_room(struct sink *sink)
+void sink_reserve_room(struct sink *sink)
 {
+    sink->lacks_reserve = false;
     sink->has_reserve = true;
     if (fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) != 0) {
         sink->has_reserve = errno != EOPNOTSUPP;
         fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES / 4);
     }
+}
+
+/* Whether no job will run out of room in its first moments. statfs does not show quotas; for ext4,
+ * the kernel's count of them does. */
+static bool has_ample_room(int fd)
+{
+    struct statfs system;
+    char quotas[8];
+    return fstatfs(fd, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC &&
+           system.f_bavail * (uint64_t)system.f_bsize >= AMPLE_BYTES &&
+           fd_read_file("/proc/sys/fs/quota/allocated_dquots", quotas, sizeof quotas) > 0 &&
+           *quotas == '0';
 }
 
 const char *sink_publish(struct sink *sink)
@@ -115,7 +128,10 @@ const char *sink_publish(struct sink *sink)
         reopen_by_name(sink);
     }
     if (!fault && sink->replacement.header) {
-        reserve_room(sink);
+        sink->lacks_reserve = has_ample_room(sink->fd);
+        if (!sink->lacks_reserve) {
+            sink_reserve_room(sink);
+        }
     }
     return fault;
 }
@@ -169,7 +185,7 @@ bool sink_truncate(struct sink *sink, off_t size)
 {
     bool is_cut = ftruncate(sink->fd, size) == 0;
     if (sink->has_reserve && size < RESERVED_BYTES) {
-        reserve_room(sink);
+        sink_reserve_room(sink);
     }
     return is_cut;
 }

@@ -12,6 +12,7 @@ struct sink {
     int fd; /* -1 for a pipe that has no reader yet */
     bool is_stream;
     bool has_reserve;
+    bool lacks_reserve; /* sink_publish found ample room, and left sink_reserve_room for later */
     struct text path; /* absolute for a file, since the job may move our working folder */
     size_t name_from; /* where the name that the user gave starts in `path` */
     struct draft draft;
@@ -27,6 +28,10 @@ const char *sink_name(const struct sink *sink);
 /* Gives a file its name, by the rules of `replacement`. Once only, and not for a stream. Returns
  * NULL, or why not. */
 const char *sink_publish(struct sink *sink);
+
+/* A job that fills the disk early leaves too few samples to give way to the summary. This claims
+ * blocks beyond the end of the file, which later lines use up, and every truncation frees. */
+void sink_reserve_room(struct sink *sink);
 
 /* Deletes the file that was replaced. Without this call, sink_free puts it back. */
 void sink_confirm(struct sink *sink);

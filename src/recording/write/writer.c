@@ -18,6 +18,9 @@
 
 #define SIZE_WARNING_BYTES 100000000
 
+/* Giving reserved blocks back can take milliseconds, which a short command is spared. */
+#define RESERVE_DELAY_NS (5 * NS_PER_MS)
+
 /* Records taken from one channel before the next has its turn. */
 #define RECORDS_PER_TURN 256
 
@@ -203,7 +206,9 @@ static void flush_until_finished(struct writer *writer)
 {
     struct wakeup *wakeup = &writer->channels.wakeup;
     uint64_t interval = (uint64_t)(writer->config->flush_interval * (double)NS_PER_S);
+    struct sink *sink = &writer->document.sink;
     uint64_t record_ns = clock_boot_ns();
+    uint64_t reserve_ns = record_ns + RESERVE_DELAY_NS;
     for (bool is_quiet = false;;) {
         bool has_record = wakeup_reset(wakeup);
         bool is_finishing = writer->finishing;
@@ -212,6 +217,9 @@ static void flush_until_finished(struct writer *writer)
             return;
         }
         uint64_t began = clock_boot_ns();
+        if (sink->lacks_reserve && began >= reserve_ns) {
+            sink_reserve_room(sink);
+        }
         uint64_t asked = writer->flushes_asked;
         drain_channels(writer);
         write_out(writer, NULL);
@@ -222,7 +230,9 @@ static void flush_until_finished(struct writer *writer)
         is_quiet =
             (is_quiet || !has_record) && began - record_ns >= interval && !writer->last_error;
         record_ns = has_record ? began : record_ns;
-        if (is_quiet) {
+        if (sink->lacks_reserve) {
+            wakeup_await(wakeup, reserve_ns - began);
+        } else if (is_quiet) {
             wakeup_await_record(wakeup);
         } else {
             wakeup_await(wakeup, time_to_flush(writer, interval, began));

@@ -251,8 +251,8 @@ static bool update_processes(struct heap_source *source)
     const struct proctree *tree = source->context->tree;
     for (size_t i = 0, count = proctree_count(tree); i < count; i++) {
         const struct process_view *view = proctree_process(tree, i);
-        if (view->alive && (view->thread_count >= RUNTIME_THREADS || heap_rule_find(view->name)) &&
-            view->rss_bytes >= RUNTIME_BYTES && has_worker(source)) {
+        if (view->alive && view->rss_bytes >= RUNTIME_BYTES &&
+            (view->thread_count >= RUNTIME_THREADS || heap_rule_find(view->name)) && has_worker(source)) {
             add_process(source->heaps, view);
         }
     }

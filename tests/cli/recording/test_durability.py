@@ -130,8 +130,12 @@ def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name
     assert len(str(history_and_summary(user, name)[1]["programs"])) > 20000
 
 
-def test_a_finished_recording_keeps_no_spare_room(user):
-    user.run("timem", "-o", "run.jsonl", "true")
+def test_only_a_running_recording_keeps_spare_room(user):
+    """With no samples, nothing else wakes the writer to reserve it."""
+    process = user.start("timem", "-o", "run.jsonl", "-f", "0", "--flush-interval", "600", *HOLD)
+    read_line(process.stdout)
+    wait_until(lambda: (user.home / "run.jsonl").stat().st_blocks * 512 >= 128 << 10)
+    finish(process)
     about = (user.home / "run.jsonl").stat()
     assert about.st_blocks * 512 <= about.st_size + 2 * about.st_blksize
 
