@@ -87,8 +87,8 @@ struct helper *helper_start(const char *name, void (*body)(int socket, void *arg
         free(helper);
         return NULL;
     }
-    *helper = (struct helper){
-        .body = body, .argument = argument, .our_end = ends[0], .its_end = ends[1]};
+    *helper =
+        (struct helper){.body = body, .argument = argument, .our_end = ends[0], .its_end = ends[1]};
     sem_init(&helper->forked, 0, 0);
     sem_init(&helper->unwanted, 0, 0);
     sem_init(&helper->reaped, 0, 0);

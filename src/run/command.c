@@ -80,7 +80,10 @@ static void release(struct run *run)
 
 int run_site_command(const struct config *config, void (*exec)(char *const *words))
 {
-    struct run run = {.config = config, .setting = {&environ, getuid(), isatty(STDIN_FILENO)}};
+    /* Static, so that its room for many columns is never touched. A process has one run. */
+    static struct run run;
+    run.config = config;
+    run.setting = (struct setting){&environ, getuid(), isatty(STDIN_FILENO)};
     run.sources.before_gpus = exec ? release_before_gpus : NULL;
     run.sources.run = &run;
     relay_open(&run.relay, config);

@@ -23,7 +23,8 @@ static void send_sample(void *state, struct sample *sample)
 int sampler_open(struct sampler *sampler, struct source_context *context,
                  const struct sources *sources)
 {
-    *sampler = (struct sampler){.context = context, .sources = sources};
+    sampler->context = context;
+    sampler->sources = sources;
     sampler->spacing.layout = context->layout;
     sampler->spacing.send = send_sample;
     sampler->spacing.context = sampler;

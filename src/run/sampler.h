@@ -31,7 +31,8 @@ struct sampler {
     uint64_t cpu_ns; /* the thread's, after the last costly sample */
 };
 
-/* Creates the timer. Returns a negative errno if it cannot; the exit sample can still be taken. */
+/* Creates the timer, in a sampler that starts from {0}. Returns a negative errno if it cannot; the
+ * exit sample can still be taken. */
 int sampler_open(struct sampler *sampler, struct source_context *context,
                  const struct sources *sources);
 void sampler_close(struct sampler *sampler);

@@ -67,8 +67,8 @@ void run_describe(struct run *run);
 int run_finish(struct run *run);
 void run_free(struct run *run);
 
-/* Sets up what only a lasting job needs. Unless a source has held the command, this comes after a few
- * milliseconds. */
+/* Sets up what only a lasting job needs. Unless a source has held the command, this comes after a
+ * few milliseconds. */
 void run_warm_up(struct run *run);
 
 /* Samples and relays signals until the command has ended. */

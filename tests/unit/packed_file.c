@@ -6,6 +6,7 @@
 
 #include <criterion/criterion.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -57,6 +58,7 @@ static void start(struct run *run)
     document->sink.fd = memfd_create("recording", MFD_CLOEXEC);
     document->packed = packed_file_create(&document->sink);
     document->layout = &run->layout;
+    document->lines = calloc(DOCUMENT_LINES_MAX, sizeof *document->lines);
     document->encoder = encoder_create(FORMAT_JSONL, run->header, &run->units);
     sample_clear(&document->totals);
     snprintf(run->path, sizeof run->path, "/proc/self/fd/%d", document->sink.fd);

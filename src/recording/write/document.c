@@ -5,6 +5,7 @@
 #include "timem/base/number.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Larger writes would save next to no time, and add to our memory. */
@@ -391,6 +392,7 @@ void document_free(struct document *document)
     packed_file_destroy(document->packed);
     sink_free(&document->sink);
     encoder_destroy(document->encoder);
+    free(document->lines);
     text_free(&document->pending);
     text_free(&document->closing);
 }

@@ -35,7 +35,7 @@ struct document {
     off_t file_size;
 
     /* Oldest first: some written lines, up to `last_written`, and then all pending ones. */
-    struct line_end lines[DOCUMENT_LINES_MAX];
+    struct line_end *lines; /* room for DOCUMENT_LINES_MAX; document_free frees it */
     size_t line_count;
     size_t last_written;
 };

@@ -13,8 +13,8 @@ struct sink {
     bool is_stream;
     bool has_reserve;
     bool lacks_reserve; /* sink_publish found ample room, and left sink_reserve_room for later */
-    struct text path; /* absolute for a file, since the job may move our working folder */
-    size_t name_from; /* where the name that the user gave starts in `path` */
+    struct text path;   /* absolute for a file, since the job may move our working folder */
+    size_t name_from;   /* where the name that the user gave starts in `path` */
     struct draft draft;
     struct replacement replacement;
 };

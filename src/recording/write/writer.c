@@ -328,10 +328,11 @@ bool writer_prepare(struct writer *writer, const cJSON *header, const struct lay
     document->layout = layout;
     document->needs_closing = config->format == FORMAT_JSON && !document->sink.is_stream;
     document->encoder = encoder_create(config->format, header, &config->units);
+    document->lines = reallocarray(NULL, DOCUMENT_LINES_MAX, sizeof *document->lines);
     sample_clear(&document->totals);
     struct channel *channel =
         channels_open_for_samples(&writer->channels, layout, config->buffer_size, config->max_freq);
-    int error = document->encoder && channel
+    int error = document->encoder && document->lines && channel
                     ? thread_start(&writer->thread, "timem-writer", writer_main, writer)
                     : -ENOMEM;
     writer->thread_runs = !error;

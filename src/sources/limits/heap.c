@@ -252,7 +252,8 @@ static bool update_processes(struct heap_source *source)
     for (size_t i = 0, count = proctree_count(tree); i < count; i++) {
         const struct process_view *view = proctree_process(tree, i);
         if (view->alive && view->rss_bytes >= RUNTIME_BYTES &&
-            (view->thread_count >= RUNTIME_THREADS || heap_rule_find(view->name)) && has_worker(source)) {
+            (view->thread_count >= RUNTIME_THREADS || heap_rule_find(view->name)) &&
+            has_worker(source)) {
             add_process(source->heaps, view);
         }
     }
