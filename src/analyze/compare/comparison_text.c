@@ -29,6 +29,9 @@ static struct human show_change(double percent)
     if (percent == 0) {
         return (struct human){"0%"};
     }
+    if (fabs(percent) < 0.005) {
+        return (struct human){"<0.01%"};
+    }
     if (!isnan(percent)) {
         snprintf(shown.text, sizeof shown.text, "%+.*f%%",
                  fabs(percent) < 1 ? 2 : fabs(percent) < 1000, percent);

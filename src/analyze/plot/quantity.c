@@ -75,7 +75,9 @@ static void list_offers(struct catalog *catalog, const struct layout *layout)
     }
     for (const struct column *added = layout->added; added < layout->added + layout->added_count;
          added++) {
-        catalog->offers[catalog->count++] = describe(added, column_label_of(added), DETAIL_USUAL);
+        struct column_label label = column_label_of(added);
+        catalog->offers[catalog->count++] = describe(
+            added, label, label.prominence == PROMINENCE_DETAIL ? DETAIL_FULL : DETAIL_USUAL);
     }
     for (size_t id = METRIC_T_NS + 1; id < METRIC_COUNT; id++) {
         struct column_label label = column_label_of(&metrics[id]);

@@ -30,3 +30,10 @@ def test_slow_io_is_shown_however_little_it_is(user, share, is_shown):
               storage_wait_ns=lambda t: t * share * SECOND).sample("start").tick(30).end()
     panel = next(panel for panel in picture(user, run)["panels"] if "ritten" in panel["title"])
     assert panel["minor"] != is_shown
+
+
+@pytest.mark.parametrize("options, is_drawn", [([], False), (["--metrics", "write_calls"], True)])
+def test_counts_of_calls_are_drawn_only_when_asked_for(user, options, is_drawn):
+    user.run("timem", "-q", "-o", "run.jsonl", "dd", "if=/dev/zero", "of=/dev/null", "count=9999")
+    assert ("calls that wrote" in user.run("timem-report", "plot", *options, "run.jsonl").stdout) \
+        == is_drawn
