@@ -36,6 +36,11 @@ static int traced(void *run, pid_t tid, int status)
     return tracer_handle(((struct run *)run)->tracer, tid, status);
 }
 
+static void resume(void *run, pid_t tid, int status)
+{
+    tracer_resume(((struct run *)run)->tracer, tid, status);
+}
+
 static bool asks_to_end(int number)
 {
     return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
@@ -232,7 +237,8 @@ void run_loop(struct run *run)
                                   .context = run,
                                   .before_reap = before_reap,
                                   .after_reap = after_reap,
-                                  .traced = run->tracer ? traced : NULL};
+                                  .traced = run->tracer ? traced : NULL,
+                                  .resume = resume};
     /* A short command may be over already. */
     collect(&loop);
     if (!job_has_ended(&loop)) {

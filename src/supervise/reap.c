@@ -187,12 +187,18 @@ static void plan_next_poll(struct reaper *reaper, const struct report *reports, 
 }
 
 /* The kernel offers threads in a fixed order, so none is resumed until all have been heard: the
- * first would otherwise keep the others waiting. WCONTINUED is left out because it would take the
- * news from the real parent. */
+ * first would otherwise keep the others waiting. They are then resumed in one burst, since waking a
+ * CPU that has gone idle again costs more than reading a call. WCONTINUED is left out because it
+ * would take the news from the real parent. */
 static bool collect_traced(struct reaper *reaper)
 {
     struct report reports[TRACED_REPORTS_PER_CALL];
     size_t count = poll_for_stop(reaper, &reports[0]);
+    /* Stops need no peek, and are nearly all there is. Half the room is left for exits. */
+    while (count > 0 && count < TRACED_REPORTS_PER_CALL / 2 &&
+           take_any_stop(reaper, &reports[count])) {
+        count++;
+    }
     size_t tries = count;
     for (siginfo_t info; tries < TRACED_REPORTS_PER_CALL && peek(reaper, 0, &info); tries++) {
         struct report *report = &reports[count];
@@ -207,6 +213,9 @@ static bool collect_traced(struct reaper *reaper)
     for (size_t i = 0; i < count; i++) {
         int stop_signal = reaper->traced(reaper->context, reports[i].tid, reports[i].status);
         note_stopped(reaper, reports[i].tid, stop_signal);
+    }
+    for (size_t i = 0; i < count; i++) {
+        reaper->resume(reaper->context, reports[i].tid, reports[i].status);
     }
     plan_next_poll(reaper, reports, count);
     return reaper->expects_stop || tries == TRACED_REPORTS_PER_CALL;

@@ -11,6 +11,9 @@
  * Returns the signal that stopped the thread's whole process (job control), or 0. */
 int tracer_handle(void *state, pid_t tid, int status);
 
+/* Lets the thread run on, after tracer_handle has had the same status. */
+void tracer_resume(void *state, pid_t tid, int status);
+
 /* Changes the filter to a list as --trace-syscalls takes it; false with the cause in `error`. */
 bool tracer_set_filter(void *state, const char *list, struct text *error);
 

@@ -84,6 +84,7 @@ struct reaper {
 
     /* NULL unless the job is traced. Returns the signal that stopped the whole process, or 0. */
     int (*traced)(void *context, pid_t tid, int status);
+    void (*resume)(void *context, pid_t tid, int status); /* follows each call of `traced` */
 
     bool command_ended;
     int command_status;

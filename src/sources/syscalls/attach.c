@@ -102,6 +102,7 @@ void attach_await_exec(struct tracer *tracer)
         finding = collect_stop(pid, 0, &status);
         if (finding == FOUND_STOP) {
             tracer_handle(tracer, pid, status);
+            tracer_resume(tracer, pid, status);
         }
     }
 }

@@ -19,6 +19,7 @@ struct tracee {
     pid_t tid;
     pid_t pid; /* 0 if /proc did not say */
     bool in_call;
+    bool is_entering;      /* a wanted call, and not yet resumed */
     bool wanted;           /* the call passed the filter, and has no row yet */
     uint64_t last_exit_ns; /* of a call with a row; 0 before the first */
     uint64_t heap_end;     /* in a process's first thread; 0 if not known */

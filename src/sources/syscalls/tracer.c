@@ -17,6 +17,11 @@ static int event_of(int status)
     return status >> 16;
 }
 
+static bool is_job_control_stop(int status)
+{
+    return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+}
+
 int stop_pending_signal(int status)
 {
     return event_of(status) == 0 && WSTOPSIG(status) != CALL_TRAP ? WSTOPSIG(status) : 0;
@@ -113,6 +118,12 @@ static void forget(struct tracer *tracer, pid_t tid)
     inspect_forget(&tracer->inspector, tid);
 }
 
+static void note_entry_time(struct tracee *tracee)
+{
+    tracee->call.entry_ns = clock_boot_ns();
+    tracee->call.gap_ns = tracee->last_exit_ns ? tracee->call.entry_ns - tracee->last_exit_ns : 0;
+}
+
 static void enter_call(struct tracer *tracer, struct tracee *tracee, const struct call_stop *stop)
 {
     tracees_abandon_call(tracer, tracee);
@@ -128,9 +139,8 @@ static void enter_call(struct tracer *tracer, struct tracee *tracee, const struc
     call->tid = tracee->tid;
     call->filter_epoch = tracer->filter_epoch;
     decode_entry(&tracer->inspector, call);
-    /* The time is taken last, to keep timem's own decoding out of the call's latency. */
-    call->entry_ns = clock_boot_ns();
-    call->gap_ns = tracee->last_exit_ns ? call->entry_ns - tracee->last_exit_ns : 0;
+    note_entry_time(tracee);
+    tracee->is_entering = true;
 }
 
 /* Follows brk even while it is filtered out, and returns where the heap ended before. */
@@ -200,7 +210,7 @@ int tracer_handle(void *state, pid_t tid, int status)
         return 0;
     }
     struct tracee *tracee = tracees_meet(tracer, tid);
-    if (event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP) {
+    if (is_job_control_stop(status)) {
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);
         return WSTOPSIG(status);
     }
@@ -212,12 +222,26 @@ int tracer_handle(void *state, pid_t tid, int status)
     } else {
         tracees_meet_offspring(tracer, tid, status);
     }
-    /* If this fails the thread was killed, and its exit is on the way. */
-    ptrace(may_part ? PTRACE_DETACH : PTRACE_SYSCALL, tid, NULL, (long)stop_pending_signal(status));
     if (may_part) {
+        ptrace(PTRACE_DETACH, tid, NULL, (long)stop_pending_signal(status));
         forget(tracer, tid);
     }
     return 0;
+}
+
+void tracer_resume(void *state, pid_t tid, int status)
+{
+    if (!WIFSTOPPED(status) || is_job_control_stop(status)) {
+        return;
+    }
+    /* The time is taken again, to keep timem's work on other calls out of this one's latency. */
+    struct tracee *tracee = find(state, tid);
+    if (tracee && tracee->is_entering) {
+        tracee->is_entering = false;
+        note_entry_time(tracee);
+    }
+    /* If this fails the thread was let go, or killed and its exit is on the way. */
+    ptrace(PTRACE_SYSCALL, tid, NULL, (long)stop_pending_signal(status));
 }
 
 bool tracer_set_filter(void *state, const char *list, struct text *error)
