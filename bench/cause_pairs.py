@@ -97,7 +97,7 @@ class Images(torch.utils.data.Dataset):
     def __len__(self):
         return 16 * int(sys.argv[1])
     def __getitem__(self, i):
-        return torch.full([256], sum(k * k for k in range(30_000)) % 7.0)
+        return torch.full([256], sum(k * k for k in range(150_000)) % 7.0)
 torch.set_num_threads(1)
 model = torch.nn.Sequential(torch.nn.Linear(256, 1024), torch.nn.ReLU(), torch.nn.Linear(1024, 256))
 for batch in torch.utils.data.DataLoader(Images(), 16, num_workers=int(sys.argv[2])):
@@ -142,8 +142,6 @@ INSERTS = "seq $N | sed 's/.*/insert into t values (&);/'"
 SQLITE = "rm -f out; sqlite3 -cmd 'create table t (x)' out"
 READS = "for i in $(seq $N); do cat reads.fa; done"
 ALIGN = f"minimap2 -t 2 -ax sr genome.fa <({READS}) >out"
-# Otherwise the BLAS threads spin on the spare CPU.
-TRAIN = "OMP_NUM_THREADS=1 $TORCH_PYTHON train.py $N"
 HUGE_PAGES_OFF = "NUMPY_MADVISE_HUGEPAGE=0"
 
 PAIRS = [
@@ -202,8 +200,8 @@ PAIRS = [
          "pigz -V", 3_000_000, 2),
     Pair("Python, a pool of one", "bottleneck", "$PYTHON loader.py $N 1", "$PYTHON loader.py $N 2",
          size=50, cpus=2),
-    Pair("PyTorch, one loader", "bottleneck", f"{TRAIN} 1", f"{TRAIN} 2",
-         "$TORCH_PYTHON -c 'import torch'", 200, 2, aside=True),
+    Pair("PyTorch, one loader", "bottleneck", "$TORCH_PYTHON train.py $N 1",
+         "$TORCH_PYTHON train.py $N 2", "$TORCH_PYTHON -c 'import torch'", 70, 2, aside=True),
 
     Pair("minimap2, then xz on one thread", "serial_phase",
          f"{ALIGN}; xz -f -0 -T 1 out", f"{ALIGN}; xz -f -0 -T 2 out", "minimap2 -V", 2, 2),

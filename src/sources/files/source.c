@@ -16,7 +16,8 @@
 #define LOOK_AFTER_WAITS 3
 #define PROCESS_BYTES (64 << 10) /* a process that moved less is left out */
 
-/* Looks may take the allowance, and one part in COST_DIVISOR of the time. */
+/* Looks may take the allowance, and one part in COST_DIVISOR of the time. Beyond that, as after a
+ * long table of mounts, there is one whenever the run's age has doubled. */
 #define ALLOWANCE_NS (2 * NS_PER_MS)
 #define COST_DIVISOR 5000
 #define SPACING_NS (100 * NS_PER_MS)
@@ -215,7 +216,7 @@ static void take_sample(void *state, struct sample *sample)
                      source->waits >= LOOK_AFTER_WAITS || (survey && owes_files(survey, t_ns));
     if (source->is_off || sample->trigger == TRIGGER_EXIT || !is_wanted ||
         t_ns < (survey ? survey->t_ns : 0) + SPACING_NS ||
-        (survey && survey->cost_ns > ALLOWANCE_NS + t_ns / COST_DIVISOR)) {
+        (survey && survey->cost_ns > ALLOWANCE_NS + t_ns / COST_DIVISOR && t_ns < 2 * survey->t_ns)) {
         return;
     }
     if (!survey) {

@@ -118,7 +118,8 @@ def test_an_io_bound_job_names_its_file_and_its_servers_latency(user):
                 file_servers=[dict(mount="/nfs", writes=1000, write_ns=70 * SECOND)])
     text = judge(user, more=more, user_ns=lambda t: t * 0.1e9, storage_wait_ns=lambda t: t * 0.8e9,
                  written_bytes=lambda t: t * 10 * MIB)["io_bound"]["text"]
-    assert "/nfs/out on /nfs (nfs4)" in text and "70.0 ms for each of the node's 1000 writes" in text
+    assert "/nfs/out on /nfs (nfs4)" in text
+    assert "70.0 ms for each of the node's 1000 writes" in text
 
 
 def test_the_summary_says_where_the_time_went(user):

@@ -1,4 +1,4 @@
-"""Which files took the I/O, and the node's network. tests/guest/test_storage.py has NFS and bonds."""
+"""Which files took the I/O, and the network. tests/guest/test_storage.py has NFS and bonds."""
 import json
 import signal
 
