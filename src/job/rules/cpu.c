@@ -1,7 +1,6 @@
 /* Findings about CPUs. */
 #include "rule.h"
 
-#include "../needs_parts.h"
 #include "timem/base/wording.h"
 
 #include <inttypes.h>
@@ -86,8 +85,10 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     enough.cpus = enough.cpus * u64_max(enough.local_tasks, 1) > cpus ? enough.cpus : threads;
     text_add(&finding->remedy, "Request");
     request_print_parts(&finding->remedy, &enough, REQUEST_CPUS);
-    uint64_t processes = needs_total(run, METRIC_PROCESSES);
-    bool has_threads = processes <= 1 || needs_total(run, METRIC_THREADS) > processes;
+    const uint64_t *totals = run->totals.values;
+    uint64_t processes = totals[METRIC_PROCESSES];
+    bool has_threads =
+        processes <= 1 || processes == VALUE_UNKNOWN || totals[METRIC_THREADS] > processes;
     if (facts->needs.memory.heap.runtime) {
         text_add(&finding->remedy, ", or run fewer threads");
     } else if (has_threads) {
@@ -99,8 +100,8 @@ bool check_oversubscribed(const struct facts *facts, struct finding *finding)
     /* A build with a job or two more than CPUs is deliberate. So is a pipeline, whose stages take
      * turns of their own accord. */
     bool is_pipeline = !has_threads && threads <= cpus + PIPELINE_EXTRA_STAGES &&
-                       needs_total(run, METRIC_VOLUNTARY_SWITCHES) >
-                           needs_total(run, METRIC_INVOLUNTARY_SWITCHES) / PREEMPTIONS_PER_HANDOVER;
+                       totals[METRIC_VOLUNTARY_SWITCHES] >
+                           totals[METRIC_INVOLUNTARY_SWITCHES] / PREEMPTIONS_PER_HANDOVER;
     if (is_pipeline ||
         (double)threads < THRESHOLD(oversubscribed, threads_per_cpu) * (double)cpus) {
         finding->severity = SEVERITY_NOTE;

@@ -216,7 +216,8 @@ static void take_sample(void *state, struct sample *sample)
                      source->waits >= LOOK_AFTER_WAITS || (survey && owes_files(survey, t_ns));
     if (source->is_off || sample->trigger == TRIGGER_EXIT || !is_wanted ||
         t_ns < (survey ? survey->t_ns : 0) + SPACING_NS ||
-        (survey && survey->cost_ns > ALLOWANCE_NS + t_ns / COST_DIVISOR && t_ns < 2 * survey->t_ns)) {
+        (survey && survey->cost_ns > ALLOWANCE_NS + t_ns / COST_DIVISOR &&
+         t_ns < 2 * survey->t_ns)) {
         return;
     }
     if (!survey) {
