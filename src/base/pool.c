@@ -11,8 +11,9 @@
 #define CPU_THREADS_MAX 4
 #define THREADS_MAX 16
 
-/* Most waits for a turn are shorter than going to sleep and waking. */
-#define YIELDS_MAX 100
+/* Most waits for a turn are shorter than going to sleep and waking. To yield instead would cost
+ * whole time slices on a busy machine. */
+#define SPIN_NS (40 * NS_PER_US)
 
 /* How often the pool asks whether its threads have kept half a CPU busy between them. */
 #define REVIEW_NS (20 * NS_PER_MS)
@@ -58,10 +59,13 @@ bool pool_has_turn(void)
 
 void pool_wait_turn(void)
 {
-    for (int yields = 0; yields < YIELDS_MAX && !pool_has_turn(); yields++) {
-        sched_yield();
-    }
     struct pool *pool = running.pool;
+    if (pool_has_turn()) {
+        return;
+    }
+    for (uint64_t end_ns = clock_boot_ns() + SPIN_NS;
+         __atomic_load_n(&pool->turn, __ATOMIC_ACQUIRE) + 1 == running.index && clock_boot_ns() < end_ns;) {
+    }
     if (!pool_has_turn()) {
         pthread_mutex_lock(&pool->lock);
         while (!pool_has_turn()) {

@@ -33,8 +33,8 @@ typedef double figure_of(const struct past_run *run);
     {                                                                                              \
         return (double)(value);                                                                    \
     }
-FIGURE(wall_of, run->needs.wall_ns)
-FIGURE(memory_of, u64_excess(run->needs.memory_high_bytes, run->needs.memory.cache_bytes))
+FIGURE(wall_of, run->needs->wall_ns)
+FIGURE(memory_of, u64_excess(run->needs->memory_high_bytes, run->needs->memory.cache_bytes))
 FIGURE(input_of, amount_sum(0, run->input_bytes))
 FIGURE(cpu_of, amount_sum(0, run->cpu_ns))
 FIGURE(cpu_wait_of, run->cpu_wait_ns)
@@ -178,7 +178,7 @@ static bool is_inside_batch(struct side all, size_t step)
         uint64_t start_ns = all.runs[i]->started_unix_ns;
         overlaps |= start_ns < end_ns;
         pause_ns = i == step ? u64_excess(start_ns, end_ns) : pause_ns;
-        end_ns = u64_max(end_ns, start_ns + all.runs[i]->needs.wall_ns);
+        end_ns = u64_max(end_ns, start_ns + all.runs[i]->needs->wall_ns);
     }
     return overlaps && pause_ns < SPELL_NS &&
            all.runs[all.count - 1]->started_unix_ns - all.runs[step]->started_unix_ns < BATCH_NS;
@@ -208,7 +208,7 @@ static bool may_be_busy_spell(const struct change *change, struct side earlier, 
     long double rooms[2][SIDE_MAX];
     long double high = sort_values(earlier, wall_of, rooms[0]).values[earlier.count * 9 / 10];
     long double low = sort_values(later, wall_of, rooms[1]).values[later.count / 10];
-    bool is_brief = last->started_unix_ns + last->needs.wall_ns - first->started_unix_ns < SPELL_NS;
+    bool is_brief = last->started_unix_ns + last->needs->wall_ns - first->started_unix_ns < SPELL_NS;
     return waited_ns >= (change->after.wall_ns - change->before.wall_ns) / 2 &&
            (is_brief || low < RISE_MIN * high);
 }
@@ -220,7 +220,7 @@ static bool find_change(struct change *change, struct namesakes group, figure_of
     for (size_t i = group.count; i-- > 0 && all.count < LOOK_BACK;) {
         const struct past_run *run = &group.items[i];
         if (run->is_finished && run->started_unix_ns > 0 && figure(run) > 0 &&
-            needs_allow_request(&run->needs) && !run->needs.windowed) {
+            needs_allow_request(run->needs) && !run->needs->windowed) {
             *--all.runs = run;
             all.count++;
         }

@@ -9,8 +9,10 @@
 
 static void finding_free(struct finding *finding)
 {
-    text_free(&finding->text);
-    text_free(&finding->remedy);
+    if (!finding->is_stored) {
+        text_free(&finding->text);
+        text_free(&finding->remedy);
+    }
     cJSON_Delete(finding->evidence);
 }
 
@@ -25,7 +27,7 @@ static bool goes_before(const struct finding *finding, const struct finding *oth
 /* Takes the finding. */
 static void insert(struct findings *findings, struct finding *finding)
 {
-    if (finding->text.failed || finding->remedy.failed || !finding->evidence ||
+    if (finding->text.failed || finding->remedy.failed || !(finding->evidence || finding->is_stored) ||
         !ARRAY_RESERVE(findings->items, findings->capacity, findings->count + 1)) {
         findings->failed = true;
         finding_free(finding);
@@ -129,11 +131,11 @@ static void count_in(struct findings *job, struct finding finding)
         }
         erase(job, known);
     }
-    const char *text = text_string(&finding.text);
-    const char *remedy = text_string(&finding.remedy);
-    finding.text = finding.remedy = (struct text){0};
-    text_add(&finding.text, text);
-    if (*remedy) {
+    if (!finding.is_stored) {
+        const char *text = text_string(&finding.text);
+        const char *remedy = text_string(&finding.remedy);
+        finding.text = finding.remedy = (struct text){0};
+        text_add(&finding.text, text);
         text_add(&finding.remedy, remedy);
     }
     finding.evidence = cJSON_Duplicate(finding.evidence, true);
@@ -164,13 +166,36 @@ static bool is_judged_over_steps(const char *id)
 
 void findings_add_launch(struct findings *job, const struct findings *own, const char *name)
 {
-    job->failed |= own->failed;
+    job->failed |= own->failed || !ARRAY_RESERVE(job->items, job->capacity, own->count);
     for (size_t i = 0; i < own->count; i++) {
         struct finding finding = own->items[i];
         finding.launch = name;
         finding.launch_count = name != NULL;
         if (!name || !is_judged_over_steps(finding.id)) {
             count_in(job, finding);
+        }
+    }
+}
+
+static bool store_text(struct text *text, struct tally *store)
+{
+    struct tally_entry *entry = text->data ? tally_add(store, text->data, 0) : NULL;
+    bool ok = entry || !text->data;
+    free(text->data);
+    *text = entry ? (struct text){.data = entry->key, .length = entry->key_size} : (struct text){0};
+    return ok;
+}
+
+void findings_store(struct findings *findings, struct tally *store, bool keeps_evidence)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        struct finding *finding = &findings->items[i];
+        findings->failed |= !store_text(&finding->text, store);
+        findings->failed |= !store_text(&finding->remedy, store);
+        finding->is_stored = true;
+        if (!keeps_evidence) {
+            cJSON_Delete(finding->evidence);
+            finding->evidence = NULL;
         }
     }
 }

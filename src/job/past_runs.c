@@ -23,8 +23,15 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
     const struct facts *facts = &job->facts;
     bool has_name = is_real_name(&run->job);
     bool has_grant = !shares_grant && facts->allocation.grantor != GRANTOR_NONE;
-    struct past_run *past = &runs->items[runs->count++];
-    *past =
+    bool owns_needs = shares_grant || memcmp(&facts->needs, &run->facts.needs, sizeof(struct needs)) != 0;
+    struct needs *own = owns_needs ? malloc(sizeof *own) : NULL;
+    if (own) {
+        *own = facts->needs;
+        own->shape.before_ns = shares_grant ? 0 : own->shape.before_ns;
+    } else if (owns_needs) {
+        return false;
+    }
+    runs->items[runs->count++] =
         (struct past_run){.name = has_name       ? run->job.name
                                   : run->program ? run->program
                                                  : "(unknown)",
@@ -34,7 +41,8 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
                           .shares_job = shares_grant,
                           .is_finished = job->row.outcome <= OUTCOME_UNKNOWN &&
                                          facts->needs.cut_short == CUT_SHORT_NO,
-                          .needs = facts->needs,
+                          .owns_needs = owns_needs,
+.needs = own ? own : &run->facts.needs,
                           .started_unix_ns = job->row.started_unix_ns,
                           .input_bytes = run->input_bytes,
                           .cpu_ns = job->row.cpu_ns,
@@ -42,9 +50,6 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
                           .storage_wait_ns = facts->activity.storage_wait_ns,
                           .granted_bytes = has_grant ? (double)facts->allocation.memory_bytes : 0,
                           .granted_cpus = has_grant ? facts->allocation.cpus : 0};
-    if (shares_grant) {
-        past->needs.shape.before_ns = 0;
-    }
     return true;
 }
 
@@ -151,6 +156,9 @@ bool past_runs_next(const struct past_runs *runs, past_run_order *order, struct 
 
 void past_runs_free(struct past_runs *runs)
 {
+    for (size_t i = 0; i < runs->count; i++) {
+        free(runs->items[i].owns_needs ? (void *)runs->items[i].needs : NULL);
+    }
     free(runs->items);
     *runs = (struct past_runs){0};
 }

@@ -200,6 +200,7 @@ struct job_run *run_set_add(struct run_set *set, size_t order, const char *path,
     run->ending = view.ending;
     run->facts = facts_of_run(&view, &set->strings);
     findings_add(&run->findings, &run->facts);
+    findings_store(&run->findings, &set->strings, !set->drops_evidence);
     run->facts.run = NULL;
     run->facts.host = run->host;
     uint64_t from_ns = amount_get(json_get(summary, "window"), "from_ns");

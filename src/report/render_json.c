@@ -2,6 +2,7 @@
 #include "timem/report/render.h"
 
 #include "timem/base/json_stream.h"
+#include "timem/base/pool.h"
 
 static bool has_long_list(const struct document *document)
 {
@@ -28,6 +29,31 @@ static void print_indented(struct text *out, const struct document *document)
     cJSON_Delete(object);
 }
 
+struct long_list {
+    struct block_items items;
+    struct json_stream *stream;
+    bool (*flush)(const void *context, struct text *out);
+    const void *context;
+    bool ok;
+};
+
+static void add_item(void *context, size_t index)
+{
+    struct long_list *list = context;
+    struct text line = {0};
+    cJSON *item = list->items.create(list->items.list, index);
+    json_print(&line, item);
+    cJSON_Delete(item);
+    pool_wait_turn();
+    if (list->ok) {
+        json_stream_raw(list->stream, NULL, "\n");
+        text_add(&list->stream->text, text_string(&line));
+        list->stream->text.failed |= line.failed;
+        list->ok = !list->flush || list->flush(list->context, &list->stream->text);
+    }
+    text_free(&line);
+}
+
 bool render_json(struct text *out, const struct document *document,
                  bool flush(const void *context, struct text *out), const void *context)
 {
@@ -38,7 +64,7 @@ bool render_json(struct text *out, const struct document *document,
     }
     /* Each item of a long list gets a line, and is never held together with the others. */
     struct json_stream stream = {.text = *out};
-    bool ok = true;
+    struct long_list list = {.stream = &stream, .flush = flush, .context = context, .ok = true};
     json_stream_open(&stream, NULL, '{');
     for (const struct block *block = document->blocks; block < document->blocks + document->count;
          block++) {
@@ -46,17 +72,12 @@ bool render_json(struct text *out, const struct document *document,
             json_stream_tree(&stream, block->label.data, block->data);
         } else if (block->kind == BLOCK_DATA) {
             json_stream_open(&stream, block->label.data, '[');
-            for (size_t i = 0; ok && i < block->items.count; i++) {
-                cJSON *item = block->items.create(block->items.list, i);
-                json_stream_raw(&stream, NULL, "\n");
-                json_print(&stream.text, item);
-                cJSON_Delete(item);
-                ok = !flush || flush(context, &stream.text);
-            }
+            list.items = block->items;
+            pool_run(list.items.count, "writing row", add_item, &list);
             json_stream_close(&stream, "\n]");
         }
     }
     json_stream_close(&stream, "}\n");
     *out = stream.text;
-    return ok;
+    return list.ok;
 }

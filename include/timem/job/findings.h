@@ -14,6 +14,7 @@ enum severity {
 struct finding {
     const char *id;
     enum severity severity;
+    bool is_stored;     /* see findings_store */
     struct text text;   /* printable; a line for each sentence, without a stop or a last newline */
     struct text remedy; /* one such sentence, or empty */
     cJSON *evidence;    /* an object of figures */
@@ -51,6 +52,10 @@ void findings_add_rank(struct findings *job, const struct findings *own, uint64_
 /* The same for one of a job's several launches, but for the findings that only the whole job can
  * show. With a NULL name it is the only launch, and all are copied as they are. */
 void findings_add_launch(struct findings *job, const struct findings *own, const char *name);
+
+/* For findings that are kept by the thousand: moves their words to `store`, from which they and
+ * their copies then borrow them. */
+void findings_store(struct findings *findings, struct tally *store, bool keeps_evidence);
 
 /* NULL if none has that id. */
 struct finding *findings_find(const struct findings *findings, const char *id);

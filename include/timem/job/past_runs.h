@@ -12,7 +12,8 @@ struct past_run {
     bool has_name;
     bool shares_job;  /* with other commands, so their grant says nothing of it */
     bool is_finished; /* it ended well, so its figures are what it needed */
-    struct needs needs;
+    bool owns_needs;  /* they are not just its run's */
+    const struct needs *needs;
     uint64_t started_unix_ns; /* 0 if unknown */
     uint64_t input_bytes;     /* may be VALUE_UNKNOWN, as may `cpu_ns` */
     uint64_t cpu_ns;

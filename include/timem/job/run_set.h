@@ -100,6 +100,7 @@ struct run_set {
     /* These may be set first. */
     size_t expected_count; /* the more runs, the less is kept of each outline */
     bool is_one_run;       /* it is looked at alone, even if it is a rank */
+    bool drops_evidence;   /* of the runs' findings, which only JSON shows */
 
     /* After run_set_group. Both are in the order in which their first runs were added, but a job's
      * launches stay together. */

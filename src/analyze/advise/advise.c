@@ -258,7 +258,7 @@ static void print_configuration(struct text *out, const struct advice *advice)
 static cJSON *create_outlier(const struct outlier *outlier)
 {
     const struct job_run *run = outlier->run->run;
-    cJSON *entry = request_create_advice(&outlier->request, &outlier->run->needs);
+    cJSON *entry = request_create_advice(&outlier->request, outlier->run->needs);
     json_set(entry, "file", json_text(run->path));
     json_set(entry, "array_id", json_text(run->job.array_id));
     json_set(entry, "array_task", json_text(run->job.array_task));

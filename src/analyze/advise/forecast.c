@@ -56,7 +56,7 @@ struct lessons {
  * not recorded, or because it reached a limit. */
 static struct lesson learn(const struct past_run *run)
 {
-    const struct needs *needs = &run->needs;
+    const struct needs *needs = run->needs;
     struct request own = request_of(needs);
     struct lesson lesson = {.run = run,
                             .amounts = {(double)needs->memory_high_bytes,
@@ -80,7 +80,7 @@ static double find_at_once_ns(struct namesakes runs)
     double sum_ns = 0;
     size_t count = 0;
     for (const struct past_run *run = runs.items; run < runs.items + runs.count; run++) {
-        sum_ns += run->is_finished ? (double)run->needs.wall_ns : 0;
+        sum_ns += run->is_finished ? (double)run->needs->wall_ns : 0;
         count += run->is_finished;
     }
     return count > 0 ? AT_ONCE_SHARE * sum_ns / (double)count : AT_ONCE_NS;
@@ -89,7 +89,7 @@ static double find_at_once_ns(struct namesakes runs)
 /* OMISSION_COUNT for a run that counts. One that failed early still counts if it met a limit. */
 static enum omission find_omission(const struct lesson *lesson, double at_once_ns)
 {
-    const struct needs *needs = &lesson->run->needs;
+    const struct needs *needs = lesson->run->needs;
     bool met_limit = needs->cut_short == CUT_SHORT_OOM || needs->shape.ran_out_of_time ||
                      needs->memory.heap.is_full || needs->exceeded_limit_bytes > 0;
     if (!needs_allow_request(needs)) {
@@ -117,7 +117,7 @@ static struct lessons choose_lessons(struct forecast *forecast, struct namesakes
     double at_once_ns = find_at_once_ns(runs);
     for (const struct past_run *run = runs.items; run < runs.items + runs.count; run++) {
         forecast->is_scaled |=
-            wants_scaling && has_size(run) && run->is_finished && needs_allow_request(&run->needs);
+            wants_scaling && has_size(run) && run->is_finished && needs_allow_request(run->needs);
     }
     for (const struct past_run *run = runs.items; run < runs.items + runs.count; run++) {
         struct lesson lesson = learn(run);
@@ -147,8 +147,8 @@ static struct observation observe_work(const struct lesson *lesson, enum resourc
     const struct past_run *run = lesson->run;
     struct observation work = observe(lesson, resource);
     if (run->cpu_ns != VALUE_UNKNOWN) {
-        work.amount = (double)run->cpu_ns / fmax((double)run->needs.cpus, 1) /
-                      fmax((double)run->needs.tasks, 1);
+        work.amount = (double)run->cpu_ns / fmax((double)run->needs->cpus, 1) /
+                      fmax((double)run->needs->tasks, 1);
     }
     return work;
 }
@@ -262,7 +262,7 @@ static struct request make_request(struct lessons lessons, const struct margin *
                                    struct needs *needs, bool *is_lower_bound)
 {
     for (size_t i = 0; i < lessons.count; i++) {
-        needs_cover(needs, &lessons.items[i].run->needs);
+        needs_cover(needs, lessons.items[i].run->needs);
     }
     struct estimate memory = estimate(lessons, RESOURCE_MEMORY, &margins[RESOURCE_MEMORY]);
     struct estimate time = estimate(lessons, RESOURCE_TIME, &margins[RESOURCE_TIME]);
@@ -286,7 +286,7 @@ static void find_savings(struct forecast *forecast, struct lessons lessons)
     const struct request *request = &forecast->request;
     for (size_t i = 0; i < lessons.count && !forecast->is_scaled; i++) {
         const struct past_run *run = lessons.items[i].run;
-        double wall_ns = (double)run->needs.wall_ns;
+        double wall_ns = (double)run->needs->wall_ns;
         memory.granted += run->granted_bytes * wall_ns;
         memory.used += run->granted_bytes > 0 ? (double)request->memory_bytes * wall_ns : 0;
         cpus.granted += run->granted_cpus * wall_ns;

@@ -125,6 +125,7 @@ static void load(struct loaded *loaded, const struct report_request *request, bo
         .request = request, .totals_only = totals_only, .unreadable = cJSON_CreateArray()};
     struct run_set *set = &loaded->set;
     set->expected_count = request->input_count;
+    set->drops_evidence = !request->json;
     set->is_one_run = is_named_alone(request);
     pool_run(request->input_count, "reading file", load_input, loaded);
     run_set_group(set);

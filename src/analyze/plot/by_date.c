@@ -35,7 +35,7 @@ static struct course measure_course(struct namesakes runs)
     }
     struct course course = {runs, 0};
     for (size_t i = 0; i < runs.count; i++) {
-        course.wall_s += seconds_of(runs.items[i].needs.wall_ns);
+        course.wall_s += seconds_of(runs.items[i].needs->wall_ns);
     }
     return course;
 }
@@ -64,12 +64,12 @@ static int by_time_taken(const void *left, const void *right)
 
 static double wall_of(const struct past_run *run)
 {
-    return seconds_of(run->needs.wall_ns);
+    return seconds_of(run->needs->wall_ns);
 }
 
 static double memory_of(const struct past_run *run)
 {
-    return (double)run->needs.memory_high_bytes;
+    return (double)run->needs->memory_high_bytes;
 }
 
 /* A run that did not finish would look like a fall, so it gets no point. */
