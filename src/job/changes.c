@@ -208,7 +208,8 @@ static bool may_be_busy_spell(const struct change *change, struct side earlier, 
     long double rooms[2][SIDE_MAX];
     long double high = sort_values(earlier, wall_of, rooms[0]).values[earlier.count * 9 / 10];
     long double low = sort_values(later, wall_of, rooms[1]).values[later.count / 10];
-    bool is_brief = last->started_unix_ns + last->needs->wall_ns - first->started_unix_ns < SPELL_NS;
+    bool is_brief =
+        last->started_unix_ns + last->needs->wall_ns - first->started_unix_ns < SPELL_NS;
     return waited_ns >= (change->after.wall_ns - change->before.wall_ns) / 2 &&
            (is_brief || low < RISE_MIN * high);
 }

@@ -27,7 +27,8 @@ static bool goes_before(const struct finding *finding, const struct finding *oth
 /* Takes the finding. */
 static void insert(struct findings *findings, struct finding *finding)
 {
-    if (finding->text.failed || finding->remedy.failed || !(finding->evidence || finding->is_stored) ||
+    if (finding->text.failed || finding->remedy.failed ||
+        !(finding->evidence || finding->is_stored) ||
         !ARRAY_RESERVE(findings->items, findings->capacity, findings->count + 1)) {
         findings->failed = true;
         finding_free(finding);

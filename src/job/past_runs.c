@@ -23,7 +23,8 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
     const struct facts *facts = &job->facts;
     bool has_name = is_real_name(&run->job);
     bool has_grant = !shares_grant && facts->allocation.grantor != GRANTOR_NONE;
-    bool owns_needs = shares_grant || memcmp(&facts->needs, &run->facts.needs, sizeof(struct needs)) != 0;
+    bool owns_needs =
+        shares_grant || memcmp(&facts->needs, &run->facts.needs, sizeof(struct needs)) != 0;
     struct needs *own = owns_needs ? malloc(sizeof *own) : NULL;
     if (own) {
         *own = facts->needs;
@@ -42,7 +43,7 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
                           .is_finished = job->row.outcome <= OUTCOME_UNKNOWN &&
                                          facts->needs.cut_short == CUT_SHORT_NO,
                           .owns_needs = owns_needs,
-.needs = own ? own : &run->facts.needs,
+                          .needs = own ? own : &run->facts.needs,
                           .started_unix_ns = job->row.started_unix_ns,
                           .input_bytes = run->input_bytes,
                           .cpu_ns = job->row.cpu_ns,

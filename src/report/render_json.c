@@ -4,6 +4,8 @@
 #include "timem/base/json_stream.h"
 #include "timem/base/pool.h"
 
+#include <stdlib.h>
+
 static bool has_long_list(const struct document *document)
 {
     for (size_t i = 0; i < document->count; i++) {
@@ -37,21 +39,26 @@ struct long_list {
     bool ok;
 };
 
-static void add_item(void *context, size_t index)
+static void add_line(void *context, void *line)
 {
     struct long_list *list = context;
+    list->stream->text.failed |= !line;
+    if (list->ok && line) {
+        json_stream_raw(list->stream, NULL, "\n");
+        text_add(&list->stream->text, line);
+        list->ok = !list->flush || list->flush(list->context, &list->stream->text);
+    }
+    free(line);
+}
+
+static void print_item(void *context, size_t index)
+{
+    const struct long_list *list = context;
     struct text line = {0};
     cJSON *item = list->items.create(list->items.list, index);
     json_print(&line, item);
     cJSON_Delete(item);
-    pool_wait_turn();
-    if (list->ok) {
-        json_stream_raw(list->stream, NULL, "\n");
-        text_add(&list->stream->text, text_string(&line));
-        list->stream->text.failed |= line.failed;
-        list->ok = !list->flush || list->flush(list->context, &list->stream->text);
-    }
-    text_free(&line);
+    pool_leave_for_turn(add_line, line.data);
 }
 
 bool render_json(struct text *out, const struct document *document,
@@ -73,7 +80,7 @@ bool render_json(struct text *out, const struct document *document,
         } else if (block->kind == BLOCK_DATA) {
             json_stream_open(&stream, block->label.data, '[');
             list.items = block->items;
-            pool_run(list.items.count, "writing row", add_item, &list);
+            pool_run(list.items.count, "writing row", print_item, &list);
             json_stream_close(&stream, "\n]");
         }
     }

@@ -52,6 +52,7 @@ struct reader;
  * stacks refer to them. */
 int reader_open(const struct input *input, const struct window *window, struct reader **reader);
 void reader_close(struct reader *reader);
+cJSON *reader_close_for_header(struct reader *reader); /* which the caller takes over */
 
 /* A header record in our form, made up from what there is if the file has none. */
 const cJSON *reader_header(const struct reader *reader);

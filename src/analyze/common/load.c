@@ -3,6 +3,7 @@
 #include "timem/base/pool.h"
 #include "timem/tables/tables.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_named_alone(const struct report_request *request)
@@ -45,78 +46,138 @@ static enum fold_detail choose_detail(const struct report_request *request, bool
                                        : FOLD_TOTALS;
 }
 
-static struct job_run *add_run(struct loaded *loaded, size_t index, const cJSON *header,
-                               cJSON *summary, enum fold_detail detail)
+/* One input, read and waiting for its turn. */
+struct reading {
+    size_t index;
+    cJSON *header;
+    cJSON *summary; /* NULL if it could not be read */
+    enum fold_detail detail;
+    uint64_t whole_ns; /* 0 unless it has a window */
+};
+
+static void add_run(struct loaded *loaded, const struct input *input, struct reading *reading)
 {
-    const struct input *input = &loaded->request->inputs[index];
-    struct job_run *run = run_set_add(&loaded->set, index, input_name(input), header, summary);
-    if (run && detail != FOLD_TOTALS) {
-        merge_early(loaded, run, header, summary);
+    const cJSON *header = reading->header;
+    struct job_run *run =
+        run_set_add(&loaded->set, reading->index, input_name(input), header, reading->summary);
+    run->whole_ns = reading->whole_ns > 0 ? reading->whole_ns : run->whole_ns;
+    if (reading->detail != FOLD_TOTALS) {
+        merge_early(loaded, run, header, reading->summary);
     }
     /* A file that holds several ranks is a launch of its own. */
-    if (run && input_shares_file(input)) {
+    if (input_shares_file(input)) {
         run->stem = run->path;
     }
-    if (run && loaded->set.count == 1) {
+    if (loaded->set.count == 1) {
         loaded->kept_run = run;
         loaded->kept.header = cJSON_Duplicate(header, true);
-        loaded->kept.summary = detail == FOLD_ALL ? cJSON_Duplicate(summary, true) : NULL;
+        loaded->kept.summary = reading->detail == FOLD_ALL ? reading->summary : NULL;
     }
-    return run;
 }
 
-static void load_input(void *context, size_t index)
+static void take_reading(void *context, void *result)
 {
     struct loaded *loaded = context;
-    const struct report_request *request = loaded->request;
-    const struct input *input = &request->inputs[index];
-    struct reader *reader;
-    cJSON *summary = NULL;
-    enum fold_detail detail = FOLD_TOTALS;
-    if (reader_open(input, &request->window, &reader) == 0) {
-        struct job_identity job = job_identity_decode(reader_header(reader));
-        bool is_rank = job_identity_is_rank(&job);
-        detail = loaded->totals_only ? FOLD_TOTALS : choose_detail(request, is_rank);
-        bool wants_outline = detail != FOLD_TOTALS || (is_rank && !loaded->totals_only);
-        if (!wants_outline) {
-            reader_skip_outline(reader);
-        }
-        summary = reader_fold(reader, detail);
-        if (!wants_outline) {
-            cJSON_DeleteItemFromObjectCaseSensitive(summary, "outline");
-        }
-    }
-    pool_wait_turn();
-    struct job_run *run =
-        summary ? add_run(loaded, index, reader_header(reader), summary, detail) : NULL;
-    if (!run) {
+    struct reading *reading = result;
+    const struct input *input = &loaded->request->inputs[reading->index];
+    if (reading->summary) {
+        add_run(loaded, input, reading);
+    } else {
         json_append(loaded->unreadable, json_text(input_name(input)));
     }
-    pool_pass_turn();
-    /* No window changes which files are one job. */
-    if (run && run->facts.needs.windowed && request->input_count > 1 &&
-        (request->window.from || request->window.to)) {
-        input_measure(input, &run->whole_ns);
+    if (reading->summary != loaded->kept.summary) {
+        cJSON_Delete(reading->summary);
     }
-    cJSON_Delete(summary);
-    reader_close(reader);
+    cJSON_Delete(reading->header);
+    free(reading);
+}
+
+static void read_records(const struct loaded *loaded, struct reading *reading)
+{
+    const struct report_request *request = loaded->request;
+    const struct input *input = &request->inputs[reading->index];
+    struct reader *reader;
+    if (reader_open(input, &request->window, &reader) < 0) {
+        return;
+    }
+    struct job_identity job = job_identity_decode(reader_header(reader));
+    bool is_rank = job_identity_is_rank(&job);
+    reading->detail = loaded->totals_only ? FOLD_TOTALS : choose_detail(request, is_rank);
+    bool wants_outline = reading->detail != FOLD_TOTALS || (is_rank && !loaded->totals_only);
+    if (!wants_outline) {
+        reader_skip_outline(reader);
+    }
+    reading->summary = reader_fold(reader, reading->detail);
+    reading->header = reader_close_for_header(reader);
+    if (!wants_outline) {
+        cJSON_DeleteItemFromObjectCaseSensitive(reading->summary, "outline");
+    }
+    /* No window changes which files are one job. */
+    if (json_get(reading->summary, "window") && request->input_count > 1 &&
+        (request->window.from || request->window.to)) {
+        input_measure(input, &reading->whole_ns);
+    }
+}
+
+static void read_input(void *loaded, size_t index)
+{
+    struct reading *reading = calloc(1, sizeof *reading);
+    reading->index = index;
+    read_records(loaded, reading);
+    pool_leave_for_turn(take_reading, reading);
+}
+
+/* Runs that are read once more for their outlines or, if `tables` is set, to be merged into it. */
+struct second_pass {
+    struct loaded *loaded;
+    struct job_run **runs;
+    size_t count;
+    size_t taken;
+    struct tables *tables;
+};
+
+static void take_records(void *context, void *result)
+{
+    struct second_pass *pass = context;
+    struct run_records *records = result;
+    struct job_run *run = pass->runs[pass->taken++];
+    if (records->summary && pass->tables) {
+        tables_merge(pass->tables, records->header, records->summary, SIDE_BY_SIDE);
+    } else if (records->summary) {
+        run_set_add_outline(&pass->loaded->set, run, records->summary);
+    }
+    run_records_free(records);
+    free(records);
+}
+
+static void read_once_more(void *context, size_t index)
+{
+    const struct second_pass *pass = context;
+    struct run_records *records = malloc(sizeof *records);
+    read_again(pass->loaded, pass->runs[index], FOLD_OUTLINE, records);
+    pool_leave_for_turn(take_records, records);
+}
+
+static void make_second_pass(struct second_pass *pass)
+{
+    pool_run(pass->count, "merging file", read_once_more, pass);
+    free(pass->runs);
 }
 
 /* Runs that turn out to have run beside others of their job need their outlines after all. */
 static void load_missing_outlines(struct loaded *loaded)
 {
-    struct run_set *set = &loaded->set;
+    const struct run_set *set = &loaded->set;
+    struct second_pass pass = {.loaded = loaded, .runs = calloc(set->count, sizeof *pass.runs)};
     for (size_t i = 0; i < set->count; i++) {
         struct job_run *run = set->runs[i];
         const struct launch *launch = &set->launches[run->launch];
-        struct run_records records;
         if (!run->memory && !run_is_left_out(run) && (launch->has_company || launch->count > 1) &&
-            choose_detail(loaded->request, launch->is_of_ranks) == FOLD_TOTALS &&
-            read_again(loaded, run, FOLD_OUTLINE, &records)) {
-            run_set_add_outline(set, run, records.summary);
-            run_records_free(&records);
+            choose_detail(loaded->request, launch->is_of_ranks) == FOLD_TOTALS) {
+            pass.runs[pass.count++] = run;
         }
     }
+    make_second_pass(&pass);
 }
 
 static void load(struct loaded *loaded, const struct report_request *request, bool totals_only)
@@ -127,7 +188,7 @@ static void load(struct loaded *loaded, const struct report_request *request, bo
     set->expected_count = request->input_count;
     set->drops_evidence = !request->json;
     set->is_one_run = is_named_alone(request);
-    pool_run(request->input_count, "reading file", load_input, loaded);
+    pool_run(request->input_count, "reading file", read_input, loaded);
     run_set_group(set);
     if (set->columns.is_overfull && set->count > 1) {
         log_warning("only the first %d different counters and added columns are compared",
@@ -166,16 +227,16 @@ static struct tables *merge_ranks(struct loaded *loaded, const struct launch *la
         loaded->first_tables = NULL;
         return tables;
     }
-    tables = tables_create(NULL, 0);
+    struct second_pass pass = {.loaded = loaded,
+                               .runs = calloc(launch->count, sizeof *pass.runs),
+                               .tables = tables_create(NULL, 0)};
     for (struct job_run **run = launch->runs; run < launch->runs + launch->count; run++) {
-        struct run_records records;
-        if ((with_nested || (*run)->standing == STANDING_COUNTED) &&
-            read_again(loaded, *run, FOLD_OUTLINE, &records)) {
-            tables_merge(tables, records.header, records.summary, SIDE_BY_SIDE);
-            run_records_free(&records);
+        if (with_nested || (*run)->standing == STANDING_COUNTED) {
+            pass.runs[pass.count++] = *run;
         }
     }
-    return tables;
+    make_second_pass(&pass);
+    return pass.tables;
 }
 
 static struct tables *merge_launches(struct loaded *loaded, struct launches launches)

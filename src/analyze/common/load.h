@@ -11,8 +11,9 @@ struct loaded {
     struct run_set set; /* grouped; each run's `order` is its index among the request's inputs */
     cJSON *unreadable;  /* the paths of the inputs that were left out, each of which was logged */
 
-    /* The rest is load.c's. */
     const struct report_request *request;
+
+    /* The rest is load.c's. */
     bool totals_only;
     const struct job_run *kept_run; /* whose records these are */
     struct run_records kept;

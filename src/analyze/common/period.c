@@ -40,17 +40,17 @@ struct starts {
     const struct input *inputs;
     struct tally jobs; /* an entry's `sum` is the job's earliest start, or 0 if none is known */
     const struct tally_entry **job_of; /* for each input; NULL if it cannot be read */
+    size_t count;
 };
 
-static void note_start(void *context, size_t index)
+static void note_start(void *context, void *header)
 {
     struct starts *starts = context;
     struct tally *jobs = &starts->jobs;
-    cJSON *header = input_peek_header(&starts->inputs[index]);
+    size_t index = starts->count++;
     if (!header) {
         return;
     }
-    pool_wait_turn();
     struct job_identity job = job_identity_decode(header);
     const char *user = json_get_text(header, "user");
     const char *id = job.id ? job.id : job.launch;
@@ -63,6 +63,11 @@ static void note_start(void *context, size_t index)
     starts->job_of[index] = entry;
 }
 
+static void read_header(void *context, size_t index)
+{
+    pool_leave_for_turn(note_start, input_peek_header(&((struct starts *)context)->inputs[index]));
+}
+
 bool period_choose(const struct period *period, struct inputs *inputs)
 {
     if (!period->is_given) {
@@ -70,7 +75,7 @@ bool period_choose(const struct period *period, struct inputs *inputs)
     }
     const struct tally_entry **job_of = calloc(inputs->count, sizeof *job_of);
     struct starts starts = {.inputs = inputs->items, .job_of = job_of};
-    pool_run(inputs->count, "dating file", note_start, &starts);
+    pool_run(inputs->count, "dating file", read_header, &starts);
     size_t kept = 0;
     size_t undated = 0;
     uint64_t first_ns = UINT64_MAX;

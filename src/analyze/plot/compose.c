@@ -424,14 +424,14 @@ static void write_titles(const struct composer *composer)
     picture->title = list->one_command || list->are_ranks ? label_of(list->runs[0]->command)
                      : list->are_steps && list->runs[0]->job.id
                          ? label_printf("Job %s", list->runs[0]->job.id)
-                         : label_printf("%zu runs", list->loaded.set.job_count > RUNS_MAX
-                                                        ? list->loaded.set.job_count
+                         : label_printf("%zu runs", list->loaded->set.job_count > RUNS_MAX
+                                                        ? list->loaded->set.job_count
                                                         : list->count);
 
     struct text text = {0};
     uint64_t size = list->runs[0]->job.size;
-    if (size != VALUE_UNKNOWN && size > list->count && list->loaded.set.launch_count == 1 &&
-        list->loaded.set.launches->is_of_ranks) {
+    if (size != VALUE_UNKNOWN && size > list->count && list->loaded->set.launch_count == 1 &&
+        list->loaded->set.launches->is_of_ranks) {
         text_printf(&text, "%zu of %" PRIu64 " ranks, ", list->count, size);
     } else if (list->are_ranks || (list->one_command && list->count > 1)) {
         text_printf(&text, "%zu %s, ", list->count, list->are_ranks ? "ranks" : "runs");
@@ -489,10 +489,10 @@ static void explain_empty(const struct composer *composer)
     }
 }
 
-static bool compose(struct composer *composer)
+static bool compose(struct composer *composer, const struct loaded *loaded)
 {
     struct picture *picture = composer->picture;
-    if (!plot_data_read(&composer->data, picture, composer->request, composer->medium)) {
+    if (!plot_data_read(&composer->data, picture, loaded, composer->medium)) {
         return false;
     }
     if (picture->is_by_date) {
@@ -517,12 +517,12 @@ static bool compose(struct composer *composer)
     return true;
 }
 
-bool compose_picture(struct picture *picture, const struct report_request *request,
+bool compose_picture(struct picture *picture, const struct loaded *loaded,
                      const struct medium *medium, bool *is_unreadable)
 {
-    struct composer composer = {.picture = picture, .medium = medium, .request = request};
+    struct composer composer = {.picture = picture, .medium = medium, .request = loaded->request};
     composer.data.is_unreadable = is_unreadable;
-    bool done = compose(&composer);
+    bool done = compose(&composer, loaded);
     plot_data_free(&composer.data);
     return done;
 }

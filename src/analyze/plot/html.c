@@ -261,33 +261,31 @@ static void add_whole_run(struct summary *window, struct summary *whole,
     }
 }
 
-bool html_render(struct text *out, const struct picture *picture,
+bool html_render(struct text *out, const struct picture *picture, struct summary *summary,
                  const struct report_request *request)
 {
     struct report_scope scope = {.all = request->all, .jobs = TEXT_JOBS, .is_for_page = true};
     struct report_request uncut = *request;
     uncut.window = (struct window){0};
-    struct summary summary = {0};
     struct summary whole = {0};
-    bool is_read = summary_read(&summary, request, scope);
+    bool is_read = summary_read(summary, request, scope);
     if (is_read) {
         struct document as_text = {0};
         struct text plain = {0};
-        if (!summary.job) {
+        if (!summary->job) {
             scope.is_for_page = false;
-            report_of_list(&as_text, &summary.list, request->by, scope);
+            report_of_list(&as_text, &summary->list, request->by, scope);
         }
-        render_text(&plain, summary.job ? &summary.document : &as_text,
+        render_text(&plain, summary->job ? &summary->document : &as_text,
                     &(struct text_style){.all = request->all, .utf8 = true});
-        if (summary.job && (request->window.from || request->window.to)) {
-            add_whole_run(&summary, &whole, &uncut);
+        if (summary->job && (request->window.from || request->window.to)) {
+            add_whole_run(summary, &whole, &uncut);
         }
-        print_page(out, picture, &summary.document, text_string(&plain), !summary.job,
+        print_page(out, picture, &summary->document, text_string(&plain), !summary->job,
                    request->all);
         text_free(&plain);
         document_clear(&as_text);
     }
-    summary_free(&summary);
     summary_free(&whole);
     return is_read;
 }

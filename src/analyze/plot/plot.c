@@ -1,3 +1,4 @@
+#include "../summary/summary.h"
 #include "compose.h"
 #include "render.h"
 
@@ -44,9 +45,10 @@ static enum output choose_output(const char *path)
 }
 
 /* The inputs that failed have been reported once, so the summary is not given them. */
-static bool render_page(struct text *out, const struct picture *picture,
-                        const struct report_request *request, const bool *is_unreadable)
+static bool render_page(struct text *out, const struct picture *picture, struct summary *summary,
+                        const bool *is_unreadable)
 {
+    const struct report_request *request = summary->loaded.request;
     struct input *inputs = calloc(request->input_count, sizeof *inputs);
     struct report_request readable = *request;
     readable.inputs = inputs;
@@ -56,7 +58,11 @@ static bool render_page(struct text *out, const struct picture *picture,
             inputs[readable.input_count++] = request->inputs[i];
         }
     }
-    bool done = html_render(out, picture, &readable);
+    if (readable.input_count < request->input_count) {
+        summary_free(summary);
+        *summary = (struct summary){0};
+    }
+    bool done = html_render(out, picture, summary, &readable);
     free(inputs);
     return done;
 }
@@ -74,11 +80,13 @@ enum report_status report_plot(const struct report_request *request)
     struct picture picture = {0};
     struct text text = {0};
     bool *is_unreadable = calloc(request->input_count, sizeof *is_unreadable);
-    bool done = compose_picture(&picture, request, &medium, is_unreadable);
+    struct summary summary = {0};
+    (output == OUTPUT_HTML ? load_inputs : load_totals)(&summary.loaded, request);
+    bool done = compose_picture(&picture, &summary.loaded, &medium, is_unreadable);
     if (done && output == OUTPUT_SVG) {
         svg_render(&text, &picture);
     } else if (done && output == OUTPUT_HTML) {
-        done = render_page(&text, &picture, request, is_unreadable);
+        done = render_page(&text, &picture, &summary, is_unreadable);
     } else if (done) {
         terminal_render(&text, &picture, &terminal);
     }
@@ -88,6 +96,7 @@ enum report_status report_plot(const struct report_request *request)
         unreadable += is_unreadable[i];
     }
     free(is_unreadable);
+    summary_free(&summary);
     text_free(&text);
     picture_free(&picture);
     return report_conclude(request, done ? REPORT_OK : REPORT_TROUBLE, unreadable);

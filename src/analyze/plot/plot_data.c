@@ -1,6 +1,7 @@
 #include "plot_data.h"
 
 #include "by_date.h"
+#include "timem/base/pool.h"
 #include "timem/model/amount.h"
 
 #include <math.h>
@@ -105,65 +106,109 @@ static void place_run(struct plot_data *data, struct picture *picture, size_t in
     note_history(data, index, history);
 }
 
-static void read_run(struct plot_data *data, struct picture *picture, size_t index,
-                     const struct medium *medium)
+struct plotting {
+    struct plot_data *data;
+    struct picture *picture;
+    const struct medium *medium;
+};
+
+struct reading {
+    size_t index;
+    struct reader *reader;
+    bool is_readable;
+    struct history history;
+};
+
+static struct reading *read_run(const struct plotting *plotting, size_t index)
 {
-    struct run_list *list = &data->list;
-    bool with_stacks = data->selection.flame && medium->draws_flame;
+    struct plot_data *data = plotting->data;
+    struct picture *picture = plotting->picture;
+    const struct run_list *list = &data->list;
+    bool with_stacks = data->selection.flame && plotting->medium->draws_flame;
     bool with_programs = data->selection.programs && (list->count == 1 || list->are_ranks);
-    struct history *history = &data->histories[data->has_many ? 0 : index];
-    *history = (struct history){
+    struct reading *reading = calloc(1, sizeof *reading);
+    reading->index = index;
+    reading->history = (struct history){
         .selection = &data->selection,
         .span_limit = u64_max(SPANS_MAX / list->count, SPANS_MIN),
         .waits = data->selection.waits && list->count == 1 ? &data->waits : NULL,
         .flame = with_stacks ? &picture->flame : NULL,
         .stacks = with_programs ? &data->stacks : NULL,
-        .timeline = with_programs && medium->draws_timeline ? &data->timeline : NULL,
+        .timeline = with_programs && plotting->medium->draws_timeline ? &data->timeline : NULL,
     };
-    struct label name = run_list_name(list, index);
     if (with_stacks) {
+        struct label name = run_list_name(list, index);
         flame_start_recording(&picture->flame, picture->lane_count > 1 ? name.text : NULL);
     }
-    const struct report_request *request = list->loaded.request;
-    size_t input = list->runs[index]->order;
-    struct reader *reader = NULL;
-    bool is_unreadable = reader_open(&request->inputs[input], &request->window, &reader) < 0 ||
-                         !history_read(history, reader);
-    if (is_unreadable) {
-        data->unreadable_runs++;
-        data->is_unreadable[input] = true;
+    const struct report_request *request = list->loaded->request;
+    reading->is_readable = reader_open(&request->inputs[list->runs[index]->order], &request->window,
+                                       &reading->reader) == 0 &&
+                           history_read(&reading->history, reading->reader);
+    return reading;
+}
+
+static void take_reading(void *context, void *result)
+{
+    struct plot_data *data = ((struct plotting *)context)->data;
+    struct picture *picture = ((struct plotting *)context)->picture;
+    struct reading *reading = result;
+    if (reading->is_readable) {
+        place_run(data, picture, reading->index, &reading->history, reading->reader);
     } else {
-        place_run(data, picture, index, history, reader);
+        data->unreadable_runs++;
+        data->is_unreadable[data->list.runs[reading->index]->order] = true;
     }
-    reader_close(reader);
-    if (data->has_many || is_unreadable) {
-        history_free(history);
+    reader_close(reading->reader);
+    if (data->has_many || !reading->is_readable) {
+        history_free(&reading->history);
+    } else {
+        data->histories[reading->index] = reading->history;
     }
     /* In a heat map, an unreadable run keeps its row, which stays empty. */
-    if (is_unreadable && !data->has_many) {
-        run_list_remove(list, index);
+    if (!reading->is_readable && !data->has_many) {
+        run_list_remove(&data->list, reading->index);
         picture->lane_count--;
+    }
+    free(reading);
+}
+
+static void read_one_of_many(void *plotting, size_t index)
+{
+    pool_leave_for_turn(take_reading, read_run(plotting, index));
+}
+
+/* Stacks and programs go straight into what the runs share. */
+static void read_runs(struct plotting *plotting)
+{
+    const struct plot_data *data = plotting->data;
+    if (data->has_many && !data->selection.flame && !data->selection.programs) {
+        pool_run(data->list.count, "drawing file", read_one_of_many, plotting);
+        return;
+    }
+    for (size_t left = data->list.count; left > 0; left--) {
+        take_reading(plotting, read_run(plotting, data->list.count - left));
     }
 }
 
-bool plot_data_read(struct plot_data *data, struct picture *picture,
-                    const struct report_request *request, const struct medium *medium)
+bool plot_data_read(struct plot_data *data, struct picture *picture, const struct loaded *loaded,
+                    const struct medium *medium)
 {
     struct run_list *list = &data->list;
     struct selection *selection = &data->selection;
-    run_list_read(list, request);
+    const struct report_request *request = loaded->request;
+    run_list_create(list, loaded);
     memset(data->is_unreadable, true, request->input_count);
-    for (size_t i = 0; i < list->loaded.set.count; i++) {
-        data->is_unreadable[list->loaded.set.runs[i]->order] = false;
+    for (size_t i = 0; i < list->loaded->set.count; i++) {
+        data->is_unreadable[list->loaded->set.runs[i]->order] = false;
     }
     data->has_many = list->are_ranks || list->are_steps || list->count > RUNS_MAX;
-    data->unreadable_runs = request->input_count - list->loaded.set.count;
+    data->unreadable_runs = request->input_count - list->loaded->set.count;
     if (list->count == 0 ||
         !selection_make(selection, &list->columns, request->metrics, medium->detail)) {
         return false;
     }
     if (!request->metrics && !request->window.from && !request->window.to &&
-        by_date_draw(picture, &list->loaded.set)) {
+        by_date_draw(picture, &list->loaded->set)) {
         return true;
     }
     data->quantities = calloc(selection->count + 1, sizeof *data->quantities);
@@ -174,9 +219,9 @@ bool plot_data_read(struct plot_data *data, struct picture *picture,
     picture->lane_count = data->has_many ? 1 : list->count;
     picture->start = INFINITY;
     data->has_too_many_jobs =
-        medium->has_verdict && !request->metrics && list->loaded.set.job_count > medium->heat_rows;
-    for (size_t left = data->has_too_many_jobs ? 0 : list->count; left > 0; left--) {
-        read_run(data, picture, list->count - left, medium);
+        medium->has_verdict && !request->metrics && list->loaded->set.job_count > medium->heat_rows;
+    if (!data->has_too_many_jobs) {
+        read_runs(&(struct plotting){data, picture, medium});
     }
     picture->start = fmin(picture->start, picture->end);
     picture->end = fmax(picture->end, picture->start + SHORTEST_SECONDS);

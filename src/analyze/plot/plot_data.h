@@ -40,8 +40,8 @@ struct plot_data {
 
 /* Reads the inputs, and sets the picture's times, lanes and flame; of a history of runs, it makes
  * the whole picture. Logs what fails. The data must be freed either way. */
-bool plot_data_read(struct plot_data *data, struct picture *picture,
-                    const struct report_request *request, const struct medium *medium);
+bool plot_data_read(struct plot_data *data, struct picture *picture, const struct loaded *loaded,
+                    const struct medium *medium);
 void plot_data_free(struct plot_data *data);
 
 #endif

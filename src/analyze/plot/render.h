@@ -18,8 +18,10 @@ void svg_render(struct text *out, const struct picture *picture);
 extern const bool html_available;
 extern const struct medium html_medium;
 
-/* The page also has the summary of the request's inputs. False if none can be read any more. */
-bool html_render(struct text *out, const struct picture *picture,
+/* The page also has the summary of the request's inputs: see summary_read. False if none can be
+ * read any more. */
+struct summary;
+bool html_render(struct text *out, const struct picture *picture, struct summary *summary,
                  const struct report_request *request);
 
 #endif

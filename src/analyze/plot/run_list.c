@@ -20,7 +20,7 @@ static size_t measure_common_folder(const struct report_request *request)
 /* The run's path, without the common folder or the suffix. The caller frees it. */
 static struct text short_path(const struct run_list *list, size_t index)
 {
-    const struct input *input = &list->loaded.request->inputs[list->runs[index]->order];
+    const struct input *input = &list->loaded->request->inputs[list->runs[index]->order];
     const char *name = input_name(input) + list->common_folder;
     const char *suffix = strcasestr(name, ".json");
     struct text path = {0};
@@ -34,7 +34,7 @@ static struct text short_path(const struct run_list *list, size_t index)
 /* A column that is null throughout is included, so that asking for it can be answered with why. */
 static void find_columns(struct run_list *list)
 {
-    const struct layout *all = &list->loaded.set.columns.layout;
+    const struct layout *all = &list->loaded->set.columns.layout;
     for (size_t column = 0; column < layout_count(all); column++) {
         size_t i = 0;
         while (i < list->count && !list->runs[i]->origins[column].is_listed) {
@@ -56,10 +56,11 @@ static void add_runs(struct run_list *list, struct job_run *const *runs, size_t 
     }
 }
 
-void run_list_read(struct run_list *list, const struct report_request *request)
+void run_list_create(struct run_list *list, const struct loaded *loaded)
 {
-    const struct run_set *set = &list->loaded.set;
-    load_totals(&list->loaded, request);
+    const struct report_request *request = loaded->request;
+    const struct run_set *set = &loaded->set;
+    list->loaded = loaded;
     run_set_warn_of_left_out(set);
     list->are_ranks = set->launch_count == 1 && set->launches->count > 1;
     list->are_steps =
@@ -95,7 +96,7 @@ struct label run_list_name(const struct run_list *list, size_t index)
         return label_printf("rank %" PRIu64, list->runs[index]->job.rank);
     }
     const struct job_run *run = list->runs[index];
-    const struct launch *launch = &list->loaded.set.launches[run->launch];
+    const struct launch *launch = &list->loaded->set.launches[run->launch];
     if (list->are_steps && run->job.step) {
         return launch->is_of_ranks ? label_printf("%s, rank %" PRIu64, launch->name, run->job.rank)
                                    : label_of(launch->name);
@@ -110,5 +111,4 @@ void run_list_free(struct run_list *list)
 {
     free(list->runs);
     names_free(&list->names);
-    load_free(&list->loaded);
 }

@@ -7,7 +7,7 @@
 
 /* Start from {0}. It must not move once it is read. */
 struct run_list {
-    struct loaded loaded;
+    const struct loaded *loaded;
     const struct job_run *
         *runs; /* by launch and rank for one job, otherwise as given; without copies */
     size_t count;
@@ -20,8 +20,8 @@ struct run_list {
     struct names names;
 };
 
-/* An input that cannot be read is logged and left out. Borrows the request. */
-void run_list_read(struct run_list *list, const struct report_request *request);
+/* Borrows `loaded`. */
+void run_list_create(struct run_list *list, const struct loaded *loaded);
 void run_list_remove(struct run_list *list, size_t index);
 void run_list_free(struct run_list *list);
 

@@ -39,7 +39,9 @@ bool summary_read(struct summary *summary, const struct report_request *request,
                   struct report_scope scope)
 {
     const struct run_set *set = &summary->loaded.set;
-    load_inputs(&summary->loaded, request);
+    if (!summary->loaded.request) {
+        load_inputs(&summary->loaded, request);
+    }
     if (set->job_count == 1 && !request_wants_list(request)) {
         summary->job = load_described_job(&summary->loaded, set->jobs[0]);
     } else if (set->job_count > 0 && !mistakes_window_for_period(set, request->window.from)) {

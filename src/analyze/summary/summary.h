@@ -15,7 +15,8 @@ struct summary {
     struct job_list list;
 };
 
-/* False if no input could be read, which is logged. Free the summary either way. */
+/* Reads the inputs, unless the caller has filled `loaded`. False if none could be read, which is
+ * logged. Free the summary either way. */
 bool summary_read(struct summary *summary, const struct report_request *request,
                   struct report_scope scope);
 void summary_free(struct summary *summary);

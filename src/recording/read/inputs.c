@@ -282,6 +282,8 @@ struct lead {
     char *path;
     bool is_plain; /* a regular file, and no link; false if that is not known yet */
     bool is_ours;
+    int entry_count; /* of a folder; or a negative errno */
+    struct dirent **entries;
 };
 
 struct leads {
@@ -393,21 +395,20 @@ static bool is_folder(const struct dirent *entry, const char *path)
                                        : entry->d_type == DT_DIR;
 }
 
-static void read_folder(void *context, size_t index)
+static void take_listing(void *context, void *result)
 {
     struct walk *walk = context;
-    const char *folder = walk->level.items[index].path;
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, versionsort);
-    int error = errno;
-    pool_wait_turn();
+    const struct lead *lead = result;
+    const char *folder = lead->path;
+    struct dirent **entries = lead->entries;
+    int count = lead->entry_count;
     if (count < 0) {
         if (walk->inputs && walk->depth > 0) {
-            log_warning("the folder %s is left out: %s", folder, strerror(error));
+            log_warning("the folder %s is left out: %s", folder, strerror(-count));
         } else if (walk->inputs) {
-            log_error("cannot read %s: %s", folder, strerror(error));
+            log_error("cannot read %s: %s", folder, strerror(-count));
         }
-        walk->status = walk->depth > 0 ? walk->status : -error;
+        walk->status = walk->depth > 0 ? walk->status : count;
         return;
     }
     struct text path = {0};
@@ -426,6 +427,14 @@ static void read_folder(void *context, size_t index)
     }
     free(entries);
     text_free(&path);
+}
+
+static void read_folder(void *walk, size_t index)
+{
+    struct lead *lead = &((struct walk *)walk)->level.items[index];
+    lead->entry_count = scandir(lead->path, &lead->entries, is_visible, versionsort);
+    lead->entry_count = lead->entry_count < 0 ? -errno : lead->entry_count;
+    pool_leave_for_turn(take_listing, lead);
 }
 
 static void read_level(struct walk *walk)

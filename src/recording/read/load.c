@@ -12,9 +12,8 @@ int run_records_load(struct run_records *run, const struct input *input,
         return status;
     }
     run->summary = reader_fold(reader, detail);
-    run->header = run->summary ? cJSON_Duplicate(reader_header(reader), true) : NULL;
-    reader_close(reader);
-    if (!run->header) {
+    run->header = reader_close_for_header(reader);
+    if (!run->summary) {
         run_records_free(run);
         return -EBADMSG;
     }

@@ -117,6 +117,14 @@ void reader_close(struct reader *reader)
     }
 }
 
+cJSON *reader_close_for_header(struct reader *reader)
+{
+    cJSON *header = reader->parser.header;
+    reader->parser.header = NULL;
+    reader_close(reader);
+    return header;
+}
+
 const cJSON *reader_header(const struct reader *reader)
 {
     return reader->parser.header;
