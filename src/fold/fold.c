@@ -129,7 +129,7 @@ static void add_levels(struct fold *fold, const struct sample *sample)
 {
     uint64_t t_ns = sample->values[METRIC_T_NS];
     double passed_ns = (double)u64_excess(t_ns, fold->last.values[METRIC_T_NS]);
-    for (size_t id = 0; id < layout_count(fold->layout); id++) {
+    for (size_t id = 0, count = layout_count(fold->layout); id < count; id++) {
         if (!fold->layout->has[id] || layout_column(fold->layout, id)->kind == KIND_COUNTER) {
             continue;
         }

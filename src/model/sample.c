@@ -35,13 +35,11 @@ void sample_copy(struct sample *to, const struct sample *from, const struct layo
 
 void sample_fold(struct sample *totals, const struct sample *sample, const struct layout *layout)
 {
-    for (size_t id = 0; id < layout_count(layout); id++) {
+    for (size_t id = 0, count = layout_count(layout); id < count; id++) {
         uint64_t value = sample->values[id];
-        uint64_t *total = &totals->values[id];
-        if (layout_column(layout, id)->kind == KIND_COUNTER || *total == VALUE_UNKNOWN ||
-            (value != VALUE_UNKNOWN && value > *total)) {
-            *total = value;
-        }
+        /* VALUE_UNKNOWN plus one is 0, so any known level wins. */
+        uint64_t highest = u64_max(totals->values[id] + 1, value + 1) - 1;
+        totals->values[id] = layout_column(layout, id)->kind == KIND_COUNTER ? value : highest;
     }
 }
 

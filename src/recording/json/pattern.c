@@ -161,8 +161,7 @@ static const char *take_number(const char *at, const char *end, const struct gap
         at = take_text(at, end, "null", 4);
     } else if (!token_number(&at, &number) || at - first > SCANNER_NUMBER_MAX) {
         return NULL;
-    } else if (gap->scale == 1 && number.exponent == 0 && number.state == DECIMAL_VALID &&
-               number.digits <= INT64_MAX) {
+    } else if (gap->scale == 1 && number.exponent == 0 && number.digits <= INT64_MAX) {
         value = number.digits;
     } else if (gap->scale && !decimal_scale(number, gap->scale, &value)) {
         return NULL;
@@ -181,8 +180,8 @@ static const char *take_sample(const struct pattern *pattern, const char *at, co
     }
     const char *text = pattern->text.data;
     size_t done = 0;
-    for (size_t i = 0; i < pattern->gaps.count; i++) {
-        const struct gap *gap = &pattern->gaps.items[i];
+    for (const struct gap *gap = pattern->gaps.items, *last = gap + pattern->gaps.count; gap < last;
+         gap++) {
         at = take_text(at, end, text + done, gap->offset - done);
         at = !at                       ? NULL
              : gap->kind == GAP_STRING ? take_string(at)

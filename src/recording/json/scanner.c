@@ -107,7 +107,7 @@ static struct decimal take_number(struct scanner *scanner, size_t *length)
     look_ahead(scanner);
     struct decimal number;
     const char *first = scanner->buffer + scanner->at;
-    const char *at = first;
+    const char *at = first + (*first == '-');
     bool has_digits = token_number(&at, &number);
     *length = (size_t)(at - first);
     scanner->at += *length;
@@ -117,7 +117,7 @@ static struct decimal take_number(struct scanner *scanner, size_t *length)
     } else if (!has_digits) {
         scanner_malformed(scanner, *length ? "a digit" : "a value");
     }
-    if (scanner->state != SCANNER_OK) {
+    if (scanner->state != SCANNER_OK || (*first == '-' && number.digits)) {
         number.state = DECIMAL_UNFIT;
     }
     return number;

@@ -93,12 +93,11 @@ static inline const char *add_exponent(const char *at, struct decimal *number)
     return at;
 }
 
-/* Moves past the number. False if it stops where a digit must come. */
+/* Moves past a number, but for its sign. False if it stops where a digit must come. */
 static inline bool token_number(const char **cursor, struct decimal *number)
 {
-    *number = (struct decimal){0};
-    bool is_negative = **cursor == '-';
-    const char *at = *cursor + is_negative;
+    *number = (struct decimal){.state = DECIMAL_VALID};
+    const char *at = *cursor;
     bool has_digits = is_digit(*at);
     if (has_digits) {
         at = *at == '0' ? at + 1 : add_digits(at, number, false);
@@ -111,7 +110,6 @@ static inline bool token_number(const char **cursor, struct decimal *number)
         at = add_exponent(at + 1, number);
         has_digits = is_digit(at[-1]);
     }
-    number->state = is_negative && number->digits ? DECIMAL_UNFIT : DECIMAL_VALID;
     *cursor = at;
     return has_digits;
 }

@@ -176,7 +176,7 @@ static bool accept_sample(struct parser *parser)
                        pass->highest.values[METRIC_T_NS], t_ns);
         return false;
     }
-    for (size_t id = 0; id < layout_count(&parser->layout); id++) {
+    for (size_t id = 0, count = layout_count(&parser->layout); id < count; id++) {
         if (!parser->layout.has[id]) {
             sample->values[id] = VALUE_UNKNOWN;
         } else if (layout_column(&parser->layout, id)->kind == KIND_COUNTER) {
