@@ -12,9 +12,12 @@ from typing import Any, Iterator
 
 from measure import BUILD, REPORT, TIMEM, Words, interleave, table, time_and_memory
 
+RERECORD = BUILD / "bench" / "rerecord"
+FIRST_RELEASE = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / "version1.jsonl"
 SAMPLES = 432_000
 PERIOD_NS = 100_000_000
 STACKS_PER_SAMPLE = 10
+UNTOLD = "DuckDB, left to find the columns"
 STORED_PARTS = "activity", "means", "outline", "peaks", "phases", "sampling"
 JOB = "import json, time\nwhile time.process_time() < 1: json.loads(json.dumps([0.5] * 10**5))"
 
@@ -65,6 +68,13 @@ def grow(name: str, seed: list[Any], count: int) -> None:
         print(encode(summary), file=out)
 
 
+def store_fold(name: str) -> None:
+    """For a run with stacks, which rerecord would drop, and which has no checkpoints."""
+    subprocess.run([RERECORD, name, "folded.jsonl"], check=True)
+    body = Path(name).read_bytes().rsplit(b"\n", 2)[0]
+    Path(name).write_bytes(b"\n".join([body, *Path("folded.jsonl").read_bytes().split(b"\n")[-2:]]))
+
+
 def copy_as_killed(name: str) -> None:
     """A file that is still being written looks the same."""
     shutil.copyfile(name, f"killed-{name}")
@@ -75,21 +85,23 @@ def make_inputs() -> list[str]:
     """Gives the columns."""
     seed = record_seed()
     grow("older.jsonl", seed, SAMPLES)
+    records = map(json.loads, FIRST_RELEASE.read_text().splitlines())
+    grow("first.jsonl", [record for record in records if record["type"] != "stack"], SAMPLES)
     grow("older-short.jsonl", seed, 1000)
     grow("stacks.jsonl", record_seed("--profile"), SAMPLES // STACKS_PER_SAMPLE)
     for suffix in "jsonl", "jsonl.gz", "json":
         for source, name in ("older", "run"), ("older-short", "short"):
-            subprocess.run([BUILD / "bench" / "rerecord", f"{source}.jsonl", f"{name}.{suffix}"],
-                           check=True)
+            subprocess.run([RERECORD, f"{source}.jsonl", f"{name}.{suffix}"], check=True)
         copy_as_killed(f"run.{suffix}")
     copy_as_killed("stacks.jsonl")
+    store_fold("stacks.jsonl")
     subprocess.run([REPORT, "export", "-o", "older.json", "older.jsonl"], check=True)
     subprocess.run(["gzip", "-1", "--keep", "older.jsonl"], check=True)
     return [metric["name"] for metric in seed[0]["metrics"]]
 
 
 def duckdb_cases(columns: list[str]) -> dict[str, Words]:
-    """It is told the columns and their types, which spares it the search for them."""
+    """It is told the columns and their types, which spares it a third of its time."""
     types = {**dict.fromkeys(["seq", "unix_ns", "period_ns", "missed", *columns], "BIGINT"),
              "type": "VARCHAR", "trigger": "VARCHAR"}
     figures = ", ".join(f"max({name}), avg({name})" for name in columns)
@@ -100,6 +112,7 @@ def duckdb_cases(columns: list[str]) -> dict[str, Words]:
 
     queries = {f"DuckDB's maxima and means, {name}": f"SELECT {figures} {samples(name)}"
                for name in ("older.jsonl", "older.jsonl.gz")}
+    queries[UNTOLD] = f"SELECT {figures} FROM 'older.jsonl' WHERE type = 'sample'"
     for suffix in "csv", "parquet":
         queries[f"DuckDB's COPY to {suffix}"] = (
             f"COPY (SELECT * EXCLUDE type {samples('run.jsonl')}) TO 'out.{suffix}'")
@@ -118,20 +131,26 @@ def choose_peers() -> dict[str, str]:
         for command in "summary", "summary --from -5m":
             peers[f"{command} run.{suffix}"] = peers[f"{command} killed-run.{suffix}"] = short
         peers[f"watch --once killed-run.{suffix}"] = short
+    if shutil.which("duckdb"):
+        peers[UNTOLD] = whole
+    else:
+        del peers["export -o out.parquet run.jsonl"]
     return peers | dict.fromkeys([
-        "summary older.json", "summary --from -5m older.jsonl", "compare older.jsonl run.jsonl",
+        "summary first.jsonl", "summary older.json",
+        "summary --from -5m older.jsonl", "compare older.jsonl run.jsonl",
         "summary --from 6h --to 6h5m run.jsonl", "plot --from -5m -o out.html run.jsonl",
         "plot -o out.html run.jsonl", "plot -o out.html older.jsonl", "plot -o out.svg run.jsonl",
-        "export -o out.jsonl run.jsonl", "export -o out.json run.jsonl",
-        "export --format trace -o out run.jsonl", "export --format otlp -o out run.jsonl",
+        "export --format jsonl -o /dev/null run.jsonl",
+        "export --format json -o /dev/null run.jsonl",
+        "export --format trace -o /dev/null run.jsonl",
+        "export --format otlp -o /dev/null run.jsonl",
         "summary stacks.jsonl", "summary killed-stacks.jsonl", "summary --from -5m stacks.jsonl",
         "watch --once killed-stacks.jsonl", "plot -o out.html stacks.jsonl",
         "export --format folded -o out stacks.jsonl", "export --format pprof -o out stacks.jsonl",
     ], whole)
 
 
-def reading() -> None:
-    columns = make_inputs()
+def measure_all(columns: list[str]) -> None:
     peers = choose_peers()
     cases = duckdb_cases(columns) if shutil.which("duckdb") else {}
     cases |= {name: [REPORT, *name.split()] for name in [*peers, *peers.values()]
@@ -144,3 +163,7 @@ def reading() -> None:
           [[name, f"{1000 * seconds[name]:.1f}", f"{max(run[1] for run in results[name]):.1f}",
             *([f"{seconds[name] / seconds[peer]:.2f}", peer] if peer in seconds else ["", ""])]
            for name, peer in peers.items()])
+
+
+def reading() -> None:
+    measure_all(make_inputs())

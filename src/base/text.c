@@ -96,7 +96,7 @@ void text_free(struct text *text)
 
 bool text_equals(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    return a && b ? *a == *b && strcmp(a, b) == 0 : a == b;
 }
 
 bool text_has_prefix(const char *string, const char *prefix)
