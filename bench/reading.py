@@ -59,8 +59,8 @@ def grow(name: str, seed: list[Any], count: int) -> None:
             t_ns = (seq + 1) * PERIOD_NS + chance.randrange(200_000)
             for stack in chance.choices(stacks, k=STACKS_PER_SAMPLE) if stacks else []:
                 print(encode({**stack, "t_ns": t_ns - chance.randrange(PERIOD_NS)}), file=out)
-            sample.update(zip(columns, map(next, columns.values())), seq=seq, t_ns=t_ns,
-                          unix_ns=header["started_unix_ns"] + t_ns)
+            sample.update({name: next(values) for name, values in columns.items()})
+            sample.update(seq=seq, t_ns=t_ns, unix_ns=header["started_unix_ns"] + t_ns)
             print(encode(sample), file=out)
         summary = {key: part for key, part in summary.items() if key not in STORED_PARTS}
         summary["totals"] = {key: sample.get(key, {}) for key in summary["totals"]}

@@ -159,11 +159,13 @@ static const char *take_number(const char *at, const char *end, const struct gap
     struct decimal number;
     if (*at == 'n') {
         at = take_text(at, end, "null", 4);
-    } else if (!token_number(&at, &number) || at - first > SCANNER_NUMBER_MAX) {
-        return NULL;
-    } else if (gap->scale == 1 && number.exponent == 0 && number.digits <= INT64_MAX) {
+    } else if (token_number(&at, &number) && at - first <= SCANNER_NUMBER_MAX) {
+        bool is_plain = gap->scale == 1 && number.exponent == 0 && number.digits <= INT64_MAX;
         value = number.digits;
-    } else if (gap->scale && !decimal_scale(number, gap->scale, &value)) {
+        if (!is_plain && gap->scale && !decimal_scale(number, gap->scale, &value)) {
+            return NULL;
+        }
+    } else {
         return NULL;
     }
     if (gap->place != NO_PLACE) {
