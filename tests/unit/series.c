@@ -56,7 +56,7 @@ Test(series, readings_at_one_instant_stay_within_the_limit)
 
 static void feed(struct rate *rate, uint64_t t_ns, uint64_t value, enum trigger trigger)
 {
-    rate_add(rate, (struct point){t_ns, value}, &(struct sample){.trigger = trigger}, false);
+    rate_add(rate, t_ns, value, &(struct sample){.trigger = trigger}, false);
 }
 
 Test(series, a_steady_cpu_stays_flat_at_any_rate_and_with_any_marks)
@@ -92,8 +92,7 @@ Test(series, each_tick_of_ten_a_second_has_its_own_rate)
     rate_start(&rate, 0);
     for (uint64_t tick = 1; tick <= 40; tick++) {
         uint64_t t_ns = tick * 100 * NS_PER_MS + random_below(&state, 20 * NS_PER_MS);
-        rate_add(&rate, (struct point){t_ns, t_ns}, &(struct sample){.period_ns = 100 * NS_PER_MS},
-                 false);
+        rate_add(&rate, t_ns, t_ns, &(struct sample){.period_ns = 100 * NS_PER_MS}, false);
     }
     rate_finish(&rate);
     cr_assert_eq(series.count, 40);

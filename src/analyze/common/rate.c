@@ -9,12 +9,12 @@ static void emit_pending(struct rate *rate)
     struct point to = rate->open_from;
     if (rate->has_pending && to.t_ns > from.t_ns) {
         double value = (double)(to.value - from.value) / seconds_of(to.t_ns - from.t_ns);
-        rate->sink.add(rate->sink.context, (struct span){.start = seconds_of(from.t_ns),
-                                                         .end = seconds_of(to.t_ns),
-                                                         .mean = value,
-                                                         .low = (float)value,
-                                                         .high = (float)value,
-                                                         .after_gap = !rate->joined});
+        rate->sink.add(rate->sink.context, &(struct span){.start = seconds_of(from.t_ns),
+                                                          .end = seconds_of(to.t_ns),
+                                                          .mean = value,
+                                                          .low = (float)value,
+                                                          .high = (float)value,
+                                                          .after_gap = !rate->joined});
         rate->joined = true;
     }
     rate->has_pending = false;
@@ -92,8 +92,10 @@ void rate_start(struct rate *rate, uint64_t origin_ns)
     rate->last = rate->open_from = rate->pending_from = (struct point){origin_ns, 0};
 }
 
-void rate_add(struct rate *rate, struct point point, const struct sample *sample, bool after_pause)
+void rate_add(struct rate *rate, uint64_t t_ns, uint64_t value, const struct sample *sample,
+              bool after_pause)
 {
+    struct point point = {t_ns, value};
     add_count(rate, point, sample, after_pause);
     rate->last = point;
 }

@@ -32,7 +32,8 @@ void rate_start(struct rate *rate, uint64_t origin_ns);
 
 /* Points come in time order. `after_pause` says that sampling had stopped since the last one: that
  * time gets its mean rate. A counter that is unknown or falls leaves a gap. */
-void rate_add(struct rate *rate, struct point point, const struct sample *sample, bool after_pause);
+void rate_add(struct rate *rate, uint64_t t_ns, uint64_t value, const struct sample *sample,
+              bool after_pause);
 
 /* Emits the pending interval at once. Later data starts a new interval. */
 void rate_flush(struct rate *rate);

@@ -46,21 +46,22 @@ static void make_room(struct series *series)
     } while (series->count > series->limit / 4 * 3);
 }
 
-void series_add(struct series *series, struct span span)
+static void add_to_series(void *context, struct span *span)
 {
-    if (series->count > 0 && absorb(&series->spans[series->count - 1], &span, series->resolution)) {
+    struct series *series = context;
+    if (series->count > 0 && absorb(&series->spans[series->count - 1], span, series->resolution)) {
         return;
     }
     if (series->count == series->limit) {
         make_room(series);
     }
     ARRAY_RESERVE(series->spans, series->capacity, series->count + 1);
-    series->spans[series->count++] = span;
+    series->spans[series->count++] = *span;
 }
 
-static void add_to_series(void *series, struct span span)
+void series_add(struct series *series, struct span span)
 {
-    series_add(series, span);
+    add_to_series(series, &span);
 }
 
 struct span_sink series_sink(struct series *series)

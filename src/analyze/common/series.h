@@ -18,9 +18,9 @@ struct span {
     bool after_gap; /* not joined to the span before */
 };
 
-/* Takes spans, in time order. */
+/* Takes spans, in time order, and may change them: copies would be a quarter of a plot's work. */
 struct span_sink {
-    void (*add)(void *context, struct span span);
+    void (*add)(void *context, struct span *span);
     void *context;
 };
 

@@ -24,11 +24,11 @@ struct track {
     uint64_t level_ns; /* of the last level, or VALUE_UNKNOWN before a gap */
 };
 
-static void emit_span(void *context, struct span span)
+static void emit_span(void *context, struct span *span)
 {
     struct track *track = context;
-    span.mean *= track->scale;
-    span.low = span.high = (float)span.mean;
+    span->mean *= track->scale;
+    span->low = span->high = (float)span->mean;
     track->sink.add(track->sink.context, span);
 }
 
@@ -68,11 +68,11 @@ static void add_level(struct track *track, struct point point, bool after_pause)
     bool after_gap = after_pause || track->level_ns == VALUE_UNKNOWN;
     if (point.value != VALUE_UNKNOWN) {
         emit_span(track,
-                  (struct span){.start = seconds_of(after_gap ? point.t_ns : track->level_ns),
-                                .end = seconds_of(point.t_ns),
-                                .mean = (double)point.value,
-                                .instant = true,
-                                .after_gap = after_gap});
+                  &(struct span){.start = seconds_of(after_gap ? point.t_ns : track->level_ns),
+                                 .end = seconds_of(point.t_ns),
+                                 .mean = (double)point.value,
+                                 .instant = true,
+                                 .after_gap = after_gap});
     }
     track->level_ns = point.value == VALUE_UNKNOWN ? VALUE_UNKNOWN : point.t_ns;
 }
@@ -96,7 +96,7 @@ void tracks_add_sample(struct tracks *tracks, const struct sample *sample)
                                                  ? sample_cpu_ns(sample)
                                                  : sample->values[track->column]};
         if (track->is_counter) {
-            rate_add(&track->rate, point, sample, after_pause);
+            rate_add(&track->rate, point.t_ns, point.value, sample, after_pause);
         } else {
             add_level(track, point, after_pause);
         }

@@ -35,11 +35,11 @@ static uint64_t ns_of(double seconds)
     return (uint64_t)llround(seconds * 1e9);
 }
 
-static void show_rate(void *context, struct span span)
+static void show_rate(void *context, struct span *span)
 {
     struct counter *counter = context;
     /* A viewer knows no gaps, so the rate falls to 0 and an instant says why. */
-    if (span.after_gap && *counter->shown) {
+    if (span->after_gap && *counter->shown) {
         cJSON *details = cJSON_CreateObject();
         json_set(details, "track", cJSON_CreateRaw(text_string(&counter->quoted_name)));
         show(counter, counter->end_ns, "0");
@@ -48,9 +48,9 @@ static void show_rate(void *context, struct span span)
         cJSON_Delete(details);
     }
     char number[NUMBER_SIZE];
-    snprintf(number, sizeof number, "%.9g", span.mean);
-    show(counter, ns_of(span.start), number);
-    counter->end_ns = ns_of(span.end);
+    snprintf(number, sizeof number, "%.9g", span->mean);
+    show(counter, ns_of(span->start), number);
+    counter->end_ns = ns_of(span->end);
 }
 
 static int length_without(const char *name, const char *suffix)

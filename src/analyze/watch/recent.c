@@ -41,11 +41,11 @@ static double find_present_rate(const struct recent *recent, const struct span *
     return sum.mean;
 }
 
-static void add_span(void *context, struct span span)
+static void add_span(void *context, struct span *span)
 {
     struct recent *recent = context;
     int64_t cleared = recent->slots ? recent->newest : -1;
-    recent->newest = (int64_t)(span.end / recent->step);
+    recent->newest = (int64_t)(span->end / recent->step);
     if (recent->capacity < RECENT_SLOTS && recent->capacity <= (size_t)recent->newest) {
         recent->capacity = u64_min(2 * (uint64_t)recent->newest + 1, RECENT_SLOTS);
         recent->slots = reallocarray(recent->slots, recent->capacity, sizeof *recent->slots);
@@ -54,17 +54,17 @@ static void add_span(void *context, struct span span)
          number--) {
         *slot_at(recent, number) = (struct recent_slot){0};
     }
-    int64_t first = (int64_t)(span.start / recent->step);
+    int64_t first = (int64_t)(span->start / recent->step);
     for (int64_t number = recent->newest; number >= first && number >= oldest_slot(recent);
          number--) {
-        double from = number == first ? span.start : (double)number * recent->step;
-        double to = number == recent->newest ? span.end : (double)(number + 1) * recent->step;
+        double from = number == first ? span->start : (double)number * recent->step;
+        double to = number == recent->newest ? span->end : (double)(number + 1) * recent->step;
         /* A lone value has no length, and must still show. */
-        add_to_mean(slot_at(recent, number), span.mean, to - from > 1e-6 ? to - from : 1e-6);
+        add_to_mean(slot_at(recent, number), span->mean, to - from > 1e-6 ? to - from : 1e-6);
     }
-    recent->present = span.instant || span.end - span.start >= PRESENT_SECONDS
-                          ? span.mean
-                          : find_present_rate(recent, &span);
+    recent->present = span->instant || span->end - span->start >= PRESENT_SECONDS
+                          ? span->mean
+                          : find_present_rate(recent, span);
 }
 
 struct span_sink recent_sink(struct recent *recent)

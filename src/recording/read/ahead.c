@@ -7,11 +7,11 @@
 #include <stdlib.h>
 
 /* A share fits in a core's own cache. Its last record runs into the overlap. */
-#define SHARE_BYTES ((size_t)256 << 10)
+#define SHARE_BYTES ((size_t)512 << 10)
 #define OVERLAP_BYTES ((size_t)16 << 10)
 
 /* Fewer are read before a thread would pay. */
-#define SHARES_MIN 16
+#define SHARES_MIN 8
 
 struct sharing {
     struct parser *parser;
