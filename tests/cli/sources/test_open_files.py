@@ -64,7 +64,7 @@ def test_pread_is_unattributed_but_its_file_is_named(user):
     user.write("table", bytes(8 * MIB))
     finish(start(user, "--why", "python3", "-S", "-c", "import os, sys, time\n"
                  "table = os.open('table', os.O_RDONLY)\n"
-                 "while 'possible' + '_bytes' not in open('run.jsonl').read():\n"
+                 "while '/' + 'table' not in open('run.jsonl').read():\n"
                  "    os.pread(table, 8 << 20, 0); time.sleep(0.05)\n"
                  "print('ready', flush=True); sys.stdin.read()"))
     summary, files = summarize(user)
