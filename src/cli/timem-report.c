@@ -76,6 +76,7 @@ int main(int argc, char **argv)
     struct invocation invocation;
     enum report_status status = invocation_parse(&invocation, argc, argv);
     if (status == REPORT_OK && invocation.watch.paths) {
+        progress_allow(invocation.watch.once && shows_progress(&invocation, false));
         status = report_watch(&invocation.watch);
     } else if (status == REPORT_OK && invocation.run) {
         struct inputs inputs = {.recursive = invocation.recursive};

@@ -17,7 +17,7 @@ enum follow_state {
 /* Told of what a look finds. */
 struct follow_listener {
     /* Before the first record, and again if another recording takes the file's place. The header
-     * lasts until the next `forget`, and the layout until the recording has ended. */
+     * and the layout last until the recording has ended. */
     void (*begin)(void *context, const cJSON *header, const struct layout *layout);
     void (*add)(void *context, const struct record *record);
     void (*forget)(void *context);
@@ -34,6 +34,9 @@ void follower_destroy(struct follower *follower);
  * summary still covers them. */
 void follower_keep_only_recent(struct follower *follower, uint64_t recent_ns);
 
+/* Saves memory: the parts of its header that equal those of `model` are borrowed from it. */
+void follower_share_header(struct follower *follower, const cJSON *model);
+
 /* Delivers the whole records that are new. True if the file has changed since the last look. */
 bool follower_look(struct follower *follower);
 
@@ -45,7 +48,9 @@ const char *follower_problem(const struct follower *follower);
 /* The file's time of change, by its file system's clock. */
 uint64_t follower_changed_unix_ns(const struct follower *follower);
 
-/* Once it has begun: a new summary record, as reader_fold would give it for the bytes so far. */
+/* Once it has begun: new records, as run_records_load would give them for the bytes so far. The
+ * header must be deleted before the next look. */
+cJSON *follower_create_header(const struct follower *follower);
 cJSON *follower_create_summary(const struct follower *follower);
 
 #endif

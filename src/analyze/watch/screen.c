@@ -16,8 +16,9 @@ static void add_heading(struct document *document, const struct live_job *job)
 {
     const struct job_row *row = job->row;
     const struct live_run *shown = job->first;
-    header_print_command(&document_add(document, BLOCK_TITLE, "Command")->text,
-                         shown->file->content.header);
+    cJSON *header = follower_create_header(shown->file->follower);
+    header_print_command(&document_add(document, BLOCK_TITLE, "Command")->text, header);
+    cJSON_Delete(header);
     print_job_name(&document_add(document, BLOCK_LINE, "Job")->text, job);
     if (row->launches.count > 1) {
         document_say(document, ", %zu steps", row->launches.count);

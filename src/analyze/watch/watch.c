@@ -4,6 +4,7 @@
 
 #include "timem/base/clock.h"
 #include "timem/base/duration.h"
+#include "timem/base/progress.h"
 
 #include <errno.h>
 #include <string.h>
@@ -83,6 +84,7 @@ static bool run(struct watch *watch)
 {
     if (watch->list.request->once) {
         watchlist_update(&watch->list, UINT64_MAX);
+        progress_clear();
         return print_frame(watch, terminal_detect(STDOUT_FILENO));
     }
     watch->has_screen = display_open();

@@ -32,13 +32,13 @@ static struct meter *add_meter(struct watched_run *run, enum resource resource, 
     return meter;
 }
 
-static void add_gpu(struct watched_run *run, const cJSON *gpu)
+static void add_gpu(struct watched_run *run, const cJSON *header, const cJSON *gpu)
 {
     static const enum gpu_figure parts[METERS_PER_GPU] = {GPU_JOB_PERCENT, GPU_BUSY_PERCENT,
                                                           GPU_MEMORY, GPU_DEVICE_MEMORY};
     const char *instance = json_get_text(gpu, "instance");
     const char *uuid = json_get_text(gpu, "uuid");
-    const char *host = json_get_text(run->content.header, "host");
+    const char *host = json_get_text(header, "host");
     for (size_t i = 0; instance && i < METERS_PER_GPU; i++) {
         const struct column *meaning = &gpu_columns[parts[i]];
         bool is_memory = meaning->unit == UNIT_BYTES;
@@ -67,7 +67,7 @@ static void begin(void *context, const cJSON *header, const struct layout *layou
     const cJSON *gpus = json_get(header, "gpus");
     size_t gpu_count = u64_min((uint64_t)cJSON_GetArraySize(gpus), GPUS_MAX);
     *content = (struct run_content){
-        .header = header,
+        .has_header = true,
         .tracks = {.layout = layout, .last_ns = header_origin_ns(header)},
         .meters = calloc(RESOURCE_COUNT + gpu_count * METERS_PER_GPU, sizeof *content->meters),
         .period_ns = bounded_ns(1 / json_get_real(config, "sample_freq")),
@@ -78,7 +78,7 @@ static void begin(void *context, const cJSON *header, const struct layout *layou
     add_meter(run, RESOURCE_READ, METRIC_READ_CHARS);
     add_meter(run, RESOURCE_WRITTEN, METRIC_WRITTEN_CHARS);
     for (size_t i = 0; i < gpu_count; i++) {
-        add_gpu(run, cJSON_GetArrayItem(gpus, (int)i));
+        add_gpu(run, header, cJSON_GetArrayItem(gpus, (int)i));
     }
 }
 
@@ -187,7 +187,7 @@ uint64_t watched_run_age_ns(const struct watched_run *run)
 uint64_t watched_run_silence_ns(const struct watched_run *run)
 {
     const struct run_content *content = &run->content;
-    if (watched_run_has_ended(run) || (content->header && content->period_ns == 0)) {
+    if (watched_run_has_ended(run) || (content->has_header && content->period_ns == 0)) {
         return 0;
     }
     uint64_t gap_ns = u64_max(u64_max(content->period_ns, content->flush_ns), run->longest_gap_ns);

@@ -33,7 +33,7 @@ struct meter {
 
 /* All that comes from the file's content. It is zero until the file has a header. */
 struct run_content {
-    const cJSON *header;
+    bool has_header;
     struct tracks tracks;
     struct meter *meters;
     size_t meter_count;

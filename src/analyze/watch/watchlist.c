@@ -2,6 +2,8 @@
 
 #include "timem/base/array.h"
 #include "timem/base/clock.h"
+#include "timem/base/pool.h"
+#include "timem/base/progress.h"
 #include "timem/recording/inputs.h"
 
 #include <errno.h>
@@ -16,6 +18,9 @@
 /* Folders are searched less often if it would take more than this share of the time. */
 #define SEARCH_TIME_SHARE 0.004
 #define SEARCH_PAUSE_MAX_NS (30 * NS_PER_S)
+
+/* New files are read so many at a time, between glances at the clock. */
+#define FIRST_LOOKS 256
 
 /* NFS may show a folder's old listing for up to a minute, so a rank's file can appear that late. */
 #define MISSING_PATIENCE_NS (65 * NS_PER_S)
@@ -102,11 +107,14 @@ static void build_jobs(struct watchlist *list)
     free_jobs(list);
     list->set.expected_count = list->count;
     list->set.is_one_run = list->named_count == 1 && !list->request->paths[1];
+    list->set.drops_evidence = true;
     for (size_t i = 0; i < list->count; i++) {
         struct watched_run *run = list->runs[i];
-        if (run->content.header) {
+        if (run->content.has_header) {
+            cJSON *header = follower_create_header(run->follower);
             cJSON *summary = follower_create_summary(run->follower);
-            run_set_add(&list->set, i, run->path, run->content.header, summary);
+            run_set_add(&list->set, i, run->path, header, summary);
+            cJSON_Delete(header);
             cJSON_Delete(summary);
             run->is_in_job = true;
             run->ended_in_job = watched_run_has_ended(run);
@@ -134,7 +142,7 @@ static bool must_build_jobs(const struct watchlist *list)
     }
     double share = BUILD_SHARE_STEADY;
     for (struct watched_run **run = list->runs; run < list->runs + list->count; run++) {
-        if ((*run)->content.header &&
+        if ((*run)->content.has_header &&
             (!(*run)->is_in_job || (*run)->ended_in_job != watched_run_has_ended(*run))) {
             share = BUILD_SHARE_CHANGING;
         }
@@ -144,18 +152,41 @@ static bool must_build_jobs(const struct watchlist *list)
            (is_due || watchlist_has_ended(list));
 }
 
+struct looks {
+    struct watchlist *list;
+    size_t first;
+};
+
 /* inputs_search takes a path with a sum for a file that is not a recording. */
-static void look_at(struct watchlist *list, size_t index)
+static void look_at(void *context, size_t offset)
 {
-    list->jobs_are_stale |= watched_run_look(list->runs[index]);
-    list->paths.entries[index]->sum = follower_state(list->runs[index]->follower) == FOLLOW_FOREIGN;
+    struct watchlist *list = ((struct looks *)context)->list;
+    size_t index = ((struct looks *)context)->first + offset;
+    struct watched_run *run = list->runs[index];
+    follower_share_header(run->follower, list->model_header);
+    if (watched_run_look(run)) {
+        __atomic_store_n(&list->jobs_are_stale, true, __ATOMIC_RELAXED);
+    }
+    list->paths.entries[index]->sum = follower_state(run->follower) == FOLLOW_FOREIGN;
+}
+
+/* The first header becomes the model for the rest. */
+static void look_at_new_files(struct watchlist *list)
+{
+    const struct watched_run *first = list->runs[list->looked_count];
+    size_t count = u64_min(list->count - list->looked_count, list->model_header ? FIRST_LOOKS : 1);
+    pool_run(count, NULL, look_at, &(struct looks){list, list->looked_count});
+    list->looked_count += count;
+    if (!list->model_header && first->content.has_header) {
+        cJSON *header = follower_create_header(first->follower);
+        list->model_header = cJSON_Duplicate(header, true);
+        cJSON_Delete(header);
+    }
 }
 
 void watchlist_update(struct watchlist *list, uint64_t deadline_ns)
 {
-    for (size_t i = 0; i < list->looked_count; i++) {
-        look_at(list, i);
-    }
+    pool_run(list->looked_count, NULL, look_at, &(struct looks){list, 0});
     do {
         /* There is a last search before the end, since only now is it known which files are not
          * recordings. A folder with no recordings has its subfolders searched. */
@@ -167,7 +198,8 @@ void watchlist_update(struct watchlist *list, uint64_t deadline_ns)
             break;
         }
         do {
-            look_at(list, list->looked_count++);
+            look_at_new_files(list);
+            progress_show("reading file %zu of %zu", list->looked_count, list->count);
         } while (list->looked_count < list->count && clock_boot_ns() < deadline_ns);
     } while (clock_boot_ns() < deadline_ns);
 
@@ -223,6 +255,7 @@ void watchlist_free(struct watchlist *list)
         watched_run_destroy(list->runs[i]);
     }
     free(list->runs);
+    cJSON_Delete(list->model_header);
     free_jobs(list);
     tally_free(&list->paths);
 }

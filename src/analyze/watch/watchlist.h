@@ -19,6 +19,7 @@ struct watchlist {
     size_t named_count; /* the first runs, which were named as files and not found in folders */
     size_t looked_count;
     uint64_t next_search_ns;
+    cJSON *model_header; /* the followers borrow from it */
 
     /* The jobs, oldest first, are built from the followers' summaries just as `summary` builds
      * them. With many files, that is done less often than the files are read. */

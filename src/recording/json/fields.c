@@ -31,6 +31,7 @@ static size_t find_name(const char *const *names, size_t count, size_t guess, co
 void fields_prepare(struct fields *fields, const struct layout *layout)
 {
     fields->layout = layout;
+    fields->count = 0;
     fields->event_count = layout_event_count(layout);
     /* The last two are read by the callers. */
     static const char *const names[] = {"seq",    "unix_ns",  "trigger", "period_ns",

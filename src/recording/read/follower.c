@@ -1,5 +1,6 @@
 #include "timem/recording/follower.h"
 
+#include "frozen.h"
 #include "summary_check.h"
 #include "tail.h"
 
@@ -19,6 +20,7 @@
 struct follower {
     const char *path;
     struct follow_listener listener;
+    const cJSON *model;
     uint64_t recent_ns; /* 0 if the listener wants every record */
     enum follow_state state;
     struct stat seen;
@@ -30,7 +32,9 @@ struct follower {
     struct parser *parser;
     struct fold *fold;
 
-    struct run_records ended;
+    /* Once it has ended; see frozen.h. */
+    char *header;
+    char *summary;
 };
 
 struct follower *follower_create(const char *path, struct follow_listener listener)
@@ -48,6 +52,11 @@ void follower_keep_only_recent(struct follower *follower, uint64_t recent_ns)
     follower->recent_ns = recent_ns;
 }
 
+void follower_share_header(struct follower *follower, const cJSON *model)
+{
+    follower->model = model;
+}
+
 static void close_parser(struct follower *follower)
 {
     if (follower->parser) {
@@ -61,11 +70,13 @@ static void close_parser(struct follower *follower)
 
 static void forget(struct follower *follower)
 {
-    if (follower->parser || follower->ended.header) {
+    if (follower->parser || follower->header) {
         follower->listener.forget(follower->listener.context);
     }
     close_parser(follower);
-    run_records_free(&follower->ended);
+    free(follower->header);
+    free(follower->summary);
+    follower->header = follower->summary = NULL;
     follower->state = FOLLOW_WAITING;
 }
 
@@ -89,6 +100,19 @@ static void note_failure(struct follower *follower, uint64_t line, const char *p
     follower->state = follower->has_unread ? follower->state : FOLLOW_FAILED;
 }
 
+static void share_header(struct parser *parser, const cJSON *model)
+{
+    for (cJSON *part = parser->header->child; part; part = part->next) {
+        const cJSON *same = part->child ? json_get(model, part->string) : NULL;
+        if (same && cJSON_Compare(part, same, true)) {
+            cJSON_Delete(part->child);
+            part->child = same->child;
+            part->type |= cJSON_IsReference;
+        }
+    }
+    parser_decode_layout(parser);
+}
+
 /* Takes over `fd`. */
 static void begin(struct follower *follower, int fd)
 {
@@ -109,6 +133,7 @@ static void begin(struct follower *follower, int fd)
     status = parser_open(parser, bytes, &index, 0);
     document_index_free(&index);
     if (status == 0 && !parser->document.entries.is_original) {
+        share_header(parser, follower->model);
         parser->follows = true;
         follower->state = FOLLOW_OPEN;
         follower->fold = follower->recent_ns > 0 ? parser_resume(parser, follower->recent_ns)
@@ -151,8 +176,8 @@ static void keep_only_records(struct follower *follower)
     if (follower->fold) {
         fold_summarize(follower->fold, parser->pass.yield.summary);
     }
-    follower->ended = (struct run_records){parser->header, parser->pass.yield.summary};
-    parser->header = parser->pass.yield.summary = NULL;
+    follower->header = frozen_create(parser->header);
+    follower->summary = frozen_create(parser->pass.yield.summary);
     close_parser(follower);
 }
 
@@ -256,11 +281,18 @@ uint64_t follower_changed_unix_ns(const struct follower *follower)
     return (uint64_t)follower->seen.st_mtim.tv_sec * NS_PER_S;
 }
 
+cJSON *follower_create_header(const struct follower *follower)
+{
+    const struct parser *parser = follower->parser;
+    return parser ? cJSON_CreateObjectReference(parser->header->child)
+                  : frozen_thaw(follower->header);
+}
+
 cJSON *follower_create_summary(const struct follower *follower)
 {
     const struct parser *parser = follower->parser;
     if (!parser) {
-        return cJSON_Duplicate(follower->ended.summary, true);
+        return frozen_thaw(follower->summary);
     }
     cJSON *summary =
         summary_from_samples(&parser->layout, &parser->pass.totals, &parser->pass.counts);

@@ -1,6 +1,8 @@
 libtimem_a_SOURCES += src/recording/read/ahead.c
 libtimem_a_SOURCES += src/recording/read/ahead.h
 libtimem_a_SOURCES += src/recording/read/follower.c
+libtimem_a_SOURCES += src/recording/read/frozen.c
+libtimem_a_SOURCES += src/recording/read/frozen.h
 libtimem_a_SOURCES += src/recording/read/input_file.h
 libtimem_a_SOURCES += src/recording/read/inputs.c
 libtimem_a_SOURCES += src/recording/read/lines.c

@@ -13,14 +13,20 @@
 
 #define STEPS_PER_PROGRESS 2048
 
+bool parser_decode_layout(struct parser *parser)
+{
+    bool fits = header_get_layout(parser->header, &parser->layout);
+    parser->layout.has[METRIC_T_NS] = true;
+    fields_prepare(&parser->fields, &parser->layout);
+    return fits;
+}
+
 /* Takes over the header and checks it. */
 static void set_header(struct parser *parser, cJSON *header)
 {
     parser->header = header;
     secrets_mask_record(header);
-    bool fits = header_get_layout(header, &parser->layout);
-    parser->layout.has[METRIC_T_NS] = true;
-    fields_prepare(&parser->fields, &parser->layout);
+    bool fits = parser_decode_layout(parser);
 
     uint64_t version = json_get_u64(header, "format_version");
     if (version == VALUE_UNKNOWN) {

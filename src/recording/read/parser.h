@@ -55,6 +55,8 @@ bool parser_sees_our_header(struct bytes *bytes);
  * `index` starts from {0}, and is filled if it is still empty. */
 int parser_open(struct parser *parser, struct bytes *bytes, struct document_index *index,
                 size_t part);
+/* The layout borrows from the header, so a change to that needs this. False if it is too large. */
+bool parser_decode_layout(struct parser *parser);
 void parser_close(struct parser *parser);
 void parser_rewind(struct parser *parser);
 
