@@ -13,11 +13,11 @@ import commands
 import coupled
 import gates
 import interpreters
+import many
 import pasted
 import reading
 import recorder
 import relaying
-import reports
 import site_start
 import watching
 import why
@@ -30,7 +30,7 @@ def main() -> None:
         "overload": recorder.overload, "memory": recorder.memory, "jobs": recorder.jobs,
         "mpi": coupled.mpi, "profile": recorder.profile, "python": interpreters.python,
         "trace": recorder.trace, "commands": commands.commands,
-        "reading": reading.reading, "merging": reports.merging, "listing": reports.listing,
+        "reading": reading.reading, "merging": many.merging, "listing": many.listing,
         "requests": pasted.requests,
         "gates": gates.gates, "signals": relaying.signals, "watching": watching.watching,
         "advise": lambda: advising.replay(arguments.tasks), "history": advising.alarms,

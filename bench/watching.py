@@ -1,15 +1,13 @@
 """What `timem-report watch` costs while this program plays the ranks of a running job."""
-import json
 import os
 import pty
 import resource
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
 
+from many import Seed, encode
 from measure import MIB, REPORT, own_cpu, own_peak_rss, table
-from reports import real_records, write_recording
 
 RATE = 5
 SECONDS = 12
@@ -20,25 +18,18 @@ class Job:
     """Files that hold `age` seconds, and gain one at each call of `grow`."""
 
     def __init__(self, size: int, suffix: str, age: int) -> None:
-        header, sample, summary = real_records()
-        seed = Path("whole.jsonl")
-        write_recording(seed, (header, {**sample, "period_ns": 10**9 // RATE}, summary),
-                        (age + SPARE_SECONDS) * RATE)
-        unfinished = seed.read_bytes().splitlines(keepends=True)[:-1]
-        lines = subprocess.run([REPORT, "export", "--format", suffix, "-"], check=True,
-                               input=b"".join(unfinished), capture_output=True).stdout
-        opening, *self.samples, closing = lines.splitlines(keepends=True)
-        self.closing = closing if suffix == "json" else b""
+        seed = Seed(suffix, (age + SPARE_SECONDS) * RATE, 10**9 // RATE)
+        *self.samples, _ = seed.rest.splitlines(keepends=True)
+        unfinished = subprocess.check_output([REPORT, "export", "--format", "json", "-"],
+                                             input=encode(seed.header).encode() + b"\n")
+        self.closing = unfinished.splitlines(keepends=True)[-1] if suffix == "json" else b""
         self.written = age * RATE
         self.folder = Path(f"{suffix}{size}x{age}")
         self.folder.mkdir()
         self.paths = [self.folder / f"run.rank{rank}.{suffix}" for rank in range(size)]
         history = b"".join(self.samples[:self.written]) + self.closing
         for rank, path in enumerate(self.paths):
-            job = {**header["job"], "id": "1", "rank": rank, "size": size, "launcher": "slurm"}
-            placed = opening.replace(encode(header["job"]), encode(job))
-            path.write_bytes(placed.replace(encode(header["host"]), b'"n%d"' % (rank // 64)) +
-                             history)
+            path.write_bytes(seed.as_rank(rank, size) + history)
 
     def grow(self) -> None:
         news = b"".join(self.samples[self.written:self.written + RATE]) + self.closing
@@ -47,10 +38,6 @@ class Job:
             with path.open("r+b") as file:
                 file.seek(-len(self.closing), os.SEEK_END)
                 file.write(news)
-
-
-def encode(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
 
 
 class Watcher:
@@ -111,8 +98,8 @@ def measure(cases: dict[str, Job]) -> list[list[str]]:
 
 def watching() -> None:
     rows = []
-    for suffix in "jsonl", "json":
-        rows += measure({f"1,000 ranks, .{suffix}": Job(1000, suffix, 10)})
+    for size, suffix in (1000, "jsonl"), (1000, "json"), (10_000, "jsonl"):
+        rows += measure({f"{size:,} ranks, .{suffix}": Job(size, suffix, 10)})
     rows += measure({f"20 ranks, .jsonl, after {name}": Job(20, "jsonl", age)
                      for name, age in [("a minute", 60), ("an hour", 3600)]})
     table(f"Watching ranks at {RATE} samples a second",
