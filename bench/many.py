@@ -83,7 +83,8 @@ class Seed:
 
     def as_rank(self, rank: int, size: int) -> bytes:
         job = {"id": "1", "step": "0", "rank": rank, "size": size, "launcher": "slurm"}
-        return self.first_line(job=self.header["job"] | job, host=f"n{rank // 64}", pid=rank + 10**6)
+        return self.first_line(job=self.header["job"] | job, host=f"n{rank // 64}",
+                               pid=rank + 10**6)
 
     def as_job(self, number: int) -> bytes:
         job = {"id": str(number), "name": f"task{number % 300}", "launcher": "slurm"}

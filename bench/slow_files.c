@@ -12,6 +12,7 @@
     (nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL),                                      \
      (__extension__(__typeof__(name) *) dlsym(RTLD_NEXT, #name))(__VA_ARGS__))
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int open(const char *path, int flags, ...)
 {
     va_list rest;
@@ -41,3 +42,4 @@ int scandir(const char *path, struct dirent ***entries, int (*choose)(const stru
 {
     return SLOWLY(scandir, path, entries, choose, compare);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -80,7 +80,8 @@ static cJSON *take_item(const char **at, char kind)
     for (char next; (next = *(*at)++);) {
         const char *key = kind == 'o' ? take_string(at) : NULL;
         cJSON *member = take_item(at, next);
-        if (!(key ? cJSON_AddItemToObject(item, key, member) : cJSON_AddItemToArray(item, member))) {
+        if (!(key ? cJSON_AddItemToObject(item, key, member)
+                  : cJSON_AddItemToArray(item, member))) {
             cJSON_Delete(member);
         }
     }

@@ -4,8 +4,8 @@
 
 #include "timem/base/json.h"
 
-/* Its numbers must be exact ones, as json.h and the scanner make them. A reference stays one, so its
- * target must last. Release the result with free(). NULL without memory. */
+/* Its numbers must be exact ones, as json.h and the scanner make them. A reference stays one, so
+ * its target must last. Release the result with free(). NULL without memory. */
 char *frozen_create(const cJSON *tree);
 
 /* A new tree, or NULL for NULL. */
