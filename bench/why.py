@@ -17,7 +17,7 @@ JOBS = {
 
 PYTHON_JOBS = {
     "Small functions": "def leaf(n): return n * n % 7\nsum(leaf(n) for n in range(60_000_000))",
-    "A parser": "import ast, inspect\nfor _ in range(40): "
+    "A parser": "import ast, inspect\nfor _ in range(160): "
                 "ast.unparse(ast.parse(inspect.getsource(inspect)))"}
 
 

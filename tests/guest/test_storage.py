@@ -12,10 +12,10 @@ def summarize(guest):
 
 def test_a_throttled_disk_makes_the_job_io_bound_and_its_file_is_named(guest, disk):
     guest.run("sh", "-c", f"""echo $$ >{SLOW}/cgroup.procs
-        exec timem -o run.jsonl dd if=/dev/zero of=/disk/out bs=256K count=40 oflag=direct""",
+        exec timem -o run.jsonl dd if=/dev/zero of=/disk/big bs=256K count=40 oflag=direct""",
               privileged=True)
     summary, found = summarize(guest)
-    assert "/disk/out on /disk (ext4)" in found["io_bound"]["text"]
+    assert "/disk/big on /disk (ext4)" in found["io_bound"]["text"]
     assert found["io_bound"]["evidence"]["storage_wait_ns"] > 0.7 * summary["totals"]["t_ns"]
     assert 4 * MIB < summary["open_files"][0]["written_bytes"] <= 10 * MIB
     assert not set(found) & {"stalled", "idle", "small_io", "sync_wait"}
