@@ -1,6 +1,7 @@
 #include "timem/job/job_list.h"
 
 #include "parts.h"
+#include "timem/base/pool.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -108,6 +109,7 @@ struct grouper {
     enum job_key by;
     struct tally keys; /* each entry's `sum` is the number of the last job that it counted */
     size_t capacity;
+    bool ok; /* memory has not run out */
 };
 
 /* Gives the key's group, in which the latest job then counts once. NULL without memory. */
@@ -204,26 +206,36 @@ static bool add_changes(struct grouper *grouper)
     return ok;
 }
 
+static void add_job(void *context, void *result)
+{
+    struct grouper *grouper = context;
+    struct job_list *list = grouper->list;
+    struct job *job = result;
+    grouper->ok = grouper->ok && job && count_job(&list->total, &job->row) &&
+                  scaling_add(&list->scaling, job) && past_runs_add(&list->past, job, list->count) &&
+                  (grouper->by == JOB_KEY_NONE || add_to_groups(grouper, job));
+    if (job) {
+        add_figures(&list->total, &job->row);
+        needs_cover(&list->needs, &job->facts.needs);
+        list->rows[list->count++] = job_keep_row(job);
+    }
+}
+
+static void create_job(void *grouper, size_t index)
+{
+    const struct run_set *set = ((struct grouper *)grouper)->list->set;
+    pool_leave_for_turn(add_job, job_create(set, set->jobs[index]));
+}
+
 bool job_list_create(struct job_list *list, const struct run_set *set, enum job_key by,
                      enum job_order order)
 {
     *list = (struct job_list){.set = set,
                               .rows = calloc(set->job_count + 1, sizeof *list->rows),
                               .total = group_create(NULL)};
-    struct grouper grouper = {.list = list, .by = by};
-    bool ok = list->rows != NULL;
-    while (ok && list->count < set->job_count) {
-        struct job *job = job_create(set, set->jobs[list->count]);
-        ok = job && count_job(&list->total, &job->row) && scaling_add(&list->scaling, job) &&
-             past_runs_add(&list->past, job, list->count) &&
-             (by == JOB_KEY_NONE || add_to_groups(&grouper, job));
-        if (job) {
-            add_figures(&list->total, &job->row);
-            needs_cover(&list->needs, &job->facts.needs);
-            list->rows[list->count++] = job_keep_row(job);
-        }
-    }
-    ok = ok && add_changes(&grouper);
+    struct grouper grouper = {.list = list, .by = by, .ok = list->rows != NULL};
+    pool_run(grouper.ok ? set->job_count : 0, "judging job", create_job, &grouper);
+    bool ok = grouper.ok && add_changes(&grouper);
     tally_free(&grouper.keys);
     if (!ok) {
         return false;

@@ -35,9 +35,14 @@ bool header_get_layout(const cJSON *header, struct layout *layout)
         }
     }
     for (const cJSON *row = json_first(header, "metrics"); row; row = row->next) {
+        const char *name = json_get_text(row, "name");
+        enum metric_id id = name ? metric_find(name) : METRIC_COUNT;
+        if (id != METRIC_COUNT) {
+            layout->has[id] = true;
+            continue;
+        }
         struct column column = column_of_row(row);
-        bool is_new = column.name && (metric_find(column.name) != METRIC_COUNT ||
-                                      layout_find(layout, column.name) == LAYOUT_NONE);
+        bool is_new = name && layout_find(layout, name) == LAYOUT_NONE;
         if (is_new && layout_add(layout, &column) == LAYOUT_NONE) {
             return false;
         }
