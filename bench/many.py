@@ -15,6 +15,7 @@ from measure import BUILD, REPORT, TIMEM, WORK, Words, interleave, table, time_a
 SUFFIXES = "jsonl", "json", "jsonl.gz"
 SEEDS = 10
 GZIP = 31  # as zlib's wbits
+GZIP_HEAD_BYTES = 10
 TAIL_BYTES = 8192
 SLOWLY = ["env", f"LD_PRELOAD={BUILD / 'bench' / 'slow_files.so'}"]
 
@@ -51,35 +52,38 @@ class Seed:
             print(encode(summary), file=out)
         subprocess.run([BUILD / "bench" / "rerecord", "grown.jsonl", f"seed.{suffix}"], check=True)
         text = Path(f"seed.{suffix}").read_bytes()
-        self.last_member = b""
-        if suffix.endswith(".gz"):
-            unpacker = zlib.decompressobj(GZIP)
-            text, self.last_member = unpacker.decompress(text), unpacker.unused_data
-        self.opening, _, self.rest = text.partition(b"\n")
+        # The header is a gzip member of its own.
+        unpacker = zlib.decompressobj(GZIP)
+        self.is_packed = suffix.endswith(".gz")
+        self.opening, _, self.rest = (
+            (unpacker.decompress(text).rstrip(), b"", unpacker.unused_data) if self.is_packed else
+            text.partition(b"\n"))
+        assert b"\n" not in self.opening
+        self.end = (self.rest.rindex(text[:GZIP_HEAD_BYTES]) if self.is_packed else
+                    self.rest.rindex(b"\n", 0, -1) + 1)
+        # What follows the samples while the run goes on.
+        self.closing = b"" if suffix != "json" else subprocess.check_output(
+            [REPORT, "export", "--format", "json", "-"],
+            input=encode(self.header).encode() + b"\n").splitlines(keepends=True)[-1]
+        self.closing = self.closing.replace(b'"samples":0', b'"samples":%d' % count)
 
     def first_line(self, **changes: Any) -> bytes:
         before, old, after = self.opening.partition(encode(self.header).encode())
         assert old
         return before + encode(self.header | changes).encode() + after + b"\n"
 
-    @cache
-    def packed(self, is_killed: bool) -> bytes:
-        packer = zlib.compressobj(wbits=GZIP)
-        return packer.compress(self.rest) + (
-            packer.flush(zlib.Z_SYNC_FLUSH) if is_killed else packer.flush() + self.last_member)
-
     def copy(self, stem: Path, first_line: bytes, state: str) -> None:
         """To spare the disk, a "hollow" one has a hole for most samples. To read it is an error."""
-        last_line = self.rest.rindex(b"\n", 0, -1)
         with open(f"{stem}.{self.suffix}", "wb") as out:
-            if self.last_member:
-                out.write(zlib.compress(first_line, 1, GZIP) + self.packed(state == "killed"))
-            elif state == "hollow":
-                out.write(first_line + self.rest[:TAIL_BYTES // 4])
-                out.seek(len(first_line) + last_line - TAIL_BYTES)
-                out.write(self.rest[last_line - TAIL_BYTES:])
+            out.write(zlib.compress(first_line, 1, GZIP) if self.is_packed else first_line)
+            if state == "killed":
+                out.write(self.rest[:self.end] + self.closing)
+            elif state == "hollow" and not self.is_packed:
+                out.write(self.rest[:TAIL_BYTES // 4])
+                out.seek(len(first_line) + self.end - TAIL_BYTES)
+                out.write(self.rest[self.end - TAIL_BYTES:])
             else:
-                out.write(first_line + self.rest[:last_line + 1 if state == "killed" else None])
+                out.write(self.rest)
 
     def as_rank(self, rank: int, size: int) -> bytes:
         job = {"id": "1", "step": "0", "rank": rank, "size": size, "launcher": "slurm"}

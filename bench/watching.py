@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from many import Seed, encode
+from many import Seed
 from measure import MIB, REPORT, own_cpu, own_peak_rss, table
 
 RATE = 5
@@ -19,10 +19,8 @@ class Job:
 
     def __init__(self, size: int, suffix: str, age: int) -> None:
         seed = Seed(suffix, (age + SPARE_SECONDS) * RATE, 10**9 // RATE)
-        *self.samples, _ = seed.rest.splitlines(keepends=True)
-        unfinished = subprocess.check_output([REPORT, "export", "--format", "json", "-"],
-                                             input=encode(seed.header).encode() + b"\n")
-        self.closing = unfinished.splitlines(keepends=True)[-1] if suffix == "json" else b""
+        self.samples = seed.rest[:seed.end].splitlines(keepends=True)
+        self.closing = seed.closing
         self.written = age * RATE
         self.folder = Path(f"{suffix}{size}x{age}")
         self.folder.mkdir()

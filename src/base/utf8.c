@@ -28,9 +28,12 @@ size_t utf8_decode(const char *string, uint32_t *code)
 
 bool utf8_is_valid(const char *string)
 {
+    while ((signed char)*string > 0) {
+        string++;
+    }
     uint32_t code;
     for (size_t length; *string; string += length) {
-        length = (unsigned char)*string < 0x80 ? 1 : utf8_decode(string, &code);
+        length = utf8_decode(string, &code);
         if (length == 0) {
             return false;
         }

@@ -212,7 +212,8 @@ static void add_job(void *context, void *result)
     struct job_list *list = grouper->list;
     struct job *job = result;
     grouper->ok = grouper->ok && job && count_job(&list->total, &job->row) &&
-                  scaling_add(&list->scaling, job) && past_runs_add(&list->past, job, list->count) &&
+                  scaling_add(&list->scaling, job) &&
+                  past_runs_add(&list->past, job, list->count) &&
                   (grouper->by == JOB_KEY_NONE || add_to_groups(grouper, job));
     if (job) {
         add_figures(&list->total, &job->row);

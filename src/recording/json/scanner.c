@@ -194,6 +194,22 @@ const char *scanner_key(struct scanner *scanner)
     return take(scanner, ':', "':'") ? key : NULL;
 }
 
+/* A short cut through an array: passes over whole numbers, each with the comma after it. */
+static void skip_whole_numbers(struct scanner *scanner)
+{
+    for (const char *first = scanner->buffer + scanner->at;;) {
+        const char *end = first + (*first == '0');
+        while (*first != '0' && is_digit(*end)) {
+            end++;
+        }
+        if (end == first || end - first > SCANNER_NUMBER_MAX || *end != ',') {
+            return;
+        }
+        first = end + 1;
+        scanner->at = (size_t)(first - scanner->buffer);
+    }
+}
+
 void scanner_skip(struct scanner *scanner)
 {
     size_t length;
@@ -207,6 +223,7 @@ void scanner_skip(struct scanner *scanner)
         break;
     case '[':
         for (scanner_enter(scanner, '['); scanner_element(scanner);) {
+            skip_whole_numbers(scanner);
             scanner_skip(scanner);
         }
         break;
