@@ -1,6 +1,7 @@
 #include "sink.h"
 
 #include "timem/base/fd.h"
+#include "timem/base/number.h"
 #include "timem/base/text.h"
 #include "timem/recording/writer.h"
 
@@ -14,12 +15,11 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Ten seconds of a .json recording, and more than most summaries with all their tables. */
 #define RESERVED_BYTES ((off_t)128 << 10)
-
-#define AMPLE_BYTES (UINT64_C(1) << 30)
 
 bool writer_name_is_stream(const char *name)
 {
@@ -98,26 +98,46 @@ static void reopen_by_name(struct sink *sink)
     }
 }
 
+void sink_drop_ballast(struct sink *sink)
+{
+    if (sink->has_ballast) {
+        close(sink->ballast);
+    }
+    sink->has_ballast = false;
+}
+
 void sink_reserve_room(struct sink *sink)
 {
-    sink->lacks_reserve = false;
-    sink->has_reserve = true;
-    if (fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) != 0) {
-        sink->has_reserve = errno != EOPNOTSUPP;
+    int error = fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) ? errno : 0;
+    bool had_ballast = sink->has_ballast;
+    sink_drop_ballast(sink);
+    sink->has_reserve = error != EOPNOTSUPP;
+    if (error && !(had_ballast && fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) == 0)) {
         fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES / 4);
     }
 }
 
-/* Whether no job will run out of room in its first moments. statfs does not show quotas; for ext4,
- * the kernel's count of them does. */
-static bool has_ample_room(int fd)
+/* ext4 can take milliseconds to give reserved blocks back, which is longer than a short command.
+ * Unwritten data in a file with no name holds the same room, and has no blocks yet. */
+static bool add_ballast(struct sink *sink)
 {
     struct statfs system;
-    char quotas[8];
-    return fstatfs(fd, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC &&
-           system.f_bavail * (uint64_t)system.f_bsize >= AMPLE_BYTES &&
-           fd_read_file("/proc/sys/fs/quota/allocated_dquots", quotas, sizeof quotas) > 0 &&
-           *quotas == '0';
+    if (sink->has_reserve || fstatfs(sink->fd, &system) != 0 || system.f_type != EXT4_SUPER_MAGIC) {
+        return false;
+    }
+    static const char zeros[4096];
+    struct iovec pages[RESERVED_BYTES / sizeof zeros];
+    for (size_t i = 0; i < ARRAY_LENGTH(pages); i++) {
+        pages[i] = (struct iovec){(void *)zeros, sizeof zeros};
+    }
+    struct draft draft = {0};
+    sink->ballast = draft_open(&draft, sink->path.data);
+    sink->has_ballast = sink->ballast >= 0;
+    draft_discard(&draft);
+    if (sink->has_ballast && writev(sink->ballast, pages, ARRAY_LENGTH(pages)) != RESERVED_BYTES) {
+        sink_drop_ballast(sink);
+    }
+    return sink->has_ballast;
 }
 
 const char *sink_publish(struct sink *sink)
@@ -127,11 +147,8 @@ const char *sink_publish(struct sink *sink)
     if (!fault) {
         reopen_by_name(sink);
     }
-    if (!fault && sink->replacement.header) {
-        sink->lacks_reserve = has_ample_room(sink->fd);
-        if (!sink->lacks_reserve) {
-            sink_reserve_room(sink);
-        }
+    if (!fault && sink->replacement.header && !add_ballast(sink)) {
+        sink_reserve_room(sink);
     }
     return fault;
 }
@@ -264,6 +281,7 @@ int sink_close(struct sink *sink)
 {
     struct stat ours;
     bool had_reserve = sink->has_reserve;
+    sink_drop_ballast(sink);
     sink->has_reserve = false;
     if (had_reserve && fstat(sink->fd, &ours) == 0 && ours.st_size < RESERVED_BYTES) {
         sink_truncate(sink, ours.st_size);

@@ -12,7 +12,8 @@ struct sink {
     int fd; /* -1 for a pipe that has no reader yet */
     bool is_stream;
     bool has_reserve;
-    bool lacks_reserve; /* sink_publish found ample room, and left sink_reserve_room for later */
+    bool has_ballast; /* a second file, which holds the reserve's room until sink_reserve_room */
+    int ballast;
     struct text path;   /* absolute for a file, since the job may move our working folder */
     size_t name_from;   /* where the name that the user gave starts in `path` */
     struct draft draft;
@@ -32,6 +33,9 @@ const char *sink_publish(struct sink *sink);
 /* A job that fills the disk early leaves too few samples to give way to the summary. This claims
  * blocks beyond the end of the file, which later lines use up, and every truncation frees. */
 void sink_reserve_room(struct sink *sink);
+
+/* Frees the ballast's room for the last write. */
+void sink_drop_ballast(struct sink *sink);
 
 /* Deletes the file that was replaced. Without this call, sink_free puts it back. */
 void sink_confirm(struct sink *sink);

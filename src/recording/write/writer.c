@@ -18,7 +18,7 @@
 
 #define SIZE_WARNING_BYTES 100000000
 
-/* Giving reserved blocks back can take milliseconds, which a short command is spared. */
+/* A command that ends sooner makes do with the sink's ballast, and gets a single write. */
 #define RESERVE_DELAY_NS (5 * NS_PER_MS)
 
 /* Records taken from one channel before the next has its turn. */
@@ -162,6 +162,7 @@ static void end_recording(struct writer *writer)
 {
     struct document *document = &writer->document;
     cJSON *quality = json_get(writer->summary, "quality");
+    sink_drop_ballast(&document->sink);
     drain_channels(writer);
     if (writer->has_exit_sample) {
         add_sample(writer, &writer->exit_sample);
@@ -217,7 +218,11 @@ static void flush_until_finished(struct writer *writer)
             return;
         }
         uint64_t began = clock_boot_ns();
-        if (sink->lacks_reserve && began >= reserve_ns) {
+        if (sink->has_ballast && began < reserve_ns) {
+            wakeup_await(wakeup, reserve_ns - began);
+            continue;
+        }
+        if (sink->has_ballast) {
             sink_reserve_room(sink);
         }
         uint64_t asked = writer->flushes_asked;
@@ -230,9 +235,7 @@ static void flush_until_finished(struct writer *writer)
         is_quiet =
             (is_quiet || !has_record) && began - record_ns >= interval && !writer->last_error;
         record_ns = has_record ? began : record_ns;
-        if (sink->lacks_reserve) {
-            wakeup_await(wakeup, reserve_ns - began);
-        } else if (is_quiet) {
+        if (is_quiet) {
             wakeup_await_record(wakeup);
         } else {
             wakeup_await(wakeup, time_to_flush(writer, interval, began));

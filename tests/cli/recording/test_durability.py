@@ -119,12 +119,18 @@ def test_a_real_full_file_system(user, name):
 
 
 @every_encoding
-def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name):
-    if not IS_ROOT or user.run("unshare", "-m", "true", privileged=True, status=None).returncode:
-        pytest.skip("mounting a small file system needs root")
-    job = "cat /dev/zero >small/data; " + MANY_PROGRAMS
-    script = (f"mkdir small && mount -t tmpfs -o size=1m none small && "
-              f'timem -o small/{name} --programs sh -c "$0" && cp small/{name} .')
+@pytest.mark.parametrize("mount", [
+    "mount -t tmpfs -o size=1m none small",
+    "/sbin/mkfs.ext4 -qF -m 0 -O ^has_journal image 4m && mount image small"],
+    ids=["tmpfs", "ext4"])
+def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name, mount):
+    mount = f"mkdir -p small && {mount}"
+    if not IS_ROOT or user.run("unshare", "-m", "sh", "-c", mount, privileged=True,
+                               status=None).returncode:
+        pytest.skip("mounting an image needs root and a loop device" if "image" in mount else
+                    "mounting a small file system needs root")
+    job = "fallocate -l 1g small/claim; cat /dev/zero >small/data; " + MANY_PROGRAMS
+    script = f'{mount} && timem -o small/{name} --programs sh -c "$0" && cp small/{name} .'
     user.run("unshare", "-m", "sh", "-c", script, job, privileged=True)
     check_accounts(user, name)
     assert len(str(history_and_summary(user, name)[1]["programs"])) > 20000
@@ -326,7 +332,7 @@ def test_files_are_made_and_replaced_under_their_own_names(user, file_system):
     for _ in "new", "replaced":
         process = user.start("timem", "-o", "run.jsonl", *HOLD, **options)
         read_line(process.stdout)
-        assert files_held(process.pid, user.home) == [f"{user.home}/run.jsonl"]
+        wait_until(lambda: files_held(process.pid, user.home) == [f"{user.home}/run.jsonl"])
         finish(process)
         user.run("timem-report", "export", "-o", "out.csv", "run.jsonl", **options)
         assert {path.name: path.stat().st_mode & 0o777 for path in user.home.iterdir()} == {
