@@ -49,8 +49,9 @@ def installed(cases: Mapping[str, Words]) -> dict[str, Words]:
 
 def startup(peers: Peers) -> None:
     cases = installed({
-        "bare": [], "GNU time": ["time"], "timem --disable-papi": [TIMEM, "--disable-papi"],
-        "timem": [TIMEM], "timem -o run.jsonl": timem(5),
+        "bare": [], "GNU time": ["time"], "timem": [TIMEM],
+        "timem --report summary": [TIMEM, "--report", "summary"], "timem -o run.jsonl": timem(5),
+        "timem --why": [TIMEM, "--why"],
         "timem, three counters": [TIMEM, *COUNTERS],
         **{name: peer.words(5) for name, peer in peers.items()}})
     results = interleave(100, {

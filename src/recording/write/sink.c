@@ -112,7 +112,8 @@ void sink_reserve_room(struct sink *sink)
     bool had_ballast = sink->has_ballast;
     sink_drop_ballast(sink);
     sink->has_reserve = error != EOPNOTSUPP;
-    if (error && !(had_ballast && fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) == 0)) {
+    if (error &&
+        !(had_ballast && fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) == 0)) {
         fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES / 4);
     }
 }

@@ -14,8 +14,8 @@ struct sink {
     bool has_reserve;
     bool has_ballast; /* a second file, which holds the reserve's room until sink_reserve_room */
     int ballast;
-    struct text path;   /* absolute for a file, since the job may move our working folder */
-    size_t name_from;   /* where the name that the user gave starts in `path` */
+    struct text path; /* absolute for a file, since the job may move our working folder */
+    size_t name_from; /* where the name that the user gave starts in `path` */
     struct draft draft;
     struct replacement replacement;
 };
