@@ -234,7 +234,7 @@ def test_a_hang_up_to_the_session_leader_is_relayed(user):
 def test_colour_only_on_a_terminal(user):
     for flags, coloured in ([], True), (["-N"], False):
         terminal = Terminal(user, "env", "TERM=xterm", "timem", *flags, "true")
-        assert ("\033[" in terminal.expect("Request")) == coloured
+        assert ("\033[" in terminal.expect("Memory")) == coloured
         terminal.process.wait(TIME_LIMIT)
         terminal.close()
     assert "\033" not in user.run("timem", "true", env={"TERM": "xterm"}).stderr
