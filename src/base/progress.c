@@ -47,15 +47,26 @@ void progress_show(const char *format, ...)
     pthread_mutex_unlock(&line.lock);
 }
 
-void progress_clear(void)
+static void erase(bool for_good)
 {
     if (!line.is_allowed) {
         return;
     }
     pthread_mutex_lock(&line.lock);
+    line.next_ns = for_good ? UINT64_MAX : line.next_ns;
     if (line.is_shown) {
         line.is_shown = false;
         fd_write_all(STDERR_FILENO, ERASE, strlen(ERASE));
     }
     pthread_mutex_unlock(&line.lock);
+}
+
+void progress_clear(void)
+{
+    erase(false);
+}
+
+void progress_end(void)
+{
+    erase(true);
 }

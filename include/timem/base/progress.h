@@ -13,4 +13,7 @@ void progress_show(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Before other output to the terminal. Logging a message does it. */
 void progress_clear(void);
 
+/* The same for output that may stop in mid-line, where the next drawing would erase it. */
+void progress_end(void);
+
 #endif

@@ -2,10 +2,12 @@
 
 #include "timem/base/progress.h"
 
+#include <unistd.h>
+
 bool report_write(const struct report_request *request, struct text *text)
 {
-    if (!request->output_path) {
-        progress_clear();
+    if (isatty(fileno(request->out))) {
+        progress_end();
     }
     fwrite(text_string(text), 1, text->length, request->out);
     text_truncate(text, 0);
