@@ -23,8 +23,9 @@ static bool add_run(struct past_runs *runs, const struct job *job, size_t job_nu
     const struct facts *facts = &job->facts;
     bool has_name = is_real_name(&run->job);
     bool has_grant = !shares_grant && facts->allocation.grantor != GRANTOR_NONE;
-    bool owns_needs =
-        shares_grant || memcmp(&facts->needs, &run->facts.needs, sizeof(struct needs)) != 0;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): at worst, a needless copy */
+    bool differs = memcmp(&facts->needs, &run->facts.needs, sizeof(struct needs)) != 0;
+    bool owns_needs = shares_grant || differs;
     struct needs *own = owns_needs ? malloc(sizeof *own) : NULL;
     if (own) {
         *own = facts->needs;
