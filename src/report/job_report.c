@@ -26,13 +26,17 @@ void report_add_tables(struct document *document, const cJSON *summary)
     }
 }
 
-/* The request's reasons are the lines with a label. Its caveats stay. */
-static void shorten_request(struct document *document, size_t first, const struct job *job)
+/* A command that failed at once, and not for lack of memory, never began its work, so its request
+ * would mislead. The request's reasons are the lines with a label. */
+static void shorten_request(struct document *document, size_t first, const struct needs *needs,
+                            bool is_brief)
 {
+    bool failed = needs->cut_short == CUT_SHORT_FAILED && needs->memory.floor_bytes == 0;
+    bool is_useless = needs->wall_ns < NS_PER_S && (is_brief || failed);
     for (struct block *block = document->blocks + first; block < document->blocks + document->count;
          block++) {
-        block->is_minor |= job->facts.needs.wall_ns < NS_PER_S ||
-                           (block->kind == BLOCK_LINE && block->label.length > 0);
+        block->is_minor |=
+            is_useless || (is_brief && block->kind == BLOCK_LINE && block->label.length > 0);
     }
 }
 
@@ -60,9 +64,7 @@ void report_of_job(struct document *document, const struct job *job, struct repo
     report_add_left_out_runs(document, job);
     size_t request = document->count;
     report_add_request(document, job);
-    if (scope.is_request_brief) {
-        shorten_request(document, request, job);
-    }
+    shorten_request(document, request, &job->facts.needs, scope.is_request_brief);
     if (is_lone) {
         report_add_phases(document, view, scope.all);
     }

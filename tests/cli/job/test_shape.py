@@ -209,6 +209,11 @@ def test_a_job_that_failed_early_keeps_its_time(user, limit, ending):
     assert request(user).endswith(ending)
 
 
+def test_a_command_that_failed_at_once_is_shown_no_request(user):
+    write(user, step=None, totals={"t_ns": SECOND // 2}, summary=dict(exit=dict(code=1)))
+    assert "Request" not in summarize(user, ".")[0]
+
+
 @pytest.mark.parametrize("contended, cpus", [(0, 2), (3, 1)])
 def test_bursts_count_unless_strangers_may_have_made_them(user, contended, cpus):
     write_run(user, "run.jsonl", rss=(9,) * 4, cpu=4, header={"allocation": dict(cpus=2)},
