@@ -385,10 +385,10 @@ const struct option option_table[] = {
      .variable = "TIMEM_INPUT_SIZE", .set_from_variable = add_input_size,
      .help = "How much input it has (40G); repeats add up"},
     {.names = "format", .value_name = "json|jsonl", .takes = TAKES_WORD, .set = set_format,
-     .variable = "TIMEM_FORMAT", .help = "The encoding; jsonl is a fifth of the size (json)"},
+     .variable = "TIMEM_FORMAT", .help = "The encoding; jsonl is a quarter of the size (json)"},
     {.letters = "b", .names = "buffer-size", .value_name = "[N]", .takes = TAKES_IF_INTEGER,
      .set = set_buffer_size, .variable = "TIMEM_BUFFER_SIZE",
-     .help = "Samples per hand-off to the writer (500); 0: no history"},
+     .help = "Samples that may wait to be written (500); 0: no history"},
     {.names = "flush-interval", .value_name = "S", .takes = TAKES_WORD, .set = set_flush_interval,
      .variable = "TIMEM_FLUSH_INTERVAL", .help = "Write at least this often (1)"},
 

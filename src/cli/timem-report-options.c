@@ -38,7 +38,7 @@ static const struct command {
     {"watch", WATCH, NULL, "INPUT...", "Follow running jobs until they end"},
     {"compare", COMPARE, report_compare, "BASE NEW",
      "Two runs, jobs or folders of repeats, with gates for CI"},
-    {"export", EXPORT, NULL, "INPUT", "The recording in another format"},
+    {"export", EXPORT, NULL, "INPUT...", "Recordings in another format"},
     {"repair", REPAIR, report_repair, "FILE",
      "Make a torn recording valid again, in place or with -o"},
 };
@@ -100,7 +100,7 @@ static const struct option_row {
     [OPTION_BY] = {"by", 0, "KEY", SUMMARY, "Group jobs by user, account, name or program"},
     [OPTION_SORT] = {"sort", 0, "ORDER", SUMMARY, "Order jobs by waste, cpu, memory or time"},
     [OPTION_FOR] = {"for", 0, "SYSTEM", SUMMARY | ADVISE | PLOT | WATCH,
-                    "Word the request for pbs, lsf, ...; advise: snakemake"},
+                    "Word the request for another system, such as pbs"},
     [OPTION_INPUT_SIZE] = {"input-size", 0, "SIZE", ADVISE,
                            "Advise for an input of this size, such as 40G"},
     [OPTION_RECURSIVE] = {"recursive", 'r', NULL, EVERY & ~REPAIR, "Also read subfolders"},

@@ -28,7 +28,8 @@ static int by_task(const void *left, const void *right)
 {
     const struct scaling_point *a = left;
     const struct scaling_point *b = right;
-    return a->run->task == b->run->task ? 0 : strcmp(a->run->task, b->run->task);
+    int order = a->run->task == b->run->task ? 0 : strcmp(a->run->task, b->run->task);
+    return order ? order : COMPARE(a->run->input_bytes, b->run->input_bytes);
 }
 
 static int by_width(const void *left, const void *right)

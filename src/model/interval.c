@@ -17,6 +17,16 @@ void interval_begin(struct interval *interval, const struct sample *base)
     sample_clear(&interval->highest);
 }
 
+/* Linux tells the peak of a child that has ended only at the command's exit, and does not date it.
+ * An interval that stayed far below the peak of an earlier one is not blamed for it. */
+static bool has_earlier_peak(const struct interval *interval, const struct sample *sample)
+{
+    uint64_t before = interval->base.values[METRIC_PEAK_RSS_BYTES];
+    return sample->trigger == TRIGGER_EXIT && before != VALUE_UNKNOWN &&
+           interval->highest.values[METRIC_PEAK_RSS_BYTES] <= before &&
+           interval->highest.values[METRIC_RSS_BYTES] < before / 2;
+}
+
 void interval_add(struct interval *interval, const struct sample *sample,
                   const struct layout *layout)
 {
@@ -26,6 +36,9 @@ void interval_add(struct interval *interval, const struct sample *sample,
         }
     }
     interval->awaits_peaks = false;
+    if (has_earlier_peak(interval, sample)) {
+        interval->base.values[METRIC_PEAK_RSS_BYTES] = sample->values[METRIC_PEAK_RSS_BYTES];
+    }
     sample_fold(&interval->highest, sample, layout);
 }
 

@@ -47,8 +47,12 @@ static bool is_main(struct spreads *spreads, size_t index)
     }
     const struct spread *spread = &job->spreads[index];
     double max = value_of(spread->max, index);
-    bool repeats_memory = index == METRIC_PEAK_RSS_BYTES &&
-                          fabs(max - value_of(spread->max, METRIC_RSS_BYTES)) < SPREAD_MIN * max;
+    double unsampled =
+        index == METRIC_PEAK_RSS_BYTES ? max - value_of(spread->max, METRIC_RSS_BYTES) : NAN;
+    if (unsampled >= SPREAD_MIN * max && matters(job, index, max)) {
+        return true;
+    }
+    bool repeats_memory = fabs(unsampled) < SPREAD_MIN * max;
     return column->scope == SCOPE_JOB && !repeats_memory && matters(job, index, max) &&
            max - value_of(spread->min, index) >= SPREAD_MIN * max &&
            spreads->lesser_rows++ < LESSER_ROWS_MAX;

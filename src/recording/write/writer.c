@@ -103,7 +103,7 @@ static void write_out(struct writer *writer, cJSON *final_summary)
     if (writer->config->format == FORMAT_JSON && document->file_size > SIZE_WARNING_BYTES &&
         !writer->warned_of_size) {
         writer->warned_of_size = true;
-        log_warning("'%s' has passed 100 MB; a name that ends in .jsonl takes a fifth of the space",
+        log_warning("'%s' has passed 100 MB; a name that ends in .jsonl takes a quarter as much",
                     writer_name(writer));
     }
 }

@@ -228,6 +228,8 @@ def test_other_work_is_no_speed_up(user):
         write_job(user, f"out/size{n}.jsonl", command=["./a", "-n", str(n)], threading=threading)
         write_job(user, f"out/user{n}.jsonl", owner=f"u{n}", threading=threading)
         write_job(user, f"out/serial{n}.jsonl", command=["./b"], cpus=4 * n, totals={"threads": 1})
+        write_run(user, f"out/input{n}.jsonl",
+                  header={"command": ["./c"], "threading": threading, "input_bytes": n * MIB})
     assert points(user) == []
 
 

@@ -68,6 +68,27 @@ def test_phases(user, name):
     assert phases[2]["totals"]["counters"]["PAPI_TOT_INS"] == 72 * S
 
 
+@pytest.mark.parametrize("last_mib, expected", [(3, 3), (90, 104)])
+def test_a_peak_that_is_told_at_the_exit_is_not_put_in_a_small_last_phase(user, last_mib, expected):
+    run = Run(rss_bytes=lambda t: (95 if t < 1 else last_mib) * MIB,
+              peak_rss_bytes=lambda t: (104 if t > 2 else 95) * MIB)
+    user.write("run.jsonl", run.mark("sort").tick(1).mark("compress").tick(2).end().text())
+    summary = summarize(user, "run.jsonl")
+    assert [each["peak_memory_bytes"] / MIB for each in summary["phases"]] == [95, expected]
+    assert summary["totals"]["peak_rss_bytes"] == 104 * MIB
+    window = summarize(user, "run.jsonl", "--from", "compress")
+    assert window["totals"] == summary["phases"][1]["totals"]
+
+
+@pytest.mark.parametrize("peak_mib, is_shown", [(400, True), (101, False)])
+def test_ranks_show_a_peak_that_their_samples_missed(user, peak_mib, is_shown):
+    for rank in 0, 1:
+        run = Run(job={"id": "7", "rank": rank, "size": 2}, peak_rss_bytes=lambda t: peak_mib * MIB)
+        user.write(f"{rank}.jsonl", run.tick(1).end().text())
+    text = user.run("timem-report", "summary", "0.jsonl", "1.jsonl").stdout
+    assert bool(re.search(f"^Largest process +{peak_mib} MiB", text, re.M)) == is_shown
+
+
 def steps(count):
     """Seconds that are marked "even" and "odd" in turn. Only the odd ones use a CPU."""
     body = []
