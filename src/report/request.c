@@ -6,6 +6,7 @@
 #include "timem/job/request.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define UNRECORDED_MIN_NS (30 * NS_PER_S) /* less may be the scheduler's own start */
 
@@ -95,9 +96,15 @@ void report_add_needs(struct document *document, const struct needs *needs, cons
     struct request request = request_of(needs);
     struct text words = {0};
     request_print(&words, &request);
-    text_printf(&document_add(document, BLOCK_REQUEST, "Request")->label, "%s%s",
-                needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
-    document_say(document, "%s", text_string(&words));
+    struct block *block = document_add(document, BLOCK_REQUEST, "Request");
+    text_printf(&block->label, "%s%s", needs->cut_short == CUT_SHORT_NO ? "" : " at least", scope);
+    /* HTCondor's request has several lines, whose breaks document_say() would escape. */
+    for (const char *line = text_string(&words); *line;) {
+        size_t length = strcspn(line, "\n");
+        document_say(document, "%.*s", (int)length, line);
+        text_add(&block->text, line[length] ? "\n" : "");
+        line += length + (line[length] == '\n');
+    }
     document->failed |= words.failed;
     text_free(&words);
 

@@ -55,6 +55,8 @@ def test_each_system_has_its_own_words(user, system, alone, ranks):
     (user.home / "None.0.jsonl").unlink()
     write(user, hosts=("a", "b") * 3, cpus=2)
     assert request(user, "--for", system, ".") == ranks
+    shown = user.run("timem-report", "summary", "--for", system, ".").stdout
+    assert ranks.replace("\n", "\n    ") + "\n" in shown
 
 
 def test_an_unknown_system_gets_the_list(user):
