@@ -1,15 +1,18 @@
 /* timem-job: what a site's scheduler puts in front of a job's script and of its tasks. It records
  * the command in the site's spool, and runs it unrecorded after any trouble.
- *
- *     timem-job [slurm] [spool=FOLDER] [report=WHERE] [TIMEM OPTION...] -- COMMAND...
- *
  * Without a command it gives the job's report. Without any word it only shows that it can start. */
 #include "timem/cli/options.h"
 #include "timem/run/site.h"
 #include "timem/supervise/supervise.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+static const char usage[] =
+    "Usage: timem-job [slurm] [spool=FOLDER] [report=WHERE] [OPTIONS] -- COMMAND...\n"
+    "A site's scheduler starts this to record every job: see SITES in timem(1).\n"
+    "To record a command yourself, use timem.";
 
 static void set_report(struct site_run *site, const char *value)
 {
@@ -70,6 +73,9 @@ int main(int argc, char **argv)
 {
     if (argc < 2) {
         return 0;
+    }
+    if (argc == 2 && strcmp(argv[1], "--help") == 0) {
+        return puts(usage) < 0;
     }
     log_configure("timem", 0, false);
     static struct options options;

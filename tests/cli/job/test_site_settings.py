@@ -91,7 +91,9 @@ def test_no_file_stops_a_job(user, path, warnings):
 
 def test_timem_reads_the_file_only_after_the_command(user):
     user.write("late", "{]")
-    assert "line 1" in user.run("timem", "mv", "late", "site.json", env=SITE).stderr
+    # A command that succeeds at once is not judged, so this one fails.
+    result = user.run("timem", "sh", "-c", "mv late site.json; exit 3", status=3, env=SITE)
+    assert "line 1" in result.stderr
 
 
 def test_the_manual_names_every_threshold_and_each_has_a_finding(user):

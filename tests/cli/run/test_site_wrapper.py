@@ -55,7 +55,8 @@ def test_the_script_reports_for_its_steps_which_print_nothing(user, wrapper):
 
 @pytest.mark.parametrize("variable, value", [("SITE_TIMEM", "off"), ("SITE_TIMEM_PROGRAM", "gone")])
 def test_the_command_runs_alone(user, wrapper, variable, value):
-    result = user.run(wrapper, "echo", "ran", env={**JOB, "SITE_TIMEM_DIR": "spool", variable: value})
+    result = user.run(wrapper, "echo", "ran",
+                      env={**JOB, "SITE_TIMEM_DIR": "spool", variable: value})
     assert (result.stdout, result.stderr) == ("ran\n", "") and not (user.home / "spool").exists()
 
 
@@ -64,6 +65,10 @@ def test_a_bad_word_of_the_sites_costs_one_line(user, word):
     result = user.run("timem-job", "spool=spool", word, "--", "echo", "ran", env=JOB)
     assert result.stdout == "ran\n" and result.stderr.count("\n") == 1
     assert "this job is not recorded" in result.stderr
+
+
+def test_help_sends_a_user_to_timem(user):
+    assert "use timem." in user.run("timem-job", "--help").stdout
 
 
 def test_the_users_variables_are_left_to_their_own_timem(user):
