@@ -131,7 +131,8 @@ def test_arrays_and_requeues_with_the_report_beside_the_output(slurm, guest, sit
     guest.write("job", '#!/bin/sh\necho "$SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT"\n'
                        '[ "$SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT" != 2 ] ||\n'
                        '    { : >ready; exec sleep 200; }')
-    job = slurm.submit(guest, "--array=1-2", "--requeue", "--open-mode=append", "-o", "out%a", "job")
+    job = slurm.submit(guest, "--array=1-2", "--requeue", "--open-mode=append",
+                       "-o", "out%a", "job")
     wait_until(lambda: guest.exists("ready", "out1.timem"))
     guest.run("scontrol", "requeue", f"{job}_2")
     wait_until(lambda: guest.run("squeue", "-h", "-o", "%T").stdout == "PENDING\n")
@@ -170,7 +171,8 @@ def test_a_users_own_timem_works_and_counts_once(slurm, guest, site):
 def test_trouble_never_costs_the_job(slurm, guest, site, harm, repair, reason):
     assert guest.machine.ask(harm) == (0, b"")
     try:
-        _, output = run_job(slurm, guest, "srun sh -c 'echo ran; exit 4' 2>said; echo $?", "--timem")
+        _, output = run_job(slurm, guest, "srun sh -c 'echo ran; exit 4' 2>said; echo $?",
+                            "--timem")
     finally:
         guest.machine.ask(repair)
     warning = f"timem: warning: this job is not recorded in {SPOOL}: {reason}\n" if reason else ""

@@ -136,6 +136,7 @@ static void record(const char *name, size_t count, uint64_t mark_odds, uint64_t 
     json_object_at(summary, "placement");
     cr_assert_eq(writer_finish(writer, NULL, summary, count, &problem), WRITER_WHOLE);
     writer_destroy(writer);
+    text_free(&problem);
     cJSON_Delete(summary);
     cJSON_Delete(header);
 }

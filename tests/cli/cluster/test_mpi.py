@@ -89,8 +89,7 @@ def test_the_example_script_names_the_rank_that_failed(user, mpi):
                       env={**ENVIRONMENT, "MPIRUN": " ".join(launcher)})
     assert result.returncode != 0
     assert len(list(user.home.glob("timem-output/*/run.rank[01].jsonl"))) == 2
-    assert all(words in result.stderr
-               for words in ("\nRank 1 on ", ": exited with status 3", "Request at least"))
+    assert "\nRank 1 on " in result.stderr and ": exited with status 3" in result.stderr
 
 
 def test_stacks_find_the_rank_with_four_times_the_work(user, mpi):

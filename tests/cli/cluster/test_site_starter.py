@@ -24,6 +24,6 @@ def test_grid_engine_jobs_are_recorded_and_run_as_they_do_bare(grid_engine, user
     for job, (output, status) in enumerate(
             [("a  b\n", 3), ("one\ntwo\n", 0), ("warned\n", 5), ("bash\n", 0)], 1):
         assert (user.home / f"job.o{job}").read_text() == output
-        assert (user.home / f"job.e{job}").read_text().count("Request") == 1
+        assert (user.home / f"job.e{job}").read_text().count("\nRecordings, for") == 1
         run = user.recording(*user.home.glob(f"spool/*/{job}/*"))
         assert run.summary["exit"]["code"] == status

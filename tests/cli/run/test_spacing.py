@@ -71,12 +71,16 @@ def test_ranks_of_different_ages_write_at_the_same_moments(user):
     ranks = [start(user, "work", "say", "up", "hold", name=f"{age}.jsonl",
                    env={**aged(user, age), "PMI_RANK": str(rank), "PMI_SIZE": "2"})
              for rank, age in enumerate([600, 700])]
-    paths = sorted(user.home.glob("*.jsonl"))
-    await_samples(paths[1], 5)
-    for process, path in zip(ranks, paths):
+
+    def seconds_begun(path):
+        """The seconds whose first tick was written. New peaks add samples at other ticks."""
+        times = user.recording(path.name).series("unix_ns")[2:]
+        return {time // SECOND for time in times if time % SECOND < TICK}
+
+    first, second = user.home.glob("*.jsonl")
+    wait_until(lambda: len(seconds_begun(first) & seconds_begun(second)) >= 2)
+    for process in ranks:
         finish(process)
-        ticks = user.recording(path.name).samples[2:-1]
-        assert sum(tick["unix_ns"] % SECOND < TICK for tick in ticks) >= 2
 
 
 def test_steering_writes_what_is_held_and_a_rate_ends_the_spacing(user):

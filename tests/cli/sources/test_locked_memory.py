@@ -79,8 +79,9 @@ def test_a_rank_that_moves_is_still_seen(user):
     assert_job_is_seen(user.record(*BOTH, *moved(JOB), **node(user)))
 
 
-@pytest.mark.parametrize("settings", [dict(limit=64 * 1024), dict(NODE_KERNEL="4.18.0"),
-                                      dict(cpus=320)], ids=["64k", "old-kernel", "320-cpus"])
+@pytest.mark.parametrize("settings", [pytest.param(dict(limit=64 * 1024), marks=pytest.mark.alone),
+                                      dict(NODE_KERNEL="4.18.0"), dict(cpus=320)],
+                         ids=["64k", "old-kernel", "320-cpus"])
 def test_with_less_room_a_bound_rank_watches_its_own_cpu_within_its_part(user, settings):
     process = user.start("timem", "-o", "run.jsonl", *BOTH, "sh", "-c",
                          f"echo ready; read x; {JOB}", **node(user, **settings))

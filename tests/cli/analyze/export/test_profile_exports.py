@@ -97,6 +97,7 @@ def export_pprof(user, *words):
                 r"^ +(\d+) +(\d+): (.*)\n((?: +\w+:\[.*\n)*)", listed, re.M)]
 
 
+@pytest.mark.deep
 def test_pprof_holds_every_sample(user, known):
     in_user, in_kernel = {"comm": "app", "mode": "user"}, {"comm": "app", "mode": "kernel"}
     assert export_pprof(user, known) == [
@@ -106,6 +107,7 @@ def test_pprof_holds_every_sample(user, known):
         (1, 10 * MS, in_kernel, ["copy", "main"])]
 
 
+@pytest.mark.deep
 def test_timestamps_merge_only_within_a_millisecond(user, known):
     samples = export_pprof(user, "--timestamps", known)
     assert [(count, ns, labels["collected_at"]) for count, ns, labels, _ in samples] == [
@@ -113,6 +115,7 @@ def test_timestamps_merge_only_within_a_millisecond(user, known):
         for count, t_ms in [(2, 10), (1, 11), (1, 150), (1, 250), (1, 350)]]
 
 
+@pytest.mark.deep
 def test_a_time_window_selects_one_phase(user):
     run = profile(user, "spin", "first", 0.2, "second", 0.2)
     plain = export_pprof(user, "run.jsonl")
@@ -151,6 +154,7 @@ def test_flamegraph_reads_folded_after_the_program_is_gone(user):
     assert ending_in(run, "phase_first", "middle", "burn") and "phase_first (" in drawn.stdout
 
 
+@pytest.mark.deep
 def test_ranks_merge_although_their_ids_differ(user):
     inputs = [write_recording(user, f"{rank}.jsonl", [
         frame(1 + rank, "main"), frame(2 - rank, "solve", offset=0x200),

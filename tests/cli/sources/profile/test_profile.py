@@ -234,6 +234,7 @@ def test_work_too_short_to_sample_is_pointed_out(user):
     assert "less than one period" in run.stderr
 
 
+@pytest.mark.alone
 def test_works_with_no_locked_memory_of_its_own(user):
     def limit():
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
