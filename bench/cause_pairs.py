@@ -114,6 +114,56 @@ import sys, pandas
 for name in sys.argv[1:]:
     print(pandas.Series(range(300_000)).map(str).str.len().sum())
 """,
+    "orbit.f90": """
+program orbit
+  character(20) :: word
+  real(8) :: x = 0.3d0
+  call get_command_argument(1, word)
+  read (word, *) steps
+  open (10, file='out', access='stream', status='replace')
+  do i = 1, int(steps)
+    x = 3.9d0 * x * (1 - x)
+    write (10) x
+  end do
+end program
+""",
+    "checkpoint.rb": """
+File.open("out", "w") do |out|
+  ARGV[0].to_i.times do |i|
+    out.puts [i, Math.sqrt(i)].join(",")
+    out.fdatasync if i % ARGV[1].to_i == 0
+  end
+end
+""",
+    "index.js": """
+const kept = new Array(500000).fill(null);
+for (let i = 0; i < process.argv[2]; i++)
+    kept[i % kept.length] = JSON.parse(`{"id": ${i}, "at": [${i % 90}, ${i % 180}]}`);
+""",
+    "log.js": """
+const fs = require("fs"), out = fs.openSync("out", "w");
+let text = "";
+for (let i = 1; i <= process.argv[2]; i++) {
+    text += `${i},${i % 97}\\n`;
+    if (i % process.argv[3] == 0) { fs.writeSync(out, text); text = ""; }
+}
+fs.writeSync(out, text);
+""",
+    "fit.R": """
+library(mgcv)
+for (seed in commandArgs(TRUE)) {
+    set.seed(as.integer(seed))
+    x <- runif(500)
+    print(gam(sin(6 * x) + rnorm(500) ~ s(x))$aic)
+}
+""",
+    "fetch.R": """
+words <- commandArgs(TRUE)
+for (i in seq_len(as.integer(words[2]))) {
+    if (i == 1 || words[3] == "again") download.file(words[1], "kept", quiet = TRUE)
+    print(tabulate(utf8ToInt(readLines("kept")[2]))[65])
+}
+""",
     "fetch.py": """
 import hashlib, sys, urllib.request
 data = b""
@@ -135,6 +185,8 @@ with open('reads.fa', 'w') as reads:
         at = chance.randrange(len(genome) - 150)
         print(f'>{i}', genome[at:at + 150], sep='\\n', file=reads)"
 mkdir small && (cd small && seq 30000 | split -l 10 -a 4) && tar cf small.tar small
+zip -qr small.zip small
+gfortran -O2 -o orbit orbit.f90
 javac Cache.java || true
 """
 
@@ -142,6 +194,7 @@ INSERTS = "seq $N | sed 's/.*/insert into t values (&);/'"
 SQLITE = "rm -f out; sqlite3 -cmd 'create table t (x)' out"
 READS = "for i in $(seq $N); do cat reads.fa; done"
 ALIGN = f"minimap2 -t 2 -ax sr genome.fa <({READS}) >out"
+EACH = "for i in $(seq $N); do"
 HUGE_PAGES_OFF = "NUMPY_MADVISE_HUGEPAGE=0"
 
 PAIRS = [
@@ -156,11 +209,11 @@ PAIRS = [
     Pair("gawk, a flush for each line", "small_io",
          "gawk -v n=$N 'BEGIN { for (i = 0; i < n; i++) { print sqrt(i); fflush() } }' >out",
          "gawk -v n=$N 'BEGIN { for (i = 0; i < n; i++) print sqrt(i) }' >out",
-         "gawk -V", 500_000, aside=True),
+         "gawk -V", 500_000),
     Pair("Perl, sysread of 8 bytes", "small_io",
          "perl -e 'for (1..shift) { open F, q(genome.fa); $n++ while sysread F, $b, 8 }' $N",
          "perl -e 'for (1..shift) { open F, q(genome.fa); $n++ while read F, $b, 8 }' $N",
-         "perl -v", 5, aside=True),
+         "perl -v", 5),
 
     Pair("Python makes and deletes a tree", "many_files", "$PYTHON tree.py $N files",
          "$PYTHON tree.py $N zip", size=5),
@@ -169,7 +222,7 @@ PAIRS = [
          "for i in $(seq $N); do echo small.tar; done | xargs cat | tar xOif - | wc", size=3),
     Pair("split, a file for each record", "many_files",
          "mkdir x; seq $N | split -l 1 -a 6 - x/; find x -type f -exec cat {} + | wc; rm -r x",
-         "seq $N >out; wc out", size=20_000, aside=True),
+         "seq $N >out; wc out", size=20_000),
 
     Pair("SQLite, no transaction", "sync_wait", f"{INSERTS} | ({SQLITE})",
          f"(echo 'begin;'; {INSERTS}; echo 'commit;') | ({SQLITE})", "sqlite3 -version", 500),
@@ -177,7 +230,7 @@ PAIRS = [
          "$PYTHON journal.py $N 100000", size=1000),
     Pair("dd oflag=dsync", "sync_wait",
          "dd if=/dev/zero bs=4k count=$N oflag=dsync of=out; sha256sum out",
-         "dd if=/dev/zero bs=4k count=$N of=out; sha256sum out", size=1000, aside=True),
+         "dd if=/dev/zero bs=4k count=$N of=out; sha256sum out", size=1000),
 
     Pair("NumPy, a new array each time", "kernel_time",
          f"{HUGE_PAGES_OFF} $PYTHON buffers.py $N new",
@@ -186,29 +239,28 @@ PAIRS = [
          "i=0; while [ $i -lt $N ]; do i=$(expr $i + 1); done",
          "i=0; while [ $i -lt $N ]; do i=$((i + 1)); done", size=1000),
     Pair("xargs -n 1", "kernel_time", "seq $N | xargs -n 1 factor >out",
-         "seq $N | xargs factor >out", size=1000, aside=True),
+         "seq $N | xargs factor >out", size=1000),
     Pair("Python, a message for each number", "kernel_time", "$PYTHON handoff.py $N 1",
          "$PYTHON handoff.py $N 5000", size=30_000),
 
     Pair("Java, a tight heap", "garbage_collection", "java -XX:+UseSerialGC -Xmx86m Cache $N",
          "java -XX:+UseSerialGC -Xms600m -Xmx600m Cache $N", "test -e Cache.class", 1_500_000),
     Pair("Java with G1, a tight heap", "garbage_collection", "java -XX:+UseG1GC -Xmx92m Cache $N",
-         "java -XX:+UseG1GC -Xms600m -Xmx600m Cache $N", "test -e Cache.class", 1_500_000,
-         aside=True),
+         "java -XX:+UseG1GC -Xms600m -Xmx600m Cache $N", "test -e Cache.class", 1_500_000),
 
     Pair("gzip ends a pipeline", "bottleneck", "seq $N | gzip >out", "seq $N | pigz -p 2 >out",
          "pigz -V", 3_000_000, 2),
     Pair("Python, a pool of one", "bottleneck", "$PYTHON loader.py $N 1", "$PYTHON loader.py $N 2",
          size=50, cpus=2),
     Pair("PyTorch, one loader", "bottleneck", "$TORCH_PYTHON train.py $N 1",
-         "$TORCH_PYTHON train.py $N 2", "$TORCH_PYTHON -c 'import torch'", 70, 2, aside=True),
+         "$TORCH_PYTHON train.py $N 2", "$TORCH_PYTHON -c 'import torch'", 70, 2),
 
     Pair("minimap2, then xz on one thread", "serial_phase",
          f"{ALIGN}; xz -f -0 -T 1 out", f"{ALIGN}; xz -f -0 -T 2 out", "minimap2 -V", 2, 2),
     Pair("pigz, then sort on one thread", "serial_phase",
          "seq $N >out; pigz -kf -p 2 out; sort -g -S 1G --parallel=1 -o out out",
          "seq $N >out; pigz -kf -p 2 out; sort -g -S 1G --parallel=2 -o out out",
-         "pigz -V", 1_000_000, 2, aside=True),
+         "pigz -V", 1_000_000, 2),
 
     Pair("Python, imports that it does not use", "slow_start",
          "for i in $(seq $N); do $PYTHON mean.py all; done",
@@ -216,7 +268,7 @@ PAIRS = [
          "$PYTHON -c 'import matplotlib, pandas, scipy, sympy'"),
     Pair("Python with pandas, once for each input", "slow_start",
          "for i in $(seq $N); do $PYTHON rows.py $i; done", "$PYTHON rows.py $(seq $N)",
-         "$PYTHON -c 'import pandas'", 3, aside=True),
+         "$PYTHON -c 'import pandas'", 3),
 
     Pair("curl fetches its input each time", "network_wait",
          "for i in $(seq $N); do curl -s $URL | gzip >out; done",
@@ -225,5 +277,38 @@ PAIRS = [
          "$PYTHON fetch.py $URL $N once", size=4),
     Pair("wget does so", "network_wait",
          "for i in $(seq $N); do wget -qO kept $URL; xz -0 <kept >out; done",
-         "wget -qO kept $URL; for i in $(seq $N); do xz -0 <kept >out; done", "wget -V", 3,
-         aside=True)]
+         "wget -qO kept $URL; for i in $(seq $N); do xz -0 <kept >out; done", "wget -V", 3),
+
+    Pair("Fortran, unbuffered", "small_io", "GFORTRAN_UNBUFFERED_ALL=y ./orbit $N", "./orbit $N",
+         "test -e orbit", 2_000_000),
+    Pair("rsync copies small files", "many_files", f"{EACH} rsync -a small/ x; rm -r x; done",
+         f"{EACH} echo small.tar; done | xargs cat >out; rsync -a out x; rm x", "rsync -V", 8),
+    Pair("Ruby, fdatasync for each record", "sync_wait", "ruby checkpoint.rb $N 1",
+         "ruby checkpoint.rb $N 500000", "ruby -v", 10_000),
+    Pair("Node, a tight heap", "garbage_collection", "node --max-old-space-size=64 index.js $N",
+         "node --max-old-space-size=2000 index.js $N", "node -v", 2_000_000),
+    Pair("tar with gzip", "bottleneck", "tar czf out --hard-dereference $(yes reads.fa | head -$N)",
+         "tar cf out -I 'pigz -p 2' --hard-dereference $(yes reads.fa | head -$N)",
+         "pigz -V", 10, 2),
+    Pair("R with mgcv, once for each input", "slow_start", f"{EACH} Rscript fit.R $i; done",
+         "Rscript fit.R $(seq $N)", "Rscript -e 'library(mgcv)'", 3),
+
+    Pair("Node, a write for each line", "small_io", "node log.js $N 1", "node log.js $N 10000",
+         "node -v", 1_500_000, aside=True),
+    Pair("unzip unpacks a package", "many_files",
+         f"{EACH} unzip -qd x small.zip; grep -rc 7 x | wc; rm -r x; done",
+         f"{EACH} unzip -p small.zip; done | grep -c 7", "unzip -v", 8, aside=True),
+    Pair("Perl calls basename for each name", "kernel_time",
+         "perl -e 'print `basename /data/$_.fa .fa` for 1..shift' $N >out",
+         "perl -MFile::Basename -e 'print basename(qq(/data/$_.fa), q(.fa)) for 1..shift' $N >out",
+         "perl -v", 3000, aside=True),
+    Pair("awk feeds zstd on one thread", "bottleneck",
+         f"{READS} | awk 'NR % 2 == 0 {{ print NR, $0 }}' | zstd -6 -T1 >out",
+         f"{READS} | awk 'NR % 2 == 0 {{ print NR, $0 }}' | zstd -6 -T2 >out",
+         "zstd -V", 50, 2, aside=True),
+    Pair("minimap2, then samtools on one thread", "serial_phase",
+         f"{ALIGN}; samtools sort -l 9 -o out.bam out",
+         f"{ALIGN}; samtools sort -l 9 -@ 2 -o out.bam out",
+         "minimap2 -V && samtools version", 3, 2, aside=True),
+    Pair("R downloads its input each time", "network_wait", "Rscript fetch.R $URL $N again",
+         "Rscript fetch.R $URL $N once", "Rscript --version", 4, aside=True)]
