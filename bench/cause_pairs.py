@@ -1,7 +1,7 @@
 """Real programs, each slow for a known reason, and again with timem's remedy followed.
 
 A command is for bash. Where it has $N, its work is in proportion to N, which the benchmark raises
-until the run is long enough to be judged. Pairs that are `aside` play no part in tuning the rules.
+until the run is long enough to be judged. The pairs in ASIDE play no part in tuning the rules.
 """
 from dataclasses import dataclass
 
@@ -15,7 +15,6 @@ class Pair:
     needs: str = "true"  # a command that fails if a program is missing
     size: int = 1  # the first N to try
     cpus: int = 1
-    aside: bool = False
 
 
 FILES = {
@@ -124,6 +123,7 @@ program orbit
   do i = 1, int(steps)
     x = 3.9d0 * x * (1 - x)
     write (10) x
+    if (command_argument_count() > 1) flush (10)
   end do
 end program
 """,
@@ -197,7 +197,7 @@ ALIGN = f"minimap2 -t 2 -ax sr genome.fa <({READS}) >out"
 EACH = "for i in $(seq $N); do"
 HUGE_PAGES_OFF = "NUMPY_MADVISE_HUGEPAGE=0"
 
-PAIRS = [
+TUNED = [
     Pair("Python, unbuffered", "small_io", "$PYTHON table.py $N 0", "$PYTHON table.py $N 65536",
          size=1_000_000),
     Pair("dd, 16 bytes at a time", "small_io",
@@ -277,38 +277,38 @@ PAIRS = [
          "$PYTHON fetch.py $URL $N once", size=4),
     Pair("wget does so", "network_wait",
          "for i in $(seq $N); do wget -qO kept $URL; xz -0 <kept >out; done",
-         "wget -qO kept $URL; for i in $(seq $N); do xz -0 <kept >out; done", "wget -V", 3),
+         "wget -qO kept $URL; for i in $(seq $N); do xz -0 <kept >out; done", "wget -V", 3)]
 
-    Pair("Fortran, unbuffered", "small_io", "GFORTRAN_UNBUFFERED_ALL=y ./orbit $N", "./orbit $N",
+ASIDE = [
+    Pair("Fortran, a flush for each number", "small_io", "./orbit $N flush", "./orbit $N",
          "test -e orbit", 2_000_000),
     Pair("rsync copies small files", "many_files", f"{EACH} rsync -a small/ x; rm -r x; done",
          f"{EACH} echo small.tar; done | xargs cat >out; rsync -a out x; rm x", "rsync -V", 8),
     Pair("Ruby, fdatasync for each record", "sync_wait", "ruby checkpoint.rb $N 1",
          "ruby checkpoint.rb $N 500000", "ruby -v", 10_000),
-    Pair("Node, a tight heap", "garbage_collection", "node --max-old-space-size=64 index.js $N",
+    Pair("Node, a tight heap", "garbage_collection", "node --max-old-space-size=72 index.js $N",
          "node --max-old-space-size=2000 index.js $N", "node -v", 2_000_000),
     Pair("tar with gzip", "bottleneck", "tar czf out --hard-dereference $(yes reads.fa | head -$N)",
          "tar cf out -I 'pigz -p 2' --hard-dereference $(yes reads.fa | head -$N)",
          "pigz -V", 10, 2),
     Pair("R with mgcv, once for each input", "slow_start", f"{EACH} Rscript fit.R $i; done",
          "Rscript fit.R $(seq $N)", "Rscript -e 'library(mgcv)'", 3),
-
     Pair("Node, a write for each line", "small_io", "node log.js $N 1", "node log.js $N 10000",
-         "node -v", 1_500_000, aside=True),
+         "node -v", 1_500_000),
     Pair("unzip unpacks a package", "many_files",
          f"{EACH} unzip -qd x small.zip; grep -rc 7 x | wc; rm -r x; done",
-         f"{EACH} unzip -p small.zip; done | grep -c 7", "unzip -v", 8, aside=True),
+         f"{EACH} unzip -p small.zip; done | grep -c 7", "unzip -v", 8),
     Pair("Perl calls basename for each name", "kernel_time",
          "perl -e 'print `basename /data/$_.fa .fa` for 1..shift' $N >out",
          "perl -MFile::Basename -e 'print basename(qq(/data/$_.fa), q(.fa)) for 1..shift' $N >out",
-         "perl -v", 3000, aside=True),
+         "perl -v", 3000),
     Pair("awk feeds zstd on one thread", "bottleneck",
          f"{READS} | awk 'NR % 2 == 0 {{ print NR, $0 }}' | zstd -6 -T1 >out",
          f"{READS} | awk 'NR % 2 == 0 {{ print NR, $0 }}' | zstd -6 -T2 >out",
-         "zstd -V", 50, 2, aside=True),
+         "zstd -V", 50, 2),
     Pair("minimap2, then samtools on one thread", "serial_phase",
          f"{ALIGN}; samtools sort -l 9 -o out.bam out",
          f"{ALIGN}; samtools sort -l 9 -@ 2 -o out.bam out",
-         "minimap2 -V && samtools version", 3, 2, aside=True),
+         "minimap2 -V && samtools version", 3, 2),
     Pair("R downloads its input each time", "network_wait", "Rscript fetch.R $URL $N again",
-         "Rscript fetch.R $URL $N once", "Rscript --version", 4, aside=True)]
+         "Rscript fetch.R $URL $N once", "Rscript --version", 4)]

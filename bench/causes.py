@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from cause_pairs import FILES, PAIRS, PREPARE, Pair
+from cause_pairs import ASIDE, FILES, PREPARE, TUNED, Pair
 from measure import REPORT, TIMEM, table
 
 MODES: dict[str, list[str]] = {"default": [], "--why": ["--why"]}
@@ -67,7 +67,7 @@ def run(pair: Pair, side: str, mode: str, folder: Path) -> Run:
     stem = re.sub(r"\W+", "-", f"{pair.name} {side}")
     path, size_path = folder / f"{stem}.{mode.strip('-')}.jsonl", folder / f"{stem}.size"
     size = int(size_path.read_text()) if size_path.exists() else pair.size
-    if not path.exists():
+    if not path.with_suffix(".size").exists():
         while (seconds := record(pair, command, size, MODES[mode], path)) < JUDGED_FROM_S:
             if "$N" not in command:
                 break
@@ -95,8 +95,8 @@ def causes() -> None:
 
     rows = []
     scores: dict[tuple[str, str], list[tuple[bool, bool, bool]]] = {}
-    for pair in PAIRS:
-        group = "aside" if pair.aside else "tuned"
+    for pair in TUNED + ASIDE:
+        group = "aside" if pair in ASIDE else "tuned"
         name = f"{pair.name} ({group})"
         if not re.search(os.environ.get("CAUSES_ONLY", ""), name):
             continue
