@@ -93,6 +93,10 @@ Test(file_servers, ranks_on_one_node_do_not_add_up)
     cr_assert(tables_summarize(sum, job));
     struct text out = {0};
     render_tables(&out, job, true);
+    if (!out.data) {
+        cr_assert_fail("no table was rendered");
+        return;
+    }
     cr_assert(strstr(out.data, "10 x 5.00 ms") && strstr(out.data, "not the job's"), "%s",
               out.data);
     text_free(&out);

@@ -126,7 +126,7 @@ int slurm_spank_task_init(spank_t spank, int count, char **site_words)
     char *value;
     if (spank_getenv(spank, CHOICE, choice, sizeof choice) != ESPANK_SUCCESS &&
         spank_option_getopt(spank, &option, &value) == ESPANK_SUCCESS && choice_of(value)) {
-        strcpy(choice, choice_of(value));
+        snprintf(choice, sizeof choice, "%s", choice_of(value));
         spank_setenv(spank, CHOICE, choice, 1);
     }
     const char *words[SITE_WORDS_MAX + 4];

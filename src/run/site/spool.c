@@ -103,7 +103,7 @@ static void summarize(int socket, void *argument)
     for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;) {
         fd = open("/dev/null", O_RDWR);
     }
-    strcpy(strrchr(program, '/') + 1, "timem-report");
+    memcpy(strrchr(program, '/') + 1, "timem-report", sizeof "timem-report");
     execl(program, "timem-report", "summary", "--", folder->path.data, (char *)NULL);
 }
 
