@@ -140,6 +140,7 @@ int slurm_spank_task_init(spank_t spank, int count, char **site_words)
     /* Only a trial shows a missing library, or one that the job's LD_LIBRARY_PATH spoils. */
     if (length > 0 && step != SLURM_EXTERN_CONT && !is_container &&
         succeeds((const char *[]){TIMEM_JOB, NULL}, environment, START_PATIENCE_MS, true)) {
+        /* NOLINTNEXTLINE(clang-diagnostic-implicit-function-declaration): not in Slurm 22.05 */
         spank_prepend_task_argv(spank, length, words);
     }
     return ESPANK_SUCCESS;
