@@ -66,17 +66,18 @@ def run(pair: Pair, side: str, mode: str, folder: Path) -> Run:
     command = getattr(pair, side)
     stem = re.sub(r"\W+", "-", f"{pair.name} {side}")
     path, size_path = folder / f"{stem}.{mode.strip('-')}.jsonl", folder / f"{stem}.size"
+    recorded_size = path.with_suffix(".size")
     size = int(size_path.read_text()) if size_path.exists() else pair.size
-    if not path.with_suffix(".size").exists():
+    if not recorded_size.exists():
         while (seconds := record(pair, command, size, MODES[mode], path)) < JUDGED_FROM_S:
             if "$N" not in command:
                 break
             size = int(size * min(AIM_S / seconds, 100)) + 1
         size_path.write_text(str(size))
-        path.with_suffix(".size").write_text(str(size))
+        recorded_size.write_text(str(size))
     summary = json.loads(subprocess.check_output([REPORT, "summary", "--json", path]))
     findings = summary["findings"]
-    return Run(summary["totals"]["t_ns"] / 1e9, int(path.with_suffix(".size").read_text()),
+    return Run(summary["totals"]["t_ns"] / 1e9, int(recorded_size.read_text()),
                [finding["id"] for finding in findings],
                [finding["id"] for finding in findings if finding["severity"] != "note"])
 

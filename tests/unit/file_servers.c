@@ -93,12 +93,8 @@ Test(file_servers, ranks_on_one_node_do_not_add_up)
     cr_assert(tables_summarize(sum, job));
     struct text out = {0};
     render_tables(&out, job, true);
-    if (!out.data) {
-        cr_assert_fail("no table was rendered");
-        return;
-    }
-    cr_assert(strstr(out.data, "10 x 5.00 ms") && strstr(out.data, "not the job's"), "%s",
-              out.data);
+    const char *shown = text_string(&out);
+    cr_assert(strstr(shown, "10 x 5.00 ms") && strstr(shown, "not the job's"), "%s", shown);
     text_free(&out);
     tables_destroy(sum);
     cJSON_Delete(job);
