@@ -13,6 +13,7 @@ struct core_use core_use_of(const struct run_view *view, const struct sample *to
         bool is_known = index != LAYOUT_NONE && totals->values[index] != VALUE_UNKNOWN &&
                         view->quality[index].certainty != CERTAINTY_UNKNOWN;
         use.totals[column] = is_known ? (double)totals->values[index] : NAN;
+        use.scaled[column] = is_known ? use.totals[column] / view->covered[index] : NAN;
         use.quality[column] = is_known ? view->quality[index] : (struct quality){0};
     }
     return use;
@@ -26,16 +27,16 @@ static double share(double part, double whole)
 
 double core_use_share(const struct core_use *use, enum set_column part, enum set_column whole)
 {
-    return share(use->totals[part], use->totals[whole]);
+    return share(use->scaled[part], use->scaled[whole]);
 }
 
 bool core_use_waits_for_caches(const struct core_use *use)
 {
-    return use->totals[SET_CACHE_MISSES] * STALL_CYCLES_PER_MISS_MAX <
-           use->totals[SET_MEMORY_STALLS];
+    return use->scaled[SET_CACHE_MISSES] * STALL_CYCLES_PER_MISS_MAX <
+           use->scaled[SET_MEMORY_STALLS];
 }
 
 double core_use_vector_share(const struct core_use *use)
 {
-    return share(use->totals[SET_VECTOR], use->totals[SET_SCALAR] + use->totals[SET_VECTOR]);
+    return share(use->scaled[SET_VECTOR], use->scaled[SET_SCALAR] + use->scaled[SET_VECTOR]);
 }

@@ -71,6 +71,8 @@ static struct spread find_spread(const struct job *job, size_t column, uint64_t 
     struct spread spread = {.median = NAN, .mean = NAN, .imbalance = NAN, .total = VALUE_UNKNOWN};
     bool is_short = job->row.missing > 0;
     double sum = 0;
+    double all_cpu_ns = 0;
+    double covered_cpu_ns = 0;
     for (size_t i = 0; i < job->count; i++) {
         const struct job_run *run = job->runs[i];
         uint64_t value = run->values[column];
@@ -79,7 +81,10 @@ static struct spread find_spread(const struct job *job, size_t column, uint64_t 
         }
         is_short |=
             !run->ending.is_complete || (value == VALUE_UNKNOWN && should_have(job, run, column));
+        double cpu_ns = (double)amount_sum(0, run->values[COLUMN_CPU_NS]);
+        all_cpu_ns += cpu_ns;
         if (value != VALUE_UNKNOWN) {
+            covered_cpu_ns += cpu_ns;
             values[spread.count++] = value;
             sum += (double)value;
             spread.quality = quality_worse(spread.quality, run_quality(run, column));
@@ -95,6 +100,7 @@ static struct spread find_spread(const struct job *job, size_t column, uint64_t 
     size_t below = (spread.count - 1) / 2;
     size_t above = spread.count / 2;
     spread.median = ((double)values[below] + (double)values[above]) / 2;
+    spread.covered = covered_cpu_ns > 0 ? covered_cpu_ns / all_cpu_ns : 1;
     spread.mean = sum / (double)spread.count;
     spread.imbalance = sum > 0 ? (double)values[spread.count - 1] / spread.mean : NAN;
     if (is_short && !job_is_lone_run(job)) {
@@ -239,6 +245,7 @@ bool job_find_totals(struct job *job)
         view->layout.has[i] &= !column_is_derived(i);
         view->totals.values[i] = job_total(job, i);
         view->quality[i] = job_total_quality(job, i);
+        view->covered[i] = job->spreads[i].covered;
     }
     return true;
 }

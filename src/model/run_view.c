@@ -19,6 +19,7 @@ void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *su
     for (size_t i = 0; i < layout_count(&view->layout); i++) {
         view->quality[i] = quality_decode(summary, layout_column(&view->layout, i)->name,
                                           view->totals.values[i] != VALUE_UNKNOWN);
+        view->covered[i] = 1;
     }
 }
 

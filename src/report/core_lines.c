@@ -37,8 +37,9 @@ static void add_arithmetic(struct document *document, const struct core_use *use
         document_figure(document, "", quality_sign(use->quality[SET_FLOP]), rate);
         document_say(document, "%sFLOP/s", strchr(rate.text, ' ') ? "" : " ");
     }
-    double arithmetic = flop >= 0 ? flop : use->totals[SET_SCALAR] + use->totals[SET_VECTOR];
-    if (!(arithmetic < FLOP_SHARE_MIN * use->totals[SET_INSTRUCTIONS])) {
+    const double *scaled = use->scaled;
+    double arithmetic = flop >= 0 ? scaled[SET_FLOP] : scaled[SET_SCALAR] + scaled[SET_VECTOR];
+    if (!(arithmetic < FLOP_SHARE_MIN * scaled[SET_INSTRUCTIONS])) {
         add_share(document, use, core_use_vector_share(use), SET_VECTOR, SET_SCALAR, "",
                   " in vector instructions");
     }

@@ -61,8 +61,9 @@ static size_t find_counter(const struct layout *layout, const char *names)
     return LAYOUT_NONE;
 }
 
-static double operand(const char *names, const struct sample *totals, const struct run_view *view,
-                      struct quality *quality)
+/* Some ranks may have only one count of a ratio, so both are scaled up to the whole job. */
+static double operand(const char *names, bool is_ratio, const struct sample *totals,
+                      const struct run_view *view, struct quality *quality)
 {
     if (!names) {
         return figure_real(totals->values[METRIC_T_NS]) / 1e9;
@@ -72,7 +73,7 @@ static double operand(const char *names, const struct sample *totals, const stru
         return NAN;
     }
     *quality = quality_worse(*quality, view->quality[index]);
-    return figure_real(totals->values[index]);
+    return figure_real(totals->values[index]) / (is_ratio ? view->covered[index] : 1);
 }
 
 size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *totals,
@@ -82,8 +83,9 @@ size_t figures_derive(struct figure figures[FIGURES_MAX], const struct sample *t
     for (const struct recipe *recipe = recipes; recipe < recipes + ARRAY_LENGTH(recipes);
          recipe++) {
         struct figure figure = {.name = recipe->name, .label = recipe->label, .form = recipe->form};
-        double above = operand(recipe->numerator, totals, view, &figure.quality);
-        double below = operand(recipe->denominator, totals, view, &figure.quality);
+        bool is_ratio = recipe->denominator != NULL;
+        double above = operand(recipe->numerator, is_ratio, totals, view, &figure.quality);
+        double below = operand(recipe->denominator, is_ratio, totals, view, &figure.quality);
         if (!isnan(above) && below > 0) {
             figure.value = above / below;
             figure.has_line =

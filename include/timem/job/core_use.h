@@ -8,6 +8,7 @@
 /* Each total is NaN if it is unknown. */
 struct core_use {
     double totals[SET_COLUMNS];
+    double scaled[SET_COLUMNS]; /* as if every rank had counted it, so that two can be compared */
     struct quality quality[SET_COLUMNS];
     double seconds;
 };

@@ -64,6 +64,7 @@ struct spread {
     double imbalance;       /* max / mean; NaN if all are 0 */
     uint64_t sum;           /* VALUE_UNKNOWN on overflow */
     struct quality quality; /* the worst of theirs */
+    double covered;         /* their share of the job's CPU time */
     uint64_t total;         /* see job_total */
     size_t share_count;     /* nodes, cgroups or devices in the job's total */
     const char *shortfall;  /* why merging makes that total a lower bound, or NULL */

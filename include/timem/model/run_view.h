@@ -21,6 +21,7 @@ struct run_view {
     struct layout layout;
     struct sample totals;
     struct quality quality[LAYOUT_MAX]; /* of each total */
+    double covered[LAYOUT_MAX];         /* the share of the CPU time in runs that have the total */
 };
 
 void run_view_decode(struct run_view *view, const cJSON *header, const cJSON *summary);

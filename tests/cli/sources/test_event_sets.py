@@ -155,6 +155,24 @@ def test_ranks_add_up_and_their_work_may_be_spinning(user):
     assert "33% work or spinning" in user.run("timem-report", "summary", "ranks").stdout
 
 
+def test_a_share_leaves_out_the_ranks_that_lack_its_part(user):
+    """Rank 1 does three quarters of the work, and has only its cycles counted."""
+    (user.home / "ranks").mkdir(mode=0o755)
+    parts = {"core_instructions": 2, "memory_stall_cycles": 0.6, "slots": 4, "work_slots": 3,
+             "flop": 5}
+    for rank, cpus in enumerate([1, 3]):
+        rates = {"user_ns": cpus, "core_cycles": cpus, **(dict.fromkeys(parts) if rank else parts)}
+        run = Run(job={"id": "7", "rank": rank, "size": 2, "launcher": "slurm"},
+                  **{name: lambda t, rate=rate: rate and rate * t * SECOND
+                     for name, rate in rates.items()})
+        user.write(f"ranks/{rank}.jsonl", run.tick(10).end().text())
+    words = " ".join(user.run("timem-report", "summary", "--all", "ranks").stdout.split())
+    assert "in ~60% of cycles" in words and "~75% work" in words
+    assert ">=5.00 GFLOP/s" in words
+    compared = " ".join(user.run("timem-report", "compare", "ranks", "ranks").stdout.split())
+    assert "Instructions per cycle ~2.00 ~2.00" in compared
+
+
 def synthetic(user, seconds=10, **rates):
     rates = {"core_cycles": 1, "core_instructions": 2, "scalar_instructions": 0.4,
              "vector_instructions": 0.6, "memory_stall_cycles": 0.1, "last_cache_misses": 1e-5,
