@@ -224,6 +224,22 @@ Test(programs, samples_tell_a_rename_from_an_exec_and_a_reused_pid)
     cr_expect_eq(exit_events, 1);
 }
 
+Test(programs, a_view_from_before_an_exec_is_not_the_next_programs)
+{
+    begin(true);
+    process_table_rename(table, COMMAND, "worker");
+    struct process_view stale = view_of(COMMAND, "worker", 0);
+    stale.rss_bytes = stale.peak_rss_bytes = 9000;
+    sample(S, stale);
+    process_table_exec(table, 2 * S, COMMAND, "small");
+    sample(3 * S, stale);
+    struct process_view fresh = view_of(COMMAND, "small", 0);
+    fresh.peak_rss_bytes = stale.peak_rss_bytes;
+    sample(4 * S, fresh);
+    cr_expect_eq(account("sh")->peak_rss_bytes, 9000);
+    cr_expect_eq(account("small")->peak_rss_bytes, 1000);
+}
+
 Test(programs, io_that_was_readable_only_during_the_exec_is_unknown)
 {
     begin(true);

@@ -284,6 +284,7 @@ void process_change_program(struct process_table *table, struct process *process
     close_command(table, process, t_ns, true);
     process->changed_ns = t_ns;
     set_command(process, name);
+    memcpy(process->proc_name, process->command.name, sizeof process->proc_name);
     process->counted = false;
     process->just_execed = true;
     process->is_outdated = false;

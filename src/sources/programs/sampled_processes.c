@@ -55,12 +55,20 @@ static struct process *adopt(struct process_table *table, const struct sampled_p
     return process_start(table, &model, copy ? parent : NULL, view->name);
 }
 
+/* The tree rereads a process when its CPU clock moves, which can be a scheduler's tick after its
+ * exec was recorded. */
+static bool predates_exec(const struct process_view *view, const struct process *process)
+{
+    return process->just_execed && !view->reread && strcmp(view->name, process->proc_name) != 0;
+}
+
 /* The running process that was sampled, or NULL if the sample is to be ignored. */
 static struct process *match(struct process_table *table, const struct sampled_process *sampled)
 {
     const struct process_view *view = &sampled->view;
     struct process *process = process_find(table, view->pid);
-    if (process && process->traced && process->changed_ns >= sampled->t_ns) {
+    if (process && process->traced &&
+        (process->changed_ns >= sampled->t_ns || predates_exec(view, process))) {
         return NULL; /* the view may be from before that or after */
     }
     if (process && process->last_sample && process->proc_start_ns != view->start_ns) {
