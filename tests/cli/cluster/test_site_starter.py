@@ -9,7 +9,9 @@ def test_grid_engine_jobs_are_recorded_and_run_as_they_do_bare(grid_engine, user
     grid_engine.show("-mattr", "queue", "starter_method", starter, "q")
     user.write("script", '#!/usr/bin/awk -f\nBEGIN { print ARGV[1]; exit 3 }\n')
     user.write("plain", 'echo "${BASH_VERSION:+bash}"\n')
-    user.write("waits", "#!/bin/sh\ntrap 'echo warned; exit 5' USR2\n: >ready; sleep 60 & wait\n")
+    # Grid Engine signals the group and then each process, so even a bare job can get two copies.
+    user.write("waits", "#!/bin/sh\ntrap 'trap \"\" USR2; echo warned; exit 5' USR2\n"
+                        ": >ready; sleep 60 & wait\n")
     qsub = grid_engine.bin / "qsub", "-cwd", "-N", "job"
 
     grid_engine.run(user, *qsub, "script", "a  b")
