@@ -70,6 +70,9 @@ def test_a_cause_has_its_program_share_and_remedy(user, key, evidence, name, wor
     ([("serial_phase", "warning")],
      dict(serial=cause(70, count=70e9), parallel=cause(30, "aligner", count=240e9)),
      dict(cpus=8, user_ns=lambda t: (t + 7 * min(t, 30)) * SECOND)),
+    ([("serial_phase", "warning")],
+     dict(serial=cause(93, count=93e9), parallel=cause(7, "aligner", count=56e9)),
+     dict(cpus=8, user_ns=lambda t: (t + 7 * min(t, 7)) * SECOND)),
     ([("serial", "warning")], dict(serial=cause(99, count=99e9)), dict(cpus=8)),
     # Its parallel step left most CPUs idle too.
     ([("idle_cpus", "warning")],
@@ -97,6 +100,15 @@ def test_a_collector_that_takes_the_time_wants_a_larger_heap(user):
     assert list(found) == ["garbage_collection"]
     assert "java spent 70%" in found["garbage_collection"]["text"]
     assert "-Xmx" in found["garbage_collection"]["remedy"]
+
+
+@pytest.mark.parametrize("is_java", [False, True])
+def test_java_is_not_told_to_set_openmps_threads(user, is_java):
+    usage = dict(oversubscribed=dict(name="app", t_ns=90 * SECOND, busy_threads=8, allowed_cpus=1))
+    if is_java:
+        usage["heap"] = dict(name="java", percent=0, max_bytes=GIB, used_bytes=MIB, kept_bytes=MIB)
+    remedy = judge(user, usage)["oversubscribed"]["remedy"]
+    assert "fewer threads" in remedy and ("OMP_NUM_THREADS" in remedy) != is_java
 
 
 def test_stacks_add_the_function_or_import(user):
