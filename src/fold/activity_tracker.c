@@ -98,10 +98,10 @@ static uint64_t find_stopped_ns(const struct activity_tracker *tracker, const st
     if (gap >= (double)GAP_MIN_NS && gap <= passed + period) {
         gap = gap < passed ? gap : passed;
         double cpus = tracker->cpus_lately > 1 ? tracker->cpus_lately : 1;
-        return cpu <= STOPPED_CPU_SHARE * gap + 1.5 * period * cpus ? (uint64_t)gap : 0;
+        return cpu <= STOPPED_CPU_SHARE * gap + 1.5 * period * cpus ? u64_of_real(gap) : 0;
     }
     return cpu <= STOPPED_CPU_SHARE * passed
-               ? u64_min(now->stopped_ns - tracker->last.stopped_ns, (uint64_t)passed)
+               ? u64_min(now->stopped_ns - tracker->last.stopped_ns, u64_of_real(passed))
                : 0;
 }
 
@@ -144,9 +144,9 @@ static void divide_time(struct activity_tracker *tracker, const struct activity_
     uint64_t thread_ns = stretch->cpu_ns + stretch->cpu_wait_ns;
     uint64_t system_ns = u64_min(stretch->system_ns, stretch->cpu_ns);
     double scale = thread_ns > stretch->t_ns ? (double)stretch->t_ns / (double)thread_ns : 1;
-    activity->computing_ns += (uint64_t)(scale * (double)(stretch->cpu_ns - system_ns));
-    activity->kernel_ns += (uint64_t)(scale * (double)system_ns);
-    activity->cpu_wait_ns += (uint64_t)(scale * (double)stretch->cpu_wait_ns);
+    activity->computing_ns += u64_of_real(scale * (double)(stretch->cpu_ns - system_ns));
+    activity->kernel_ns += u64_of_real(scale * (double)system_ns);
+    activity->cpu_wait_ns += u64_of_real(scale * (double)stretch->cpu_wait_ns);
     activity->gpu_wait_ns += tracker->stretch_used_gpu ? u64_excess(stretch->t_ns, thread_ns) : 0;
     activity->network_wait_ns += stretch->network_wait_ns;
 }

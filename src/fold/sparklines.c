@@ -53,7 +53,7 @@ static double greater(double a, double b)
 
 static uint64_t rounded(double value)
 {
-    return (uint64_t)lesser(value + 0.5, 0x1p62);
+    return u64_of_real(value + 0.5);
 }
 
 static void spread(struct columns *columns, uint64_t from_ns, uint64_t to_ns, double value)

@@ -95,8 +95,7 @@ static void add_node(struct gpu_facts *gpus, const struct gpu_use *uses, size_t 
         needed++;
         gpus->working += is_sure;
         gpus->unknown += !is_sure;
-        gpus->most_memory_bytes =
-            u64_max(gpus->most_memory_bytes, amount_of_real(use->memory_bytes));
+        gpus->most_memory_bytes = u64_max(gpus->most_memory_bytes, u64_of_real(use->memory_bytes));
         crowd = u64_max(crowd, use->users);
         add_load(gpus, use, wall_ns);
     }

@@ -47,8 +47,8 @@ static uint64_t discount_strangers(const struct needs *needs, const struct run_v
     had = share > 0 && (had == 0 || share < had) ? share : had;
     double own_wait_ns = (double)needs_total(run, METRIC_RUNQUEUE_WAIT_NS) * (double)cpu_ns /
                          (double)(cpu_ns + contended_ns);
-    return u64_min(
-        wanted, u64_max(had, threads_wanting_cpu(needs->wall_ns, cpu_ns, (uint64_t)own_wait_ns)));
+    return u64_min(wanted, u64_max(had, threads_wanting_cpu(needs->wall_ns, cpu_ns,
+                                                            u64_of_real(own_wait_ns))));
 }
 
 void needs_find_cpus(struct needs *needs, const struct run_view *run)

@@ -350,7 +350,7 @@ static void find_heap(struct needs *needs, const struct run_view *run)
     uint64_t kept = u64_min(needs_amount(part, "kept_bytes"), HEAP_BYTES_MAX);
     heap.wanted_bytes = heap.is_full ? RETRY_FACTOR * heap.max_bytes
                                      : u64_max(needs_with_headroom(heap.used_bytes),
-                                               (uint64_t)(ROOM_FOR_SURVIVORS * (double)kept));
+                                               u64_of_real(ROOM_FOR_SURVIVORS * (double)kept));
     uint64_t rest = u64_max(u64_excess(needs->memory_high_bytes, heap.used_bytes), RUNTIME_BYTES);
     heap.fixed_grant_bytes =
         heap.wanted_bytes + heap.wanted_bytes / 16 + NEEDS_MEMORY_STEP + needs_with_headroom(rest);

@@ -255,7 +255,7 @@ static void print_cpu_share(struct printer *printer)
         text_add(printer->out, "?%");
     } else {
         text_printf(printer->out, "%" PRIu64 "%%",
-                    (uint64_t)(100 * (double)(user_ns + system_ns) / (double)wall_ns));
+                    u64_of_real(100 * (double)(user_ns + system_ns) / (double)wall_ns));
     }
 }
 

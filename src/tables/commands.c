@@ -77,7 +77,7 @@ static void fit_to_window(struct costliest *costliest, struct command_row *part,
     if (part->from_ns < origin_ns) {
         uint64_t inside_ns = u64_excess(part->t_ns, origin_ns);
         double share = (double)inside_ns / (double)(inside_ns + origin_ns - part->from_ns);
-        part->cpu_ns = (uint64_t)((double)part->cpu_ns * share);
+        part->cpu_ns = u64_of_real((double)part->cpu_ns * share);
         part->peak_rss_bytes = 0;
         costliest->any_estimated |= inside_ns > 0;
     }

@@ -52,6 +52,12 @@ static inline uint64_t u64_excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
+/* Rounds down, and stays in range whatever a recording held. NaN gives 0. */
+static inline uint64_t u64_of_real(double value)
+{
+    return value > 0 ? (uint64_t)(value < 0x1p62 ? value : 0x1p62) : 0;
+}
+
 /* Rounds up; `parts` is not 0. */
 static inline uint64_t u64_divide_up(uint64_t amount, uint64_t parts)
 {

@@ -273,8 +273,8 @@ static struct request make_request(struct lessons lessons, const struct margin *
     double task_share = request.memory_bytes > 0
                             ? (double)request.task_memory_bytes / (double)request.memory_bytes
                             : 0;
-    request.task_memory_bytes = (uint64_t)ceil(memory.amount * fmin(task_share, 1));
-    request.memory_bytes = (uint64_t)memory.amount;
+    request.task_memory_bytes = u64_of_real(ceil(memory.amount * fmin(task_share, 1)));
+    request.memory_bytes = u64_of_real(memory.amount);
     request.time_s = (uint64_t)llround(time.amount / NS_PER_S);
     return request;
 }

@@ -28,7 +28,7 @@ static void add_counts(struct wait_map *waits, const cJSON *counts, const char *
         }
         span.mean = (double)threads;
         double weight = fmin(span.mean * (span.end - span.start) * 1e6, 1e15);
-        const struct tally_entry *row = tally_add(&waits->rows, name, (uint64_t)weight);
+        const struct tally_entry *row = tally_add(&waits->rows, name, u64_of_real(weight));
         bins_add_span(&waits->bins, row->index, &span);
     }
 }

@@ -83,8 +83,8 @@ static void describe_imbalance(struct finding *finding, const struct load *most,
                                    ? "timem-report summary of that rank's file shows its functions"
                                    : "--profile shows what that rank computes");
     finding_note(finding, "max_rank", most->rank->rank);
-    finding_note(finding, "max_ns", amount_of_real(most->work_ns));
-    finding_note(finding, "median_ns", amount_of_real(typical->work_ns));
+    finding_note(finding, "max_ns", u64_of_real(most->work_ns));
+    finding_note(finding, "median_ns", u64_of_real(typical->work_ns));
     json_set(finding->evidence, "imbalance", json_real(most->work_ns / mean_ns));
 }
 
@@ -130,7 +130,7 @@ static void advise_on_openmp(struct text *remedy, const struct facts *facts)
     text_printf(remedy,
                 "Run fewer threads: OMP_NUM_THREADS=%" PRIu64
                 "; or let those that wait sleep: OMP_WAIT_POLICY=passive",
-                u64_max(amount_of_real(threads * useful + 0.5), 1));
+                u64_max(u64_of_real(threads * useful + 0.5), 1));
 }
 
 #define SPIN_NOTE_SHARE 0.3 /* of the wall time, and also of the sampled time */

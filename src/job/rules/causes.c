@@ -196,8 +196,8 @@ bool check_garbage_collection(const struct facts *facts, struct finding *finding
     double awake_ns = (double)facts->activity.awake_ns;
     struct cause cause = {.program = "java"};
     cause.t_ns = cause.all_ns =
-        amount_of_real((double)amount_get(part, "collector_ns") * awake_ns /
-                       (double)u64_max(facts->activity.awake_ns, amount_get(part, "runtime_ns")));
+        u64_of_real((double)amount_get(part, "collector_ns") * awake_ns /
+                    (double)u64_max(facts->activity.awake_ns, amount_get(part, "runtime_ns")));
     if (!heap->runtime || (heap->is_full && facts->needs.cut_short == CUT_SHORT_FAILED) ||
         !report_plain_cause(facts, finding, &cause, BOUNDS(garbage_collection),
                             "Garbage collection", "collecting, in a heap of ", "")) {
@@ -238,9 +238,9 @@ bool check_slow_start(const struct facts *facts, struct finding *finding)
     struct cause cause = cause_decode(facts->run->summary, CAUSE_LOADING);
     const cJSON *imports = json_get(json_get(facts->run->summary, "profile"), "imports");
     const char *module = json_get_text(imports, "slowest");
-    uint64_t import_ns = amount_of_real((double)amount_get(imports, "total_ns") /
-                                        (double)u64_max(facts->cpu_ns, facts->activity.awake_ns) *
-                                        (double)facts->activity.awake_ns);
+    uint64_t import_ns = u64_of_real((double)amount_get(imports, "total_ns") /
+                                     (double)u64_max(facts->cpu_ns, facts->activity.awake_ns) *
+                                     (double)facts->activity.awake_ns);
     if (import_ns > cause.all_ns) {
         cause.t_ns = cause.all_ns = import_ns;
         if (!*cause.program) {
@@ -281,7 +281,7 @@ static bool weigh_lone_program(const struct facts *facts, struct finding *findin
         !weigh(facts, finding, cause, bounds) || !rule_can_judge(facts, finding)) {
         return false;
     }
-    finding->cost_ns = amount_of_real((double)cause->t_ns * (1 - busy / *cpus));
+    finding->cost_ns = u64_of_real((double)cause->t_ns * (1 - busy / *cpus));
     json_set(finding->evidence, "granted_cpus", json_real(*cpus));
     json_set(finding->evidence, "busy_cpus", json_real(busy));
     return true;

@@ -52,10 +52,8 @@ static void say_rise(const struct change *change, struct finding *finding)
     json_set(finding->evidence, "name", json_text(first->name));
     finding_note(finding, "since_unix_ns", first->started_unix_ns);
     finding_note(finding, "runs", change->after.runs);
-    finding_note(finding, change->is_of_memory ? "usual_bytes" : "usual_ns",
-                 amount_of_real(before));
-    finding_note(finding, change->is_of_memory ? "recent_bytes" : "recent_ns",
-                 amount_of_real(after));
+    finding_note(finding, change->is_of_memory ? "usual_bytes" : "usual_ns", u64_of_real(before));
+    finding_note(finding, change->is_of_memory ? "recent_bytes" : "recent_ns", u64_of_real(after));
     json_set(finding->evidence, "causes", cJSON_CreateArray());
 }
 

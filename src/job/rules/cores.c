@@ -41,9 +41,9 @@ bool check_memory_bound(const struct facts *facts, struct finding *finding)
     }
     text_add(&finding->remedy, "In the code, go through arrays in the order in which they are "
                                "stored, and in blocks that fit the cache");
-    finding_note(finding, "memory_stall_cycles", amount_of_real(stalls));
-    finding_note(finding, "core_cycles", amount_of_real(use.totals[SET_CYCLES]));
-    finding_note(finding, "last_cache_misses", amount_of_real(misses));
+    finding_note(finding, "memory_stall_cycles", u64_of_real(stalls));
+    finding_note(finding, "core_cycles", u64_of_real(use.totals[SET_CYCLES]));
+    finding_note(finding, "last_cache_misses", u64_of_real(misses));
     return true;
 }
 
@@ -64,8 +64,8 @@ bool check_scalar_code(const struct facts *facts, struct finding *finding)
                 "Compile on this kind of node with -O3 %s, or link a tuned BLAS such as OpenBLAS",
                 cpu && (strstr(cpu, "Arm") || strstr(cpu, "A64FX")) ? "-mcpu=native"
                                                                     : "-march=native");
-    finding_note(finding, "scalar_instructions", amount_of_real(use.totals[SET_SCALAR]));
-    finding_note(finding, "vector_instructions", amount_of_real(use.totals[SET_VECTOR]));
-    finding_note(finding, "core_instructions", amount_of_real(use.totals[SET_INSTRUCTIONS]));
+    finding_note(finding, "scalar_instructions", u64_of_real(use.totals[SET_SCALAR]));
+    finding_note(finding, "vector_instructions", u64_of_real(use.totals[SET_VECTOR]));
+    finding_note(finding, "core_instructions", u64_of_real(use.totals[SET_INSTRUCTIONS]));
     return true;
 }

@@ -221,7 +221,7 @@ static size_t find_worst(const struct facts *job, bool (*test)(const struct crow
 
 static uint64_t threads_of_each(const struct crowd *crowd)
 {
-    return u64_max(amount_of_real(crowd->threads / (double)crowd->count + 0.5), 1);
+    return u64_max(u64_of_real(crowd->threads / (double)crowd->count + 0.5), 1);
 }
 
 static void print_crowd(struct text *out, const struct crowd *crowd)
@@ -251,9 +251,9 @@ static void describe_waits(struct finding *finding, const struct crowd *crowd, s
     }
     json_set(finding->evidence, "cpus", json_text(cpu_list_of(&crowd->first->placement.cpus).text));
     json_set(finding->evidence, "host", json_text(crowd->first->host));
-    finding_note(finding, "busy_threads", amount_of_real(crowd->threads + 0.5));
+    finding_note(finding, "busy_threads", u64_of_real(crowd->threads + 0.5));
     finding_note(finding, "crowded_ranks", ranks);
-    finding_note(finding, "wait_ns", amount_of_real(crowd->wait_ns));
+    finding_note(finding, "wait_ns", u64_of_real(crowd->wait_ns));
     finding_note(finding, "t_ns", crowd->first->needs.wall_ns);
 }
 
@@ -273,7 +273,7 @@ bool check_ranks_share_cpu(const struct facts *facts, struct finding *finding)
                 first->allocation.cpus > 0 ? "job" : "node", node_cpus(first));
     describe_waits(finding, &crowd, ranks);
     double room = (node_cpus(first) - crowd.threads_elsewhere) / (double)crowd.count;
-    uint64_t each = u64_max(u64_min(threads_of_each(&crowd), amount_of_real(room + 0.1)), 1);
+    uint64_t each = u64_max(u64_min(threads_of_each(&crowd), u64_of_real(room + 0.1)), 1);
     text_add(&finding->remedy, "Give each rank its own: ");
     print_binding(&finding->remedy, first, each);
     if (each < threads_of_each(&crowd)) {
@@ -297,7 +297,7 @@ bool check_ranks_oversubscribed(const struct facts *facts, struct finding *findi
     print_cpus(&finding->text, &crowd.first->placement.cpus);
     describe_waits(finding, &crowd, ranks);
     struct needs enough = facts->needs;
-    uint64_t room = u64_max(amount_of_real(node_cpus(crowd.first)), (uint64_t)crowd.cpus);
+    uint64_t room = u64_max(u64_of_real(node_cpus(crowd.first)), (uint64_t)crowd.cpus);
     enough.cpus = u64_max(enough.cpus, threads_of_each(&crowd));
     if ((double)crowd.count <= crowd.cpus) {
         text_add(&finding->remedy, "Request");

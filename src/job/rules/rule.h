@@ -63,12 +63,6 @@ bool rule_is_stalled(const struct facts *run);
 /* As in "rank 3 on node7", where `word` is "rank". */
 void rule_print_rank(struct text *out, const char *word, const struct facts *rank);
 
-/* Rounds down, and stays in range whatever a recording held. */
-static inline uint64_t amount_of_real(double value)
-{
-    return value > 0 ? (uint64_t)(value < 0x1p62 ? value : 0x1p62) : 0;
-}
-
 /* Sets one figure of the evidence; null for VALUE_UNKNOWN. */
 static inline void finding_note(struct finding *finding, const char *key, uint64_t value)
 {
