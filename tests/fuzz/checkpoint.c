@@ -35,6 +35,22 @@ static void add_samples(struct fold *fold, uint64_t first)
     cJSON_Delete(mark);
 }
 
+/* It is the same for every input, and slow to make. */
+static const cJSON *real_checkpoint(const cJSON *header)
+{
+    static cJSON *checkpoint;
+    if (!checkpoint) {
+        checkpoint = cJSON_CreateObject();
+        struct fold *fold = fold_create_recording(header, &layout);
+        add_samples(fold, 0);
+        if (!fold_save(fold, checkpoint)) {
+            abort();
+        }
+        fold_destroy(fold);
+    }
+    return checkpoint;
+}
+
 /* Each ten bytes are the index of a number and its new value. */
 static void change_state(cJSON *checkpoint, const uint8_t *data, size_t size)
 {
@@ -58,16 +74,10 @@ static void change_state(cJSON *checkpoint, const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     cJSON *header = cJSON_CreateObject();
-    cJSON *checkpoint = cJSON_CreateObject();
+    cJSON *checkpoint = cJSON_Duplicate(real_checkpoint(header), true);
     cJSON *summary = cJSON_CreateObject();
-    struct fold *fold = fold_create_recording(header, &layout);
-    add_samples(fold, 0);
-    if (!fold_save(fold, checkpoint)) {
-        abort();
-    }
-    fold_destroy(fold);
     change_state(checkpoint, data, size);
-    fold = fold_restore(header, &layout, checkpoint);
+    struct fold *fold = fold_restore(header, &layout, checkpoint);
     if (fold) {
         fold_summarize(fold, summary);
         add_samples(fold, SAMPLES);
