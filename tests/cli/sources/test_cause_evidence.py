@@ -52,7 +52,8 @@ while end.send(end.recv(1)):
 
 @pytest.mark.parametrize("key, program, command", [
     ("small_io", "dd", ("dd", "if=/dev/zero", "of=/dev/null", "bs=3")),
-    pytest.param("small_io", "python", python(REREADS), marks=pytest.mark.deep),
+    # -IS, or what Python reads as it starts would raise the mean.
+    pytest.param("small_io", "python", (sys.executable, "-ISc", REREADS), marks=pytest.mark.deep),
     ("many_files", "python", python(FILES)),
     ("page_faults", "python", python("while True: mmap.mmap(-1, 1 << 20)[::4096] = bytes(256)")),
     pytest.param("switches", "python", python(MESSAGES), marks=pytest.mark.deep),
