@@ -96,7 +96,7 @@ static int replace_with_nameless(int fd, const char *path)
     return error;
 }
 
-static void forget_temporary(struct draft *draft)
+void draft_abandon(struct draft *draft)
 {
     free(draft->temporary);
     draft->temporary = NULL;
@@ -111,7 +111,7 @@ int draft_publish(struct draft *draft, int fd, const char *path)
     if (rename(draft->temporary, path) != 0) {
         return -errno;
     }
-    forget_temporary(draft);
+    draft_abandon(draft);
     return 0;
 }
 
@@ -121,7 +121,7 @@ int draft_publish_if_free(struct draft *draft, int fd, const char *path)
         return link_nameless(fd, path);
     }
     if (renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, path, RENAME_NOREPLACE) == 0) {
-        forget_temporary(draft);
+        draft_abandon(draft);
         return 0;
     }
     /* NFS lacks that flag, but has links. A file system with neither cannot do it in one step. */
@@ -147,19 +147,9 @@ int draft_withdraw(struct draft *draft, const char *path)
     draft->temporary = temporary_beside(path);
     int error = !draft->temporary ? -ENOMEM : rename(path, draft->temporary) != 0 ? -errno : 0;
     if (error) {
-        forget_temporary(draft);
+        draft_abandon(draft);
     }
     return error;
-}
-
-void draft_put_back(struct draft *draft, const char *path)
-{
-    int error = draft->temporary ? draft_publish(draft, -1, path) : 0;
-    if (error) {
-        log_warning("cannot put '%s' back: %s; it is now '%s'", path, strerror(-error),
-                    draft->temporary);
-        forget_temporary(draft);
-    }
 }
 
 void draft_discard(struct draft *draft)
@@ -167,5 +157,5 @@ void draft_discard(struct draft *draft)
     if (draft->temporary) {
         unlink(draft->temporary);
     }
-    forget_temporary(draft);
+    draft_abandon(draft);
 }

@@ -6,6 +6,7 @@
  *   nosync       fsync says "syncing" and hangs
  *   notmpfile    the file system cannot make a file without a name, or rename with flags, like NFS
  *   nolocks      it has no locks, like Lustre without its flock option
+ *   rename       rename says "renaming" on stderr, and hangs while the file "stall" exists
  *   nochildren   /proc has no `children` files
  *   cmdline      reading /proc/PID/cmdline hangs, as when that process's memory is stuck
  *   clock        the wall clock is off by the nanoseconds in the file "step", once that exists
@@ -54,11 +55,18 @@ static bool read_small(const char *path, char *text, size_t size)
     return length > 0;
 }
 
+static void stall(void)
+{
+    for (int waited = 0; access("stall", F_OK) == 0 && waited < 12000; waited++) {
+        usleep(10000);
+    }
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
-    for (int waited = 0; is_on("stall") && access("stall", F_OK) == 0 && waited < 12000; waited++) {
-        usleep(10000);
+    if (is_on("stall")) {
+        stall();
     }
     char text[32];
     if (is_on("full") && read_small("space", text, sizeof text)) {
@@ -79,6 +87,17 @@ int fsync(int fd)
         sleep(120);
     }
     return (int)syscall(SYS_fsync, fd);
+}
+
+int rename(const char *from, const char *to)
+{
+    if (is_on("rename")) {
+        dprintf(STDERR_FILENO, "renaming\n");
+        stall();
+        /* The next call hangs too, if the test has asked for that. */
+        renameat(AT_FDCWD, "stall-again", AT_FDCWD, "stall");
+    }
+    return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
 
 int renameat2(int from_folder, const char *from, int to_folder, const char *to, unsigned flags)

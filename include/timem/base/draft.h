@@ -27,9 +27,8 @@ void draft_inherit_access(int fd, const struct stat *old);
 /* Makes the file at `path` a draft, by giving it a hidden name. It needs no descriptor. */
 int draft_withdraw(struct draft *draft, const char *path);
 
-/* Returns a withdrawn file, if there is one, to `path`. A failure is warned of, and loses nothing.
- */
-void draft_put_back(struct draft *draft, const char *path);
+/* Leaves the file, if it has a hidden name, under that name. */
+void draft_abandon(struct draft *draft);
 
 /* Removes the hidden name of a draft that was not published. */
 void draft_discard(struct draft *draft);

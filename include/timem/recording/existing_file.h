@@ -21,14 +21,14 @@ struct existing_file {
     bool is_regular;
     bool is_read_only;
     struct stat status; /* after any symbolic link */
-    struct stat entry;  /* of the name itself */
 };
 
 /* A name that ends in .jsonl.gz is unpacked. */
 void existing_file_examine(struct existing_file *file, const char *path, bool with_header);
 void existing_file_free(struct existing_file *file);
 
-/* Whether `path` is the examined file, perhaps renamed. */
-bool existing_file_is_at(const struct existing_file *file, const char *path);
+/* For the file that was called `name`, and is now at `path`. */
+void existing_file_examine_moved(struct existing_file *file, const char *path, const char *name,
+                                 bool with_header);
 
 #endif

@@ -52,9 +52,10 @@ static bool recognize(struct existing_file *file, const char *opening, bool with
     return false;
 }
 
-static void read_content(struct existing_file *file, const char *path, bool with_header)
+static void read_content(struct existing_file *file, const char *path, const char *name,
+                         bool with_header)
 {
-    bool is_packed = text_has_suffix(path, GZIP_RECORDING_SUFFIX) && !gzip_load();
+    bool is_packed = text_has_suffix(name, GZIP_RECORDING_SUFFIX) && !gzip_load();
     struct text opening = {0};
     for (size_t size = FIRST_READ_SIZE; size <= LAST_READ_SIZE; size *= 4) {
         char *room = text_reserve(&opening, size);
@@ -74,8 +75,14 @@ static void read_content(struct existing_file *file, const char *path, bool with
 
 void existing_file_examine(struct existing_file *file, const char *path, bool with_header)
 {
+    existing_file_examine_moved(file, path, path, with_header);
+}
+
+void existing_file_examine_moved(struct existing_file *file, const char *path, const char *name,
+                                 bool with_header)
+{
     *file = (struct existing_file){0};
-    if (lstat(path, &file->entry) != 0 || stat(path, &file->status) != 0) {
+    if (stat(path, &file->status) != 0) {
         file->error = errno == ENOENT ? 0 : -errno;
         return;
     }
@@ -90,7 +97,7 @@ void existing_file_examine(struct existing_file *file, const char *path, bool wi
         file->content = CONTENT_OTHER;
     }
     if (file->is_regular && file->status.st_size > 0) {
-        read_content(file, path, with_header);
+        read_content(file, path, name, with_header);
     }
     /* Another run has just moved it. */
     if (file->error == -ENOENT) {
@@ -102,11 +109,4 @@ void existing_file_free(struct existing_file *file)
 {
     cJSON_Delete(file->header);
     file->header = NULL;
-}
-
-bool existing_file_is_at(const struct existing_file *file, const char *path)
-{
-    struct stat now;
-    return lstat(path, &now) == 0 && now.st_ino == file->entry.st_ino &&
-           now.st_dev == file->entry.st_dev;
 }

@@ -202,34 +202,59 @@ static int rename_new(const struct plan *plan, struct draft *draft, int fd, stru
     return 0;
 }
 
-/* Frees the name. No call renames a file only if it is still the one that was examined, so that is
- * checked afterwards: a file that another run has just put there goes back. */
-static int move_old(struct replacement *replacement, const struct plan *plan,
-                    const struct existing_file *old, const char *path, size_t shown_from)
+/* Gives a withdrawn file a name beside `path`, and says so. */
+static int set_aside(struct draft *withdrawn, const struct part *part, const char *path,
+                     size_t shown_from)
+{
+    struct text taken = {0};
+    int error = publish_beside(withdrawn, -1, path, part->tag, &taken);
+    if (!error) {
+        log_warning("'%s' held %s, which is now '%s'", path + shown_from, part->words,
+                    taken.data + shown_from);
+    }
+    text_free(&taken);
+    return error;
+}
+
+void replacement_put_back(struct draft *withdrawn, const char *path, size_t shown_from)
+{
+    int error = draft_publish_if_free(withdrawn, -1, path);
+    if (error == -EEXIST) {
+        error = set_aside(withdrawn, &(struct part){.words = "another run"}, path, shown_from);
+    }
+    if (error) {
+        log_warning("cannot put '%s' back: %s; it is now '%s'", path + shown_from, strerror(-error),
+                    withdrawn->temporary);
+        draft_abandon(withdrawn);
+    }
+}
+
+/* Frees the name. Another run may have taken it since the file was examined, even with the same
+ * inode number, so the file's fate is decided under its hidden name, where no other run can reach
+ * it. */
+static int move_old(struct replacement *replacement, bool is_in_job, const char *path,
+                    size_t shown_from)
 {
     struct draft moved = {0};
     int error = draft_withdraw(&moved, path);
     if (error) {
         return error == -ENOENT ? 0 : error;
     }
-    bool is_same = existing_file_is_at(old, moved.temporary);
-    if (is_same && plan->action == ACTION_REPLACE) {
+    struct existing_file old;
+    existing_file_examine_moved(&old, moved.temporary, path, is_in_job);
+    struct plan plan = make_plan(replacement->header, &old, moved.temporary);
+    existing_file_free(&old);
+    if (plan.action == ACTION_REPLACE) {
         draft_discard(&replacement->replaced);
         replacement->replaced = moved;
         return 0;
     }
-    if (!is_same && draft_publish_if_free(&moved, -1, path) == 0) {
-        return 0;
+    if (plan.action == ACTION_RENAME_OLD) {
+        error = set_aside(&moved, &plan.old_part, path, shown_from);
     }
-    struct text taken = {0};
-    error = publish_beside(&moved, -1, path, is_same ? plan->old_part.tag : "", &taken);
-    if (error) {
-        draft_put_back(&moved, path);
-    } else {
-        log_warning("'%s' held %s, which is now '%s'", path + shown_from,
-                    is_same ? plan->old_part.words : "another run", taken.data + shown_from);
+    if (moved.temporary) {
+        replacement_put_back(&moved, path, shown_from);
     }
-    text_free(&taken);
     return error;
 }
 
@@ -255,7 +280,7 @@ const char *replacement_publish(struct replacement *replacement, struct draft *d
             plan.refusal = tries > TRIES_MAX ? "other runs keep taking it" : plan.refusal;
             error = rename_new(&plan, draft, fd, path, shown_from);
         } else {
-            error = move_old(replacement, &plan, &old, path->data, shown_from);
+            error = move_old(replacement, is_in_job, path->data, shown_from);
             error = error ? error : draft_publish_if_free(draft, fd, path->data);
         }
         existing_file_free(&old);

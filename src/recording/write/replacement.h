@@ -21,6 +21,10 @@ struct replacement {
 const char *replacement_publish(struct replacement *replacement, struct draft *draft, int fd,
                                 struct text *path, size_t shown_from);
 
+/* Returns a withdrawn file to `path`, or beside it if another file has taken the name. A failure is
+ * warned of, and loses nothing. */
+void replacement_put_back(struct draft *withdrawn, const char *path, size_t shown_from);
+
 /* Tells other runs that the file is being written, until `fd` is closed. */
 void replacement_mark_in_use(int fd);
 

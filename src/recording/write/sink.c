@@ -83,6 +83,12 @@ static bool is_our_file(const struct sink *sink, const struct stat *other)
     return fstat(sink->fd, &ours) == 0 && are_same_file(&ours, other);
 }
 
+static bool is_our_file_at(const struct sink *sink, const char *path)
+{
+    struct stat named;
+    return stat(path, &named) == 0 && is_our_file(sink, &named);
+}
+
 /* A draft's descriptor never learns the name: lsof would call the recording deleted, and whoever
  * watches the folder would not hear of its growth. On NFS it would keep an .nfs* file there. */
 static void reopen_by_name(struct sink *sink)
@@ -249,9 +255,7 @@ static bool was_renamed_in_folder(const struct sink *sink)
 
 const char *sink_restore(struct sink *sink, void (*progressed)(void *), void *context)
 {
-    struct stat named;
-    if (sink->is_stream || (stat(sink->path.data, &named) == 0 && is_our_file(sink, &named)) ||
-        was_renamed_in_folder(sink)) {
+    if (sink->is_stream || is_our_file_at(sink, sink->path.data) || was_renamed_in_folder(sink)) {
         return NULL;
     }
     int copy = draft_open(&sink->draft, sink->path.data);
@@ -278,8 +282,24 @@ const char *sink_restore(struct sink *sink, void (*progressed)(void *), void *co
     return fault;
 }
 
+/* Only our own file makes way: another run may have taken the name, even between two calls here. */
+static void put_back_replaced(struct sink *sink)
+{
+    const char *path = sink->path.data;
+    struct draft moved = {0};
+    if (is_our_file_at(sink, path) && draft_withdraw(&moved, path) == 0 &&
+        !is_our_file_at(sink, moved.temporary)) {
+        replacement_put_back(&moved, path, sink->name_from);
+    }
+    draft_discard(&moved);
+    replacement_put_back(&sink->replacement.replaced, path, sink->name_from);
+}
+
 int sink_close(struct sink *sink)
 {
+    if (sink->replacement.replaced.temporary) {
+        put_back_replaced(sink);
+    }
     struct stat ours;
     bool had_reserve = sink->has_reserve;
     sink_drop_ballast(sink);
@@ -296,7 +316,6 @@ void sink_free(struct sink *sink)
 {
     sink_close(sink);
     draft_discard(&sink->draft);
-    draft_put_back(&sink->replacement.replaced, sink->path.data);
     text_free(&sink->path);
     sink->name_from = 0;
 }

@@ -37,7 +37,7 @@ void sink_reserve_room(struct sink *sink);
 /* Frees the ballast's room for the last write. */
 void sink_drop_ballast(struct sink *sink);
 
-/* Deletes the file that was replaced. Without this call, sink_free puts it back. */
+/* Deletes the file that was replaced. Without this call, sink_close puts it back. */
 void sink_confirm(struct sink *sink);
 
 /* On NFS, makes later writes go straight to the server. Linux lets no process end whose cached

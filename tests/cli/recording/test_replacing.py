@@ -192,6 +192,56 @@ def test_tasks_that_start_together_under_one_name_are_all_kept(user, file_system
     assert sorted(map(int, found.values())) == list(range(1, 33)) and "run.jsonl" in found
 
 
+def start_held_at_rename(user, file_system, *arguments, env):
+    user.write("stall", "")
+    process = user.start("timem", "-q", *arguments,
+                         env={**env, **fault(user, "rename " + file_system)})
+    assert read_line(process.stderr) == "renaming"
+    return process
+
+
+@every_suffix
+@every_file_system
+def test_a_task_that_takes_the_name_at_the_last_moment_is_kept(user, suffix, file_system):
+    """Writing in place stands for a new file that got the inode number of a deleted one."""
+    name = "run" + suffix
+    user.run("timem", "-o", name, "true", "old")
+    user.run("timem", "-o", "other" + suffix, "true", "1",
+             env=variables("LSB_JOBID=7 LSB_JOBINDEX=1"))
+    process = start_held_at_rename(user, file_system, "-o", name, "true", "2",
+                                   env=variables("LSB_JOBID=7 LSB_JOBINDEX=2"))
+    (user.home / name).write_bytes((user.home / ("other" + suffix)).read_bytes())
+    (user.home / "stall").unlink()
+    finish(process)
+    assert last_words(user.home) == {name: "2", "run.task1" + suffix: "1", "other" + suffix: "1"}
+
+
+@every_file_system
+def test_other_data_that_takes_the_name_at_the_last_moment_is_kept(user, file_system):
+    path = user.write("run.jsonl", OLD)
+    process = start_held_at_rename(user, file_system, "-o", "run.jsonl", "true", env={})
+    path.write_text("data")
+    (user.home / "stall").unlink()
+    assert "is not a recording" in finish(process, 125).stderr
+    assert os.listdir(user.home) == ["run.jsonl"] and path.read_text() == "data"
+
+
+@every_file_system
+def test_a_command_that_cannot_start_puts_nothing_back_over_another_file(user, file_system):
+    path = user.write("run.jsonl", OLD)
+    user.write("script", "#!/no/such/shell\n", 0o755)
+    user.write("stall-again", "")
+    process = start_held_at_rename(user, file_system, "-o", "run.jsonl", "./script", env={})
+    (user.home / "stall").unlink()
+    assert read_line(process.stderr) == "renaming"
+    path.unlink()
+    path.write_text("data")
+    (user.home / "stall").unlink()
+    assert "which is now 'run.2.jsonl'" in finish(process, 127).stderr
+    assert sorted(os.listdir(user.home)) == ["run.2.jsonl", "run.jsonl", "script"]
+    assert path.read_text() == "data" and (user.home / "run.2.jsonl").read_bytes() == OLD
+
+
 def test_a_file_that_the_job_puts_under_the_name_is_kept(user):
     said = user.run("timem", "-o", "run.jsonl", "sh", "-c", "rm run.jsonl; echo data > run.jsonl")
     assert (user.home / "run.jsonl").read_text() == "data\n"
