@@ -2,6 +2,7 @@
  * FAULT chooses one or more:
  *
  *   full         pwrite stops at the size written in the file "space", while that file exists
+ *   hog          the file "small/hog" takes every free block just before each fallocate
  *   stall        pwrite hangs while the file "stall" exists
  *   nosync       fsync says "syncing" and hangs
  *   notmpfile    the file system cannot make a file without a name, or rename with flags, like NFS
@@ -78,6 +79,16 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
         size = (size_t)room < size ? (size_t)room : size;
     }
     return syscall(SYS_pwrite64, fd, data, size, offset);
+}
+
+int fallocate(int fd, int mode, off_t offset, off_t size)
+{
+    int hog = is_on("hog") ? real_open("small/hog", O_WRONLY | O_CREAT, 0600) : -1;
+    if (hog >= 0) {
+        syscall(SYS_fallocate, hog, 0, (off_t)0, (off_t)1 << 30);
+        close(hog);
+    }
+    return (int)syscall(SYS_fallocate, fd, mode, offset, size);
 }
 
 int fsync(int fd)

@@ -164,8 +164,9 @@ static int write_pending(struct document *document, cJSON *final_summary, off_t 
         return error;
     }
     document->file_size = start + (off_t)length;
+    /* The blanks stay while the job runs: it could take the reserve that a truncation frees. */
     if (length < pending->length && !document->sink.is_stream &&
-        !sink_truncate(&document->sink, document->file_size)) {
+        !(final_summary && sink_truncate(&document->sink, document->file_size))) {
         document->file_size = *reached;
     }
     text_truncate(&document->closing, 0);
@@ -378,7 +379,9 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
     } else if (final_summary) {
         *ended = end_in_less_room(document, final_summary, reached);
     } else {
-        cut_lines(document, reached - measure_closing(document, NULL), document->last_written);
+        bool has_header = document->line_count > 1 && document->lines[1].offset <= reached;
+        cut_lines(document, reached - measure_closing(document, NULL),
+                  u64_max(document->last_written, has_header));
         close_again(document, NULL);
     }
     if (last_line(document)->offset == 0) {

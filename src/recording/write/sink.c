@@ -115,11 +115,11 @@ void sink_drop_ballast(struct sink *sink)
 void sink_reserve_room(struct sink *sink)
 {
     int error = fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) ? errno : 0;
-    bool had_ballast = sink->has_ballast;
-    sink_drop_ballast(sink);
     sink->has_reserve = error != EOPNOTSUPP;
-    if (error &&
-        !(had_ballast && fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES) == 0)) {
+    /* On a full disk the ballast stays, since the job could take its room before we did. */
+    if (!error) {
+        sink_drop_ballast(sink);
+    } else if (!sink->has_ballast) {
         fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES / 4);
     }
 }

@@ -12,7 +12,7 @@ struct sink {
     int fd; /* -1 for a pipe that has no reader yet */
     bool is_stream;
     bool has_reserve;
-    bool has_ballast; /* a second file, which holds the reserve's room until sink_reserve_room */
+    bool has_ballast; /* a second file, which holds the reserve's room until there is a reserve */
     int ballast;
     struct text path; /* absolute for a file, since the job may move our working folder */
     size_t name_from; /* where the name that the user gave starts in `path` */

@@ -17,6 +17,7 @@ from harness import (FIXTURES, IS_ROOT, SANITIZED, STRAY_WRITES, TIME_LIMIT, awa
 FAST = ("-f", "500", "--flush-interval", "0.01")
 MANY_PROGRAMS = ("for i in $(seq 300); do p=$(echo $i | md5sum | cut -c-15); ln -s /bin/true $p; "
                  "./$p; done")
+SMALL_EXT4 = "/sbin/mkfs.ext4 -qF -m 0 -O ^has_journal image 4m && mount image small"
 HOLD = ("work", "say", "ready", "hold")
 OLD = (FIXTURES / "version1.json").read_text()
 PAGE = resource.getpagesize()
@@ -119,21 +120,34 @@ def test_a_real_full_file_system(user, name):
 
 
 @every_encoding
-@pytest.mark.parametrize("mount", [
-    "mount -t tmpfs -o size=1m none small",
-    "/sbin/mkfs.ext4 -qF -m 0 -O ^has_journal image 4m && mount image small"],
-    ids=["tmpfs", "ext4"])
-def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name, mount):
+@pytest.mark.parametrize("mount, trouble", [
+    ("mount -t tmpfs -o size=1m none small", ""), (SMALL_EXT4, ""), (SMALL_EXT4, "hog")],
+    ids=["tmpfs", "ext4", "ext4-hog"])
+def test_a_job_that_fills_the_disk_at_once_leaves_room_for_the_tables(user, name, mount, trouble):
     mount = f"mkdir -p small && {mount}"
     if not IS_ROOT or user.run("unshare", "-m", "sh", "-c", mount, privileged=True,
                                status=None).returncode:
         pytest.skip("mounting an image needs root and a loop device" if "image" in mount else
                     "mounting a small file system needs root")
     job = "fallocate -l 1g small/claim; cat /dev/zero >small/data; " + MANY_PROGRAMS
-    script = f'{mount} && timem -o small/{name} --programs sh -c "$0" && cp small/{name} .'
-    user.run("unshare", "-m", "sh", "-c", script, job, privileged=True)
+    script = f'{mount} && env "$@" timem -o small/{name} --programs sh -c "$0" && cp small/{name} .'
+    faults = map("=".join, fault(user, trouble).items()) if trouble else []
+    user.run("unshare", "-m", "sh", "-c", script, job, *faults, privileged=True)
     check_accounts(user, name)
     assert len(str(history_and_summary(user, name)[1]["programs"])) > 20000
+
+
+def test_a_disk_with_room_for_little_more_than_the_header_keeps_it(user):
+    words = "timem", "-q", "-o", "run.json", *FAST, *HOLD
+    user.run(*words)
+    with open(user.home / "run.json", "rb") as file:
+        user.write("space", str(len(file.readline()) + 300))
+    process = user.start(*words, env=fault(user, "full"))
+    assert "No space left" in read_line(process.stderr)
+    process.kill()
+    finish(process, -signal.SIGKILL)
+    assert "work say ready hold" in user.run("timem-report", "summary", "run.json",
+                                             status=None).stdout
 
 
 def test_only_a_running_recording_keeps_spare_room(user):
