@@ -162,7 +162,6 @@ static void end_recording(struct writer *writer)
 {
     struct document *document = &writer->document;
     cJSON *quality = json_get(writer->summary, "quality");
-    sink_drop_ballast(&document->sink);
     drain_channels(writer);
     if (writer->has_exit_sample) {
         add_sample(writer, &writer->exit_sample);
@@ -172,6 +171,7 @@ static void end_recording(struct writer *writer)
     document->upstream.missed = json_get_u64(quality, "missed");
     stored_fold_summarize(&writer->fold, writer->summary);
     describe_own_cost(writer, quality);
+    sink_drop_ballast(&document->sink);
     write_out(writer, writer->summary);
 
     const char *fault = sink_restore(&document->sink, note_progress, writer);
