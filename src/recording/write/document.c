@@ -259,11 +259,16 @@ static off_t measure_closing(struct document *document, cJSON *final_summary)
     return size;
 }
 
+static bool has_header_by(const struct document *document, off_t offset)
+{
+    return document->line_count > 1 && document->lines[1].offset <= offset;
+}
+
 /* After a last write that stopped at `reached`. A summary, which tells what was lost, is worth more
  * than the last samples. */
 static bool end_in_less_room(struct document *document, cJSON *final_summary, off_t reached)
 {
-    if (document->line_count < 2 || document->lines[1].offset > reached) {
+    if (!has_header_by(document, reached)) {
         cut_lines(document, 0, 0);
         return close_again(document, final_summary);
     }
@@ -379,9 +384,9 @@ int document_write(struct document *document, cJSON *final_summary, bool *ended)
     } else if (final_summary) {
         *ended = end_in_less_room(document, final_summary, reached);
     } else {
-        bool has_header = document->line_count > 1 && document->lines[1].offset <= reached;
+        size_t header_line = has_header_by(document, reached) ? 1 : 0;
         cut_lines(document, reached - measure_closing(document, NULL),
-                  u64_max(document->last_written, has_header));
+                  u64_max(document->last_written, header_line));
         close_again(document, NULL);
     }
     if (last_line(document)->offset == 0) {
